@@ -1,0 +1,81 @@
+"""What each operation means, in NumPy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .expr import Array, Expr, walk
+
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "quotient": np.floor_divide,
+    "remainder": np.remainder,
+    "neg": np.negative,
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+    "floor": np.floor,
+    "rint": np.rint,
+    "lt": np.less,
+    "le": np.less_equal,
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "not": np.invert,
+    "shl": np.left_shift,
+    "shr": np.right_shift,
+    "select": np.where,
+}
+
+#: Gives a meaning to an operation that is not arithmetic, such as reading a table.
+Extension = Callable[[Expr], Callable[..., Any]]
+
+
+class Evaluator:
+    """Evaluates the same expressions many times, on arrays that broadcast together."""
+
+    def __init__(self, roots: Sequence[Expr], extension: Extension | None = None) -> None:
+        order = walk(roots)
+        place = {each: k for k, each in enumerate(order)}
+        last_reader = {arg: each for each in order for arg in each.args if arg not in roots}
+        self._roots = [place[root] for root in roots]
+        self._literals = [np.asarray(each.value, each.type) if each.op == "literal" else None for each in order]
+        self._symbols = [(place[each], each.value, each.type) for each in order if each.op == "symbol"]
+        self._program = [
+            (
+                place[each],
+                _meaning(each, extension),
+                [place[arg] for arg in each.args],
+                [place[arg] for arg in each.args if last_reader.get(arg) is each],
+            )
+            for each in order
+            if each.args
+        ]
+
+    def __call__(self, given: Mapping[Any, Any]) -> list[Array]:
+        values: list[Any] = self._literals.copy()
+        for target, name, type in self._symbols:
+            values[target] = np.asarray(given[name], type)
+        with np.errstate(all="ignore"):
+            for target, operation, args, spent in self._program:
+                values[target] = operation(*[values[arg] for arg in args])
+                for arg in spent:  # Freed at once, the same few blocks stay in cache.
+                    values[arg] = None
+        return [np.asarray(values[root]) for root in self._roots]
+
+
+def _meaning(each: Expr, extension: Extension | None) -> Callable[..., Any]:
+    if each.op == "cast":
+        return lambda x: x.astype(each.type)
+    if each.op == "bits":
+        return lambda x: x.view(each.type)
+    return _OPERATIONS[each.op] if each.op in _OPERATIONS or extension is None else extension(each)
+
+
+def evaluate(root: Expr, given: Mapping[Any, Any]) -> Array:
+    return Evaluator([root])(given)[0]

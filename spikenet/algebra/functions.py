@@ -1,0 +1,81 @@
+"""The functions that equations can call. Each is defined once, here, for both back ends and for the host."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from . import circular, exponential
+from .evaluate import evaluate
+from .expr import Array, Expr, cast, literal, rewrite, select, unary
+from .floats import at_least, at_most, exact_product
+
+
+def _minimum(a: Expr, b: Expr) -> Expr:
+    return select(b.equals(b), at_most(a, b), b)
+
+
+def _maximum(a: Expr, b: Expr) -> Expr:
+    return select(b.equals(b), at_least(a, b), b)
+
+
+def _modulo(a: Expr, b: Expr) -> Expr:
+    """With the sign of `b`, as in Python; zero wherever `a / b` rounds to a whole number."""
+    ratio = a / b
+    whole = unary("floor", ratio)
+    product, lost = exact_product(whole, b)
+    return select(whole.equals(ratio) & (ratio - ratio).equals(0), 0, (a - product) - lost)
+
+
+#: Smooth functions of one plain number.
+TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
+    "exp": exponential.exp,
+    "expm1": exponential.expm1,
+    "exprel": exponential.exprel,
+    "log": exponential.log,
+    "log1p": exponential.log1p,
+    "log2": exponential.log2,
+    "log10": exponential.log10,
+    "sinh": exponential.sinh,
+    "cosh": exponential.cosh,
+    "tanh": exponential.tanh,
+    "sin": circular.sin,
+    "cos": circular.cos,
+    "tan": circular.tan,
+    "arcsin": circular.arcsin,
+    "arccos": circular.arccos,
+    "arctan": circular.arctan,
+}
+
+DEFINITIONS: dict[str, Callable[..., Expr]] = {
+    **TRANSCENDENTAL,
+    "pow": exponential.power,
+    "sqrt": partial(unary, "sqrt"),
+    "abs": abs,
+    "floor": partial(unary, "floor"),
+    "ceil": lambda x: -unary("floor", -x),
+    "round": partial(unary, "rint"),
+    "int": lambda x: select(x < 0, -unary("floor", -x), unary("floor", x)),
+    "sign": lambda x: select(x < 0, -1, select(x.equals(x), cast(x > 0, x.type), x)),
+    "min": _minimum,
+    "max": _maximum,
+    "clip": lambda x, low, high: _minimum(_maximum(x, low), high),
+    "mod": _modulo,
+}
+
+
+def whole_power(x: Expr, exponent: int) -> Expr:
+    if exponent < 0:
+        return 1 / whole_power(x, -exponent)
+    if exponent < 2:
+        return x if exponent else literal(1, x.type)
+    root = whole_power(x, exponent // 2)
+    return root * root * x if exponent % 2 else root * root
+
+
+def expand_calls(root: Expr) -> Expr:
+    return rewrite(root, lambda each: DEFINITIONS[each.value](*each.args) if each.op == "call" else each)
+
+
+def compute(root: Expr, given: Mapping[Any, Any]) -> Array:
+    """Evaluate on the host, with these definitions: libm's results differ between machines."""
+    return evaluate(expand_calls(root), given)

@@ -1,0 +1,1 @@
+"""What runs a Plan. A back end sees nothing else, and none imports another."""

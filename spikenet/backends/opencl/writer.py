@@ -1,0 +1,137 @@
+"""Writes expressions as OpenCL C, on scalars or on vectors. No name of a user's ever reaches it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from math import isinf, isnan
+
+from ...algebra.expr import BOOL, COMPARISONS, F32, F64, I32, I64, U32, U64, Expr, Type, walk
+from ...plan import NEURON, Slot
+
+C_TYPES = {BOOL: "int", I32: "int", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
+_SUFFIXES = {BOOL: "", I32: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
+_INFIX = {
+    **{"add": "+", "sub": "-", "mul": "*", "div": "/", "quotient": "/", "remainder": "%"},
+    **{"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>"},
+}
+_FUNCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "rint": "rint"}
+
+
+def _literal(each: Expr) -> str:
+    value, suffix = each.value, _SUFFIXES[each.type]
+    if each.type.kind != "f":
+        return f"({int(value)}{suffix})" if value < 0 else f"{int(value)}{suffix}"
+    if isnan(value) or isinf(value):
+        return f"(({C_TYPES[each.type]}){'NAN' if isnan(value) else '-INFINITY' if value < 0 else 'INFINITY'})"
+    digits, exponent = value.hex().split("p")  # Hexadecimal is exact with every compiler.
+    text = f"{digits.rstrip('0').rstrip('.')}p{exponent}{suffix}"
+    return f"({text})" if text.startswith("-") else text
+
+
+def varying_nodes(roots: Iterable[Expr]) -> set[Expr]:
+    """Those that differ between the neurons of a population."""
+    varying: set[Expr] = set()
+    for each in walk(roots):
+        is_source = each is NEURON or each.op == "own" or isinstance(each.value, Slot)
+        if is_source or any(arg in varying for arg in each.args):
+            varying.add(each)
+    return varying
+
+
+class Writer:
+    """With a `width` above 1, the `varying` nodes are vectors, whose truth values are ints of 0 or -1."""
+
+    def __init__(
+        self,
+        names: Mapping[Expr, str],
+        tables: Mapping[int, str],
+        width: int = 1,
+        varying: set[Expr] | None = None,
+        numbers: Iterator[int] | None = None,
+    ) -> None:
+        self.names, self._tables, self._width = dict(names), tables, width
+        self._varying = varying or set()
+        self._numbers = numbers or count()
+        self._lines: list[str] = []
+
+    def nested(self) -> "Writer":
+        """For an inner block: it sees what has been written, and adds nothing to it."""
+        return Writer(self.names, self._tables, self._width, self._varying, self._numbers)
+
+    def take(self) -> list[str]:
+        lines, self._lines = self._lines, []
+        return lines
+
+    def write(self, line: str) -> None:
+        self._lines.append(line)
+
+    def type_name(self, type: Type, is_vector: bool = True) -> str:
+        return C_TYPES[type] + (str(self._width) if is_vector and self._width > 1 else "")
+
+    def _is_vector(self, each: Expr) -> bool:
+        return self._width > 1 and each in self._varying
+
+    def value(self, root: Expr) -> str:
+        """Write what `root` needs, and return its name."""
+        for each in walk([root]):
+            if each.op == "literal":
+                self.names[each] = _literal(each)
+            elif each not in self.names:
+                self.define(each, self._operation(each))
+        return self.names[root]
+
+    def define(self, each: Expr, text: str) -> None:
+        self.names[each] = f"x{next(self._numbers)}"
+        self.write(f"const {self.type_name(each.type, self._is_vector(each))} {self.names[each]} = {text};")
+
+    def per_neuron(self, root: Expr) -> str:
+        """The same, as a vector even if all neurons have one value."""
+        name = self.value(root)
+        if self._width == 1 or root in self._varying:
+            return name
+        return f"({self.type_name(root.type)})({'-' if root.type == BOOL else ''}{name})"
+
+    def choice(self, condition: str, type: Type, if_true: str, if_false: str) -> str:
+        """`condition` has a value for each neuron."""
+        needs_widening = self._width > 1 and type.itemsize == 8
+        return f"{f'convert_long{self._width}({condition})' if needs_widening else condition} ? {if_true} : {if_false}"
+
+    def _operation(self, each: Expr) -> str:
+        if each.op in ("lookup", "own", "rank"):
+            return self._table_operation(each)
+        is_vector = self._is_vector(each)
+        args = [
+            self.per_neuron(arg) if is_vector and arg not in self._varying else self.names[arg] for arg in each.args
+        ]
+        type = self.type_name(each.type, is_vector)
+        if each.op in _INFIX:
+            text = f"{args[0]} {_INFIX[each.op]} {args[1]}"
+            is_wide_mask = is_vector and each.op in COMPARISONS and each.args[0].type.itemsize == 8
+            return f"convert_{type}({text})" if is_wide_mask else text
+        if each.op in _FUNCTIONS:
+            return f"{_FUNCTIONS[each.op]}({args[0]})"
+        if each.op == "select":
+            return self.choice(args[0], each.type, *args[1:]) if is_vector else "{} ? {} : {}".format(*args)
+        forms = {
+            "neg": "-{}",
+            "not": "~{}" if is_vector or each.type != BOOL else "!{}",
+            "cast": f"convert_{type}({{}})" if is_vector else f"({type}){{}}",
+            "bits": f"as_{type}({{}})",
+        }
+        return forms[each.op].format(*args)
+
+    def _table_operation(self, each: Expr) -> str:
+        table, index = self._tables[each.value], self.names[each.args[0]]
+        if not self._is_vector(each):
+            if each.op == "rank":
+                return f"rank_of({table} + {index}, {self.names[each.args[1]]})"
+            return f"{table}[{index}{' + neuron' if each.op == 'own' else ''}]"
+        if each.op == "own":
+            return f"*(__global const loose_{C_TYPES[each.type]}W *)({table} + {index} + first)"
+        if each.args[0] not in self._varying:
+            return f"rank_of_all({table} + {index}, {self.names[each.args[1]]})"
+        lanes = [f".s{lane:x}" for lane in range(self._width)]
+        if each.op == "rank":
+            parts = [f"rank_of({table} + {index}{lane}, {self.names[each.args[1]]}{lane})" for lane in lanes]
+        else:
+            parts = [f"{table}[{index}{lane}]" for lane in lanes]
+        return f"({self.type_name(each.type)})({', '.join(parts)})"

@@ -1,0 +1,167 @@
+"""The NumPy back end. It is the specification: plain, and with no regard for speed."""
+
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..algebra.evaluate import Evaluator
+from ..algebra.expr import I32, Array, Expr
+from ..plan import NEURON, REALIZATION, STEP, TIDY_EVERY, Plan, PopulationPlan, Receiver, Recording, Slot, Snapshot
+from .engine import Chunk, Engine, Events, count_spikes, longest_chunk
+
+_CHUNK_SECONDS = 0.2
+
+
+class _Population:
+    def __init__(self, population: PopulationPlan, realizations: Array) -> None:
+        self._tables, code = population.tables, population.code
+        self._given = {REALIZATION.value: realizations[:, None], NEURON.value: np.arange(population.size)}
+        self.shape = (len(realizations), population.size)
+        self._blocks = {
+            "samples": code.samples,
+            "advance": code.advance if code.fired is None else (*code.advance, code.fired),
+            "reset": code.reset,
+            "tidy": code.tidy,
+        }
+        self._evaluators = {name: Evaluator(roots, self._table_operation) for name, roots in self._blocks.items()}
+
+    def _table_operation(self, each: Expr) -> Callable[..., Array]:
+        table = self._tables[each.value]
+        rows = np.arange(len(table))[:, None]
+
+        def rank(offset: Array, word: Array) -> Array:
+            count = np.zeros(self.shape, I32)
+            while (above := table[rows, offset + count] > word).any():
+                count += above
+            return count
+
+        operations: dict[str, Callable[..., Array]] = {
+            "lookup": lambda index: table[rows, index],
+            "own": lambda offset: table[rows, offset + self._given[NEURON.value]],
+            "rank": rank,
+        }
+        return operations[each.op]
+
+    def evaluate(self, block: str, step: int, state: list[Array], received: list[Array]) -> list[Array]:
+        given: dict[Any, Any] = self._given | {STEP.value: step}
+        given |= {Slot("state", k): each for k, each in enumerate(state)}
+        given |= {Slot("received", k): each for k, each in enumerate(received)}
+        values = self._evaluators[block](given)
+        return [each if each.shape == self.shape else np.broadcast_to(each, self.shape) for each in values]
+
+
+def _pairwise_mean(samples: Array) -> Array:
+    """Over the last axis, in an order that a device can follow: fold the upper half onto the lower."""
+    sums, length = samples.copy(), samples.shape[-1]
+    with np.errstate(all="ignore"):
+        while length > 1:
+            half = (length + 1) // 2
+            sums[..., : length - half] += sums[..., half:length]
+            length = half
+        return sums[..., :1] / samples.dtype.type(samples.shape[-1])
+
+
+class Reference(Engine):
+    device_name, schedule, bit_exact = "NumPy reference", "reference", True
+
+    def load(self, plan: Plan, snapshot: Snapshot) -> None:
+        self.load_tables(plan)
+        self.step = snapshot.step
+        self._state = [
+            [
+                np.broadcast_to(given.get(name, 0), runner.shape).astype(type)
+                for name, type in zip(population.state_names, population.code.state, strict=True)
+            ]
+            for population, runner, given in zip(plan.populations, self._populations, snapshot.state, strict=True)
+        ]
+        self._rings: dict[Receiver, Array] = {}
+        for receiver in plan.receivers:
+            ring = np.zeros((len(plan.realizations), self._depth, plan.populations[receiver.population].size), np.int64)
+            ring[:, self._slots_ahead()] = snapshot.pending.get(receiver, 0)
+            self._rings[receiver] = ring
+
+    def load_tables(self, plan: Plan) -> None:
+        self.plan, self._depth = plan, plan.longest_lag + 1
+        self._populations = [_Population(each, plan.realizations) for each in plan.populations]
+        self._logged = plan.watched_by(plan.spikes)
+
+    def _slots_ahead(self) -> Array:
+        return (self.step + np.arange(self.plan.longest_lag)) % self._depth
+
+    def read(self, population: int, state: int) -> Array:
+        return self._state[population][state].copy()
+
+    def write(self, population: int, state: int, values: Array) -> None:
+        self._state[population][state] = values.copy()
+
+    def pending(self) -> dict[Receiver, Array]:
+        return {receiver: ring[:, self._slots_ahead()] for receiver, ring in self._rings.items()}
+
+    def run(self, steps: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
+        end = self.step + steps
+        while self.step < end and not interrupted():
+            first, deadline = self.step, perf_counter() + _CHUNK_SECONDS
+            last = min(end, first + longest_chunk(self.plan))
+            self._samples: dict[Recording, list[Array]] = {each: [] for each in self.plan.traces}
+            self._spikes = [np.empty((3, 0), np.int64)]  # rows, steps and neurons
+            while self.step == first or (self.step < last and perf_counter() < deadline):
+                self._one_step()
+            yield self._chunk(range(first, self.step))
+
+    def _one_step(self) -> None:
+        step, finite = self.step, True
+        for number, (population, runner) in enumerate(zip(self.plan.populations, self._populations, strict=True)):
+            slots = [self._rings[Receiver(number, k)][:, step % self._depth] for k in range(population.code.receivers)]
+            received = [slot.astype(self.plan.real) for slot in slots]
+            for slot in slots:
+                slot[:] = 0
+            self._sample(number, received)
+            state = runner.evaluate("advance", step, self._state[number], received)
+            if population.code.fired is not None and (fired := state.pop()).any():
+                reset = runner.evaluate("reset", step, state, [])
+                state = [np.where(fired, new, old) for new, old in zip(reset, state, strict=True)]
+                self._fan_out(number, fired.astype(np.int64))
+            if step % TIDY_EVERY == TIDY_EVERY - 1:
+                state = runner.evaluate("tidy", step, state, [])
+            self._state[number] = state
+            finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)
+        self.step += 1
+        rows = len(self.plan.realizations)
+        if not finite and (fault := self.first_fault(np.full(rows, self.step), np.ones(rows, bool))):
+            raise fault
+
+    def _sample(self, number: int, received: list[Array]) -> None:
+        traces = [each for each in self.plan.traces if each.population == number]
+        if any(self.step in each.steps for each in traces):
+            samples = self._populations[number].evaluate("samples", self.step, self._state[number], received)
+            for trace, values in zip(traces, samples, strict=True):
+                if self.step in trace.steps:
+                    chosen = values[:, None, trace.neurons]
+                    self._samples[trace].append(_pairwise_mean(chosen) if trace.pooled else chosen)
+
+    def _fan_out(self, number: int, fired: Array) -> None:
+        rows, neurons = np.nonzero(fired)
+        spikes = fired[rows, neurons]
+        entries = np.stack([rows, np.full_like(rows, self.step), self.plan.first_ids[number] + neurons])
+        self._spikes.append(np.repeat(entries, spikes, axis=1))
+        for fanout in self.plan.fanouts:
+            if fanout.source == number:
+                which, targets, lags, amounts = fanout.arrivals(neurons, spikes)
+                np.add.at(
+                    self._rings[fanout.receiver], (rows[which], (self.step + lags) % self._depth, targets), amounts
+                )
+
+    def _chunk(self, steps: range) -> Chunk:
+        plan, copies = self.plan, len(self.plan.realizations)
+        spikes = np.hstack(self._spikes)
+        rows, when, neurons = spikes = spikes[:, np.argsort(spikes[0], kind="stable")]
+        logged = self._logged[neurons]
+        codes = ((when - steps.start) * plan.neurons + neurons)[logged].astype(np.uint32)
+        events = Events(steps.start, codes, np.searchsorted(rows[logged], np.arange(copies + 1)))
+        traces = [
+            np.concatenate([np.empty((copies, 0, each.columns), plan.real), *self._samples[each]], axis=1)
+            for each in plan.traces
+        ]
+        return Chunk(steps, [events], traces, [count_spikes(plan, each, steps, *spikes) for each in plan.counts])

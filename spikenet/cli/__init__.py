@@ -1,0 +1,59 @@
+"""The `spikenet` command."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+
+from ..errors import SpikenetError
+from ..running.choice import SCHEDULES
+from ..version import __version__
+from . import commands
+from .loading import built_in_names
+
+
+def _network_options(parser: argparse.ArgumentParser, duration: str) -> None:
+    names = ", ".join(built_in_names())
+    parser.add_argument("network", metavar="NAME_OR_FILE", help=f"{names}, or a Python file with a build() function")
+    parser.add_argument("--duration", default=duration, help="with its unit, as in 500ms or 10s (default: %(default)s)")
+    parser.add_argument("--realizations", type=int, default=1, metavar="N", help="default: 1")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument("--device", default="auto", help="auto, cpu, gpu, reference, or part of a device's name")
+    parser.add_argument("--precision", default="float32", choices=("float32", "float64"))
+    parser.add_argument("--schedule", default="auto", choices=SCHEDULES)
+    parser.add_argument(
+        "--set", action="append", default=[], metavar="NAME=VALUE", help="an argument of build(), as in w_e=5nS"
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "spikenet", description="Simulate spiking networks, with the same bits everywhere."
+    )
+    parser.add_argument("--version", action="version", version=f"spikenet {__version__}")
+    each = parser.add_subparsers(required=True, metavar="COMMAND")
+    run = each.add_parser("run", help="run a network, and print its rates and the speed")
+    _network_options(run, "1s")
+    run.add_argument("--plot", metavar="FILE", help="save the first realization's raster, as PNG, PDF or SVG")
+    run.set_defaults(command=commands.run)
+    verify = each.add_parser("verify", help="run a device against the NumPy reference, and name the first difference")
+    _network_options(verify, "100ms")
+    verify.set_defaults(command=commands.verify)
+    each.add_parser("devices", help="list the OpenCL devices, and check their arithmetic").set_defaults(
+        command=commands.devices
+    )
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"spikenet: warning: {message}", file=sys.stderr)
+            return int(options.command(options))
+    except (SpikenetError, OSError) as error:
+        print(f"spikenet: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("spikenet: interrupted", file=sys.stderr)
+        return 130

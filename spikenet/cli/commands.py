@@ -1,0 +1,107 @@
+"""What each command does. Each returns its exit status."""
+
+from argparse import Namespace
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from ..algebra.expr import Array
+from ..errors import InputError
+from ..memory import size_text
+from ..network.network import Network
+from ..network.probes import CountProbe, SpikeProbe
+from ..quantities import MILLISECOND, scalar
+from ..results.result import Result
+from ..running import verify as verifying
+from ..running.choice import HOW_TO_GET_A_DEVICE
+from ..running.simulation import Simulation
+from .loading import load_network, typed_value
+
+
+def _duration(options: Namespace) -> Any:
+    duration = typed_value(options.duration, "--duration")
+    if scalar(duration, MILLISECOND, "--duration") <= 0:
+        raise InputError(f"--duration must be positive, not {options.duration}")
+    return duration
+
+
+def _settings(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("realizations", "seed", "device", "precision", "schedule")}
+
+
+def run(options: Namespace) -> int:
+    duration, began = _duration(options), perf_counter()
+    figure = _figure_for(Path(options.plot)) if options.plot else None
+    network = load_network(options.network, options.set)
+    rate_sources = _record_rates(network, wants_raster=figure is not None)
+    simulation = Simulation(network, **_settings(options))
+    prepared = perf_counter() - began
+    result = simulation.run(duration)
+    exactness = "bit-exact" if result.bit_exact else "NOT bit-exact"
+    print(f"device  {simulation.device}, {simulation.schedule}, {simulation.precision}, {exactness}")
+    for name, probe in rate_sources.items():
+        rates = result.rates(name).mean(axis=1) if probe is None else result.counts(probe).rates[:, 0]
+        print(f"rate    {name}: {_summary(rates)}")
+    print(f"speed   {_speed(result)}; {prepared:.2f} s to prepare")
+    if figure is not None:
+        result.plot_raster(ax=figure.subplots())
+        figure.savefig(options.plot, dpi=150)
+        print(f"raster  {options.plot}")
+    return 0
+
+
+def _figure_for(path: Path) -> Any:
+    """Checked before the run, which a mistyped name must not waste."""
+    from matplotlib.figure import Figure
+
+    from ..results.raster import FIGURE_SIZE
+
+    figure = Figure(FIGURE_SIZE, layout="constrained")
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise InputError(f"--plot needs a file name that ends in .png, .pdf, .svg or the like, not {str(path)!r}")
+    if not path.parent.is_dir():
+        raise InputError(f"--plot: there is no folder {str(path.parent)!r}")
+    return figure
+
+
+def _record_rates(network: Network, wants_raster: bool) -> dict[str, CountProbe | None]:
+    """For each population that spikes, a count; or None where its recorded spikes give the rate."""
+    spiking = [each for each in network.populations.values() if each.can_spike]
+    if wants_raster and not any(isinstance(each, SpikeProbe) for each in network.probes):
+        for population in spiking:
+            network.record_spikes(population)
+    whole = [each.neurons for each in network.probes if isinstance(each, SpikeProbe) and each.is_complete]
+    names = {each.population.name for each in whole}
+    return {each.name: None if each.name in names else network.record_counts(each, pooled=True) for each in spiking}
+
+
+def _summary(rates: Array) -> str:
+    spread = f" (from {rates.min():.2f} to {rates.max():.2f} in {len(rates)} realizations)" if len(rates) > 1 else ""
+    return f"{rates.mean():.2f} Hz{spread}"
+
+
+def _speed(result: Result) -> str:
+    seconds, simulated = result.wall_seconds, (result.stop - result.start) / 1000
+    step = f"{seconds / len(result.steps) * 1e6:,.2f} us a step"
+    return f"{simulated:g} s simulated in {seconds:.3f} s: {step}, {simulated / seconds:.3g} times real time"
+
+
+def verify(options: Namespace) -> int:
+    duration = _duration(options)
+    verdict = verifying.verify(load_network(options.network, options.set), duration, **_settings(options))
+    print(verdict)
+    return 0 if verdict else 1
+
+
+def devices(options: Namespace) -> int:
+    from ..backends.opencl.devices import devices
+
+    found = devices()
+    for device in found:
+        handle = device.handle
+        about = f"{handle.max_compute_units} compute units, {size_text(handle.global_mem_size)}"
+        print(f"{'gpu' if device.is_gpu else 'cpu'}  {device.name}: {about}; {device.status()}")
+    print("     reference: NumPy, always there, slow")
+    if not found:
+        print(f"No OpenCL device was found. {HOW_TO_GET_A_DEVICE}")
+    return 0

@@ -1,0 +1,1 @@
+"""From model text to checked expressions."""

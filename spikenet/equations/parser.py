@@ -1,0 +1,244 @@
+"""One expression: Python's `ast` gives the tree, and this checks its names and units. Nothing is ever evaluated."""
+
+import ast
+import keyword
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from fractions import Fraction
+from math import isfinite, pi
+
+from ..algebra.expr import BOOL, F64, Expr, binary, call, cast, literal, select, symbol, symbols
+from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL, compute, whole_power
+from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
+from ..quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
+from .symbols import Draw, Supplied
+from .text import Excerpt
+
+
+@dataclass(frozen=True)
+class Term:
+    expr: Expr
+    dimension: Dimension = DIMENSIONLESS
+
+    def fits(self, dimension: Dimension) -> bool:
+        return self.dimension == dimension or self.expr.is_literal(0)  # Zero is zero in any unit.
+
+
+_BUILT_IN = {
+    "t": Term(symbol(Supplied.TIME), TIME),
+    "dt": Term(symbol(Supplied.DT), TIME),
+    "i": Term(symbol(Supplied.INDEX)),
+    "N": Term(symbol(Supplied.SIZE)),
+    "pi": Term(literal(pi)),
+    "π": Term(literal(pi)),
+}
+_NOISE = re.compile(r"(xi|ξ)(_\w+)?")
+_ALIASES = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "minimum": "min", "maximum": "max"}
+_ARGUMENT_COUNTS = dict.fromkeys(DEFINITIONS, 1) | {"rand": 0, "randn": 0, "where": 3, "clip": 3}
+_ARGUMENT_COUNTS |= dict.fromkeys(("min", "max", "mod", "pow"), 2)
+_SYNTAX_WORDS = {"and", "or", "not", "if", "else", "True", "False"}
+# Papers call a rate lambda. A keyword is parsed under a stand-in of the same length, and read back from the text.
+_OTHER_KEYWORDS = re.compile(rf"\b({'|'.join(sorted(set(keyword.kwlist) - _SYNTAX_WORDS))})\b")
+_COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Eq: "eq", ast.NotEq: "ne", ast.Gt: "lt", ast.GtE: "le"}
+_LONGEST = 4000
+
+
+def is_reserved(name: str) -> bool:
+    """Other built-in names, such as `i`, `N` or `cm`, give way to a model's own."""
+    return name in ("t", "dt", *_SYNTAX_WORDS) or _NOISE.fullmatch(name) is not None
+
+
+def spelled(dimension: Dimension) -> str:
+    return "no unit" if dimension == DIMENSIONLESS else str(dimension)
+
+
+class Parser:
+    def __init__(self, source: Excerpt, names: Collection[str], lookup: Callable[[str], Term], label: str) -> None:
+        """`label` names the streams of the expression's random numbers."""
+        self._source, self._names, self._lookup, self._label = source, names, lookup, label
+        self._bytes = source.text.encode(errors="replace")
+        self._draws = 0
+
+    def parse(self) -> Term:
+        text = self._source.text
+        if "^" in text:
+            raise self._source.error("use ** for a power, not ^", text.index("^"))
+        if not text or len(text) > _LONGEST:
+            raise self._source.error(f"an expression must have 1 to {_LONGEST} characters")
+        if glued := re.search(r"(?<![\w.])(?>(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?) ?(?!(and|or|if|else)\b)[^\W\d_]", text):
+            raise self._source.error("a * is missing after this number, as in 5*mV", glued.start())
+        try:
+            tree = ast.parse(_OTHER_KEYWORDS.sub(lambda found: "_" * len(found[0]), text), mode="eval")
+            return self._visit(tree.body)
+        except SyntaxError as error:
+            problem = error.msg.replace(" Perhaps you forgot a comma?", " Is an operator missing?")
+            raise self._source.error(problem, max((error.offset or 1) - 1, 0)) from None
+        except UnicodeError:
+            raise self._source.error("the text is not valid Unicode") from None
+        except RecursionError:
+            raise self._source.error("the expression is nested too deeply; name some of its parts") from None
+
+    def _error(self, at: ast.expr, problem: str, kind: type[InputError] = EquationError) -> InputError:
+        return self._source.error(problem, len(self._bytes[: at.col_offset].decode()), kind)
+
+    def _text(self, at: ast.expr) -> str:
+        return self._bytes[at.col_offset : at.end_col_offset].decode()
+
+    def _visit(self, at: ast.expr) -> Term:
+        match at:
+            case ast.Constant(value=bool(truth)):
+                return Term(literal(truth, BOOL))
+            case ast.Constant(value=int(number) | float(number)):
+                if abs(number) > 1e308:
+                    raise self._error(at, "this number is too large")
+                return Term(literal(number))
+            case ast.Name():
+                return self._name(at)
+            case ast.UnaryOp(op=ast.Not()):
+                return Term(~self._condition(at.operand))
+            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
+                term = self._number(at.operand)
+                return Term(-term.expr, term.dimension) if isinstance(at.op, ast.USub) else term
+            case ast.BinOp():
+                return self._arithmetic(at)
+            case ast.BoolOp():
+                return _joined("and" if isinstance(at.op, ast.And) else "or", [self._condition(v) for v in at.values])
+            case ast.Compare() if all(type(op) in _COMPARISONS for op in at.ops):
+                sides, _ = self._alike([at.left, *at.comparators], "compare")
+                return _joined("and", [_compared(op, sides[k], sides[k + 1]) for k, op in enumerate(at.ops)])
+            case ast.IfExp():
+                return self._choice(at.test, at.body, at.orelse)
+            case ast.Call(func=ast.Name(), keywords=[]):
+                return self._call(at)
+            case ast.Call(func=ast.Attribute(attr=name)) if name in _ARGUMENT_COUNTS:
+                raise self._error(at, f"equations are not Python: write {name}(...) with no module")
+        raise self._error(at, f"equations are not Python: {self._text(at)!r} is not arithmetic on the model's names")
+
+    def _number(self, at: ast.expr) -> Term:
+        term = self._visit(at)
+        return Term(cast(term.expr, F64), term.dimension)
+
+    def _condition(self, at: ast.expr) -> Expr:
+        term = self._visit(at)
+        if term.expr.type != BOOL and term.dimension != DIMENSIONLESS:
+            raise self._error(at, f"{self._text(at)!r} is not a condition")
+        return term.expr if term.expr.type == BOOL else term.expr.differs(0)
+
+    def _plain(self, at: ast.expr, role: str) -> Expr:
+        term = self._number(at)
+        if term.dimension != DIMENSIONLESS:
+            raise self._error(at, f"{role} must have no unit, but {self._text(at)!r} is in {term.dimension}", UnitError)
+        return term.expr
+
+    def _alike(self, parts: list[ast.expr], verb: str) -> tuple[list[Expr], Dimension]:
+        terms = [self._number(part) for part in parts]
+        lead = next((k for k, term in enumerate(terms) if not term.expr.is_literal(0)), 0)
+        for part, term in zip(parts, terms, strict=True):
+            if not term.fits(terms[lead].dimension):
+                first = f"{self._text(parts[lead])!r} ({spelled(terms[lead].dimension)})"
+                second = f"{self._text(part)!r} ({spelled(term.dimension)})"
+                raise self._error(part, f"cannot {verb} {first} and {second}", UnitError)
+        return [term.expr for term in terms], terms[lead].dimension
+
+    def _unit(self, at: ast.expr) -> Unit | None:
+        name = self._text(at)
+        return unit_named(name) if name not in self._names and is_unit_word(name) else None
+
+    def _name(self, at: ast.Name) -> Term:
+        name = self._text(at)
+        if name in self._names:
+            return self._lookup(name)
+        if name in _BUILT_IN:
+            return _BUILT_IN[name]
+        if _NOISE.fullmatch(name):
+            return Term(symbol(Draw("xi", name.replace("ξ", "xi"))), TIME ** Fraction(-1, 2))
+        if unit := self._unit(at):
+            return Term(literal(unit.to_inner(1.0)), unit.dimension)
+        hint = suggestion(name, [*self._names, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
+        raise self._error(at, f"{name!r} is not a variable, parameter or unit. {hint}", UnknownNameError)
+
+    def _arithmetic(self, at: ast.BinOp) -> Term:
+        match at.op:
+            case ast.Add() | ast.Sub():
+                (a, b), dimension = self._alike([at.left, at.right], "add or subtract")
+                return Term(a + b if isinstance(at.op, ast.Add) else a - b, dimension)
+            case ast.Mod() | ast.FloorDiv():
+                (a, b), dimension = self._alike([at.left, at.right], "divide with remainder")
+                return Term(call("mod", a, b), dimension) if isinstance(at.op, ast.Mod) else Term(call("floor", a / b))
+            case ast.Pow():
+                return self._power(at.left, at.right)
+            case ast.Mult():
+                left, right = self._number(at.left), self._number(at.right)
+                if left.expr.op == "literal" and (unit := self._unit(at.right)):  # The same bits as outside the text.
+                    return Term(literal(unit.to_inner(left.expr.value)), left.dimension * unit.dimension)
+                return Term(left.expr * right.expr, left.dimension * right.dimension)
+            case ast.Div():
+                left, right = self._number(at.left), self._number(at.right)
+                return Term(left.expr / right.expr, left.dimension / right.dimension)
+        raise self._error(at, "this operator is not available; conditions are joined by 'and', 'or' and 'not'")
+
+    def _power(self, base_at: ast.expr, exponent_at: ast.expr) -> Term:
+        base, exponent = self._number(base_at), self._plain(exponent_at, "an exponent")
+        if symbols(exponent):
+            return Term(call("pow", self._plain(base_at, "the base of a variable exponent"), exponent))
+        number = float(compute(exponent, {}))
+        if not isfinite(number):
+            raise self._error(exponent_at, "this exponent is not finite")
+        dimension = base.dimension ** Fraction(number).limit_denominator(1000)
+        if number.is_integer() and abs(number) <= 8:
+            return Term(whole_power(base.expr, int(number)), dimension)
+        if abs(number) == 0.5:
+            return Term(whole_power(call("sqrt", base.expr), int(2 * number)), dimension)
+        return Term(call("pow", base.expr, literal(number)), dimension)
+
+    def _choice(self, test: ast.expr, if_true: ast.expr, if_false: ast.expr) -> Term:
+        (a, b), dimension = self._alike([if_true, if_false], "choose between")
+        return Term(select(self._condition(test), a, b), dimension)
+
+    def _call(self, at: ast.Call) -> Term:
+        written = self._text(at.func)
+        name, args = _ALIASES.get(written, written), at.args
+        if name not in _ARGUMENT_COUNTS:
+            hint = "Is a * missing?" if written in self._names else suggestion(written, _ARGUMENT_COUNTS)
+            raise self._error(at, f"{written!r} is not a function. {hint}", UnknownNameError)
+        if len(args) != _ARGUMENT_COUNTS[name]:
+            raise self._error(at, f"{written} takes {_ARGUMENT_COUNTS[name]} argument(s), not {len(args)}")
+        if name in ("rand", "randn"):
+            self._draws += 1
+            return Term(symbol(Draw("rand" if name == "rand" else "randn", f"{self._label} {self._draws}")))
+        if name == "where":
+            return self._choice(*args)
+        if name == "pow":
+            return self._power(*args)
+        if name in TRANSCENDENTAL or name in ("floor", "ceil", "round", "int"):
+            return Term(call(name, self._plain(args[0], f"the argument of {written}")))
+        values, dimension = self._alike(args, f"take the {written} of")
+        return Term(call(name, *values), dimension ** {"sqrt": Fraction(1, 2), "sign": 0}.get(name, 1))
+
+
+def _compared(op: ast.cmpop, a: Expr, b: Expr) -> Expr:
+    return binary(_COMPARISONS[type(op)], *((b, a) if isinstance(op, ast.Gt | ast.GtE) else (a, b)))
+
+
+def _joined(op: str, conditions: list[Expr]) -> Term:
+    whole, *others = conditions
+    for other in others:
+        whole = binary(op, whole, other)
+    return Term(whole)
+
+
+def parse_unit(source: Excerpt) -> Unit:
+    """What follows the colon. Single letters are units here, since no variable can be meant."""
+    letters = ("s", "m", "V", "A", "S", "F", "C", "M", "K", "J", "L")
+
+    def letter(name: str) -> Term:
+        return Term(literal(unit_named(name).to_inner(1.0)), unit_named(name).dimension)
+
+    if source.text == "1":
+        return NUMBER
+    term = Parser(source, letters, letter, "").parse()
+    factors = re.sub(r"\*\* ?\(?-?[\d./]+\)?|^1 ?/", "", source.text)
+    if symbols(term.expr) or not re.fullmatch(r"([^\W\d]|[*/ ]|(?<!\w)\(|\))+", factors):
+        raise source.error("this is not a unit; write one like mV, nS/ms or 1", kind=UnitError)
+    return Unit(source.text, term.dimension, Fraction(f"{float(compute(term.expr, {})):.12e}"))

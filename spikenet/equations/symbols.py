@@ -1,0 +1,20 @@
+"""The symbols that the simulator supplies. Users' names are strings, so they cannot clash with these."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+
+class Supplied(Enum):
+    TIME = "t"
+    DT = "dt"
+    INDEX = "i"
+    SIZE = "N"
+
+
+@dataclass(frozen=True)
+class Draw:
+    """A fresh random number for each neuron and step. White noise is a normal draw over the root of dt."""
+
+    kind: Literal["rand", "randn", "xi"]
+    label: str

@@ -1,0 +1,167 @@
+"""A set of equations with its parameters: the names that a model defines, and what each means."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..algebra.expr import BOOL, F64, Expr, cast, symbol, symbols
+from ..algebra.linear import linear_terms
+from ..errors import InputError, UnitError, UnknownNameError, suggestion
+from ..quantities import DIMENSIONLESS, TIME, Dimension, Unit, split
+from ..values.distributions import Distribution
+from ..values.sampled import Sampled
+from . import text
+from .parser import Parser, Term, is_reserved, parse_unit, spelled
+from .symbols import Draw
+from .text import Excerpt
+
+_DEFINITION = re.compile(
+    r"(?:d ?(?P<integrated>\w+) ?/ ?dt(?= ?=)|(?P<named>\w+))(?: ?= ?(?P<right>[^:]*?))? ?"
+    r": ?(?P<unit>[^:]*?)(?: (?P<flags>\([a-z ,-]+\))| ?(?P<held>\(unless refractory\)))?"
+)
+_STATEMENT = re.compile(r"(?P<target>\w+) ?(?P<operator>[-+*/]?)=(?!=) ?(?P<right>.*)")
+_FLAGS = ("unless refractory", "constant", "fast")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    target: str
+    value: Expr
+    adds: bool  # `value` is an increment, not the new value
+
+
+def noise_in(expr: Expr) -> list[Draw]:
+    return [name for name in symbols(expr) if isinstance(name, Draw) and name.kind == "xi"]
+
+
+class Equations:
+    def __init__(self, equations: str, parameters: Mapping[str, Any], supplied: Mapping[str, Unit] | None = None):
+        """`supplied` are further names that the equations may read."""
+        self.text = equations
+        self.units: dict[str, Unit] = dict(supplied or {})
+        self.parameters: dict[str, Any] = {}
+        self.variables: list[str] = []
+        self.flagged: dict[str, set[str]] = {flag: set() for flag in _FLAGS}
+        self._rates: dict[str, Excerpt] = {}
+        self._formulas: dict[str, Excerpt] = {}
+        self._parsed: dict[str, Term] = {}
+        self._in_progress: list[str] = []
+        if not isinstance(parameters, Mapping):
+            raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
+        for name, value in parameters.items():
+            self._add_parameter(name, value)
+        for definition in text.definitions(equations):
+            self._add_definition(definition)
+        self.derivatives = {name: self._derivative(name, source) for name, source in self._rates.items()}
+        #: Named expressions, written out in terms of variables and parameters.
+        self.formulas = {name: self._lookup(name).expr for name in self._formulas}
+
+    def _add_parameter(self, written: str, value: Any) -> None:
+        name = text.normal_name(str(written))
+        if problem := self._name_problem(name):
+            raise InputError(f"parameters: {problem}")
+        has_unit = isinstance(value, Distribution | Sampled)
+        self.units[name] = value.unit if has_unit else split(value, f"parameter {name!r}")[1]
+        self.parameters[name] = value
+
+    def _name_problem(self, name: str) -> str | None:
+        if not name.isidentifier():
+            return f"{name!r} is not a name: use letters, digits and _"
+        if is_reserved(name):
+            return f"{name!r} has a fixed meaning; choose another name"
+        if name in self.parameters:
+            return f"{name!r} is already a parameter"
+        return f"{name!r} is defined twice" if name in self.units else None
+
+    def _add_definition(self, source: Excerpt) -> None:
+        found = _DEFINITION.fullmatch(source.text)
+        if not found:
+            raise source.error("expected 'dx/dt = expression : unit', 'x = expression : unit' or 'x : unit'")
+        name = found["integrated"] or found["named"]
+        if problem := self._name_problem(name):
+            raise source.error(problem)
+        self.units[name] = parse_unit(source.part(found.span("unit")))
+        if found["right"] is not None:
+            (self._rates if found["integrated"] else self._formulas)[name] = source.part(found.span("right"))
+        if name not in self._formulas:
+            self.variables.append(name)
+        for flag in re.findall(r"\w[\w -]*\w", found["flags"] or found["held"] or ""):
+            if flag not in _FLAGS:
+                raise source.error(f"{flag!r} is not a flag. {suggestion(flag, _FLAGS)}", source.text.rindex(flag))
+            if name in self._formulas or (flag == "constant" and name in self._rates):
+                raise source.error(f"{flag!r} does not apply to this kind of definition", source.text.rindex(flag))
+            self.flagged[flag].add(name)
+
+    def _lookup(self, name: str) -> Term:
+        dimension = self.units[name].dimension
+        if name not in self._formulas:
+            return Term(symbol(name), dimension)
+        if name not in self._parsed:
+            if name in self._in_progress:
+                circle = " -> ".join([*self._in_progress[self._in_progress.index(name) :], name])
+                raise self._formulas[name].error(f"the definitions go round in a circle: {circle}")
+            self._in_progress.append(name)
+            expr = self._checked(self._formulas[name], f"formula {name}", dimension, name)
+            self._parsed[name] = Term(expr, dimension)
+            self._in_progress.pop()
+        return self._parsed[name]
+
+    def _parse(self, source: Excerpt, label: str) -> Term:
+        return Parser(source, self.units, self._lookup, label).parse()
+
+    def _checked(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
+        term = self._parse(source, label)
+        if not term.fits(dimension):
+            problem = f"{left_side} needs {spelled(dimension)}, but this has {spelled(term.dimension)}"
+            raise source.error(problem, kind=UnitError)
+        return term.expr if term.expr.type == BOOL and left_side in self._formulas else cast(term.expr, F64)
+
+    def _derivative(self, name: str, source: Excerpt) -> Expr:
+        rate = self._checked(source, f"rate {name}", self.units[name].dimension / TIME, f"d{name}/dt")
+        if linear_terms(rate, noise_in(rate)) is None:
+            raise source.error("white noise can only be scaled and added")
+        return rate
+
+    @staticmethod
+    def _without_noise(expr: Expr, source: Excerpt) -> Expr:
+        if noise_in(expr):
+            raise source.error("white noise has a meaning only in a differential equation; use randn() here")
+        return expr
+
+    def term(self, written: str, where: str, label: str) -> Term:
+        """Any expression. `label` names the streams of its random numbers."""
+        source = text.expression(written, where)
+        term = self._parse(source, label)
+        return Term(self._without_noise(term.expr, source), term.dimension)
+
+    def value(self, written: str, name: str, where: str) -> Expr:
+        """An expression in the unit of `name`."""
+        source = text.expression(written, where)
+        expr = self._checked(source, f"value {name}", self.units[name].dimension, name)
+        return self._without_noise(expr, source)
+
+    def condition(self, written: str, where: str) -> Expr:
+        expr = self.term(written, where, where).expr
+        if expr.type != BOOL:
+            raise text.expression(written, where).error("expected a condition, such as v >= -50*mV")
+        return expr
+
+    def statements(self, written: str, where: str) -> list[Assignment]:
+        return [self._statement(source, f"{where} {k}") for k, source in enumerate(text.statements(written, where))]
+
+    def _statement(self, source: Excerpt, label: str) -> Assignment:
+        found = _STATEMENT.fullmatch(source.text)
+        if not found:
+            raise source.error("expected an assignment, such as 'v = -60*mV' or 'w += b'")
+        target, operator = found["target"], found["operator"]
+        if target not in self.units:
+            problem = f"{target!r} is not a variable. {suggestion(target, self.variables)}"
+            raise source.error(problem, kind=UnknownNameError)
+        if target not in self.variables or target in self.flagged["constant"]:
+            raise source.error(f"{target!r} cannot be assigned; declare it as '{target} : {self.units[target].name}'")
+        dimension = DIMENSIONLESS if operator in ("*", "/") else self.units[target].dimension
+        right = self._checked(source.part(found.span("right")), label, dimension, f"'{target} {operator}='")
+        self._without_noise(right, source)
+        value = {"-": -right, "*": symbol(target) * right, "/": symbol(target) / right}.get(operator, right)
+        return Assignment(target, value, adds=operator in ("+", "-"))

@@ -1,0 +1,25 @@
+// One kind of population within cpu_step.cl: advances WIDTH neurons at a time, from `first` on.
+case $kind: {
+    $shared
+    // NaN and infinity survive a sum. The last vector's share is kept apart, since its padding must not count.
+    realW health = 0, last_health = 0;
+    do {
+        const uintW neuron = (uint)first + LANE_NUMBERS;
+        $load
+        $sample
+        $advance
+        if (any_lane(fired)) {
+            $reset
+            listed = collect(list, listed, spikes & (neuron < population.size), population.first_id + first);
+        }
+        if (IS_TIDY_STEP) {
+            $tidy
+        }
+        $store
+        health += last_health;
+        last_health = $health;
+        first += WIDTH;
+    } while (first < tile.end && listed < LIST_ROOM);
+    health += REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size) ? last_health : (realW)0;
+    sick |= any_lane(~INT_MASK(IS_FINITE(health)));
+} break;

@@ -1,0 +1,62 @@
+// Types that the host and all kernels share. backends/opencl/structs.py mirrors the structs.
+// The host defines real, receiver, target and the switches in capitals ahead of this file.
+
+#pragma OPENCL FP_CONTRACT OFF
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+// An array in the state or the tables: where it starts, and the bytes from one realization to the next.
+typedef struct { ulong offset, stride; } Place;
+
+typedef struct {
+    uint kind;         // which generated code it runs
+    uint size;
+    uint padded;       // the length of its arrays
+    uint first_id;     // among all neurons
+    uint column;       // of its first receiver, within one slot of the ring
+    uint first_place;  // its state comes first, then its tables
+    uint first_probe;
+} Population;
+
+// The neurons that one work-item (on a CPU) or one run of 32 work-items (on a GPU) advances.
+typedef struct { uint population, first, end; } Tile;
+
+// Steps below count from the first step of the chunk. The control buffer holds a Launch, a Progress for each
+// realization, and then the Probes.
+typedef struct {
+    long first_step;
+    uint realizations, neurons, tiles;
+    uint ring_width, ring_size, first_turn;
+    uint log_capacity, log_mark, logging;
+    uint lane_bits;  // 2**lane_bits work-items share one spike's synapses
+} Launch;
+
+typedef struct {
+    uint realization;
+    uint clock, until;
+    uint stop[2];  // a launch reads one and lowers the other, so that it never sees its own
+    uint logged;
+    uint sick;
+    uint unused;
+} Progress;
+
+typedef struct {
+    ulong samples;  // offset of its [realization, sample, column] block, in values
+    ulong columns;  // offset of its table from neuron to column, in bytes
+    uint first_due, every, count, width;
+    uint low, high;  // all its neurons lie in this range
+} Probe;
+
+// Synapses of one source neuron. Segment i is the first of neuron i; `next` leads to its others.
+typedef struct __attribute__((aligned(16))) { uint start, end, route, next; } Segment;
+#define LOGGED 0x80000000u  // in the route of a first segment
+#define INDIVIDUAL 0        // the route of synapses that each have their own offset and amount
+
+// What synapses with one weight and one delay share.
+typedef struct { long amount; uint offset, unused; } Route;

@@ -1,0 +1,34 @@
+// What happens to the spike log and the samples between two launches of the step. One group works on one row.
+
+#define EACH_OF(count) for (uint k = get_local_id(0), end = (count); k < end; k += get_local_size(0))
+
+// Close the gaps between the realizations' logs, so that one copy takes them to the host.
+__kernel void pack_log(__global const uint *restrict logs, uint capacity, __global const uint *restrict bounds,
+                       __global uint *restrict packed) {
+    const size_t row = get_group_id(0);
+    __global uint *out = packed + bounds[row];
+    EACH_OF(bounds[row + 1] - bounds[row]) out[k] = logs[row * capacity + k];
+}
+
+// Steps count from the start of the chunk. The first bin may have begun `lead` steps before the window `from`.
+__kernel void count_log(__global const uint *logs, uint capacity, __global const uint *bounds, uint neurons,
+                        __global const int *columns, uint from, uint to, uint lead, uint bin_steps, uint bins,
+                        uint width, __global uint *counts) {
+    const size_t row = get_group_id(0);
+    EACH_OF(bounds[row + 1] - bounds[row]) {
+        const uint event = logs[row * capacity + k], now = event / neurons;
+        const int column = columns[event - now * neurons];
+        if (column >= 0 && now >= from && now < to)
+            atomic_inc(counts + (row * bins + (now - from + lead) / bin_steps) * width + column);
+    }
+}
+
+// The mean of each row, in the reference's order: fold the upper half onto the lower until one value is left.
+__kernel void average_rows(__global real *samples, ulong offset, uint width, __global real *means) {
+    __global real *sums = samples + offset + get_group_id(0) * (ulong)width;
+    for (uint length = width; length > 1; length = (length + 1) / 2) {
+        EACH_OF(length / 2) sums[k] += sums[k + (length + 1) / 2];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+    if (get_local_id(0) == 0) means[get_group_id(0)] = sums[0] / (real)width;
+}

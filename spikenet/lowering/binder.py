@@ -1,0 +1,106 @@
+"""Turns a model's expressions into a Plan's: what is constant moves to the host, and the rest gets its precision."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import plan
+from ..algebra import random
+from ..algebra.expr import BOOL, F64, I32, U32, Array, Expr, Type, cast, literal, node, symbols, walk
+from ..algebra.floats import at_most
+from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL
+from ..algebra.linear import constant_nodes
+from ..equations.symbols import Draw, Supplied
+from ..errors import CapacityError
+from .fields import Field, evaluate_field
+from .setting import Setting
+
+
+class Binder:
+    """Collects one population's tables while its code is written."""
+
+    def __init__(self, setting: Setting, owner: str, fields: Mapping[Any, Field]) -> None:
+        self.setting, self.real, self._owner = setting, setting.real, owner
+        #: The symbols whose values the host knows.
+        self.fields = dict(fields)
+        self.tables: list[Array] = []
+        self._made: dict[Hashable, Expr] = {}
+
+    def is_constant(self, name: Any) -> bool:
+        return name in self.fields and not self.fields[name].is_timed
+
+    def table(self, rows: Any, type: Type) -> int:
+        with np.errstate(over="ignore"):
+            array = np.atleast_2d(rows).astype(type, order="C")
+        if array.shape[1] >= 2**31:
+            raise CapacityError(f"{self._owner!r} needs a table of {array.shape[1]:,} values; the limit is 2**31")
+        self.tables.append(array)
+        return len(self.tables) - 1
+
+    def number(self, value: float, type: Type) -> Expr:
+        """As data, so that another value needs no compiling."""
+        return plan.lookup(self.table(value, type), type, literal(0, I32))
+
+    def read(self, field: Field, type: Type) -> Expr:
+        if type == BOOL:
+            return self.read(field, I32).differs(0)
+        times, realizations, width = field.values.shape
+        table = self.table(field.values.swapaxes(0, 1).reshape(realizations, -1), type)
+        row = literal(0, I32)
+        if field.is_timed:
+            start, every, last = (self.number(each, plan.STEP.type) for each in (field.start, field.every, times - 1))
+            row = cast(at_most((plan.STEP - start) // every, last), I32) * self.number(width, I32)
+        return plan.own_entry(table, type, row) if width > 1 else plan.lookup(table, type, row)
+
+    def random_words(self, *identity: str) -> random.Words:
+        """Fresh for each neuron, step and realization."""
+        low, high = (self.number(word, U32) for word in self.setting.key(*identity))
+        counter = (plan.NEURON, cast(plan.STEP, U32), plan.REALIZATION, cast(plan.STEP >> 32, U32))
+        return random.philox(counter, (low, high))
+
+    def bind(self, root: Expr, current: Mapping[Any, Expr], type: Type | None = None) -> Expr:
+        """`current` gives the symbols that change.
+
+        What involves the time stays in float64 until a function bounds it, so a late clock loses no accuracy.
+        """
+        constant = constant_nodes(root, self.is_constant)
+        bound: dict[Expr, Expr] = {}
+
+        def operand(each: Expr, type: Type) -> Expr:
+            type = BOOL if each.type == BOOL else type
+            if each in constant:
+                return self._constant(each, type)
+            return bound[each] if type == BOOL else cast(bound[each], type)
+
+        for each in walk([root]):
+            if each in constant:
+                continue
+            if each.op == "symbol":
+                bound[each] = current[each.value] if each.value in current else self._supplied(each.value)
+                continue
+            width = F64 if any(arg in bound and bound[arg].type == F64 for arg in each.args) else self.real
+            args = tuple(operand(arg, width) for arg in each.args)
+            if each.op == "call":
+                result = DEFINITIONS[each.value](*args)
+                bound[each] = cast(result, self.real) if each.value in (*TRANSCENDENTAL, "mod") else result
+            else:
+                bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
+        return operand(root, type or self.real)
+
+    def _constant(self, expr: Expr, type: Type) -> Expr:
+        if (expr, type) not in self._made:
+            field = evaluate_field(expr, self.fields)
+            is_literal = set(symbols(expr)) <= {Supplied.DT}
+            self._made[expr, type] = literal(field.values.item(), type) if is_literal else self.read(field, type)
+        return self._made[expr, type]
+
+    def _supplied(self, name: Any) -> Expr:
+        if name not in self._made:
+            if isinstance(name, Draw):
+                words = self.random_words(self._owner, name.kind, name.label)
+                uniform = name.kind == "rand"
+                self._made[name] = random.uniform(*words[:2], self.real) if uniform else random.normal(words, self.real)
+            else:
+                self._made[name] = self.read(self.fields[name], self.real)
+        return self._made[name]

@@ -1,0 +1,196 @@
+"""A network with its present values, and the Plan for them."""
+
+from collections.abc import Collection, Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from .. import plan
+from ..algebra.expr import Array
+from ..errors import CapacityError, InputError
+from ..memory import require_memory
+from ..network.inputs import Input, Pulses
+from ..network.network import Network
+from ..network.population import Cells, Population, SpikeSource
+from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
+from .binder import Binder
+from .cells import Inlet, Surroundings, lower_cells
+from .delivery import Backlog, Delivery
+from .fields import Field, overlay
+from .fixed_point import reduced
+from .setting import Setting
+from .sources import Schedule, lower_poisson_source, lower_spike_source
+from .synapses import Synapses
+
+
+class Lowered:
+    """Never changed in place: each `with_` method returns a new one, so a change that is refused loses nothing."""
+
+    def __init__(self, network: Network, setting: Setting) -> None:
+        self.network, self.setting = network, setting
+        self.populations = list(network.populations.values())
+        self.number = {each.name: k for k, each in enumerate(self.populations)}
+        self._check_size()
+        self.traces = [each for each in network.probes if isinstance(each, TraceProbe)]
+        self.counts = [each for each in network.probes if isinstance(each, CountProbe)]
+        self.spikes = [each for each in network.probes if isinstance(each, SpikeProbe)]
+        self._inputs: dict[str, list[Input]] = {each.name: [] for each in self.populations}
+        for _, each in sorted(network.inputs.items()):
+            self._inputs[each.target.population.name].append(each)
+        #: The names that change from step to step, for each population.
+        self.state_names = {p.name: set(p.model.changing) if isinstance(p, Cells) else set() for p in self.populations}
+        for projection in network.projections.values():
+            self.state_names[projection.post.population.name].add(projection.variable)
+        for each in network.inputs.values():
+            if not isinstance(each, Pulses):
+                self.state_names[each.target.population.name].add(each.variable)
+        #: All other values, for each population and input.
+        self.constants: dict[str, Mapping[str, Field]] = {}
+        for owner in (*self.populations, *network.inputs.values()):
+            fields = self.start_values(owner, set(owner.units) - self.state_names.get(owner.name, set()))
+            self.constants[owner.name] = {name: self._stored(owner, name, each) for name, each in fields.items()}
+        self.synapses = {name: Synapses(each, setting) for name, each in network.projections.items()}
+        self.schedules = {p.name: Schedule.of(*p.spikes) for p in self.populations if isinstance(p, SpikeSource)}
+        self._backlog: dict[plan.Receiver, Backlog] = {}
+        self._most_spikes: dict[str, int] = {}
+        self._delivery = Delivery(self.populations, list(self.synapses.values()), self._backlog)
+        populations = tuple(self._lower(each, 0) for each in self.populations)
+        receiver_type, fanouts = self._receiver_type(populations), self._delivery.fanouts()
+        self.plan = plan.Plan(
+            real=setting.real,
+            receiver_type=receiver_type,
+            realizations=setting.realizations,
+            populations=populations,
+            fanouts=fanouts,
+            longest_lag=max((int(each.lags.max()) for each in fanouts), default=1),
+            spikes=tuple(self._recording(each, False) for each in self.spikes),
+            counts=tuple(self._recording(each, each.pooled) for each in self.counts),
+            traces=tuple(self._recording(each, each.mean) for each in self.traces),
+        )
+
+    def _check_size(self) -> None:
+        if not self.populations:
+            raise InputError("the network has no populations")
+        if (neurons := sum(each.size for each in self.populations)) > 2**30:
+            raise CapacityError(f"the network has {neurons:,} neurons; the limit is 2**30")
+        variables = sum(p.size * (len(p.model.changing) if isinstance(p, Cells) else 1) for p in self.populations)
+        copies = len(self.setting.realizations)
+        require_memory(variables * copies * 16, f"the state of {neurons:,} neurons in {copies:,} realizations")
+
+    def start_values(self, owner: Population | Input, names: Collection[str]) -> dict[str, Field]:
+        neurons = owner.target if isinstance(owner, Input) else owner
+        known: dict[str, Field] = {}
+        for name in owner.evaluation_order(names) if isinstance(owner, Cells) else names:
+            known[name] = self.setting.field(
+                owner.values[name], neurons, (owner.name, name), owner.describe(name), known
+            )
+        return {name: known[name] for name in owner.units if name in names}
+
+    def start(self) -> plan.Snapshot:
+        state: list[dict[str, Array]] = []
+        for population, lowered in zip(self.populations, self.plan.populations, strict=True):
+            fields = self.start_values(population, self.state_names[population.name])
+            state.append({name: to_state(each.values[0], lowered, population, name) for name, each in fields.items()})
+        return plan.Snapshot(0, state)
+
+    def inlet(self, receiver: plan.Receiver) -> Inlet:
+        return list(self._delivery.receivers[receiver.population])[receiver.number]
+
+    @staticmethod
+    def _stored(owner: Population | Input, name: str, field: Field) -> Field:
+        """A plain variable always has a value for each neuron, so that setting it never needs compiling."""
+        field = field.collapsed()
+        if isinstance(owner, Cells) and name in owner.model.equations.variables and not field.is_timed:
+            return field.map(lambda values: np.broadcast_to(values, (*values.shape[:2], owner.size)))
+        return field
+
+    def _lower(self, population: Population, now: int) -> plan.PopulationPlan:
+        name, constants = population.name, self.constants[population.name]
+        if isinstance(population, Cells):
+            receivers = self._delivery.receivers[self.number[name]]
+            surroundings = Surroundings(
+                inlets={inlet: exponent for inlet, (_, exponent) in receivers.items()},
+                inputs=[(each, self._over_population(each)) for each in self._inputs[name]],
+                sampled=[each.expr for each in self.traces if each.neurons.population is population],
+            )
+            return lower_cells(population, constants, surroundings, self.setting)
+        binder = Binder(self.setting, name, {})
+        if name not in self.schedules:
+            return lower_poisson_source(population, constants["rate"], binder)
+        return lower_spike_source(population, self.schedules[name].where(self.schedules[name].stamps > now), binder)
+
+    def _over_population(self, source: Input) -> dict[str, Field]:
+        """Outside its targets an input has no effect. Its other values need not differ there."""
+        target, values = source.target, dict(self.constants[source.name])
+        for name, field in values.items():
+            if not target.is_whole and (name in ("weight", "amplitude") or field.values.shape[2] != 1):
+                values[name] = overlay(Field.fixed(0.0), target.ids, target.population.size, field)
+        return values
+
+    def _receiver_type(self, populations: tuple[plan.PopulationPlan, ...]) -> np.dtype[np.generic]:
+        # The bound never falls: a source's earlier spikes may still be on their way.
+        self._most_spikes = {p.name: max(p.most_spikes, self._most_spikes.get(p.name, 0)) for p in populations}
+        return self._delivery.receiver_type(self._most_spikes, self.setting.real)
+
+    def _recording(self, probe: Probe, pooled: bool) -> plan.Recording:
+        return plan.Recording(self.number[probe.neurons.population.name], probe.neurons.ids, probe.steps, pooled)
+
+    def _relowered(self, names: Collection[str], now: int) -> Self:
+        plans = zip(self.populations, self.plan.populations, strict=True)
+        populations = tuple(self._lower(each, now) if each.name in names else old for each, old in plans)
+        self.plan = replace(self.plan, populations=populations, receiver_type=self._receiver_type(populations))
+        return self
+
+    def with_constant(self, owner: Population | Input, name: str, field: Field, now: int) -> Self:
+        changed = copy(self)
+        values = {**self.constants[owner.name], name: self._stored(owner, name, field)}
+        changed.constants = self.constants | {owner.name: values}
+        return changed._relowered([owner.target.population.name if isinstance(owner, Input) else owner.name], now)
+
+    def with_schedule(self, name: str, schedule: Schedule, now: int) -> Self:
+        """The source's cursors must be zeroed along with this."""
+        changed = copy(self)
+        changed.schedules = self.schedules | {name: schedule}
+        return changed._relowered([name], now)
+
+    def with_delivery(
+        self, snapshot: plan.Snapshot, synapses: Synapses | None = None, sent: Mapping[str, Schedule] | None = None
+    ) -> Self:
+        """With other weights, or with the spikes `sent` just now. Brings the snapshot's pending input up to date."""
+        changed = copy(self)
+        if synapses is not None:
+            changed.synapses = self.synapses | {synapses.projection.name: synapses}
+        exponents = self._delivery.exponents
+        pending = {key: reduced(sums, exponents[key]) for key, sums in snapshot.pending.items() if sums.any()}
+        changed._backlog = {key: Backlog.of(each) for key, each in pending.items()}
+        changed._delivery = Delivery(self.populations, list(changed.synapses.values()), changed._backlog)
+        # Those sent now and those of the steps to come can meet in one slot, but never through the same synapse.
+        for name, spikes in (sent or {}).items():
+            changed._most_spikes = changed._most_spikes | {name: max(int(spikes.counts.max()), self._most_spikes[name])}
+        new = changed._delivery.exponents
+        rescaled = {self.populations[key.population].name for key in new if new[key] != exponents[key]}
+        changed._relowered(rescaled, snapshot.step)
+        if rescaled or synapses is not None:
+            changed.plan = replace(changed.plan, fanouts=changed._delivery.fanouts())
+        snapshot.pending = {key: each.integers << (each.exponent - new[key]) for key, each in pending.items()}
+        for name, spikes in (sent or {}).items():
+            changed._send(snapshot, self.number[name], spikes)
+        return changed
+
+    def _send(self, snapshot: plan.Snapshot, source: int, spikes: Schedule) -> None:
+        """As if the step before this one had found them."""
+        for fanout in self.plan.fanouts:
+            if fanout.source == source:
+                _, targets, lags, amounts = fanout.arrivals(spikes.neurons, spikes.counts)
+                sums = np.zeros((self.plan.longest_lag, self.populations[fanout.receiver.population].size), np.int64)
+                np.add.at(sums, (lags - 1, targets), amounts)
+                snapshot.pending[fanout.receiver] = snapshot.pending.get(fanout.receiver, 0) + sums[None]
+
+
+def to_state(values: Array, lowered: plan.PopulationPlan, population: Population, name: str) -> Array:
+    type = lowered.code.state[lowered.state_names.index(name)]
+    if (largest := abs(values).max(initial=0)) > np.finfo(type).max:
+        raise InputError(f"{population.describe(name)} is {largest:g}, which is too large for {type}")
+    return values.astype(type)

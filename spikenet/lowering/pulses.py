@@ -1,0 +1,36 @@
+"""Pulse trains in integer arithmetic, so that an edge falls on the same step at any clock time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .. import plan
+from ..algebra.expr import I64, Array, Expr, select
+from ..algebra.floats import at_least
+from ..clock import LAST_STEP
+from .binder import Binder
+from .fields import Field, aligned
+
+# Onsets are counted in fractions of a step, so that a period like 1/30 s does not drift.
+_TICKS = 2**20
+
+
+def pulse_value(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
+    """The amplitude while a pulse is on, else zero. Each onset is rounded to the nearest step, as is the width."""
+    clock = binder.setting.clock
+
+    def ticks(steps: Array) -> Array:
+        return np.rint(np.minimum(steps, LAST_STEP) * _TICKS).astype(I64)
+
+    start = values["start"].map(lambda times: ticks(times / clock.dt) - (_TICKS // 2 - 2))
+    width = values["width"].map(lambda times: ticks(clock.steps(times, f"the width of {name!r}")))
+    elapsed = plan.STEP * _TICKS - binder.read(start, I64)
+    on, phase = elapsed >= 0, elapsed
+    if "period" in values:
+        period = values["period"].map(lambda times: ticks(np.maximum(times / clock.dt, 1)))
+        phase = at_least(elapsed, 0) % binder.read(period, I64)
+        if "count" in values:
+            (counts, periods), on_grid = aligned([values["count"], period])
+            length = np.minimum(counts, LAST_STEP * _TICKS // periods).astype(I64) * periods
+            on = on & (elapsed < binder.read(on_grid(length), I64))
+    return select(on & (phase < binder.read(width, I64)), binder.read(values["amplitude"], binder.real), 0)

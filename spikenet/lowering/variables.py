@@ -1,0 +1,84 @@
+"""A cell's state while its step is being written: how each variable is stored, added to and kept accurate."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from .. import plan
+from ..algebra.expr import BOOL, F32, Array, Expr, Type, literal, select
+from ..algebra.linear import constant_slope
+from .binder import Binder
+from .fields import Field, evaluate_field
+
+# In float32, a variable that relaxes by less than this share a step loses its increments to rounding.
+_SLOW = 1e-4
+# Far enough above the subnormals that few decays cross the gap between two tidyings.
+_TINY = {4: 2.0**-64, 8: 2.0**-512}
+
+
+def carry_of(name: str) -> str:
+    """The state that holds what rounding has taken from a slow variable. No user's name holds a space."""
+    return f"{name} carry"
+
+
+def slow_neurons(name: str, increments: Sequence[Expr], binder: Binder) -> Array:
+    """Indexed [realization, neuron]. A variable counts as slow unless a constant leak shows that it is not."""
+    slopes = (constant_slope(increment, name, binder.fields.__contains__) for increment in increments)
+    leaks = (abs(evaluate_field(slope, binder.fields).values).min(axis=0) for slope in slopes if slope is not None)
+    return reduce(np.logical_and, (leak < _SLOW for leak in leaks), np.ones((1, 1), bool))
+
+
+class Variables:
+    def __init__(self, binder: Binder) -> None:
+        self._binder = binder
+        self.stored: dict[str, Expr] = {}
+        #: Each symbol's value at the point of the step that has been reached.
+        self.current: dict[Any, Expr] = {}
+        self._carried_where: dict[str, Expr] = {}
+
+    def declare(self, name: str, type: Type, slow: Array | None = None) -> Expr:
+        self.stored[name] = self.current[name] = plan.state(len(self.stored), type)
+        if slow is not None and type == F32 and slow.any():
+            self.declare(carry_of(name), type)
+            # Whether a neuron carries depends on its own values alone, whatever else is in the batch.
+            if not slow.all():
+                self._carried_where[name] = self._binder.read(Field.fixed(slow), BOOL)
+        return self.stored[name]
+
+    def bind(self, expr: Expr, like: str | None = None) -> Expr:
+        return self._binder.bind(expr, self.current, None if like is None else self.stored[like].type)
+
+    def add(self, name: str, increment: Expr, unless: Expr | None = None) -> None:
+        old, carry = self.current[name], self.current.get(carry_of(name))
+        if carry is None:
+            self._change({name: old + increment}, unless)
+            return
+        owed = increment - carry  # Kahan's summation
+        new = old + owed
+        excess = (new - old) - owed
+        if name in self._carried_where:
+            excess = select(self._carried_where[name], excess, 0)
+        self._change({name: new, carry_of(name): excess}, unless)
+
+    def assign(self, name: str, value: Expr, unless: Expr | None = None) -> None:
+        cleared = {carry_of(name): literal(0, F32)} if carry_of(name) in self.stored else {}
+        self._change({name: value} | cleared, unless)
+
+    def _change(self, values: Mapping[str, Expr], unless: Expr | None) -> None:
+        for name, value in values.items():
+            self.current[name] = value if unless is None else select(unless, self.current[name], value)
+
+    def commit(self) -> tuple[Expr, ...]:
+        """End a block of the Plan. The next one reads the stored state again."""
+        block = tuple(self.current[name] for name in self.stored)
+        self.current |= self.stored
+        return block
+
+    def flushed(self) -> tuple[Expr, ...]:
+        """Subnormals are slow on some processors, and a decay that reaches them never leaves."""
+        return tuple(
+            select(abs(each) < _TINY[each.type.itemsize], 0, each) if each.type.kind == "f" else each
+            for each in self.stored.values()
+        )

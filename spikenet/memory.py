@@ -1,0 +1,14 @@
+"""Refuses what cannot fit, before anything is allocated."""
+
+import psutil
+
+from .errors import CapacityError
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def require_memory(size: float, what: str, advice: str = "") -> None:
+    if size > 2**26 and size > (available := psutil.virtual_memory().available):
+        raise CapacityError(f"{what} needs {size_text(size)} of memory, but {size_text(available)} is free. {advice}")

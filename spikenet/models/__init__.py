@@ -1,0 +1,8 @@
+"""Ready-made cells, written in the same equations that users write. `model.definition` shows them.
+
+Each function's keywords change the model's defaults; a population's keywords can change them again.
+"""
+
+from .point_neurons import AdEx, Izhikevich, LIFAlpha, LIFConductance, LIFDelta, LIFExp
+
+__all__ = ["AdEx", "Izhikevich", "LIFAlpha", "LIFConductance", "LIFDelta", "LIFExp"]

@@ -1,0 +1,112 @@
+"""Integrate-and-fire cells. Each starts at rest, and takes a current `i_ext`."""
+
+from typing import Any
+
+from ..equations.neuron import Neuron
+from ..units import ms, mV, nS, pA, pF
+from .defaults import with_changes
+
+_MEMBRANE = {"c_m": 250 * pF, "tau_m": 10 * ms, "e_l": -65 * mV, "v_th": -50 * mV, "v_reset": -65 * mV}
+_CURRENTS = {"tau_e": 2 * ms, "tau_i": 2 * ms}
+_CONDUCTANCES = {"e_e": 0 * mV, "e_i": -80 * mV, "tau_e": 5 * ms, "tau_i": 10 * ms}
+_DECAYING_CONDUCTANCES = """
+    dg_e/dt = -g_e / tau_e : nS
+    dg_i/dt = -g_i / tau_i : nS
+    """
+
+
+def _leaky(name: str, equations: str, defaults: dict[str, Any], method: str | None, changes: dict[str, Any]) -> Neuron:
+    parameters = with_changes(name, {"refractory": 2 * ms} | defaults, changes)
+    return Neuron(
+        equations + "i_ext : pA",
+        parameters,
+        threshold="v >= v_th",
+        reset="v = v_reset",
+        refractory="refractory",
+        method=method,
+        start={"v": "e_l"},
+    )
+
+
+def LIFDelta(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Leaky integrate-and-fire; synapses onto `v` move it at once."""
+    equations = "dv/dt = (e_l - v) / tau_m + i_ext / c_m : mV (unless refractory)\n"
+    return _leaky("LIFDelta", equations, _MEMBRANE, method, parameters)
+
+
+def LIFExp(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Leaky integrate-and-fire; synapses onto `i_e` and `i_i` start currents that decay. Inhibitory weights are negative."""
+    equations = """
+    dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
+    di_e/dt = -i_e / tau_e : pA
+    di_i/dt = -i_i / tau_i : pA
+    """
+    return _leaky("LIFExp", equations, _MEMBRANE | _CURRENTS, method, parameters)
+
+
+def LIFAlpha(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Leaky integrate-and-fire; a synapse onto `x_e` or `x_i` starts a current that peaks at its weight after tau."""
+    equations = """
+    dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
+    di_e/dt = (exp(1) * x_e - i_e) / tau_e : pA
+    di_i/dt = (exp(1) * x_i - i_i) / tau_i : pA
+    dx_e/dt = -x_e / tau_e : pA
+    dx_i/dt = -x_i / tau_i : pA
+    """
+    return _leaky("LIFAlpha", equations, _MEMBRANE | _CURRENTS, method, parameters)
+
+
+def LIFConductance(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Leaky integrate-and-fire; synapses onto `g_e` and `g_i` open conductances. The defaults are Vogels and Abbott's."""
+    membrane = "dv/dt = (g_l*(e_l - v) + g_e*(e_e - v) + g_i*(e_i - v) + i_ext) / c_m : mV (unless refractory)"
+    defaults = {"c_m": 200 * pF, "g_l": 10 * nS, "e_l": -60 * mV, "v_th": -50 * mV, "v_reset": -60 * mV}
+    defaults |= _CONDUCTANCES | {"refractory": 5 * ms}
+    return _leaky("LIFConductance", membrane + _DECAYING_CONDUCTANCES, defaults, method, parameters)
+
+
+def AdEx(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Adaptive exponential integrate-and-fire (Brette and Gerstner, 2005), with conductances `g_e` and `g_i`."""
+    equations = """
+    upswing = g_l * delta_t * exp((min(v, v_peak) - v_t) / delta_t) : pA
+    dv/dt = (g_l*(e_l - v) + upswing + g_e*(e_e - v) + g_i*(e_i - v) - w + i_ext) / c_m : mV (unless refractory)
+    dw/dt = (a*(min(v, v_peak) - e_l) - w) / tau_w : pA
+    i_ext : pA"""
+    defaults = {"c_m": 281 * pF, "g_l": 30 * nS, "e_l": -70.6 * mV, "v_t": -50.4 * mV, "delta_t": 2 * mV}
+    defaults |= {"a": 4 * nS, "b": 80.5 * pA, "tau_w": 144 * ms, "v_peak": 0 * mV, "v_reset": -70.6 * mV}
+    return Neuron(
+        equations + _DECAYING_CONDUCTANCES,
+        with_changes("AdEx", defaults | _CONDUCTANCES | {"refractory": 0 * ms}, parameters),
+        threshold="v >= v_peak",
+        reset="v = v_reset; w += b",
+        refractory="refractory",
+        method=method,
+        start={"v": "e_l"},
+    )
+
+
+def Izhikevich(**parameters: Any) -> Neuron:
+    """Izhikevich's 2003 cell with the paper's scheme and its plain numbers; the defaults spike regularly.
+
+    A synapse onto `i_syn` acts as that input does over the paper's step of 1 ms, at any dt; so does `noise`, the
+    standard deviation of a random input. Synapses onto `v` move it at once.
+    """
+    return Neuron(
+        """
+        v : 1
+        u : 1
+        i_syn : 1
+        i_ext : 1
+        h = dt / ms : 1
+        drive = i_ext + i_syn / h + noise * randn() / sqrt(h) : 1
+        """,
+        with_changes("Izhikevich", {"a": 0.02, "b": 0.2, "c": -65, "d": 8, "noise": 0}, parameters),
+        update="""
+        v += h / 2 * (0.04*v**2 + 5*v + 140 - u + drive)
+        v += h / 2 * (0.04*v**2 + 5*v + 140 - u + drive)
+        u += h * a * (b*v - u)
+        i_syn = 0
+        """,
+        threshold="v >= 30",
+        reset="v = c; u += d",
+        start={"v": -65, "u": "b * v"},
+    )

@@ -1,0 +1,35 @@
+"""Checks a value given for a variable, parameter or rate, and strips its unit."""
+
+from typing import Any, TypeAlias
+
+from ..algebra.expr import Array, Expr
+from ..clock import Clock
+from ..errors import InputError
+from ..quantities import Unit, magnitude, require_not_negative, require_unit
+from ..values.distributions import Distribution
+from ..values.sampled import Sampled
+
+#: An array is in inner units, and is indexed [neuron] or not at all.
+Declared: TypeAlias = Array | Distribution | Sampled | Expr
+
+
+def declare(value: Any, unit: Unit, size: int, clock: Clock, what: str) -> Declared:
+    if isinstance(value, Distribution | Sampled):
+        require_unit(value.unit, unit, what, value)
+        if isinstance(value, Sampled):
+            clock.interval(value.every, f"the interval of {what}")
+            if value.values.shape[2] not in (1, size):
+                raise InputError(f"{what} needs samples for 1 or {size} neurons, but has {value.values.shape[2]}")
+        return value
+    numbers = magnitude(value, unit, what)
+    if numbers.shape not in ((), (1,), (size,)):
+        raise InputError(f"{what} needs one value or {size} values, but has shape {numbers.shape}")
+    return numbers
+
+
+def require_never_negative(value: Declared, unit: Unit, what: str) -> None:
+    if isinstance(value, Distribution):
+        if value.bounds[0] < 0:
+            raise InputError(f"{what} must not be negative, but {value} can be; TruncatedNormal takes a low bound")
+    elif not isinstance(value, Expr):
+        require_not_negative(value.values if isinstance(value, Sampled) else value, unit, what)

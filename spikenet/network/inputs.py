@@ -1,0 +1,73 @@
+"""Drive that needs no source population."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, UnknownNameError, suggestion
+from ..quantities import HERTZ, MILLISECOND, NUMBER, Unit
+from .declared import Declared, declare, require_never_negative
+from .population import Selection
+
+
+class Input:
+    """Acts on one name of some cells. Its values can differ between neurons, and be set between runs."""
+
+    _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count")
+
+    def __init__(self, name: str, target: Selection, variable: str, values: dict[str, tuple[Any, Unit]]) -> None:
+        self.name, self.target, self.variable = name, target, variable
+        self.units = {each: unit for each, (_, unit) in values.items()}
+        self.values = {each: self.declare(each, value, len(target)) for each, (value, _) in values.items()}
+
+    def known_name(self, name: str) -> str:
+        if name not in self.units:
+            raise UnknownNameError(f"input {self.name!r} has no value {name!r}. {suggestion(name, self.units)}")
+        return name
+
+    def describe(self, name: str) -> str:
+        return f"{name!r} of input {self.name!r}"
+
+    def declare(self, name: str, value: Any, size: int) -> Declared:
+        declared = declare(value, self.units[name], size, self.target.population.clock, self.describe(name))
+        self.check(name, declared)
+        return declared
+
+    def check(self, name: str, value: Declared) -> None:
+        if name in self._NEVER_NEGATIVE:
+            require_never_negative(value, self.units[name], self.describe(name))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
+
+
+class PoissonInput(Input):
+    """A private Poisson train for each target; every event adds `weight` to the variable."""
+
+    def __init__(self, name: str, target: Selection, variable: str, rate: Any, weight: Any) -> None:
+        unit = target.population.units[variable]
+        super().__init__(name, target, variable, {"rate": (rate, HERTZ), "weight": (weight, unit)})
+
+
+class Pulses(Input):
+    """While a pulse is on, the equations see the variable or parameter raised by `amplitude`."""
+
+    def __init__(
+        self, name: str, target: Selection, variable: str, amplitude: Any, times: dict[str, Any], count: Any
+    ) -> None:
+        values = {each: (time, MILLISECOND) for each, time in times.items() if time is not None}
+        if count is not None:
+            if "period" not in values:
+                raise InputError(f"input {name!r} has a count, so it needs a period")
+            values["count"] = (count, NUMBER)
+        super().__init__(name, target, variable, {"amplitude": (amplitude, target.population.units[variable])} | values)
+
+    def check(self, name: str, value: Declared) -> None:
+        super().check(name, value)
+        if isinstance(value, np.ndarray):
+            dt = self.target.population.clock.dt
+            if name == "count" and (value != np.floor(value)).any():
+                raise InputError(f"{self.describe(name)} must be a whole number, not {value}")
+            too_short = value < dt * (1 - 1e-6) if name == "period" else (value > 0) & (value < dt / 2)
+            if name in ("period", "width") and too_short.any():
+                raise InputError(f"{self.describe(name)} is {value.min():g} ms, less than a step of {dt:g} ms")

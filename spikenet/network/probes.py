@@ -1,0 +1,63 @@
+"""What to record."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..algebra.expr import Expr
+from ..clock import LAST_STEP, Clock
+from ..errors import InputError
+from ..quantities import Unit
+from .population import Selection
+
+
+def window(start: Any, stop: Any, clock: Clock, what: str) -> range:
+    """The steps during which a probe records."""
+    first = 0 if start is None else clock.step_at(start, f"start of {what}")
+    end = LAST_STEP if stop is None else clock.step_at(stop, f"stop of {what}")
+    if end <= first:
+        raise InputError(f"{what} stops at {clock.time(end):g} ms, not after its start at {clock.time(first):g} ms")
+    return range(first, end)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    neurons: Selection
+    steps: range
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """Equal for probes that record the same, also in different copies of a network."""
+        return type(self).__name__, str(self.neurons), self.steps.start, self.steps.stop, self.steps.step
+
+
+class SpikeProbe(Probe):
+    """Records the spikes that are found during `steps`, and so stamped one step later."""
+
+    @property
+    def is_complete(self) -> bool:
+        return self.neurons.is_whole and self.steps == range(LAST_STEP)
+
+
+@dataclass(frozen=True, eq=False)
+class TraceProbe(Probe):
+    """Samples an expression at the start of each of `steps`."""
+
+    text: str
+    expr: Expr
+    unit: Unit
+    mean: bool
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self.text, self.mean
+
+
+@dataclass(frozen=True, eq=False)
+class CountProbe(Probe):
+    """Counts spikes in bins; `steps` holds the first step of each."""
+
+    pooled: bool
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self.pooled

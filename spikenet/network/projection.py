@@ -1,0 +1,115 @@
+"""Chemical synapses: each spike adds a weight to a variable of its targets, after a delay."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..errors import InputError
+from ..quantities import MILLISECOND, Unit, magnitude, require_unit
+from ..values.distributions import Distribution
+from .declared import require_never_negative
+from .population import Selection
+from .wiring import FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
+
+#: An array is one value, one for each synapse, or a matrix that broadcasts to [source, target].
+SynapseValue: TypeAlias = Array | Distribution
+
+LONGEST_DELAY = 2**16 - 1  # steps
+
+
+def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | None, what: str) -> SynapseValue:
+    if isinstance(value, Distribution):
+        require_unit(value.unit, unit, what, value)
+        return value
+    numbers = magnitude(value, unit, what)
+    is_matrix = numbers.ndim == 2 and all(length in (1, end) for length, end in zip(numbers.shape, ends, strict=True))
+    if numbers.ndim and not is_matrix and numbers.shape != (count,):
+        listed = "" if count is None else f", {count} values"
+        raise InputError(
+            f"{what} needs one value, a distribution{listed} or a matrix of shape {ends}, but has shape {numbers.shape}"
+        )
+    return numbers
+
+
+class Projection:
+    """The synapses made by one call of `Network.connect`."""
+
+    def __init__(
+        self,
+        name: str,
+        pre: Selection,
+        post: Selection,
+        variable: str,
+        wiring: Any,
+        weight: Any,
+        delay: Any,
+        self_connections: bool,
+    ) -> None:
+        self.name, self.pre, self.post, self.variable = name, pre, post, variable
+        self.unit = post.population.units[variable]
+        self.ends = (len(pre), len(post))
+        if not pre.population.can_spike:
+            raise InputError(f"{self}: population {pre.population.name!r} has no threshold, so it never spikes")
+        weights_listed = isinstance(weight, list | tuple) or np.ndim(getattr(weight, "magnitude", weight)) > 0
+        self.wiring = as_wiring(wiring, *self.ends, weights_listed, str(self))
+        self.skips_self = not self_connections and pre.population is post.population
+        self._require_partners()
+        count = self.wiring.listed_count(*self.ends)
+        self.weight = self.declare_weight(weight, count)
+        what = f"the delay of {self}"
+        self.delay = np.zeros(()) if delay is None else synapse_value(delay, MILLISECOND, self.ends, count, what)
+        require_never_negative(self.delay, MILLISECOND, what)
+        delays = np.array(self.delay.bounds) if isinstance(self.delay, Distribution) else self.delay
+        drawn = isinstance(self.delay, Distribution)  # Its far tail may be past the limit without ever being drawn.
+        steps = post.population.clock.steps(delays.min() if drawn else delays, what, LONGEST_DELAY)
+        self.may_be_immediate = bool((steps == 0).any())
+        self.may_be_delayed = drawn or bool((steps > 0).any())
+
+    def declare_weight(self, weight: Any, count: int | None) -> SynapseValue:
+        return synapse_value(weight, self.unit, self.ends, count, f"the weight of {self}")
+
+    def _require_partners(self) -> None:
+        """A rule that draws partners needs some to draw from."""
+
+        def lacks(choosers: Selection, pool: Selection) -> bool:
+            only_itself = self.skips_self and len(pool) == 1 and pool.ids[0] in choosers.ids
+            return len(choosers) > 0 and (len(pool) == 0 or only_itself)
+
+        match self.wiring:
+            case FixedInDegree(k=wanted):
+                stuck = lacks(self.post, self.pre)
+            case FixedOutDegree(k=wanted):
+                stuck = lacks(self.pre, self.post)
+            case FixedTotal(n=wanted):
+                stuck = 0 in self.ends or (self.ends == (1, 1) and lacks(self.pre, self.post))
+            case _:
+                return
+        if wanted and stuck:
+            raise InputError(f"{self}: {self.wiring} has no partner to draw")
+
+    def __str__(self) -> str:
+        return f"projection {self.name!r}"
+
+    def __repr__(self) -> str:
+        return f"<Projection {self.name}: {self.wiring}>"
+
+
+@dataclass(frozen=True)
+class Connections:
+    """The synapses of a projection, with the weights and delays that are really used."""
+
+    #: Indices within the source and target selections, as `Edges` takes them.
+    pre: Array
+    post: Array
+    #: The same neurons' indices in their populations, as in `Spikes.ids`.
+    pre_ids: Array
+    post_ids: Array
+    #: In the unit of the target variable.
+    weight: Array
+    #: In ms.
+    delay: Array
+
+    def __len__(self) -> int:
+        return len(self.pre)

@@ -1,0 +1,112 @@
+"""Rules for who connects to whom. Indices count within the source and target selections."""
+
+from abc import ABC
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..errors import InputError, OutOfRangeError
+from ..quantities import NUMBER, scalar, shown, whole_number
+from .population import MOST_NEURONS, indices
+
+_MOST_SYNAPSES = 2**40
+
+
+class Wiring(ABC):  # noqa: B024
+    def check(self, sources: int, targets: int, what: str) -> None:  # noqa: B027
+        """Refuse ends that the rule cannot join."""
+
+    def listed_count(self, sources: int, targets: int) -> int | None:
+        """The length of a flat array of weights or delays, if the synapses have an order that users can know."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(shown, vars(self).values()))})"
+
+
+class AllToAll(Wiring):
+    """Every source to every target."""
+
+    def listed_count(self, sources: int, targets: int) -> int:
+        return sources * targets
+
+
+class OneToOne(Wiring):
+    """The k-th source to the k-th target."""
+
+    def check(self, sources: int, targets: int, what: str) -> None:
+        if sources != targets:
+            raise InputError(f"{what}: OneToOne needs as many sources as targets, not {sources} and {targets}")
+
+    def listed_count(self, sources: int, targets: int) -> int:
+        return sources
+
+
+class FixedProbability(Wiring):
+    """Each pair independently, with probability `p`. No pair is drawn twice."""
+
+    def __init__(self, p: float) -> None:
+        self.p = scalar(p, NUMBER, "p of FixedProbability")
+        if not 0 <= self.p <= 1:
+            raise InputError(f"p of FixedProbability must be from 0 to 1, not {p}")
+
+
+class FixedInDegree(Wiring):
+    """Each target draws `k` sources, with replacement: a pair can come up twice."""
+
+    def __init__(self, k: int) -> None:
+        self.k = whole_number(k, "k of FixedInDegree", 0, MOST_NEURONS)
+
+
+class FixedOutDegree(Wiring):
+    """Each source draws `k` targets, with replacement: a pair can come up twice."""
+
+    def __init__(self, k: int) -> None:
+        self.k = whole_number(k, "k of FixedOutDegree", 0, MOST_NEURONS)
+
+
+class FixedTotal(Wiring):
+    """`n` synapses, each drawing its source and its target: a pair can come up twice."""
+
+    def __init__(self, n: int) -> None:
+        self.n = whole_number(n, "n of FixedTotal", 0, _MOST_SYNAPSES)
+
+
+class Edges(Wiring):
+    """A synapse from `pre[k]` to `post[k]` for each k. A single index stands for all the edges."""
+
+    def __init__(self, pre: Any, post: Any) -> None:
+        sources, targets = indices(pre, MOST_NEURONS, "pre of Edges"), indices(post, MOST_NEURONS, "post of Edges")
+        if np.ndim(pre) == np.ndim(post) == 1 and len(sources) != len(targets):
+            raise InputError(f"Edges needs pre and post of one length, not {len(sources)} and {len(targets)}")
+        self.pre: Array
+        self.post: Array
+        self.pre, self.post = np.broadcast_arrays(sources, targets)
+
+    def check(self, sources: int, targets: int, what: str) -> None:
+        for name, ends, size in (("pre", self.pre, sources), ("post", self.post, targets)):
+            if len(ends) and ends.max() >= size:
+                raise OutOfRangeError(f"{what}: {name} of Edges must be from 0 to {size - 1}, but holds {ends.max()}")
+
+    def listed_count(self, sources: int, targets: int) -> int:
+        return len(self.pre)
+
+
+def as_wiring(given: Any, sources: int, targets: int, values_listed: bool, what: str) -> Wiring:
+    """A rule, or a SciPy sparse matrix indexed [source, target]."""
+    if hasattr(given, "tocoo"):
+        matrix = given.tocoo()
+        if matrix.shape != (sources, targets):
+            raise InputError(f"{what}: the matrix must have shape {(sources, targets)}, not {matrix.shape}")
+        if not values_listed and not np.isin(matrix.data, (0, 1)).all():
+            raise InputError(
+                f"{what}: the matrix holds values other than 1, which have no unit. "
+                "Pass weight=matrix.tocoo().data * unit to use them, or matrix != 0 for the pattern alone."
+            )
+        present = slice(None) if values_listed else matrix.data != 0
+        given = Edges(matrix.row[present], matrix.col[present])
+    if not isinstance(given, Wiring):
+        raise InputError(f"{what}: the wiring must be a rule such as AllToAll() or a sparse matrix, not {shown(given)}")
+    given.check(sources, targets, what)
+    return given

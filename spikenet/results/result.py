@@ -1,0 +1,221 @@
+"""What one stretch of a simulation recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..equations import text
+from ..errors import InputError, UnknownNameError, suggestion
+from ..network.population import Selection
+from ..network.probes import CountProbe, TraceProbe
+from ..plan import Recording
+from .catalog import Catalog, pick
+from .records import Counts, Spikes, Trace
+from .spike_store import SpikeStore
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Bins(NamedTuple):
+    first: int
+    #: Indexed [realization, bin, column].
+    values: Array
+
+    @classmethod
+    def summed(cls, parts: Sequence[Bins]) -> Bins:
+        """A bin that a stretch's end cuts through is in both stretches."""
+        filled = [each for each in parts if each.values.shape[1]] or [parts[0]]
+        first, end = min(each.first for each in filled), max(each.first + each.values.shape[1] for each in filled)
+        rows, _, columns = parts[0].values.shape
+        total = np.zeros((rows, end - first, columns), np.int64)
+        for each in filled:
+            total[:, each.first - first :][:, : each.values.shape[1]] += each.values
+        return cls(first, total)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    catalog: Catalog
+    #: The steps that were run.
+    steps: range
+    device: str
+    #: Whether the device rounds as IEEE 754 says, so that every other such device gives these very bits.
+    bit_exact: bool
+    wall_seconds: float
+    _spikes: SpikeStore
+    _traces: list[Array]
+    _counts: list[Bins]
+
+    @property
+    def start(self) -> float:
+        """In ms."""
+        return float(self.catalog.clock.time(self.steps.start))
+
+    @property
+    def stop(self) -> float:
+        """In ms."""
+        return float(self.catalog.clock.time(self.steps.stop))
+
+    @property
+    def realizations(self) -> Array:
+        return self.catalog.realizations
+
+    def spikes(self, neurons: Selection | str, realization: int | None = None) -> Spikes:
+        """The recorded spikes of one realization, by default the first."""
+        population, wanted = self._spiking(neurons)
+        stamps, ids = self._spikes.of(population, self.catalog.row(realization))
+        if wanted is not None:
+            chosen = np.isin(ids, wanted)
+            stamps, ids = stamps[chosen], ids[chosen]
+        return Spikes(self.catalog.clock.time(stamps), stamps, ids)
+
+    def _spiking(self, neurons: Selection | str) -> tuple[int, Array | None]:
+        population, wanted = self.catalog.resolve(neurons)
+        recorded = [each.neurons for each in self.catalog.spikes if each.population == population]
+        if not recorded or (wanted is not None and not np.isin(wanted, np.concatenate(recorded)).all()):
+            raise InputError(
+                f"the spikes of {neurons} were not recorded; call record_spikes before making the Simulation"
+            )
+        return population, wanted
+
+    def rates(self, neurons: Selection | str) -> Array:
+        """In Hz while their spikes were recorded, indexed [realization, neuron]; NaN for a neuron that never was."""
+        population, wanted = self._spiking(neurons)
+        size = self.catalog.populations[self.catalog.names[population]]
+        recordings = [each for each in self.catalog.spikes if each.population == population]
+        ends = {
+            min(max(end, self.steps.start), self.steps.stop)
+            for r in recordings
+            for end in (r.steps.start, r.steps.stop)
+        }
+        watched = np.zeros(size, np.int64)
+        for first, end in pairwise(sorted(ends)):
+            during = [each.neurons for each in recordings if first in each.steps]
+            watched[np.concatenate([np.empty(0, int), *during])] += end - first
+        rows = range(len(self.realizations))
+        counts = np.array([np.bincount(self._spikes.of(population, row)[1], minlength=size) for row in rows])
+        rates = counts * 1000 / np.where(watched, self.catalog.clock.time(watched), np.nan)
+        return rates if wanted is None else rates[:, wanted]
+
+    def trace(
+        self, neurons: Selection | TraceProbe | str, expression: str | None = None, *, mean: bool | None = None
+    ) -> Trace:
+        """What `Network.record` sampled. Give the neurons and the expression, or what that call returned."""
+        catalog, steps = self.catalog, None
+        if isinstance(neurons, TraceProbe):
+            neurons, expression, mean, steps = neurons.neurons, neurons.text, neurons.mean, neurons.steps
+        population, ids = catalog.resolve(neurons)
+        own = {k: name for k, (name, _) in enumerate(catalog.expressions) if catalog.traces[k].population == population}
+        wanted = text.expression(expression or "", "the expression of a trace").text
+        numbers = [k for k, name in own.items() if name.replace(" ", "") == wanted.replace(" ", "")]
+        if not numbers:
+            raise UnknownNameError(f"{expression!r} of {neurons} was not recorded. {suggestion(wanted, own.values())}")
+        k, columns = self._pick(catalog.traces, numbers, neurons, ids, mean, steps, f"{wanted!r} of {neurons}")
+        recording, unit = catalog.traces[k], catalog.expressions[k][1]
+        due = recording.due(self.steps.start, self.steps.stop)
+        times = catalog.clock.time(recording.steps.start + np.arange(due.start, due.stop) * recording.steps.step)
+        values = self._traces[k][:, :, 0 if recording.pooled else columns]
+        return Trace(times, unit.from_inner(values), recording.neurons[columns].copy(), unit.name)
+
+    def counts(self, neurons: Selection | CountProbe | str, *, pooled: bool | None = None) -> Counts:
+        """What `Network.record_counts` counted. Give the neurons, or what that call returned."""
+        catalog, steps = self.catalog, None
+        if isinstance(neurons, CountProbe):
+            neurons, pooled, steps = neurons.neurons, neurons.pooled, neurons.steps
+        population, ids = catalog.resolve(neurons)
+        numbers = [k for k, each in enumerate(catalog.counts) if each.population == population]
+        k, columns = self._pick(catalog.counts, numbers, neurons, ids, pooled, steps, f"the spike count of {neurons}")
+        recording, (first, values) = catalog.counts[k], self._counts[k]
+        edges = recording.steps.start + (first + np.arange(values.shape[1] + 1)) * recording.steps.step
+        edges = np.clip(np.minimum(edges, recording.steps.stop), self.steps.start, self.steps.stop)
+        values = values[:, :, 0 if recording.pooled else columns]
+        return Counts(catalog.clock.time(edges), values, recording.neurons[columns].copy())
+
+    @staticmethod
+    def _pick(
+        recordings: Sequence[Recording],
+        numbers: list[int],
+        neurons: Selection | str,
+        ids: Array | None,
+        pooled: bool | None,
+        steps: range | None,
+        what: str,
+    ) -> tuple[int, Array | slice]:
+        numbers = [
+            k for k in numbers if pooled in (None, recordings[k].pooled) and steps in (None, recordings[k].steps)
+        ]
+        if isinstance(neurons, Selection) and any(np.array_equal(recordings[k].neurons, neurons.ids) for k in numbers):
+            ids = neurons.ids
+        return pick(recordings, numbers, ids, what)
+
+    def parts(self) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
+        """All that was recorded: a label, what identifies it, and its arrays."""
+        catalog = self.catalog
+        for name in sorted({catalog.names[each.population] for each in catalog.spikes}):
+            population, rows = catalog.names.index(name), range(len(self.realizations))
+            yield f"the spikes of {name!r}", (name,), (a for row in rows for a in self._spikes.of(population, row))
+        traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, self._traces, strict=True)
+        for about, (expression, _), values in sorted(traces, key=lambda each: (each[0], each[1][0])):
+            # The bits of a NaN, which a recorded expression may well be, differ between devices.
+            yield (
+                f"the trace {expression!r} of {about[0]!r}",
+                (about, expression),
+                [np.where(values == values, values, np.nan)],
+            )
+        counts = zip(map(catalog.describe, catalog.counts), self._counts, strict=True)
+        for about, bins in sorted(counts, key=lambda each: each[0]):
+            yield f"the spike counts of {about[0]!r}", about, [bins.values]
+
+    def digest(self) -> str:
+        """A hash of all that was recorded. It is the same on every exact device, however the run was cut."""
+        hasher = sha256(ascii((self.steps.start, self.steps.stop, self.catalog.clock.dt)).encode())
+        for _, identity, arrays in self.parts():
+            hasher.update(ascii(identity).encode())
+            for array in arrays:
+                hasher.update(ascii(array.shape).encode())
+                hasher.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).data)
+        return hasher.hexdigest()
+
+    @staticmethod
+    def concatenate(results: Iterable[Result] | Result, *more: Result) -> Result:
+        """Join stretches that follow one another, as if they had been one run."""
+        stretches = [*([results] if isinstance(results, Result) else results), *more]
+        if not stretches or not all(isinstance(each, Result) for each in stretches):
+            raise InputError("concatenate needs one or more results")
+        for earlier, later in pairwise(stretches):
+            if later.catalog is not earlier.catalog:
+                for name, value in earlier.catalog.identity.items():
+                    if later.catalog.identity[name] != value:
+                        raise InputError(f"these results cannot be joined: they differ in {name}")
+            if earlier.steps.stop != later.steps.start:
+                raise InputError(f"one result stops at {earlier.stop:g} ms, but the next starts at {later.start:g} ms")
+        catalog = stretches[0].catalog
+        return Result(
+            catalog,
+            range(stretches[0].steps.start, stretches[-1].steps.stop),
+            ", ".join(dict.fromkeys(each.device for each in stretches)),
+            all(each.bit_exact for each in stretches),
+            sum(each.wall_seconds for each in stretches),
+            SpikeStore(catalog, [events for each in stretches for events in each._spikes.events]),
+            [np.concatenate(parts, axis=1) for parts in zip(*(each._traces for each in stretches), strict=True)],
+            [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
+        )
+
+    def plot_raster(self, *neurons: Selection | str, realization: int | None = None, ax: Axes | None = None) -> Axes:
+        """Draw one realization's spikes, by default those of all recorded populations. Returns the axes."""
+        from .raster import plot_raster
+
+        return plot_raster(self, neurons, realization, ax)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: {self.start:g} to {self.stop:g} ms, {len(self.realizations)} realization(s), on {self.device}>"
+        )

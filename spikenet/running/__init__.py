@@ -1,0 +1,1 @@
+"""Running a network: the Simulation, and what it needs besides a Plan."""

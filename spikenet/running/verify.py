@@ -1,0 +1,90 @@
+"""Runs a device beside the reference, and finds where they first differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..errors import DeviceError, NumericalError
+from ..network.network import Network
+from ..plan import Snapshot
+from ..quantities import MILLISECOND
+from .simulation import Simulation
+
+_STRETCH = 256  # steps between comparisons
+
+
+@dataclass(frozen=True)
+class Verdict:
+    device: str
+    steps: int
+    #: The first step after which something differed, and what it was; None if nothing did.
+    step: int | None = None
+    difference: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.step is None
+
+    def __str__(self) -> str:
+        if self:
+            return f"{self.device} equals the reference, bit for bit, over {self.steps:,} steps"
+        return f"{self.device} first differs from the reference in step {self.step}: {self.difference}"
+
+
+def verify(
+    network: Network, duration: Any, realizations: int | Sequence[int] = 1, *, device: Any = "auto", **options: Any
+) -> Verdict:
+    """Compare all state, the input on its way and all recordings. `options` are those of `Simulation`."""
+    tested = Simulation(network, realizations, device=device, **options)
+    if tested.schedule == "reference":
+        raise DeviceError("there is no OpenCL device to verify")
+    pair = (tested, Simulation(network, realizations, device="reference", **options))
+    total, name = network.clock.step_at(duration, "the duration"), f"{tested.device}, {tested.schedule},"
+    for each in pair:
+        each._live.send_opening_spikes()
+    for first in range(0, total, _STRETCH):
+        agreed = pair[1]._live.engine.snapshot()
+        good, bad = 0, min(_STRETCH, total - first)
+        if difference := _difference(pair, None, bad):
+            # Each trial is one run from the agreed state, since a fault may need several steps in one launch.
+            while bad - good > 1:
+                middle = (good + bad) // 2
+                found = _difference(pair, agreed, middle)
+                good, bad, difference = (good, middle, found) if found else (middle, bad, difference)
+            return Verdict(name, total, first + bad - 1, difference)
+    return Verdict(name, total)
+
+
+def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, steps: int) -> str | None:
+    for each in pair if start else ():
+        assert start is not None
+        each._live.engine.load(each._live.lowered.plan, start)
+        each._failure = None
+    duration = MILLISECOND.attach(pair[0].network.clock.time(steps))
+    expected = pair[1].run(duration, progress=False)
+    try:
+        got = pair[0].run(duration, progress=False)
+    except NumericalError as error:
+        return f"on the device alone, {error}"
+    mine, theirs = (each._live.engine.snapshot() for each in pair)
+    names = [each.name for each in pair[0]._live.lowered.populations]
+    for population, state, wanted in zip(names, mine.state, theirs.state, strict=True):
+        for variable, values in state.items():
+            if place := _first_unequal(values, wanted[variable]):
+                where = f"neuron {place[1]}, realization {pair[0].realizations[place[0]]}"
+                return f"{variable!r} of population {population!r}, {where}, is {values[place]}, not {wanted[variable][place]}"
+    for receiver, sums in mine.pending.items():
+        if place := _first_unequal(sums, theirs.pending[receiver]):
+            variable, where = pair[0]._live.lowered.inlet(receiver).variable, f"neuron {place[2]}"
+            return f"the input on its way to {variable!r} of population {names[receiver.population]!r}, {where}"
+    for (label, _, arrays), (_, _, wanted_arrays) in zip(got.parts(), expected.parts(), strict=True):
+        if any(a.tobytes() != b.tobytes() for a, b in zip(arrays, wanted_arrays, strict=True)):
+            return label
+    return None
+
+
+def _first_unequal(a: Array, b: Array) -> tuple[int, ...]:
+    unequal = np.argwhere(a.view(f"u{a.itemsize}") != b.view(f"u{b.itemsize}"))
+    return tuple(unequal[0].tolist()) if len(unequal) else ()

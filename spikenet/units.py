@@ -1,0 +1,57 @@
+"""Units, as Pint objects: `from spikenet.units import ms, mV, nS`. Equations know the same names.
+
+Quantities from any other Pint registry are accepted wherever these are.
+"""
+
+from typing import Any
+
+import pint
+
+# Pint's full set of definitions takes longer to load than most networks take to build.
+registry: Any = pint.UnitRegistry(
+    """
+    femto- = 1e-15 = f-
+    pico- = 1e-12 = p-
+    nano- = 1e-9 = n-
+    micro- = 1e-6 = µ- = μ- = u-
+    milli- = 1e-3 = m-
+    centi- = 1e-2 = c-
+    kilo- = 1e3 = k-
+    mega- = 1e6 = M-
+    giga- = 1e9 = G-
+    second = [time] = s = sec
+    meter = [length] = m = metre
+    gram = [mass] = g
+    ampere = [current] = A = amp
+    mole = [substance] = mol
+    kelvin = [temperature] = K
+    minute = 60 * second = min
+    hour = 3600 * second = h
+    hertz = 1 / second = Hz
+    joule = kilogram * meter ** 2 / second ** 2 = J
+    coulomb = ampere * second = C
+    volt = joule / coulomb = V
+    ohm = volt / ampere = Ω = Ohm
+    siemens = ampere / volt = S
+    farad = coulomb / volt = F
+    liter = 1e-3 * meter ** 3 = l = L = litre
+    molar = mole / liter = M
+    """.splitlines()
+)
+
+
+def _units(names: str) -> list[Any]:
+    return [registry.Unit(name) for name in names.split()]
+
+
+hour, minute, second, ms, us = _units("hour minute second ms us")
+hertz, Hz, kHz, MHz = _units("hertz Hz kHz MHz")
+volt, mV, uV = _units("volt mV uV")
+amp, ampere, mA, uA, nA, pA, fA = _units("amp ampere mA uA nA pA fA")
+siemens, mS, uS, nS, pS = _units("siemens mS uS nS pS")
+farad, uF, nF, pF, fF = _units("farad uF nF pF fF")
+ohm, kohm, Mohm, Gohm = _units("ohm kohm Mohm Gohm")
+coulomb, nC, pC, fC = _units("coulomb nC pC fC")
+meter, cm, mm, um = _units("meter cm mm um")
+mole, molar, mM, uM, nM = _units("mole molar mM uM nM")
+liter, kelvin, joule = _units("liter kelvin joule")

@@ -1,0 +1,128 @@
+"""Distributions for start values, parameters, weights and delays. Each is a formula on four random words."""
+
+from abc import ABC, abstractmethod
+from math import inf, sqrt
+from typing import Any
+
+from ..algebra import random
+from ..algebra.exponential import exp, log, log1p
+from ..algebra.expr import BOOL, F64, Expr, literal
+from ..algebra.floats import at_least, at_most
+from ..algebra.functions import compute
+from ..errors import InputError
+from ..quantities import Unit, require_not_negative, scalar, shown, split
+
+ALWAYS = literal(True, BOOL)
+
+
+class Distribution(ABC):
+    unit: Unit
+    #: No draw falls outside.
+    bounds: tuple[float, float]
+    #: A little under the mean magnitude of a draw; it sets the resolution of weights.
+    typical_size: float
+
+    def __init__(self, **arguments: Any) -> None:
+        self._arguments = {name: value for name, value in arguments.items() if value is not None}
+        name, first = next(iter(self._arguments.items()))
+        self.unit = split(first, f"{name} of {type(self).__name__}")[1]
+
+    def _argument(self, name: str) -> float:
+        return scalar(self._arguments[name], self.unit, f"{name} of {type(self).__name__}")
+
+    def _spread(self) -> float:
+        std = self._argument("std")
+        require_not_negative(std, self.unit, f"std of {type(self).__name__}")
+        return std
+
+    @abstractmethod
+    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+        """A float64 value in inner units, and whether to accept it or to draw again."""
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={shown(v)}' for name, v in self._arguments.items())})"
+
+
+class Uniform(Distribution):
+    """Evenly between `low` and `high`."""
+
+    def __init__(self, low: Any, high: Any) -> None:
+        super().__init__(low=low, high=high)
+        self.bounds = (self._argument("low"), self._argument("high"))
+        if self.bounds[0] > self.bounds[1]:
+            raise InputError(f"{self}: low is above high")
+        self.typical_size = max(map(abs, self.bounds)) * 0.4
+
+    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+        low, high = self.bounds
+        return at_most(low + random.uniform(words[0], words[1], F64) * (high - low), high), ALWAYS
+
+
+class Normal(Distribution):
+    """Gaussian, with this mean and standard deviation."""
+
+    def __init__(self, mean: Any, std: Any) -> None:
+        super().__init__(mean=mean, std=std)
+        self._mean, self._std = self._argument("mean"), self._spread()
+        self.bounds = (self._mean - random.NORMAL_REACH * self._std, self._mean + random.NORMAL_REACH * self._std)
+        self.typical_size = max(abs(self._mean), 0.75 * self._std)
+
+    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+        return self._mean + random.normal(words, F64) * self._std, ALWAYS
+
+
+class TruncatedNormal(Distribution):
+    """A Gaussian, drawn again while it is below `low` or above `high`. `mean` and `std` are those before the cut."""
+
+    def __init__(self, mean: Any, std: Any, low: Any = None, high: Any = None) -> None:
+        super().__init__(mean=mean, std=std, low=low, high=high)
+        self._mean, self._std = self._argument("mean"), self._spread()
+        low = -inf if low is None else self._argument("low")
+        high = inf if high is None else self._argument("high")
+        if low >= high or (self._std == 0 and not low <= self._mean <= high):
+            raise InputError(f"{self}: no value lies between low and high")
+        self._mode = min(max(self._mean, low), high)
+        reach = random.NORMAL_REACH * self._std
+        self.bounds = (max(low, self._mode - reach), min(high, self._mode + reach))
+        self._depth = abs(self._mode - self._mean) / (self._std or 1)
+        width = min(self._std / (1 + self._depth), self.bounds[1] - self.bounds[0])
+        self.typical_size = 0.2 * max(abs(self._mode), width)
+
+    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+        """Robert's (1995) choice of proposals, so that even a narrow or distant window accepts about half."""
+        (low, high), std, depth = self.bounds, self._std, self._depth
+        spot, chance = random.uniform(words[0], words[1], F64), random.uniform(words[2], words[3], F64)
+        if (high - low) * (1 + depth) < 2 * std:
+            value = at_most(low + spot * (high - low), high)
+            z = (value - self._mean) / std
+            return value, chance < exp((depth * depth - z * z) * 0.5)
+        if depth == 0:
+            value, likely = self._mean + random.normal(words, F64) * std, ALWAYS
+        else:
+            rate = (depth + sqrt(depth * depth + 4)) / 2
+            beyond = -log(spot) / rate
+            value = self._mode + beyond * (std if self._mode > self._mean else -std)
+            miss = beyond + (depth - rate)
+            likely = chance < exp(miss * miss * -0.5)
+        return value, likely & (value >= low) & (value <= high)
+
+
+class LogNormal(Distribution):
+    """Lognormal. `mean` and `std` are those of the values, not of their logarithm; a negative mean flips the sign."""
+
+    def __init__(self, mean: Any, std: Any) -> None:
+        super().__init__(mean=mean, std=std)
+        self._mean = self._argument("mean")
+        if self._mean == 0:
+            raise InputError(f"{self}: the mean is that of the values, so it cannot be zero")
+        ratio = self._spread() / self._mean
+        self._log_variance = float(compute(log1p(literal(ratio * ratio)), {}))
+        furthest = float(compute(self._value(literal(random.NORMAL_REACH)), {}))
+        self.bounds = (min(furthest, 0), max(furthest, 0))
+        self.typical_size = abs(self._mean)
+
+    def _value(self, z: Expr) -> Expr:
+        return exp(z * sqrt(self._log_variance) - self._log_variance / 2) * self._mean
+
+    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+        return self._value(at_least(random.normal(words, F64), -random.NORMAL_REACH)), ALWAYS
