@@ -87,7 +87,7 @@ void advance(STEP_ARGUMENTS) {
 #endif
                         log_spikes(log + at, launch, now, list[k].neuron, list[k].spikes);
                     }
-                    fan_out(WIRING, segment, list[k].spikes, ring, turn, launch.ring_size, 0, 1);
+                    fan_out(WIRING, segment, list[k].spikes, ring, turn, launch.ring_size, 0);
                 }
             }
         }

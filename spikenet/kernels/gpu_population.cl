@@ -3,20 +3,30 @@ case $kind: {
     $shared
     $spike_type spikes[PER_ITEM];
     bool any_fired = false;
-    real health = 0;  // NaN and infinity survive a sum
     EACH_NEURON {
         $load
         $sample
         $advance
         any_fired |= spikes[k] != 0;
-        health += $health;
     }
-    if (any_fired || !IS_FINITE(health)) EACH_NEURON {
-        if (spikes[k]) {
+    if (any_fired) {
+        uint fired = 0;
+        EACH_NEURON if (spikes[k]) {
             $reset
-            if (neuron < population.size) PUSH(population.first_id + neuron, spikes[k]);
+            fired |= 1 << k;
+            if (MANY_SPIKES && neuron < population.size) PUSH(neuron, spikes[k])
         }
-        if (!IS_FINITE(health) && neuron < population.size && !IS_FINITE($health)) atomic_or(tally, SICK);
+        for (uint k; !MANY_SPIKES && fired; fired ^= 1 << k) {
+            k = 31 - clz(fired);
+            if (first + STRIDE(k) < population.size) PUSH(first + STRIDE(k), 1)
+        }
+    }
+    real health;  // NaN and infinity survive a sum
+    EACH_NEURON health = k ? health + ($health) : $health;
+    if (!IS_FINITE(health)) {
+        bool is_sick = false;
+        EACH_NEURON is_sick |= neuron < population.size && !IS_FINITE($health);
+        if (is_sick) atomic_or(tally, SICK);
     }
     if (IS_TIDY_STEP) EACH_NEURON {
         $tidy

@@ -4,40 +4,70 @@
 // registers; if the receivers fit, they stay in local memory. Stepped, a group takes its tiles through one step.
 
 #define TILES_PER_GROUP (GROUP / 32)
-#define EACH_NEURON _Pragma("unroll") for (uint k = 0, neuron = first; k < PER_ITEM; k++, neuron += 32)
 #define SICK 0x80000000u  // in a tally
+
+// A work-item's neurons lie in runs of RUN, which it moves with one wide access; the runs of 32 work-items are adjacent.
+#define STRIDE(k) ((k) / RUN * 32 * RUN + (k) % RUN)
+#define EACH_NEURON _Pragma("unroll") for (uint k = 0, neuron = first; k < PER_ITEM; k++, neuron = first + STRIDE(k))
+#if RUN == 1
+#define RUN_OF(type) type
+#else
+#define RUN_OF(type) JOIN(type, RUN)
+#endif
+#define EACH_RUN _Pragma("unroll") for (uint j = 0; j < PER_ITEM; j += RUN)
+#define LOAD(space, type, array, values) EACH_RUN {                                                        \
+    const union { RUN_OF(type) whole; type at[RUN]; } run = {*(space const RUN_OF(type) *)((array) + first + 32 * j)}; \
+    _Pragma("unroll") for (uint m = 0; m < RUN; m++) values[j + m] = run.at[m]; }
+#define STORE(space, type, array, value) EACH_RUN {                                                        \
+    union { RUN_OF(type) whole; type at[RUN]; } run;                                                             \
+    _Pragma("unroll") for (uint m = 0, k = j; m < RUN; m++, k++) run.at[m] = value;                              \
+    *(space RUN_OF(type) *)((array) + first + 32 * j) = run.whole; }
 
 #if LOCAL_RING
 #define FENCE CLK_LOCAL_MEM_FENCE
-#define CLEAR(place, held) place = 0
 #else
 #define FENCE (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#define CLEAR(place, held) if (held != 0) place = 0  // most are zero already, and a store to global memory is dear
 #endif
 
-#if MANY_SPIKES
-#define SPIKES_OF(place) list_spikes[place]
-#define PUSH(id, count) { const uint place = atomic_inc(tally) & ~SICK; list[place] = (id); list_spikes[place] = (count); }
-#else
-#define SPIKES_OF(place) 1
-#define PUSH(id, count) list[atomic_inc(tally) & ~SICK] = (id)
-#endif
+// Most receivers are zero already, and a store to global memory is dear.
+#define TAKE_SUMS(sums, inlet)                      \
+    receiver sums[PER_ITEM], any_##sums = 0;        \
+    LOAD(RING_SPACE, receiver, inlet, sums)         \
+    EACH_NEURON any_##sums |= sums[k];              \
+    if (LOCAL_RING || any_##sums) STORE(RING_SPACE, receiver, inlet, 0)
+
+typedef struct __attribute__((aligned(32))) {
+    receiver ring[LOCAL_RING ? LOCAL_RING : 1];
+    uint tallies[2];  // of the list; while one is read, the other is cleared
+    uint logged;
+    int spikes[MANY_SPIKES ? GROUP * PER_ITEM : 1];
+    neuron_id list[GROUP * PER_ITEM];
+} Shared;
+
+#define SPIKES_OF(place) (MANY_SPIKES ? shared->spikes[place] : 1)
+#define PUSH(neuron, count) {                                   \
+    const uint place = atomic_inc(tally) & ~SICK;               \
+    shared->list[place] = population.first_id + (neuron);       \
+    if (MANY_SPIKES) shared->spikes[place] = (count); }
 
 #define TAKE_TILE(number) {                                      \
     population.kind = ~0u;                                       \
     if ((number) < launch.tiles) {                               \
         population = populations[tiles[number].population];      \
-        first = tiles[number].first + me % 32;                   \
+        first = tiles[number].first + me % 32 * RUN;             \
     } }
 
-__kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+__kernel
+#if !CAPS_REGISTERS  // NVIDIA's compiler ignores a cap on registers once it knows the group's size.
+__attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#endif
 void advance(STEP_ARGUMENTS) {
-    __local neuron_id list[GROUP * PER_ITEM];
-    __local int list_spikes[MANY_SPIKES ? GROUP * PER_ITEM : 1];
-    __local uint tallies[2], logged;  // while one tally is read, the other is cleared
-
     const uint me = get_local_id(0);
     const Launch launch = *control;
+    // With an address that it cannot see through, NVIDIA's compiler neither derives it afresh at every use nor pools
+    // a warp's few atomics. Both are slower.
+    __local Shared memory;
+    __local Shared *shared = &memory + (me & launch.zero);
 #if RESIDENT
     const size_t row = get_group_id(0);
     const uint first_tile = me / 32;
@@ -52,12 +82,12 @@ void advance(STEP_ARGUMENTS) {
 #endif
     const uint realization = PROGRESS->realization;
 #if LOCAL_RING
-    __local receiver ring[LOCAL_RING];
+    __local receiver *ring = shared->ring;
     for (uint k = me; k < launch.ring_size; k += GROUP) ring[k] = rings[row * launch.ring_size + k];
 #else
     __global receiver *ring = rings + row * launch.ring_size;
 #endif
-    if (me == 0) tallies[0] = tallies[1] = logged = 0;
+    if (me == 0) shared->tallies[0] = shared->tallies[1] = shared->logged = 0;
 
     Population population;
     uint first = 0, turn = turn_at(launch, now), parity = 0, sick = 0;
@@ -79,28 +109,32 @@ void advance(STEP_ARGUMENTS) {
             $load
             }
 #endif
-            __local uint *tally = tallies + parity;
+            __local uint *tally = shared->tallies + parity;
             switch (population.kind) {
             $populations
             }
             barrier(FENCE);
 
-            const uint listed = *tally & ~SICK, lanes = 1 << launch.lane_bits, lane = me & (lanes - 1);
-            sick |= *tally & SICK;
+            const uint listed = *tally & ~SICK;
+            sick = (ONE_ROUND ? 0 : sick) | (*tally & SICK);
             parity ^= 1;
-            if (me == 0) tallies[parity] = 0;
-            for (uint k = me >> launch.lane_bits; k < listed; k += GROUP >> launch.lane_bits) {
-                const Segment segment = segments[list[k]];
-                fan_out(WIRING, segment, SPIKES_OF(k), ring, turn, launch.ring_size, lane, lanes);
-                if (lane == lanes - 1 && segment.route & launch.logging) {
-#if RESIDENT
-                    const uint at = atomic_add(&logged, SPIKES_OF(k));
-#else
-                    const uint at = reserve_log(PROGRESS, launch, now, LAUNCH_NUMBER, SPIKES_OF(k));
-#endif
-                    log_spikes(logs + row * launch.log_capacity + at, launch, now, list[k], SPIKES_OF(k));
-                }
+#pragma unroll 1
+            for (uint k = me / LANES; k < listed; k += GROUP / LANES) {
+                const Segment segment = segment_at(segments, shared->list[k]);
+                fan_out(WIRING, segment, SPIKES_OF(k), ring, turn, launch.ring_size, me % LANES);
             }
+            // The last work-items, which seldom have synapses to see to, write the log.
+#pragma unroll 1
+            for (uint k = GROUP - 1 - me; k < listed; k += GROUP) {
+                if (!(segments[shared->list[k]].route & launch.logging)) continue;
+#if RESIDENT
+                const uint at = atomic_add(&shared->logged, SPIKES_OF(k));
+#else
+                const uint at = reserve_log(PROGRESS, launch, now, LAUNCH_NUMBER, SPIKES_OF(k));
+#endif
+                log_spikes(logs + row * launch.log_capacity + at, launch, now, shared->list[k], SPIKES_OF(k));
+            }
+            if (me == GROUP - 1) shared->tallies[parity] = 0;
             barrier(FENCE);
 #if !ONE_ROUND
             switch (population.kind) {
@@ -109,7 +143,7 @@ void advance(STEP_ARGUMENTS) {
         }
 #endif
         turn = wrapped(turn + launch.ring_width, launch.ring_size);
-        halted = sick || logged > launch.log_mark;
+        halted = sick || shared->logged > launch.log_mark;
     }
 
 #if ONE_ROUND
@@ -121,7 +155,7 @@ void advance(STEP_ARGUMENTS) {
     for (uint k = me; k < launch.ring_size; k += GROUP) rings[row * launch.ring_size + k] = ring[k];
 #endif
 #if RESIDENT
-    if (me == 0) PROGRESS->stop[0] = now, PROGRESS->logged = logged, PROGRESS->sick = sick;
+    if (me == 0) PROGRESS->stop[0] = now, PROGRESS->logged = shared->logged, PROGRESS->sick = sick;
 #else
     if (me == 0 && sick) atomic_or(&PROGRESS->sick, 1), halt_after(PROGRESS, now - 1, LAUNCH_NUMBER);
 #endif

@@ -9,6 +9,8 @@
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif
 
+#define JOINED(a, b) a##b
+#define JOIN(a, b) JOINED(a, b)
 #define INLINE static inline __attribute__((always_inline))
 
 // An array in the state or the tables: where it starts, and the bytes from one realization to the next.
@@ -34,7 +36,7 @@ typedef struct {
     uint realizations, neurons, tiles;
     uint ring_width, ring_size, first_turn;
     uint log_capacity, log_mark, logging;
-    uint lane_bits;  // 2**lane_bits work-items share one spike's synapses
+    uint zero;
 } Launch;
 
 typedef struct {

@@ -26,44 +26,49 @@ INLINE uint turn_at(const Launch launch, uint now) {
     return wrapped(launch.first_turn + now % slots * launch.ring_width, launch.ring_size);
 }
 
-#if SOLE_OWNER
-#define DEPOSIT(place, amount) (*(place) += (amount))
-#elif WIDE_RECEIVERS
+#if WIDE_RECEIVERS
 #define DEPOSIT(place, amount) atom_add(place, amount)
 #else
 #define DEPOSIT(place, amount) atomic_add(place, amount)
 #endif
 
-// Add a neuron's spikes to its targets' receivers. The caller is work-item `lane` of `lanes` that share the job.
+// In one load, or the compiler makes each field wait for the branch on the one before.
+INLINE Segment segment_at(__global const Segment *segments, uint index) {
+    const uint4 fields = ((__global const uint4 *)segments)[index];
+    return (Segment){fields.x, fields.y, fields.z, fields.w};
+}
+
+#if SOLE_OWNER
+#define EACH_SYNAPSE(loads, place, amount) \
+    _Pragma("unroll 4") for (size_t s = segment.start; s < segment.end; s++) *(place) += (amount);
+#define AHEAD(type, array)
+#define AT(array) array[s]
+#else
+// A work-item takes BATCH synapses with one aligned load, so that it waits for memory once and not for each.
+// What lies outside the segment is skipped; the tables end in padding.
+#define EACH_SYNAPSE(loads, place, amount)                                                              \
+    _Pragma("unroll 1") for (uint s = (segment.start & -BATCH) + lane * BATCH; s < segment.end; s += LANES * BATCH) { \
+        loads                                                                                           \
+        _Pragma("unroll") for (uint k = 0; k < BATCH; k++)                                              \
+            if (s + k - segment.start < segment.end - segment.start) DEPOSIT(place, amount); }
+#define AHEAD(type, array) \
+    const union { JOIN(type, BATCH) whole; type at[BATCH]; } array##_ahead = {*(__global const JOIN(type, BATCH) *)(array + s)};
+#define AT(array) array##_ahead.at[k]
+#endif
+
+// Add a neuron's spikes to its targets' receivers. The caller is work-item `lane` of the LANES that share the job.
 INLINE void fan_out(__global const Segment *segments, __global const Route *routes, __global const target *targets,
                     __global const uint *offsets, __global const receiver *amounts, Segment segment, int spikes,
-                    RING_SPACE receiver *ring, uint turn, uint ring_size, uint lane, uint lanes) {
-    for (segment.route &= ~LOGGED;; segment = segments[segment.next]) {
+                    RING_SPACE receiver *ring, uint turn, uint ring_size, uint lane) {
+    for (segment.route &= ~LOGGED;; segment = segment_at(segments, segment.next)) {
         if (segment.route == INDIVIDUAL) {
-            for (uint s = segment.start + lane; s < segment.end; s += lanes)
-                DEPOSIT(ring + wrapped(turn + offsets[s], ring_size), amounts[s] * spikes);
+            EACH_SYNAPSE(AHEAD(uint, offsets) AHEAD(receiver, amounts),
+                         ring + wrapped(turn + AT(offsets), ring_size), AT(amounts) * spikes)
         } else {
             const Route route = routes[segment.route];
             RING_SPACE receiver *slot = ring + wrapped(turn + route.offset, ring_size);
             const receiver amount = (receiver)route.amount * spikes;
-#if SOLE_OWNER
-            size_t s = segment.start;
-            for (; s + 4 <= segment.end; s += 4) {
-                const uint a = targets[s], b = targets[s + 1], c = targets[s + 2], d = targets[s + 3];
-                slot[a] += amount, slot[b] += amount, slot[c] += amount, slot[d] += amount;
-            }
-            for (; s < segment.end; s++) slot[targets[s]] += amount;
-#else
-            // All loads come before the first atomic, so that they wait for memory together.
-            for (uint s = segment.start + lane; s < segment.end; s += LOADS_AHEAD * lanes) {
-                uint ahead[LOADS_AHEAD];
-#pragma unroll
-                for (int k = 0; k < LOADS_AHEAD; k++) ahead[k] = s + k * lanes < segment.end ? targets[s + k * lanes] : ~0u;
-#pragma unroll
-                for (int k = 0; k < LOADS_AHEAD; k++)
-                    if (ahead[k] != ~0u) DEPOSIT(slot + ahead[k], amount);
-            }
-#endif
+            EACH_SYNAPSE(AHEAD(target, targets), slot + AT(targets), amount)
         }
         if (!segment.next) return;
     }

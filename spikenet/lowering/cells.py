@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import plan
 from ..algebra.expr import F64, I32, Expr, call, cast, literal, select, substitute, symbol, symbols
+from ..algebra.floats import at_least
 from ..equations.symbols import Supplied
 from ..equations.system import Assignment
 from ..network.inputs import Input, PoissonInput, Pulses
@@ -112,6 +113,9 @@ class _Step:
             variables.assign(_HELD_FOR, self._refractory_steps(self._seen(self.model.refractory)))
         self._run(self.reset, may_be_held=False)
         reset = variables.commit()
+        variables.flush()
+        if self.held is not None:  # The countdown runs on past zero, which saves a test on every step.
+            variables.assign(_HELD_FOR, at_least(variables.stored[_HELD_FOR], 0))
         names, tables = tuple(variables.stored), tuple(self.binder.tables)
         code = plan.Code(
             state=tuple(each.type for each in variables.stored.values()),
@@ -121,7 +125,7 @@ class _Step:
             advance=advance,
             fired=fired,
             reset=reset,
-            tidy=variables.flushed(),
+            tidy=variables.commit(),
             checked=tuple(map(names.index, self.names)),
         )
         return plan.PopulationPlan(self.cells.name, self.cells.size, code, names, tables, int(fired is not None))
@@ -174,7 +178,7 @@ class _Step:
             variables.assign(_WAS_OVER, cast(over, I32))
         if self.held is None:
             return fired
-        variables.assign(_HELD_FOR, variables.stored[_HELD_FOR] - cast(self.held, I32))
+        variables.assign(_HELD_FOR, variables.stored[_HELD_FOR] - 1)
         return fired & ~self.held
 
     def _refractory_steps(self, period: Expr) -> Expr:

@@ -76,9 +76,8 @@ class Variables:
         self.current |= self.stored
         return block
 
-    def flushed(self) -> tuple[Expr, ...]:
+    def flush(self) -> None:
         """Subnormals are slow on some processors, and a decay that reaches them never leaves."""
-        return tuple(
-            select(abs(each) < _TINY[each.type.itemsize], 0, each) if each.type.kind == "f" else each
-            for each in self.stored.values()
-        )
+        for name, each in self.stored.items():
+            if each.type.kind == "f":
+                self.current[name] = select(abs(each) < _TINY[each.type.itemsize], 0, each)

@@ -39,7 +39,7 @@ class Device:
         self.handle = handle
         self.is_gpu = handle.type != cl.device_type.CPU and bool(handle.type & cl.device_type.GPU)
         self.name = f"{handle.name.strip()} ({handle.platform.name.strip()})"
-        self._programs: dict[str, Any] = {}
+        self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
         self._exact: dict[Type, bool] = {}
         #: How many programs were compiled, or fetched from the disk cache.
         self.builds = 0
@@ -57,21 +57,22 @@ class Device:
         """For transfers that overlap the next launch."""
         return cl.CommandQueue(self.context)
 
-    def kernel(self, source: str, name: str) -> Any:
-        if source not in self._programs:
-            self._programs[source] = self._build(source)
+    def kernel(self, source: str, name: str, options: tuple[str, ...] = ()) -> Any:
+        if (source, options) not in self._programs:
+            self._programs[source, options] = self._build(source, options)
             self.builds += 1
-        return cl.Kernel(self._programs[source], name)
+        return cl.Kernel(self._programs[source, options], name)
 
-    def _build(self, source: str) -> Any:
+    def _build(self, source: str, options: tuple[str, ...]) -> Any:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", cl.CompilerWarning)
-                return cl.Program(self.context, source).build(_OPTIONS)
+                return cl.Program(self.context, source).build([*_OPTIONS, *options])
         except cl.Error as error:
             with NamedTemporaryFile("w", prefix="spikenet-", suffix=".cl", delete=False) as saved:
                 saved.write(source)
-            raise DeviceError(f"{self.name} could not build a kernel, saved as {saved.name}:\n{error}") from None
+            log = "\n".join(str(error).splitlines()[:12])
+            raise DeviceError(f"{self.name} could not build a kernel, saved as {saved.name}\n{log}") from None
 
     def buffer(self, size: int, what: str) -> Any:
         if size > (largest := self.handle.max_mem_alloc_size):

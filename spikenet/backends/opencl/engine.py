@@ -36,7 +36,7 @@ class OpenCL(Engine):
         buffers, recorder = Buffers(device, plan, shape, self._buffers), Recorder(device, plan)
         storage = Storage(plan.real, plan.receiver_type, has_short_targets(plan), plan.neurons <= 2**16)
         self.source = step_source(buffers.layout.kinds, shape, storage)
-        self._kernel = device.kernel(self.source, "advance")
+        self._kernel = device.kernel(self.source, "advance", shape.build_options)
         buffers.restore(snapshot)
         self.plan, self.step, self.schedule, self.bit_exact = plan, snapshot.step, shape.schedule, exact
         self._shape, self._buffers, self._recorder, self._bound = (
@@ -63,7 +63,6 @@ class OpenCL(Engine):
             "tiles": len(layout.tiles),
             "ring_width": layout.ring_width,
             "ring_size": layout.ring_size,
-            "lane_bits": tuning.lane_bits(plan, self._shape),
         }.items():
             self._launch[name] = value
 

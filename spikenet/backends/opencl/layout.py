@@ -88,7 +88,7 @@ class Tables:
             self.trace_columns.append(self._add(columns))
 
     def _add(self, array: Array) -> int:
-        offset = padded(self.size, _ALIGNMENT if array.nbytes > _ALIGNMENT else 8)
+        offset = padded(self.size, _ALIGNMENT if array.nbytes >= _ALIGNMENT else 8)
         self._parts.append((offset, array))
         self.size = offset + array.nbytes
         return offset

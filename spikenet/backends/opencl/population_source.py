@@ -134,32 +134,32 @@ class GpuKind(_Kind):
     def _store_sample(self, probe: int, value: str) -> str:
         return f"store_sample(due{probe}, tables, probe{probe}, neuron, {value});"
 
-    def _case(self, once: Iterable[str], for_each: Iterable[str]) -> str:
-        body = [*once, "EACH_NEURON {", *(f"    {line}" for line in for_each), "}", "break;"]
-        return "\n    ".join([f"case {self.kind}:", *body])
+    def _case(self, lines: Iterable[str]) -> str:
+        return "\n    ".join([f"case {self.kind}:", *lines, "break;"])
 
-    def _arrays(self) -> dict[str, str]:
-        return {v: f"STATE({C_TYPES[self.code.state[k]]}, {k})[neuron]" for k, v in enumerate(self.variables)}
+    def _moves(self, macro: str, registers: Iterable[str]) -> list[str]:
+        types = [C_TYPES[type] for type in self.code.state]
+        return [f"{macro}(__global, {types[k]}, STATE({types[k]}, {k}), {each})" for k, each in enumerate(registers)]
 
     def load(self) -> str:
-        once, for_each = [], [f"{variable} = {array};" for variable, array in self._arrays().items()]
+        lines = self._moves("LOAD", (each.removesuffix("[k]") for each in self.variables))
         for each in self._constants:
-            entry = f"{self._registers[each]} = {self.tables[each.value]}[{each.args[0].value}"
+            register, table = self._registers[each], f"{self.tables[each.value]} + {each.args[0].value}"
             if each.op == "own":
-                for_each.append(f"{entry} + neuron];")
+                lines.append(f"LOAD(__global, {C_TYPES[each.type]}, {table}, {register.removesuffix('[k]')})")
             else:
-                once.append(f"{entry}];")
-        return self._case(once, for_each)
+                lines.append(f"{register} = *({table});")
+        return self._case(lines)
 
     def store(self) -> str:
-        return self._case([], (f"{array} = {variable};" for variable, array in self._arrays().items()))
+        return self._case(self._moves("STORE", self.variables))
 
     def source(self) -> str:
         outer = Writer(_SUPPLIED | self._registers, dict(enumerate(self.tables)))
         shared, writer = self._shared(outer), outer.nested()
         for k in range(self.code.receivers):
-            writer.define(plan.received(k, self.real), f"(real)inlet{k}[neuron]")
-            writer.write(f"CLEAR(inlet{k}[neuron], {writer.names[plan.received(k, self.real)]});")
+            shared.append(f"TAKE_SUMS(sums{k}, inlet{k})")
+            writer.define(plan.received(k, self.real), f"(real)sums{k}[k]")
         load, sample = writer.take(), self._samples(writer, "neuron >= {0}.low && neuron < {0}.high")
         writer.write(f"spikes[k] = {writer.value(self.fired)};")
         return fill(

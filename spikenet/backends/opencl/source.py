@@ -1,6 +1,7 @@
 """Puts a step kernel's source together. It depends on the Plan's code, and on no value, seed or duration."""
 
 from functools import lru_cache
+from math import gcd
 from typing import NamedTuple
 
 from ...algebra.expr import BOOL, F32, I32, I64, U32, Type, walk
@@ -29,7 +30,8 @@ def step_source(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> str:
         "SOLE_OWNER": shape.is_resident and not shape.group,
         "WIDE_RECEIVERS": storage.receiver == I64,
         "RING_SPACE": "__local" if shape.local_ring else "__global",
-        "LOADS_AHEAD": shape.loads_ahead,
+        "LANES": shape.lanes,
+        "BATCH": shape.batch,
         "TIDY_EVERY": TIDY_EVERY,
     }
     more, body = _gpu(kinds, shape, storage) if shape.group else _cpu(kinds, shape, storage)
@@ -57,7 +59,9 @@ def _gpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[
     definitions: dict[str, object] = {
         "neuron_id": "ushort" if storage.short_ids else "uint",
         "GROUP": shape.group,
+        "CAPS_REGISTERS": bool(shape.registers),
         "PER_ITEM": shape.width,
+        "RUN": gcd(shape.width, 4),
         "ONE_ROUND": shape.one_round,
         "LOCAL_RING": shape.local_ring,
         "MANY_SPIKES": any(code.fired is not None and code.fired.type != BOOL for code in kinds),

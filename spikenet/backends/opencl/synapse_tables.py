@@ -10,6 +10,8 @@ from ...plan import Plan
 from . import structs
 from .layout import Layout
 
+_PADDING = 16  # for the last batch
+
 
 class SynapseTables(NamedTuple):
     segments: Array
@@ -48,6 +50,8 @@ def synapse_tables(plan: Plan, layout: Layout) -> SynapseTables:
         piece["route"] = route
         pieces.append(piece)
         owners.append(plan.first_ids[fanout.source] + sources)
+    for table in (targets, offsets, amounts):
+        table.append(np.zeros(_PADDING, table[0].dtype))
     segments = _linked(np.concatenate(pieces), np.concatenate(owners), plan.neurons)
     segments["route"][: plan.neurons][plan.watched_by(plan.spikes + plan.counts)] |= structs.LOGGED
     return SynapseTables(segments, np.array(routes, structs.ROUTE), *map(np.concatenate, (targets, offsets, amounts)))

@@ -1,16 +1,18 @@
 """How a Plan is laid onto a device. No choice made here changes a result."""
 
 from dataclasses import dataclass, replace
+from math import gcd
 from typing import Any
 
 import pyopencl as cl
 
-from ...algebra.expr import BOOL
+from ...algebra.expr import BOOL, walk
 from ...plan import Plan
 from .population_source import register_residents
 
 WARP = 32
 _REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
+_LIGHT_STEP = 120  # operations; a longer step needs more registers than a cap would leave it
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,15 @@ class Shape:
     one_round: bool = True
     #: The receivers' length in local memory, if they are there.
     local_ring: int = 0
-    loads_ahead: int = 4
+    #: How many work-items share one spike's synapses, and how many each loads before it delivers one.
+    lanes: int = 1
+    batch: int = 4
+    #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.
+    registers: int = 0
+
+    @property
+    def build_options(self) -> tuple[str, ...]:
+        return (f"-cl-nv-maxrregcount={self.registers}",) if self.registers else ()
 
     @property
     def is_resident(self) -> bool:
@@ -75,6 +85,11 @@ def _list_bytes(plan: Plan) -> int:
 
 
 def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+    shape = _gpu_groups(plan, device, schedule)
+    return replace(shape, lanes=_lanes(plan, shape))
+
+
+def _gpu_groups(plan: Plan, device: Any, schedule: str) -> Shape:
     largest = min(device.max_work_group_size, 1024) // WARP * WARP
     room = device.local_mem_size - 64
     most = max(min(_most_per_item(plan), room // (largest * _list_bytes(plan))), 1)
@@ -84,7 +99,7 @@ def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
         return Shape("stepped", min(most, 4) if crowded else 1, min(largest, 256))
     if not fitting:
         return Shape("resident", min(most, 4), largest, one_round=False)
-    if len(plan.realizations) > device.max_compute_units:
+    if is_ensemble := len(plan.realizations) > device.max_compute_units:
         # Smaller groups share a unit, so that one computes while another waits for its synapses.
         per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2))
         group = _tiles(plan, per_item) * WARP
@@ -92,15 +107,18 @@ def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
         per_item = fitting[0]
         group = min(max(_tiles(plan, per_item) * WARP, 256), largest)
     shape = Shape("resident", per_item, min(1 << (group - 1).bit_length(), largest))
+    is_light = all(len(walk(code.roots)) < _LIGHT_STEP for code in {each.code for each in plan.populations})
+    if is_ensemble and is_light and "cl_nv_compiler_options" in device.extensions:
+        shape = replace(shape, registers=64)
     ring = shape.ring_slots(plan) * sum(p.code.receivers * padded(p.size, shape.padding) for p in plan.populations)
     length = padded(max(ring, 1), 256)
     fits = length * plan.receiver_type.itemsize + shape.group * per_item * _list_bytes(plan) <= room
     return replace(shape, local_ring=length) if fits else shape
 
 
-def lane_bits(plan: Plan, shape: Shape) -> int:
-    """How many work-items of a GPU share one spike, as a power of two: about one pass for a typical row."""
+def _lanes(plan: Plan, shape: Shape) -> int:
+    """Enough to take a typical row in one pass."""
     synapses = sum(len(each.targets) for each in plan.fanouts)
     rows = sum(int((each.starts[1:] > each.starts[:-1]).sum()) for each in plan.fanouts)
-    wanted = -(-synapses * 5 // (4 * shape.loads_ahead * max(rows, 1)))
-    return min(max(wanted - 1, 0).bit_length(), max(shape.group, 1).bit_length() - 1)
+    wanted = max(synapses * 5 // (4 * shape.batch * max(rows, 1)), WARP)
+    return gcd(1 << (wanted - 1).bit_length(), shape.group)
