@@ -64,9 +64,9 @@ def constant_slope(root: Expr, name: Any, is_constant: Callable[[Any], bool]) ->
             found[each] = {name: _ONE} if each.value == name else {}
         elif each.op == "mul":
             left, right = (found[arg] for arg in each.args)
-            found[each] = {
-                name: a[name] * b[None] for a, b in ((left, right), (right, left)) if name in a and None in b
-            }
+            pairs = ((left, right), (right, left))
+            slopes = [a[name] * b[None] for a, b in pairs if name in a and None in b]
+            found[each] = {name: sum(slopes[1:], slopes[0])} if slopes else {}
             if None in left and None in right:
                 found[each][None] = left[None] * right[None]
         elif each.op in ("neg", "add", "sub") or (each.op == "div" and each.args[1] in constant):

@@ -214,7 +214,7 @@ class Parser:
         if name in TRANSCENDENTAL or name in ("floor", "ceil", "round", "int"):
             return Term(call(name, self._plain(args[0], f"the argument of {written}")))
         values, dimension = self._alike(args, f"take the {written} of")
-        return Term(call(name, *values), dimension ** {"sqrt": Fraction(1, 2), "sign": 0}.get(name, 1))
+        return Term(call(name, *values), dimension ** Fraction({"sqrt": 0.5, "sign": 0}.get(name, 1)))
 
 
 def _compared(op: ast.cmpop, a: Expr, b: Expr) -> Expr:

@@ -20,6 +20,6 @@ case $kind: {
         last_health = $health;
         first += WIDTH;
     } while (first < tile.end && listed < LIST_ROOM);
-    health += REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size) ? last_health : (realW)0;
+    health += select((realW)0, last_health, REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size));
     sick |= any_lane(~INT_MASK(IS_FINITE(health)));
 } break;

@@ -153,7 +153,7 @@ class _Step:
         changes = {name: self.variables.bind(increment, name) for name, increment in self.increments.items()}
         frozen = {name for name in self.rates if self._hold(name) is not None}
         free = [name for name in self.rates if name not in frozen]
-        if self.held is not None and self.method != "euler" and frozen & {*symbols(*map(self.rates.get, free))}:
+        if self.held is not None and self.method != "euler" and frozen & {*symbols(*(self.rates[x] for x in free))}:
             # What reads a held variable must see it stand still within the step, too.
             while_held = increments(self.method, self.rates, self.binder, frozen)
             for name in free:

@@ -61,8 +61,8 @@ class Delivery:
             if largest * _MARGIN >= ldexp(1, 63 + self.exponents[receiver]):
                 target = self._populations[receiver.population].describe(inlet.variable)
                 raise CapacityError(
-                    f"the input to {target} can reach {largest:.3g} in steps of {ldexp(1, self.exponents[receiver]):.3g}"
-                    ", which 64-bit sums cannot hold. Set the negligible weights to zero."
+                    f"the input to {target} can reach {largest:.3g} in steps of 2**{self.exponents[receiver]}, "
+                    "which 64-bit sums cannot hold. Set the negligible weights to zero."
                 )
             needs_64_bits |= largest * _MARGIN >= ldexp(1, 31 + self.exponents[receiver])
         return I64 if needs_64_bits else I32

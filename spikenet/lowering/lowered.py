@@ -48,7 +48,8 @@ class Lowered:
                 self.state_names[each.target.population.name].add(each.variable)
         #: All other values, for each population and input.
         self.constants: dict[str, Mapping[str, Field]] = {}
-        for owner in (*self.populations, *network.inputs.values()):
+        owners: list[Population | Input] = [*self.populations, *network.inputs.values()]
+        for owner in owners:
             fields = self.start_values(owner, set(owner.units) - self.state_names.get(owner.name, set()))
             self.constants[owner.name] = {name: self._stored(owner, name, each) for name, each in fields.items()}
         self.synapses = {name: Synapses(each, setting) for name, each in network.projections.items()}

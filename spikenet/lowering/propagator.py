@@ -1,4 +1,4 @@
-"""The exact step of a linear system, from + and * alone and neuron by neuron, so that it has the same bits everywhere."""
+"""The exact step of a linear system, from + and * alone and neuron by neuron, for the same bits everywhere."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias

@@ -35,7 +35,7 @@ def LIFDelta(*, method: str | None = None, **parameters: Any) -> Neuron:
 
 
 def LIFExp(*, method: str | None = None, **parameters: Any) -> Neuron:
-    """Leaky integrate-and-fire; synapses onto `i_e` and `i_i` start currents that decay. Inhibitory weights are negative."""
+    """Leaky integrate-and-fire; synapses onto `i_e` and `i_i` start currents that decay. Inhibition is negative."""
     equations = """
     dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
     di_e/dt = -i_e / tau_e : pA
@@ -57,7 +57,7 @@ def LIFAlpha(*, method: str | None = None, **parameters: Any) -> Neuron:
 
 
 def LIFConductance(*, method: str | None = None, **parameters: Any) -> Neuron:
-    """Leaky integrate-and-fire; synapses onto `g_e` and `g_i` open conductances. The defaults are Vogels and Abbott's."""
+    """Leaky integrate-and-fire; synapses onto `g_e` and `g_i` open conductances. The defaults are COBA's."""
     membrane = "dv/dt = (g_l*(e_l - v) + g_e*(e_e - v) + g_i*(e_i - v) + i_ext) / c_m : mV (unless refractory)"
     defaults = {"c_m": 200 * pF, "g_l": 10 * nS, "e_l": -60 * mV, "v_th": -50 * mV, "v_reset": -60 * mV}
     defaults |= _CONDUCTANCES | {"refractory": 5 * ms}

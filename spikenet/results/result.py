@@ -111,7 +111,7 @@ class Result:
         """What `Network.record` sampled. Give the neurons and the expression, or what that call returned."""
         catalog, steps = self.catalog, None
         if isinstance(neurons, TraceProbe):
-            neurons, expression, mean, steps = neurons.neurons, neurons.text, neurons.mean, neurons.steps
+            expression, mean, steps, neurons = neurons.text, neurons.mean, neurons.steps, neurons.neurons
         population, ids = catalog.resolve(neurons)
         own = {k: name for k, (name, _) in enumerate(catalog.expressions) if catalog.traces[k].population == population}
         wanted = text.expression(expression or "", "the expression of a trace").text
@@ -129,7 +129,7 @@ class Result:
         """What `Network.record_counts` counted. Give the neurons, or what that call returned."""
         catalog, steps = self.catalog, None
         if isinstance(neurons, CountProbe):
-            neurons, pooled, steps = neurons.neurons, neurons.pooled, neurons.steps
+            pooled, steps, neurons = neurons.pooled, neurons.steps, neurons.neurons
         population, ids = catalog.resolve(neurons)
         numbers = [k for k, each in enumerate(catalog.counts) if each.population == population]
         k, columns = self._pick(catalog.counts, numbers, neurons, ids, pooled, steps, f"the spike count of {neurons}")

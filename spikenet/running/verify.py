@@ -58,10 +58,10 @@ def verify(
 
 
 def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, steps: int) -> str | None:
-    for each in pair if start else ():
-        assert start is not None
-        each._live.engine.load(each._live.lowered.plan, start)
-        each._failure = None
+    if start is not None:
+        for each in pair:
+            each._live.engine.load(each._live.lowered.plan, start)
+            each._failure = None
     duration = MILLISECOND.attach(pair[0].network.clock.time(steps))
     expected = pair[1].run(duration, progress=False)
     try:
@@ -74,7 +74,8 @@ def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, ste
         for variable, values in state.items():
             if place := _first_unequal(values, wanted[variable]):
                 where = f"neuron {place[1]}, realization {pair[0].realizations[place[0]]}"
-                return f"{variable!r} of population {population!r}, {where}, is {values[place]}, not {wanted[variable][place]}"
+                both = f"{values[place]}, not {wanted[variable][place]}"
+                return f"{variable!r} of population {population!r}, {where}, is {both}"
     for receiver, sums in mine.pending.items():
         if place := _first_unequal(sums, theirs.pending[receiver]):
             variable, where = pair[0]._live.lowered.inlet(receiver).variable, f"neuron {place[2]}"

@@ -96,7 +96,7 @@ class Device:
 
     def clear(self, buffer: Any, size: int) -> None:
         if size:
-            cl.enqueue_fill_buffer(self.queue, buffer, np.uint32(0), 0, size)
+            cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.uint32), 0, size)
 
     def is_exact(self, real: Type) -> bool:
         """Whether it rounds as IEEE 754 says. Flags cannot be trusted, so it is tried once and remembered on disk."""

@@ -137,7 +137,8 @@ class OpenCL(Engine):
 
     def _finish(self, chunk: range) -> tuple[list[Events], _Fetch, int]:
         """Relaunches until all realizations are through. Returns the spikes so far, the rest, and the most logged."""
-        progress, events, logged = self._progress, [], np.zeros(len(self._progress), np.int64)
+        events: list[Events] = []
+        progress, logged = self._progress, np.zeros(len(self._progress), np.int64)
         fault: Fault | None = None
         while True:
             report = self._device.read(self._control_buffer, len(progress), structs.PROGRESS, structs.LAUNCH.itemsize)

@@ -54,7 +54,8 @@ def synapse_tables(plan: Plan, layout: Layout) -> SynapseTables:
         table.append(np.zeros(_PADDING, table[0].dtype))
     segments = _linked(np.concatenate(pieces), np.concatenate(owners), plan.neurons)
     segments["route"][: plan.neurons][plan.watched_by(plan.spikes + plan.counts)] |= structs.LOGGED
-    return SynapseTables(segments, np.array(routes, structs.ROUTE), *map(np.concatenate, (targets, offsets, amounts)))
+    whole = (np.concatenate(parts) for parts in (targets, offsets, amounts))
+    return SynapseTables(segments, np.array(routes, structs.ROUTE), *whole)
 
 
 def _linked(pieces: Array, owners: Array, neurons: int) -> Array:

@@ -9,10 +9,8 @@ from ...plan import NEURON, Slot
 
 C_TYPES = {BOOL: "int", I32: "int", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
 _SUFFIXES = {BOOL: "", I32: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
-_INFIX = {
-    **{"add": "+", "sub": "-", "mul": "*", "div": "/", "quotient": "/", "remainder": "%"},
-    **{"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>"},
-}
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "quotient": "/", "remainder": "%", "shl": "<<", "shr": ">>"}
+_INFIX |= {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|", "xor": "^"}
 _FUNCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "rint": "rint"}
 
 
@@ -92,8 +90,10 @@ class Writer:
 
     def choice(self, condition: str, type: Type, if_true: str, if_false: str) -> str:
         """`condition` has a value for each neuron."""
-        needs_widening = self._width > 1 and type.itemsize == 8
-        return f"{f'convert_long{self._width}({condition})' if needs_widening else condition} ? {if_true} : {if_false}"
+        if self._width == 1:
+            return f"{condition} ? {if_true} : {if_false}"
+        mask = f"convert_long{self._width}({condition})" if type.itemsize == 8 else condition
+        return f"select({if_false}, {if_true}, {mask})"  # Oclgrind misreads what Clang makes of ?: on vectors.
 
     def _operation(self, each: Expr) -> str:
         if each.op in ("lookup", "own", "rank"):

@@ -1,0 +1,1 @@
+"""Times spikenet beside its peers. `python -m benchmarks --help` lists the cases."""

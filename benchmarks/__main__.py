@@ -1,0 +1,25 @@
+import argparse
+
+from spikenet.backends.opencl.devices import candidates
+
+from . import small_networks
+from .harness import CASES, Peers
+
+MODULES = (small_networks,)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", epilog=f"Cases: {', '.join(CASES)}")
+    parser.add_argument("cases", nargs="*", help="parts of case names; by default, all for which there is a device")
+    parser.add_argument("--peers", metavar="PYTHON", help="an interpreter that has the peers; by default one is set up")
+    options = parser.parse_args()
+    peers, present = Peers(options.peers), {kind: candidates(kind) for kind in ("cpu", "gpu")}
+    for kind, found in present.items():
+        print(f"{kind}: {found[0].name if found else 'none'}")
+    for name, case in CASES.items():
+        if present[name[:3]] and any(part in name for part in options.cases or [""]):
+            for row in case(peers):
+                print(row, flush=True)
+
+
+main()

@@ -1,0 +1,80 @@
+"""Fixtures that run a test on every back end.
+
+SPIKENET_TEST_DEVICES lists parts of device names, separated by commas. Exactly those are then tested, and one that is
+missing fails the run. Otherwise all devices that work are tested.
+"""
+
+import os
+from functools import partial
+
+import pytest
+from hypothesis import HealthCheck, settings
+from variants import Variant
+
+import spikenet as sn
+from spikenet.backends.opencl.devices import candidates, devices
+
+os.environ["MPLBACKEND"] = "agg"
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+def _devices():
+    if wanted := os.environ.get("SPIKENET_TEST_DEVICES"):
+        found = {name: candidates(name) for name in wanted.split(",")}
+    else:
+        found = {each.name: [each] for each in devices() if each.status() == "bit-exact"}
+    missing = [name for name, matches in found.items() if not matches]
+    if missing or (os.environ.get("CI") and not found):
+        raise pytest.UsageError(f"OpenCL devices are missing: {', '.join(missing) or 'all'}")
+    return [matches[0] for matches in found.values()]
+
+
+DEVICES = _devices()
+SCHEDULES = ("resident", "stepped")
+REFERENCE = Variant("reference")
+# A CPU can run the GPU's kernel too, which is how CI tests it.
+KERNELS = [
+    Variant(device, schedule, gpu_kernel)
+    for device in DEVICES
+    for schedule in SCHEDULES
+    for gpu_kernel in ((False,) if device.is_gpu else (False, True))
+]
+# Compiling takes most of the time, so the runtimes share the schedules out for the tests of behaviour.
+BACKENDS = [REFERENCE] + [
+    Variant(device, schedule)
+    for k, device in enumerate(DEVICES)
+    for schedule in (SCHEDULES if len(DEVICES) == 1 or device.is_gpu else [SCHEDULES[k % 2]])
+]
+
+
+@pytest.fixture(params=BACKENDS, ids=str)
+def simulate(request):
+    """`Simulation`, on the reference and on each device."""
+    with request.param.in_force():
+        yield partial(sn.Simulation, **request.param.options)
+
+
+@pytest.fixture(params=KERNELS, ids=str)
+def kernel(request):
+    """The options of `Simulation`, for every kernel on every device."""
+    with request.param.in_force():
+        yield request.param.options
+
+
+@pytest.fixture(params=DEVICES, ids=lambda device: device.handle.platform.name.split()[0])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def fast():
+    """`Simulation` on the best device, for runs that are too long for the reference."""
+    if not DEVICES:
+        pytest.skip("needs an OpenCL device")
+    return partial(sn.Simulation, device=DEVICES[0].handle)
+
+
+@pytest.fixture
+def reference():
+    return partial(sn.Simulation, device="reference")

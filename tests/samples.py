@@ -1,0 +1,65 @@
+"""Small models and networks that many tests use."""
+
+import numpy as np
+
+import spikenet as sn
+from spikenet.units import Hz, ms, mV, nS, pA
+
+COUNTER = sn.Neuron("n : 1")
+ALWAYS_FIRING = sn.Neuron("x : 1", threshold="x > -1", reset="x = 0")
+
+
+def alone(model, size=1, dt=0.1 * ms, **values):
+    net = sn.Network(dt)
+    return net, net.population("cells", size, model, **values)
+
+
+def source_into(model, variable, *, times, weight, delay=None, **values):
+    net, cells = alone(model, **values)
+    source = net.spike_source("in", 1, ids=0, times=times)
+    return net, cells, net.connect(source, cells, variable, sn.OneToOne(), weight=weight, delay=delay)
+
+
+def mixed(record=True):
+    """A little of everything, in sizes that fit no vector or group."""
+    net = sn.Network()
+    noisy = sn.Neuron(
+        """
+        dv/dt = (drive*(1 + sin(2*pi*40*Hz*t)) - v) / tau + sigma*sqrt(2/tau)*xi : mV (unless refractory)
+        dtheta/dt = -theta / slow : mV
+        last : ms
+        """,
+        {"drive": 12 * mV, "tau": 10 * ms, "sigma": 4 * mV, "slow": 5000 * ms},
+        threshold="v > 15*mV + theta and t - last > 1*ms",
+        reset="v = 2*mV*rand(); theta += 0.1*mV; last = t",
+        refractory=1 * ms,
+    )
+    a = net.population("a", 75, noisy, v=sn.Uniform(0 * mV, 15 * mV), tau=sn.Uniform(5 * ms, 15 * ms))
+    wave = sn.Sampled(np.linspace(300, 600, 7 * 33).reshape(7, 33) * pA, every=3 * ms)
+    b = net.population("b", 33, sn.models.LIFAlpha(), v=sn.Uniform(-65 * mV, -50 * mV), i_ext=wave)
+    c = net.population("c", 130, sn.models.AdEx(), v="v_t - 5*mV*rand()")
+    given = net.spike_source("given", 5, ids=[0, 1, 1, 4, 2], times=[0, 1, 1.01, 7, 12] * ms)
+    noise = net.poisson_source("noise", 19, np.linspace(0, 9000, 19) * Hz)
+    delays = sn.Uniform(0 * ms, 1.2 * ms)
+    net.connect(a[:60], a, "v", sn.FixedProbability(0.2), weight=sn.Normal(0.3 * mV, 0.4 * mV), delay=delays)
+    net.connect(a, b, "x_e", sn.FixedInDegree(9), weight=40 * pA, delay=0.5 * ms)
+    net.connect(b[::2], c, "g_i", sn.FixedOutDegree(40), weight=sn.LogNormal(3 * nS, 2 * nS))
+    net.connect(noise, c[10:], "g_e", sn.FixedTotal(300), weight=1.3 * nS)
+    net.connect(c, a[[5, 3, 70]], "v", sn.AllToAll(), weight=-0.2 * mV, delay=0.1 * ms)
+    net.connect(given, b, "x_i", sn.AllToAll(), weight=-90 * pA, delay=0.3 * ms)
+    net.poisson_input(b[3:], "x_e", rate=sn.Sampled([2000, 0, 20_000] * Hz, every=5 * ms), weight=5 * pA)
+    net.pulses(c[:40], "i_ext", amplitude=2500 * pA, start=1 * ms, width=3 * ms, period=6.25 * ms, count=3)
+    if record:
+        for each in (a, b[1:], c, given, noise):
+            net.record_spikes(each)
+        net.record(a[[9, 2]], "v")
+        net.record(c, "g_e*(e_e - v)", every=0.7 * ms, mean=True, start=1 * ms)
+        net.record_counts(c[5:], 2.5 * ms)
+        net.record_counts(noise, 4 * ms, pooled=True, start=3 * ms, stop=17 * ms)
+    return net
+
+
+def state_of(sim):
+    """The bits of every variable and parameter."""
+    populations = sim.network.populations.values()
+    return {(each.name, name): sim.get(each, name).tobytes() for each in populations for name in each.units}

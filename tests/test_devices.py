@@ -1,0 +1,126 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import COUNTER, alone
+
+import spikenet as sn
+from spikenet.algebra.expr import F32
+from spikenet.backends.opencl import devices
+from spikenet.running import choice
+from spikenet.units import ms
+
+
+def python(code, *before):
+    paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    command = [*before, sys.executable, "-c", code]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=os.environ | {"PYTHONPATH": paths})
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_importing_touches_neither_opencl_nor_matplotlib():
+    modules = python("import sys, spikenet; print(*sys.modules)").stdout.split()
+    assert not {"pyopencl", "matplotlib", "tqdm", "h5py"} & set(modules)
+
+
+def test_with_no_device_auto_warns_once_and_runs_the_reference(monkeypatch):
+    monkeypatch.setattr(devices, "_handles", list)
+    choice._warn_once.cache_clear()
+    with pytest.warns(sn.NoDeviceWarning, match=r"pip install '\.\[cpu\]'") as warned:
+        sims = [sn.Simulation(alone(COUNTER)[0]) for _ in range(2)]
+    assert len(warned) == 1 and warned[0].filename == __file__
+    assert sims[0].run(1 * ms).device == "NumPy reference"
+    with pytest.raises(sn.DeviceError, match="matches 'cpu'"):
+        sn.Simulation(alone(COUNTER)[0], device="cpu")
+
+
+def test_auto_passes_over_a_device_that_cannot_build(device, monkeypatch, tmp_path):
+    broken = devices.Device(device.handle)
+    monkeypatch.setattr(devices, "user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(broken, "_build", lambda *_: devices.Device._build(broken, "not OpenCL C", ()))
+    broken.name = "broken"
+    monkeypatch.setattr(devices, "devices", lambda: [broken, device])
+    assert sn.Simulation(alone(COUNTER)[0]).device == device.name
+    assert "could not build a kernel, saved as" in broken.status()
+    assert next(tmp_path.glob("spikenet-*.cl")).read_text() == "not OpenCL C"
+
+
+def test_a_device_that_cuts_corners_is_found_out(device, monkeypatch):
+    sloppy = devices.Device(device.handle)
+    monkeypatch.setattr(devices, "_OPTIONS", ["-w", "-cl-fast-relaxed-math"])
+    monkeypatch.setattr(devices, "devices", lambda: [sloppy])
+    assert not sloppy.is_exact(F32)
+    assert not sn.Simulation(alone(COUNTER)[0]).run(1 * ms).bit_exact
+
+
+FORKING = """
+import multiprocessing, spikenet as sn
+from spikenet.networks import coba
+
+def simulate(seed):
+    try:
+        return sn.Simulation(coba.build(100), seed=seed).run(5 * sn.units.ms).digest()
+    except sn.DeviceError as error:
+        return str(error)
+
+def in_workers():
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        return pool.map_async(simulate, [0, 1]).get(120)
+
+before, own, after = in_workers(), simulate(0), in_workers()
+assert before[0] == own != before[1], before
+assert all("spawn" in message for message in after), after
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_fork_works_before_opencl_and_is_refused_after(fast):
+    assert python(FORKING).returncode == 0
+
+
+UNDER_OCLGRIND = """
+import spikenet as sn
+from samples import mixed
+from spikenet.backends.opencl import recorder, tuning
+from spikenet.networks import coba
+
+recorder._LOG_EVENTS = 1  # so that realizations halt on a full log
+tuning.choose_shape = lambda plan, device, _: {shape}
+for net, steps in (mixed(), 18), (coba.build(70, 10), 40):
+    verdict = sn.verify(net, steps * net.dt, 2, device="Oclgrind")
+    assert verdict, verdict
+print("checked")
+"""
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "tuning.Shape('resident', 8)",
+        "tuning.Shape('stepped', 8)",
+        "tuning.gpu_shape(plan, device, 'resident')",
+        "tuning.Shape('resident', 2, group=64, one_round=False, lanes=32)",
+        "tuning.Shape('stepped', 1, group=64, lanes=32)",
+    ],
+)
+def test_kernels_have_no_race_and_stay_in_bounds(shape):
+    if not shutil.which("oclgrind") and not os.environ.get("CI"):
+        pytest.skip("needs Oclgrind")
+    done = python(UNDER_OCLGRIND.format(shape=shape), "oclgrind", "--data-races", "--uniform-writes")
+    # Oclgrind reports on stderr, and exits 0 regardless. Its compiler counts its hints about loops there too.
+    reports = [line for line in done.stderr.splitlines() if not re.fullmatch(r"\d+ warnings? generated\.", line)]
+    assert (done.stdout, reports) == ("checked\n", [])
+
+
+def test_a_pyopencl_device_or_part_of_a_name_can_be_given(device):
+    for wanted in (device.handle, device.handle.platform.name.lower()):
+        sim = sn.Simulation(alone(COUNTER, n=4)[0], device=wanted)
+        assert sim.device == device.name
+        assert np.array_equal(sim.get("cells", "n"), [[4]])

@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from samples import COUNTER, alone
+from scipy import stats
+
+import spikenet as sn
+from spikenet.units import Hz, MHz, kHz, ms, mV, pA, second
+
+CURRENT = sn.Neuron("dq/dt = current : fC \n current : pA")
+
+
+@pytest.mark.parametrize(("rate", "mean"), [(25 * kHz, 2.5), (1 * MHz, 100), (20 * MHz, 2000)])
+def test_poisson_counts_in_a_step(simulate, rate, mean):
+    net, cells = alone(sn.Neuron("n : 1", update="n = 0"), 1000)
+    net.poisson_input(cells, "n", rate=rate, weight=1)
+    net.record(cells, "n")
+    counts = simulate(net).run(10 * ms).trace(cells, "n").values.ravel().astype(int)
+    assert counts.mean() == pytest.approx(mean, abs=4 * np.sqrt(mean / len(counts)))
+    assert counts.var() == pytest.approx(mean, rel=0.02)
+    assert (
+        abs(np.cumsum(np.bincount(counts)) / len(counts) - stats.poisson.cdf(range(counts.max() + 1), mean)).max()
+        < 0.006
+    )
+
+
+@pytest.mark.parametrize(("rate", "size", "seconds"), [(25_000, 1000, 1), (0.01, 20_000, 5)])
+def test_poisson_totals(fast, rate, size, seconds):
+    net, cells = alone(COUNTER, size)
+    net.poisson_input(cells, "n", rate=rate * Hz, weight=1)
+    sim = fast(net)
+    sim.run(seconds * second)
+    assert abs(sim.get(cells, "n").sum(dtype=float) - rate * size * seconds) < 3.5 * np.sqrt(rate * size * seconds)
+
+
+def test_a_very_low_rate_has_its_own_threshold(reference):
+    net = sn.Network()
+    net.poisson_source("in", 1, 0.01 * Hz)
+    thresholds = reference(net)._live.engine.plan.populations[0].tables[0]
+    assert thresholds.tolist() == [[0, 4295, 0]]  # 1e-6 * 2**32
+
+
+def test_poisson_sources_deliver_every_spike_that_they_record(simulate):
+    net, cells = alone(COUNTER, 3)
+    source = net.poisson_source("in", 3, [0, 500, 40_000] * Hz)
+    net.connect(source, cells, "n", sn.OneToOne(), weight=1)
+    net.record_spikes(source, stop=99.9 * ms)
+    sim = simulate(net)
+    counts = np.bincount(sim.run(100 * ms).spikes(source).ids)
+    assert counts.tolist() == sim.get(cells, "n")[0].tolist()
+    assert counts[0] == 0 and 25 < counts[1] < 75 and 3750 < counts[2] < 4250
+
+
+def test_like_sources_differ_as_do_realizations_and_seeds(reference):
+    net = sn.Network()
+    for name in "ab":
+        net.record_spikes(net.poisson_source(name, 20, 500 * Hz))
+    results = [reference(net, 2, seed=seed).run(15 * ms) for seed in (0, 1)]
+    trains = {result.spikes(name, k).steps.tobytes() for result in results for name in "ab" for k in (0, 1)}
+    assert len(trains) == 8
+
+
+def test_poisson_input_reaches_only_its_targets(simulate):
+    net, cells = alone(COUNTER, 4)
+    net.poisson_input(cells[[3, 1]], "n", rate=[0, 100] * kHz, weight=[1, -2])
+    sim = simulate(net)
+    sim.run(10 * ms)
+    assert sim.get(cells, "n")[0] == pytest.approx([0, -2000, 0, 0], rel=0.1)
+
+
+def test_sampled_rate(simulate):
+    net = sn.Network()
+    source = net.poisson_source("in", 2, sn.Sampled([[0, 200], [400, 0], [0, 100]] * kHz, every=5 * ms))
+    net.record_counts(source, 5 * ms)
+    rates = simulate(net).run(20 * ms).counts(source).rates[0] / 1000
+    np.testing.assert_allclose(rates, [[0, 200], [400, 0], [0, 100], [0, 100]], rtol=0.15)
+
+
+def test_sampled_parameter_for_each_realization_and_neuron(simulate):
+    values = np.arange(4 * 3 * 19).reshape(4, 3, 19)
+    net, cells = alone(CURRENT, 19, current=sn.Sampled(values * pA, every=0.2 * ms))
+    net.record(cells, "current")
+    sim = simulate(net, [3, 1])
+    np.testing.assert_array_equal(
+        sim.run(0.8 * ms).trace(cells, "current").values, values[[3, 1]][:, [0, 0, 1, 1, 2, 2, 2, 2]]
+    )
+    np.testing.assert_allclose(sim.get(cells, "q"), values[[3, 1]].swapaxes(1, 2) @ [0.2, 0.2, 0.4], rtol=1e-6)
+
+
+def test_exact_method_with_sampled_time_constants(simulate):
+    parameters = {"a": sn.Sampled([1, 2, 3] * kHz, 0.4 * ms), "b": sn.Sampled([0, 1] * kHz, 0.6 * ms)}
+    net, cells = alone(sn.Neuron("dv/dt = -(a + b)*v : mV", parameters, method="exact"), v=1 * mV)
+    sim = simulate(net)
+    sim.run(1 * ms)
+    assert sim.get(cells, "v").item() == pytest.approx(np.exp(-(0.4 + 0.8 + 0.6 + 0.4)), rel=1e-6)
+
+
+def test_pulses(simulate):
+    net, cells = alone(CURRENT, 3, current=1 * pA)
+    net.pulses(cells[:2], "current", amplitude=[10, 20] * pA, start=0.3 * ms, width=0.2 * ms, period=0.5 * ms, count=2)
+    net.pulses(cells[1:], "current", amplitude=100 * pA, start=[0.4, 0] * ms, width=0.1 * ms)
+    net.record(cells, "current")
+    sim = simulate(net)
+    seen = sim.run(1.5 * ms).trace(cells, "current").values[0].T - 1
+    expected = np.zeros((3, 15))
+    expected[:2, [3, 4, 8, 9]] = [[10], [20]]
+    expected[[1, 2], [4, 0]] += 100
+    np.testing.assert_array_equal(seen, expected)
+    assert sim.get(cells, "q")[0] == pytest.approx([5.5, 19.5, 11.5])
+
+
+def test_a_period_off_the_grid_does_not_drift(fast):
+    net, cells = alone(sn.Neuron("x : 1", threshold="x > 0.5"))
+    net.pulses(cells, "x", amplitude=1, start=1 * ms, width=1 * ms, period=1 / (30 * Hz))
+    net.record_spikes(cells)
+    onsets = fast(net).run(10 * second).spikes(cells).steps - 1
+    assert onsets.tolist() == np.rint(10 + np.arange(300) * 1000 / 3).tolist()
