@@ -15,12 +15,17 @@ __kernel void count_log(__global const uint *logs, uint capacity, __global const
                         __global const int *columns, uint from, uint to, uint lead, uint bin_steps, uint bins,
                         uint width, __global uint *counts) {
     const size_t row = get_group_id(0);
+    counts += row * bins * width;
+    uint place = 0, run = 0;  // Pooled spikes go to one place for long, and then cost one atomic.
     EACH_OF(bounds[row + 1] - bounds[row]) {
         const uint event = logs[row * capacity + k], now = event / neurons;
         const int column = columns[event - now * neurons];
-        if (column >= 0 && now >= from && now < to)
-            atomic_inc(counts + (row * bins + (now - from + lead) / bin_steps) * width + column);
+        if (column < 0 || now < from || now >= to) continue;
+        const uint next = (now - from + lead) / bin_steps * width + column;
+        if (next != place && run) atomic_add(counts + place, run), run = 0;
+        place = next, run++;
     }
+    if (run) atomic_add(counts + place, run);
 }
 
 // The mean of each row, in the reference's order: fold the upper half onto the lower until one value is left.
