@@ -2,10 +2,10 @@ import argparse
 
 from spikenet.backends.opencl.devices import candidates
 
-from . import small_networks
+from . import small_networks, tissue
 from .harness import CASES, Peers
 
-MODULES = (small_networks,)
+MODULES = (small_networks, tissue)
 
 
 def main() -> None:

@@ -68,7 +68,7 @@ class Peers:
 
 class Peer:
     def __init__(self, process: "subprocess.Popen[str]") -> None:
-        self._process = process
+        self._process, self.best = process, float("inf")
 
     def ask(self, runs: int = 1) -> None:
         print(runs, file=self._process.stdin, flush=True)
@@ -82,7 +82,9 @@ class Peer:
 
     def run(self) -> dict[str, float]:
         self.ask()
-        return self.answer()
+        answer = self.answer()
+        self.best = min(self.best, answer["seconds"])
+        return answer
 
 
 Case = Callable[[Peers], Iterator[Row]]

@@ -1,7 +1,8 @@
 """A spiking network simulator whose results are the same, bit for bit, on every device."""
 
-from . import models, units
+from . import junctions, models, tissue, units
 from .backends import pip_runtime
+from .equations.junction import Junction
 from .equations.neuron import Neuron
 from .errors import (
     CapacityError,
@@ -15,18 +16,20 @@ from .errors import (
     UnitError,
     UnknownNameError,
 )
+from .network.lattice import Lattice
 from .network.network import Network
 from .network.wiring import AllToAll, Edges, FixedInDegree, FixedOutDegree, FixedProbability, FixedTotal, OneToOne
 from .results.result import Result
 from .running.simulation import Simulation
 from .running.verify import verify
 from .values.distributions import LogNormal, Normal, TruncatedNormal, Uniform
+from .values.per_realization import PerRealization
 from .values.sampled import Sampled
 from .version import __version__
 
 __all__ = [
     "AllToAll", "CapacityError", "DeviceError", "Edges", "EquationError", "FixedInDegree", "FixedOutDegree",
-    "FixedProbability", "FixedTotal", "InputError", "LogNormal", "Network", "Neuron", "NoDeviceWarning", "Normal",
+    "FixedProbability", "FixedTotal", "InputError", "Junction", "Lattice", "PerRealization", "junctions", "tissue", "LogNormal", "Network", "Neuron", "NoDeviceWarning", "Normal",
     "NumericalError", "OneToOne", "OutOfRangeError", "Result", "Sampled", "Simulation", "SpikenetError",
     "TruncatedNormal", "Uniform", "UnitError", "UnknownNameError", "__version__", "models", "units", "verify",
 ]  # fmt: skip

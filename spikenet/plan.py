@@ -9,6 +9,9 @@ Step n takes the state from t = n dt to t + dt. For each neuron, a back end
    target's slot for step n + lag;
 5. after every `TIDY_EVERY`th step, replaces the state by `tidy`;
 6. stops if a `checked` variable is not finite.
+
+What a neuron reads of others, through links and totals, is their state at the end of step n - 1. Code that runs only
+`every` k steps skips 3 to 5 unless n + 1 is a multiple of k, and counts only its own steps towards tidying.
 """
 
 from dataclasses import dataclass, field
@@ -17,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .algebra.expr import I32, I64, U32, Array, Expr, Type, node, symbol
+from .algebra.expr import I32, I64, U32, Array, Expr, Type, node, symbol, walk, with_args
 
 TIDY_EVERY = 16
 
@@ -53,6 +56,52 @@ def rank(table: int, offset: Expr, word: Expr) -> Expr:
     return node("rank", I32, (offset, word), table)
 
 
+def peer(link: int, type: Type, index: Expr) -> Expr:
+    return node("peer", type, (index,), link)
+
+
+def near(link: int, type: Type, offset: Expr, size: Expr) -> Expr:
+    """The linked state at `offset` plus the neuron's index; anything at all, if that is not from 0 to `size - 1`."""
+    return node("near", type, (offset, size), link)
+
+
+def total(type: Type, number: Expr) -> Expr:
+    return node("total", type, (number,))
+
+
+TERM = symbol("term", I32)
+
+
+def captured(number: int, type: Type) -> Expr:
+    return symbol(Slot("captured", number), type)
+
+
+def ordered_sum(count: Expr, term: Expr) -> Expr:
+    """Zero, plus `term` at TERM = 0, 1, ... `count - 1` in turn. It must be safe to evaluate at any higher TERM too.
+
+    The node's value is the loop's body, which reads the node's other arguments as `captured`.
+    """
+    inside: dict[Expr, Expr] = {TERM: TERM}
+    outside: dict[Expr, Expr] = {}
+
+    def operand(each: Expr) -> Expr:
+        if each in inside or each.op == "literal":
+            return inside.get(each, each)
+        return outside.setdefault(each, captured(len(outside), each.type))
+
+    for each in walk([term]):
+        if any(arg in inside for arg in each.args):
+            inside[each] = with_args(each, map(operand, each.args))
+    body = operand(term)
+    return node("sum", term.type, (count, *outside), body)
+
+
+def all_nodes(roots: list[Expr]) -> list[Expr]:
+    """With those inside loops."""
+    outer = walk(roots)
+    return outer + walk(each.value for each in outer if each.op == "sum")
+
+
 @dataclass(frozen=True)
 class Code:
     """One step of one neuron. Populations that differ only in size and values have equal code."""
@@ -67,10 +116,35 @@ class Code:
     reset: tuple[Expr, ...]
     tidy: tuple[Expr, ...]
     checked: tuple[int, ...]
+    #: The state that others read.
+    shared: tuple[int, ...] = ()
+    #: For each link, how often its population runs.
+    links: tuple[int, ...] = ()
+    every: int = 1
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.state and not self.samples and self.fired is None
 
     @property
     def roots(self) -> list[Expr]:
         return [*self.samples, *self.advance, *([] if self.fired is None else [self.fired]), *self.reset, *self.tidy]
+
+
+class Link(NamedTuple):
+    population: int
+    state_name: str
+
+
+TOTAL_LANES = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """A sum over neurons. The k-th goes to lane k % 256, lane l to column l % 16, and the columns to the total, in turn."""
+
+    link: Link
+    neurons: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +157,7 @@ class PopulationPlan:
     tables: tuple[Array, ...]
     #: Of one neuron in one step.
     most_spikes: int
+    links: tuple[Link, ...] = ()
 
 
 class Receiver(NamedTuple):
@@ -148,15 +223,28 @@ class Plan:
     counts: tuple[Recording, ...]
     #: Those of one population are in the order of its code's `samples`.
     traces: tuple[Recording, ...]
+    totals: tuple[Total, ...] = ()
+
+    def state_number(self, link: Link) -> int:
+        return self.populations[link.population].state_names.index(link.state_name)
+
+    @property
+    def is_coupled(self) -> bool:
+        return any(each.code.shared for each in self.populations)
+
+    @cached_property
+    def elements(self) -> int:
+        """Neurons and junctions that have something to do."""
+        return sum(each.size for each in self.populations if not each.code.is_idle)
 
     @cached_property
     def first_ids(self) -> Array:
-        """Spike logs number all neurons in a row. The last entry is their total."""
-        return np.cumsum([0, *(each.size for each in self.populations)])
+        """Spike logs number in a row all neurons that can spike. The last entry is their total."""
+        return np.cumsum([0, *(0 if each.code.fired is None else each.size for each in self.populations)])
 
     @property
     def neurons(self) -> int:
-        return int(self.first_ids[-1])
+        return max(int(self.first_ids[-1]), 1)
 
     @property
     def receivers(self) -> list[Receiver]:

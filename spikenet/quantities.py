@@ -136,8 +136,10 @@ def shown(value: object) -> str:
 
 def split(value: Any, what: str) -> tuple[Array, Unit]:
     """Finite numbers in inner units, as a new float64 array, and the unit they came in."""
-    if isinstance(value, list | tuple) and any(isinstance(item, pint.Quantity | list | tuple) for item in value):
-        unit = split(value[0], what)[1]
+    if isinstance(value, list | tuple) and any(
+        isinstance(item, pint.Quantity | list | tuple | np.ndarray) for item in value
+    ):
+        unit = split(next((item for item in value if isinstance(item, pint.Quantity)), value[0]), what)[1]
         rows = [magnitude(item, unit, what) for item in value]
         if len({row.shape for row in rows}) > 1:
             raise InputError(f"{what} has rows of different lengths: {shown(value)}")
@@ -187,6 +189,7 @@ def require_not_negative(numbers: Any, unit: Unit, what: str) -> None:
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
     """Floats such as 0.8 * 4000 or 1e6 count, if they are whole."""
+    value = value.item() if isinstance(value, np.ndarray | np.generic) and not value.ndim else value
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not is_whole or not low <= value <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {shown(value)}")

@@ -3,7 +3,7 @@
 import numpy as np
 
 import spikenet as sn
-from spikenet.units import Hz, ms, mV, nS, pA
+from spikenet.units import Hz, ms, mV, nA, nS, pA, um
 
 COUNTER = sn.Neuron("n : 1")
 ALWAYS_FIRING = sn.Neuron("x : 1", threshold="x > -1", reset="x = 0")
@@ -56,6 +56,43 @@ def mixed(record=True):
         net.record(c, "g_e*(e_e - v)", every=0.7 * ms, mean=True, start=1 * ms)
         net.record_counts(c[5:], 2.5 * ms)
         net.record_counts(noise, 4 * ms, pooled=True, start=3 * ms, stop=17 * ms)
+    return net
+
+
+def coupled():
+    """Spikes, graded sums and every kind of junction in one network."""
+    net, rng = sn.Network(dt=0.025 * ms), np.random.default_rng(2)
+    sheet = sn.Lattice((7, 6), hexagonal=True, periodic=(True, False), mask=np.arange(42).reshape(7, 6) % 11 > 0)
+    muscle = sn.models.NobleLike().extended("dg/dt = -g/(2*ms) : nS \n i_ext = -g*v : pA")
+    tissue = net.population("tissue", 42, muscle, v=sn.Uniform(-85 * mV, -70 * mV))
+    graded = "ds/dt = (1 - s)/(1 + exp(-v/(2*mV)))/ms - s/(5*ms) : 1 \n g : nS \n i_ext = g*(-75*mV - v) + 9*pA : pA"
+    axons = net.population(
+        "axons", 19, sn.models.HodgkinHuxley(method="rk4").extended(graded), v="-65*mV + 9*mV*rand()"
+    )
+    pacers = net.population("pacers", 5, sn.models.LIFDelta(), i_ext=np.linspace(3, 6, 5) * nA)
+    gated = net.couple(tissue, sheet, sn.junctions.FourState([90, 30, 50] * nS, sn.junctions.CX43_CX45))
+    net.couple(axons, sn.FixedTotal(25), sn.junctions.Rectifying(sn.Uniform(0 * nS, 0.05 * nS), 75 * mV))
+    across = net.couple(
+        (axons[3:], tissue), sn.Edges([0, 2, 2], [40, 1, 5]), sn.junctions.Ohmic([0.01, 0.02, 0.03] * nS)
+    )
+    net.sum(axons[1:], "s", axons, "g", sn.AllToAll(), weight=0.01 * nS, self_connections=False)
+    net.sum(axons, "s", axons[::2], "g", sn.FixedInDegree(3), weight=sn.Uniform(0 * nS, 0.1 * nS))
+    net.connect(pacers, tissue[:6], "g", sn.AllToAll(), weight=rng.integers(100, 300, (5, 6)) * nS, delay=0.2 * ms)
+    net.clamp(tissue[sheet[6]], "v", sn.Sampled([-85, -20] * mV, every=2 * ms), stop=5 * ms)
+    net.s1_s2(
+        axons[:4],
+        "j_ext",
+        amplitude=0.3 * pA / um**2,
+        start=0 * ms,
+        width=1 * ms,
+        interval=sn.PerRealization([3, 4, 5] * ms),
+    )
+    for each in (tissue, axons, pacers):
+        net.record_spikes(each)
+    net.record(gated[::5], "p_OC", every=0.075 * ms)
+    net.record(gated, "g", every=1 * ms, mean=True)
+    net.record(across, "g * vj")
+    net.record(tissue, "i_gap", every=0.5 * ms)
     return net
 
 

@@ -16,6 +16,7 @@ ALLOWED = {
     "plan": {"algebra"},
     "equations": DESCRIPTIONS,
     "models": DESCRIPTIONS | {"models"},
+    "junctions": DESCRIPTIONS | {"models", "junctions"},
     "network": DESCRIPTIONS | {"network"},
     "lowering": DESCRIPTIONS | {"network", "lowering", "plan"},
     "backends": BASE | {"plan", "backends"},

@@ -90,6 +90,24 @@ def test_injected_spikes_equal_declared_ones(simulate):
     assert sn.Result.concatenate([first, sim.run(3 * ms)]).digest() == whole.digest()
 
 
+def test_a_spike_injected_now_counts_to_the_bin_that_just_ended(reference):
+    net = sn.Network()
+    net.record_counts(net.spike_source("in", 1), 1 * ms, pooled=True)
+    sim = reference(net)
+    sim.run(2 * ms)
+    sim.inject("in", 0, sim.t)
+    counts = sim.run(2 * ms).counts("in")
+    assert (counts.edges.tolist(), counts.rates.tolist()) == ([1, 2, 3, 4], [[1000, 0, 0]])
+
+
+def test_one_row_of_weights_is_one_for_each_synapse(reference):
+    net, cells = alone(sn.models.LIFExp(), 3)
+    synapses = net.connect(cells, cells, "i_e", sn.Edges([0, 1, 2], [2, 0, 1]), weight=1 * pA)
+    sim = reference(net, 2)
+    sim.set(synapses, "weight", [[10, 20, 30]] * pA)
+    assert sim.connections(synapses).weight.tolist() == [10, 20, 30]
+
+
 def test_a_burst_injected_later_does_not_overflow(simulate):
     net, cells, _ = source_into(COUNTER, "n", times=0.1 * ms, weight=1)
     sim = simulate(net)
@@ -142,7 +160,7 @@ def test_a_refused_change_loses_nothing(simulate):
         ("noise", "rate", 1e12 * Hz),
         ("a", "v", 1e300 * mV),
         ("a", "v", "sqrt(-v/mV - 99)*mV"),
-        ("a->b.x_e", "weight", np.r_[1e-30, np.ones(296)] * pA),
+        ("a->b.x_e", "weight", np.r_[np.full(9, 1e-30), np.ones(288)] * pA),
     ]:
         with pytest.raises(sn.SpikenetError):
             sim.set(part, name, value)

@@ -107,6 +107,15 @@ def test_weights_too_far_apart_are_refused(reference):
         reference(net)
 
 
+@pytest.mark.parametrize("profile", [np.cos, lambda angle: np.exp(-((angle / 0.2) ** 2))], ids=["cosine", "gaussian"])
+def test_a_ring_profile_with_vanishing_weights_works(reference, profile):
+    angles = np.arange(100) * 2 * np.pi / 100
+    net, cells = alone(ALWAYS_FIRING, 100)
+    weights = profile(angles[:, None] - angles)
+    synapses = net.connect(cells, cells, "x", sn.AllToAll(), weight=weights)
+    np.testing.assert_allclose(reference(net).connections(synapses).weight, weights.ravel(), rtol=0.01, atol=2.0**-32)
+
+
 SIZES = st.floats(1e-4, 1e4) | st.floats(-1e4, -1e-4) | st.sampled_from([0, 1 - 1e-7, 0.5])
 
 
@@ -114,10 +123,10 @@ SIZES = st.floats(1e-4, 1e4) | st.floats(-1e4, -1e-4) | st.sampled_from([0, 1 - 
 @given(arrays(float, st.integers(1, 30), elements=SIZES), st.sampled_from([(F32, 16), (F64, 32)]))
 def test_fixed_point_weights_are_close_and_stay_put(weights, precision):
     real, bits = precision
-    used = quantize(weights, real, "").values
+    used = quantize(weights, np.arange(len(weights)), real, "").values
     assert (abs(used - weights) <= np.minimum(abs(weights).mean() * 2.0**-bits, abs(weights) * 0.01)).all()
-    assert quantize(used, real, "").values.tolist() == used.tolist()
-    assert quantize(weights[::-1], real, "").values.tolist() == used[::-1].tolist()
+    assert quantize(used, np.arange(len(used)), real, "").values.tolist() == used.tolist()
+    assert quantize(weights[::-1], np.arange(len(used)), real, "").values.tolist() == used[::-1].tolist()
 
 
 def test_no_spike_is_dropped_when_all_fire_on_every_step(kernel, monkeypatch):

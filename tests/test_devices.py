@@ -87,13 +87,13 @@ def test_fork_works_before_opencl_and_is_refused_after(fast):
 
 UNDER_OCLGRIND = """
 import spikenet as sn
-from samples import mixed
+from samples import coupled, mixed
 from spikenet.backends.opencl import recorder, tuning
 from spikenet.networks import coba
 
 recorder._LOG_EVENTS = 1  # so that realizations halt on a full log
 tuning.choose_shape = lambda plan, device, _: {shape}
-for net, steps in (mixed(), 18), (coba.build(70, 10), 40):
+for net, steps in (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40):
     verdict = sn.verify(net, steps * net.dt, 2, device="Oclgrind")
     assert verdict, verdict
 print("checked")

@@ -168,6 +168,50 @@ def test_slow_variables_move_in_float32(fast, method):
     assert sim.get(cells, "ramp").item() == pytest.approx(100.2, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        (sn.Neuron("dx/dt = (y - x)/ms + (1 - x)/second : 1 \n dy/dt = (x - y)/ms : 1", start={"y": "x"}), 0.5),
+        (sn.Neuron("dx/dt = (1 - x)*(1 - h)/ms : 1 \n dh/dt = (0.999 - h)/ms : 1", start={"h": 0.999}), 1),
+        (sn.Neuron("x : 1", update="x = x + dt*(1 - x)/second"), 1),
+    ],
+    ids=["exchange", "cancelled leak", "written out"],
+)
+def test_slowness_is_found_in_any_guise(fast, model, expected):
+    net, cells = alone(model, dt=0.01 * ms, x=0.998)
+    sim = fast(net)
+    sim.run(1 * second)
+    assert sim.get(cells, "x").item() == pytest.approx(1 - 0.002 * np.exp(-expected), abs=2e-6)
+
+
+def test_the_foot_of_the_rate_curve_is_right_in_float32(fast):
+    net, cells = alone(sn.models.LIFExp(tau_m=50 * ms), dt=0.01 * ms, i_ext=75.02 * pA)
+    net.record_spikes(cells)
+    assert fast(net).run(500 * ms).spikes(cells).times == pytest.approx([50 * np.log(75.02 / 0.02)], abs=0.1)
+
+
+def test_elapsed_time_does_not_jitter(simulate):
+    net, cells = alone(sn.Neuron("last : ms", threshold="t - last >= 0.3*ms", reset="last = t"))
+    net.record_spikes(cells)
+    assert set(np.diff(simulate(net).run(50 * ms).spikes(cells).steps)) == {3}
+
+
+def test_a_pulsed_time_constant_stays_exact(reference):
+    net, cells = alone(sn.Neuron("dv/dt = (1 - v)/tau : 1", {"tau": 0.2 * ms}), 2)
+    net.pulses(cells[0], "tau", amplitude=0.2 * ms, start=0 * ms, width=1 * ms)
+    sim = reference(net)
+    sim.run(0.2 * ms)
+    assert sim.get(cells, "v")[0] == pytest.approx(1 - np.exp([-0.5, -1]))
+
+
+@pytest.mark.parametrize("method", ["exact", "exponential_euler"])
+def test_noise_variance_holds_when_tau_is_below_dt(reference, method):
+    net, cells = alone(sn.Neuron("dx/dt = -x/tau + sqrt(2/tau)*xi : 1", {"tau": 0.05 * ms}, method=method), 40_000)
+    sim = reference(net)
+    sim.run(0.5 * ms)
+    assert sim.get(cells, "x").var() == pytest.approx(1, rel=0.025)
+
+
 def test_a_counter_counts_past_the_float32_mantissa(simulate):
     net, cells, _ = source_into(COUNTER, "n", times=np.arange(10) * ms, weight=1, n=2**24)
     sim = simulate(net)

@@ -11,6 +11,7 @@ from spikenet.units import ms
 PRECISIONS = ["float32", "float64"]
 EXACT = {
     "exprel": lambda x: mpmath.expm1(x) / x,
+    "bernoulli": lambda x: x / mpmath.expm1(x),
     "log2": lambda x: mpmath.log(x, 2),
     "arcsin": mpmath.asin,
     "arccos": mpmath.acos,
@@ -54,7 +55,7 @@ def test_error_in_units_of_the_last_place(name, precision):
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
-@pytest.mark.parametrize("name", sorted(set(TRANSCENDENTAL) - {"exprel"}))
+@pytest.mark.parametrize("name", sorted(set(TRANSCENDENTAL) - {"exprel", "bernoulli"}))
 def test_limits_overflow_and_nan(name, precision):
     x = np.array(SPECIAL, precision)
     if name in ("sin", "cos", "tan"):

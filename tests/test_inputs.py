@@ -114,3 +114,34 @@ def test_a_period_off_the_grid_does_not_drift(fast):
     net.record_spikes(cells)
     onsets = fast(net).run(10 * second).spikes(cells).steps - 1
     assert onsets.tolist() == np.rint(10 + np.arange(300) * 1000 / 3).tolist()
+
+
+def test_s1_s2_with_an_interval_for_each_realization(simulate):
+    net, cells = alone(sn.Neuron("x : 1", threshold="x > 0.5"), 2)
+    times = {
+        "start": 1 * ms,
+        "width": 0.2 * ms,
+        "period": 2 * ms,
+        "count": 2,
+        "interval": sn.PerRealization([0.5, 0.8, 1.1] * ms),
+    }
+    net.s1_s2(cells[0], "x", amplitude=1, s2_target=cells, **times)
+    net.record_spikes(cells)
+    result = simulate(net, [2, 0]).run(8 * ms)
+    assert [(result.spikes(cells, k).steps - 1).tolist() for k in (0, 2)] == [[10, 30, 35, 35], [10, 30, 41, 41]]
+
+
+@pytest.mark.parametrize("method", ["euler", "exact", "rk4"])
+def test_a_clamp_holds_its_value_for_its_time(simulate, method):
+    net, cells = alone(sn.Neuron("dv/dt = 10*mV/ms : mV \n dq/dt = v/ms : mV", method=method), 2)
+    net.clamp(cells[1], "v", sn.Sampled([50, 50, 70] * mV, every=0.2 * ms), start=0.2 * ms, stop=0.6 * ms)
+    net.connect(net.spike_source("in", 1, 0, 0.3 * ms), cells, "v", sn.AllToAll(), weight=100 * mV)
+    for name in "vq":
+        net.record(cells, name)
+    result = simulate(net).run(0.9 * ms)
+    np.testing.assert_allclose(
+        result.trace(cells, "v").values[0].T,
+        [[0, 1, 2, 103, 104, 105, 106, 107, 108], [0, 1, 50, 50, 70, 70, 70, 71, 72]],
+        rtol=1e-6,
+    )
+    np.testing.assert_allclose(np.diff(result.trace(cells, "q").values[0, 2:7, 1]), [5, 5, 7, 7], rtol=1e-6)

@@ -1,10 +1,22 @@
 """The shipped networks against the statistics of independent simulators."""
 
+import numpy as np
 import pytest
 from statistics_of import rate_and_cv
+from test_cells import VALUES
 
-from spikenet.networks import coba, cuba
-from spikenet.units import second
+from spikenet.networks import (
+    coba,
+    cobahh,
+    cuba,
+    gated_block,
+    gated_sheet,
+    noble_reentry,
+    pacemaker,
+    reverberation,
+    wang_buzsaki,
+)
+from spikenet.units import ms, nS, second
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
@@ -16,3 +28,67 @@ def test_rate_and_irregularity(fast, network, rates, cvs, precision):
         assert rates[0] < rate < rates[1]
         assert cvs[0] < cv < cvs[1]
         assert result.spikes("cells", realization).times[-1] > 9995
+
+
+def test_cobahh(fast):
+    rate, cv = rate_and_cv(fast(cobahh.build(), seed=1).run(1 * second), "cells")
+    assert (rate, cv) == pytest.approx((37.2, 1.96), rel=0.15)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float64", 0), ("float32", 0.1)])
+def test_reentry(fast, precision, tolerance):
+    spikes = fast(noble_reentry.build(), precision=precision).run(500 * ms, progress=False).spikes("cells")
+    for place, upstrokes in VALUES["reentry"].items():
+        cell = noble_reentry.SHEET[tuple(map(int, place.split(",")))]
+        np.testing.assert_allclose(
+            spikes.times[spikes.ids == cell], np.ceil(np.array(upstrokes) * 10) / 10, atol=tolerance + 1e-9
+        )
+
+
+@pytest.mark.parametrize("dt", [0.1, 0.02])
+def test_one_way_block(fast, dt):
+    result = fast(gated_block.build(dt=dt * ms)).run(5 * second, progress=False)
+    assert [np.bincount(result.spikes(side).ids).tolist() for side in ("cx43", "cx45")] == [[10, 10], [3, 10]]
+    assert result.trace("junctions", "g").values[0, -1] / 15 == pytest.approx([0.4284, 0.7319], rel=0.01)
+
+
+def test_reverberation(fast):
+    def first_cell(**settings):
+        spikes = fast(reverberation.build(**settings)).run(200 * ms).spikes("cells")
+        return spikes.times[spikes.ids == 0]
+
+    circling = first_cell()
+    assert len(circling) == 11
+    assert np.diff(circling)[5:].mean() == pytest.approx(18.185, rel=0.003)
+    assert first_cell(rectifying=False) == pytest.approx([3.271], abs=0.02)
+    assert first_cell(second_pulse=107 * ms)[-1] == pytest.approx(108.539, abs=0.1)
+
+
+def test_conductance_sinks_in_a_burst_and_recovers(fast):
+    result = fast(gated_sheet.build()).run(1.1 * second, progress=False)
+    g = result.trace("junctions", "g").values[0]
+    before, after_burst, recovered = g[[19, 100, 219]]
+    assert g[0] == pytest.approx(before, rel=1e-5)
+    assert after_burst < 0.95 * before and recovered - after_burst > 0.5 * (before - after_burst)
+    assert np.bincount(result.spikes("cells").ids).min() > 10
+
+
+def test_neurons_pace_the_tissue(fast):
+    result = fast(pacemaker.build()).run(1.2 * second, progress=False)
+    volleys = result.spikes("pacers").times
+    volleys = volleys[np.diff(volleys, prepend=-99) > 50]
+    wave = result.spikes("tissue")
+    near, far = (wave.times[wave.ids == cell] for cell in (0, 1023))
+    assert len(volleys) == len(near) >= 3 and len(far) >= len(near) - 1
+    assert (0 < near - volleys).all() and (near - volleys < 15).all() and far[0] > near[0] + 50
+    assert len(fast(pacemaker.build(weight=0 * nS)).run(400 * ms).spikes("tissue")) == 0
+
+
+def test_gamma_rhythm(fast):
+    def rhythm(**settings):
+        inhibition = fast(wang_buzsaki.build(**settings)).run(1 * second).trace("cells", "s").values[0, 1000:]
+        return np.abs(np.fft.rfft(inhibition - inhibition.mean())).argmax() * 2, inhibition.std()
+
+    frequency, depth = rhythm()
+    assert 30 <= frequency <= 50
+    assert depth > 3 * rhythm(g_syn=0 * wang_buzsaki.DENSITY, g_gap=0 * nS, spread=0.1)[1]

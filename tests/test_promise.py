@@ -7,7 +7,7 @@ import pytest
 from conftest import KERNELS
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import alone, mixed, state_of
+from samples import alone, coupled, mixed, state_of
 
 import spikenet as sn
 from spikenet.backends.opencl import tuning
@@ -55,6 +55,21 @@ def test_however_a_run_is_cut(simulate, cuts):
     sim = simulate(mixed(), 3, seed=7)
     joined = sn.Result.concatenate([sim.run(length * ms) for length in cuts])
     assert (joined.digest(), state_of(sim)) == expected()
+
+
+@cache
+def expected_of_coupled(precision):
+    sim = sn.Simulation(coupled(), 3, device="reference", precision=precision)
+    result = sim.run(8 * ms, progress=False)
+    assert all(len(result.spikes(name)) > 3 for name in sim.network.populations)
+    return result.digest(), state_of(sim)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_with_junctions_and_graded_sums(kernel, precision):
+    sim = sn.Simulation(coupled(), 3, precision=precision, **kernel)
+    joined = sn.Result.concatenate([sim.run(steps * sim.network.dt) for steps in (1, 6, 313)])
+    assert (joined.digest(), state_of(sim)) == expected_of_coupled(precision)
 
 
 def test_a_realization_alone_or_in_any_batch(simulate):
@@ -164,19 +179,20 @@ def test_random_networks(batch):
 
 
 STORED = {
-    ("mixed", "float32"): "710583e2f7b282c3",
-    ("mixed", "float64"): "64f0826a25722140",
-    ("coba", "float32"): "f5224ad8c4bcde37",
-    ("coba", "float64"): "f5224ad8c4bcde37",
-    ("cuba", "float32"): "a3a3dea828efc006",
+    ("mixed", "float32"): "13d9b542d351af2e",
+    ("mixed", "float64"): "6c3dfdbceadea6d7",
+    ("coba", "float32"): "ef160fb5ad03b8c7",
+    ("coba", "float64"): "ef160fb5ad03b8c7",
+    ("coupled", "float32"): "54f8a4445cc67860",
+    ("cuba", "float32"): "8fd2925c49d1f1d5",
 }
 
 
 @pytest.mark.parametrize(("name", "precision"), STORED)
 def test_stored_digests(simulate, name, precision):
     """These hold on every machine. A change that alters one alters users' results."""
-    net = {"mixed": mixed, "coba": coba.build, "cuba": cuba.build}[name]()
-    assert simulate(net, 2, seed=1, precision=precision).run(100 * ms).digest()[:16] == STORED[name, precision]
+    net = {"mixed": mixed, "coba": coba.build, "cuba": cuba.build, "coupled": coupled}[name]()
+    assert simulate(net, 2, seed=1, precision=precision).run(1000 * net.dt).digest()[:16] == STORED[name, precision]
 
 
 def test_verify_names_the_first_difference(device, monkeypatch):

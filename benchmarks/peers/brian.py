@@ -53,6 +53,47 @@ def cuba() -> Built:
     return sparse_network(cells, "s_e += 1.62*mV", "s_i -= 9*mV")
 
 
+def cobahh() -> Built:
+    equations = """
+        dv/dt = (10*(-60*mV - v) - g_e*v + g_i*(-80*mV - v) + 20000*m*m*m*h*(50*mV - v)
+                 + 6000*n*n*n*n*(-90*mV - v)) / (200*ms) : volt
+        u = v/mV + 63 : 1
+        dm/dt = (1.28/exprel((13 - u)/4)*(1 - m) - 1.4/exprel((u - 40)/5)*m) / ms : 1
+        dh/dt = (0.128*exp((17 - u)/18)*(1 - h) - 4/(1 + exp((40 - u)/5))*h) / ms : 1
+        dn/dt = (0.16/exprel((15 - u)/5)*(1 - n) - 0.5*exp((10 - u)/40)*n) / ms : 1
+        dg_e/dt = -g_e / (5*ms) : 1
+        dg_i/dt = -g_i / (10*ms) : 1"""
+    cells = b2.NeuronGroup(SIZE, equations, threshold="v > -20*mV", refractory=3 * ms, method="exponential_euler")
+    cells.v, cells.g_e, cells.g_i = "-65*mV + 5*mV*randn()", "40 + 15*randn()", "200 + 120*randn()"
+    return sparse_network(cells, "g_e += 6", "g_i += 67")
+
+
+def noble_sheet() -> Built:
+    """Linked variables reach the neighbours faster than summed synapses do, and plain quotients vectorize."""
+    b2.defaultclock.dt, side = 0.01 * ms, SETTINGS["side"]
+    equations = """
+        dv/dt = (gap - (400*m*m*m*h + 0.14)*(v - 40) - (g_k1 + 1.2*n*n*n*n)*(v + 100) - 0.075*(v + 60)) / (12*ms) : 1
+        g_k1 = 1.2*exp(-(v + 90)/50) + 0.015*exp((v + 90)/60) : 1
+        a = -(v + 48)/15 : 1
+        b = (v + 8)/5 : 1
+        c = -(v + 50)/10 : 1
+        dm/dt = (1.5*(a + 1e-9)/(exp(a) - 1 + 1e-9)*(1 - m) - 0.6*(b + 1e-9)/(exp(b) - 1 + 1e-9)*m) / ms : 1
+        dh/dt = (0.17*exp(-(v + 90)/20)*(1 - h) - h/(1 + exp(-(v + 42)/10))) / ms : 1
+        dn/dt = (0.001*(c + 1e-9)/(exp(c) - 1 + 1e-9)*(1 - n) - 0.002*exp(-(v + 90)/80)*n) / ms : 1
+        gap = left + right + up + down - 4*v : 1 (constant over dt)
+        left : 1 (linked)
+        right : 1 (linked)
+        up : 1 (linked)
+        down : 1 (linked)"""
+    cells = b2.NeuronGroup(side * side, equations, method="euler")
+    x, y = np.divmod(np.arange(side * side), side)
+    for name, dx, dy in (("left", -1, 0), ("right", 1, 0), ("up", 0, 1), ("down", 0, -1)):
+        index = np.clip(x + dx, 0, side - 1) * side + np.clip(y + dy, 0, side - 1)
+        setattr(cells, name, b2.linked_var(cells, "v", index=index))
+    cells.v, cells.m, cells.h, cells.n = "-85 + 25*rand()", 0.01, 0.8, 0.01
+    return b2.Network(cells), lambda: np.mean(cells.v[:])
+
+
 def main() -> None:
     b2.BrianLogger.log_level_error()
     b2.set_device("cpp_standalone", build_on_run=False)

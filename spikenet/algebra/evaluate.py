@@ -75,7 +75,3 @@ def _meaning(each: Expr, extension: Extension | None) -> Callable[..., Any]:
     if each.op == "bits":
         return lambda x: x.view(each.type)
     return _OPERATIONS[each.op] if each.op in _OPERATIONS or extension is None else extension(each)
-
-
-def evaluate(root: Expr, given: Mapping[Any, Any]) -> Array:
-    return Evaluator([root])(given)[0]

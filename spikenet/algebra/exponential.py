@@ -1,6 +1,7 @@
 """exp, log, powers and the hyperbolic functions, from exact operations alone."""
 
 from fractions import Fraction
+from functools import cache
 from math import factorial, inf, ldexp, nan
 
 from .expr import Expr, cast, literal, reinterpret, select
@@ -8,6 +9,7 @@ from .floats import (
     FORMATS,
     at_least,
     at_most,
+    economized,
     exact_product,
     exact_sum,
     is_finite,
@@ -31,6 +33,12 @@ def _lowest_exponent(x: Expr) -> float:
     return float((2 - FORMATS[x.type].bias) * _LN2)
 
 
+@cache
+def _exp_series(degree: int) -> list[float]:
+    """Of (e**r - 1 - r) / r**2."""
+    return economized([Fraction(1, factorial(n)) for n in range(2, degree + 1)], _LN2 / 2)
+
+
 def _exp_parts(x: Expr, tail: Expr | None = None, doublings: int = 0) -> tuple[Expr, Expr]:
     """`fraction` and `half`, such that e**(x + tail) * 2**doublings = 2 * half * (1 + fraction).
 
@@ -42,7 +50,7 @@ def _exp_parts(x: Expr, tail: Expr | None = None, doublings: int = 0) -> tuple[E
     k = shifted - format.integer_shift
     high, low = _ln2_pieces(x)
     r = (x - k * high) - (k * low if tail is None else k * low - tail)
-    series = polynomial(r, [1 / factorial(n) for n in range(2, format.pick(8, 14))])
+    series = polynomial(r, _exp_series(format.pick(7, 13)))
     half = (reinterpret(shifted, format.word) + (format.bias - 1 + doublings)) << format.fraction_bits
     return r + (r * r) * series, reinterpret(half, x.type)
 
@@ -60,6 +68,11 @@ def expm1(x: Expr) -> Expr:
 def exprel(x: Expr) -> Expr:
     """(e**x - 1) / x, which is 1 at 0."""
     return select(abs(x) < 1e-20, 1, expm1(x) / at_most(x, 1e30))
+
+
+def bernoulli(x: Expr) -> Expr:
+    """x / (e**x - 1), which is 1 at 0."""
+    return select(abs(x) < 1e-20, 1, x / expm1(x))
 
 
 def _log_parts(x: Expr) -> tuple[Expr, Expr]:

@@ -6,7 +6,7 @@ A `call` names a function of `functions.py`, and is replaced by its definition b
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -22,6 +22,7 @@ F32: Type = np.dtype(np.float32)
 F64: Type = np.dtype(np.float64)
 I32: Type = np.dtype(np.int32)
 I64: Type = np.dtype(np.int64)
+U8: Type = np.dtype(np.uint8)
 U32: Type = np.dtype(np.uint32)
 U64: Type = np.dtype(np.uint64)
 
@@ -138,12 +139,12 @@ def reinterpret(x: Expr, type: Type) -> Expr:
     return node("bits", type, (x,))
 
 
-def walk(roots: Iterable[Expr]) -> list[Expr]:
-    """Every node once, each after its arguments."""
+def walk(roots: Iterable[Expr], leaves: Container[Expr] = ()) -> list[Expr]:
+    """Every node once, each after its arguments. It does not look inside `leaves`."""
     order: dict[Expr, None] = {}
     stack = list(roots)[::-1]
     while stack:
-        waiting = [arg for arg in reversed(stack[-1].args) if arg not in order]
+        waiting = [] if stack[-1] in leaves else [arg for arg in reversed(stack[-1].args) if arg not in order]
         if waiting:
             stack += waiting
         else:

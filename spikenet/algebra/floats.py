@@ -44,6 +44,14 @@ def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
     return total
 
 
+def economized(series: Sequence[Fraction], reach: Fraction) -> list[float]:
+    """One term shorter, and nearly as good within `reach` of zero: the last is traded for a Chebyshev polynomial."""
+    older, chebyshev = [Fraction(1)], [Fraction(0), 1 / reach]
+    while len(chebyshev) < len(series):
+        older, chebyshev = chebyshev, [2 * a / reach - b for a, b in zip([0, *chebyshev], [*older, 0, 0], strict=True)]
+    return [float(a - b * series[-1] / chebyshev[-1]) for a, b in zip(series[:-1], chebyshev, strict=False)]
+
+
 def exact_sum(a: Expr, b: Expr) -> tuple[Expr, Expr]:
     """The rounded sum, and what rounding lost."""
     total = a + b

@@ -1,12 +1,12 @@
 """The functions that equations can call. Each is defined once, here, for both back ends and for the host."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from . import circular, exponential
-from .evaluate import evaluate
-from .expr import Array, Expr, cast, literal, rewrite, select, unary
+from .evaluate import Evaluator
+from .expr import BOOL, Array, Expr, cast, literal, select, unary, walk, with_args
 from .floats import at_least, at_most, exact_product
 
 
@@ -31,6 +31,7 @@ TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
     "exp": exponential.exp,
     "expm1": exponential.expm1,
     "exprel": exponential.exprel,
+    "bernoulli": exponential.bernoulli,
     "log": exponential.log,
     "log1p": exponential.log1p,
     "log2": exponential.log2,
@@ -45,6 +46,9 @@ TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
     "arccos": circular.arccos,
     "arctan": circular.arctan,
 }
+
+#: Their results need no more precision when their arguments grow with the clock.
+BOUNDING = (*TRANSCENDENTAL, "mod")
 
 DEFINITIONS: dict[str, Callable[..., Expr]] = {
     **TRANSCENDENTAL,
@@ -72,10 +76,29 @@ def whole_power(x: Expr, exponent: int) -> Expr:
     return root * root * x if exponent % 2 else root * root
 
 
-def expand_calls(root: Expr) -> Expr:
-    return rewrite(root, lambda each: DEFINITIONS[each.value](*each.args) if each.op == "call" else each)
+def unbounded_symbols(root: Expr) -> set[Any]:
+    """The names whose size carries through to the result."""
+    found: dict[Expr, set[Any]] = {}
+    for each in walk([root]):
+        is_bounded = each.type == BOOL or (each.op == "call" and each.value in BOUNDING)
+        inner = () if is_bounded else (found[arg] for arg in each.args)
+        found[each] = {each.value} if each.op == "symbol" else set().union(*inner)
+    return found[root]
+
+
+def expand_calls(*roots: Expr) -> list[Expr]:
+    new: dict[Expr, Expr] = {}
+    for each in walk(roots):
+        args = [new[arg] for arg in each.args]
+        new[each] = DEFINITIONS[each.value](*args) if each.op == "call" else with_args(each, args)
+    return [new[root] for root in roots]
+
+
+@lru_cache(maxsize=1024)
+def _evaluator(root: Expr) -> Evaluator:
+    return Evaluator(expand_calls(root))
 
 
 def compute(root: Expr, given: Mapping[Any, Any]) -> Array:
     """Evaluate on the host, with these definitions: libm's results differ between machines."""
-    return evaluate(expand_calls(root), given)
+    return _evaluator(root)(given)[0]

@@ -71,6 +71,8 @@ def constant_slope(root: Expr, name: Any, is_constant: Callable[[Any], bool]) ->
                 found[each][None] = left[None] * right[None]
         elif each.op in ("neg", "add", "sub") or (each.op == "div" and each.args[1] in constant):
             found[each] = _combine(each, [found[arg] for arg in each.args]) or {}
+            if each.op == "sub" and name not in found[each]:  # The 1 in (1 - h) * x is no leak, since h can cancel it.
+                found[each] = {}
         else:
             found[each] = {}
     return found[root].get(name)

@@ -1,17 +1,36 @@
 """The NumPy back end. It is the specification: plain, and with no regard for speed."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from ..algebra.evaluate import Evaluator
-from ..algebra.expr import I32, Array, Expr
-from ..plan import NEURON, REALIZATION, STEP, TIDY_EVERY, Plan, PopulationPlan, Receiver, Recording, Slot, Snapshot
+from ..algebra.expr import I32, Array, Expr, Type
+from ..plan import (
+    NEURON,
+    REALIZATION,
+    STEP,
+    TERM,
+    TIDY_EVERY,
+    TOTAL_LANES,
+    Link,
+    Plan,
+    PopulationPlan,
+    Receiver,
+    Recording,
+    Slot,
+    Snapshot,
+)
 from .engine import Chunk, Engine, Events, count_spikes, longest_chunk
 
 _CHUNK_SECONDS = 0.2
+
+
+def _entries(table: Array, index: Array) -> Array:
+    return table[np.arange(len(table))[:, None], index]
 
 
 class _Population:
@@ -19,30 +38,42 @@ class _Population:
         self._tables, code = population.tables, population.code
         self._given = {REALIZATION.value: realizations[:, None], NEURON.value: np.arange(population.size)}
         self.shape = (len(realizations), population.size)
+        #: What it reads of others; set before each step.
+        self.linked: list[Array] = []
+        self.totals = np.empty((len(realizations), 0))
         self._blocks = {
             "samples": code.samples,
             "advance": code.advance if code.fired is None else (*code.advance, code.fired),
             "reset": code.reset,
             "tidy": code.tidy,
         }
-        self._evaluators = {name: Evaluator(roots, self._table_operation) for name, roots in self._blocks.items()}
+        self._evaluators = {name: Evaluator(roots, self._operation) for name, roots in self._blocks.items()}
 
-    def _table_operation(self, each: Expr) -> Callable[..., Array]:
-        table = self._tables[each.value]
-        rows = np.arange(len(table))[:, None]
-
-        def rank(offset: Array, word: Array) -> Array:
-            count = np.zeros(self.shape, I32)
-            while (above := table[rows, offset + count] > word).any():
-                count += above
-            return count
-
+    def _operation(self, each: Expr) -> Callable[..., Array]:
+        neuron, number = self._given[NEURON.value], each.value
+        if each.op == "sum":
+            return partial(self._ordered_sum, Evaluator([each.value], self._operation), each.type)
         operations: dict[str, Callable[..., Array]] = {
-            "lookup": lambda index: table[rows, index],
-            "own": lambda offset: table[rows, offset + self._given[NEURON.value]],
-            "rank": rank,
+            "lookup": lambda index: _entries(self._tables[number], index),
+            "own": lambda offset: _entries(self._tables[number], offset + neuron),
+            "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
+            "peer": lambda index: _entries(self.linked[number], index),
+            "near": lambda offset, size: _entries(self.linked[number], np.clip(offset + neuron, 0, size - 1)),
+            "total": lambda index: _entries(self.totals, index),
         }
         return operations[each.op]
+
+    def _rank(self, table: Array, offset: Array, word: Array) -> Array:
+        count = np.zeros(self.shape, I32)
+        while (above := _entries(table, offset + count) > word).any():
+            count += above
+        return count
+
+    def _ordered_sum(self, term: Evaluator, type: Type, count: Array, *outside: Array) -> Array:
+        total, given = np.zeros(self.shape, type), {Slot("captured", k): each for k, each in enumerate(outside)}
+        for number in range(count.max()):
+            total = np.where(number < count, total + term({**given, TERM.value: number})[0], total)
+        return total
 
     def evaluate(self, block: str, step: int, state: list[Array], received: list[Array]) -> list[Array]:
         given: dict[Any, Any] = self._given | {STEP.value: step}
@@ -50,6 +81,33 @@ class _Population:
         given |= {Slot("received", k): each for k, each in enumerate(received)}
         values = self._evaluators[block](given)
         return [each if each.shape == self.shape else np.broadcast_to(each, self.shape) for each in values]
+
+
+def _total(values: Array) -> Array:
+    """`cumsum` adds in turn, where `sum` chooses its own order."""
+    lanes = np.zeros((len(values), (values.shape[1] // TOTAL_LANES + 2) * TOTAL_LANES), values.dtype)
+    lanes[:, TOTAL_LANES : TOTAL_LANES + values.shape[1]] = values
+    with np.errstate(all="ignore"):
+        for width in (TOTAL_LANES, 16, 1):
+            lanes = lanes.reshape(len(values), -1, width).cumsum(axis=1)[:, -1]
+    return lanes
+
+
+def _totals(plan: Plan, read: Callable[[Link], Array]) -> Array:
+    none = np.empty((len(plan.realizations), 0), plan.real)
+    return np.hstack([none, *(_total(read(each.link)[:, each.neurons]) for each in plan.totals)])
+
+
+def sample_now(engine: Engine, number: int, population: PopulationPlan) -> list[Array]:
+    """The `samples` of some code for population `number`, on any engine's present state, before it consumes input."""
+    plan, runner = engine.plan, _Population(population, engine.plan.realizations)
+
+    def read(link: Link) -> Array:
+        return engine.read(link.population, plan.state_number(link))
+
+    runner.linked, runner.totals = [read(link) for link in population.links], _totals(plan, read)
+    state = [read(Link(number, name)) for name in population.state_names]
+    return runner.evaluate("samples", engine.step, state, [np.zeros((), plan.real)] * population.code.receivers)
 
 
 def _pairwise_mean(samples: Array) -> Array:
@@ -94,7 +152,7 @@ class Reference(Engine):
         return self._state[population][state].copy()
 
     def write(self, population: int, state: int, values: Array) -> None:
-        self._state[population][state] = values.copy()
+        self._state[population][state] = np.array(np.broadcast_to(values, self._populations[population].shape))
 
     def pending(self) -> dict[Receiver, Array]:
         return {receiver: ring[:, self._slots_ahead()] for receiver, ring in self._rings.items()}
@@ -111,19 +169,28 @@ class Reference(Engine):
             yield self._chunk(range(first, self.step))
 
     def _one_step(self) -> None:
-        step, finite = self.step, True
+        step, finite, before = self.step, True, list(self._state)
+
+        def read(link: Link) -> Array:
+            return before[link.population][self.plan.state_number(link)]
+
+        totals = _totals(self.plan, read)
         for number, (population, runner) in enumerate(zip(self.plan.populations, self._populations, strict=True)):
             slots = [self._rings[Receiver(number, k)][:, step % self._depth] for k in range(population.code.receivers)]
             received = [slot.astype(self.plan.real) for slot in slots]
             for slot in slots:
                 slot[:] = 0
+            runner.linked, runner.totals = [read(link) for link in population.links], totals
             self._sample(number, received)
+            own_steps, waiting = divmod(step + 1, population.code.every)
+            if waiting:
+                continue
             state = runner.evaluate("advance", step, self._state[number], received)
             if population.code.fired is not None and (fired := state.pop()).any():
                 reset = runner.evaluate("reset", step, state, [])
                 state = [np.where(fired, new, old) for new, old in zip(reset, state, strict=True)]
                 self._fan_out(number, fired.astype(np.int64))
-            if step % TIDY_EVERY == TIDY_EVERY - 1:
+            if own_steps % TIDY_EVERY == 0:
                 state = runner.evaluate("tidy", step, state, [])
             self._state[number] = state
             finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)

@@ -57,7 +57,7 @@ def _figure_for(path: Path) -> Any:
     from ..results.raster import FIGURE_SIZE
 
     figure = Figure(FIGURE_SIZE, layout="constrained")
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+    if path.suffix[1:].lower() not in ("png", "pdf", "svg", "jpg", "jpeg", "eps", "tif", "tiff", "webp"):
         raise InputError(f"--plot needs a file name that ends in .png, .pdf, .svg or the like, not {str(path)!r}")
     if not path.parent.is_dir():
         raise InputError(f"--plot: there is no folder {str(path.parent)!r}")

@@ -1,19 +1,17 @@
 """A cell model."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ..algebra.expr import symbols
-from ..errors import EquationError, UnitError, UnknownNameError, suggestion
+from ..errors import EquationError, UnitError
 from ..quantities import MILLISECOND, magnitude, require_not_negative
-from ..values.distributions import Distribution
-from ..values.sampled import Sampled
-from .methods import METHODS, best_method
-from .system import Equations
-from .text import normal_name
+from ..values import Varying
+from . import text
+from .model import Model
+from .system import defined_name
 
 
-class Neuron:
+class Neuron(Model):
     """A cell model, in the equation language of docs/equations.md. It only describes; a population gives it cells.
 
     `threshold` is the condition for a spike, and `reset` the statements that follow one; without a reset, a cell
@@ -34,7 +32,6 @@ class Neuron:
         update: str | None = None,
         start: Mapping[str, Any] | None = None,
     ) -> None:
-        #: All that was given, from which the model can be made again.
         self.definition = {
             "equations": equations,
             "parameters": dict(parameters) if isinstance(parameters, Mapping) else parameters,
@@ -48,37 +45,31 @@ class Neuron:
         if threshold is None and (reset is not None or refractory is not None):
             raise EquationError("a reset or a refractory period needs a threshold")
         parameters = {} if parameters is None else parameters
-        if refractory is not None and not isinstance(refractory, str):
+        if refractory is not None and not isinstance(refractory, str) and isinstance(parameters, Mapping):
             # As a parameter, it can differ between neurons and be set between runs.
-            if not isinstance(refractory, Distribution | Sampled):
+            if not isinstance(refractory, Varying):
                 require_not_negative(magnitude(refractory, MILLISECOND, "refractory"), MILLISECOND, "refractory")
             parameters, refractory = {**parameters, "refractory": refractory}, "refractory"
-        self.equations = Equations(equations, parameters)
+        super().__init__(equations, parameters, {}, method, update, start)
         self.threshold = None if threshold is None else self.equations.condition(threshold, "threshold")
         self.reset = [] if reset is None else self.equations.statements(reset, "reset")
-        self.update = [] if update is None else self.equations.statements(update, "update")
-        #: The variables that the model itself changes.
-        self.changing = {*self.equations.derivatives, *(each.target for each in self.reset + self.update)}
-        self.refractory = None
         if refractory is not None:
             term = self.equations.term(refractory, "refractory", "refractory")
             if not term.fits(MILLISECOND.dimension):
                 raise UnitError(f"refractory must be a time, but {self.definition['refractory']!r} is not")
             self.refractory = term.expr
-        if method is not None and method not in METHODS:
-            raise UnknownNameError(f"{method!r} is not an integration method. {suggestion(method, METHODS)}")
-        self.start = {normal_name(name): value for name, value in (start or {}).items()}
-        for name in self.start.keys() - self.equations.variables:
-            raise UnknownNameError(f"start: {name!r} is not a variable. {suggestion(name, self.equations.variables)}")
-        self._method = method
-        self.method(())
+        self.method()
 
-    def method(self, driven: Collection[str]) -> str:
-        """The integrator, when the network changes the names `driven` from step to step."""
-        return best_method(self.equations.derivatives, {*self.changing, *driven}, self._method)
-
-    def tests(self, variable: str) -> bool:
-        return self.threshold is not None and variable in symbols(self.threshold)
-
-    def __repr__(self) -> str:
-        return f"Neuron({', '.join(self.equations.variables)}; {self.method(())})"
+    def extended(self, equations: str, parameters: Mapping[str, Any] | None = None) -> "Neuron":
+        """This model with more equations. One that defines a parameter or plain variable of the model takes its place."""
+        defined = {defined_name(each) for each in text.definitions(equations)}
+        old = self.definition
+        kept = [
+            each.text
+            for each in text.definitions(old["equations"])
+            if "=" in each.text or defined_name(each) not in defined
+        ]
+        inherited = {name: value for name, value in (old["parameters"] or {}).items() if name not in defined}
+        return Neuron(
+            **old | {"equations": "\n".join([*kept, equations]), "parameters": inherited | dict(parameters or {})}
+        )

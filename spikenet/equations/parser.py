@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from math import isfinite, pi
+from operator import ge, gt, le, lt
+from typing import Any
 
 from ..algebra.expr import BOOL, F64, Expr, binary, call, cast, literal, select, symbol, symbols
 from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL, compute, whole_power
@@ -40,7 +42,14 @@ _ARGUMENT_COUNTS |= dict.fromkeys(("min", "max", "mod", "pow"), 2)
 _SYNTAX_WORDS = {"and", "or", "not", "if", "else", "True", "False"}
 # Papers call a rate lambda. A keyword is parsed under a stand-in of the same length, and read back from the text.
 _OTHER_KEYWORDS = re.compile(rf"\b({'|'.join(sorted(set(keyword.kwlist) - _SYNTAX_WORDS))})\b")
-_COMPARISONS = {ast.Lt: "lt", ast.LtE: "le", ast.Eq: "eq", ast.NotEq: "ne", ast.Gt: "lt", ast.GtE: "le"}
+_COMPARISONS: dict[type, Any] = {
+    ast.Lt: lt,
+    ast.LtE: le,
+    ast.Eq: Expr.equals,
+    ast.NotEq: Expr.differs,
+    ast.Gt: gt,
+    ast.GtE: ge,
+}
 _LONGEST = 4000
 
 
@@ -105,8 +114,8 @@ class Parser:
             case ast.BoolOp():
                 return _joined("and" if isinstance(at.op, ast.And) else "or", [self._condition(v) for v in at.values])
             case ast.Compare() if all(type(op) in _COMPARISONS for op in at.ops):
-                sides, _ = self._alike([at.left, *at.comparators], "compare")
-                return _joined("and", [_compared(op, sides[k], sides[k + 1]) for k, op in enumerate(at.ops)])
+                sides, dimension = self._alike([at.left, *at.comparators], "compare")
+                return _joined("and", [_compared(op, sides[k], sides[k + 1], dimension) for k, op in enumerate(at.ops)])
             case ast.IfExp():
                 return self._choice(at.test, at.body, at.orelse)
             case ast.Call(func=ast.Name(), keywords=[]):
@@ -217,8 +226,14 @@ class Parser:
         return Term(call(name, *values), dimension ** Fraction({"sqrt": 0.5, "sign": 0}.get(name, 1)))
 
 
-def _compared(op: ast.cmpop, a: Expr, b: Expr) -> Expr:
-    return binary(_COMPARISONS[type(op)], *((b, a) if isinstance(op, ast.Gt | ast.GtE) else (a, b)))
+def _compared(op: ast.cmpop, a: Expr, b: Expr, dimension: Dimension) -> Expr:
+    """Times within a millionth of a step are equal, or `t - last >= 0.3*ms` would jitter with the last bit."""
+    if dimension == TIME:
+        slack = symbol(Supplied.DT) * 1e-6
+        if isinstance(op, ast.Eq | ast.NotEq):
+            return (le if isinstance(op, ast.Eq) else gt)(call("abs", a - b), slack)
+        b = b + slack if isinstance(op, ast.LtE | ast.Gt) else b - slack
+    return _COMPARISONS[type(op)](a, b)
 
 
 def _joined(op: str, conditions: list[Expr]) -> Term:

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..algebra.expr import BOOL, F64, Expr, cast, symbol, symbols
+from ..algebra.expr import BOOL, F64, Expr, cast, symbol, symbols, with_args
 from ..algebra.linear import linear_terms
+from ..algebra.singularities import without_singularities
 from ..errors import InputError, UnitError, UnknownNameError, suggestion
-from ..quantities import DIMENSIONLESS, TIME, Dimension, Unit, split
-from ..values.distributions import Distribution
-from ..values.sampled import Sampled
+from ..quantities import DIMENSIONLESS, TIME, Dimension, Unit
+from ..values import unit_of
 from . import text
 from .parser import Parser, Term, is_reserved, parse_unit, spelled
 from .symbols import Draw
@@ -29,6 +29,17 @@ class Assignment:
     target: str
     value: Expr
     adds: bool  # `value` is an increment, not the new value
+
+    @property
+    def overwrites(self) -> bool:
+        """Neither an increment nor a bound such as `p = min(p, 1)`."""
+        is_bound = self.value.op == "call" and self.value.value in ("min", "max", "clip")
+        return not self.adds and not (is_bound and symbol(self.target) in self.value.args)
+
+
+def defined_name(definition: Excerpt) -> str | None:
+    found = _DEFINITION.fullmatch(definition.text)
+    return (found["integrated"] or found["named"]) if found else None
 
 
 def noise_in(expr: Expr) -> list[Draw]:
@@ -61,8 +72,7 @@ class Equations:
         name = text.normal_name(str(written))
         if problem := self._name_problem(name):
             raise InputError(f"parameters: {problem}")
-        has_unit = isinstance(value, Distribution | Sampled)
-        self.units[name] = value.unit if has_unit else split(value, f"parameter {name!r}")[1]
+        self.units[name] = unit_of(value, f"parameter {name!r}")
         self.parameters[name] = value
 
     def _name_problem(self, name: str) -> str | None:
@@ -115,7 +125,9 @@ class Equations:
         if not term.fits(dimension):
             problem = f"{left_side} needs {spelled(dimension)}, but this has {spelled(term.dimension)}"
             raise source.error(problem, kind=UnitError)
-        return term.expr if term.expr.type == BOOL and left_side in self._formulas else cast(term.expr, F64)
+        if left_side in self._formulas:  # A quotient can span formulas, so they are treated where they are used.
+            return term.expr
+        return without_singularities(cast(term.expr, F64))
 
     def _derivative(self, name: str, source: Excerpt) -> Expr:
         rate = self._checked(source, f"rate {name}", self.units[name].dimension / TIME, f"d{name}/dt")
@@ -133,7 +145,7 @@ class Equations:
         """Any expression. `label` names the streams of its random numbers."""
         source = text.expression(written, where)
         term = self._parse(source, label)
-        return Term(self._without_noise(term.expr, source), term.dimension)
+        return Term(without_singularities(self._without_noise(term.expr, source)), term.dimension)
 
     def value(self, written: str, name: str, where: str) -> Expr:
         """An expression in the unit of `name`."""
@@ -164,4 +176,17 @@ class Equations:
         right = self._checked(source.part(found.span("right")), label, dimension, f"'{target} {operator}='")
         self._without_noise(right, source)
         value = {"-": -right, "*": symbol(target) * right, "/": symbol(target) / right}.get(operator, right)
+        if not operator and (increment := _added_to(symbol(target), value)) is not None:
+            return Assignment(target, increment, adds=True)
         return Assignment(target, value, adds=operator in ("+", "-"))
+
+
+def _added_to(variable: Expr, value: Expr) -> Expr | None:
+    """What `x = x + a - b` adds to x. As an increment it can be compensated."""
+    if value.op not in ("add", "sub"):
+        return None
+    left, right = value.args
+    if left is variable or (right is variable and value.op == "add"):
+        return -right if value.op == "sub" else right if left is variable else left
+    earlier = _added_to(variable, left)
+    return None if earlier is None else with_args(value, (earlier, right))

@@ -1,5 +1,10 @@
 // One kind of population within cpu_step.cl: advances WIDTH neurons at a time, from `first` on.
 case $kind: {
+    $probes
+    if (!IS_DUE($every) && !($is_sampled)) {
+        first = tile.end;
+        break;
+    }
     $shared
     // NaN and infinity survive a sum. The last vector's share is kept apart, since its padding must not count.
     realW health = 0, last_health = 0;
@@ -7,19 +12,19 @@ case $kind: {
         const uintW neuron = (uint)first + LANE_NUMBERS;
         $load
         $sample
+        if (!IS_DUE($every)) continue;
         $advance
         if (any_lane(fired)) {
             $reset
             listed = collect(list, listed, spikes & (neuron < population.size), population.first_id + first);
         }
-        if (IS_TIDY_STEP) {
+        if (IS_DUE($every * TIDY_EVERY)) {
             $tidy
         }
         $store
         health += last_health;
         last_health = $health;
-        first += WIDTH;
-    } while (first < tile.end && listed < LIST_ROOM);
+    } while ((first += WIDTH) < tile.end && listed < LIST_ROOM);
     health += select((realW)0, last_health, REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size));
     sick |= any_lane(~INT_MASK(IS_FINITE(health)));
 } break;

@@ -67,6 +67,10 @@ void advance(STEP_ARGUMENTS) {
 
     for (uint turn = turn_at(launch, now); now < until && logged <= launch.log_mark && !sick; now++) {
         const long step = launch.first_step + now;
+#if RESIDENT && HAS_TOTALS
+        real lanes[256];
+        add_up(state, tables, places, launch, row, step, totals, lanes);
+#endif
         for (uint t = first_tile; t < end_tile; t++) {
             const Tile tile = tiles[t];
             const Population population = populations[tile.population];

@@ -1,14 +1,19 @@
 // One kind of population within gpu_step.cl. The first loop has no branch, so that its neurons overlap in time.
 case $kind: {
+    $probes
+    if (!IS_DUE($every) && !($is_sampled)) break;
     $shared
     $spike_type spikes[PER_ITEM];
     bool any_fired = false;
     EACH_NEURON {
         $load
         $sample
+        if (!IS_DUE($every)) continue;
         $advance
         any_fired |= spikes[k] != 0;
     }
+    if (!IS_DUE($every)) break;
+    has_advanced = true;
     if (any_fired) {
         uint fired = 0;
         EACH_NEURON if (spikes[k]) {
@@ -28,7 +33,8 @@ case $kind: {
         EACH_NEURON is_sick |= neuron < population.size && !IS_FINITE($health);
         if (is_sick) atomic_or(tally, SICK);
     }
-    if (IS_TIDY_STEP) EACH_NEURON {
+    if (IS_DUE($every * TIDY_EVERY)) EACH_NEURON {
         $tidy
     }
+    $publish
 } break;

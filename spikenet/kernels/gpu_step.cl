@@ -23,7 +23,7 @@
     _Pragma("unroll") for (uint m = 0, k = j; m < RUN; m++, k++) run.at[m] = value;                              \
     *(space RUN_OF(type) *)((array) + first + 32 * j) = run.whole; }
 
-#if LOCAL_RING
+#if LOCAL_RING && !IS_COUPLED
 #define FENCE CLK_LOCAL_MEM_FENCE
 #else
 #define FENCE (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
@@ -38,6 +38,7 @@
 
 typedef struct __attribute__((aligned(32))) {
     receiver ring[LOCAL_RING ? LOCAL_RING : 1];
+    real lanes[HAS_TOTALS ? 256 : 1];
     uint tallies[2];  // of the list; while one is read, the other is cleared
     uint logged;
     int spikes[MANY_SPIKES ? GROUP * PER_ITEM : 1];
@@ -51,7 +52,7 @@ typedef struct __attribute__((aligned(32))) {
     if (MANY_SPIKES) shared->spikes[place] = (count); }
 
 #define TAKE_TILE(number) {                                      \
-    population.kind = ~0u;                                       \
+    population.kind = ~0u, has_advanced = false;                 \
     if ((number) < launch.tiles) {                               \
         population = populations[tiles[number].population];      \
         first = tiles[number].first + me % 32 * RUN;             \
@@ -91,6 +92,8 @@ void advance(STEP_ARGUMENTS) {
 
     Population population;
     uint first = 0, turn = turn_at(launch, now), parity = 0, sick = 0;
+    long step = launch.first_step + now;
+    bool has_advanced;
     $registers
 #if ONE_ROUND
     TAKE_TILE(first_tile)
@@ -101,7 +104,10 @@ void advance(STEP_ARGUMENTS) {
     barrier(FENCE);
 
     for (bool halted = false; now < until && !halted; now++) {
-        const long step = launch.first_step + now;
+        step = launch.first_step + now;
+#if RESIDENT && HAS_TOTALS
+        add_up(state, tables, places, launch, row, step, totals, shared->lanes);
+#endif
 #if !ONE_ROUND
         for (uint round = 0; round < launch.tiles; round += TILES_PER_GROUP) {
             TAKE_TILE(first_tile + round)

@@ -22,7 +22,7 @@ typedef struct {
     uint padded;       // the length of its arrays
     uint first_id;     // among all neurons
     uint column;       // of its first receiver, within one slot of the ring
-    uint first_place;  // its state comes first, then its tables
+    uint first_place;  // that of its single values; those of its state, tables and links follow
     uint first_probe;
 } Population;
 
@@ -36,6 +36,7 @@ typedef struct {
     uint realizations, neurons, tiles;
     uint ring_width, ring_size, first_turn;
     uint log_capacity, log_mark, logging;
+    uint totals, first_total;
     uint zero;
 } Launch;
 

@@ -6,15 +6,20 @@
     __global receiver *restrict rings, __global const Segment *restrict segments,                               \
     __global const Route *restrict routes, __global const target *restrict targets,                             \
     __global const uint *restrict offsets, __global const receiver *restrict amounts,                           \
-    __global uint *restrict logs, __global real *restrict samples, __global Launch *restrict control
+    __global uint *restrict logs, __global real *restrict samples, __global real *totals,        \
+    __global Launch *restrict control
 #define WIRING segments, routes, targets, offsets, amounts
 
 #define PLACE(k) (places[population.first_place + (k)].offset + row * places[population.first_place + (k)].stride)
 #define STATE(type, k) ((__global type *)(state + PLACE(k)))
+// State that others read has two halves: one holds the last step's values, while the other takes the next.
+#define HALF(type, k, every, steps) \
+    ((__global type *)(state + PLACE(k) + ((ulong)(steps) / (every) & 1) * (places[population.first_place + (k)].stride / 2)))
+#define SINGLE(type, offset) (*(__global const type *)(tables + PLACE(0) + (offset)))
 #define TABLE(type, k) ((__global const type *)(tables + PLACE(k)))
 #define PROGRESS ((__global Progress *)(control + 1) + row)
 #define PROBE(k) (((__global const Probe *)((__global Progress *)(control + 1) + launch.realizations))[population.first_probe + (k)])
-#define IS_TIDY_STEP (((uint)step & (TIDY_EVERY - 1)) == TIDY_EVERY - 1)
+#define IS_DUE(every) ((ulong)(step + 1) % (every) == 0)
 #define IS_FINITE(x) (fabs(x) < INFINITY)
 
 // The receivers form a ring of slots, one for each step ahead; with no delays that is a double buffer.

@@ -1,20 +1,22 @@
 """Turns a model's expressions into a Plan's: what is constant moves to the host, and the rest gets its precision."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .. import plan
 from ..algebra import random
-from ..algebra.expr import BOOL, F64, I32, U32, Array, Expr, Type, cast, literal, node, symbols, walk
+from ..algebra.expr import BOOL, F64, I32, U8, U32, Array, Expr, Type, cast, literal, node, symbols, walk
 from ..algebra.floats import at_most
-from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL
+from ..algebra.functions import BOUNDING, DEFINITIONS
 from ..algebra.linear import constant_nodes
 from ..equations.symbols import Draw, Supplied
-from ..errors import CapacityError
+from ..errors import CapacityError, InputError
 from .fields import Field, evaluate_field
 from .setting import Setting
+
+_Made = TypeVar("_Made")
 
 
 class Binder:
@@ -25,7 +27,9 @@ class Binder:
         #: The symbols whose values the host knows.
         self.fields = dict(fields)
         self.tables: list[Array] = []
-        self._made: dict[Hashable, Expr] = {}
+        #: With how often each linked population runs.
+        self.links: dict[plan.Link, int] = {}
+        self._made: dict[Hashable, Any] = {}
 
     def is_constant(self, name: Any) -> bool:
         return name in self.fields and not self.fields[name].is_timed
@@ -42,15 +46,28 @@ class Binder:
         """As data, so that another value needs no compiling."""
         return plan.lookup(self.table(value, type), type, literal(0, I32))
 
-    def read(self, field: Field, type: Type) -> Expr:
+    def link(self, population: int, state_name: str, every: int = 1) -> int:
+        self.links.setdefault(plan.Link(population, state_name), every)
+        return list(self.links).index((population, state_name))
+
+    def remembered(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """So that one table serves all who need it."""
+        if ("remembered", key) not in self._made:
+            self._made["remembered", key] = make()
+        return self._made["remembered", key]
+
+    def read(self, field: Field, type: Type, index: Expr | None = None) -> Expr:
+        """The entry of the neuron itself, or that at `index`."""
         if type == BOOL:
-            return self.read(field, I32).differs(0)
+            return cast(self.read(field, U8, index), I32).differs(0)
         times, realizations, width = field.values.shape
         table = self.table(field.values.swapaxes(0, 1).reshape(realizations, -1), type)
         row = literal(0, I32)
         if field.is_timed:
             start, every, last = (self.number(each, plan.STEP.type) for each in (field.start, field.every, times - 1))
             row = cast(at_most((plan.STEP - start) // every, last), I32) * self.number(width, I32)
+        if width > 1 and index is not None:
+            return plan.lookup(table, type, row + index if field.is_timed else index)
         return plan.own_entry(table, type, row) if width > 1 else plan.lookup(table, type, row)
 
     def random_words(self, *identity: str) -> random.Words:
@@ -83,15 +100,21 @@ class Binder:
             args = tuple(operand(arg, width) for arg in each.args)
             if each.op == "call":
                 result = DEFINITIONS[each.value](*args)
-                bound[each] = cast(result, self.real) if each.value in (*TRANSCENDENTAL, "mod") else result
+                bound[each] = cast(result, self.real) if each.value in BOUNDING else result
             else:
                 bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
         return operand(root, type or self.real)
+
+    def require_finite(self, expr: Expr, values: Array) -> None:
+        if not np.isfinite(values).all() and (names := [repr(x) for x in symbols(expr) if isinstance(x, str)]):
+            problem = f"divide by zero or give NaN with these values of {', '.join(names)}"
+            raise InputError(f"the equations of {self._owner!r} {problem}")
 
     def _constant(self, expr: Expr, type: Type) -> Expr:
         if (expr, type) not in self._made:
             field = evaluate_field(expr, self.fields)
             is_literal = set(symbols(expr)) <= {Supplied.DT}
+            self.require_finite(expr, field.values)
             self._made[expr, type] = literal(field.values.item(), type) if is_literal else self.read(field, type)
         return self._made[expr, type]
 

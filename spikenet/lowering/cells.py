@@ -1,27 +1,33 @@
-"""The code of a population of neurons: one step, in the order that docs/step-order.md gives."""
+"""The code of a population of neurons or junctions: one step, in the order that docs/step-order.md gives."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from math import ldexp
+from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import F64, I32, Expr, call, cast, literal, select, substitute, symbol, symbols
+from ..algebra.expr import BOOL, F64, I32, U8, Expr, call, cast, literal, select, substitute, symbol, symbols
 from ..algebra.floats import at_least
+from ..algebra.functions import unbounded_symbols
+from ..equations.methods import gates
 from ..equations.symbols import Supplied
 from ..equations.system import Assignment
-from ..network.inputs import Input, PoissonInput, Pulses
+from ..network.inputs import Clamp, Input, PoissonInput, Pulses
 from ..network.population import Cells
-from ..quantities import TIME
+from ..quantities import unit_named
 from .binder import Binder
+from .clamps import Clamping, clamping
 from .fields import Field, evaluate_field
-from .integrators import DT, increments
+from .integrators import DT, METHODS, System
 from .poisson import poisson_count
 from .pulses import pulse_value
 from .setting import Setting
-from .variables import Variables, slow_neurons
+from .slowness import slow_neurons
+from .variables import Variables
 
 _HELD_FOR, _WAS_OVER = "steps held", "was over threshold"
 _LONGEST_HOLD = 2**30  # steps
@@ -35,106 +41,185 @@ class Inlet(NamedTuple):
     jumps: bool
 
 
+#: Works out a value from other populations, given the stored state of this one.
+Gather = Callable[[Binder, Mapping[Any, Expr]], Expr]
+
+
 @dataclass(frozen=True)
 class Surroundings:
     """What the rest of the network does to a population, and wants of it."""
 
     #: For each receiver, the power of two that one unit of its sums is worth.
-    inlets: Mapping[Inlet, int]
+    inlets: Mapping[Inlet, int] = field(default_factory=dict)
     #: With their values over the whole population.
-    inputs: Sequence[tuple[Input, Mapping[str, Field]]]
-    sampled: Sequence[Expr]
+    inputs: Sequence[tuple[Input, Mapping[str, Field]]] = ()
+    sampled: Sequence[Expr] = ()
+    gathered: Mapping[str, Gather] = field(default_factory=dict)
+    #: The variables that others read, and the expressions that are stored for them to read.
+    watched: Collection[str] = ()
+    published: Mapping[str, Expr] = field(default_factory=dict)
+    every: int = 1
 
 
-def lower_cells(
-    cells: Cells, constants: Mapping[str, Field], surroundings: Surroundings, setting: Setting
-) -> plan.PopulationPlan:
-    """Every variable that is not among the `constants` becomes state."""
-    return _Step(cells, constants, surroundings, setting).lowered()
+class Step:
+    """Every variable that is neither among the `constants` nor gathered becomes state. Use each Step only once."""
 
-
-class _Step:
     def __init__(self, cells: Cells, constants: Mapping[str, Field], around: Surroundings, setting: Setting) -> None:
         self.cells, self.model, self.around, self.clock = cells, cells.model, around, setting.clock
-        supplied = {Supplied.DT: setting.clock.dt, Supplied.SIZE: cells.size, Supplied.INDEX: np.arange(cells.size)}
-        fields: dict[Any, Field] = {name: Field.fixed(np.asarray(value, F64)) for name, value in supplied.items()}
+        supplied = {
+            Supplied.DT: self.clock.time(around.every),
+            Supplied.SIZE: cells.size,
+            Supplied.INDEX: range(cells.size),
+        }
+        fields: dict[Any, Field] = {name: Field.fixed(_as_floats(value)) for name, value in supplied.items()}
         self.binder = Binder(setting, cells.name, fields | dict(constants))
         self.variables = Variables(self.binder)
-        self.names = [name for name in self.model.equations.variables if name not in constants]
-        self.pulsed: dict[str, Expr] = {}
-        for each, values in around.inputs:
-            if isinstance(each, Pulses):
-                pulse = ("pulse", each.name)
-                self.variables.current[pulse] = pulse_value(values, self.binder, each.name)
-                self.pulsed[each.variable] = self.pulsed.get(each.variable, symbol(each.variable)) + symbol(pulse)
-        self.method = self.model.method({*self.names, *self.pulsed})
-        self.rates = {name: self._seen(rate) for name, rate in self.model.equations.derivatives.items()}
-        self.increments = increments(self.method, self.rates, self.binder)
+        equations = self.model.equations
+        self.names = [name for name in equations.variables if name not in constants and name not in around.gathered]
+        self._take_inputs()
         self.update, self.reset = (
             [replace(each, value=self._seen(each.value)) for each in block]
             for block in (self.model.update, self.model.reset)
         )
+        driven = {*self.names, *self.pulsed, *around.gathered}
+        rates = {name: self._seen(rate) for name, rate in equations.derivatives.items()}
+        holds = {name: hold for name in rates if (hold := self._hold_symbol(name)) is not None}
+        self.system = System(rates, gates(equations, driven), holds, self.binder)
+        self.increments = METHODS[self.model.method(driven)](self.system)
         self._declare_variables()
-        self.held = None if self.model.refractory is None else self.variables.declare(_HELD_FOR, I32) > 0
+        current = self.variables.current
+        current[Supplied.TIME] = self._time(plan.STEP)
+        current |= {name: gather(self.binder, self.variables.stored) for name, gather in around.gathered.items()}
+
+    def _take_inputs(self) -> None:
+        current = self.variables.current
+        self.pulsed: dict[str, Expr] = {}
+        self.clamps: list[tuple[str, Clamping]] = []
+        for each, values in self.around.inputs:
+            if isinstance(each, Pulses):
+                current["pulse", each.name] = pulse_value(values, self.binder, each.name)
+                before = self.pulsed.get(each.variable, symbol(each.variable))
+                self.pulsed[each.variable] = before + symbol(("pulse", each.name))
+            elif isinstance(each, Clamp):
+                self.clamps.append((each.variable, clamping(each, values, self.binder)))
+                current["clamp", len(self.clamps) - 1] = self.clamps[-1][1].on_now
 
     def _seen(self, expr: Expr) -> Expr:
         return substitute(expr, self.pulsed) if self.pulsed else expr
 
+    def _hold_symbol(self, name: str) -> Expr | None:
+        reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self.clamps) if variable == name]
+        if self.model.refractory is not None and name in self.model.equations.flagged["unless refractory"]:
+            reasons.append(("refractory",))
+        return reduce(or_, (symbol(reason, BOOL) for reason in reasons)) if reasons else None
+
+    def _hold(self, name: str) -> Expr | None:
+        hold = self._hold_symbol(name)
+        return None if hold is None else self.variables.bind(hold)
+
     def _declare_variables(self) -> None:
-        equations, moments = self.model.equations, self._moments()
-        for name in self.names:
-            steps = [each for each in self.update if each.target == name]
-            added = [each.value for each in steps] + ([self.increments[name]] if name in self.rates else [])
-            accumulates = name not in equations.flagged["fast"] and all(each.adds for each in steps)
-            slow = slow_neurons(name, added, self.binder) if accumulates else None
-            self.variables.declare(name, F64 if name in moments else self.binder.real, slow)
+        equations, variables, system = self.model.equations, self.variables, self.system
+        overwritten = equations.flagged["fast"] | {each.target for each in self.update if each.overwrites}
+        changes = {
+            name: ([DT * system.rates[name]] if name in system.rates else [])
+            + [each.value for each in self.update if each.target == name and each.adds]
+            for name in self.names
+            if name not in overwritten
+        }
+        voltages = [name for name, unit in equations.units.items() if unit.dimension == unit_named("mV").dimension]
+        slow, moments = slow_neurons(changes, system.gates, voltages, self.binder.fields), self._moments()
+        for name in (*self.names, *self.around.published):
+            variables.declare(name, F64 if name in moments else self.binder.real, slow.get(name))
+        if self.model.refractory is not None:
+            variables.current[("refractory",)] = variables.declare(_HELD_FOR, I32) > 0
+        if self.model.threshold is not None and not self.reset:
+            variables.declare(_WAS_OVER, U8)
 
     def _moments(self) -> set[Any]:
-        """The variables that remember a time, such as that of the last spike, need the clock's precision."""
+        """The variables that grow with the clock, such as the time of the last spike, need its precision."""
         moments: set[Any] = {Supplied.TIME}
-        timely = [each for each in self.update + self.reset if self.cells.units[each.target].dimension == TIME]
-        for _ in timely:
-            moments |= {each.target for each in timely if moments.intersection(symbols(each.value))}
+        assigned = [
+            each for each in self.update + self.reset if not each.adds and each.target not in self.around.watched
+        ]
+        for _ in assigned:
+            moments |= {each.target for each in assigned if moments & unbounded_symbols(each.value)}
         return moments
 
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
-        variables.current[Supplied.TIME] = self._time(plan.STEP)
         at_start = dict(variables.current)
         self._receive(jumps=False)
-        samples = tuple(variables.bind(self._seen(expr)) for expr in self.around.sampled)
-        self._integrate()
-        self._run(self.update, may_be_held=True)
+        samples = [variables.bind(self._seen(expr)) for expr in self.around.sampled]
+        if self.around.every > 1:  # The interval that is integrated began earlier.
+            variables.current[Supplied.TIME] = self._time(plan.STEP - (self.around.every - 1))
+        changes = {name: variables.bind(increment, name) for name, increment in self.increments.items()}
+        for name, change in changes.items():
+            variables.add(name, change, self._hold(name))
+        self._run(self.update, self._hold)
         self._receive(jumps=True)
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
+        for name, clamp in self.clamps:
+            variables.assign(name, cast(clamp.value_next, variables.stored[name].type), ~clamp.on_next)
+        for name, expr in self.around.published.items():
+            variables.assign(name, variables.bind(expr))
         fired = self._test_threshold(at_start)
         advance = variables.commit()
-        if self.model.refractory is not None:
-            variables.assign(_HELD_FOR, self._refractory_steps(self._seen(self.model.refractory)))
-        self._run(self.reset, may_be_held=False)
+        self._after_spike()
         reset = variables.commit()
         variables.flush()
-        if self.held is not None:  # The countdown runs on past zero, which saves a test on every step.
+        if _HELD_FOR in variables.stored:  # The countdown runs on past zero, which saves a test on every step.
             variables.assign(_HELD_FOR, at_least(variables.stored[_HELD_FOR], 0))
-        names, tables = tuple(variables.stored), tuple(self.binder.tables)
+        return self._finished(samples, advance, fired, reset, variables.commit())
+
+    def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
+        """Code that only evaluates these, on the stored state."""
+        return self._only_sampling([self.variables.bind(self._seen(expr)) for expr in exprs])
+
+    def settling(self) -> tuple[list[str], plan.PopulationPlan]:
+        """The state that follows from other values, and code whose samples are what it must be now."""
+        variables = self.variables
+        for name, clamp in self.clamps:
+            variables.assign(name, cast(clamp.value_now, variables.stored[name].type), ~clamp.on_now)
+        for name, expr in self.around.published.items():
+            variables.assign(name, variables.bind(expr))
+        names = [name for name, stored in variables.stored.items() if variables.current[name] is not stored]
+        return names, self._only_sampling([variables.current[name] for name in names])
+
+    def _only_sampling(self, samples: list[Expr]) -> plan.PopulationPlan:
+        unchanged = tuple(self.variables.stored.values())
+        return self._finished(samples, unchanged, None, unchanged, unchanged)
+
+    def _finished(
+        self,
+        samples: list[Expr],
+        advance: tuple[Expr, ...],
+        fired: Expr | None,
+        reset: tuple[Expr, ...],
+        tidy: tuple[Expr, ...],
+    ) -> plan.PopulationPlan:
+        stored, binder, around = self.variables.stored, self.binder, self.around
+        names = tuple(stored)
         code = plan.Code(
-            state=tuple(each.type for each in variables.stored.values()),
-            tables=tuple(table.dtype for table in tables),
-            receivers=len(self.around.inlets),
-            samples=samples,
+            state=tuple(each.type for each in stored.values()),
+            tables=tuple(table.dtype for table in binder.tables),
+            receivers=len(around.inlets),
+            samples=tuple(samples),
             advance=advance,
             fired=fired,
             reset=reset,
-            tidy=variables.commit(),
+            tidy=tidy,
             checked=tuple(map(names.index, self.names)),
+            shared=tuple(k for k, name in enumerate(names) if name in around.watched or name in around.published),
+            links=tuple(binder.links.values()),
+            every=around.every,
         )
-        return plan.PopulationPlan(self.cells.name, self.cells.size, code, names, tables, int(fired is not None))
+        most_spikes = int(fired is not None)
+        return plan.PopulationPlan(
+            self.cells.name, self.cells.size, code, names, tuple(binder.tables), most_spikes, tuple(binder.links)
+        )
 
     def _time(self, step: Expr) -> Expr:
         return self.clock.time(cast(step, F64))
-
-    def _hold(self, name: str) -> Expr | None:
-        return self.held if name in self.model.equations.flagged["unless refractory"] else None
 
     def _receive(self, jumps: bool) -> None:
         binder, arrivals = self.binder, []
@@ -149,37 +234,33 @@ class _Step:
         for name, amount in arrivals:
             self.variables.add(name, cast(amount, self.variables.stored[name].type), self._hold(name))
 
-    def _integrate(self) -> None:
-        changes = {name: self.variables.bind(increment, name) for name, increment in self.increments.items()}
-        frozen = {name for name in self.rates if self._hold(name) is not None}
-        free = [name for name in self.rates if name not in frozen]
-        if self.held is not None and self.method != "euler" and frozen & {*symbols(*(self.rates[x] for x in free))}:
-            # What reads a held variable must see it stand still within the step, too.
-            while_held = increments(self.method, self.rates, self.binder, frozen)
-            for name in free:
-                changes[name] = select(self.held, self.variables.bind(while_held[name], name), changes[name])
-        for name, change in changes.items():
-            self.variables.add(name, change, self._hold(name))
-
-    def _run(self, statements: Sequence[Assignment], may_be_held: bool) -> None:
+    def _run(self, statements: Sequence[Assignment], hold: Callable[[str], Expr | None]) -> None:
         for each in statements:
             apply = self.variables.add if each.adds else self.variables.assign
-            value = self.variables.bind(each.value, each.target)
-            apply(each.target, value, self._hold(each.target) if may_be_held else None)
+            apply(each.target, self.variables.bind(each.value, each.target), hold(each.target))
 
     def _test_threshold(self, at_start: Mapping[Any, Expr]) -> Expr | None:
         if self.model.threshold is None:
             return None
         variables, threshold = self.variables, self._seen(self.model.threshold)
         fired = over = variables.bind(threshold)
-        if not self.reset:
-            remembered = variables.declare(_WAS_OVER, I32) > 0
+        if _WAS_OVER in variables.stored:
+            remembered = cast(variables.stored[_WAS_OVER], I32) > 0
             fired = over & ~(remembered | (plan.STEP.equals(0) & self.binder.bind(threshold, at_start)))
-            variables.assign(_WAS_OVER, cast(over, I32))
-        if self.held is None:
+            variables.assign(_WAS_OVER, cast(cast(over, I32), U8))
+        if _HELD_FOR not in variables.stored:
             return fired
         variables.assign(_HELD_FOR, variables.stored[_HELD_FOR] - 1)
-        return fired & ~self.held
+        return fired & ~variables.current[("refractory",)]
+
+    def _after_spike(self) -> None:
+        def stays_clamped(name: str) -> Expr | None:
+            clamps = [clamp.on_next for variable, clamp in self.clamps if variable == name]
+            return reduce(or_, clamps) if clamps else None
+
+        if self.model.refractory is not None:
+            self.variables.assign(_HELD_FOR, self._refractory_steps(self._seen(self.model.refractory)))
+        self._run(self.reset, stays_clamped)
 
     def _refractory_steps(self, period: Expr) -> Expr:
         if all(name in self.binder.fields for name in symbols(period)):
@@ -188,3 +269,7 @@ class _Step:
             return self.binder.read(times.map(lambda values: self.clock.steps(values, what, _LONGEST_HOLD)), I32)
         steps = call("floor", period / DT + 0.500001)
         return cast(self.variables.bind(select(steps > 0, call("min", steps, literal(_LONGEST_HOLD)), 0)), I32)
+
+
+def _as_floats(value: float | range) -> Any:
+    return np.arange(len(value), dtype=F64) if isinstance(value, range) else float(value)

@@ -11,7 +11,8 @@ from ..algebra.expr import F64, I32, U32, Array, Expr, literal, symbol, unary
 from ..algebra.floats import at_most
 from ..memory import require_memory
 from ..network import wiring
-from ..network.projection import Projection
+from ..network.lattice import Lattice
+from ..network.projection import Wired
 from ..values.distributions import ALWAYS
 from .drawing import Sampler
 from .setting import Setting
@@ -51,7 +52,7 @@ def _expected_count(rule: wiring.Wiring, sources: int, targets: int) -> float:
     return rule.listed_count(sources, targets) or 0
 
 
-def draw_edges(projection: Projection, setting: Setting) -> EdgeList:
+def draw_edges(projection: Wired, setting: Setting) -> EdgeList:
     rule, (sources, targets) = projection.wiring, projection.ends
     count = _expected_count(rule, sources, targets)
     require_memory(count * _BYTES_A_SYNAPSE, f"{projection}, with {count:,.0f} synapses,")
@@ -78,6 +79,11 @@ def draw_edges(projection: Projection, setting: Setting) -> EdgeList:
             pre = post = np.arange(sources, dtype=I32)
         case wiring.Edges():
             pre, post = rule.pre.astype(I32), rule.post.astype(I32)
+        case Lattice():  # Synapses have a direction, so there is one each way.
+            ahead = np.concatenate([rule.neighbours(direction) for direction in range(rule.directions)])
+            ends = np.stack([np.tile(np.arange(sources, dtype=I32), rule.directions), ahead])[:, ahead >= 0]
+            ends = np.hstack([ends, ends[::-1]])
+            pre, post = ends[:, np.lexsort(ends[::-1])]
     kept = own_target[pre] != post if projection.skips_self else slice(None)
     pre = pre[kept]
     return EdgeList(pre, post[kept], pre, kept)
@@ -93,20 +99,21 @@ def _partners(degrees: Array, pool: int, avoided: Array, key: random.Key) -> tup
     return rows, partners.view(I32)
 
 
-def _out_degrees(total: int, targets: int, avoided: Array, key: random.Key) -> Array:
-    """How many of `total` random pairs fall to each source. The targets are then drawn row by row, already sorted."""
-
+def random_pairs(numbers: Array, sources: int, targets: int, key: random.Key) -> list[Array]:
     def formula(words: random.Words) -> tuple[Expr, Expr, Expr]:
-        source = random.below(literal(len(avoided), U32), words[0], words[1])
+        source = random.below(literal(sources, U32), words[0], words[1])
         return source, random.below(literal(targets, U32), words[2], words[3]), ALWAYS
 
-    sampler, degrees = Sampler(formula, key), np.zeros(len(avoided), np.int64)
-    drawn = 0
+    return Sampler(formula, key)(numbers >> 32, numbers)
+
+
+def _out_degrees(total: int, targets: int, avoided: Array, key: random.Key) -> Array:
+    """How many of `total` random pairs fall to each source. The targets are then drawn row by row, already sorted."""
+    degrees, drawn = np.zeros(len(avoided), np.int64), 0
     while missing := total - int(degrees.sum()):
-        numbers = drawn + np.arange(min(missing, 4 * _AT_ONCE))
-        source, target = sampler(numbers >> 32, numbers)
+        source, target = random_pairs(drawn + np.arange(min(missing, 4 * _AT_ONCE)), len(avoided), targets, key)
         degrees += np.bincount(source[avoided[source] != target], minlength=len(degrees))
-        drawn += len(numbers)
+        drawn += len(source)
     return degrees
 
 

@@ -9,6 +9,7 @@ from ..algebra.expr import F32, I64, Array, Type
 from ..errors import CapacityError
 
 _SPARE_BITS = 4
+_NEGLIGIBLE = 2.0**-32
 _SMALLEST_WEIGHT_BITS = 6  # It is then off by less than 1%.
 
 
@@ -45,8 +46,18 @@ def quantize_drawn(weights: Array, typical_size: float, real: Type, what: str) -
     return _rounded(weights, _exponent_for(typical_size, real), real, what)
 
 
-def quantize(weights: Array, real: Type, what: str) -> FixedPoint:
-    sizes = abs(weights[weights != 0])
+def _significant(weights: Array, targets: Array) -> Array:
+    """Without those that vanish beside another onto the same target, such as cos(pi/2) or a Gaussian's far tail."""
+    sizes = abs(weights)
+    if weights.ndim and sizes[sizes > 0].min(initial=np.inf) < sizes.max(initial=0) * _NEGLIGIBLE:
+        largest = np.zeros(targets.max() + 1)
+        np.maximum.at(largest, targets, sizes)
+        sizes = sizes[sizes >= largest[targets] * _NEGLIGIBLE]
+    return sizes[sizes > 0]
+
+
+def quantize(weights: Array, targets: Array, real: Type, what: str) -> FixedPoint:
+    sizes = _significant(weights, targets)
     if not sizes.size:
         return FixedPoint(np.zeros(weights.shape, I64), 0)
     # An integer sum, so that the order in which the weights are listed cannot matter.
@@ -55,7 +66,7 @@ def quantize(weights: Array, real: Type, what: str) -> FixedPoint:
     exponent = min(_exponent_for(mean, real), _floor_log2(sizes.min()) - _SMALLEST_WEIGHT_BITS)
     # Weights that were read back lie on a grid near this one, and must keep their values.
     for finer in range(exponent, exponent - _SPARE_BITS - 1, -1):
-        if _floor_log2(sizes.max()) - finer <= 60 and not (np.ldexp(sizes, -finer) % 1).any():
+        if _floor_log2(sizes.max()) - finer <= 60 and not (np.ldexp(weights, -finer) % 1).any():
             return _rounded(weights, finer, real, what)
     return _rounded(weights, exponent, real, what)
 

@@ -3,25 +3,31 @@
 from collections.abc import Collection, Mapping
 from copy import copy
 from dataclasses import replace
-from typing import Self
+from functools import cache, partial, reduce
+from operator import add
+from typing import Any, Self
 
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import Array
+from ..algebra.expr import Array, Expr
 from ..errors import CapacityError, InputError
 from ..memory import require_memory
-from ..network.inputs import Input, Pulses
+from ..network.coupling import Coupling, SomeJunctions
+from ..network.inputs import Clamp, Input
 from ..network.network import Network
-from ..network.population import Cells, Population, SpikeSource
+from ..network.population import Cells, Population, Selection, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
 from .binder import Binder
-from .cells import Inlet, Surroundings, lower_cells
+from .cells import Gather, Inlet, Step, Surroundings
 from .delivery import Backlog, Delivery
 from .fields import Field, overlay
 from .fixed_point import reduced
+from .graded import Graded
+from .junctions import JunctionSet, junction_set
 from .setting import Setting
 from .sources import Schedule, lower_poisson_source, lower_spike_source
+from .stability import conductance_bound, require_stable
 from .synapses import Synapses
 
 
@@ -30,28 +36,33 @@ class Lowered:
 
     def __init__(self, network: Network, setting: Setting) -> None:
         self.network, self.setting = network, setting
+        self.number = {name: k for k, name in enumerate([*network.populations, *network.couplings])}
         self.populations = list(network.populations.values())
-        self.number = {each.name: k for k, each in enumerate(self.populations)}
         self._check_size()
+        self.junctions = {name: junction_set(each, self.number, setting) for name, each in network.couplings.items()}
+        self.populations += [each.population for each in self.junctions.values()]
+        self.graded: dict[str, Graded] = {}
+        totals: list[plan.Total] = []
+        for name, described in sorted(network.sums.items()):
+            self.graded[name] = Graded(described, self.number, len(totals), setting)
+            totals += filter(None, [self.graded[name].total])
         self.traces = [each for each in network.probes if isinstance(each, TraceProbe)]
         self.counts = [each for each in network.probes if isinstance(each, CountProbe)]
         self.spikes = [each for each in network.probes if isinstance(each, SpikeProbe)]
         self._inputs: dict[str, list[Input]] = {each.name: [] for each in self.populations}
         for _, each in sorted(network.inputs.items()):
             self._inputs[each.target.population.name].append(each)
-        #: The names that change from step to step, for each population.
-        self.state_names = {p.name: set(p.model.changing) if isinstance(p, Cells) else set() for p in self.populations}
-        for projection in network.projections.values():
-            self.state_names[projection.post.population.name].add(projection.variable)
-        for each in network.inputs.values():
-            if not isinstance(each, Pulses):
-                self.state_names[each.target.population.name].add(each.variable)
+        #: For each population, the names that are stored from step to step, and those that are summed afresh.
+        self.state_names = {each.name: network.stateful(each) for each in self.populations}
+        self.summed_names = {each.name: network.summed(each) for each in self.populations}
         #: All other values, for each population and input.
         self.constants: dict[str, Mapping[str, Field]] = {}
         owners: list[Population | Input] = [*self.populations, *network.inputs.values()]
         for owner in owners:
-            fields = self.start_values(owner, set(owner.units) - self.state_names.get(owner.name, set()))
+            moving = self.state_names.get(owner.name, set()) | self.summed_names.get(owner.name, set())
+            fields = self.start_values(owner, set(owner.units) - moving)
             self.constants[owner.name] = {name: self._stored(owner, name, each) for name, each in fields.items()}
+        self._require_stable(self.number)
         self.synapses = {name: Synapses(each, setting) for name, each in network.projections.items()}
         self.schedules = {p.name: Schedule.of(*p.spikes) for p in self.populations if isinstance(p, SpikeSource)}
         self._backlog: dict[plan.Receiver, Backlog] = {}
@@ -69,6 +80,7 @@ class Lowered:
             spikes=tuple(self._recording(each, False) for each in self.spikes),
             counts=tuple(self._recording(each, each.pooled) for each in self.counts),
             traces=tuple(self._recording(each, each.mean) for each in self.traces),
+            totals=tuple(totals),
         )
 
     def _check_size(self) -> None:
@@ -87,13 +99,19 @@ class Lowered:
             known[name] = self.setting.field(
                 owner.values[name], neurons, (owner.name, name), owner.describe(name), known
             )
+            if owner.name in self.junctions:
+                known[name] = self.junctions[owner.name].spread(name, known[name])
         return {name: known[name] for name in owner.units if name in names}
 
     def start(self) -> plan.Snapshot:
         state: list[dict[str, Array]] = []
         for population, lowered in zip(self.populations, self.plan.populations, strict=True):
-            fields = self.start_values(population, self.state_names[population.name])
-            state.append({name: to_state(each.values[0], lowered, population, name) for name, each in fields.items()})
+            names = self.state_names[population.name]
+            fields = self.start_values(population, names)
+            if names and population.name in self.junctions:
+                rest = self.junctions[population.name].at_rest({**self.constants[population.name], **fields})
+                fields = {name: rest[name] for name in fields}
+            state.append({name: to_state(each.at(0), lowered, population, name) for name, each in fields.items()})
         return plan.Snapshot(0, state)
 
     def inlet(self, receiver: plan.Receiver) -> Inlet:
@@ -107,16 +125,83 @@ class Lowered:
             return field.map(lambda values: np.broadcast_to(values, (*values.shape[:2], owner.size)))
         return field
 
+    def weighted(self, name: str) -> Synapses | Graded:
+        return self.graded[name] if name in self.graded else self.synapses[name]
+
+    def select(self, part: Selection | Coupling | SomeJunctions) -> Selection:
+        """Junctions as a selection of their population."""
+        if isinstance(part, Selection):
+            return part
+        some = part[:] if isinstance(part, Coupling) else part
+        junctions = self.junctions[some.coupling.name]
+        return Selection(junctions.population, junctions.slots[some.among(junctions.count)])
+
+    def _sides(self, population: Population) -> list[tuple[JunctionSet, int]]:
+        sets = (each for _, each in sorted(self.junctions.items()))
+        return [(each, k) for each in sets for k in (0, 1) if each.coupling.sides[k].neurons.population is population]
+
+    def _require_stable(self, names: Collection[str]) -> None:
+        @cache
+        def bound(each: JunctionSet) -> Array:
+            start = self.start_values(each.population, self.state_names[each.coupling.name])
+            return conductance_bound(each, {**self.constants[each.coupling.name], **start})
+
+        for cells in self.populations:
+            if cells.name in names and isinstance(cells, Cells) and (sides := self._sides(cells)):
+                clamped = np.zeros(cells.size, bool)
+                for each in self._inputs[cells.name]:
+                    if isinstance(each, Clamp) and each.values.keys() == {"value"}:
+                        clamped[each.target.ids] |= each.variable in self.network.watched(cells)
+                require_stable(
+                    cells, self.constants[cells.name], [(each, k, bound(each)) for each, k in sides], clamped
+                )
+
+    def _gathered(self, cells: Cells) -> dict[str, Gather]:
+        parts: dict[str, list[Gather]] = {}
+        for each, side in self._sides(cells):
+            inflow = partial(each.inflow, side, self.constants[each.coupling.name])
+            parts.setdefault(each.coupling.sides[side].current, []).append(inflow)
+        for graded in self.graded.values():
+            if graded.described.post.population is cells:
+                parts.setdefault(graded.described.variable, []).append(graded.gather)
+        return {name: partial(_added, gathers) for name, gathers in parts.items()}
+
+    def step(self, cells: Cells) -> Step:
+        name = cells.name
+        sampled = [each.expr for each in self.traces if each.owner == name]
+        if junctions := self.junctions.get(name):
+            around = Surroundings(
+                sampled=sampled, gathered=junctions.gathered(), published=junctions.published, every=junctions.every
+            )
+        else:
+            receivers = self._delivery.receivers[self.number[name]]
+            around = Surroundings(
+                inlets={inlet: exponent for inlet, (_, exponent) in receivers.items()},
+                inputs=[(each, self._over_population(each)) for each in self._inputs[name]],
+                sampled=sampled,
+                gathered=self._gathered(cells),
+                watched=self.network.watched(cells),
+            )
+        return Step(cells, self.constants[name], around, self.setting)
+
+    def needs_settling(self, population: Population) -> bool:
+        """Whether some of its state follows from other values."""
+        junctions = self.junctions.get(population.name)
+        return bool(junctions and junctions.published) or any(
+            isinstance(x, Clamp) for x in self._inputs[population.name]
+        )
+
     def _lower(self, population: Population, now: int) -> plan.PopulationPlan:
         name, constants = population.name, self.constants[population.name]
         if isinstance(population, Cells):
-            receivers = self._delivery.receivers[self.number[name]]
-            surroundings = Surroundings(
-                inlets={inlet: exponent for inlet, (_, exponent) in receivers.items()},
-                inputs=[(each, self._over_population(each)) for each in self._inputs[name]],
-                sampled=[each.expr for each in self.traces if each.neurons.population is population],
-            )
-            return lower_cells(population, constants, surroundings, self.setting)
+            is_recorded = any(each.owner == name for each in self.traces)
+            if (junctions := self.junctions.get(name)) and not (
+                self.state_names[name] or junctions.published or is_recorded
+            ):
+                return plan.PopulationPlan(
+                    name, population.size, plan.Code((), (), 0, (), (), None, (), (), ()), (), (), 0
+                )
+            return self.step(population).lowered()
         binder = Binder(self.setting, name, {})
         if name not in self.schedules:
             return lower_poisson_source(population, constants["rate"], binder)
@@ -136,7 +221,7 @@ class Lowered:
         return self._delivery.receiver_type(self._most_spikes, self.setting.real)
 
     def _recording(self, probe: Probe, pooled: bool) -> plan.Recording:
-        return plan.Recording(self.number[probe.neurons.population.name], probe.neurons.ids, probe.steps, pooled)
+        return plan.Recording(self.number[probe.owner], self.select(probe.neurons).ids, probe.steps, pooled)
 
     def _relowered(self, names: Collection[str], now: int) -> Self:
         plans = zip(self.populations, self.plan.populations, strict=True)
@@ -148,7 +233,16 @@ class Lowered:
         changed = copy(self)
         values = {**self.constants[owner.name], name: self._stored(owner, name, field)}
         changed.constants = self.constants | {owner.name: values}
-        return changed._relowered([owner.target.population.name if isinstance(owner, Input) else owner.name], now)
+        names = {owner.target.population.name if isinstance(owner, Input) else owner.name}
+        if owner.name in self.junctions:
+            names |= {side.neurons.population.name for side in self.junctions[owner.name].coupling.sides}
+        changed._require_stable(names)
+        return changed._relowered(names, now)
+
+    def with_graded(self, graded: Graded, now: int) -> Self:
+        changed = copy(self)
+        changed.graded = self.graded | {graded.described.name: graded}
+        return changed._relowered([graded.described.post.population.name], now)
 
     def with_schedule(self, name: str, schedule: Schedule, now: int) -> Self:
         """The source's cursors must be zeroed along with this."""
@@ -188,6 +282,10 @@ class Lowered:
                 sums = np.zeros((self.plan.longest_lag, self.populations[fanout.receiver.population].size), np.int64)
                 np.add.at(sums, (lags - 1, targets), amounts)
                 snapshot.pending[fanout.receiver] = snapshot.pending.get(fanout.receiver, 0) + sums[None]
+
+
+def _added(gathers: list[Gather], binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
+    return reduce(add, (gather(binder, stored) for gather in gathers))
 
 
 def to_state(values: Array, lowered: plan.PopulationPlan, population: Population, name: str) -> Array:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import I64, Array, Expr, select
+from ..algebra.expr import I64, Array, Expr, select, symbol
 from ..algebra.floats import at_least
 from ..clock import LAST_STEP
 from .binder import Binder
-from .fields import Field, aligned
+from .fields import Field, aligned, evaluate_field
 
 # Onsets are counted in fractions of a step, so that a period like 1/30 s does not drift.
 _TICKS = 2**20
@@ -22,6 +22,13 @@ def pulse_value(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
     def ticks(steps: Array) -> Array:
         return np.rint(np.minimum(steps, LAST_STEP) * _TICKS).astype(I64)
 
+    if "interval" in values:
+        last = symbol("start") + (symbol("count") - 1) * symbol("period") if "count" in values else symbol("start")
+        values = {
+            "start": evaluate_field(last + symbol("interval"), values),
+            "width": values["width"],
+            "amplitude": values["amplitude"],
+        }
     start = values["start"].map(lambda times: ticks(times / clock.dt) - (_TICKS // 2 - 2))
     width = values["width"].map(lambda times: ticks(clock.steps(times, f"the width of {name!r}")))
     elapsed = plan.STEP * _TICKS - binder.read(start, I64)

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..network.declared import Declared
 from ..network.population import Selection
 from ..values.distributions import Distribution, Normal, Uniform
+from ..values.per_realization import PerRealization, rows_for
 from ..values.sampled import Sampled
 from .drawing import draw
 from .fields import Field, evaluate_field
@@ -41,6 +42,8 @@ class Setting:
         """A value for `neurons`. An expression reads the fields `known`, which cover the whole population."""
         if isinstance(value, Sampled):
             return Field(self._own_realizations(value, what), self.clock.interval(value.every, what), now)
+        if isinstance(value, PerRealization):
+            return Field.fixed(rows_for(value.values, self.realizations, what).reshape(len(self.realizations), -1))
         if isinstance(value, np.ndarray):
             return Field.fixed(value)
         if isinstance(value, Distribution):
@@ -55,9 +58,7 @@ class Setting:
     def _own_realizations(self, value: Sampled, what: str) -> Array:
         if not value.per_realization:
             return value.values
-        if (highest := self.realizations.max()) >= value.values.shape[1]:
-            raise InputError(f"{what} has samples for {value.values.shape[1]} realizations, but none for {highest}")
-        return value.values[:, self.realizations]
+        return rows_for(value.values.swapaxes(0, 1), self.realizations, what).swapaxes(0, 1)
 
     def _drawn(self, distribution: Distribution, neurons: Selection, identity: tuple[str, ...], now: int) -> Field:
         key = self.key(*identity, f"at step {now}")

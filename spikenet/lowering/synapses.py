@@ -11,11 +11,9 @@ from .. import plan
 from ..algebra.expr import I32, Array
 from ..network.population import Cells
 from ..network.projection import LONGEST_DELAY, Connections, Projection, SynapseValue
-from ..network.wiring import Edges
 from ..values.distributions import Distribution
 from .cells import Inlet
-from .drawing import draw
-from .edges import draw_edges, positions_in
+from .edge_values import EdgeValues
 from .fixed_point import FixedPoint, quantize, quantize_drawn
 from .setting import Setting
 
@@ -38,10 +36,11 @@ def _single_if_equal(values: Array) -> Array:
 class Synapses:
     def __init__(self, projection: Projection, setting: Setting) -> None:
         self.projection, self._setting = projection, setting
-        self.edges = draw_edges(projection, setting)
-        weight, delay = (self._by_synapse(each, self.edges.kept) for each in (projection.weight, projection.delay))
+        self._values = EdgeValues(projection, setting)
+        self.edges = self._values.edges
+        weight, delay = (self._values.by_edge(each, True) for each in (projection.weight, projection.delay))
         if isinstance(delay, Distribution):
-            delay = self._drawn(delay, "delays", None if isinstance(weight, Distribution) else weight)
+            delay = self._values.drawn(delay, "delays", None if isinstance(weight, Distribution) else weight)
         steps = setting.clock.steps(delay, f"a delay of {projection}", LONGEST_DELAY)
         self.delays = _single_if_equal(np.asarray(steps).astype(np.uint16))
         self.weights = self._fixed(weight, now=0)
@@ -51,31 +50,16 @@ class Synapses:
 
     def with_weights(self, weight: SynapseValue, now: int) -> Self:
         changed = copy(self)
-        changed.weights = self._fixed(self._by_synapse(weight, slice(None)), now)
+        changed.weights = self._fixed(self._values.by_edge(weight, False), now)
         vars(changed).pop("largest_sum", None)
         return changed
-
-    def _by_synapse(self, value: SynapseValue, kept: Array | slice) -> SynapseValue:
-        if isinstance(value, np.ndarray) and value.ndim == 2:
-            return np.broadcast_to(value, self.projection.ends)[self.edges.pre, self.edges.post]
-        return value if isinstance(value, Distribution) else _pick(value, kept)
-
-    def _drawn(self, distribution: Distribution, purpose: str, tie_breaker: Array | None) -> Array:
-        """The user's own edges are sorted first, so that the order in which they were listed changes nothing."""
-        order: Array | slice = slice(None)
-        if isinstance(self.projection.wiring, Edges):
-            ties = [] if tie_breaker is None or not tie_breaker.ndim else [tie_breaker]
-            order = np.lexsort([*ties, self.edges.post, self.edges.pre])
-        rows, values = self.edges.rows[order], np.empty(len(self))
-        values[order] = draw(distribution, self._setting.key(self.projection.name, purpose), rows, positions_in(rows))
-        return values
 
     def _fixed(self, weight: SynapseValue, now: int) -> FixedPoint:
         real, what = self._setting.real, f"the weights of {self.projection}"
         if isinstance(weight, Distribution):
-            drawn = self._drawn(weight, f"weights at step {now}", self.delays)
+            drawn = self._values.drawn(weight, f"weights at step {now}", self.delays)
             return quantize_drawn(drawn, weight.typical_size, real, what)
-        return quantize(_single_if_equal(weight), real, what)
+        return quantize(_single_if_equal(weight), self.edges.post, real, what)
 
     @cached_property
     def largest_sum(self) -> float:
@@ -118,7 +102,4 @@ class Synapses:
             )
 
     def connections(self) -> Connections:
-        projection, pre, post = self.projection, self.edges.pre.astype(np.int64), self.edges.post.astype(np.int64)
-        weight, delay = projection.unit.from_inner(self.weights.values), self._setting.clock.time(self.delays * 1.0)
-        weight, delay = (np.broadcast_to(each, len(self)).copy() for each in (weight, delay))
-        return Connections(pre, post, projection.pre.ids[pre], projection.post.ids[post], weight, delay)
+        return self._values.connections(self.weights.values, self._setting.clock.time(self.delays * 1.0))

@@ -1,19 +1,13 @@
 """A cell's state while its step is being written: how each variable is stored, added to and kept accurate."""
 
-from collections.abc import Mapping, Sequence
-from functools import reduce
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from .. import plan
-from ..algebra.expr import BOOL, F32, Array, Expr, Type, literal, select
-from ..algebra.linear import constant_slope
+from ..algebra.expr import BOOL, F32, Array, Expr, Type, select
 from .binder import Binder
-from .fields import Field, evaluate_field
+from .fields import Field
 
-# In float32, a variable that relaxes by less than this share a step loses its increments to rounding.
-_SLOW = 1e-4
 # Far enough above the subnormals that few decays cross the gap between two tidyings.
 _TINY = {4: 2.0**-64, 8: 2.0**-512}
 
@@ -21,13 +15,6 @@ _TINY = {4: 2.0**-64, 8: 2.0**-512}
 def carry_of(name: str) -> str:
     """The state that holds what rounding has taken from a slow variable. No user's name holds a space."""
     return f"{name} carry"
-
-
-def slow_neurons(name: str, increments: Sequence[Expr], binder: Binder) -> Array:
-    """Indexed [realization, neuron]. A variable counts as slow unless a constant leak shows that it is not."""
-    slopes = (constant_slope(increment, name, binder.fields.__contains__) for increment in increments)
-    leaks = (abs(evaluate_field(slope, binder.fields).values).min(axis=0) for slope in slopes if slope is not None)
-    return reduce(np.logical_and, (leak < _SLOW for leak in leaks), np.ones((1, 1), bool))
 
 
 class Variables:
@@ -63,8 +50,10 @@ class Variables:
         self._change({name: new, carry_of(name): excess}, unless)
 
     def assign(self, name: str, value: Expr, unless: Expr | None = None) -> None:
-        cleared = {carry_of(name): literal(0, F32)} if carry_of(name) in self.stored else {}
-        self._change({name: value} | cleared, unless)
+        changes, carry = {name: value}, carry_of(name)
+        if carry in self.stored:  # A bound that does not bite, as in p = min(p, 1), must leave the carry alone.
+            changes[carry] = select(value.equals(self.current[name]), self.current[carry], 0)
+        self._change(changes, unless)
 
     def _change(self, values: Mapping[str, Expr], unless: Expr | None) -> None:
         for name, value in values.items():

@@ -3,6 +3,18 @@
 Each function's keywords change the model's defaults; a population's keywords can change them again.
 """
 
+from .gated_cells import HodgkinHuxley, Noble1962, NobleLike, TraubMiles
 from .point_neurons import AdEx, Izhikevich, LIFAlpha, LIFConductance, LIFDelta, LIFExp
 
-__all__ = ["AdEx", "Izhikevich", "LIFAlpha", "LIFConductance", "LIFDelta", "LIFExp"]
+__all__ = [
+    "AdEx",
+    "HodgkinHuxley",
+    "Noble1962",
+    "NobleLike",
+    "TraubMiles",
+    "Izhikevich",
+    "LIFAlpha",
+    "LIFConductance",
+    "LIFDelta",
+    "LIFExp",
+]

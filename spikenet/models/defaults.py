@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import UnknownNameError, suggestion
-from ..quantities import require_unit, split
-from ..values.distributions import Distribution
-from ..values.sampled import Sampled
+from ..quantities import require_unit
+from ..values import unit_of
 
 
 def with_changes(model: str, defaults: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -14,6 +13,5 @@ def with_changes(model: str, defaults: Mapping[str, Any], changes: Mapping[str, 
         if name not in defaults:
             raise UnknownNameError(f"{model} has no parameter {name!r}. {suggestion(name, defaults)}")
         what = f"{name!r} of {model}"
-        unit = value.unit if isinstance(value, Distribution | Sampled) else split(value, what)[1]
-        require_unit(unit, split(defaults[name], what)[1], what, value)
+        require_unit(unit_of(value, what), unit_of(defaults[name], what), what, value)
     return {**defaults, **changes}

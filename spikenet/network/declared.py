@@ -2,24 +2,30 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ..algebra.expr import Array, Expr
 from ..clock import Clock
 from ..errors import InputError
 from ..quantities import Unit, magnitude, require_not_negative, require_unit
+from ..values import Varying
 from ..values.distributions import Distribution
+from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 
 #: An array is in inner units, and is indexed [neuron] or not at all.
-Declared: TypeAlias = Array | Distribution | Sampled | Expr
+Declared: TypeAlias = Array | Varying | Expr
 
 
 def declare(value: Any, unit: Unit, size: int, clock: Clock, what: str) -> Declared:
-    if isinstance(value, Distribution | Sampled):
+    if isinstance(value, Varying):
         require_unit(value.unit, unit, what, value)
         if isinstance(value, Sampled):
             clock.interval(value.every, f"the interval of {what}")
             if value.values.shape[2] not in (1, size):
                 raise InputError(f"{what} needs samples for 1 or {size} neurons, but has {value.values.shape[2]}")
+        if isinstance(value, PerRealization) and value.values.shape[1:] not in ((), (1,), (size,)):
+            raise InputError(f"{what} needs 1 or {size} values for each realization, but has {value.values.shape[1]}")
         return value
     numbers = magnitude(value, unit, what)
     if numbers.shape not in ((), (1,), (size,)):
@@ -32,4 +38,4 @@ def require_never_negative(value: Declared, unit: Unit, what: str) -> None:
         if value.bounds[0] < 0:
             raise InputError(f"{what} must not be negative, but {value} can be; TruncatedNormal takes a low bound")
     elif not isinstance(value, Expr):
-        require_not_negative(value.values if isinstance(value, Sampled) else value, unit, what)
+        require_not_negative(value if isinstance(value, np.ndarray) else value.values, unit, what)

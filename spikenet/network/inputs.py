@@ -6,6 +6,7 @@ import numpy as np
 
 from ..errors import InputError, UnknownNameError, suggestion
 from ..quantities import HERTZ, MILLISECOND, NUMBER, Unit
+from ..values.per_realization import PerRealization
 from .declared import Declared, declare, require_never_negative
 from .population import Selection
 
@@ -13,7 +14,7 @@ from .population import Selection
 class Input:
     """Acts on one name of some cells. Its values can differ between neurons, and be set between runs."""
 
-    _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count")
+    _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count", "interval", "stop")
 
     def __init__(self, name: str, target: Selection, variable: str, values: dict[str, tuple[Any, Unit]]) -> None:
         self.name, self.target, self.variable = name, target, variable
@@ -50,7 +51,10 @@ class PoissonInput(Input):
 
 
 class Pulses(Input):
-    """While a pulse is on, the equations see the variable or parameter raised by `amplitude`."""
+    """While a pulse is on, the equations see the variable or parameter raised by `amplitude`.
+
+    With an `interval` there is only one pulse, which comes that long after the last of the train would have.
+    """
 
     def __init__(
         self, name: str, target: Selection, variable: str, amplitude: Any, times: dict[str, Any], count: Any
@@ -64,6 +68,7 @@ class Pulses(Input):
 
     def check(self, name: str, value: Declared) -> None:
         super().check(name, value)
+        value = value.values if isinstance(value, PerRealization) else value
         if isinstance(value, np.ndarray):
             dt = self.target.population.clock.dt
             if name == "count" and (value != np.floor(value)).any():
@@ -71,3 +76,11 @@ class Pulses(Input):
             too_short = value < dt * (1 - 1e-6) if name == "period" else (value > 0) & (value < dt / 2)
             if name in ("period", "width") and too_short.any():
                 raise InputError(f"{self.describe(name)} is {value.min():g} ms, less than a step of {dt:g} ms")
+
+
+class Clamp(Input):
+    """Holds a variable at `value` from `start` to `stop`."""
+
+    def __init__(self, name: str, target: Selection, variable: str, value: Any, start: Any, stop: Any) -> None:
+        times = {each: (time, MILLISECOND) for each, time in (("start", start), ("stop", stop)) if time is not None}
+        super().__init__(name, target, variable, {"value": (value, target.population.units[variable])} | times)

@@ -1,24 +1,28 @@
 """The network: the one object through which everything is declared."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from copy import copy
 from itertools import count as counting
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from ..algebra.expr import F64
 from ..algebra.expr import cast as cast_expr
 from ..clock import LAST_STEP, Clock
 from ..equations import text
+from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..errors import InputError, UnknownNameError, suggestion
 from ..quantities import MILLISECOND, inner_unit, scalar, shown
 from ..units import ms
 from ..values.sampled import Sampled
-from .inputs import Input, PoissonInput, Pulses
+from .coupling import Coupling, Side, SomeJunctions
+from .inputs import Clamp, Input, PoissonInput, Pulses
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
 from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
-from .projection import Projection
+from .projection import Projection, Sum, Wired
 
+Part: TypeAlias = Selection | Wired | SomeJunctions | Input
 _Population = TypeVar("_Population", bound=Population)
 _Probe = TypeVar("_Probe", bound=Probe)
 
@@ -34,6 +38,8 @@ class Network:
         self.populations: dict[str, Population] = {}
         self.projections: dict[str, Projection] = {}
         self.inputs: dict[str, Input] = {}
+        self.sums: dict[str, Sum] = {}
+        self.couplings: dict[str, Coupling] = {}
         self.probes: list[Probe] = []
 
     @property
@@ -46,10 +52,17 @@ class Network:
         Each is one value, an array with one for each neuron, a distribution, or an expression such as
         `"e_l + rand()*10*mV"`. A parameter can also be `Sampled`.
         """
+        if not isinstance(model, Neuron):
+            hint = " Call it, with ()." if callable(model) else ""
+            raise InputError(f"the model of population {name!r} must be a Neuron, not {shown(model)}.{hint}")
         return self._add(Cells(self._new_name(name), size, self.clock, model, values))
 
-    def spike_source(self, name: str, size: int, ids: Any = (), times: Any = ()) -> SpikeSource:
+    def spike_source(self, name: str, size: int, ids: Any = None, times: Any = None) -> SpikeSource:
         """Add sources of which `ids[k]` spikes at `times[k]`, rounded to the nearest step."""
+        if ids is None and times is None:
+            ids = times = ()
+        elif ids is None or times is None:
+            raise InputError(f"spike source {name!r} needs both ids and times, or neither")
         return self._add(SpikeSource(self._new_name(name), size, self.clock, ids, times))
 
     def poisson_source(self, name: str, size: int, rate: Any) -> PoissonSource:
@@ -73,11 +86,60 @@ class Network:
         Weights and delays are one value, a distribution, a matrix indexed [source, target], or an array in the
         order of the edges.
         """
-        sources, targets = self.select(pre), self.select(post)
+        sources, targets = self._spiking(pre), self.select(post)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"{sources}->{targets}.{variable}")
         self.projections[name] = Projection(name, sources, targets, variable, wiring, weight, delay, self_connections)
         return self.projections[name]
+
+    def sum(
+        self,
+        pre: Selection | str,
+        source: str,
+        post: Selection | str,
+        variable: str,
+        wiring: Any,
+        *,
+        weight: Any,
+        self_connections: bool = True,
+        name: str | None = None,
+    ) -> Sum:
+        """Graded synapses: on each step, the plain `variable` of each target is the weighted sum of its sources' `source`."""
+        sources, targets = self.select(pre), self.select(post)
+        source, variable = self._watched_variable(sources, source), self._summed_variable(targets, variable)
+        if sources.population is targets.population and source == variable:
+            raise InputError(f"{sources.population.describe(source)} cannot be a sum of itself")
+        name = self._new_name(name, f"{sources}.{source}->{targets}.{variable}")
+        self.sums[name] = Sum(name, sources, source, targets, variable, wiring, weight, self_connections)
+        return self.sums[name]
+
+    def couple(
+        self,
+        cells: Selection | str | tuple[Selection | str, Selection | str],
+        wiring: Any,
+        junction: Junction,
+        /,
+        voltage: str | tuple[str, str] = "v",
+        current: str | tuple[str, str] = "i_gap",
+        *,
+        name: str | None = None,
+        **values: Any,
+    ) -> Coupling:
+        """Join cells, or a pair of selections, by gap junctions. Each edge is one junction, with `pre` as side 1.
+
+        The plain variable `current` gets the sum of the currents that flow in. Keywords give the junction's parameters
+        and start values: one value, one for each junction or, on a lattice, one for each direction.
+        """
+        pairs = [each if isinstance(each, tuple | list) else (each, each) for each in (cells, voltage, current)]
+        if any(len(pair) != 2 for pair in pairs):
+            raise InputError("couple takes one selection, voltage and current, or a pair of them")
+        one, other = (
+            Side(neurons, self._watched_variable(neurons, across), self._summed_variable(neurons, into))
+            for neurons, across, into in zip(map(self.select, pairs[0]), pairs[1], pairs[2], strict=True)
+        )
+        name = self._new_name(name, f"{one.neurons}<->{other.neurons}")
+        self.couplings[name] = Coupling(name, (one, other), wiring, junction, values, self.clock)
+        return self.couplings[name]
 
     def poisson_input(
         self, target: Selection | str, variable: str, *, rate: Any, weight: Any, name: str | None = None
@@ -86,8 +148,7 @@ class Network:
         targets = self.select(target)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"poisson->{targets}.{variable}")
-        self.inputs[name] = PoissonInput(name, targets, variable, rate, weight)
-        return self.inputs[name]
+        return self._add_input(PoissonInput(name, targets, variable, rate, weight))
 
     def pulses(
         self,
@@ -105,16 +166,59 @@ class Network:
 
         With a `period` the pulse repeats, `count` times or for ever. The pulses of separate calls add up.
         """
+        times = {"start": start, "width": width, "period": period}
+        return self._add_input(self._pulses(target, variable, name, "pulses", amplitude, times, count))
+
+    def s1_s2(
+        self,
+        target: Selection | str,
+        variable: str,
+        *,
+        amplitude: Any,
+        start: Any,
+        width: Any,
+        interval: Any,
+        period: Any = None,
+        count: Any = None,
+        s2_target: Selection | str | None = None,
+        s2_amplitude: Any = None,
+    ) -> tuple[Input, Input]:
+        """A train of `count` S1 pulses, and one S2 pulse that starts `interval` after the start of the last."""
+        if (period is None) != (count is None):
+            raise InputError("s1_s2 needs both a period and a count for its S1 train, or neither for a single S1")
+        times = {"start": start, "width": width, "period": period}
+        s1 = self._pulses(target, variable, None, "s1", amplitude, times, count)
+        target, amplitude = (
+            (target if s2_target is None else s2_target),
+            (amplitude if s2_amplitude is None else s2_amplitude),
+        )
+        s2 = self._pulses(target, variable, None, "s2", amplitude, times | {"interval": interval}, count)
+        return self._add_input(s1), self._add_input(s2)
+
+    def _pulses(self, target: Selection | str, variable: str, name: str | None, kind: str, *values: Any) -> Pulses:
         targets = self.select(target)
         cells = self._cells(targets)
         variable = cells.known_name(variable)
         if variable in cells.model.changing:
             raise InputError(f"{cells.describe(variable)} is changed by its model; pulse a current or a parameter")
         cells.model.method({variable})
-        name = self._new_name(name, f"pulses->{targets}.{variable}")
-        times = {"start": start, "width": width, "period": period}
-        self.inputs[name] = Pulses(name, targets, variable, amplitude, times, count)
-        return self.inputs[name]
+        return Pulses(self._new_name(name, f"{kind}->{targets}.{variable}"), targets, variable, *values)
+
+    def clamp(
+        self,
+        target: Selection | str,
+        variable: str,
+        value: Any,
+        *,
+        start: Any = None,
+        stop: Any = None,
+        name: str | None = None,
+    ) -> Input:
+        """Hold a variable at `value`, which may be `Sampled`, from `start` to `stop`: a voltage clamp, for one."""
+        targets = self.select(target)
+        variable = self._receiving_variable(targets, variable)
+        name = self._new_name(name, f"clamp->{targets}.{variable}")
+        return self._add_input(Clamp(name, targets, variable, value, start, stop))
 
     def record_spikes(self, neurons: Selection | str, *, start: Any = None, stop: Any = None) -> None:
         """Record spikes; with a window, those at `start < time <= stop`."""
@@ -123,7 +227,7 @@ class Network:
 
     def record(
         self,
-        neurons: Selection | str,
+        neurons: Selection | Coupling | SomeJunctions | str,
         expression: str,
         every: Any = None,
         *,
@@ -135,12 +239,15 @@ class Network:
 
         With `mean`, only the mean over the neurons is kept.
         """
-        chosen = self.select(neurons)
-        equations = self._cells(chosen).model.equations
+        chosen = self.find(neurons)
+        chosen = chosen[:] if isinstance(chosen, Coupling) else chosen
+        if not isinstance(chosen, Selection | SomeJunctions):
+            raise InputError(f"only cells and junctions can be recorded, not {chosen!r}")
+        equations = (self._cells(chosen).model if isinstance(chosen, Selection) else chosen.coupling.junction).equations
         what = f"the recording of {chosen}"
         written = text.expression(expression, what).text
         term = equations.term(written, what, f"record {written}")
-        if mean and not len(chosen):
+        if mean and isinstance(chosen, Selection) and not len(chosen):
             raise InputError(f"{what} has no neurons to average")
         steps = window(start, stop, self.clock, what)[:: self._interval(every, 1, f"every of {what}")]
         unit = equations.units.get(written) or inner_unit(term.dimension)
@@ -165,15 +272,20 @@ class Network:
             raise InputError(f"population {neurons.population.name!r} belongs to another network, or was added later")
         return neurons
 
-    def find(self, wanted: Selection | Projection | Input | str) -> Selection | Projection | Input:
+    @property
+    def _registers(self) -> list[Mapping[str, Part]]:
+        return [self.populations, self.projections, self.inputs, self.sums, self.couplings]
+
+    def find(self, wanted: Part | str) -> Part:
         """Any part of the network, by itself or by its name."""
-        parts: dict[str, Selection | Projection | Input] = {**self.populations, **self.projections, **self.inputs}
+        parts = ChainMap(*cast(list[dict[str, Part]], self._registers))
         if isinstance(wanted, str):
-            return _named(parts, wanted, "population, projection or input")
-        if not isinstance(wanted, Projection | Input):
+            return _named(parts, wanted, "part of the network")
+        if not isinstance(wanted, Wired | SomeJunctions | Input):
             return self.select(wanted)
-        if parts.get(wanted.name) is not wanted:
-            raise InputError(f"{wanted.name!r} belongs to another network, or was added later")
+        whole = wanted.coupling if isinstance(wanted, SomeJunctions) else wanted
+        if parts.get(whole.name) is not whole:
+            raise InputError(f"{whole.name!r} belongs to another network, or was added later")
         return wanted
 
     def __getitem__(self, name: str) -> Any:
@@ -187,7 +299,7 @@ class Network:
 
     def _new_name(self, name: str | None, default: str | None = None) -> str:
         def is_taken(candidate: str) -> bool:
-            return candidate in self.populations or candidate in self.projections or candidate in self.inputs
+            return any(candidate in each for each in self._registers)
 
         if name is None and default:
             candidates = (default if k == 1 else f"{default}#{k}" for k in counting(1))
@@ -202,11 +314,15 @@ class Network:
         self.populations[population.name] = population
         return population
 
+    def _add_input(self, source: Input) -> Input:
+        self.inputs[source.name] = source
+        return source
+
     def _add_probe(self, probe: _Probe) -> _Probe:
         """Running a notebook cell twice does not record twice."""
         identity = probe.identity
         for earlier in self.probes:
-            if earlier.neurons.population is probe.neurons.population and earlier.identity == identity:
+            if earlier.owner == probe.owner and earlier.identity == identity:
                 return cast(_Probe, earlier)
         self.probes.append(probe)
         return probe
@@ -233,8 +349,44 @@ class Network:
             raise InputError(f"{cells.describe(name)} is constant; only a variable can receive input")
         if isinstance(cells.values[name], Sampled):
             raise InputError(f"{cells.describe(name)} follows {cells.values[name]}, so it cannot receive input")
+        if name in self.summed(cells):
+            raise InputError(
+                f"{cells.describe(name)} is a sum over junctions or graded synapses, so nothing can add to it"
+            )
         cells.model.method({name})
         return name
+
+    def _watched_variable(self, neurons: Selection, written: str) -> str:
+        cells = self._cells(neurons)
+        if written in cells.model.equations.formulas:
+            raise InputError(f"{cells.describe(written)} is a formula; make it a variable, and assign it in update=")
+        return self._receiving_variable(neurons, written)
+
+    def _summed_variable(self, targets: Selection, written: str) -> str:
+        cells = self._cells(targets)
+        name = cells.known_name(written)
+        if name in self.stateful(cells):
+            raise InputError(f"{cells.describe(name)} changes by other means; a sum needs a plain variable of its own")
+        return name if name in self.summed(cells) else self._receiving_variable(targets, name)
+
+    def watched(self, population: Population) -> set[str]:
+        """The variables that other cells, or junctions, read."""
+        sides = (side for each in self.couplings.values() for side in each.sides)
+        voltages = {side.voltage for side in sides if side.neurons.population is population}
+        return voltages | {each.source for each in self.sums.values() if each.pre.population is population}
+
+    def summed(self, population: Population) -> set[str]:
+        """The variables that are worked out afresh on each step, from other cells."""
+        sides = (side for each in self.couplings.values() for side in each.sides)
+        currents = {side.current for side in sides if side.neurons.population is population}
+        return currents | {each.variable for each in self.sums.values() if each.post.population is population}
+
+    def stateful(self, population: Population) -> set[str]:
+        """The variables that must be stored from step to step."""
+        names = self.watched(population) | (population.model.changing if isinstance(population, Cells) else set())
+        names |= {each.variable for each in self.projections.values() if each.post.population is population}
+        inputs = (each for each in self.inputs.values() if not isinstance(each, Pulses))
+        return names | {each.variable for each in inputs if each.target.population is population}
 
     def __repr__(self) -> str:
         sizes = [f"{name} ({len(each)})" for name, each in self.populations.items()]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..algebra.expr import Array, Expr, symbols
 from ..clock import Clock
-from ..equations.neuron import Neuron
+from ..equations.model import Model
 from ..equations.symbols import Supplied
 from ..equations.text import normal_name
 from ..errors import EquationError, InputError, OutOfRangeError, UnknownNameError, suggestion
@@ -23,12 +23,16 @@ from .declared import Declared, declare, require_never_negative
 MOST_NEURONS = 2**30
 
 
+def _array(given: Any) -> Array:
+    try:
+        return np.asarray(given)
+    except ValueError:  # ragged
+        return np.asarray(None)
+
+
 def indices(given: Any, size: int, what: str) -> Array:
     """Whole numbers from 0 to size - 1, as int64."""
-    try:
-        numbers = np.asarray(given)
-    except ValueError:
-        numbers = np.asarray(None)
+    numbers = _array(given)
     if numbers.dtype.kind not in "iuf" or numbers.ndim > 1 or (numbers != np.floor(numbers)).any():
         raise InputError(f"{what} must be a list of whole numbers, not {shown(given)}")
     if (outside := (numbers < 0) | (numbers >= size)).any():
@@ -67,7 +71,7 @@ class Selection:
                 raise InputError(f"the step of a slice of {self} must be a whole number but 0, not {key.step!r}")
             start, stop = (None if end is None else int(end) for end in (key.start, key.stop))
             return Selection(self.population, self._members[start : stop : key.step])
-        numbers = np.asarray(key)
+        numbers = _array(key[0] if isinstance(key, tuple) and len(key) == 1 else key)  # np.where gives a tuple
         if numbers.dtype.kind == "b":
             if numbers.shape != (size,):
                 raise InputError(f"a mask for {self} needs {size} entries, but has shape {numbers.shape}")
@@ -113,6 +117,8 @@ class Selection:
 class Population(Selection):
     """A named set of neurons or spike sources."""
 
+    noun = "population"
+
     def __init__(self, name: str, size: int, clock: Clock) -> None:
         self.name, self.clock = name, clock
         self.size = whole_number(size, f"the size of population {name!r}", 1, MOST_NEURONS)
@@ -129,11 +135,11 @@ class Population(Selection):
         name = normal_name(str(written))
         if name not in self.units:
             hint = suggestion(name, self.units)
-            raise UnknownNameError(f"population {self.name!r} has no variable or parameter {written!r}. {hint}")
+            raise UnknownNameError(f"{self.noun} {self.name!r} has no variable or parameter {written!r}. {hint}")
         return name
 
     def describe(self, name: str) -> str:
-        return f"{name!r} of population {self.name!r}"
+        return f"{name!r} of {self.noun} {self.name!r}"
 
     def declare(self, name: str, value: Any, size: int) -> Declared:
         declared = declare(value, self.units[name], size, self.clock, self.describe(name))
@@ -147,11 +153,8 @@ class Population(Selection):
 class Cells(Population):
     """Neurons of one model."""
 
-    def __init__(self, name: str, size: int, clock: Clock, model: Neuron, values: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, size: int, clock: Clock, model: Model, values: Mapping[str, Any]) -> None:
         super().__init__(name, size, clock)
-        if not isinstance(model, Neuron):
-            hint = " Call it, with ()." if callable(model) else ""
-            raise InputError(f"the model of population {name!r} must be a Neuron, not {shown(model)}.{hint}")
         self.model, equations = model, model.equations
         self.units = {each: equations.units[each] for each in (*equations.variables, *equations.parameters)}
         given = (
@@ -160,6 +163,8 @@ class Cells(Population):
         for each in self.units:
             self.values[each] = self.declare(each, given[each], self.size) if each in given else np.zeros(())
         self.evaluation_order(self.values)
+        #: The names that were given a value.
+        self.given = set(given)
 
     @property
     def can_spike(self) -> bool:
@@ -167,7 +172,7 @@ class Cells(Population):
 
     def known_name(self, written: str) -> str:
         if normal_name(str(written)) in self.model.equations.formulas:
-            raise InputError(f"{self.describe(written)} is computed from other names; it can only be recorded")
+            raise InputError(f"{self.describe(written)} is computed from other names; it cannot be given a value")
         return super().known_name(written)
 
     def check(self, name: str, value: Declared) -> None:
@@ -193,7 +198,7 @@ class Cells(Population):
             if Supplied.TIME in read or any(isinstance(self.values[each], Sampled) for each in reads[name]):
                 raise EquationError(
                     f"{self.describe(name)} is evaluated once, so it cannot depend on time; "
-                    "write it into the equations, or use Sampled"
+                    "give it a plain value, or write the expression into the equations"
                 )
             waiting += [each for each in reads[name] if each not in reads]
         try:

@@ -21,8 +21,12 @@ def window(start: Any, stop: Any, clock: Clock, what: str) -> range:
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    neurons: Selection
+    neurons: Any  # a Selection, or SomeJunctions
     steps: range
+
+    @property
+    def owner(self) -> str:
+        return self.neurons.population.name if isinstance(self.neurons, Selection) else self.neurons.coupling.name
 
     @property
     def identity(self) -> tuple[Any, ...]:

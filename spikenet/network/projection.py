@@ -1,4 +1,4 @@
-"""Chemical synapses: each spike adds a weight to a variable of its targets, after a delay."""
+"""Directed, weighted edges: synapses that carry spikes, and graded ones that carry a variable."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -7,7 +7,7 @@ import numpy as np
 
 from ..algebra.expr import Array
 from ..errors import InputError
-from ..quantities import MILLISECOND, Unit, magnitude, require_unit
+from ..quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
 from ..values.distributions import Distribution
 from .declared import require_never_negative
 from .population import Selection
@@ -33,42 +33,18 @@ def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | No
     return numbers
 
 
-class Projection:
-    """The synapses made by one call of `Network.connect`."""
+class Wired:
+    """Two selections and a rule that joins them."""
+
+    noun: str
 
     def __init__(
-        self,
-        name: str,
-        pre: Selection,
-        post: Selection,
-        variable: str,
-        wiring: Any,
-        weight: Any,
-        delay: Any,
-        self_connections: bool,
+        self, name: str, pre: Selection, post: Selection, wiring: Any, values_listed: bool, self_connections: bool
     ) -> None:
-        self.name, self.pre, self.post, self.variable = name, pre, post, variable
-        self.unit = post.population.units[variable]
-        self.ends = (len(pre), len(post))
-        if not pre.population.can_spike:
-            raise InputError(f"{self}: population {pre.population.name!r} has no threshold, so it never spikes")
-        weights_listed = isinstance(weight, list | tuple) or np.ndim(getattr(weight, "magnitude", weight)) > 0
-        self.wiring = as_wiring(wiring, *self.ends, weights_listed, str(self))
+        self.name, self.pre, self.post, self.ends = name, pre, post, (len(pre), len(post))
+        self.wiring = as_wiring(wiring, *self.ends, values_listed, str(self))
         self.skips_self = not self_connections and pre.population is post.population
         self._require_partners()
-        count = self.wiring.listed_count(*self.ends)
-        self.weight = self.declare_weight(weight, count)
-        what = f"the delay of {self}"
-        self.delay = np.zeros(()) if delay is None else synapse_value(delay, MILLISECOND, self.ends, count, what)
-        require_never_negative(self.delay, MILLISECOND, what)
-        delays = np.array(self.delay.bounds) if isinstance(self.delay, Distribution) else self.delay
-        drawn = isinstance(self.delay, Distribution)  # Its far tail may be past the limit without ever being drawn.
-        steps = post.population.clock.steps(delays.min() if drawn else delays, what, LONGEST_DELAY)
-        self.may_be_immediate = bool((steps == 0).any())
-        self.may_be_delayed = drawn or bool((steps > 0).any())
-
-    def declare_weight(self, weight: Any, count: int | None) -> SynapseValue:
-        return synapse_value(weight, self.unit, self.ends, count, f"the weight of {self}")
 
     def _require_partners(self) -> None:
         """A rule that draws partners needs some to draw from."""
@@ -90,10 +66,87 @@ class Projection:
             raise InputError(f"{self}: {self.wiring} has no partner to draw")
 
     def __str__(self) -> str:
-        return f"projection {self.name!r}"
+        return f"{self.noun} {self.name!r}"
 
     def __repr__(self) -> str:
-        return f"<Projection {self.name}: {self.wiring}>"
+        return f"<{type(self).__name__} {self.name}: {self.wiring}>"
+
+
+def is_listed(value: Any) -> bool:
+    return isinstance(value, list | tuple) or np.ndim(getattr(value, "magnitude", value)) > 0
+
+
+class Weighted(Wired):
+    """Edges with a weight, in `unit`, that act on a variable of their targets."""
+
+    def __init__(
+        self,
+        name: str,
+        ends: tuple[Selection, Selection],
+        variable: str,
+        unit: Unit,
+        wiring: Any,
+        weight: Any,
+        self_connections: bool,
+    ) -> None:
+        super().__init__(name, *ends, wiring, is_listed(weight), self_connections)
+        self.variable, self.unit = variable, unit
+        self.listed_count = self.wiring.listed_count(*self.ends)
+        self.weight = self.declare_weight(weight, self.listed_count)
+
+    def declare_weight(self, weight: Any, count: int | None) -> SynapseValue:
+        return synapse_value(weight, self.unit, self.ends, count, f"the weight of {self}")
+
+
+class Projection(Weighted):
+    """The synapses made by one call of `Network.connect`."""
+
+    noun = "projection"
+
+    def __init__(
+        self,
+        name: str,
+        pre: Selection,
+        post: Selection,
+        variable: str,
+        wiring: Any,
+        weight: Any,
+        delay: Any,
+        self_connections: bool,
+    ) -> None:
+        super().__init__(name, (pre, post), variable, post.population.units[variable], wiring, weight, self_connections)
+        what = f"the delay of {self}"
+        self.delay = (
+            np.zeros(()) if delay is None else synapse_value(delay, MILLISECOND, self.ends, self.listed_count, what)
+        )
+        require_never_negative(self.delay, MILLISECOND, what)
+        delays = np.array(self.delay.bounds) if isinstance(self.delay, Distribution) else self.delay
+        drawn = isinstance(self.delay, Distribution)  # Its far tail may be past the limit without ever being drawn.
+        steps = post.population.clock.steps(delays.min() if drawn else delays, what, LONGEST_DELAY)
+        self.may_be_immediate = bool((steps == 0).any())
+        self.may_be_delayed = drawn or bool((steps > 0).any())
+
+
+class Sum(Weighted):
+    """The graded synapses made by one call of `Network.sum`."""
+
+    noun = "sum"
+
+    def __init__(
+        self,
+        name: str,
+        pre: Selection,
+        source: str,
+        post: Selection,
+        variable: str,
+        wiring: Any,
+        weight: Any,
+        self_connections: bool,
+    ) -> None:
+        read, written = pre.population.units[source], post.population.units[variable]
+        unit = written if read.name == "1" else inner_unit(written.dimension / read.dimension)
+        super().__init__(name, (pre, post), variable, unit, wiring, weight, self_connections)
+        self.source = source
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,22 @@
 """What a result holds, as plain data that needs no network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..algebra.expr import Array
 from ..clock import Clock
 from ..errors import InputError, UnknownNameError, suggestion
+from ..lowering.lowered import Lowered
+from ..network.coupling import Coupling, SomeJunctions
 from ..network.population import Selection
 from ..plan import Recording
 from ..quantities import Unit, shown
+
+Recorded: TypeAlias = Selection | Coupling | SomeJunctions | str
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,8 @@ class Catalog:
     realizations: Array
     #: Sizes by name.
     populations: dict[str, int]
+    #: Where each population starts in the numbering of the spike log.
+    first_ids: Array
     spikes: tuple[Recording, ...]
     counts: tuple[Recording, ...]
     traces: tuple[Recording, ...]
@@ -32,10 +38,6 @@ class Catalog:
     @cached_property
     def names(self) -> list[str]:
         return list(self.populations)
-
-    @cached_property
-    def first_ids(self) -> Array:
-        return np.cumsum([0, *self.populations.values()])
 
     def describe(self, recording: Recording) -> tuple[Any, ...]:
         steps, neurons = recording.steps, recording.neurons.astype("<i8").tobytes()
@@ -57,14 +59,40 @@ class Catalog:
     def row(self, realization: int | None) -> int:
         return realization_row(self.realizations, realization)
 
-    def resolve(self, neurons: Selection | str) -> tuple[int, Array | None]:
+    def resolve(self, neurons: Recorded) -> tuple[int, Array | None]:
         """A population's number, and the ids asked for unless they are all."""
+        if isinstance(neurons, Coupling | SomeJunctions):
+            some = neurons[:] if isinstance(neurons, Coupling) else neurons
+            number = self.resolve(some.coupling.name)[0]
+            return number, None if isinstance(neurons, Coupling) else some.among(self.populations[some.coupling.name])
         if not isinstance(neurons, Selection | str):
             raise InputError(f"expected a population, a slice of one or its name, not {shown(neurons)}")
         name = neurons if isinstance(neurons, str) else neurons.population.name
         if name not in self.populations:
             raise UnknownNameError(f"there is no population named {name!r}. {suggestion(name, self.names)}")
         return self.names.index(name), None if isinstance(neurons, str) or neurons.is_whole else neurons.ids
+
+
+def catalog_of(lowered: Lowered) -> Catalog:
+    """Junctions are numbered here as users know them."""
+    plan, setting = lowered.plan, lowered.setting
+    counts = {name: each.count for name, each in lowered.junctions.items()}
+    traces = tuple(
+        replace(recording, neurons=probe.neurons.among(counts[probe.owner])) if probe.owner in counts else recording
+        for probe, recording in zip(lowered.traces, plan.traces, strict=True)
+    )
+    return Catalog(
+        setting.clock,
+        setting.seed,
+        plan.real.name,
+        setting.realizations,
+        {each.name: each.size for each in plan.populations} | counts,
+        plan.first_ids,
+        plan.spikes,
+        plan.counts,
+        traces,
+        tuple((each.text, each.unit) for each in lowered.traces),
+    )
 
 
 def realization_row(realizations: Array, wanted: int | None) -> int:

@@ -1,10 +1,11 @@
 """The plain arrays that a result hands out. Times are in ms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..algebra.expr import Array
+from ..quantities import Unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,17 @@ class Trace:
     #: Indexed [realization, time, neuron], or [realization, time] for a mean.
     values: Array
     ids: Array
-    unit: str
+    realizations: Array
+    expression: str
+    unit_object: Unit = field(repr=False)
+
+    @property
+    def unit(self) -> str:
+        return self.unit_object.name
+
+    @property
+    def label(self) -> str:
+        return self.expression if self.unit == "1" else f"{self.expression} ({self.unit})"
 
 
 @dataclass(frozen=True, eq=False)

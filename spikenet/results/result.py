@@ -16,12 +16,18 @@ from ..errors import InputError, UnknownNameError, suggestion
 from ..network.population import Selection
 from ..network.probes import CountProbe, TraceProbe
 from ..plan import Recording
-from .catalog import Catalog, pick
+from .catalog import Catalog, Recorded, pick
 from .records import Counts, Spikes, Trace
 from .spike_store import SpikeStore
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def _read_only(view: Array) -> Array:
+    """Changing it in place would change the result."""
+    view.flags.writeable = False
+    return view
 
 
 class Bins(NamedTuple):
@@ -100,13 +106,12 @@ class Result:
         for first, end in pairwise(sorted(ends)):
             during = [each.neurons for each in recordings if first in each.steps]
             watched[np.concatenate([np.empty(0, int), *during])] += end - first
-        rows = range(len(self.realizations))
-        counts = np.array([np.bincount(self._spikes.of(population, row)[1], minlength=size) for row in rows])
+        counts = self._spikes.totals[:, self.catalog.first_ids[population] :][:, :size]
         rates = counts * 1000 / np.where(watched, self.catalog.clock.time(watched), np.nan)
         return rates if wanted is None else rates[:, wanted]
 
     def trace(
-        self, neurons: Selection | TraceProbe | str, expression: str | None = None, *, mean: bool | None = None
+        self, neurons: Recorded | TraceProbe, expression: str | None = None, *, mean: bool | None = None
     ) -> Trace:
         """What `Network.record` sampled. Give the neurons and the expression, or what that call returned."""
         catalog, steps = self.catalog, None
@@ -114,7 +119,9 @@ class Result:
             expression, mean, steps, neurons = neurons.text, neurons.mean, neurons.steps, neurons.neurons
         population, ids = catalog.resolve(neurons)
         own = {k: name for k, (name, _) in enumerate(catalog.expressions) if catalog.traces[k].population == population}
-        wanted = text.expression(expression or "", "the expression of a trace").text
+        if expression is None and len(set(own.values())) != 1:
+            raise InputError(f"say which trace of {neurons} is meant. {suggestion('', own.values())}")
+        wanted = text.expression(expression or next(iter(own.values())), "the expression of a trace").text
         numbers = [k for k, name in own.items() if name.replace(" ", "") == wanted.replace(" ", "")]
         if not numbers:
             raise UnknownNameError(f"{expression!r} of {neurons} was not recorded. {suggestion(wanted, own.values())}")
@@ -123,7 +130,14 @@ class Result:
         due = recording.due(self.steps.start, self.steps.stop)
         times = catalog.clock.time(recording.steps.start + np.arange(due.start, due.stop) * recording.steps.step)
         values = self._traces[k][:, :, 0 if recording.pooled else columns]
-        return Trace(times, unit.from_inner(values), recording.neurons[columns].copy(), unit.name)
+        return Trace(
+            times,
+            _read_only(unit.from_inner(values)),
+            recording.neurons[columns].copy(),
+            self.realizations,
+            own[k],
+            unit,
+        )
 
     def counts(self, neurons: Selection | CountProbe | str, *, pooled: bool | None = None) -> Counts:
         """What `Network.record_counts` counted. Give the neurons, or what that call returned."""
@@ -135,15 +149,17 @@ class Result:
         k, columns = self._pick(catalog.counts, numbers, neurons, ids, pooled, steps, f"the spike count of {neurons}")
         recording, (first, values) = catalog.counts[k], self._counts[k]
         edges = recording.steps.start + (first + np.arange(values.shape[1] + 1)) * recording.steps.step
-        edges = np.clip(np.minimum(edges, recording.steps.stop), self.steps.start, self.steps.stop)
+        edges = np.minimum(edges, min(recording.steps.stop, self.steps.stop))
+        if len(edges) == 1 or edges[1] > self.steps.start:  # Else a spike injected at the start fell in an earlier bin.
+            edges[0] = max(edges[0], self.steps.start)
         values = values[:, :, 0 if recording.pooled else columns]
-        return Counts(catalog.clock.time(edges), values, recording.neurons[columns].copy())
+        return Counts(catalog.clock.time(edges), _read_only(values), recording.neurons[columns].copy())
 
     @staticmethod
     def _pick(
         recordings: Sequence[Recording],
         numbers: list[int],
-        neurons: Selection | str,
+        neurons: Recorded,
         ids: Array | None,
         pooled: bool | None,
         steps: range | None,
@@ -159,9 +175,10 @@ class Result:
     def parts(self) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
         """All that was recorded: a label, what identifies it, and its arrays."""
         catalog = self.catalog
-        for name in sorted({catalog.names[each.population] for each in catalog.spikes}):
-            population, rows = catalog.names.index(name), range(len(self.realizations))
-            yield f"the spikes of {name!r}", (name,), (a for row in rows for a in self._spikes.of(population, row))
+        spiking = sorted({(catalog.names[each.population], each.population) for each in catalog.spikes})
+        for row in range(len(self.realizations)):
+            for name, population in spiking:
+                yield f"the spikes of {name!r}", (name,), self._spikes.of(population, row)
         traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, self._traces, strict=True)
         for about, (expression, _), values in sorted(traces, key=lambda each: (each[0], each[1][0])):
             # The bits of a NaN, which a recorded expression may well be, differ between devices.
@@ -187,7 +204,7 @@ class Result:
     @staticmethod
     def concatenate(results: Iterable[Result] | Result, *more: Result) -> Result:
         """Join stretches that follow one another, as if they had been one run."""
-        stretches = [*([results] if isinstance(results, Result) else results), *more]
+        stretches = [*(results if isinstance(results, Iterable) else [results]), *more]
         if not stretches or not all(isinstance(each, Result) for each in stretches):
             raise InputError("concatenate needs one or more results")
         for earlier, later in pairwise(stretches):

@@ -6,16 +6,18 @@ import numpy as np
 
 from ..algebra.expr import I32, Array, Expr, symbols
 from ..backends.engine import Engine
+from ..backends.reference import sample_now
 from ..errors import InputError
 from ..lowering.fields import Field, overlay
+from ..lowering.graded import Graded
 from ..lowering.lowered import Lowered, to_state
 from ..lowering.sources import Schedule
 from ..lowering.variables import carry_of
 from ..network.inputs import Input
-from ..network.population import Population, Selection
-from ..network.projection import Projection
+from ..network.population import Cells, Population, Selection
+from ..network.projection import Weighted, is_listed
 from ..quantities import magnitude
-from ..values.distributions import Distribution
+from ..values import Varying
 from ..values.sampled import Sampled
 
 
@@ -26,6 +28,16 @@ class Live:
         #: For each source, the spikes that are stamped with the present time and have not been sent.
         self._opening = {name: each.where(each.stamps == 0) for name, each in lowered.schedules.items()}
         engine.load(lowered.plan, lowered.start())
+        for population in lowered.populations:
+            self._settle(population)
+
+    def _settle(self, population: Population) -> None:
+        if isinstance(population, Cells) and self.lowered.needs_settling(population):
+            names, code = self.lowered.step(population).settling()
+            for name, values in zip(
+                names, sample_now(self.engine, self.lowered.number[population.name], code), strict=True
+            ):
+                self.engine.write(*self._place(population, name), values)
 
     def _adopt(self, changed: Lowered) -> None:
         old, new = self.lowered.plan, changed.plan
@@ -43,6 +55,9 @@ class Live:
     def field(self, owner: Population | Input, name: str) -> Field:
         if isinstance(owner, Population) and name in self.lowered.state_names[owner.name]:
             return Field.fixed(self.engine.read(*self._place(owner, name)))
+        if isinstance(owner, Cells) and name not in self.lowered.constants[owner.name]:
+            code = self.lowered.step(owner).sampling([owner.model.equations.term(name, name, name).expr])
+            return Field.fixed(sample_now(self.engine, self.lowered.number[owner.name], code)[0])
         return self.lowered.constants[owner.name][name]
 
     def get(self, part: Selection | Input, name: str) -> Array:
@@ -58,14 +73,17 @@ class Live:
             if isinstance(value, Sampled):
                 raise InputError(f"{owner.describe(name)} receives input, so it cannot follow {value}")
             self._set_state(neurons, name, field.values[0])
-            return
-        if isinstance(part, Selection) and not part.is_whole:
-            field = overlay(self.field(owner, name), part.ids, part.population.size, field)
-        self._adopt(self.lowered.with_constant(owner, name, field, self.engine.step))
+        elif name not in self.lowered.constants[owner.name]:
+            raise InputError(f"{owner.describe(name)} is summed afresh on each step, so it cannot be set")
+        else:
+            if isinstance(part, Selection) and not part.is_whole:
+                field = overlay(self.field(owner, name), part.ids, part.population.size, field)
+            self._adopt(self.lowered.with_constant(owner, name, field, self.engine.step))
+        self._settle(neurons.population)
 
     def _given(self, owner: Population | Input, neurons: Selection, name: str, value: Any) -> Field:
         what, size = owner.describe(name), len(neurons)
-        if not isinstance(value, str | Distribution | Sampled):
+        if not isinstance(value, str | Varying):
             numbers = magnitude(value, owner.units[name], what)
             if numbers.ndim == 2:
                 if numbers.shape[0] not in (1, self._rows) or numbers.shape[1] not in (1, size):
@@ -91,14 +109,20 @@ class Live:
             place = self._place(population, carry_of(name))
             self.engine.write(*place, np.where(new == old, self.engine.read(*place), 0))
 
-    def set_weights(self, projection: Projection, value: Any) -> None:
-        synapses = self.lowered.synapses[projection.name]
-        numbers = getattr(value, "magnitude", value)
-        if getattr(numbers, "shape", None) == (self._rows, len(synapses)):
-            if (numbers != numbers[0]).any():
-                raise InputError(f"all realizations share the weights of {projection}, but these rows differ")
-            value = value[0]
-        weights = synapses.with_weights(projection.declare_weight(value, len(synapses)), self.engine.step)
+    def set_weights(self, described: Weighted, value: Any) -> None:
+        """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
+        old = self.lowered.weighted(described.name)
+        shape = np.shape(getattr(value, "magnitude", value)) if not isinstance(value, list | tuple) else ()
+        if len(shape) == 2 and (shape != described.ends or shape in ((1, len(old)), (self._rows, len(old)))):
+            numbers = magnitude(value, described.unit, f"the weight of {described}")
+            if shape[0] not in (1, self._rows) or (numbers != numbers[0]).any():
+                raise InputError(f"all realizations share the weights of {described}, but these {shape[0]} rows differ")
+            value = value[0] if shape[1] != 1 else value[0, 0]
+        count = len(old) if is_listed(value) else None
+        weights = old.with_weights(described.declare_weight(value, count), self.engine.step)
+        if isinstance(weights, Graded):
+            self._adopt(self.lowered.with_graded(weights, self.engine.step))
+            return
         snapshot = self.engine.snapshot()
         changed = self.lowered.with_delivery(snapshot, synapses=weights)
         self.engine.load(changed.plan, snapshot)

@@ -8,16 +8,18 @@ import numpy as np
 from ..algebra.expr import F32, F64, Array
 from ..backends.engine import Fault
 from ..clock import LAST_STEP
+from ..equations.text import normal_name
 from ..errors import InputError, NumericalError, UnknownNameError
 from ..lowering.lowered import Lowered
 from ..lowering.setting import Setting
 from ..memory import require_memory
+from ..network.coupling import Coupling, SomeJunctions
 from ..network.inputs import Input
-from ..network.network import Network
-from ..network.population import Selection, SpikeSource, indices
-from ..network.projection import Connections, Projection
+from ..network.network import Network, Part
+from ..network.population import Cells, Selection, SpikeSource, indices
+from ..network.projection import Connections, Weighted
 from ..quantities import MILLISECOND, scalar, shown, whole_number
-from ..results.catalog import Catalog, realization_row
+from ..results.catalog import catalog_of, realization_row
 from ..results.collector import Collector
 from ..results.result import Result
 from .attendance import Attendance
@@ -28,7 +30,7 @@ _MOST_REALIZATIONS = 2**24
 
 
 def _realization_numbers(given: int | Sequence[int] | Array) -> Array:
-    if not isinstance(given, Sequence | np.ndarray):
+    if not isinstance(given, Sequence) and not np.ndim(given):
         return np.arange(whole_number(given, "realizations", 1, _MOST_REALIZATIONS))
     numbers = indices(given, 2**32, "realizations")
     if not len(numbers) or len(np.unique(numbers)) < len(numbers):
@@ -64,19 +66,8 @@ class Simulation:
         lowered = Lowered(
             self.network, Setting(self._clock, F32 if precision == "float32" else F64, self.seed, self.realizations)
         )
-        plan = lowered.plan
-        self._live = Live(lowered, choose_engine(plan, device, schedule))
-        self._catalog = Catalog(
-            self._clock,
-            self.seed,
-            precision,
-            self.realizations,
-            {each.name: each.size for each in plan.populations},
-            plan.spikes,
-            plan.counts,
-            plan.traces,
-            tuple((each.text, each.unit) for each in lowered.traces),
-        )
+        self._live = Live(lowered, choose_engine(lowered.plan, device, schedule))
+        self._catalog = catalog_of(lowered)
         #: What the last run had recorded, if Ctrl-C or a NaN stopped it.
         self.partial_result: Result | None = None
         self._failure: str | None = None
@@ -128,19 +119,29 @@ class Simulation:
 
     def _describe(self, fault: Fault) -> str:
         population = self._live.lowered.plan.populations[fault.population]
+        place = f"population {population.name!r}, neuron {fault.neuron}"
+        if junctions := self._live.lowered.junctions.get(population.name):
+            place = f"coupling {population.name!r}, junction {np.argmax(junctions.slots == fault.neuron)}"
         return (
             f"{population.state_names[fault.state]!r} became {'NaN' if np.isnan(fault.value) else 'infinite'} in "
-            f"population {population.name!r}, neuron {fault.neuron}, realization {self.realizations[fault.row]}, at "
+            f"{place}, realization {self.realizations[fault.row]}, at "
             f"{self._clock.time(fault.steps_done):.12g} ms. Check the equations, or try a smaller dt."
         )
 
-    def get(self, part: Selection | Projection | Input | str, name: str, *, units: bool = False) -> Any:
-        """A variable, parameter or rate, indexed [realization, neuron], in its declared unit.
+    def _find(self, part: Part | str) -> Selection | Weighted | Input:
+        found = self.network.find(part)
+        if isinstance(found, Coupling | SomeJunctions):
+            return self._live.lowered.select(found)
+        assert isinstance(found, Selection | Weighted | Input)
+        return found
+
+    def get(self, part: Part | str, name: str, *, units: bool = False) -> Any:
+        """A variable, formula, parameter or rate, indexed [realization, neuron], in its declared unit.
 
         For a projection, "weight" or "delay", indexed [realization, synapse] in the order of `connections`.
         """
-        found = self.network.find(part)
-        if isinstance(found, Projection):
+        found = self._find(part)
+        if isinstance(found, Weighted):
             if name not in ("weight", "delay"):
                 raise UnknownNameError(f"{found} has a 'weight' and a 'delay', but no {name!r}")
             row, unit = getattr(self.connections(found), name), found.unit if name == "weight" else MILLISECOND
@@ -148,18 +149,19 @@ class Simulation:
             values = np.tile(row, (len(self.realizations), 1))
         else:
             owner = found if isinstance(found, Input) else found.population
-            name = owner.known_name(name)
-            unit = owner.units[name]
+            readable = owner.model.equations.units if isinstance(owner, Cells) else owner.units
+            name = normal_name(str(name)) if normal_name(str(name)) in readable else owner.known_name(name)
+            unit = readable[name]
             values = unit.from_inner(self._live.get(found, name))
         return unit.attach(values) if units else values
 
-    def set(self, part: Selection | Projection | Input | str, name: str, value: Any) -> None:
+    def set(self, part: Part | str, name: str, value: Any) -> None:
         """Change a variable, parameter, rate or weight. Takes what could be declared, and what `get` returns.
 
         Spikes that are already on their way keep the weights that they were sent with.
         """
-        found = self.network.find(part)
-        if not isinstance(found, Projection):
+        found = self._find(part)
+        if not isinstance(found, Weighted):
             owner = found if isinstance(found, Input) else found.population
             self._live.set(found, owner.known_name(name), value)
         elif name == "weight":
@@ -178,13 +180,20 @@ class Simulation:
             raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
         self._live.inject(chosen.population, neurons, stamps)
 
-    def connections(self, projection: Projection | str, realization: int | None = None) -> Connections:
-        """A projection's synapses. Those given as `Edges` keep their order."""
-        found = self.network.find(projection)
-        if not isinstance(found, Projection):
-            raise InputError(f"{found!r} is not a projection")
-        realization_row(self.realizations, realization)
-        return self._live.lowered.synapses[found.name].connections()
+    def connections(self, edges: Weighted | Coupling | str, realization: int | None = None) -> Connections:
+        """The edges of a projection, sum or coupling. Those given as `Edges` keep their order.
+
+        For junctions, `weight` is the present conductance.
+        """
+        found, row = self.network.find(edges), realization_row(self.realizations, realization)
+        if isinstance(found, Weighted):
+            return self._live.lowered.weighted(found.name).connections()
+        if not isinstance(found, Coupling):
+            raise InputError(f"{found!r} has no connections")
+        junctions = self._live.lowered.junctions[found.name]
+        pre, post = (each[junctions.slots].astype(np.int64) for each in junctions.ends())
+        g = self.get(found, "g")[row]
+        return Connections(found.pre.positions()[pre], found.post.positions()[post], pre, post, g, np.zeros(len(g)))
 
     def __repr__(self) -> str:
         return f"<Simulation at {self.t:~}: {len(self.realizations)} realization(s), {self.schedule} on {self.device}>"

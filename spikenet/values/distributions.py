@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from math import inf, sqrt
-from typing import Any
+from typing import Any, NoReturn
 
 from ..algebra import random
 from ..algebra.exponential import exp, log, log1p
@@ -10,7 +10,7 @@ from ..algebra.expr import BOOL, F64, Expr, literal
 from ..algebra.floats import at_least, at_most
 from ..algebra.functions import compute
 from ..errors import InputError
-from ..quantities import Unit, require_not_negative, scalar, shown, split
+from ..quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
 
 ALWAYS = literal(True, BOOL)
 
@@ -24,8 +24,13 @@ class Distribution(ABC):
 
     def __init__(self, **arguments: Any) -> None:
         self._arguments = {name: value for name, value in arguments.items() if value is not None}
-        name, first = next(iter(self._arguments.items()))
-        self.unit = split(first, f"{name} of {type(self).__name__}")[1]
+        units = [split(value, f"{name} of {type(self).__name__}")[1] for name, value in self._arguments.items()]
+        self.unit = next((unit for unit in units if unit.dimension != DIMENSIONLESS), units[0])
+
+    def _refuse_arithmetic(self, *_: object) -> NoReturn:
+        raise InputError(f"{self} takes no arithmetic; put units and signs on its arguments, as in Normal(-5*pA, 1*pA)")
+
+    __mul__ = __rmul__ = __truediv__ = __neg__ = __add__ = __radd__ = _refuse_arithmetic
 
     def _argument(self, name: str) -> float:
         return scalar(self._arguments[name], self.unit, f"{name} of {type(self).__name__}")

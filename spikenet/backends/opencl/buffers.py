@@ -9,7 +9,7 @@ from ...errors import CapacityError
 from ...memory import require_memory, size_text
 from ...plan import Plan, Receiver, Snapshot
 from .devices import Device
-from .layout import Layout, Tables, with_padding
+from .layout import Layout, Tables
 from .synapse_tables import synapse_tables
 from .tuning import Shape
 
@@ -24,6 +24,7 @@ class Buffers:
         self._state = device.buffer(layout.state_bytes, "the state")
         self._rings = device.buffer(self._ring_bytes, "the input that is on its way")
         self._map = [device.upload(each, "the populations") for each in (layout.populations, layout.tiles)]
+        self.totals = device.buffer(self._rows * len(plan.totals) * plan.real.itemsize, "the totals")
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
         if earlier is not None and earlier._wiring_key == self._wiring_key:
             self._wiring: list[Any] = earlier._wiring
@@ -41,23 +42,25 @@ class Buffers:
     def load_tables(self, plan: Plan) -> None:
         tables = Tables(plan, self.layout)
         self._tables = [self._device.upload(each, "the parameters") for each in (tables.contents(), tables.places)]
-        self.trace_columns = tables.trace_columns
+        self.trace_columns, self.first_total = tables.trace_columns, tables.first_total
 
     @property
     def arguments(self) -> list[Any]:
         """The first of STEP_ARGUMENTS."""
         return [self._state, *self._tables, *self._map, self._rings, *self._wiring]
 
-    def read(self, population: int, state: int) -> Array:
-        about, offset = self._plan.populations[population], self.layout.state_offsets[population][state]
-        shape = (self._rows, self.layout.padded[population])
-        return np.ascontiguousarray(
-            self._device.read(self._state, shape, about.code.state[state], offset)[:, : about.size]
-        )
+    def read(self, population: int, state: int, steps_done: Array | int) -> Array:
+        about, array = self._plan.populations[population], self.layout.arrays[population][state]
+        whole = self._device.read(self._state, array.shape, array.type, array.offset)
+        half = steps_done // about.code.every % array.shape[1]
+        return whole[np.arange(self._rows), half, array.margin : array.margin + about.size]
 
     def write(self, population: int, state: int, values: Array) -> None:
-        rows = with_padding(np.broadcast_to(values, (self._rows, values.shape[1])), self.layout.padded[population])
-        self._device.write(self._state, rows, self.layout.state_offsets[population][state])
+        array = self.layout.arrays[population][state]
+        whole, end = np.empty(array.shape, array.type), array.margin + values.shape[1]
+        whole[:, :, array.margin : end] = values[:, None]
+        whole[:, :, : array.margin] = whole[:, :, end:] = values[:, None, -1:]
+        self._device.write(self._state, whole, array.offset)
 
     def _part(self, receiver: Receiver, step: int) -> tuple[Any, ...]:
         slots = (step + np.arange(self._plan.longest_lag)) % self.layout.ring_slots
@@ -77,7 +80,7 @@ class Buffers:
         for number, (population, given) in enumerate(zip(self._plan.populations, snapshot.state, strict=True)):
             for k, name in enumerate(population.state_names):
                 if name in given:
-                    self.write(number, k, given[name])
+                    self.write(number, k, np.broadcast_to(given[name], (len(given[name]), population.size)))
         if not snapshot.pending:
             self._device.clear(self._rings, self._ring_bytes)
             return

@@ -13,10 +13,10 @@ import numpy as np
 import pyopencl as cl
 from platformdirs import user_cache_path
 
-from ...algebra.expr import F32, F64, I64, Array, Type, walk
+from ...algebra.expr import F32, F64, I64, Array, Type
 from ...errors import CapacityError, DeviceError
 from ...memory import size_text
-from ...plan import Plan
+from ...plan import Plan, all_nodes
 from . import arithmetic
 
 _OPTIONS = ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"]
@@ -120,7 +120,7 @@ class Device:
     def require_support(self, plan: Plan) -> bool:
         """Raises if it cannot run the Plan, and otherwise says whether it will do so exactly."""
         codes = {each.code for each in plan.populations}
-        needs_doubles = plan.real == F64 or any(each.type == F64 for code in codes for each in walk(code.roots))
+        needs_doubles = plan.real == F64 or any(each.type == F64 for code in codes for each in all_nodes(code.roots))
         extensions = self.handle.extensions.split()
         if needs_doubles and "cl_khr_fp64" not in extensions:
             raise DeviceError(f"{self.name} has no float64, which this precision or an expression in t needs")

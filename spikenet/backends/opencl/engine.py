@@ -36,18 +36,19 @@ class OpenCL(Engine):
         buffers, recorder = Buffers(device, plan, shape, self._buffers), Recorder(device, plan)
         storage = Storage(plan.real, plan.receiver_type, has_short_targets(plan), plan.neurons <= 2**16)
         self.source = step_source(buffers.layout.kinds, shape, storage)
-        self._kernel = device.kernel(self.source, "advance", shape.build_options)
+        names = ["add_up_totals"] * (not shape.is_resident and "add_up_totals" in self.source) + ["advance"]
+        self._kernels = [device.kernel(self.source, name, shape.build_options) for name in names]
         buffers.restore(snapshot)
         self.plan, self.step, self.schedule, self.bit_exact = plan, snapshot.step, shape.schedule, exact
         self._shape, self._buffers, self._recorder, self._bound = (
             shape,
             buffers,
             recorder,
-            [None] * self._kernel.num_args,
+            [None] * self._kernels[0].num_args,
         )
         self._prepare_control()
         # A cautious guess, until the first chunk has been timed.
-        self._pace = max((10**9 if device.is_gpu else 10**7) // (plan.neurons * len(plan.realizations)), 1)
+        self._pace = max((10**9 if device.is_gpu else 10**7) // max(plan.elements * len(plan.realizations), 1), 1)
         self._pace = min(self._pace, 1024)
 
     def _prepare_control(self) -> None:
@@ -63,6 +64,8 @@ class OpenCL(Engine):
             "tiles": len(layout.tiles),
             "ring_width": layout.ring_width,
             "ring_size": layout.ring_size,
+            "totals": len(plan.totals),
+            "first_total": self.buffers.first_total,
         }.items():
             self._launch[name] = value
 
@@ -78,7 +81,7 @@ class OpenCL(Engine):
         self.plan = plan
 
     def read(self, population: int, state: int) -> Array:
-        return self.buffers.read(population, state)
+        return self.buffers.read(population, state, self.step + self._progress["clock"].astype(np.int64))
 
     def write(self, population: int, state: int, values: Array) -> None:
         self.buffers.write(population, state, values)
@@ -100,7 +103,7 @@ class OpenCL(Engine):
                 yield replace(last, events=last.events + fetch())
             events, fetch, fullest = self._finish(chunk)
             last = Chunk(chunk, events, self._recorder.traces(), self._recorder.counts(chunk))
-            self.step = chunk.stop
+            self.step, self._progress["clock"] = chunk.stop, 0
             # The next chunk should neither take too long nor fill a log, which leaves the other realizations waiting.
             room = min(_CHUNK_SECONDS / (perf_counter() - began), 0.8 * self._recorder.mark / fullest if fullest else 8)
             self._pace = max(int(length * min(room, 8)), self._pace if room >= 1 else 1)
@@ -114,10 +117,17 @@ class OpenCL(Engine):
         launch["logging"] = structs.LOGGED if recorder.is_logging(chunk) else 0
         self._progress["clock"], self._progress["until"] = 0, len(chunk)
         self._control["probes"][0] = recorder.begin(chunk, self.buffers.trace_columns)
-        arguments = [*self.buffers.arguments, recorder.log.buffer, recorder.samples.buffer, self._control_buffer]
+        arguments = [
+            *self.buffers.arguments,
+            recorder.log.buffer,
+            recorder.samples.buffer,
+            self.buffers.totals,
+            self._control_buffer,
+        ]
         for k, (argument, bound) in enumerate(zip(arguments, self._bound, strict=True)):
             if argument is not bound:
-                self._kernel.set_arg(k, argument)
+                for kernel in self._kernels:
+                    kernel.set_arg(k, argument)
         self._bound = arguments
 
     def _enqueue(self) -> None:
@@ -127,12 +137,15 @@ class OpenCL(Engine):
         progress["logged"] = progress["sick"] = 0
         self._device.write(self._control_buffer, self._control)
         group, tiles = max(shape.group, 1), len(self.buffers.layout.tiles)
+        *before, advance = self._kernels
         if shape.is_resident:
-            cl.enqueue_nd_range_kernel(queue, self._kernel, (len(progress) * group,), (group,))
-        else:
+            cl.enqueue_nd_range_kernel(queue, advance, (len(progress) * group,), (group,))
+        elif tiles:
             size = (len(progress) * tuning.padded(tiles * min(group, tuning.WARP), group), 1)
+            launches = [*((kernel, (len(progress) * group, 1)) for kernel in before), (advance, size)]
             for number in range(int((progress["until"] - progress["clock"]).max())):
-                cl.enqueue_nd_range_kernel(queue, self._kernel, size, (group, 1), (0, number + 1))
+                for kernel, size in launches:
+                    cl.enqueue_nd_range_kernel(queue, kernel, size, (group, 1), (0, number + 1))
         queue.flush()
 
     def _finish(self, chunk: range) -> tuple[list[Events], _Fetch, int]:

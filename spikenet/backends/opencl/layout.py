@@ -1,32 +1,52 @@
 """Where everything lies in the device's few flat buffers."""
 
 from collections.abc import Iterator
+from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
-from ...algebra.expr import Array
+from ...algebra.expr import Array, Type
 from ...errors import CapacityError
 from ...plan import Plan, Receiver
 from . import structs
+from .reads import single_values
 from .tuning import Shape, padded
 
 _ALIGNMENT = 128
+_MARGIN = 32  # values
 _CPU_TILE = 4096  # neurons
+
+
+class StateArray(NamedTuple):
+    offset: int  # bytes
+    type: Type
+    #: [realization, half, padded neuron]; only state that others read has two halves, and margins.
+    shape: tuple[int, int, int]
+    margin: int
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.offset + self.margin * self.type.itemsize, prod(self.shape[1:]) * self.type.itemsize
 
 
 class Layout:
     def __init__(self, plan: Plan, shape: Shape) -> None:
         self.kinds = tuple(dict.fromkeys(each.code for each in plan.populations))
         self.padded = [padded(each.size, shape.padding) for each in plan.populations]
-        #: For each population, the byte offset of each state array, indexed [realization, padded neuron].
-        self.state_offsets: list[list[int]] = []
+        #: For each population, where each state array is.
+        self.arrays: list[list[StateArray]] = []
         self.state_bytes = 0
         for population, length in zip(plan.populations, self.padded, strict=True):
-            self.state_offsets.append([])
-            for type in population.code.state:
-                self.state_offsets[-1].append(self.state_bytes)
+            self.arrays.append([])
+            for k, type in enumerate(population.code.state):
+                halves, margin = (2, _MARGIN) if k in population.code.shared else (1, 0)
+                array = StateArray(
+                    self.state_bytes, type, (len(plan.realizations), halves, length + 2 * margin), margin
+                )
+                self.arrays[-1].append(array)
                 # The gap keeps equally long arrays from falling on the same cache sets.
-                self.state_bytes += padded(len(plan.realizations) * length * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
+                self.state_bytes += padded(prod(array.shape) * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
         widths = [each.code.receivers * length for each, length in zip(plan.populations, self.padded, strict=True)]
         self._columns = np.cumsum([0, *widths])
         self.ring_slots, self.ring_width = shape.ring_slots(plan), max(sum(widths), 16)
@@ -35,11 +55,11 @@ class Layout:
             raise CapacityError(f"{self.ring_width:,} receivers times {self.ring_slots:,} steps of delay exceed 2**31")
         self.tiles = np.array(list(self._tiles(plan, shape)), structs.TILE)
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
-        arrays = [len(each.code.state) + len(each.code.tables) for each in plan.populations]
+        arrays = [1 + len(each.code.state) + len(each.code.tables) + len(each.links) for each in plan.populations]
         kind_of = {code: k for k, code in enumerate(self.kinds)}
         for name, values in {
             "kind": [kind_of[each.code] for each in plan.populations],
-            "size": np.diff(plan.first_ids),
+            "size": [each.size for each in plan.populations],
             "padded": self.padded,
             "first_id": plan.first_ids[:-1],
             "column": self._columns[:-1],
@@ -52,7 +72,7 @@ class Layout:
     def _tiles(plan: Plan, shape: Shape) -> Iterator[tuple[int, int, int]]:
         for number, population in enumerate(plan.populations):
             length = shape.padding if shape.group else population.size if shape.is_resident else _CPU_TILE
-            for first in range(0, population.size, length):
+            for first in range(0, 0 if population.code.is_idle else population.size, length):
                 yield number, first, min(first + length, population.size)
 
     def column(self, receiver: Receiver) -> int:
@@ -66,6 +86,16 @@ def with_padding(values: Array, length: int) -> Array:
     return out
 
 
+def _block(singles: list[Array]) -> Array:
+    """Their bytes side by side, in one row or in one for each realization."""
+    rows, size = max((len(each) for each in singles), default=1), sum(each.itemsize for each in singles)
+    block, offset = np.zeros((rows, padded(size, 8)), np.uint8), 0
+    for each in singles:
+        block[:, offset : offset + each.itemsize] = each.view(np.uint8)
+        offset += each.itemsize
+    return block
+
+
 class Tables:
     """The contents of the table buffer, and the places of all arrays."""
 
@@ -73,12 +103,18 @@ class Tables:
         self._parts: list[tuple[int, Array]] = []
         self.size = 0
         places = []
-        for population, length, offsets in zip(plan.populations, layout.padded, layout.state_offsets, strict=True):
-            places += [(at, length * type.itemsize) for at, type in zip(offsets, population.code.state, strict=True)]
-            for table in population.tables:
+        for population, length, arrays in zip(plan.populations, layout.padded, layout.arrays, strict=True):
+            singles = single_values(population.code)
+            places += [self._placed(_block([population.tables[k] for k in singles])), *(each.place for each in arrays)]
+            for k, table in enumerate(population.tables):
                 overrun = length - population.size if table.shape[1] >= population.size else 0
-                rows = with_padding(table, table.shape[1] + overrun) if overrun else table
-                places.append((self._add(rows), rows[0].nbytes if len(rows) > 1 else 0))
+                padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in singles else table
+                places.append((0, 0) if k in singles else self._placed(padded_table))
+            places += [layout.arrays[link.population][plan.state_number(link)].place for link in population.links]
+        self.first_total = len(places)
+        for total in plan.totals:
+            state = layout.arrays[total.link.population][plan.state_number(total.link)]
+            places += [state.place, (self._add(total.neurons.astype(np.int32)), len(total.neurons))]
         self.places = np.array(places, structs.PLACE)
         #: For each trace, the offset of its table from neuron to column.
         self.trace_columns = []
@@ -86,6 +122,9 @@ class Tables:
             columns = np.full(layout.padded[trace.population], -1, np.int32)
             columns[trace.neurons] = np.arange(len(trace.neurons))
             self.trace_columns.append(self._add(columns))
+
+    def _placed(self, rows: Array) -> tuple[int, int]:
+        return self._add(rows), rows[0].nbytes if len(rows) > 1 else 0
 
     def _add(self, array: Array) -> int:
         offset = padded(self.size, _ALIGNMENT if array.nbytes >= _ALIGNMENT else 8)

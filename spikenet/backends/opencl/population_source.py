@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ... import plan
 from ...algebra.expr import BOOL, Expr, Type, literal, walk
+from .reads import plain_reads, single_values
 from .templates import fill
 from .writer import C_TYPES, Writer, varying_nodes
 
@@ -18,8 +19,18 @@ class _Kind(ABC):
         self.state = [plan.state(k, type) for k, type in enumerate(code.state)]
         self.fired = literal(False, BOOL) if code.fired is None else code.fired
         self.varying = varying_nodes([*code.roots, *self.state])
-        #: Pointers to the tables, and the mutable variables that hold the state.
-        self.tables = [f"TABLE({C_TYPES[type]}, {len(code.state) + k})" for k, type in enumerate(code.tables)]
+        self.singles = single_values(code)
+        first_link = 1 + len(code.state) + len(code.tables)
+        #: For each array that the code reads, its type and where it is.
+        self.arrays: dict[tuple[str, int | None], tuple[str, str]] = {
+            ("totals", None): ("real", "(totals + row * launch.totals)")
+        }
+        for k, type in enumerate(code.tables):
+            if k not in self.singles:
+                self.arrays["table", k] = (C_TYPES[type], f"TABLE({C_TYPES[type]}, {1 + len(code.state) + k})")
+        for k, every in enumerate(code.links):
+            self.arrays["link", k] = ("real", f"HALF(real, {first_link + k}, {every}, step)")
+        #: The mutable variables that hold the state.
         self.variables: list[str] = []
 
     @abstractmethod
@@ -28,17 +39,40 @@ class _Kind(ABC):
     @abstractmethod
     def _store_sample(self, probe: int, value: str) -> str: ...
 
+    def _single(self, each: Expr) -> str:
+        return f"SINGLE({C_TYPES[each.type]}, {self.singles[each.value]})"
+
+    def _state_array(self, k: int, steps: str = "step") -> str:
+        type = C_TYPES[self.code.state[k]]
+        return (
+            f"HALF({type}, {1 + k}, {self.code.every}, {steps})" if k in self.code.shared else f"STATE({type}, {1 + k})"
+        )
+
+    def _common_slots(self) -> dict[str, str | list[str]]:
+        probes = []
+        for k in range(len(self.code.samples)):
+            probes.append(f"const Probe probe{k} = PROBE({k});")
+            probes.append(f"__global real *due{k} = due_samples(probe{k}, samples, row, now);")
+        is_sampled = " || ".join(f"due{k}" for k in range(len(self.code.samples))) or "false"
+        return {"kind": str(self.kind), "every": str(self.code.every), "probes": probes, "is_sampled": is_sampled}
+
+    def _writer(self, names: Mapping[Expr, str], width: int) -> Writer:
+        pointers = {key: f"{key[0]}{'_here' if key[1] is None else key[1]}" for key in self.arrays}
+        writer = Writer(_SUPPLIED | dict(names), pointers, width, self.varying)
+        for key, (type, place) in self.arrays.items():
+            writer.write(f"__global const {type} *{pointers[key]} = {place};")
+        return writer
+
     def _shared(self, writer: Writer) -> list[str]:
         """What all neurons have in common is computed once a step."""
-        for k in range(len(self.code.samples)):
-            writer.write(f"const Probe probe{k} = PROBE({k});")
-            writer.write(f"__global real *due{k} = due_samples(probe{k}, samples, row, now);")
         for k in range(self.code.receivers):
             writer.write(
                 f"RING_SPACE receiver *inlet{k} = ring + (turn + population.column + {k} * population.padded);"
             )
-        for each in walk(self.code.roots):
-            if each not in self.varying:
+        for each in walk(self.code.roots, writer.names):
+            if each.op == "lookup" and each.value in self.singles and each not in writer.names:
+                writer.define(each, self._single(each))
+            elif each not in self.varying:
                 writer.value(each)
         return writer.take()
 
@@ -77,14 +111,16 @@ class CpuKind(_Kind):
         return f"store_samples(due{probe}, tables, probe{probe}, first, {value});"
 
     def source(self) -> str:
-        code, names = self.code, _SUPPLIED | dict(zip(self.state, self.variables, strict=True))
-        outer = Writer(names, {k: f"table{k}" for k in range(len(code.tables))}, self._width, self.varying)
-        for k, type in enumerate(code.tables):
-            outer.write(f"__global const {C_TYPES[type]} *table{k} = {self.tables[k]};")
+        code = self.code
+        outer = self._writer(dict(zip(self.state, self.variables, strict=True)), self._width)
         for k, type in enumerate(code.state):
-            outer.write(f"__global {C_TYPES[type]} *array{k} = STATE({C_TYPES[type]}, {k});")
+            pointers = f"*old{k} = {self._state_array(k)}, *next{k} = {self._state_array(k, 'step + 1')}"
+            outer.write(f"__global {C_TYPES[type]} {pointers};")
         shared, writer = self._shared(outer), outer.nested()
-        arrays = [f"*(__global {writer.type_name(type)} *)(array{k} + first)" for k, type in enumerate(code.state)]
+        arrays, stored = (
+            [f"*(__global {writer.type_name(type)} *)({when}{k} + first)" for k, type in enumerate(code.state)]
+            for when in ("old", "next")
+        )
         for variable, type, array in zip(self.variables, code.state, arrays, strict=True):
             writer.write(f"{writer.type_name(type)} {variable} = {array};")
         for k in range(code.receivers):
@@ -97,21 +133,16 @@ class CpuKind(_Kind):
         writer.write(f"const intW {forms.format(fired)};")
         return fill(
             "cpu_population",
-            kind=str(self.kind),
+            **self._common_slots(),
             shared=shared,
             load=load,
             sample=sample,
             advance=self._assign(writer, code.advance),
             reset=self._assign(outer.nested(), code.reset, "fired"),
             tidy=self._assign(outer.nested(), code.tidy),
-            store=[f"{array} = {variable};" for array, variable in zip(arrays, self.variables, strict=True)],
+            store=[f"{array} = {variable};" for array, variable in zip(stored, self.variables, strict=True)],
             health=self._health(writer),
         )
-
-
-def register_residents(code: plan.Code) -> list[Expr]:
-    """The constants that a GPU loads along with the state."""
-    return [each for each in walk(code.roots) if each.op in ("lookup", "own") and each.args[0].op == "literal"]
 
 
 class GpuKind(_Kind):
@@ -119,7 +150,7 @@ class GpuKind(_Kind):
 
     def __init__(self, kind: int, code: plan.Code, real: Type) -> None:
         super().__init__(kind, code, real)
-        self._constants, taken = register_residents(code), Counter[str]()
+        self._constants, taken = plain_reads(code), Counter[str]()
         self._registers: dict[Expr, str] = {}
         self.declarations: list[str] = []
         for each in (*self.state, *self._constants):
@@ -137,25 +168,33 @@ class GpuKind(_Kind):
     def _case(self, lines: Iterable[str]) -> str:
         return "\n    ".join([f"case {self.kind}:", *lines, "break;"])
 
-    def _moves(self, macro: str, registers: Iterable[str]) -> list[str]:
-        types = [C_TYPES[type] for type in self.code.state]
-        return [f"{macro}(__global, {types[k]}, STATE({types[k]}, {k}), {each})" for k, each in enumerate(registers)]
+    def _stores(self, shared: bool) -> list[str]:
+        return [
+            f"STORE(__global, {C_TYPES[type]}, {self._state_array(k, 'step + 1')}, {self.variables[k]})"
+            for k, type in enumerate(self.code.state)
+            if (k in self.code.shared) == shared
+        ]
 
     def load(self) -> str:
-        lines = self._moves("LOAD", (each.removesuffix("[k]") for each in self.variables))
+        code = self.code
+        lines = [] if code.samples else [f"if (!KEEPS_STATE && !IS_DUE({code.every})) break;"]
+        for k, type in enumerate(code.state):
+            lines.append(
+                f"LOAD(__global, {C_TYPES[type]}, {self._state_array(k)}, {self.variables[k].removesuffix('[k]')})"
+            )
         for each in self._constants:
-            register, table = self._registers[each], f"{self.tables[each.value]} + {each.args[0].value}"
+            register = self._registers[each].removesuffix("[k]")
             if each.op == "own":
-                lines.append(f"LOAD(__global, {C_TYPES[each.type]}, {table}, {register.removesuffix('[k]')})")
+                lines.append(f"LOAD(__global, {C_TYPES[each.type]}, {self.arrays['table', each.value][1]}, {register})")
             else:
-                lines.append(f"{register} = *({table});")
+                lines.append(f"{register} = {self._single(each)};")
         return self._case(lines)
 
     def store(self) -> str:
-        return self._case(self._moves("STORE", self.variables))
+        return self._case(["if (!has_advanced) break;", *self._stores(shared=False)])
 
     def source(self) -> str:
-        outer = Writer(_SUPPLIED | self._registers, dict(enumerate(self.tables)))
+        outer = self._writer(self._registers, 1)
         shared, writer = self._shared(outer), outer.nested()
         for k in range(self.code.receivers):
             shared.append(f"TAKE_SUMS(sums{k}, inlet{k})")
@@ -164,7 +203,7 @@ class GpuKind(_Kind):
         writer.write(f"spikes[k] = {writer.value(self.fired)};")
         return fill(
             "gpu_population",
-            kind=str(self.kind),
+            **self._common_slots(),
             shared=shared,
             spike_type="bool" if self.fired.type == BOOL else "int",
             load=load,
@@ -172,5 +211,6 @@ class GpuKind(_Kind):
             advance=self._assign(writer, self.code.advance),
             reset=self._assign(outer.nested(), self.code.reset),
             tidy=self._assign(outer.nested(), self.code.tidy),
+            publish=self._stores(shared=True),
             health=self._health(writer),
         )

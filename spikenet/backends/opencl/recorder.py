@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class _Growing:
 class Recorder:
     def __init__(self, device: Device, plan: Plan) -> None:
         self._device, self._plan, self._rows = device, plan, len(plan.realizations)
-        self._watched = np.add.reduceat(plan.watched_by(plan.spikes + plan.counts), plan.first_ids[:-1], dtype=np.int64)
+        watched = plan.watched_by(plan.spikes + plan.counts)
+        self._watched = [np.count_nonzero(watched[first:end]) for first, end in pairwise(plan.first_ids)]
         self.log, self.samples = _Growing(device, "the spike log"), _Growing(device, "the samples of one step")
         self._packed, self._means = _Growing(device, "the spike log"), _Growing(device, "the means")
         self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")

@@ -22,6 +22,7 @@ class Storage(NamedTuple):
 
 @lru_cache(maxsize=256)
 def step_source(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> str:
+    has_totals = any(each.op == "total" for code in kinds for each in walk(code.roots))
     definitions: dict[str, object] = {
         "real": C_TYPES[storage.real],
         "receiver": C_TYPES[storage.receiver],
@@ -33,9 +34,12 @@ def step_source(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> str:
         "LANES": shape.lanes,
         "BATCH": shape.batch,
         "TIDY_EVERY": TIDY_EVERY,
+        "GROUP": shape.group,
+        "HAS_TOTALS": has_totals,
+        "LANE_SPACE": "__local" if shape.group else "__private",
     }
     more, body = _gpu(kinds, shape, storage) if shape.group else _cpu(kinds, shape, storage)
-    return program(definitions | more, fill("step"), body)
+    return program(definitions | more, fill("step"), fill("totals") if has_totals else "", body)
 
 
 def _cpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[str, object], str]:
@@ -48,9 +52,12 @@ def _cpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[
         "REAL_MASK": "" if is_single else f"convert_long{width}",
         "INT_MASK": "" if is_single else f"convert_int{width}",
     }
-    # A row of a table that changes in time starts anywhere.
-    read_whole = {C_TYPES[each.type] for code in kinds for each in walk(code.roots) if each.op == "own"}
-    loose = [f"typedef {type}{width} loose_{type}W __attribute__((aligned(4)));\n" for type in sorted(read_whole)]
+    # Neighbours, and the rows of a table that changes in time, start anywhere.
+    read_whole = {each.type for code in kinds for each in walk(code.roots) if each.op in ("own", "near")}
+    loose = sorted(
+        f"typedef {C_TYPES[type]}{width} loose_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));\n"
+        for type in read_whole
+    )
     cases = [CpuKind(k, code, storage.real, width).source() for k, code in enumerate(kinds)]
     return definitions, "".join(loose) + fill("cpu_step", populations=cases)
 
@@ -58,7 +65,8 @@ def _cpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[
 def _gpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[str, object], str]:
     definitions: dict[str, object] = {
         "neuron_id": "ushort" if storage.short_ids else "uint",
-        "GROUP": shape.group,
+        "IS_COUPLED": any(code.shared for code in kinds),
+        "KEEPS_STATE": shape.is_resident and shape.one_round,
         "CAPS_REGISTERS": bool(shape.registers),
         "PER_ITEM": shape.width,
         "RUN": gcd(shape.width, 4),

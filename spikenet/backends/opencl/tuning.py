@@ -8,7 +8,7 @@ import pyopencl as cl
 
 from ...algebra.expr import BOOL, walk
 from ...plan import Plan
-from .population_source import register_residents
+from .reads import plain_reads
 
 WARP = 32
 _REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
@@ -60,22 +60,26 @@ def choose_shape(plan: Plan, device: Any, schedule: str) -> Shape:
 def cpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
     if schedule == "auto":
         # Sharing a realization costs a launch a step and an atomic a synapse, which only many idle cores repay.
-        cores_each = device.max_compute_units // len(plan.realizations)
-        schedule = "stepped" if cores_each >= 8 and plan.neurons >= 100_000 else "resident"
+        operations = sum(each.size * len(walk(each.code.roots)) // each.code.every for each in plan.populations)
+        synapses = sum(len(each.targets) for each in plan.fanouts)
+        has_idle_cores = len(plan.realizations) * 2 <= device.max_compute_units
+        schedule = "stepped" if has_idle_cores and operations > max(4_000_000, 2 * synapses) else "resident"
     return Shape(schedule, min(max(device.native_vector_width_float, 4), 16))
 
 
 def _most_per_item(plan: Plan) -> int:
     words = max(
         sum(type.itemsize for type in code.state)
-        + sum(each.type.itemsize for each in register_residents(code) if each.op == "own")
+        + sum(each.type.itemsize for each in plain_reads(code) if each.op == "own")
         for code in {each.code for each in plan.populations}
     )
     return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
 
 
 def _tiles(plan: Plan, per_item: int) -> int:
-    return sum(padded(each.size, per_item * WARP) // (per_item * WARP) for each in plan.populations)
+    return sum(
+        padded(each.size, per_item * WARP) // (per_item * WARP) for each in plan.populations if not each.code.is_idle
+    )
 
 
 def _list_bytes(plan: Plan) -> int:
@@ -91,18 +95,18 @@ def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
 
 def _gpu_groups(plan: Plan, device: Any, schedule: str) -> Shape:
     largest = min(device.max_work_group_size, 1024) // WARP * WARP
-    room = device.local_mem_size - 64
+    room = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
     most = max(min(_most_per_item(plan), room // (largest * _list_bytes(plan))), 1)
     fitting = [k for k in range(1, most + 1) if _tiles(plan, k) * WARP <= largest]
     if schedule == "stepped" or (schedule == "auto" and not fitting):
-        crowded = plan.neurons * len(plan.realizations) > 2048 * device.max_compute_units
+        crowded = plan.elements * len(plan.realizations) > 2048 * device.max_compute_units
         return Shape("stepped", min(most, 4) if crowded else 1, min(largest, 256))
     if not fitting:
         return Shape("resident", min(most, 4), largest, one_round=False)
     if is_ensemble := len(plan.realizations) > device.max_compute_units:
         # Smaller groups share a unit, so that one computes while another waits for its synapses.
         per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2))
-        group = _tiles(plan, per_item) * WARP
+        group = max(_tiles(plan, per_item), 1) * WARP
     else:
         per_item = fitting[0]
         group = min(max(_tiles(plan, per_item) * WARP, 256), largest)

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from math import isinf, isnan
 
-from ...algebra.expr import BOOL, COMPARISONS, F32, F64, I32, I64, U32, U64, Expr, Type, walk
-from ...plan import NEURON, Slot
+from ...algebra.expr import BOOL, COMPARISONS, F32, F64, I32, I64, U8, U32, U64, Expr, Type, walk
+from ...plan import NEURON, TERM, Slot, captured
 
-C_TYPES = {BOOL: "int", I32: "int", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
-_SUFFIXES = {BOOL: "", I32: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
+C_TYPES = {BOOL: "int", I32: "int", U8: "uchar", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
+_SUFFIXES = {BOOL: "", I32: "", U8: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "quotient": "/", "remainder": "%", "shl": "<<", "shr": ">>"}
 _INFIX |= {"lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|", "xor": "^"}
+_ARRAY_KINDS = {"lookup": "table", "own": "table", "rank": "table", "peer": "link", "near": "link", "total": "totals"}
 _FUNCTIONS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor", "rint": "rint"}
 
 
@@ -25,11 +26,15 @@ def _literal(each: Expr) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
-def varying_nodes(roots: Iterable[Expr]) -> set[Expr]:
+def varying_nodes(roots: Iterable[Expr], known: Iterable[Expr] = ()) -> set[Expr]:
     """Those that differ between the neurons of a population."""
-    varying: set[Expr] = set()
+    varying = set(known)
     for each in walk(roots):
-        is_source = each is NEURON or each.op == "own" or isinstance(each.value, Slot)
+        is_source = (
+            each is NEURON
+            or each.op in ("own", "near")
+            or (isinstance(each.value, Slot) and each.value.kind != "captured")
+        )
         if is_source or any(arg in varying for arg in each.args):
             varying.add(each)
     return varying
@@ -41,19 +46,19 @@ class Writer:
     def __init__(
         self,
         names: Mapping[Expr, str],
-        tables: Mapping[int, str],
+        arrays: Mapping[tuple[str, int | None], str],
         width: int = 1,
         varying: set[Expr] | None = None,
         numbers: Iterator[int] | None = None,
     ) -> None:
-        self.names, self._tables, self._width = dict(names), tables, width
+        self.names, self._arrays, self._width = dict(names), arrays, width
         self._varying = varying or set()
         self._numbers = numbers or count()
         self._lines: list[str] = []
 
     def nested(self) -> "Writer":
         """For an inner block: it sees what has been written, and adds nothing to it."""
-        return Writer(self.names, self._tables, self._width, self._varying, self._numbers)
+        return Writer(self.names, self._arrays, self._width, self._varying, self._numbers)
 
     def take(self) -> list[str]:
         lines, self._lines = self._lines, []
@@ -70,12 +75,38 @@ class Writer:
 
     def value(self, root: Expr) -> str:
         """Write what `root` needs, and return its name."""
-        for each in walk([root]):
+        for each in walk([root], self.names):
             if each.op == "literal":
                 self.names[each] = _literal(each)
+            elif each.op == "sum" and each not in self.names:
+                self._loop(each)
             elif each not in self.names:
                 self.define(each, self._operation(each))
         return self.names[root]
+
+    def _loop(self, each: Expr) -> None:
+        count, *outside = each.args
+        inner_names = {captured(k, arg.type): self.names[arg] for k, arg in enumerate(outside)}
+        differing = [captured(k, arg.type) for k, arg in enumerate(outside) if arg in self._varying]
+        body = Writer(
+            inner_names | {TERM: "term"},
+            self._arrays,
+            self._width,
+            varying_nodes([each.value], differing),
+            self._numbers,
+        )
+        total = self.names[each] = f"x{next(self._numbers)}"
+        if self._is_vector(each):
+            more = f"term < {self.per_neuron(count)}"
+            goes_on, added = (
+                f"any_lane({more})",
+                self.choice(more, each.type, f"{total} + {body.per_neuron(each.value)}", total),
+            )
+        else:
+            goes_on, added = f"term < {self.names[count]}", f"{total} + {body.value(each.value)}"
+        self.write(f"{self.type_name(each.type, self._is_vector(each))} {total} = 0;")
+        self.write(f"for (int term = 0; {goes_on}; term++) {{")
+        self._lines += [*(f"    {line}" for line in body.take()), f"    {total} = {added};", "}"]
 
     def define(self, each: Expr, text: str) -> None:
         self.names[each] = f"x{next(self._numbers)}"
@@ -96,7 +127,7 @@ class Writer:
         return f"select({if_false}, {if_true}, {mask})"  # Oclgrind misreads what Clang makes of ?: on vectors.
 
     def _operation(self, each: Expr) -> str:
-        if each.op in ("lookup", "own", "rank"):
+        if each.op in _ARRAY_KINDS:
             return self._table_operation(each)
         is_vector = self._is_vector(each)
         args = [
@@ -120,7 +151,12 @@ class Writer:
         return forms[each.op].format(*args)
 
     def _table_operation(self, each: Expr) -> str:
-        table, index = self._tables[each.value], self.names[each.args[0]]
+        table, index = self._arrays[_ARRAY_KINDS[each.op], each.value], self.names[each.args[0]]
+        if each.op == "near" and self._width == 1:
+            return f"{table}[min(neuron + {index}, (uint){self.names[each.args[1]]} - 1)]"
+        if each.op == "near":  # Such an array has a margin on either side.
+            start = f"clamp((int)first + {index}, -WIDTH, {self.names[each.args[1]]})"
+            return f"*(__global const loose_{C_TYPES[each.type]}W *)({table} + {start})"
         if not self._is_vector(each):
             if each.op == "rank":
                 return f"rank_of({table} + {index}, {self.names[each.args[1]]})"

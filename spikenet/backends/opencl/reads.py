@@ -1,0 +1,24 @@
+"""Which of its tables a piece of code reads in the simplest ways."""
+
+from functools import lru_cache
+
+from ...algebra.expr import Expr, walk
+from ...plan import Code
+
+
+@lru_cache(maxsize=256)
+def plain_reads(code: Code) -> tuple[Expr, ...]:
+    """Single values, and those with one for each neuron. A GPU loads them along with the state."""
+    return tuple(each for each in walk(code.roots) if each.op in ("lookup", "own") and each.args[0].is_literal(0))
+
+
+@lru_cache(maxsize=256)
+def single_values(code: Code) -> dict[int, int]:
+    """The tables of one value share a block, which one address reaches. This is each one's offset there, in bytes."""
+    tables = sorted(
+        (each.value for each in plain_reads(code) if each.op == "lookup"), key=lambda k: -code.tables[k].itemsize
+    )
+    offsets, size = {}, 0
+    for table in tables:
+        offsets[table], size = size, size + code.tables[table].itemsize
+    return offsets

@@ -1,0 +1,82 @@
+"""Four gates in series: a fast and a slow one on each side.
+
+The layout follows the published abstracts. The equations could not be checked against the papers, so no parameters
+come with it.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from ..equations.junction import Junction
+from ..errors import InputError
+from ..models.defaults import with_changes
+from ..quantities import shown
+from ..units import ms, mV, nS, pS
+from .markov import GATING_INTERVAL, markov_chain
+
+_NAMES = ("fast1", "slow1", "slow2", "fast2")
+_ITERATIONS = 4
+
+
+@dataclass(frozen=True)
+class Gate:
+    """With K = exp(a * (polarity * u - v0)) for its own share u of the voltage, it closes at `rate * K / (1 + K)` and
+    opens at `rate / (1 + K)`. Its conductance is `g_open` or `g_closed`, times `exp(u / rectification)` if that is given.
+    A closed slow gate does not conduct, whatever its `g_closed`.
+    """
+
+    rate: Any
+    a: Any
+    v0: Any
+    polarity: Any
+    g_open: Any
+    g_closed: Any = 0 * pS
+    rectification: Any = None
+
+
+def _shares(state: str, gates: list[Gate]) -> tuple[list[str], str, list[str]]:
+    """Equations, the state's conductance, and the voltage on each gate."""
+    signs, shut = "++--", [k for k in (1, 2) if state[k] == "C"]
+    if shut:
+        return [], "0", [f"{signs[k]}vj / {len(shut)}" if k in shut else "0*mV" for k in range(4)]
+    lines, voltages = [], ["0*mV"] * 4
+    for turn in range(_ITERATIONS + 1 if any(gate.rectification is not None for gate in gates) else 1):
+        names = [f"r_{state}_{name}_{turn}" for name in _NAMES]
+        for k, gate in enumerate(gates):
+            bent = (
+                f" * exp(-({voltages[k]}) / rectification_{_NAMES[k]})"
+                if turn and gate.rectification is not None
+                else ""
+            )
+            lines.append(f"{names[k]} = 1 / g_{'open' if state[k] == 'O' else 'closed'}_{_NAMES[k]}{bent} : Gohm")
+        series = f"({' + '.join(names)})"
+        voltages = [f"{sign}vj * {name} / {series}" for sign, name in zip(signs, names, strict=True)]
+    return lines, f"g_open * ({' + '.join(f'1/g_open_{name}' for name in _NAMES)}) / {series}", voltages
+
+
+def SixteenState(g_open: Any, fast: Any, slow: Any, *, every: Any = GATING_INTERVAL) -> Junction:
+    """The 16-state model. `fast` and `slow` are each a `Gate`, or a pair of them for side 1 and side 2.
+
+    `g_open` is the conductance with everything open. A state's letters, O or C, are those of fast1, slow1, slow2, fast2.
+    """
+    pairs = [each if isinstance(each, tuple | list) else (each, each) for each in (fast, slow)]
+    if any([type(gate) for gate in pair] != [Gate, Gate] for pair in pairs):
+        raise InputError(f"fast and slow must each be a Gate or a pair of them, not {shown(fast)} and {shown(slow)}")
+    gates = [pairs[0][0], *pairs[1], pairs[0][1]]
+    parameters = with_changes("SixteenState", {"g_open": 1 * nS}, {"g_open": g_open})
+    units = vars(Gate(1 / ms, 1 / mV, 1 * mV, 1, 1 * pS, 1 * pS, 1 * mV))
+    for name, gate in zip(_NAMES, gates, strict=True):
+        given = {each: value for each, value in vars(gate).items() if value is not None}
+        parameters |= {f"{each}_{name}": with_changes("Gate", units, given)[each] for each in given}
+    equations, conductances, rates = [], {}, {}
+    for state in map("".join, product("OC", repeat=4)):
+        lines, conductances[state], voltages = _shares(state, gates)
+        equations += lines
+        for k, name in enumerate(_NAMES):
+            is_open = state[k] == "O"
+            exponent = f"{'-' * is_open}a_{name} * (polarity_{name} * ({voltages[k]}) - v0_{name})"
+            rates[state, state[:k] + ("C" if is_open else "O") + state[k + 1 :]] = (
+                f"rate_{name} / (1 + exp({exponent}))"
+            )
+    return markov_chain(conductances, rates, parameters, equations="\n".join(equations), every=every)

@@ -1,0 +1,61 @@
+"""Which variables would lose their increments to rounding in float32. Any that is not shown to be quick counts as slow."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import Array, Expr, symbols
+from ..algebra.linear import constant_slope, linear_terms
+from .fields import Field, evaluate_field
+
+# A variable stalls at half a unit of its last place, over its leak, from where it should be: for a voltage that
+# leaks a thousandth in a step, 0.004 mV. A gate lies between 0 and 1, and can do with less.
+_LEAST_LEAK, _LEAST_GATE_LEAK = 1e-3, 1e-4
+_VOLTAGES = np.arange(-120.0, 121, 10)
+
+
+def _in_loops(changes: Mapping[str, Sequence[Expr]], fields: Mapping[Any, Field]) -> set[str]:
+    """What leaks into another variable and comes back, as with buffered calcium, is no leak."""
+    feeds = {
+        name: {
+            other
+            for change in changes[name]
+            for other in changes.keys() & set(symbols(change)) - {name}
+            if constant_slope(change, other, fields.__contains__) is not None
+        }
+        for name in changes
+    }
+    for _ in feeds:
+        feeds = {name: sources.union(*(feeds[each] for each in sources)) for name, sources in feeds.items()}
+    return {name for name in feeds if name in feeds[name]}
+
+
+def _gate_is_slow(name: str, change: Expr, voltages: Collection[str], fields: Mapping[Any, Field]) -> Array | None:
+    slope = (linear_terms(change, [name]) or {}).get(name)
+    moving = [] if slope is None else [each for each in symbols(slope) if each not in fields]
+    if slope is None or len(moving) != 1 or moving[0] not in voltages:
+        return None
+    if any(fields[each].is_timed for each in symbols(slope) if each in fields):
+        return None
+    leaks = evaluate_field(slope, {**fields, moving[0]: Field(_VOLTAGES[:, None, None])}).values
+    return ~(abs(leaks).min(axis=0) >= _LEAST_GATE_LEAK)
+
+
+def slow_neurons(
+    changes: Mapping[str, Sequence[Expr]],
+    gates: Collection[str],
+    voltages: Collection[str],
+    fields: Mapping[Any, Field],
+) -> dict[str, Array]:
+    """`changes` are what a step adds to each variable. Each answer is indexed [realization, neuron]."""
+    looped, slow = _in_loops(changes, fields), {}
+    for name, added in changes.items():
+        slopes = (constant_slope(change, name, fields.__contains__) for change in added if name not in looped)
+        leaks = (abs(evaluate_field(slope, fields).values).min(axis=0) for slope in slopes if slope is not None)
+        verdicts = [leak < _LEAST_LEAK for leak in leaks]
+        if name in gates and (verdict := _gate_is_slow(name, added[0], voltages, fields)) is not None:
+            verdicts = [verdict]
+        slow[name] = reduce(np.logical_and, verdicts, np.ones((1, 1), bool))
+    return slow

@@ -1,0 +1,111 @@
+"""Cells with voltage-gated channels. Their conductances are densities over an `area`.
+
+Each takes a stimulus as a current `i_ext` or a density `j_ext`, junction currents in `i_gap`, and reports a spike at
+each upward crossing of `v_th`.
+"""
+
+from typing import Any
+
+from ..equations.neuron import Neuron
+from ..units import cm, mS, ms, mV, pA, uA, uF, um
+from .defaults import with_changes
+
+_DENSITY = mS / cm**2
+_GATES = """
+    dm/dt = alpha_m*(1 - m) - beta_m*m : 1
+    dh/dt = alpha_h*(1 - h) - beta_h*h : 1
+    dn/dt = alpha_n*(1 - n) - beta_n*n : 1
+    i_gap : pA
+    """
+_SETTLED = {x: f"alpha_{x} / (alpha_{x} + beta_{x})" for x in "mhn"}
+
+# v is marked fast, since g_k1 is a strong leak even though it is not a constant one.
+_NOBLE = """
+    dv/dt = (j_ext + (i_ext + i_gap)/area - j_na - j_k - j_l) / c_m : mV (fast)
+    j_na = (g_na * m**3 * h + g_na_rest) * (v - e_na) : uA/cm**2
+    j_k = (g_k1 + g_k * n**4 + g_k_rest) * (v - e_k) : uA/cm**2
+    j_l = g_l * (v - e_l) : uA/cm**2
+    g_k1 = (1.2*exp(-(v + 90*mV)/(50*mV)) + 0.015*exp((v + 90*mV)/(60*mV))) * mS/cm**2 : mS/cm**2
+    alpha_m = 1.5/ms * bernoulli(-(v + 48*mV)/(15*mV)) : 1/ms
+    beta_m = 0.6/ms * bernoulli((v + 8*mV)/(5*mV)) : 1/ms
+    alpha_h = a_h * exp(-(v + 90*mV)/(20*mV)) : 1/ms
+    beta_h = 1/ms / (1 + exp(-(v + 42*mV)/(10*mV))) : 1/ms
+    alpha_n = a_n * bernoulli(-(v + 50*mV)/(10*mV)) : 1/ms
+    beta_n = 0.002/ms * exp(-(v + 90*mV)/(80*mV)) : 1/ms
+    """
+_NOBLE_DEFAULTS = {
+    "area": 7.6e-5 * cm**2,
+    "c_m": 12 * uF / cm**2,
+    "g_na": 400 * _DENSITY,
+    "g_na_rest": 0.14 * _DENSITY,
+    "g_k": 1.2 * _DENSITY,
+    "g_k_rest": 0 * _DENSITY,
+    "g_l": 0.075 * _DENSITY,
+    "e_na": 40 * mV,
+    "e_k": -100 * mV,
+    "e_l": -60 * mV,
+    "a_h": 0.17 / ms,
+    "a_n": 0.001 / ms,
+}
+
+
+def _cell(name: str, equations: str, defaults: dict[str, Any], changes: dict[str, Any], **options: Any) -> Neuron:
+    defaults = {"i_ext": 0 * pA, "j_ext": 0 * uA / cm**2, "v_th": -20 * mV} | defaults
+    return Neuron(equations + _GATES, with_changes(name, defaults, changes), threshold="v > v_th", **options)
+
+
+def Noble1962(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Noble's 1962 Purkinje fibre, which beats by itself every 564 ms."""
+    start = {"v": -87 * mV, "m": 0.01, "h": 0.8, "n": 0.01}
+    return _cell("Noble1962", _NOBLE, _NOBLE_DEFAULTS, parameters, method=method, start=start)
+
+
+def NobleLike(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """Noble's fibre with more potassium current and no leak: quiet until stimulated, with a 97 ms action potential."""
+    defaults = _NOBLE_DEFAULTS | {"g_l": 0 * _DENSITY, "g_k_rest": 0.2 * _DENSITY, "a_h": 0.166 / ms, "a_n": 0.003 / ms}
+    return _cell("NobleLike", _NOBLE, defaults, parameters, method=method, start={"v": -84.9514214 * mV} | _SETTLED)
+
+
+def HodgkinHuxley(*, method: str | None = None, **parameters: Any) -> Neuron:
+    """The squid axon of 1952, with rest near -65 mV. `phi` scales all rates: 3**((T - 6.3)/10) at T degrees Celsius."""
+    equations = """
+    dv/dt = (j_ext + (i_ext + i_gap)/area - j_ion) / c_m : mV
+    j_ion = g_na * m**3 * h * (v - e_na) + g_k * n**4 * (v - e_k) + g_l * (v - e_l) : uA/cm**2
+    alpha_m = phi/ms * bernoulli(-(v + 40*mV)/(10*mV)) : 1/ms
+    beta_m = 4*phi/ms * exp(-(v + 65*mV)/(18*mV)) : 1/ms
+    alpha_h = 0.07*phi/ms * exp(-(v + 65*mV)/(20*mV)) : 1/ms
+    beta_h = phi/ms / (1 + exp(-(v + 35*mV)/(10*mV))) : 1/ms
+    alpha_n = 0.1*phi/ms * bernoulli(-(v + 55*mV)/(10*mV)) : 1/ms
+    beta_n = 0.125*phi/ms * exp(-(v + 65*mV)/(80*mV)) : 1/ms
+    """
+    defaults = {"area": 100 * um**2, "c_m": 1 * uF / cm**2, "phi": 1, "e_na": 50 * mV, "e_k": -77 * mV}
+    defaults |= {"e_l": -54.387 * mV, "g_na": 120 * _DENSITY, "g_k": 36 * _DENSITY, "g_l": 0.3 * _DENSITY}
+    return _cell("HodgkinHuxley", equations, defaults, parameters, method=method, start={"v": -65 * mV} | _SETTLED)
+
+
+def TraubMiles(*, method: str | None = "exponential_euler", **parameters: Any) -> Neuron:
+    """The cell of the COBAHH benchmark, with synaptic conductances `g_e` and `g_i`. Its method is stable at 0.1 ms."""
+    equations = """
+    dv/dt = (j_ext + (i_ext + i_gap + g_e*(e_e - v) + g_i*(e_i - v))/area - j_ion) / c_m : mV
+    dg_e/dt = -g_e / tau_e : nS
+    dg_i/dt = -g_i / tau_i : nS
+    j_ion = g_na * m**3 * h * (v - e_na) + g_k * n**4 * (v - e_k) + g_l * (v - e_l) : uA/cm**2
+    u = (v - v_t) / mV : 1
+    alpha_m = 1.28/ms * bernoulli((13 - u)/4) : 1/ms
+    beta_m = 1.4/ms * bernoulli((u - 40)/5) : 1/ms
+    alpha_h = 0.128/ms * exp((17 - u)/18) : 1/ms
+    beta_h = 4/ms / (1 + exp((40 - u)/5)) : 1/ms
+    alpha_n = 0.16/ms * bernoulli((15 - u)/5) : 1/ms
+    beta_n = 0.5/ms * exp((10 - u)/40) : 1/ms
+    """
+    defaults = {"area": 20_000 * um**2, "c_m": 1 * uF / cm**2, "v_t": -63 * mV, "refractory": 3 * ms}
+    defaults |= {
+        "g_na": 100 * _DENSITY,
+        "g_k": 30 * _DENSITY,
+        "g_l": 0.05 * _DENSITY,
+        "tau_e": 5 * ms,
+        "tau_i": 10 * ms,
+    }
+    defaults |= {"e_na": 50 * mV, "e_k": -90 * mV, "e_l": -60 * mV, "e_e": 0 * mV, "e_i": -80 * mV}
+    options = {"method": method, "refractory": "refractory", "start": {"v": "e_l"} | _SETTLED}
+    return _cell("TraubMiles", equations, defaults, parameters, **options)

@@ -1,0 +1,103 @@
+"""Regular arrangements of cells."""
+
+from functools import cached_property
+from math import prod, sqrt
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..errors import InputError, OutOfRangeError
+from ..quantities import scalar, shown, unit_named, whole_number
+from .population import MOST_NEURONS
+from .wiring import Wiring
+
+
+class Lattice(Wiring):
+    """A chain, sheet or block of cells, each joined to its nearest neighbours. Cell k lies at `unravel_index(k, shape)`.
+
+    `lattice[10:20, 5]` gives the indices of a region. A `hexagonal` sheet has six neighbours: its odd rows (those with
+    an odd second index) are shifted by half a cell. `periodic` is one truth value, or one for each axis. Cells where
+    `mask` is false are joined to nothing. `spacing` is the distance between neighbours, for measures and pictures.
+    """
+
+    def __init__(
+        self, shape: Any, *, hexagonal: bool = False, periodic: Any = False, mask: Any = None, spacing: Any = None
+    ) -> None:
+        sides = list(shape) if np.ndim(shape) else [shape]
+        self.shape = tuple(whole_number(side, "a side of a Lattice", 1, MOST_NEURONS) for side in sides)
+        if not 1 <= len(self.shape) <= 3 or (hexagonal and len(self.shape) != 2):
+            raise InputError(f"a Lattice has 1 to 3 sides, and 2 if it is hexagonal, not {shown(shape)}")
+        self.size, self.hexagonal = whole_number(prod(self.shape), "the size of a Lattice", 1, 2**28), bool(hexagonal)
+        if np.shape(periodic) not in ((), (len(self.shape),)):
+            raise InputError(f"periodic needs one truth value or {len(self.shape)}, not {shown(periodic)}")
+        self.periodic = tuple(np.broadcast_to(periodic, len(self.shape)).astype(bool).tolist())
+        if hexagonal and self.periodic[1] and self.shape[1] % 2:
+            raise InputError(f"a hexagonal Lattice needs an even number of rows to be periodic, not {self.shape[1]}")
+        self.mask = None if mask is None else np.array(mask)
+        if self.mask is not None and (self.mask.shape != self.shape or not np.isin(self.mask, (0, 1)).all()):
+            raise InputError(f"mask needs truth values of shape {self.shape}, but has shape {self.mask.shape}")
+        #: In µm.
+        self.spacing = None if spacing is None else scalar(spacing, unit_named("um"), "spacing of Lattice")
+        if self.spacing is not None and self.spacing <= 0:
+            raise InputError(f"spacing of Lattice must be positive, not {shown(spacing)}")
+        self.directions = 3 if hexagonal else len(self.shape)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, key: Any) -> Array:
+        parts = key if isinstance(key, tuple) else (key,)
+        try:
+            if not any(part is Ellipsis for part in parts):
+                for part, side in zip(parts, self.shape, strict=False):
+                    if isinstance(part, slice) and any(abs(end or 0) > side for end in (part.start, part.stop)):
+                        raise IndexError(f"{part.start}:{part.stop} reaches past a side of {side}")
+            return np.ravel(np.arange(self.size).reshape(self.shape)[key])
+        except (IndexError, TypeError) as error:
+            raise OutOfRangeError(f"{self!r}: {error}") from None
+
+    @property
+    def border(self) -> Array:
+        """The indices of the outermost cells, along the axes that are not periodic."""
+        inside = np.zeros(self.shape, bool)
+        inside[tuple(slice(None) if wraps else slice(1, -1) for wraps in self.periodic)] = True
+        return np.flatnonzero(~inside)
+
+    @property
+    def positions(self) -> Array:
+        """Indexed [axis, *shape], in units of the spacing."""
+        places = np.indices(self.shape).astype(float)
+        if self.hexagonal:
+            places[0] += places[1] % 2 / 2
+            places[1] *= sqrt(3) / 2
+        return places
+
+    def neighbours(self, direction: int) -> Array:
+        """For each cell, the next one in this direction, or -1."""
+        places = list(np.ix_(*(np.arange(side, dtype=np.int32) for side in self.shape)))
+        if self.hexagonal and direction:
+            places = [places[0] + places[1] % 2 - (direction == 2), places[1] + 1]
+        else:
+            places[direction] = places[direction] + 1
+        index, present = np.zeros((), np.int32), np.ones((), bool)
+        for place, side, wraps in zip(places, self.shape, self.periodic, strict=True):
+            index, present = index * np.int32(side) + place % side, present & (wraps | ((place >= 0) & (place < side)))
+        index = index.ravel()
+        present = present.ravel() & (index != np.arange(self.size, dtype=np.int32))
+        if self.mask is not None:
+            alive = self.mask.ravel().astype(bool)
+            present &= alive & alive[index]
+        return np.where(present, index, np.int32(-1))
+
+    @cached_property
+    def present(self) -> Array:
+        """Which junctions exist, indexed [direction, cell on side 1]."""
+        return np.stack([self.neighbours(direction) >= 0 for direction in range(self.directions)])
+
+    def check(self, sources: int, targets: int, what: str) -> None:
+        if sources != self.size or targets != self.size:
+            raise InputError(f"{what}: {self!r} has {self.size} places, but there are {max(sources, targets)} cells")
+
+    def __repr__(self) -> str:
+        return f"Lattice({self.shape}{', hexagonal' * self.hexagonal})"

@@ -1,0 +1,31 @@
+"""Values that differ between realizations."""
+
+from typing import Any
+
+from ..algebra.expr import Array
+from ..errors import InputError
+from ..quantities import split
+
+
+def rows_for(values: Array, realizations: Array, what: str) -> Array:
+    if (highest := realizations.max()) >= len(values):
+        raise InputError(f"{what} has values for {len(values)} realizations, but none for number {highest}")
+    return values[realizations]
+
+
+class PerRealization:
+    """`values[k]` is the value in realization number k: one value, or one for each neuron."""
+
+    def __init__(self, values: Any) -> None:
+        self.values, self.unit = split(values, "values of PerRealization")
+        if self.values.ndim not in (1, 2) or not len(self.values):
+            raise InputError(
+                "values of PerRealization must be indexed [realization] or [realization, neuron], "
+                f"but have shape {self.values.shape}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"PerRealization({len(self)} values in {self.unit})"
