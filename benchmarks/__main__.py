@@ -2,10 +2,10 @@ import argparse
 
 from spikenet.backends.opencl.devices import candidates
 
-from . import small_networks, tissue
+from . import large_networks, small_networks, tissue
 from .harness import CASES, Peers
 
-MODULES = (small_networks, tissue)
+MODULES = (small_networks, tissue, large_networks)
 
 
 def main() -> None:

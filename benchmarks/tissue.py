@@ -10,12 +10,16 @@ from spikenet.units import ms, mV, nS, second
 from .harness import Peers, Row, best_run, case, race
 
 
-def sheet(side: int, device: str, junction: Any = None) -> sn.Simulation:
+def sheet_network(side: int, junction: Any = None) -> sn.Network:
     net, lattice = sn.Network(dt=0.01 * ms), sn.Lattice((side, side))
     cells = net.population("cells", len(lattice), sn.models.Noble1962(method="euler"), v=sn.Uniform(-85 * mV, -60 * mV))
     net.couple(cells, lattice, junction or sn.junctions.Ohmic(76 * nS))
     net.record_spikes(cells)
-    return sn.Simulation(net, device=device)
+    return net
+
+
+def sheet(side: int, device: str, junction: Any = None) -> sn.Simulation:
+    return sn.Simulation(sheet_network(side, junction), device=device)
 
 
 def gated_row(side: int, device: str, ohmic: float, steps: int) -> Row:

@@ -18,7 +18,16 @@ from .errors import (
 )
 from .network.lattice import Lattice
 from .network.network import Network
-from .network.wiring import AllToAll, Edges, FixedInDegree, FixedOutDegree, FixedProbability, FixedTotal, OneToOne
+from .network.wiring import (
+    AllToAll,
+    ByDistance,
+    Edges,
+    FixedInDegree,
+    FixedOutDegree,
+    FixedProbability,
+    FixedTotal,
+    OneToOne,
+)
 from .results.result import Result
 from .running.simulation import Simulation
 from .running.verify import verify
@@ -28,7 +37,7 @@ from .values.sampled import Sampled
 from .version import __version__
 
 __all__ = [
-    "AllToAll", "CapacityError", "DeviceError", "Edges", "EquationError", "FixedInDegree", "FixedOutDegree",
+    "AllToAll", "ByDistance", "CapacityError", "DeviceError", "Edges", "EquationError", "FixedInDegree", "FixedOutDegree",
     "FixedProbability", "FixedTotal", "InputError", "Junction", "Lattice", "PerRealization", "junctions", "tissue", "LogNormal", "Network", "Neuron", "NoDeviceWarning", "Normal",
     "NumericalError", "OneToOne", "OutOfRangeError", "Result", "Sampled", "Simulation", "SpikenetError",
     "TruncatedNormal", "Uniform", "UnitError", "UnknownNameError", "__version__", "models", "units", "verify",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ _TIE = 1e-6
 @dataclass(frozen=True)
 class Clock:
     dt: float  # ms
+    #: Added before flooring, it rounds to the nearest step, and a tie up.
+    ROUNDING: ClassVar[float] = 0.5 + _TIE
 
     @cached_property
     def ratio(self) -> tuple[float, float]:
@@ -35,7 +37,7 @@ class Clock:
     def steps(self, times: Any, what: str, most: int = LAST_STEP) -> Array:
         """To the nearest step; a tie rounds up."""
         require_not_negative(times, MILLISECOND, what)
-        steps = np.floor(np.asarray(times) / self.dt + (0.5 + _TIE))
+        steps = np.floor(np.asarray(times) / self.dt + self.ROUNDING)
         if steps.size and steps.max() > most:
             raise InputError(f"{what} of {np.max(times):g} ms is past the limit of {most:,} steps")
         return steps.astype(np.int64)

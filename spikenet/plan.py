@@ -21,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .algebra.expr import I32, I64, U32, Array, Expr, Type, node, symbol, walk, with_args
+from .recipes import Recipe
 
 TIDY_EVERY = 16
 
@@ -121,6 +122,8 @@ class Code:
     #: For each link, how often its population runs.
     links: tuple[int, ...] = ()
     every: int = 1
+    #: The parts of `advance` that read other populations.
+    gathered: tuple[Expr, ...] = ()
 
     @property
     def is_idle(self) -> bool:
@@ -158,6 +161,8 @@ class PopulationPlan:
     #: Of one neuron in one step.
     most_spikes: int
     links: tuple[Link, ...] = ()
+    #: Of all its neurons' ordered sums together; a guide to its cost.
+    terms: int = 0
 
 
 class Receiver(NamedTuple):
@@ -179,6 +184,26 @@ class Fanout:
     lags: Array
     amounts: Array
 
+    @property
+    def count(self) -> int:
+        return len(self.targets)
+
+    @cached_property
+    def rows(self) -> int:
+        return int(np.count_nonzero(np.diff(self.starts)))
+
+    @cached_property
+    def lag_range(self) -> range:
+        return range(int(self.lags.min()), int(self.lags.max()) + 1)
+
+    @cached_property
+    def heaviest(self) -> float:
+        return float(abs(self.amounts).max())
+
+    @property
+    def is_uniform(self) -> bool:
+        return not self.lags.ndim and not self.amounts.ndim
+
     def arrivals(self, sources: Array, spikes: Array) -> tuple[Array, Array, Array, Array]:
         """For each synapse of these sources: its source's place in the list, its target, its lag and all it adds."""
         lengths = self.starts[sources + 1] - self.starts[sources]
@@ -186,6 +211,29 @@ class Fanout:
         synapses = np.arange(len(which)) + (self.starts[sources + 1] - np.cumsum(lengths))[which]
         lags, amounts = (each[synapses] if each.ndim else each for each in (self.lags, self.amounts))
         return which, self.targets[synapses], lags.astype(np.int64), amounts * spikes[which].astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class DrawnFanout:
+    """The same as a recipe. Only the back end whose drawer surveyed it is given one."""
+
+    source: int
+    receiver: Receiver
+    recipe: Recipe
+    count: int
+    lag_range: range
+    #: A synapse's lag is its delay plus this, and its amount is its weight times `factor`.
+    extra_lag: int
+    factor: int
+    heaviest: float
+
+    @property
+    def rows(self) -> int:
+        return len(self.recipe.partner_ids if self.recipe.rows_are_targets else self.recipe.row_ids)
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.recipe.weights is None and self.recipe.delays is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,13 +265,25 @@ class Plan:
     receiver_type: Type
     realizations: Array
     populations: tuple[PopulationPlan, ...]
-    fanouts: tuple[Fanout, ...]
-    longest_lag: int
+    fanouts: tuple[Fanout | DrawnFanout, ...]
     spikes: tuple[Recording, ...]
     counts: tuple[Recording, ...]
     #: Those of one population are in the order of its code's `samples`.
     traces: tuple[Recording, ...]
     totals: tuple[Total, ...] = ()
+
+    @cached_property
+    def longest_lag(self) -> int:
+        return max((each.lag_range[-1] for each in self.fanouts), default=1)
+
+    @cached_property
+    def shortest_lag(self) -> int | None:
+        """For so many steps, no neuron needs anything from another."""
+        return 1 if self.is_coupled else min((each.lag_range[0] for each in self.fanouts), default=None)
+
+    @cached_property
+    def synapses(self) -> int:
+        return sum(each.count for each in self.fanouts)
 
     def state_number(self, link: Link) -> int:
         return self.populations[link.population].state_names.index(link.state_name)

@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from variants import Variant
 
 import spikenet as sn
+from spikenet.backends.opencl import tuning
 from spikenet.backends.opencl.devices import candidates, devices
 
 os.environ["MPLBACKEND"] = "agg"
@@ -32,19 +33,25 @@ def _devices():
 
 DEVICES = _devices()
 SCHEDULES = ("resident", "stepped")
+
+
+def schedules_of(device):
+    return (*SCHEDULES, "persistent") if tuning.is_tested_for_persistence(device.handle) else SCHEDULES
+
+
 REFERENCE = Variant("reference")
 # A CPU can run the GPU's kernel too, which is how CI tests it.
 KERNELS = [
     Variant(device, schedule, gpu_kernel)
     for device in DEVICES
-    for schedule in SCHEDULES
+    for schedule in schedules_of(device)
     for gpu_kernel in ((False,) if device.is_gpu else (False, True))
 ]
 # Compiling takes most of the time, so the runtimes share the schedules out for the tests of behaviour.
 BACKENDS = [REFERENCE] + [
     Variant(device, schedule)
     for k, device in enumerate(DEVICES)
-    for schedule in (SCHEDULES if len(DEVICES) == 1 or device.is_gpu else [SCHEDULES[k % 2]])
+    for schedule in (schedules_of(device) if len(DEVICES) == 1 or device.is_gpu else [SCHEDULES[k % 2]])
 ]
 
 

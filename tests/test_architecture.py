@@ -9,11 +9,12 @@ import pytest
 import spikenet
 
 ROOT = Path(spikenet.__file__).parent
-BASE = {"algebra", "errors", "memory"}
+BASE = {"algebra", "recipes", "errors", "memory"}
 DESCRIPTIONS = BASE | {"units", "quantities", "clock", "values", "equations"}
 ALLOWED = {
     "algebra": {"algebra"},
-    "plan": {"algebra"},
+    "recipes": {"algebra"},
+    "plan": {"algebra", "recipes"},
     "equations": DESCRIPTIONS,
     "models": DESCRIPTIONS | {"models"},
     "junctions": DESCRIPTIONS | {"models", "junctions"},

@@ -89,11 +89,14 @@ UNDER_OCLGRIND = """
 import spikenet as sn
 from samples import coupled, mixed
 from spikenet.backends.opencl import recorder, tuning
-from spikenet.networks import coba
+from spikenet.backends.opencl.shape import KernelShape, Shape
+from spikenet.lowering import setting
+from spikenet.networks import brunel, coba
 
 recorder._LOG_EVENTS = 1  # so that realizations halt on a full log
+setting.FEWEST_ON_DEVICE, setting.LEAST_WORTH_COMPILING = 400, 0
 tuning.choose_shape = lambda plan, device, _: {shape}
-for net, steps in (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40):
+for net, steps in (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70):
     verdict = sn.verify(net, steps * net.dt, 2, device="Oclgrind")
     assert verdict, verdict
 print("checked")
@@ -103,11 +106,13 @@ print("checked")
 @pytest.mark.parametrize(
     "shape",
     [
-        "tuning.Shape('resident', 8)",
-        "tuning.Shape('stepped', 8)",
+        "Shape(KernelShape(True, 8))",
+        "Shape(KernelShape(False, 8, owns_targets=True), 3, plan.shortest_lag)",
         "tuning.gpu_shape(plan, device, 'resident')",
-        "tuning.Shape('resident', 2, group=64, one_round=False, lanes=32)",
-        "tuning.Shape('stepped', 1, group=64, lanes=32)",
+        "Shape(KernelShape(True, 2, 64, 32, one_round=False))",
+        "Shape(KernelShape(False, 1, 64, 32), window=plan.shortest_lag)",
+        "Shape(KernelShape(False, 2, 128, 4, owns_targets=True), 3, plan.shortest_lag)",
+        "Shape(KernelShape(False, 2, 384, 32, can_persist=True), 1, plan.shortest_lag, is_persistent=True)",
     ],
 )
 def test_kernels_have_no_race_and_stay_in_bounds(shape):

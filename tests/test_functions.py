@@ -18,7 +18,7 @@ EXACT = {
     "arctan": mpmath.atan,
     "pow": mpmath.power,
 }
-SPECIAL = [0.0, -0.0, 1, -1, 0.5, 2, -3, np.inf, -np.inf, np.nan, 1e-42, 1e30, -1e30, 88.5, 89.2, -800, 710.2]
+SPECIAL = [0.0, -0.0, 1, -1, 0.5, 2, -3, np.inf, -np.inf, np.nan, 1e-42, 1e30, -1e30, 88.3, 89.2, -800, 710.2]
 
 
 def ours(name, *args):

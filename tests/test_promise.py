@@ -11,6 +11,7 @@ from samples import alone, coupled, mixed, state_of
 
 import spikenet as sn
 from spikenet.backends.opencl import tuning
+from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.networks import coba, cuba
 from spikenet.units import Hz, ms, mV, pA
 
@@ -36,11 +37,12 @@ def test_on_every_device_and_schedule(kernel, precision):
 @pytest.mark.parametrize(
     "shape",
     [
-        tuning.Shape("resident", 4),
-        tuning.Shape("stepped", 16),
-        tuning.Shape("resident", 2, group=64, one_round=False, lanes=8, batch=2),
-        tuning.Shape("resident", 3, group=256, lanes=64, batch=8),
-        tuning.Shape("stepped", 4, group=32, lanes=32),
+        Shape(KernelShape(True, 4)),
+        Shape(KernelShape(False, 16, owns_targets=True), groups=5),
+        Shape(KernelShape(True, 2, group=64, lanes=8, one_round=False)),
+        Shape(KernelShape(True, 3, group=256, lanes=64)),
+        Shape(KernelShape(False, 4, group=32, lanes=32)),
+        Shape(KernelShape(False, 1, group=128, lanes=2, owns_targets=True), groups=4),
     ],
     ids=str,
 )

@@ -94,6 +94,19 @@ def noble_sheet() -> Built:
     return b2.Network(cells), lambda: np.mean(cells.v[:])
 
 
+def brunel() -> Built:
+    equations = "dv/dt = -v / (20*ms) : volt (unless refractory)"
+    cells = b2.NeuronGroup(
+        SIZE, equations, threshold="v >= 20*mV", reset="v = 10*mV", refractory=2 * ms, method="exact"
+    )
+    parts: list[b2.BrianObject] = [b2.PoissonInput(cells, "v", 1000, 20 * b2.Hz, 0.1 * mV)]
+    for sources, effect in ((cells[:10_000], "v += 0.1*mV"), (cells[10_000:], "v -= 0.5*mV")):
+        synapses = b2.Synapses(sources, cells, on_pre=effect, delay=1.5 * ms)
+        synapses.connect(p=0.1)
+        parts.append(synapses)
+    return with_spikes(cells, *parts)
+
+
 def main() -> None:
     b2.BrianLogger.log_level_error()
     b2.set_device("cpp_standalone", build_on_run=False)

@@ -28,41 +28,36 @@ def _ln2_pieces(x: Expr) -> list[float]:
     return pieces(_LN2, FORMATS[x.type].pick(15, 40), 2)
 
 
-def _lowest_exponent(x: Expr) -> float:
-    """Below this, e**x is taken as zero: it would be within a factor of four of the subnormals."""
-    return float((2 - FORMATS[x.type].bias) * _LN2)
-
-
 @cache
 def _exp_series(degree: int) -> list[float]:
     """Of (e**r - 1 - r) / r**2."""
     return economized([Fraction(1, factorial(n)) for n in range(2, degree + 1)], _LN2 / 2)
 
 
-def _exp_parts(x: Expr, tail: Expr | None = None, doublings: int = 0) -> tuple[Expr, Expr]:
-    """`fraction` and `half`, such that e**(x + tail) * 2**doublings = 2 * half * (1 + fraction).
+def _exp_parts(x: Expr, tail: Expr | None = None, halvings: int = 0, top: float = 1.25) -> tuple[Expr, Expr]:
+    """`fraction` and `scale`, such that e**(x + tail) / 2**halvings = scale * (1 + fraction).
 
-    Half the power of two stays finite for every result that is. `x` must not be below `_lowest_exponent`.
+    At the ends of its range, the power of two turns into zero and into infinity by itself, unless `top` is lowered.
     """
     format = FORMATS[x.type]
-    x = at_most(x, float((format.bias + 1.25 - doublings) * _LN2))
-    shifted = x * float(1 / _LN2) + format.integer_shift
-    k = shifted - format.integer_shift
+    x = at_most(at_least(x, float((halvings - format.bias) * _LN2)), float((format.bias + top + halvings) * _LN2))
+    shift = format.integer_shift + (format.bias - halvings)
+    shifted = x * float(1 / _LN2) + shift
+    k = shifted - shift
     high, low = _ln2_pieces(x)
     r = (x - k * high) - (k * low if tail is None else k * low - tail)
     series = polynomial(r, _exp_series(format.pick(7, 13)))
-    half = (reinterpret(shifted, format.word) + (format.bias - 1 + doublings)) << format.fraction_bits
-    return r + (r * r) * series, reinterpret(half, x.type)
+    return r + (r * r) * series, reinterpret(reinterpret(shifted, format.word) << format.fraction_bits, x.type)
 
 
-def exp(x: Expr, tail: Expr | None = None, doublings: int = 0) -> Expr:
-    fraction, half = _exp_parts(x, tail, doublings)
-    return select(x < _lowest_exponent(x), 0, ((1 + fraction) * half) * 2)
+def exp(x: Expr, tail: Expr | None = None, halvings: int = 0) -> Expr:
+    fraction, scale = _exp_parts(x, tail, halvings)
+    return (1 + fraction) * scale
 
 
 def expm1(x: Expr) -> Expr:
-    fraction, half = _exp_parts(at_least(x, -50))
-    return (fraction * half + (half - 0.5)) * 2
+    fraction, scale = _exp_parts(x)
+    return select(scale < inf, fraction * scale, 0) + (scale - 1)
 
 
 def exprel(x: Expr) -> Expr:
@@ -72,7 +67,8 @@ def exprel(x: Expr) -> Expr:
 
 def bernoulli(x: Expr) -> Expr:
     """x / (e**x - 1), which is 1 at 0."""
-    return select(abs(x) < 1e-20, 1, x / expm1(x))
+    fraction, scale = _exp_parts(x, top=0.4)
+    return select(abs(x) < 1e-20, 1, x / (fraction * scale + (scale - 1)))
 
 
 def _log_parts(x: Expr) -> tuple[Expr, Expr]:
@@ -149,7 +145,7 @@ def power(x: Expr, y: Expr) -> Expr:
 
 
 def _half_exp(x: Expr) -> Expr:
-    return exp(x, doublings=-1)
+    return exp(x, halvings=1)
 
 
 def sinh(x: Expr) -> Expr:

@@ -58,6 +58,8 @@ class Engine(ABC):
     bit_exact: bool
     plan: Plan
     step: int
+    #: Of the generated kernel.
+    source = ""
 
     @abstractmethod
     def load(self, plan: Plan, snapshot: Snapshot) -> None:
@@ -83,6 +85,10 @@ class Engine(ABC):
 
         Raises the earliest `Fault`, after the last chunk that was whole.
         """
+
+    def details(self) -> tuple[str, dict[str, int]]:
+        """How the work is laid out, and the bytes in each buffer."""
+        return "one step at a time", {}
 
     def snapshot(self) -> Snapshot:
         state = [

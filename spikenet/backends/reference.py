@@ -16,6 +16,7 @@ from ..plan import (
     TERM,
     TIDY_EVERY,
     TOTAL_LANES,
+    Fanout,
     Link,
     Plan,
     PopulationPlan,
@@ -214,6 +215,7 @@ class Reference(Engine):
         entries = np.stack([rows, np.full_like(rows, self.step), self.plan.first_ids[number] + neurons])
         self._spikes.append(np.repeat(entries, spikes, axis=1))
         for fanout in self.plan.fanouts:
+            assert isinstance(fanout, Fanout)
             if fanout.source == number:
                 which, targets, lags, amounts = fanout.arrivals(neurons, spikes)
                 np.add.at(

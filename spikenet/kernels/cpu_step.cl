@@ -1,7 +1,18 @@
-// A CPU's step. Resident, one work-item owns a realization for many steps, and needs no atomics.
-// Stepped, one work-item advances one tile by one step.
+// A CPU's kernel. Resident, one work-item owns a realization for many steps. Stepped, several share it: each first
+// delivers the last window's spikes to the tiles that it owns, and then takes those through the next window.
 
 #define LIST_ROOM 256
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define FETCH(address) __builtin_prefetch((const void *)(size_t)(address))
+#else
+#define FETCH(address) (void)(address)
+#endif
+#define FETCH_ROW(route, start) {                                                                          \
+    __global const uchar *bytes = ROUTE_OF(route) == INDIVIDUAL                                            \
+        ? (__global const uchar *)(INDIVIDUAL_BANK(BANK_OF(route)) + 2 * (size_t)(start))                  \
+        : (__global const uchar *)(UNIFORM_BANK(BANK_OF(route)) + (start));                                \
+    FETCH(bytes), FETCH(bytes + 64), FETCH(bytes + 128); }
 
 typedef struct { uint neuron; int spikes; } Spike;
 
@@ -47,31 +58,46 @@ INLINE void store_samples(__global real *due, __global const uchar *tables, cons
 __kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(floatW)))
 void advance(STEP_ARGUMENTS) {
     const Launch launch = *control;
-#if RESIDENT
-    const size_t row = get_global_id(0);
-    const uint first_tile = 0, end_tile = launch.tiles;
-    uint now = PROGRESS->clock, logged = 0;
-    const uint until = PROGRESS->until;
-#else
-    const size_t row = get_global_id(0) / launch.tiles;
-    const uint first_tile = get_global_id(0) % launch.tiles, end_tile = first_tile + 1;
-    uint now = PROGRESS->clock + LAUNCH_NUMBER;
-    const uint until = now + 1, logged = 0;
-    if (has_halted(PROGRESS, now, LAUNCH_NUMBER)) return;
-#endif
-    const uint realization = PROGRESS->realization;
+    const size_t row = get_global_id(0) / launch.groups;
+    const uint part = get_global_id(0) % launch.groups, realization = PROGRESS->realization;
     __global receiver *ring = rings + row * launch.ring_size;
     __global uint *log = logs + row * launch.log_capacity;
+    uint logged = 0;
+#if RESIDENT
+    uint now = PROGRESS->clock, turn = turn_at(launch, now);
+    const uint end = PROGRESS->until;
+#else
+    const uint window = FIRST_WINDOW, stop = stop_for(PROGRESS, launch, window, part == 0);
+    uint now = min(PROGRESS->clock + window * launch.window, stop), turn = turn_at(launch, now);
+    const uint end = min(now + launch.window, stop), heard = *LISTED(window + 2);
+    __global const uint2 *news = LIST(window + 2);
+    if (part == 0) *LISTED(window + 1) = 0;
+    for (uint k = 0; k < heard; k++) {
+        const uint2 entry = news[k];
+        const Segment segment = segments[entry.x];
+        // Rows are far apart, so each would otherwise begin with a wait for memory.
+        if (k + 8 < heard) FETCH(segments + news[k + 8].x);
+        if (k + 4 < heard) FETCH(cuts + segments[news[k + 4].x].start + part);
+        if (k + 2 < heard) FETCH_ROW(segments[news[k + 2].x].route, cuts[segments[news[k + 2].x].start + part])
+        fan_out(WIRING, segment, entry.y >> 5, ring, TURN_OF(entry), launch.ring_size, part, 0);
+        if (part == 0 && segment.route & launch.logging) {
+            log_spikes(log + PROGRESS->logged + logged, launch, now - STEPS_AGO(entry), entry.x, entry.y >> 5);
+            logged += entry.y >> 5;
+        }
+    }
+    if (part == 0 && (PROGRESS->logged += logged) > launch.log_mark) halt_at(PROGRESS, window, end);
+    logged = 0;
+#endif
     Spike list[LIST_ROOM + WIDTH];
     bool sick = false;
 
-    for (uint turn = turn_at(launch, now); now < until && logged <= launch.log_mark && !sick; now++) {
+    for (; now < end && logged <= launch.log_mark && !sick; now++) {
         const long step = launch.first_step + now;
 #if RESIDENT && HAS_TOTALS
         real lanes[256];
         add_up(state, tables, places, launch, row, step, totals, lanes);
 #endif
-        for (uint t = first_tile; t < end_tile; t++) {
+        for (uint t = part; t < launch.tiles; t += launch.groups) {
             const Tile tile = tiles[t];
             const Population population = populations[tile.population];
             // A population's code comes back here whenever the list is full.
@@ -80,19 +106,20 @@ void advance(STEP_ARGUMENTS) {
                 switch (population.kind) {
                 $populations
                 }
+#if RESIDENT
+                for (uint k = 0; k < listed; k++) FETCH_ROW(segments[list[k].neuron].route, segments[list[k].neuron].start)
                 for (uint k = 0; k < listed; k++) {
                     const Segment segment = segments[list[k].neuron];
                     if (segment.route & launch.logging) {
-#if RESIDENT
-                        const uint at = logged;
+                        log_spikes(log + logged, launch, now, list[k].neuron, list[k].spikes);
                         logged += list[k].spikes;
-#else
-                        const uint at = reserve_log(PROGRESS, launch, now, LAUNCH_NUMBER, list[k].spikes);
-#endif
-                        log_spikes(log + at, launch, now, list[k].neuron, list[k].spikes);
                     }
-                    fan_out(WIRING, segment, list[k].spikes, ring, turn, launch.ring_size, 0);
+                    fan_out(WIRING, segment, list[k].spikes, ring, turn, launch.ring_size, 0, 0);
                 }
+#else
+                __global uint2 *entries = LIST(window) + (listed ? atomic_add(LISTED(window), listed) : 0);
+                for (uint k = 0; k < listed; k++) entries[k] = ENTRY(list[k].neuron, list[k].spikes);
+#endif
             }
         }
         turn = wrapped(turn + launch.ring_width, launch.ring_size);
@@ -101,6 +128,6 @@ void advance(STEP_ARGUMENTS) {
 #if RESIDENT
     PROGRESS->stop[0] = now, PROGRESS->logged = logged, PROGRESS->sick = sick;
 #else
-    if (sick) atomic_or(&PROGRESS->sick, 1), halt_after(PROGRESS, now - 1, LAUNCH_NUMBER);
+    if (sick) atomic_or(&PROGRESS->sick, NOT_FINITE), halt_at(PROGRESS, window, end);
 #endif
 }

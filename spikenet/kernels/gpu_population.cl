@@ -1,8 +1,9 @@
-// One kind of population within gpu_step.cl. The first loop has no branch, so that its neurons overlap in time.
+// One kind of population within a GPU's kernel. The first loop has no branch, so that its neurons overlap in time.
 case $kind: {
     $probes
     if (!IS_DUE($every) && !($is_sampled)) break;
     $shared
+    $gather
     $spike_type spikes[PER_ITEM];
     bool any_fired = false;
     EACH_NEURON {
@@ -31,7 +32,7 @@ case $kind: {
     if (!IS_FINITE(health)) {
         bool is_sick = false;
         EACH_NEURON is_sick |= neuron < population.size && !IS_FINITE($health);
-        if (is_sick) atomic_or(tally, SICK);
+        if (is_sick) FALL_SICK
     }
     if (IS_DUE($every * TIDY_EVERY)) EACH_NEURON {
         $tidy

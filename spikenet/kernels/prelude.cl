@@ -37,7 +37,9 @@ typedef struct {
     uint ring_width, ring_size, first_turn;
     uint log_capacity, log_mark, logging;
     uint totals, first_total;
-    uint zero;
+    uint window, is_persistent, patience;  // steps in a window; how long to wait at a barrier
+    uint groups, list_capacity;             // for each realization
+    uint zero, unused;
 } Launch;
 
 typedef struct {
@@ -45,9 +47,10 @@ typedef struct {
     uint clock, until;
     uint stop[2];  // a launch reads one and lowers the other, so that it never sees its own
     uint logged;
-    uint sick;
+    uint sick;     // NOT_FINITE, ABANDONED or both
     uint unused;
 } Progress;
+enum { NOT_FINITE = 1, ABANDONED = 2 };
 
 typedef struct {
     ulong samples;  // offset of its [realization, sample, column] block, in values
@@ -57,8 +60,11 @@ typedef struct {
 } Probe;
 
 // Synapses of one source neuron. Segment i is the first of neuron i; `next` leads to its others.
+// Where groups own their targets, `start` leads to the cuts between their shares instead.
 typedef struct __attribute__((aligned(16))) { uint start, end, route, next; } Segment;
 #define LOGGED 0x80000000u  // in the route of a first segment
+#define BANK_OF(route) ((route) >> 24 & 127)  // A table can be larger than the largest buffer.
+#define ROUTE_OF(route) ((route) & 0xFFFFFF)
 #define INDIVIDUAL 0        // the route of synapses that each have their own offset and amount
 
 // What synapses with one weight and one delay share.

@@ -1,14 +1,14 @@
 // The parts of a step that are the same on CPUs and GPUs.
 
-#define STEP_ARGUMENTS                                                                                          \
+#define WIRING_ARGUMENTS(alone)                                                                                \
+    __global const Segment *alone segments, __global const Route *alone routes, __global const uint *alone cuts, \
+    BANK_ARGUMENTS(alone)
+#define WIRING segments, routes, cuts, BANKS
+#define STEP_ARGUMENTS                                                                                         \
     __global uchar *restrict state, __global const uchar *restrict tables, __global const Place *restrict places, \
-    __global const Population *restrict populations, __global const Tile *restrict tiles,                       \
-    __global receiver *restrict rings, __global const Segment *restrict segments,                               \
-    __global const Route *restrict routes, __global const target *restrict targets,                             \
-    __global const uint *restrict offsets, __global const receiver *restrict amounts,                           \
-    __global uint *restrict logs, __global real *restrict samples, __global real *totals,        \
-    __global Launch *restrict control
-#define WIRING segments, routes, targets, offsets, amounts
+    __global const Population *restrict populations, __global const Tile *restrict tiles,                      \
+    __global receiver *restrict rings, __global real *totals, __global uint *meetings, __global uint2 *lists,  \
+    WIRING_ARGUMENTS(restrict), __global uint *restrict logs, __global real *restrict samples, __global Launch *restrict control
 
 #define PLACE(k) (places[population.first_place + (k)].offset + row * places[population.first_place + (k)].stride)
 #define STATE(type, k) ((__global type *)(state + PLACE(k)))
@@ -27,6 +27,7 @@
 INLINE uint wrapped(uint place, uint ring_size) { return min(place, place - ring_size); }
 
 INLINE uint turn_at(const Launch launch, uint now) {
+    if (!HAS_RECEIVERS) return 0;
     const uint slots = launch.ring_size / launch.ring_width;
     return wrapped(launch.first_turn + now % slots * launch.ring_width, launch.ring_size);
 }
@@ -43,37 +44,39 @@ INLINE Segment segment_at(__global const Segment *segments, uint index) {
     return (Segment){fields.x, fields.y, fields.z, fields.w};
 }
 
-#if SOLE_OWNER
-#define EACH_SYNAPSE(loads, place, amount) \
-    _Pragma("unroll 4") for (size_t s = segment.start; s < segment.end; s++) *(place) += (amount);
-#define AHEAD(type, array)
-#define AT(array) array[s]
+// A synapse is `words` values of `type` in `table`, which AT(0), AT(1) read.
+#if !GROUP
+// On a CPU, a receiver has one owner, who needs no atomic.
+#define EACH_SYNAPSE(type, words, vector, table, place, amount) {         \
+    __global const type *synapse = (table) + (size_t)start * words;      \
+    _Pragma("unroll 4") for (uint s = start; s < end; s++, synapse += words) *(place) += (amount); }
 #else
-// A work-item takes BATCH synapses with one aligned load, so that it waits for memory once and not for each.
+// A work-item takes four synapses with one aligned load, so that it waits for memory once and not for each.
 // What lies outside the segment is skipped; the tables end in padding.
-#define EACH_SYNAPSE(loads, place, amount)                                                              \
-    _Pragma("unroll 1") for (uint s = (segment.start & -BATCH) + lane * BATCH; s < segment.end; s += LANES * BATCH) { \
-        loads                                                                                           \
-        _Pragma("unroll") for (uint k = 0; k < BATCH; k++)                                              \
-            if (s + k - segment.start < segment.end - segment.start) DEPOSIT(place, amount); }
-#define AHEAD(type, array) \
-    const union { JOIN(type, BATCH) whole; type at[BATCH]; } array##_ahead = {*(__global const JOIN(type, BATCH) *)(array + s)};
-#define AT(array) array##_ahead.at[k]
+#define EACH_SYNAPSE(type, words, vector, table, place, amount)                                       \
+    _Pragma("unroll 1") for (uint s = (start & -4) + lane * 4; s < end; s += LANES * 4) {             \
+        const union { vector whole; type at[4 * words]; } batch = {((__global const vector *)(table))[s / 4]}; \
+        _Pragma("unroll") for (uint k = 0; k < 4; k++) {                                              \
+            const type *synapse = batch.at + k * words;                                               \
+            if (s + k - start < end - start) DEPOSIT(place, amount); } }
 #endif
+#define AT(word) synapse[word]
 
-// Add a neuron's spikes to its targets' receivers. The caller is work-item `lane` of the LANES that share the job.
-INLINE void fan_out(__global const Segment *segments, __global const Route *routes, __global const target *targets,
-                    __global const uint *offsets, __global const receiver *amounts, Segment segment, int spikes,
-                    RING_SPACE receiver *ring, uint turn, uint ring_size, uint lane) {
-    for (segment.route &= ~LOGGED;; segment = segment_at(segments, segment.next)) {
-        if (segment.route == INDIVIDUAL) {
-            EACH_SYNAPSE(AHEAD(uint, offsets) AHEAD(receiver, amounts),
-                         ring + wrapped(turn + AT(offsets), ring_size), AT(amounts) * spikes)
+// Add a neuron's spikes to its targets' receivers, or to those that group `part` owns. The caller is work-item `lane`
+// of the LANES that share the job.
+INLINE void fan_out(WIRING_ARGUMENTS(), Segment segment, int spikes, RING_SPACE receiver *ring, uint turn, uint ring_size,
+                    uint part, uint lane) {
+    for (;; segment = segment_at(segments, segment.next)) {
+        const uint start = OWNS_TARGETS ? cuts[segment.start + part] : segment.start;
+        const uint end = OWNS_TARGETS ? cuts[segment.start + part + 1] : segment.end;
+        if (ROUTE_OF(segment.route) == INDIVIDUAL) {
+            EACH_SYNAPSE(half_pair, 2, JOIN(half_pair, 8), INDIVIDUAL_BANK(BANK_OF(segment.route)),
+                         ring + wrapped(turn + (uint)AT(0), ring_size), (receiver)AT(1) * spikes)
         } else {
-            const Route route = routes[segment.route];
+            const Route route = routes[ROUTE_OF(segment.route)];
             RING_SPACE receiver *slot = ring + wrapped(turn + route.offset, ring_size);
             const receiver amount = (receiver)route.amount * spikes;
-            EACH_SYNAPSE(AHEAD(target, targets), slot + AT(targets), amount)
+            EACH_SYNAPSE(target, 1, JOIN(target, 4), UNIFORM_BANK(BANK_OF(segment.route)), slot + AT(0), amount)
         }
         if (!segment.next) return;
     }
@@ -100,26 +103,3 @@ INLINE int rank_of(__global const uint *thresholds, uint word) {
     while (thresholds[count] > word) count++;
     return count;
 }
-
-#if !RESIDENT
-// One launch is one step. Its number comes as a global offset, which costs Python less than an argument does.
-#define LAUNCH_NUMBER ((uint)get_global_offset(1) - 1)
-
-// Launches are queued in advance, so those after a halt must do nothing but pass it on.
-INLINE bool has_halted(__global Progress *progress, uint now, uint launch_number) {
-    const uint stop = min(progress->until, progress->stop[launch_number & 1]);
-    if (now >= stop && get_local_id(0) == 0) atomic_min(&progress->stop[~launch_number & 1], stop);
-    return now >= stop;
-}
-
-INLINE void halt_after(__global Progress *progress, uint now, uint launch_number) {
-    atomic_min(&progress->stop[~launch_number & 1], now + 1);
-}
-
-// Past the mark there is room for the worst step, but not for another.
-INLINE uint reserve_log(__global Progress *progress, const Launch launch, uint now, uint launch_number, int spikes) {
-    const uint at = atomic_add(&progress->logged, spikes);
-    if (at <= launch.log_mark && at + spikes > launch.log_mark) halt_after(progress, now, launch_number);
-    return at;
-}
-#endif

@@ -29,6 +29,7 @@ class Binder:
         self.tables: list[Array] = []
         #: With how often each linked population runs.
         self.links: dict[plan.Link, int] = {}
+        self.terms = 0
         self._made: dict[Hashable, Any] = {}
 
     def is_constant(self, name: Any) -> bool:

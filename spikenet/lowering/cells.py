@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import BOOL, F64, I32, U8, Expr, call, cast, literal, select, substitute, symbol, symbols
+from ..algebra.expr import BOOL, F64, I32, U8, Expr, call, cast, literal, select, substitute, symbol, symbols, walk
 from ..algebra.floats import at_least
 from ..algebra.functions import unbounded_symbols
 from ..equations.methods import gates
@@ -198,7 +198,7 @@ class Step:
         tidy: tuple[Expr, ...],
     ) -> plan.PopulationPlan:
         stored, binder, around = self.variables.stored, self.binder, self.around
-        names = tuple(stored)
+        names, needed = tuple(stored), set(walk(advance)) if around.gathered else set()
         code = plan.Code(
             state=tuple(each.type for each in stored.values()),
             tables=tuple(table.dtype for table in binder.tables),
@@ -212,10 +212,18 @@ class Step:
             shared=tuple(k for k, name in enumerate(names) if name in around.watched or name in around.published),
             links=tuple(binder.links.values()),
             every=around.every,
+            gathered=tuple(each for name in around.gathered if (each := self.variables.current[name]) in needed),
         )
         most_spikes = int(fired is not None)
         return plan.PopulationPlan(
-            self.cells.name, self.cells.size, code, names, tuple(binder.tables), most_spikes, tuple(binder.links)
+            self.cells.name,
+            self.cells.size,
+            code,
+            names,
+            tuple(binder.tables),
+            most_spikes,
+            tuple(binder.links),
+            binder.terms,
         )
 
     def _time(self, step: Expr) -> Expr:
@@ -267,7 +275,7 @@ class Step:
             what = f"the refractory period of {self.cells.name!r}"
             times = evaluate_field(period, self.binder.fields)
             return self.binder.read(times.map(lambda values: self.clock.steps(values, what, _LONGEST_HOLD)), I32)
-        steps = call("floor", period / DT + 0.500001)
+        steps = call("floor", period / DT + self.clock.ROUNDING)
         return cast(self.variables.bind(select(steps > 0, call("min", steps, literal(_LONGEST_HOLD)), 0)), I32)
 
 

@@ -1,8 +1,10 @@
 """Chooses each receiver's scale and width, so that no sum can overflow and no weight is lost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import ldexp
+
+import numpy as np
 
 from .. import plan
 from ..algebra.expr import F32, I32, I64, Type
@@ -44,7 +46,7 @@ class Delivery:
         for population, inlets in enumerate(feeding):
             for number, inlet in enumerate(sorted(inlets)):
                 receiver = plan.Receiver(population, number)
-                exponents = [each.weights.exponent for each in inlets[inlet] if each.largest_sum]
+                exponents = [each.exponent for each in inlets[inlet] if any(each.largest_sums)]
                 exponent = min(exponents + ([backlog[receiver].exponent] if receiver in backlog else []), default=0)
                 self._feeding[receiver] = (inlet, inlets[inlet])
                 self.receivers[population][inlet] = (receiver, exponent)
@@ -55,9 +57,11 @@ class Delivery:
         needs_64_bits = real != F32
         for receiver, (inlet, feeding) in self._feeding.items():
             largest = self._backlog[receiver].largest if receiver in self._backlog else 0.0
+            sums = np.zeros(2)
             for each in feeding:
                 spikes = max(most_spikes[each.projection.pre.population.name], 1)
-                largest += ldexp(each.largest_sum, each.weights.exponent) * spikes
+                sums += np.ldexp(each.largest_sums, each.exponent) * spikes
+            largest += sums.max()
             if largest * _MARGIN >= ldexp(1, 63 + self.exponents[receiver]):
                 target = self._populations[receiver.population].describe(inlet.variable)
                 raise CapacityError(
@@ -67,7 +71,13 @@ class Delivery:
             needs_64_bits |= largest * _MARGIN >= ldexp(1, 31 + self.exponents[receiver])
         return I64 if needs_64_bits else I32
 
-    def fanouts(self) -> tuple[plan.Fanout, ...]:
+    def listed_fanouts(self, source: str) -> Iterator[plan.Fanout]:
+        for each in self._synapses:
+            if each.projection.pre.population.name == source:
+                receivers = self.receivers[self._number[each.projection.post.population.name]]
+                yield from each.listed.fanouts(self._number[source], receivers)
+
+    def fanouts(self) -> tuple[plan.Fanout | plan.DrawnFanout, ...]:
         return tuple(
             fanout
             for each in self._synapses

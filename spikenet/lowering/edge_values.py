@@ -1,14 +1,23 @@
 """Edges with a value on each: given, looked up in a matrix, or drawn."""
 
+from typing import Any
+
 import numpy as np
 
-from ..algebra.expr import Array
+from ..algebra.expr import Array, Expr, symbols
+from ..algebra.functions import compute
+from ..equations.symbols import Draw
+from ..errors import InputError
 from ..network.projection import Connections, SynapseValue, Weighted
 from ..network.wiring import Edges
-from ..values.distributions import Distribution
+from ..recipes import Formula
+from ..values.distributions import Distribution, Normal, Uniform
 from .drawing import draw
 from .edges import draw_edges, positions_in
+from .nearby import distances, positions_of
 from .setting import Setting
+
+_BLOCK = 2**14
 
 
 class EdgeValues:
@@ -21,20 +30,41 @@ class EdgeValues:
 
     def by_edge(self, value: SynapseValue, is_listed_as_made: bool) -> SynapseValue:
         """A list that was given with the wiring still holds the self-connections that were then dropped."""
-        if isinstance(value, Distribution) or not value.ndim:
+        if not isinstance(value, np.ndarray) or not value.ndim:
             return value
         if value.ndim == 2:
             return np.broadcast_to(value, self._described.ends)[self.edges.pre, self.edges.post]
         return value[self.edges.kept] if is_listed_as_made else value
 
-    def drawn(self, distribution: Distribution, purpose: str, tie_breaker: Array | None = None) -> Array:
+    def drawn(self, value: Distribution | Expr, purpose: str, tie_breaker: Array | None = None) -> Array:
         """The user's own edges are sorted first, so that the order in which they were listed changes nothing."""
+        if isinstance(value, Expr):
+            return self._evaluated(value, purpose, tie_breaker)
         order: Array | slice = slice(None)
         if isinstance(self._described.wiring, Edges):
             ties = [] if tie_breaker is None or not tie_breaker.ndim else [tie_breaker]
             order = np.lexsort([*ties, self.edges.post, self.edges.pre])
         rows, values = self.edges.rows[order], np.empty(len(self))
-        values[order] = draw(distribution, self._setting.key(self._described.name, purpose), rows, positions_in(rows))
+        formula = Formula.of(value.draw, self._setting.key(self._described.name, purpose))
+        values[order] = draw(formula, rows, positions_in(rows))[0]
+        return values
+
+    def _evaluated(self, expr: Expr, purpose: str, tie_breaker: Array | None) -> Array:
+        described, given = self._described, dict[Any, Array]()
+        for name in symbols(expr):
+            if isinstance(name, Draw):
+                distribution = Uniform(0, 1) if name.kind == "rand" else Normal(0, 1)
+                given[name] = self.drawn(distribution, f"{purpose} {name.label}", tie_breaker)
+            else:
+                pre, post = (positions_of(end, self._setting) for end in (described.pre, described.post))
+                given[name] = distances(pre[self.edges.pre], post[self.edges.post], described.space())
+        values = np.empty(len(self))
+        for first in range(0, len(self), _BLOCK):
+            values[first : first + _BLOCK] = compute(
+                expr, {name: each[first : first + _BLOCK] for name, each in given.items()}
+            )
+        if not np.isfinite(values).all():
+            raise InputError(f"the {purpose.split()[0]} of {described} must be finite, but their expression is not")
         return values
 
     def connections(self, weights: Array, delays: Array) -> Connections:

@@ -1,4 +1,4 @@
-"""Draws a wiring rule's edges. Each draw is a function of the projection, a row, and a position in that row."""
+"""A wiring rule as a recipe, and a recipe's edges as the host draws them."""
 
 from dataclasses import dataclass
 from math import ceil, sqrt
@@ -6,19 +6,22 @@ from math import ceil, sqrt
 import numpy as np
 
 from ..algebra import random
-from ..algebra.exponential import log, log1p
-from ..algebra.expr import F64, I32, U32, Array, Expr, literal, symbol, unary
+from ..algebra.exponential import log
+from ..algebra.expr import F64, I32, U32, Array, Expr, call, cast, literal, unary
 from ..algebra.floats import at_most
+from ..algebra.functions import compute
 from ..memory import require_memory
 from ..network import wiring
 from ..network.lattice import Lattice
 from ..network.projection import Wired
-from ..values.distributions import ALWAYS
-from .drawing import Sampler
+from ..recipes import AVOIDED, Formula, Recipe
+from ..values.distributions import ALWAYS, Number
+from .drawing import draw
+from .nearby import nearby_pairs
 from .setting import Setting
 
 _AT_ONCE = 2**20
-_BYTES_A_SYNAPSE = 40  # while it is being wired
+_BYTES_A_SYNAPSE = 40  # while it is being wired on the host
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +42,9 @@ def positions_in(rows: Array) -> Array:
     return np.arange(len(rows)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
 
 
-def _expected_count(rule: wiring.Wiring, sources: int, targets: int) -> float:
-    match rule:
+def expected_count(described: Wired) -> float:
+    sources, targets = described.ends
+    match described.wiring:
         case wiring.FixedProbability(p=p):
             return p * sources * targets
         case wiring.FixedInDegree(k=k):
@@ -49,93 +53,115 @@ def _expected_count(rule: wiring.Wiring, sources: int, targets: int) -> float:
             return k * sources
         case wiring.FixedTotal(n=n):
             return n
-    return rule.listed_count(sources, targets) or 0
+    return described.wiring.listed_count(sources, targets) or 0
 
 
-def draw_edges(projection: Wired, setting: Setting) -> EdgeList:
-    rule, (sources, targets) = projection.wiring, projection.ends
-    count = _expected_count(rule, sources, targets)
-    require_memory(count * _BYTES_A_SYNAPSE, f"{projection}, with {count:,.0f} synapses,")
-    key = setting.key(projection.name, "partners")
-    # Each neuron's own place at the other end, or -1 where it has none to avoid.
-    own_target, own_source = (
-        other.positions()[end.ids] if projection.skips_self else np.full(len(end), -1)
-        for end, other in ((projection.pre, projection.post), (projection.post, projection.pre))
-    )
+def _avoided(described: Wired, rows_are_targets: bool = False) -> Array:
+    rows, partners = (described.post, described.pre) if rows_are_targets else (described.pre, described.post)
+    return (partners.positions()[rows.ids] if described.skips_self else np.full(len(rows), -1)).astype(I32)
+
+
+def recipe_for(described: Wired, setting: Setting) -> Recipe | None:
+    """With no weights or delays yet; None for a rule that is not drawn row by row."""
+    rule, (sources, targets), key = described.wiring, described.ends, setting.key(described.name, "partners")
+    inward = isinstance(rule, wiring.FixedInDegree)
+    ids = (described.post.ids, described.pre.ids) if inward else (described.pre.ids, described.post.ids)
+    common = (inward, *ids, _avoided(described, inward), None, None, expected_count(described) / max(len(ids[0]), 1))
+
+    def gaps(words: random.Words, number: Number) -> tuple[Expr, ...]:
+        """Geometric, so that the time follows the number of synapses."""
+        spots = (random.uniform(words[k], words[k + 1], F64) for k in (0, 2))
+        rate, most = number(float(compute(call("log1p", literal(-p)), {}))), number(targets)
+        return *(at_most(unary("floor", log(spot) / rate), most) + 1 for spot in spots), ALWAYS
+
+    def partner(words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        drawn = random.below(cast(number(len(ids[1])), U32), words[0], words[1])
+        return drawn, drawn.differs(AVOIDED)
+
     match rule:
-        case wiring.FixedInDegree(k=k):
-            post, pre = _partners(np.full(targets, k), sources, own_source, key)
-            return EdgeList(pre, post, post, slice(None))
-        case wiring.FixedOutDegree(k=k):
-            pre, post = _partners(np.full(sources, k), targets, own_target, key)
+        case wiring.AllToAll() | wiring.FixedProbability(p=1):
+            return Recipe("all", None, None, *common)
+        case wiring.FixedProbability(p=p) if p > 0:
+            return Recipe("gaps", Formula.of(gaps, key), None, *common)
+        case wiring.FixedProbability():
+            degrees = np.zeros(sources, np.int64)
+        case wiring.FixedInDegree(k=k) | wiring.FixedOutDegree(k=k):
+            degrees = np.full(len(ids[0]), k)
         case wiring.FixedTotal(n=n):
-            degrees = _out_degrees(n, targets, own_target, setting.key(projection.name, "degrees"))
-            pre, post = _partners(degrees, targets, own_target, key)
-        case wiring.FixedProbability(p=p):
-            pre, post = _independent_pairs(p, sources, targets, key)
-        case wiring.AllToAll():
-            pre, post = _independent_pairs(1, sources, targets, key)
-        case wiring.OneToOne():
-            pre = post = np.arange(sources, dtype=I32)
-        case wiring.Edges():
-            pre, post = rule.pre.astype(I32), rule.post.astype(I32)
-        case Lattice():  # Synapses have a direction, so there is one each way.
-            ahead = np.concatenate([rule.neighbours(direction) for direction in range(rule.directions)])
-            ends = np.stack([np.tile(np.arange(sources, dtype=I32), rule.directions), ahead])[:, ahead >= 0]
-            ends = np.hstack([ends, ends[::-1]])
-            pre, post = ends[:, np.lexsort(ends[::-1])]
-    kept = own_target[pre] != post if projection.skips_self else slice(None)
+            degrees = _out_degrees(n, targets, common[3], setting, setting.key(described.name, "degrees"))
+        case _:
+            return None
+    return Recipe("draws", Formula.of(partner, key), degrees, *common)
+
+
+def pair_formula(sources: int, targets: int, key: random.Key) -> Formula:
+    def pair(words: random.Words, number: Number) -> tuple[Expr, Expr, Expr]:
+        source = random.below(cast(number(sources), U32), words[0], words[1])
+        return source, random.below(cast(number(targets), U32), words[2], words[3]), ALWAYS
+
+    return Formula.of(pair, key)
+
+
+def _out_degrees(total: int, targets: int, avoided: Array, setting: Setting, key: random.Key) -> Array:
+    """How many of `total` random pairs fall to each source. The targets are then drawn row by row, already sorted."""
+    formula, degrees, drawn = pair_formula(len(avoided), targets, key), np.zeros(len(avoided), np.int64), 0
+    while missing := total - int(degrees.sum()):
+        drawer = setting.drawer_for(missing)
+        numbers = range(drawn, drawn + min(missing, 2**28 if drawer else 4 * _AT_ONCE))
+        if drawer:
+            degrees += drawer.tally(formula, numbers, avoided)
+        else:
+            counters = np.arange(numbers.start, numbers.stop)
+            source, target = draw(formula, counters >> 32, counters)
+            degrees += np.bincount(source[avoided[source] != target], minlength=len(degrees))
+        drawn = numbers.stop
+    return degrees
+
+
+def draw_edges(described: Wired, setting: Setting) -> EdgeList:
+    rule, (sources, targets), count = described.wiring, described.ends, expected_count(described)
+    require_memory(count * _BYTES_A_SYNAPSE, f"{described}, with {count:,.0f} synapses,")
+    if recipe := recipe_for(described, setting):
+        rows, partners = _walk(recipe)
+        if recipe.rows_are_targets:
+            return EdgeList(partners, rows, rows, slice(None))
+        pre, post = rows, partners
+    elif isinstance(rule, wiring.Edges):
+        pre, post = rule.pre.astype(I32), rule.post.astype(I32)
+    elif isinstance(rule, wiring.ByDistance):
+        pre, post = nearby_pairs(described, rule, setting)
+    elif isinstance(rule, Lattice):  # Synapses have a direction, so there is one each way.
+        ahead = np.concatenate([rule.neighbours(direction) for direction in range(rule.directions)])
+        ends = np.stack([np.tile(np.arange(sources, dtype=I32), rule.directions), ahead])[:, ahead >= 0]
+        ends = np.hstack([ends, ends[::-1]])
+        pre, post = ends[:, np.lexsort(ends[::-1])]
+    else:
+        pre = post = np.arange(targets, dtype=I32)
+    kept = _avoided(described)[pre] != post if described.skips_self else slice(None)
     pre = pre[kept]
     return EdgeList(pre, post[kept], pre, kept)
 
 
-def _partners(degrees: Array, pool: int, avoided: Array, key: random.Key) -> tuple[Array, Array]:
-    def formula(words: random.Words) -> tuple[Expr, Expr]:
-        partner = random.below(literal(pool, U32), words[0], words[1])
-        return partner, partner.differs(symbol("avoided", U32))
-
-    rows = np.repeat(np.arange(len(degrees), dtype=I32), degrees)
-    (partners,) = Sampler(formula, key)(rows, positions_in(rows), {"avoided": avoided.astype(I32)[rows]})
-    return rows, partners.view(I32)
-
-
-def random_pairs(numbers: Array, sources: int, targets: int, key: random.Key) -> list[Array]:
-    def formula(words: random.Words) -> tuple[Expr, Expr, Expr]:
-        source = random.below(literal(sources, U32), words[0], words[1])
-        return source, random.below(literal(targets, U32), words[2], words[3]), ALWAYS
-
-    return Sampler(formula, key)(numbers >> 32, numbers)
+def _walk(recipe: Recipe) -> tuple[Array, Array]:
+    shape = (len(recipe.row_ids), len(recipe.partner_ids))
+    if recipe.partners is None or not shape[0]:
+        rows, partners = np.indices(shape, I32).reshape(2, -1)
+        return rows, partners
+    if recipe.degrees is None:
+        return _walk_gaps(recipe.partners, *shape, recipe.mean_degree)
+    rows = np.repeat(np.arange(shape[0], dtype=I32), recipe.degrees)
+    return rows, draw(recipe.partners, rows, positions_in(rows), recipe.avoided[rows])[0].view(I32)
 
 
-def _out_degrees(total: int, targets: int, avoided: Array, key: random.Key) -> Array:
-    """How many of `total` random pairs fall to each source. The targets are then drawn row by row, already sorted."""
-    degrees, drawn = np.zeros(len(avoided), np.int64), 0
-    while missing := total - int(degrees.sum()):
-        source, target = random_pairs(drawn + np.arange(min(missing, 4 * _AT_ONCE)), len(avoided), targets, key)
-        degrees += np.bincount(source[avoided[source] != target], minlength=len(degrees))
-        drawn += len(source)
-    return degrees
-
-
-def _independent_pairs(p: float, sources: int, targets: int, key: random.Key) -> tuple[Array, Array]:
-    """Each row jumps from one target to the next by geometric gaps, so the time follows the number of synapses."""
-    if p in (0, 1) or not sources:
-        pre, post = np.indices((sources, targets if p else 0), I32).reshape(2, -1)
-        return pre, post
-
-    def formula(words: random.Words) -> tuple[Expr, ...]:
-        spots = (random.uniform(words[k], words[k + 1], F64) for k in (0, 2))
-        return *(at_most(unary("floor", log(spot) / log1p(literal(-p))), targets) + 1 for spot in spots), ALWAYS
-
-    sampler = Sampler(formula, key)
-    pairs = min(ceil((p * targets + sqrt(p * targets) + 1) / 2), _AT_ONCE)
+def _walk_gaps(formula: Formula, sources: int, targets: int, degree: float) -> tuple[Array, Array]:
+    pairs = min(ceil((degree + sqrt(degree) + 1) / 2), _AT_ONCE)
     pre_parts, post_parts = [], []
     for first in range(0, sources, _AT_ONCE // pairs):
         rows = np.arange(first, min(first + _AT_ONCE // pairs, sources), dtype=I32)
         reached, drawn, found = np.full(len(rows), -1.0), 0, []
         while len(rows):
             more = pairs if drawn == 0 else pairs // 4 + 1
-            gaps = np.stack(sampler(rows[:, None], drawn + np.arange(more)), axis=-1).reshape(len(rows), -1)
+            gaps = np.stack(draw(formula, rows[:, None], drawn + np.arange(more)), axis=-1).reshape(len(rows), -1)
             places = reached[:, None] + np.cumsum(gaps, axis=1)
             inside = places < targets
             found.append((np.repeat(rows, inside.sum(axis=1)), places[inside].astype(I32)))

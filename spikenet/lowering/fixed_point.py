@@ -7,6 +7,7 @@ import numpy as np
 
 from ..algebra.expr import F32, I64, Array, Type
 from ..errors import CapacityError
+from ..values.distributions import Distribution
 
 _SPARE_BITS = 4
 _NEGLIGIBLE = 2.0**-32
@@ -31,7 +32,7 @@ def _exponent_for(mean_size: float, real: Type) -> int:
     return _floor_log2(mean_size) - (16 if real == F32 else 32)
 
 
-def _rounded(weights: Array, exponent: int, real: Type, what: str) -> FixedPoint:
+def rounded(weights: Array, exponent: int, real: Type, what: str) -> FixedPoint:
     sizes = abs(weights[weights != 0])
     if sizes.size and (_floor_log2(sizes.max()) - exponent > 60 or abs(exponent) > np.finfo(real).maxexp - 28):
         raise CapacityError(
@@ -41,9 +42,11 @@ def _rounded(weights: Array, exponent: int, real: Type, what: str) -> FixedPoint
     return FixedPoint(np.asarray(np.rint(np.ldexp(weights, -exponent))).astype(I64), exponent)
 
 
-def quantize_drawn(weights: Array, typical_size: float, real: Type, what: str) -> FixedPoint:
+def exponent_for_drawn(distribution: Distribution, real: Type, what: str) -> int:
     """The resolution follows from the distribution, not from what happened to be drawn."""
-    return _rounded(weights, _exponent_for(typical_size, real), real, what)
+    exponent = _exponent_for(distribution.typical_size, real)
+    rounded(np.array(distribution.bounds), exponent, real, what)
+    return exponent
 
 
 def _significant(weights: Array, targets: Array) -> Array:
@@ -67,8 +70,8 @@ def quantize(weights: Array, targets: Array, real: Type, what: str) -> FixedPoin
     # Weights that were read back lie on a grid near this one, and must keep their values.
     for finer in range(exponent, exponent - _SPARE_BITS - 1, -1):
         if _floor_log2(sizes.max()) - finer <= 60 and not (np.ldexp(weights, -finer) % 1).any():
-            return _rounded(weights, finer, real, what)
-    return _rounded(weights, exponent, real, what)
+            return rounded(weights, finer, real, what)
+    return rounded(weights, exponent, real, what)
 
 
 def reduced(sums: Array, exponent: int) -> FixedPoint:

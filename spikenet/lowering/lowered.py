@@ -18,9 +18,11 @@ from ..network.inputs import Clamp, Input
 from ..network.network import Network
 from ..network.population import Cells, Population, Selection, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
+from ..values.distributions import Distribution
 from .binder import Binder
 from .cells import Gather, Inlet, Step, Surroundings
 from .delivery import Backlog, Delivery
+from .edges import expected_count
 from .fields import Field, overlay
 from .fixed_point import reduced
 from .graded import Graded
@@ -28,7 +30,17 @@ from .junctions import JunctionSet, junction_set
 from .setting import Setting
 from .sources import Schedule, lower_poisson_source, lower_spike_source
 from .stability import conductance_bound, require_stable
-from .synapses import Synapses
+from .synapses import Synapses, synapses_of
+
+
+def expected_draws(network: Network, realizations: int) -> float:
+    drawn = sum(
+        each.size
+        for each in network.populations.values()
+        for value in each.values.values()
+        if isinstance(value, Distribution)
+    )
+    return drawn * realizations + sum(map(expected_count, network.projections.values()))
 
 
 class Lowered:
@@ -63,7 +75,7 @@ class Lowered:
             fields = self.start_values(owner, set(owner.units) - moving)
             self.constants[owner.name] = {name: self._stored(owner, name, each) for name, each in fields.items()}
         self._require_stable(self.number)
-        self.synapses = {name: Synapses(each, setting) for name, each in network.projections.items()}
+        self.synapses = {name: synapses_of(each, setting) for name, each in network.projections.items()}
         self.schedules = {p.name: Schedule.of(*p.spikes) for p in self.populations if isinstance(p, SpikeSource)}
         self._backlog: dict[plan.Receiver, Backlog] = {}
         self._most_spikes: dict[str, int] = {}
@@ -76,7 +88,6 @@ class Lowered:
             realizations=setting.realizations,
             populations=populations,
             fanouts=fanouts,
-            longest_lag=max((int(each.lags.max()) for each in fanouts), default=1),
             spikes=tuple(self._recording(each, False) for each in self.spikes),
             counts=tuple(self._recording(each, each.pooled) for each in self.counts),
             traces=tuple(self._recording(each, each.mean) for each in self.traces),
@@ -89,6 +100,10 @@ class Lowered:
         if (neurons := sum(each.size for each in self.populations)) > 2**30:
             raise CapacityError(f"the network has {neurons:,} neurons; the limit is 2**30")
         variables = sum(p.size * (len(p.model.changing) if isinstance(p, Cells) else 1) for p in self.populations)
+        counts = {each: expected_count(each) for each in self.network.projections.values()}
+        if drawer := self.setting.drawer_for(sum(counts.values())):  # before the time is spent to survey them
+            size = sum(count * (8 if each.varies else 2) for each, count in counts.items())
+            drawer.require_room(size, f"this network, with {sum(counts.values()):,.0f} synapses,")
         copies = len(self.setting.realizations)
         require_memory(variables * copies * 16, f"the state of {neurons:,} neurons in {copies:,} realizations")
 
@@ -271,17 +286,16 @@ class Lowered:
             changed.plan = replace(changed.plan, fanouts=changed._delivery.fanouts())
         snapshot.pending = {key: each.integers << (each.exponent - new[key]) for key, each in pending.items()}
         for name, spikes in (sent or {}).items():
-            changed._send(snapshot, self.number[name], spikes)
+            changed._send(snapshot, name, spikes)
         return changed
 
-    def _send(self, snapshot: plan.Snapshot, source: int, spikes: Schedule) -> None:
+    def _send(self, snapshot: plan.Snapshot, source: str, spikes: Schedule) -> None:
         """As if the step before this one had found them."""
-        for fanout in self.plan.fanouts:
-            if fanout.source == source:
-                _, targets, lags, amounts = fanout.arrivals(spikes.neurons, spikes.counts)
-                sums = np.zeros((self.plan.longest_lag, self.populations[fanout.receiver.population].size), np.int64)
-                np.add.at(sums, (lags - 1, targets), amounts)
-                snapshot.pending[fanout.receiver] = snapshot.pending.get(fanout.receiver, 0) + sums[None]
+        for fanout in self._delivery.listed_fanouts(source):
+            _, targets, lags, amounts = fanout.arrivals(spikes.neurons, spikes.counts)
+            sums = np.zeros((self.plan.longest_lag, self.populations[fanout.receiver.population].size), np.int64)
+            np.add.at(sums, (lags - 1, targets), amounts)
+            snapshot.pending[fanout.receiver] = snapshot.pending.get(fanout.receiver, 0) + sums[None]
 
 
 def _added(gathers: list[Gather], binder: Binder, stored: Mapping[Any, Expr]) -> Expr:

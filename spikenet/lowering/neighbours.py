@@ -38,6 +38,7 @@ class Incidence:
                 field.map(lambda values: values[:, :, self.edges] if values.shape[2] > 1 else values), type, entry
             )
 
+        binder.terms += len(self.edges)
         return plan.ordered_sum(count, term(read))
 
 

@@ -6,7 +6,8 @@ from ..algebra.expr import Array
 from ..errors import InputError
 from ..network import wiring
 from ..network.coupling import Coupling
-from .edges import draw_edges, random_pairs
+from .drawing import draw
+from .edges import draw_edges, pair_formula
 from .setting import Setting
 
 
@@ -25,7 +26,7 @@ def draw_pairs(coupling: Coupling, setting: Setting) -> tuple[Array, Array]:
     kept: Array | slice = slice(None)
     if isinstance(rule, wiring.FixedInDegree | wiring.FixedOutDegree):
         kept = _first_of_each(one, other, coupling.skips_self)
-    elif isinstance(rule, wiring.AllToAll | wiring.FixedProbability) and coupling.skips_self:
+    elif isinstance(rule, wiring.AllToAll | wiring.FixedProbability | wiring.ByDistance) and coupling.skips_self:
         # A pair that could come up both ways round gets only one chance.
         kept = (one < other) | (pre.positions()[other] < 0) | (post.positions()[one] < 0)
     return one[kept], other[kept]
@@ -38,7 +39,7 @@ def _distinct_pairs(coupling: Coupling, wanted: int, setting: Setting) -> tuple[
         raise InputError(f"{coupling} cannot have {wanted:,} junctions: there are only {possible:,} pairs")
     key, drawn = setting.key(coupling.name, "pairs"), wanted
     while True:
-        sources, targets = random_pairs(np.arange(drawn), *coupling.ends, key)
+        sources, targets = draw(pair_formula(*coupling.ends, key), 0, np.arange(drawn))
         one, other = pre.ids[sources], post.ids[targets]
         kept = _first_of_each(one, other, coupling.skips_self)
         kept = kept[one[kept] != other[kept]] if coupling.skips_self else kept

@@ -1,6 +1,6 @@
 """What one simulation adds to a network's description, and how it turns declared values into numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,14 @@ from ..equations.symbols import Draw, Supplied
 from ..errors import InputError
 from ..network.declared import Declared
 from ..network.population import Selection
+from ..recipes import Drawer, Formula
 from ..values.distributions import Distribution, Normal, Uniform
 from ..values.per_realization import PerRealization, rows_for
 from ..values.sampled import Sampled
 from .drawing import draw
 from .fields import Field, evaluate_field
+
+FEWEST_ON_DEVICE, LEAST_WORTH_COMPILING = 5000, 1_500_000  # draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,17 @@ class Setting:
     real: Type
     seed: int
     realizations: Array
+    #: Gives a device that can draw, if there is one. It is asked only for work that repays a compiling.
+    find_drawer: Callable[[], Drawer | None]
+    #: About how many random numbers the whole network needs.
+    draws: float
+
+    def drawer_for(self, draws: float) -> Drawer | None:
+        return (
+            self.find_drawer()
+            if draws >= FEWEST_ON_DEVICE and max(draws, self.draws) >= LEAST_WORTH_COMPILING
+            else None
+        )
 
     def key(self, *identity: str) -> Key:
         return stream_key(self.seed, *identity)
@@ -61,8 +75,10 @@ class Setting:
         return rows_for(value.values.swapaxes(0, 1), self.realizations, what).swapaxes(0, 1)
 
     def _drawn(self, distribution: Distribution, neurons: Selection, identity: tuple[str, ...], now: int) -> Field:
-        key = self.key(*identity, f"at step {now}")
-        return Field.fixed(draw(distribution, key, self.realizations[:, None], neurons.ids))
+        formula = Formula.of(distribution.draw, self.key(*identity, f"at step {now}"))
+        if drawer := self.drawer_for(len(self.realizations) * len(neurons)):
+            return Field.fixed(drawer.values(formula, self.realizations, neurons.ids))
+        return Field.fixed(draw(formula, self.realizations[:, None], neurons.ids)[0])
 
     def _read(
         self, name: Any, neurons: Selection, identity: tuple[str, str], known: Mapping[str, Field], now: int

@@ -1,21 +1,30 @@
-"""A projection's synapses as tables: drawn, rounded, and grouped by source."""
+"""A projection's synapses: as tables that the host drew, or as a recipe that a device will run."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from math import ldexp
 
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import I32, Array
+from ..algebra.expr import I32, Array, Expr, unary
+from ..algebra.random import Words
+from ..errors import InputError
 from ..network.population import Cells
 from ..network.projection import LONGEST_DELAY, Connections, Projection, SynapseValue
-from ..values.distributions import Distribution
+from ..recipes import Drawer, Formula, Recipe
+from ..values.distributions import Distribution, Number
 from .cells import Inlet
 from .edge_values import EdgeValues
-from .fixed_point import FixedPoint, quantize, quantize_drawn
+from .edges import expected_count, recipe_for
+from .fixed_point import exponent_for_drawn, quantize, rounded
 from .setting import Setting
+
+#: For each inlet, its receiver and the exponent of its sums.
+Receivers = dict[Inlet, tuple[plan.Receiver, int]]
 
 
 def stable_order(keys: Array) -> Array | slice:
@@ -33,60 +42,100 @@ def _single_if_equal(values: Array) -> Array:
     return np.asarray(values[0]) if values.ndim and len(values) and (values == values[0]).all() else values
 
 
-class Synapses:
+def _inlets(projection: Projection) -> list[Inlet]:
+    """These follow from what was declared, not from what was drawn, so that another seed needs no compiling."""
+    cells = projection.post.population
+    assert isinstance(cells, Cells)
+    if not cells.model.tests(projection.variable):
+        return [Inlet(projection.variable, jumps=False)]
+    possible = {False: projection.may_be_immediate, True: projection.may_be_delayed}
+    return [Inlet(projection.variable, jumps) for jumps in possible if possible[jumps]]
+
+
+class Synapses(ABC):
+    #: Of the weights' quantum.
+    exponent: int
+
     def __init__(self, projection: Projection, setting: Setting) -> None:
-        self.projection, self._setting = projection, setting
-        self._values = EdgeValues(projection, setting)
-        self.edges = self._values.edges
-        weight, delay = (self._values.by_edge(each, True) for each in (projection.weight, projection.delay))
-        if isinstance(delay, Distribution):
-            delay = self._values.drawn(delay, "delays", None if isinstance(weight, Distribution) else weight)
+        self.projection, self._setting, self.inlets = projection, setting, _inlets(projection)
+        self._what = f"the weights of {projection}"
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def largest_sums(self) -> tuple[float, float]:
+        """The most that one target can gain and lose by a spike in every source, in quanta."""
+
+    @abstractmethod
+    def with_weights(self, weight: SynapseValue, now: int) -> "Synapses": ...
+
+    @abstractmethod
+    def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.Fanout | plan.DrawnFanout]: ...
+
+    @property
+    @abstractmethod
+    def listed(self) -> "ListedSynapses": ...
+
+    def connections(self) -> Connections:
+        listed = self.listed
+        return listed.values.connections(listed.weights.values, self._setting.clock.time(listed.delays * 1.0))
+
+
+class ListedSynapses(Synapses):
+    def __init__(self, projection: Projection, setting: Setting) -> None:
+        super().__init__(projection, setting)
+        self.values = EdgeValues(projection, setting)
+        self.edges = self.values.edges
+        weight, delay = (self.values.by_edge(each, True) for each in (projection.weight, projection.delay))
+        if not isinstance(delay, np.ndarray):
+            delay = self.values.drawn(delay, "delays", weight if isinstance(weight, np.ndarray) else None)
         steps = setting.clock.steps(delay, f"a delay of {projection}", LONGEST_DELAY)
         self.delays = _single_if_equal(np.asarray(steps).astype(np.uint16))
-        self.weights = self._fixed(weight, now=0)
+        self._take_weights(weight, now=0)
 
     def __len__(self) -> int:
         return len(self.edges.pre)
 
-    def with_weights(self, weight: SynapseValue, now: int) -> Self:
+    @property
+    def listed(self) -> "ListedSynapses":
+        return self
+
+    def with_weights(self, weight: SynapseValue, now: int) -> "ListedSynapses":
         changed = copy(self)
-        changed.weights = self._fixed(self._values.by_edge(weight, False), now)
-        vars(changed).pop("largest_sum", None)
+        changed._take_weights(self.values.by_edge(weight, False), now)
+        vars(changed).pop("largest_sums", None)
         return changed
 
-    def _fixed(self, weight: SynapseValue, now: int) -> FixedPoint:
-        real, what = self._setting.real, f"the weights of {self.projection}"
+    def _take_weights(self, weight: SynapseValue, now: int) -> None:
+        real = self._setting.real
+        values = (
+            weight
+            if isinstance(weight, np.ndarray)
+            else self.values.drawn(weight, f"weights at step {now}", self.delays)
+        )
         if isinstance(weight, Distribution):
-            drawn = self._values.drawn(weight, f"weights at step {now}", self.delays)
-            return quantize_drawn(drawn, weight.typical_size, real, what)
-        return quantize(_single_if_equal(weight), self.edges.post, real, what)
+            self.weights = rounded(values, exponent_for_drawn(weight, real, self._what), real, self._what)
+        else:
+            self.weights = quantize(_single_if_equal(values), self.edges.post, real, self._what)
+        self.exponent = self.weights.exponent
 
     @cached_property
-    def largest_sum(self) -> float:
-        """The most, in size, that one target can get from a spike in every source; in units of the weights' quantum."""
+    def largest_sums(self) -> tuple[float, float]:
         integers, post = self.weights.integers, self.edges.post
         if not integers.ndim:
-            return float(abs(integers)) * float(np.bincount(post).max(initial=0))
-        return float(np.bincount(post, abs(integers)).max(initial=0))
+            return _signed(float(integers) * float(np.bincount(post).max(initial=0)))
+        gained, lost = (float(np.bincount(post, np.maximum(sign * integers, 0)).max(initial=0)) for sign in (1, -1))
+        return gained, lost
 
-    @property
-    def inlets(self) -> list[Inlet]:
-        """These follow from what was declared, not from what was drawn, so that another seed needs no compiling."""
-        projection, cells = self.projection, self.projection.post.population
-        assert isinstance(cells, Cells)
-        if not cells.model.tests(projection.variable):
-            return [Inlet(projection.variable, jumps=False)]
-        possible = {False: projection.may_be_immediate, True: projection.may_be_delayed}
-        return [Inlet(projection.variable, jumps) for jumps in possible if possible[jumps]]
-
-    def fanouts(self, source: int, receivers: dict[Inlet, tuple[plan.Receiver, int]]) -> Iterator[plan.Fanout]:
-        """`receivers` holds each inlet's receiver, and the exponent of its sums."""
-        projection, inlets = self.projection, self.inlets
+    def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.Fanout]:
+        projection = self.projection
         sources, targets = projection.pre.ids.astype(I32)[self.edges.pre], projection.post.ids.astype(I32)
         by_source = stable_order(sources)
-        for inlet in inlets:
+        for inlet in self.inlets:
             which = by_source
-            if len(inlets) > 1:
+            if len(self.inlets) > 1:
                 which = np.arange(len(self))[by_source]
                 which = which[np.broadcast_to((_pick(self.delays, which) > 0) == inlet.jumps, which.shape)]
             if not len(sources[which]):
@@ -98,8 +147,95 @@ class Synapses:
                 starts=np.searchsorted(sources[which], np.arange(projection.pre.population.size + 1, dtype=I32)),
                 targets=targets[self.edges.post[which]],
                 lags=np.asarray(_pick(self.delays, which).astype(I32) + (0 if inlet.jumps else 1)),
-                amounts=np.asarray(_pick(self.weights.integers, which) << max(self.weights.exponent - exponent, 0)),
+                amounts=np.asarray(_pick(self.weights.integers, which) << max(self.exponent - exponent, 0)),
             )
 
-    def connections(self) -> Connections:
-        return self._values.connections(self.weights.values, self._setting.clock.time(self.delays * 1.0))
+
+def _signed(total: float) -> tuple[float, float]:
+    return max(total, 0), max(-total, 0)
+
+
+class DrawnSynapses(Synapses):
+    """The host never holds them, unless it is asked for their connections."""
+
+    def __init__(
+        self,
+        projection: Projection,
+        setting: Setting,
+        drawer: Drawer,
+        recipe: Recipe,
+        weight: Array | Distribution,
+        now: int,
+    ) -> None:
+        super().__init__(projection, setting)
+        self._drawer, self._weight, self._since = drawer, weight, now
+        clock, real, delay = setting.clock, setting.real, projection.delay
+        if isinstance(weight, Distribution):
+            self.exponent, self._integer = exponent_for_drawn(weight, real, self._what), 1
+        else:
+            fixed = quantize(weight, np.zeros(1, int), real, self._what)
+            self.exponent, self._integer = fixed.exponent, int(fixed.integers)
+
+        def quanta(words: Words, number: Number) -> tuple[Expr, Expr]:
+            assert isinstance(weight, Distribution)
+            value, accepted = weight.draw(words, number)
+            return unary("rint", value * number(ldexp(1, -self.exponent))), accepted
+
+        def steps(words: Words, number: Number) -> tuple[Expr, Expr]:
+            assert isinstance(delay, Distribution)
+            value, accepted = delay.draw(words, number)
+            return unary("floor", value / number(clock.dt) + clock.ROUNDING), accepted
+
+        self._recipe = replace(
+            recipe,
+            weights=Formula.of(quanta, setting.key(projection.name, f"weights at step {now}"))
+            if isinstance(weight, Distribution)
+            else None,
+            delays=Formula.of(steps, setting.key(projection.name, "delays"))
+            if isinstance(delay, Distribution)
+            else None,
+        )
+        self._survey = drawer.survey(self._recipe)
+        if self._survey.longest_delay > LONGEST_DELAY:
+            raise InputError(f"a delay of {projection} is past the limit of {LONGEST_DELAY:,} steps")
+
+    def __len__(self) -> int:
+        return self._survey.count
+
+    @property
+    def largest_sums(self) -> tuple[float, float]:
+        if self._recipe.weights is None:
+            return _signed(self._survey.most_gained * self._integer)
+        return self._survey.most_gained, self._survey.most_lost
+
+    @cached_property
+    def listed(self) -> ListedSynapses:
+        listed = ListedSynapses(self.projection, self._setting)
+        return listed if self._weight is self.projection.weight else listed.with_weights(self._weight, self._since)
+
+    def with_weights(self, weight: SynapseValue, now: int) -> Synapses:
+        if isinstance(weight, Distribution) or (isinstance(weight, np.ndarray) and not weight.ndim):
+            return DrawnSynapses(self.projection, self._setting, self._drawer, self._recipe, weight, now)
+        return self.listed.with_weights(weight, now)
+
+    def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.DrawnFanout]:
+        (inlet,), survey = self.inlets, self._survey
+        receiver, exponent = receivers[inlet]
+        extra, shortest = int(not inlet.jumps), self.projection.shortest_delay
+        factor = self._integer << max(self.exponent - exponent, 0)
+        if survey.count:
+            lags = range(shortest + extra, max(survey.longest_delay, shortest) + extra + 1)
+            yield plan.DrawnFanout(
+                source, receiver, self._recipe, survey.count, lags, extra, factor, survey.heaviest * abs(factor)
+            )
+
+
+def synapses_of(projection: Projection, setting: Setting) -> Synapses:
+    weight, delay = projection.weight, projection.delay
+    is_drawable = all(
+        isinstance(each, Distribution) or (isinstance(each, np.ndarray) and not each.ndim) for each in (weight, delay)
+    )
+    drawer = setting.drawer_for(expected_count(projection)) if is_drawable and len(_inlets(projection)) == 1 else None
+    if drawer and not isinstance(weight, Expr) and (recipe := recipe_for(projection, setting)):
+        return DrawnSynapses(projection, setting, drawer, recipe, weight, 0)
+    return ListedSynapses(projection, setting)

@@ -73,6 +73,11 @@ class Lattice(Wiring):
             places[1] *= sqrt(3) / 2
         return places
 
+    @property
+    def extent(self) -> Array:
+        """The length of each side, in units of the spacing."""
+        return np.array(self.shape) * ([1, sqrt(3) / 2] if self.hexagonal else 1)
+
     def neighbours(self, direction: int) -> Array:
         """For each cell, the next one in this direction, or -1."""
         places = list(np.ix_(*(np.arange(side, dtype=np.int32) for side in self.shape)))

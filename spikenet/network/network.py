@@ -14,10 +14,12 @@ from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..errors import InputError, UnknownNameError, suggestion
 from ..quantities import MILLISECOND, inner_unit, scalar, shown
-from ..units import ms
+from ..units import ms, um
 from ..values.sampled import Sampled
 from .coupling import Coupling, Side, SomeJunctions
 from .inputs import Clamp, Input, PoissonInput, Pulses
+from .lattice import Lattice
+from .placement import Placement
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
 from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
 from .projection import Projection, Sum, Wired
@@ -69,6 +71,24 @@ class Network:
         """Add sources that spike at random."""
         return self._add(PoissonSource(self._new_name(name), size, self.clock, rate))
 
+    def place(
+        self, population: Population | str, positions: Any = None, *, box: Any = None, periodic: Any = False
+    ) -> None:
+        """Give a population `positions`: an array indexed [neuron, axis], or a `Lattice` that has a spacing.
+
+        With only a `box`, they are drawn evenly within it. `periodic` edges wrap round at the box's sides.
+        """
+        chosen = self.select(population)
+        what = f"population {chosen.population.name!r}"
+        if not chosen.is_whole or chosen.population.placement is not None:
+            raise InputError(f"{what} can be placed only as a whole, and only once")
+        if isinstance(positions, Lattice):
+            if positions.spacing is None:
+                raise InputError(f"the Lattice of {what} needs a spacing")
+            box, periodic = positions.extent * positions.spacing * um, positions.periodic
+            positions = positions.positions.reshape(len(periodic), -1).T * positions.spacing * um
+        chosen.population.placement = Placement.of(len(chosen), positions, box, periodic, what)
+
     def connect(
         self,
         pre: Selection | str,
@@ -83,8 +103,8 @@ class Network:
     ) -> Projection:
         """Let each spike in `pre` add `weight` to `variable` of its targets in `post`, after `delay` (default 0).
 
-        Weights and delays are one value, a distribution, a matrix indexed [source, target], or an array in the
-        order of the edges.
+        Weights and delays are one value, a distribution, an expression in the distance `d`, a matrix indexed
+        [source, target], or an array in the order of the edges.
         """
         sources, targets = self._spiking(pre), self.select(post)
         variable = self._receiving_variable(targets, variable)

@@ -19,6 +19,7 @@ from ..errors import EquationError, InputError, OutOfRangeError, UnknownNameErro
 from ..quantities import HERTZ, MILLISECOND, Unit, magnitude, shown, whole_number
 from ..values.sampled import Sampled
 from .declared import Declared, declare, require_never_negative
+from .placement import Placement
 
 MOST_NEURONS = 2**30
 
@@ -118,6 +119,7 @@ class Population(Selection):
     """A named set of neurons or spike sources."""
 
     noun = "population"
+    placement: Placement | None = None
 
     def __init__(self, name: str, size: int, clock: Clock) -> None:
         self.name, self.clock = name, clock

@@ -5,16 +5,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..algebra.expr import Array
+from ..algebra.expr import Array, Expr, symbols
 from ..errors import InputError
 from ..quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
 from ..values.distributions import Distribution
 from .declared import require_never_negative
+from .placement import in_distance
 from .population import Selection
-from .wiring import FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
+from .wiring import ByDistance, FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
 
 #: An array is one value, one for each synapse, or a matrix that broadcasts to [source, target].
-SynapseValue: TypeAlias = Array | Distribution
+SynapseValue: TypeAlias = Array | Distribution | Expr
 
 LONGEST_DELAY = 2**16 - 1  # steps
 
@@ -23,6 +24,8 @@ def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | No
     if isinstance(value, Distribution):
         require_unit(value.unit, unit, what, value)
         return value
+    if isinstance(value, str):
+        return in_distance(value, unit, None, what)
     numbers = magnitude(value, unit, what)
     is_matrix = numbers.ndim == 2 and all(length in (1, end) for length, end in zip(numbers.shape, ends, strict=True))
     if numbers.ndim and not is_matrix and numbers.shape != (count,):
@@ -45,6 +48,18 @@ class Wired:
         self.wiring = as_wiring(wiring, *self.ends, values_listed, str(self))
         self.skips_self = not self_connections and pre.population is post.population
         self._require_partners()
+        if isinstance(self.wiring, ByDistance):
+            self.space()
+
+    def space(self) -> Array:
+        """The periods of the space that both ends lie in."""
+        one, other = (end.population.placement for end in (self.pre, self.post))
+        if one is None or other is None:
+            name = (self.pre if one is None else self.post).population.name
+            raise InputError(f"{self} needs distances, but population {name!r} has no positions; call place() first")
+        if not np.array_equal(one.periods, other.periods):
+            raise InputError(f"{self} needs distances, but its ends differ in their axes or their periodic edges")
+        return one.periods
 
     def _require_partners(self) -> None:
         """A rule that draws partners needs some to draw from."""
@@ -95,7 +110,13 @@ class Weighted(Wired):
         self.weight = self.declare_weight(weight, self.listed_count)
 
     def declare_weight(self, weight: Any, count: int | None) -> SynapseValue:
-        return synapse_value(weight, self.unit, self.ends, count, f"the weight of {self}")
+        return self._checked(weight, self.unit, count, f"the weight of {self}")
+
+    def _checked(self, given: Any, unit: Unit, count: int | None, what: str) -> SynapseValue:
+        value = synapse_value(given, unit, self.ends, count, what)
+        if isinstance(value, Expr) and "d" in symbols(value):
+            self.space()
+        return value
 
 
 class Projection(Weighted):
@@ -116,15 +137,22 @@ class Projection(Weighted):
     ) -> None:
         super().__init__(name, (pre, post), variable, post.population.units[variable], wiring, weight, self_connections)
         what = f"the delay of {self}"
-        self.delay = (
-            np.zeros(()) if delay is None else synapse_value(delay, MILLISECOND, self.ends, self.listed_count, what)
-        )
+        self.delay = np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, what)
         require_never_negative(self.delay, MILLISECOND, what)
-        delays = np.array(self.delay.bounds) if isinstance(self.delay, Distribution) else self.delay
-        drawn = isinstance(self.delay, Distribution)  # Its far tail may be past the limit without ever being drawn.
-        steps = post.population.clock.steps(delays.min() if drawn else delays, what, LONGEST_DELAY)
-        self.may_be_immediate = bool((steps == 0).any())
-        self.may_be_delayed = drawn or bool((steps > 0).any())
+        # A distribution's far tail may be past the limit without ever being drawn, so only its low end is checked.
+        low = (
+            self.delay.bounds[0]
+            if isinstance(self.delay, Distribution)
+            else 0
+            if isinstance(self.delay, Expr)
+            else self.delay
+        )
+        steps = post.population.clock.steps(low, what, LONGEST_DELAY)
+        self.shortest_delay = int(steps.min(initial=LONGEST_DELAY))
+        #: Whether each synapse has its own weight or delay.
+        self.varies = not all(isinstance(each, np.ndarray) and each.size == 1 for each in (self.weight, self.delay))
+        self.may_be_immediate = self.shortest_delay == 0
+        self.may_be_delayed = not isinstance(self.delay, np.ndarray) or bool((steps > 0).any())
 
 
 class Sum(Weighted):

@@ -1,13 +1,15 @@
 """Rules for who connects to whom. Indices count within the source and target selections."""
 
 from abc import ABC
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
+from ..algebra.expr import Array, symbols
 from ..errors import InputError, OutOfRangeError
 from ..quantities import NUMBER, scalar, shown, whole_number
+from .placement import MICROMETER, in_distance
 from .population import MOST_NEURONS, indices
 
 _MOST_SYNAPSES = 2**40
@@ -71,6 +73,33 @@ class FixedTotal(Wiring):
 
     def __init__(self, n: int) -> None:
         self.n = whole_number(n, "n of FixedTotal", 0, _MOST_SYNAPSES)
+
+
+class ByDistance(Wiring):
+    """Each pair no further apart than `within`, independently. The `probability` is a number or an expression in `d`.
+
+    The work follows the number of synapses, so give `within` wherever the probability has died away.
+    """
+
+    def __init__(
+        self, probability: str | float, within: Any = None, parameters: Mapping[str, Any] | None = None
+    ) -> None:
+        what = "the probability of ByDistance"
+        self._text = probability
+        self.probability = in_distance(
+            probability if isinstance(probability, str) else repr(scalar(probability, NUMBER, what)),
+            NUMBER,
+            parameters,
+            what,
+        )
+        if set(symbols(self.probability)) - {"d"}:
+            raise InputError(f"{what} cannot itself be random: {probability!r}")
+        self.within = np.inf if within is None else scalar(within, MICROMETER, "within of ByDistance")
+        if self.within <= 0:
+            raise InputError(f"within of ByDistance must be positive, not {shown(within)}")
+
+    def __repr__(self) -> str:
+        return f"ByDistance({self._text!r}, within {self.within:g} um)"
 
 
 class Edges(Wiring):

@@ -1,15 +1,18 @@
 """Picks the back end and the device for a Plan."""
 
 import warnings
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from ..algebra.expr import Type
 from ..backends.engine import Engine
 from ..backends.reference import Reference
 from ..errors import DeviceError, InputError, NoDeviceWarning, suggestion
 from ..plan import Plan
+from ..recipes import Drawer
 
-SCHEDULES = ("auto", "resident", "stepped")
+SCHEDULES = ("auto", "resident", "stepped", "persistent")
 HOW_TO_GET_A_DEVICE = (
     "For a GPU, install its vendor's driver. For the CPU, reinstall spikenet with the extra, as in "
     "pip install '.[cpu]', or install PoCL (Debian: pocl-opencl-icd; conda-forge: pocl-cpu)."
@@ -19,6 +22,22 @@ HOW_TO_GET_A_DEVICE = (
 def check_schedule(schedule: str) -> None:
     if schedule not in SCHEDULES:
         raise InputError(f"{schedule!r} is not a schedule. {suggestion(schedule, SCHEDULES)}")
+
+
+def find_drawer(wanted: Any, real: Type) -> Drawer | None:
+    """The device that will run the network, if it can also draw it."""
+    if isinstance(wanted, str) and wanted.lower() == "reference":
+        return None
+    import pyopencl as cl
+
+    from ..backends.opencl.devices import candidates
+    from ..backends.opencl.drawer import DeviceDrawer
+
+    for device in candidates(wanted):
+        with suppress(DeviceError, cl.Error):
+            if device.is_exact(real):
+                return DeviceDrawer(device) if device.can_draw() else None
+    return None
 
 
 def choose_engine(plan: Plan, wanted: Any, schedule: str) -> Engine:

@@ -1,6 +1,7 @@
 """The simulation: a network made ready on a device."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..backends.engine import Fault
 from ..clock import LAST_STEP
 from ..equations.text import normal_name
 from ..errors import InputError, NumericalError, UnknownNameError
-from ..lowering.lowered import Lowered
+from ..lowering.lowered import Lowered, expected_draws
+from ..lowering.nearby import positions_of
 from ..lowering.setting import Setting
 from ..memory import require_memory
 from ..network.coupling import Coupling, SomeJunctions
@@ -23,8 +25,9 @@ from ..results.catalog import catalog_of, realization_row
 from ..results.collector import Collector
 from ..results.result import Result
 from .attendance import Attendance
-from .choice import check_schedule, choose_engine
+from .choice import check_schedule, choose_engine, find_drawer
 from .live import Live
+from .summary import Summary, summary_of
 
 _MOST_REALIZATIONS = 2**24
 
@@ -63,9 +66,9 @@ class Simulation:
         self.network, self.precision = network.frozen(), precision
         self.seed, self.realizations = whole_number(seed, "seed", 0, 2**128), _realization_numbers(realizations)
         self._clock = network.clock
-        lowered = Lowered(
-            self.network, Setting(self._clock, F32 if precision == "float32" else F64, self.seed, self.realizations)
-        )
+        real = F32 if precision == "float32" else F64
+        drawer, draws = cache(partial(find_drawer, device, real)), expected_draws(network, len(self.realizations))
+        lowered = Lowered(self.network, Setting(self._clock, real, self.seed, self.realizations, drawer, draws))
         self._live = Live(lowered, choose_engine(lowered.plan, device, schedule))
         self._catalog = catalog_of(lowered)
         #: What the last run had recorded, if Ctrl-C or a NaN stopped it.
@@ -84,6 +87,19 @@ class Simulation:
     @property
     def schedule(self) -> str:
         return self._live.engine.schedule
+
+    @property
+    def source(self) -> str:
+        """The generated OpenCL C."""
+        return self._live.engine.source
+
+    def summary(self) -> Summary:
+        """What runs where and how, and the memory that each buffer takes."""
+        return summary_of(self._live.engine)
+
+    def positions(self, neurons: Selection | str) -> Array:
+        """In µm, indexed [neuron, axis]."""
+        return positions_of(self.network.select(neurons), self._live.lowered.setting)
 
     def run(self, duration: Any, *, progress: bool | None = None) -> Result:
         """Go on for `duration`, rounded to whole steps, and return what was recorded meanwhile.

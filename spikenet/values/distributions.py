@@ -1,18 +1,20 @@
 """Distributions for start values, parameters, weights and delays. Each is a formula on four random words."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from math import inf, sqrt
 from typing import Any, NoReturn
 
 from ..algebra import random
 from ..algebra.exponential import exp, log, log1p
 from ..algebra.expr import BOOL, F64, Expr, literal
-from ..algebra.floats import at_least, at_most
+from ..algebra.floats import at_most
 from ..algebra.functions import compute
 from ..errors import InputError
 from ..quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
 
 ALWAYS = literal(True, BOOL)
+Number = Callable[[float], Expr]
 
 
 class Distribution(ABC):
@@ -41,8 +43,11 @@ class Distribution(ABC):
         return std
 
     @abstractmethod
-    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
-        """A float64 value in inner units, and whether to accept it or to draw again."""
+    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        """A float64 value in inner units, and whether to accept it or to draw again.
+
+        `number` brings a parameter in as data, so that like distributions share one formula.
+        """
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={shown(v)}' for name, v in self._arguments.items())})"
@@ -58,9 +63,9 @@ class Uniform(Distribution):
             raise InputError(f"{self}: low is above high")
         self.typical_size = max(map(abs, self.bounds)) * 0.4
 
-    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         low, high = self.bounds
-        return at_most(low + random.uniform(words[0], words[1], F64) * (high - low), high), ALWAYS
+        return at_most(number(low) + random.uniform(words[0], words[1], F64) * number(high - low), number(high)), ALWAYS
 
 
 class Normal(Distribution):
@@ -72,8 +77,8 @@ class Normal(Distribution):
         self.bounds = (self._mean - random.NORMAL_REACH * self._std, self._mean + random.NORMAL_REACH * self._std)
         self.typical_size = max(abs(self._mean), 0.75 * self._std)
 
-    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
-        return self._mean + random.normal(words, F64) * self._std, ALWAYS
+    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        return number(self._mean) + random.normal(words, F64) * number(self._std), ALWAYS
 
 
 class TruncatedNormal(Distribution):
@@ -91,25 +96,25 @@ class TruncatedNormal(Distribution):
         self.bounds = (max(low, self._mode - reach), min(high, self._mode + reach))
         self._depth = abs(self._mode - self._mean) / (self._std or 1)
         width = min(self._std / (1 + self._depth), self.bounds[1] - self.bounds[0])
-        self.typical_size = 0.2 * max(abs(self._mode), width)
+        self.typical_size = max(0.2 * abs(self._mode), 0.2 * width, abs(self._mode) - 0.8 * self._std)
 
-    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
+    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         """Robert's (1995) choice of proposals, so that even a narrow or distant window accepts about half."""
         (low, high), std, depth = self.bounds, self._std, self._depth
         spot, chance = random.uniform(words[0], words[1], F64), random.uniform(words[2], words[3], F64)
         if (high - low) * (1 + depth) < 2 * std:
-            value = at_most(low + spot * (high - low), high)
-            z = (value - self._mean) / std
-            return value, chance < exp((depth * depth - z * z) * 0.5)
+            value = at_most(number(low) + spot * number(high - low), number(high))
+            z = (value - number(self._mean)) / number(std)
+            return value, chance < exp((number(depth * depth) - z * z) * 0.5)
         if depth == 0:
-            value, likely = self._mean + random.normal(words, F64) * std, ALWAYS
+            value, likely = number(self._mean) + random.normal(words, F64) * number(std), ALWAYS
         else:
             rate = (depth + sqrt(depth * depth + 4)) / 2
-            beyond = -log(spot) / rate
-            value = self._mode + beyond * (std if self._mode > self._mean else -std)
-            miss = beyond + (depth - rate)
+            beyond = -log(spot) / number(rate)
+            value = number(self._mode) + beyond * number(std if self._mode > self._mean else -std)
+            miss = beyond + number(depth - rate)
             likely = chance < exp(miss * miss * -0.5)
-        return value, likely & (value >= low) & (value <= high)
+        return value, likely & (value >= number(low)) & (value <= number(high))
 
 
 class LogNormal(Distribution):
@@ -122,12 +127,12 @@ class LogNormal(Distribution):
             raise InputError(f"{self}: the mean is that of the values, so it cannot be zero")
         ratio = self._spread() / self._mean
         self._log_variance = float(compute(log1p(literal(ratio * ratio)), {}))
-        furthest = float(compute(self._value(literal(random.NORMAL_REACH)), {}))
+        furthest = float(compute(self._value(literal(random.NORMAL_REACH), literal), {}))
         self.bounds = (min(furthest, 0), max(furthest, 0))
         self.typical_size = abs(self._mean)
 
-    def _value(self, z: Expr) -> Expr:
-        return exp(z * sqrt(self._log_variance) - self._log_variance / 2) * self._mean
+    def _value(self, z: Expr, number: Number) -> Expr:
+        return exp(z * number(sqrt(self._log_variance)) - number(self._log_variance / 2)) * number(self._mean)
 
-    def draw(self, words: random.Words) -> tuple[Expr, Expr]:
-        return self._value(at_least(random.normal(words, F64), -random.NORMAL_REACH)), ALWAYS
+    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        return self._value(random.normal(words, F64), number), ALWAYS

@@ -3,41 +3,60 @@
 from typing import Any
 
 import numpy as np
+import pyopencl as cl
 
 from ...algebra.expr import Array
-from ...errors import CapacityError
-from ...memory import require_memory, size_text
 from ...plan import Plan, Receiver, Snapshot
 from .devices import Device
 from .layout import Layout, Tables
-from .synapse_tables import synapse_tables
-from .tuning import Shape
+from .shape import Shape
+from .synapse_tables import SynapseTables, table_sizes
+
+_MEETING_BYTES = 512  # for each realization
 
 
 class Buffers:
     def __init__(self, device: Device, plan: Plan, shape: Shape, earlier: "Buffers | None") -> None:
-        self._device, self._plan, self._shape = device, plan, shape
+        self._device, self._plan = device, plan
         self.layout = layout = Layout(plan, shape)
-        self._rows = len(plan.realizations)
-        self._ring_bytes = self._rows * layout.ring_size * plan.receiver_type.itemsize
-        self._require_room(layout.state_bytes + self._ring_bytes)
+        self._rows = rows = len(plan.realizations)
+        self._ring_bytes = rows * layout.ring_size * plan.receiver_type.itemsize
+        self._meeting_bytes = rows * _MEETING_BYTES * shape.kernel.spreads_tiles
+        self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
+        wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
+        keeps_copy = shape.is_persistent or shape.window > 1
+        #: In bytes.
+        self.sizes = {
+            "state": layout.state_bytes,
+            "input on its way": self._ring_bytes,
+            "copy of both to fall back on": (layout.state_bytes + self._ring_bytes) * keeps_copy,
+            "parameters": sum(table.nbytes for each in plan.populations for table in each.tables),
+            "spikes to deliver": rows * 3 * layout.list_capacity * 8,
+        }
+        needed = sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
+        device.require_room(needed, f"this network, in {rows:,} realization(s),")
+        self.sizes |= table_sizes(plan, layout)
         self._state = device.buffer(layout.state_bytes, "the state")
         self._rings = device.buffer(self._ring_bytes, "the input that is on its way")
+        self._copies = [(device.buffer(each.size, "a copy"), each) for each in (self._state, self._rings) if keeps_copy]
         self._map = [device.upload(each, "the populations") for each in (layout.populations, layout.tiles)]
-        self.totals = device.buffer(self._rows * len(plan.totals) * plan.real.itemsize, "the totals")
-        self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
-        if earlier is not None and earlier._wiring_key == self._wiring_key:
-            self._wiring: list[Any] = earlier._wiring
-        else:
-            self._wiring = [device.upload(each, "a table of synapses") for each in synapse_tables(plan, layout)]
+        totals = rows * len(plan.totals) * plan.real.itemsize * (layout.groups if shape.kernel.can_persist else 1)
+        scratch = (totals, self._meeting_bytes, self.sizes["spikes to deliver"])
+        self._scratch = [device.buffer(size, "the spikes to deliver") for size in scratch]
+        self._wiring: SynapseTables = wiring or SynapseTables(device, plan, layout)
+        self.storage = self._wiring.storage
         self.load_tables(plan)
 
-    def _require_room(self, size: int) -> None:
-        what = f"the state and delayed input of {self._rows:,} realizations"
-        if not self._device.is_gpu:
-            require_memory(size, what)
-        elif size > (room := self._device.handle.global_mem_size):
-            raise CapacityError(f"{what} needs {size_text(size)}, but {self._device.name} has {size_text(room)}")
+    def clear_meetings(self) -> None:
+        self._device.clear(self._scratch[1], self._meeting_bytes)
+
+    def keep_copy(self) -> None:
+        for copy, original in self._copies:
+            cl.enqueue_copy(self._device.queue, copy, original)
+
+    def go_back(self) -> None:
+        for copy, original in self._copies:
+            cl.enqueue_copy(self._device.queue, original, copy)
 
     def load_tables(self, plan: Plan) -> None:
         tables = Tables(plan, self.layout)
@@ -47,7 +66,7 @@ class Buffers:
     @property
     def arguments(self) -> list[Any]:
         """The first of STEP_ARGUMENTS."""
-        return [self._state, *self._tables, *self._map, self._rings, *self._wiring]
+        return [self._state, *self._tables, *self._map, self._rings, *self._scratch, *self._wiring.arguments]
 
     def read(self, population: int, state: int, steps_done: Array | int) -> Array:
         about, array = self._plan.populations[population], self.layout.arrays[population][state]

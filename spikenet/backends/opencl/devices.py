@@ -1,6 +1,7 @@
 """Finds OpenCL devices, checks their arithmetic, and builds programs on them."""
 
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ from platformdirs import user_cache_path
 
 from ...algebra.expr import F32, F64, I64, Array, Type
 from ...errors import CapacityError, DeviceError
-from ...memory import size_text
+from ...memory import require_memory, size_text
 from ...plan import Plan, all_nodes
 from . import arithmetic
 
@@ -40,6 +41,7 @@ class Device:
         self.is_gpu = handle.type != cl.device_type.CPU and bool(handle.type & cl.device_type.GPU)
         self.name = f"{handle.name.strip()} ({handle.platform.name.strip()})"
         self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._per_thread = threading.local()
         self._exact: dict[Type, bool] = {}
         #: How many programs were compiled, or fetched from the disk cache.
         self.builds = 0
@@ -57,11 +59,15 @@ class Device:
         """For transfers that overlap the next launch."""
         return cl.CommandQueue(self.context)
 
-    def kernel(self, source: str, name: str, options: tuple[str, ...] = ()) -> Any:
+    def kernel(self, source: str, name: str, options: tuple[str, ...] = (), shared: bool = False) -> Any:
+        """Whoever uses a `shared` kernel sets all its arguments just before each launch."""
         if (source, options) not in self._programs:
             self._programs[source, options] = self._build(source, options)
             self.builds += 1
-        return cl.Kernel(self._programs[source, options], name)
+        kernels: dict[Any, Any] = vars(self._per_thread) if shared else {}
+        if (source, name) not in kernels:
+            kernels[source, name] = cl.Kernel(self._programs[source, options], name)
+        return kernels[source, name]
 
     def _build(self, source: str, options: tuple[str, ...]) -> Any:
         try:
@@ -79,17 +85,27 @@ class Device:
             raise CapacityError(f"{what} needs {size_text(size)} at once, but {self.name} gives {size_text(largest)}")
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(size, 64))  # An empty buffer is an error.
 
+    def require_room(self, size: float, what: str) -> None:
+        if not self.is_gpu:
+            require_memory(size, what)
+        if size > (room := self.handle.global_mem_size):
+            raise CapacityError(f"{what} needs {size_text(size)}, but {self.name} has {size_text(room)}")
+
     def upload(self, array: Array, what: str) -> Any:
         buffer = self.buffer(array.nbytes, what)
         self.write(buffer, array)
         return buffer
 
-    def write(self, buffer: Any, array: Array, offset: int = 0) -> None:
+    def write(self, buffer: Any, array: Array, offset: int = 0, wait: bool = True) -> None:
         if array.size:
-            cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(array), dst_offset=offset)
+            self._writing = cl.enqueue_copy(
+                self.queue, buffer, np.ascontiguousarray(array), dst_offset=offset, is_blocking=wait
+            )
 
     def read(self, buffer: Any, shape: Any, type: Type, offset: int = 0) -> Array:
-        array = np.empty(shape, type)
+        return self.read_into(np.empty(shape, type), buffer, offset)
+
+    def read_into(self, array: Array, buffer: Any, offset: int = 0) -> Array:
         if array.size:
             cl.enqueue_copy(self.queue, array, buffer, src_offset=offset)
         return array
@@ -127,6 +143,11 @@ class Device:
         if plan.receiver_type == I64 and "cl_khr_int64_base_atomics" not in extensions:
             raise DeviceError(f"{self.name} has no 64-bit atomics, which these weights need")
         return all([self.is_exact(plan.real), *([self.is_exact(F64)] if needs_doubles else [])])
+
+    def can_draw(self) -> bool:
+        return {"cl_khr_fp64", "cl_khr_int64_base_atomics"} <= set(self.handle.extensions.split()) and self.is_exact(
+            F64
+        )
 
     def status(self) -> str:
         try:

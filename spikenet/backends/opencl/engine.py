@@ -5,7 +5,6 @@ from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
-import pyopencl as cl
 
 from ...algebra.expr import Array
 from ...plan import Plan, Receiver, Snapshot
@@ -13,12 +12,11 @@ from ..engine import Chunk, Engine, Events, Fault, longest_chunk
 from . import structs, tuning
 from .buffers import Buffers
 from .devices import Device, require_own_process
+from .launcher import Launcher
 from .recorder import Recorder
-from .source import Storage, step_source
-from .synapse_tables import has_short_targets
 
 _CHUNK_SECONDS = 0.1  # Short enough for display watchdogs, Ctrl-C and the progress bar.
-_NEVER = 2**32 - 1
+_MOST_WINDOWS = 2**14  # in a chunk, so that a barrier's counter cannot overflow
 
 _Fetch = Callable[[], list[Events]]
 
@@ -33,41 +31,29 @@ class OpenCL(Engine):
         device = self._device
         exact = device.require_support(plan)
         shape = tuning.choose_shape(plan, device.handle, self._wanted_schedule)
-        buffers, recorder = Buffers(device, plan, shape, self._buffers), Recorder(device, plan)
-        storage = Storage(plan.real, plan.receiver_type, has_short_targets(plan), plan.neurons <= 2**16)
-        self.source = step_source(buffers.layout.kinds, shape, storage)
-        names = ["add_up_totals"] * (not shape.is_resident and "add_up_totals" in self.source) + ["advance"]
-        self._kernels = [device.kernel(self.source, name, shape.build_options) for name in names]
+        buffers = Buffers(device, plan, shape, self._buffers)
+        recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
+        launcher = Launcher(device, plan, shape, buffers)
         buffers.restore(snapshot)
         self.plan, self.step, self.schedule, self.bit_exact = plan, snapshot.step, shape.schedule, exact
-        self._shape, self._buffers, self._recorder, self._bound = (
-            shape,
-            buffers,
-            recorder,
-            [None] * self._kernels[0].num_args,
-        )
-        self._prepare_control()
+        self._buffers, self._recorder, self._launcher, self._progress = buffers, recorder, launcher, launcher.progress
+        self.source, self._window = launcher.source, shape.window
         # A cautious guess, until the first chunk has been timed.
-        self._pace = max((10**9 if device.is_gpu else 10**7) // max(plan.elements * len(plan.realizations), 1), 1)
-        self._pace = min(self._pace, 1024)
+        work = tuning.Work.of(plan)
+        operations = max((work.operations + 20 * work.events) * len(plan.realizations), 1)
+        self._pace = int(np.clip((5e10 if device.is_gpu else 5e8) / operations, 1, 1024))
 
-    def _prepare_control(self) -> None:
-        plan, layout, rows = self.plan, self.buffers.layout, len(self.plan.realizations)
-        parts = [("launch", structs.LAUNCH), ("progress", structs.PROGRESS, (rows,))]
-        self._control = np.zeros(1, [*parts, ("probes", structs.PROBE, (len(plan.traces),))])
-        self._control_buffer = self._device.buffer(self._control.nbytes, "the realizations' clocks")
-        self._launch, self._progress = self._control["launch"][0], self._control["progress"][0]
-        self._progress["realization"] = plan.realizations
-        for name, value in {
-            "realizations": rows,
-            "neurons": plan.neurons,
-            "tiles": len(layout.tiles),
-            "ring_width": layout.ring_width,
-            "ring_size": layout.ring_size,
-            "totals": len(plan.totals),
-            "first_total": self.buffers.first_total,
-        }.items():
-            self._launch[name] = value
+    def details(self) -> tuple[str, dict[str, int]]:
+        shape, layout = self._launcher.shape, self.buffers.layout
+        kernel = shape.kernel
+        parts = [
+            f"{layout.groups} {f'group(s) of {kernel.group}' if kernel.group else 'thread(s)'} for each realization",
+            f"{kernel.width} neuron(s) to a {'work-item' if kernel.group else 'vector'}",
+            *([] if kernel.is_resident else [f"{shape.window} step(s) to a window"]),
+            *(["each owns its targets"] if layout.parts > 1 else []),
+            *(["receivers in local memory"] if kernel.local_ring else []),
+        ]
+        return ", ".join(parts), self.buffers.sizes | {"spike log": self._recorder.log.buffer.size}
 
     @property
     def buffers(self) -> Buffers:
@@ -96,6 +82,7 @@ class OpenCL(Engine):
         while self.step < end and not interrupted():
             began = perf_counter()
             length = min(end - self.step, self._pace, longest_chunk(self.plan), self._recorder.most_steps(self.step))
+            length = min(length, _MOST_WINDOWS) if self.schedule == "persistent" else length
             chunk = range(self.step, self.step + length)
             self._begin(chunk)
             self._enqueue()
@@ -111,42 +98,32 @@ class OpenCL(Engine):
             yield replace(last, events=last.events + fetch())
 
     def _begin(self, chunk: range) -> None:
-        launch, layout, recorder = self._launch, self.buffers.layout, self._recorder
-        launch["first_step"], launch["first_turn"] = chunk.start, chunk.start % layout.ring_slots * layout.ring_width
-        launch["log_capacity"], launch["log_mark"] = recorder.capacity, recorder.mark
-        launch["logging"] = structs.LOGGED if recorder.is_logging(chunk) else 0
-        self._progress["clock"], self._progress["until"] = 0, len(chunk)
-        self._control["probes"][0] = recorder.begin(chunk, self.buffers.trace_columns)
-        arguments = [
-            *self.buffers.arguments,
-            recorder.log.buffer,
-            recorder.samples.buffer,
-            self.buffers.totals,
-            self._control_buffer,
-        ]
-        for k, (argument, bound) in enumerate(zip(arguments, self._bound, strict=True)):
-            if argument is not bound:
-                for kernel in self._kernels:
-                    kernel.set_arg(k, argument)
-        self._bound = arguments
+        launcher, layout, recorder = self._launcher, self.buffers.layout, self._recorder
+        launcher.set(first_step=chunk.start, first_turn=chunk.start % layout.ring_slots * layout.ring_width)
+        launcher.set(
+            log_capacity=recorder.capacity, log_mark=recorder.mark, logging=structs.LOGGED * recorder.is_logging(chunk)
+        )
+        self._progress["clock"], self._progress["until"], self._window = 0, len(chunk), launcher.shape.window
+        launcher.probes[:] = recorder.begin(chunk, self.buffers.trace_columns)
+        launcher.bind(recorder.log.buffer, recorder.samples.buffer)
 
     def _enqueue(self) -> None:
-        """Let every realization go on from its own clock."""
-        progress, queue, shape = self._progress, self._device.queue, self._shape
-        progress["stop_even"] = progress["stop_odd"] = _NEVER
-        progress["logged"] = progress["sick"] = 0
-        self._device.write(self._control_buffer, self._control)
-        group, tiles = max(shape.group, 1), len(self.buffers.layout.tiles)
-        *before, advance = self._kernels
-        if shape.is_resident:
-            cl.enqueue_nd_range_kernel(queue, advance, (len(progress) * group,), (group,))
-        elif tiles:
-            size = (len(progress) * tuning.padded(tiles * min(group, tuning.WARP), group), 1)
-            launches = [*((kernel, (len(progress) * group, 1)) for kernel in before), (advance, size)]
-            for number in range(int((progress["until"] - progress["clock"]).max())):
-                for kernel, size in launches:
-                    cl.enqueue_nd_range_kernel(queue, kernel, size, (group, 1), (0, number + 1))
-        queue.flush()
+        if self.schedule == "persistent" or self._window > 1:
+            self.buffers.keep_copy()
+        self._launcher.enqueue(self._window, self.schedule == "persistent")
+
+    def _trusted_report(self) -> Array:
+        """Goes back and does it again, the careful way, if the groups lost each other or ran past a fault."""
+        while True:
+            report = self._launcher.report()
+            if (report["sick"] & structs.ABANDONED).any():
+                self.schedule = self._wanted_schedule = "stepped"
+            elif self._window > 1 and report["sick"].any():
+                self._window = 1
+            else:
+                return report
+            self.buffers.go_back()
+            self._enqueue()
 
     def _finish(self, chunk: range) -> tuple[list[Events], _Fetch, int]:
         """Relaunches until all realizations are through. Returns the spikes so far, the rest, and the most logged."""
@@ -154,7 +131,7 @@ class OpenCL(Engine):
         progress, logged = self._progress, np.zeros(len(self._progress), np.int64)
         fault: Fault | None = None
         while True:
-            report = self._device.read(self._control_buffer, len(progress), structs.PROGRESS, structs.LAUNCH.itemsize)
+            report = self._trusted_report()
             progress["clock"] = np.minimum(np.minimum(report["stop_even"], report["stop_odd"]), progress["until"])
             logged += report["logged"]
             fetch = self._recorder.drain_log(chunk, report["logged"])

@@ -1,6 +1,5 @@
 """Where everything lies in the device's few flat buffers."""
 
-from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
@@ -11,11 +10,11 @@ from ...errors import CapacityError
 from ...plan import Plan, Receiver
 from . import structs
 from .reads import single_values
-from .tuning import Shape, padded
+from .shape import WARP, Shape, padded
 
 _ALIGNMENT = 128
 _MARGIN = 32  # values
-_CPU_TILE = 4096  # neurons
+_SHORTEST_TILE = 64  # neurons, on a CPU
 
 
 class StateArray(NamedTuple):
@@ -33,7 +32,7 @@ class StateArray(NamedTuple):
 class Layout:
     def __init__(self, plan: Plan, shape: Shape) -> None:
         self.kinds = tuple(dict.fromkeys(each.code for each in plan.populations))
-        self.padded = [padded(each.size, shape.padding) for each in plan.populations]
+        self.padded = [padded(each.size, shape.kernel.padding) for each in plan.populations]
         #: For each population, where each state array is.
         self.arrays: list[list[StateArray]] = []
         self.state_bytes = 0
@@ -53,7 +52,22 @@ class Layout:
         self.ring_size = self.ring_slots * self.ring_width
         if self.ring_size >= 2**31:
             raise CapacityError(f"{self.ring_width:,} receivers times {self.ring_slots:,} steps of delay exceed 2**31")
-        self.tiles = np.array(list(self._tiles(plan, shape)), structs.TILE)
+        self._tile_lengths = [
+            shape.kernel.padding
+            if shape.kernel.group
+            else max(padded(-(-each.size // shape.groups), 16), _SHORTEST_TILE)
+            for each in plan.populations
+        ]
+        self.tiles = np.concatenate([self._tiles(plan, number) for number in range(len(plan.populations))])
+        kernel = shape.kernel
+        is_chosen = kernel.is_resident or kernel.spreads_tiles
+        #: For each realization.
+        self.groups = (
+            shape.groups if is_chosen else max(padded(len(self.tiles) * WARP, kernel.group) // kernel.group, 1)
+        )
+        self.owns_targets, self.parts = kernel.owns_targets, self.groups if kernel.owns_targets else 1
+        # Work-items read a little beyond the end of the list.
+        self.list_capacity = (plan.neurons * shape.window + 2 * kernel.group) * kernel.owns_targets
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
         arrays = [1 + len(each.code.state) + len(each.code.tables) + len(each.links) for each in plan.populations]
         kind_of = {code: k for k, code in enumerate(self.kinds)}
@@ -68,12 +82,16 @@ class Layout:
         }.items():
             self.populations[name] = values
 
-    @staticmethod
-    def _tiles(plan: Plan, shape: Shape) -> Iterator[tuple[int, int, int]]:
-        for number, population in enumerate(plan.populations):
-            length = shape.padding if shape.group else population.size if shape.is_resident else _CPU_TILE
-            for first in range(0, 0 if population.code.is_idle else population.size, length):
-                yield number, first, min(first + length, population.size)
+    def _tiles(self, plan: Plan, number: int) -> Array:
+        population, length = plan.populations[number], self._tile_lengths[number]
+        firsts = np.arange(0, 0 if population.code.is_idle else population.size, length)
+        tiles = np.zeros(len(firsts), structs.TILE)
+        tiles["population"], tiles["first"], tiles["end"] = number, firsts, np.minimum(firsts + length, population.size)
+        return tiles
+
+    def ownership(self, population: int) -> tuple[int, int]:
+        """Its first tile and its tiles' length. Tile k belongs to part k % parts."""
+        return int(np.searchsorted(self.tiles["population"], population)), self._tile_lengths[population]
 
     def column(self, receiver: Receiver) -> int:
         return int(self._columns[receiver.population]) + receiver.number * self.padded[receiver.population]

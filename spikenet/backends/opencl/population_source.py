@@ -128,6 +128,7 @@ class CpuKind(_Kind):
             writer.define(plan.received(k, self.real), f"convert_{writer.type_name(self.real)}({sums})")
             writer.write(f"{sums} = 0;")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
+        writer.interleave([*code.advance, self.fired])
         fired = writer.per_neuron(self.fired)
         forms = "fired = {0}, spikes = -fired" if self.fired.type == BOOL else "spikes = {0}, fired = spikes != 0"
         writer.write(f"const intW {forms.format(fired)};")
@@ -196,6 +197,13 @@ class GpuKind(_Kind):
     def source(self) -> str:
         outer = self._writer(self._registers, 1)
         shared, writer = self._shared(outer), outer.nested()
+        # All of a work-item's neighbours are loaded first, so that they wait for memory together.
+        early, gather = outer.nested(), []
+        for k, each in enumerate(dict.fromkeys(x for x in self.code.gathered if x in self.varying)):
+            early.write(f"gathered{k}[k] = {early.value(each)};")
+            gather.append(f"{C_TYPES[each.type]} gathered{k}[PER_ITEM];")
+            writer.names[each] = f"gathered{k}[k]"
+        gather += ["EACH_NEURON {", *(f"    {line}" for line in early.take()), "}"] if gather else []
         for k in range(self.code.receivers):
             shared.append(f"TAKE_SUMS(sums{k}, inlet{k})")
             writer.define(plan.received(k, self.real), f"(real)sums{k}[k]")
@@ -205,6 +213,7 @@ class GpuKind(_Kind):
             "gpu_population",
             **self._common_slots(),
             shared=shared,
+            gather=gather,
             spike_type="bool" if self.fired.type == BOOL else "int",
             load=load,
             sample=sample,

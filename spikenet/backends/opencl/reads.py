@@ -1,4 +1,4 @@
-"""Which of its tables a piece of code reads in the simplest ways."""
+"""What a piece of code reads in the simplest ways, and how much it computes."""
 
 from functools import lru_cache
 
@@ -22,3 +22,10 @@ def single_values(code: Code) -> dict[int, int]:
     for table in tables:
         offsets[table], size = size, size + code.tables[table].itemsize
     return offsets
+
+
+@lru_cache(maxsize=256)
+def operations(code: Code) -> int:
+    """In a step without a spike."""
+    roots = [*code.advance, *([] if code.fired is None else [code.fired])]
+    return sum(1 for each in walk(roots) if each.args and each.op != "lookup") + 4 * (len(code.state) + code.receivers)

@@ -35,7 +35,9 @@ class _Growing:
 
 
 class Recorder:
-    def __init__(self, device: Device, plan: Plan) -> None:
+    def __init__(self, device: Device, plan: Plan, overrun: int) -> None:
+        """`overrun` is how many steps can still be logged once a halt is called for."""
+        self._overrun = overrun
         self._device, self._plan, self._rows = device, plan, len(plan.realizations)
         watched = plan.watched_by(plan.spikes + plan.counts)
         self._watched = [np.count_nonzero(watched[first:end]) for first, end in pairwise(plan.first_ids)]
@@ -50,10 +52,10 @@ class Recorder:
         self.size_log(plan)
 
     def size_log(self, plan: Plan) -> None:
-        """A realization halts once its log has passed the mark, and beyond the mark is room for the worst step."""
+        """A realization halts once its log has passed the mark, and beyond the mark is room for the worst to come."""
         worst = sum(int(n) * each.most_spikes for n, each in zip(self._watched, plan.populations, strict=True))
         self.mark = max(min(_LOG_EVENTS // self._rows, 2**12 * worst), worst)
-        self.capacity = self.mark + worst
+        self.capacity, self._worst = self.mark + worst * self._overrun, worst
         if self.capacity * self._rows >= 2**32:
             raise CapacityError(f"one step could have {worst * self._rows:,} spikes to record; the limit is 2**31")
         self.log.of_size(4 * self._rows * self.capacity)
@@ -79,8 +81,7 @@ class Recorder:
             for each, size in sizes
             if size and each.steps.stop > first
         ]
-        worst = max(self.capacity - self.mark, 1)
-        return min([*limits, max(2**32 // worst - 1, 1)])  # No count may overflow.
+        return min([*limits, max(2**32 // max(self._worst, 1) - 1, 1)])  # No count may overflow.
 
     def is_logging(self, steps: range) -> bool:
         return _overlap(self._plan.spikes + self._plan.counts, steps)

@@ -2,49 +2,63 @@
 
 from functools import lru_cache
 from math import gcd
-from typing import NamedTuple
 
 from ...algebra.expr import BOOL, F32, I32, I64, U32, Type, walk
 from ...plan import TIDY_EVERY, Code
 from .population_source import CpuKind, GpuKind
+from .shape import KernelShape
+from .synapse_tables import Storage
 from .templates import fill, program
-from .tuning import Shape
 from .writer import C_TYPES
 
 
-class Storage(NamedTuple):
-    real: Type
-    receiver: Type
-    #: Whether 16 bits hold any target's index in its population, and any neuron's in the network.
-    short_targets: bool
-    short_ids: bool
+def _banks(storage: Storage) -> dict[str, object]:
+    kinds = {"UNIFORM": ("target", storage.uniform_banks), "INDIVIDUAL": ("half_pair", storage.individual_banks)}
+    names = {kind: [f"{kind.lower()}{k}" for k in range(count)] for kind, (_, count) in kinds.items()}
+    definitions: dict[str, object] = {
+        "target": "ushort" if storage.target.itemsize == 2 else "uint",
+        "half_pair": C_TYPES[storage.half_pair],
+        "BANKS": ", ".join(name for each in names.values() for name in each),
+        "BANK_ARGUMENTS(alone)": ", ".join(
+            f"__global const {kinds[kind][0]} *alone {x}" for kind in kinds for x in names[kind]
+        ),
+    }
+    for kind, (*others, last) in names.items():
+        definitions[f"{kind}_BANK(k)"] = (
+            f"({''.join(f'(k) == {k} ? {name} : ' for k, name in enumerate(others))}{last})"
+        )
+    return definitions
 
 
 @lru_cache(maxsize=256)
-def step_source(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> str:
+def step_source(
+    kinds: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type, storage: Storage, short_ids: bool
+) -> str:
     has_totals = any(each.op == "total" for code in kinds for each in walk(code.roots))
     definitions: dict[str, object] = {
-        "real": C_TYPES[storage.real],
-        "receiver": C_TYPES[storage.receiver],
-        "target": "ushort" if storage.short_targets else "uint",
+        "real": C_TYPES[real],
+        "receiver": C_TYPES[receiver],
+        "HAS_RECEIVERS": any(code.receivers for code in kinds),
         "RESIDENT": shape.is_resident,
-        "SOLE_OWNER": shape.is_resident and not shape.group,
-        "WIDE_RECEIVERS": storage.receiver == I64,
+        "OWNS_TARGETS": shape.owns_targets,
+        "CAN_PERSIST": shape.can_persist,
+        "HAS_PTX": shape.has_ptx,
+        "WIDE_RECEIVERS": receiver == I64,
         "RING_SPACE": "__local" if shape.local_ring else "__global",
         "LANES": shape.lanes,
-        "BATCH": shape.batch,
         "TIDY_EVERY": TIDY_EVERY,
         "GROUP": shape.group,
         "HAS_TOTALS": has_totals,
         "LANE_SPACE": "__local" if shape.group else "__private",
     }
-    more, body = _gpu(kinds, shape, storage) if shape.group else _cpu(kinds, shape, storage)
-    return program(definitions | more, fill("step"), fill("totals") if has_totals else "", body)
+    more, body = _gpu(kinds, shape, real, short_ids) if shape.group else _cpu(kinds, shape, real, receiver)
+    shared = ["step", *(["windows"] * (not shape.is_resident)), *(["totals"] * has_totals)]
+    return program(definitions | _banks(storage) | more, *map(fill, shared), body)
 
 
-def _cpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[str, object], str]:
-    width, is_single = shape.width, storage.real == F32
-    vectors = {"real": storage.real, "receiver": storage.receiver, "int": I32, "uint": U32, "float": F32}
+def _cpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type) -> tuple[dict[str, object], str]:
+    width, is_single = shape.width, real == F32
+    vectors = {"real": real, "receiver": receiver, "int": I32, "uint": U32, "float": F32}
     definitions: dict[str, object] = {f"{name}W": f"{C_TYPES[type]}{width}" for name, type in vectors.items()}
     definitions |= {
         "WIDTH": width,
@@ -58,15 +72,16 @@ def _cpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[
         f"typedef {C_TYPES[type]}{width} loose_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));\n"
         for type in read_whole
     )
-    cases = [CpuKind(k, code, storage.real, width).source() for k, code in enumerate(kinds)]
+    cases = [CpuKind(k, code, real, width).source() for k, code in enumerate(kinds)]
     return definitions, "".join(loose) + fill("cpu_step", populations=cases)
 
 
-def _gpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[str, object], str]:
+def _gpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, short_ids: bool) -> tuple[dict[str, object], str]:
     definitions: dict[str, object] = {
-        "neuron_id": "ushort" if storage.short_ids else "uint",
+        "neuron_id": "ushort" if short_ids else "uint",
         "IS_COUPLED": any(code.shared for code in kinds),
-        "KEEPS_STATE": shape.is_resident and shape.one_round,
+        "KEEPS_STATE": shape.can_persist or (shape.is_resident and shape.one_round),
+        "SPREADS_TILES": shape.spreads_tiles,
         "CAPS_REGISTERS": bool(shape.registers),
         "PER_ITEM": shape.width,
         "RUN": gcd(shape.width, 4),
@@ -74,9 +89,9 @@ def _gpu(kinds: tuple[Code, ...], shape: Shape, storage: Storage) -> tuple[dict[
         "LOCAL_RING": shape.local_ring,
         "MANY_SPIKES": any(code.fired is not None and code.fired.type != BOOL for code in kinds),
     }
-    parts = [GpuKind(k, code, storage.real) for k, code in enumerate(kinds)]
-    return definitions, fill(
-        "gpu_step",
+    parts = [GpuKind(k, code, real) for k, code in enumerate(kinds)]
+    return definitions, fill("gpu_common") + fill(
+        "gpu_resident" if shape.is_resident else "gpu_stepped",
         registers=sorted({line for part in parts for line in part.declarations}),
         load=[part.load() for part in parts],
         store=[part.store() for part in parts],

@@ -1,4 +1,4 @@
-"""The structs of kernels/prelude.cl, as NumPy types."""
+"""The structs of kernels/prelude.cl and wiring.cl, as NumPy types."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ PLACE = _struct("", "offset stride")
 POPULATION = _struct("kind size padded first_id column first_place first_probe")
 TILE = _struct("population first end")
 LAUNCH = _struct(
-    "realizations neurons tiles ring_width ring_size first_turn log_capacity log_mark logging totals first_total zero",
+    "realizations neurons tiles ring_width ring_size first_turn log_capacity log_mark logging totals first_total window is_persistent patience groups list_capacity zero unused",
     "first_step",
 )
 PROGRESS = _struct("realization clock until stop_even stop_odd logged sick unused")
@@ -21,4 +21,13 @@ PROBE = _struct("first_due every count width low high", "samples columns")
 SEGMENT = _struct("start end route next")
 ROUTE = _struct("offset unused", "amount")
 
+_DRAWING = np.dtype([("numbers", np.float64, (8,)), ("key", np.uint32, (2,))])
+_PLACING = _struct(
+    "phase walk rows_are_targets has_weights has_delays rows pool lanes parts first_tile tile_length first_source "
+    "end_source column ring_width ring_slots lag is_uniform short_targets wide_amounts",
+    "factor first_cursor",
+)
+JOB = np.dtype([*((name, _DRAWING) for name in ("partners", "weights", "delays")), *_PLACING.descr])
+
+NOT_FINITE, ABANDONED = 1, 2
 LOGGED = 0x80000000

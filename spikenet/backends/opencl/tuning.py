@@ -1,85 +1,84 @@
-"""How a Plan is laid onto a device. No choice made here changes a result."""
+"""Picks the schedule and the kernel's shape, from rough costs that were measured on the tested devices."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import gcd
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from ...algebra.expr import BOOL, walk
+from ...algebra.expr import BOOL
+from ...errors import DeviceError
 from ...plan import Plan
-from .reads import plain_reads
+from .reads import operations, plain_reads
+from .shape import LONGEST_WINDOW, WARP, KernelShape, Shape, padded
 
-WARP = 32
 _REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
-_LIGHT_STEP = 120  # operations; a longer step needs more registers than a cap would leave it
+_LIGHT_STEP = 120  # operations
+_LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
+_ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
+_BACKUP_BYTES = 2**28
 
 
-@dataclass(frozen=True)
-class Shape:
-    schedule: str
-    #: How many neurons a work-item advances together: a CPU's vector, or a GPU's share of registers.
-    width: int
-    #: Work-items in a group; 0 picks the CPU's kernel.
-    group: int = 0
-    #: A resident group holds all its neurons at once.
-    one_round: bool = True
-    #: The receivers' length in local memory, if they are there.
-    local_ring: int = 0
-    #: How many work-items share one spike's synapses, and how many each loads before it delivers one.
-    lanes: int = 1
-    batch: int = 4
-    #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.
-    registers: int = 0
+class Work(NamedTuple):
+    """Of one realization in one step."""
 
-    @property
-    def build_options(self) -> tuple[str, ...]:
-        return (f"-cl-nv-maxrregcount={self.registers}",) if self.registers else ()
+    operations: float
+    events: float
 
-    @property
-    def is_resident(self) -> bool:
-        return self.schedule == "resident"
-
-    @property
-    def padding(self) -> int:
-        return self.width * WARP if self.group else 16
-
-    def ring_slots(self, plan: Plan) -> int:
-        """A group that consumes all input before it delivers any can reuse the slot at once."""
-        return plan.longest_lag + (0 if self.group and self.is_resident and self.one_round else 1)
+    @classmethod
+    def of(cls, plan: Plan) -> "Work":
+        total = sum(each.size * operations(each.code) / each.code.every + each.terms * 12 for each in plan.populations)
+        return cls(total, plan.synapses * _ASSUMED_ACTIVITY)
 
 
-def padded(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
+def _is_light(plan: Plan) -> bool:
+    return all(operations(each.code) < _LIGHT_STEP for each in plan.populations)
+
+
+def _window(plan: Plan) -> int:
+    """Windows need a copy of the state to fall back on, and gain nothing where a step is long anyway."""
+    is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < _BACKUP_BYTES
+    return min(plan.shortest_lag or LONGEST_WINDOW, LONGEST_WINDOW) if is_small else 1
 
 
 def choose_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+    if schedule == "persistent" and not is_tested_for_persistence(device):
+        raise DeviceError(
+            f"the persistent schedule lies outside the OpenCL standard, and is not tested on {device.name}"
+        )
     return cpu_shape(plan, device, schedule) if device.type == cl.device_type.CPU else gpu_shape(plan, device, schedule)
 
 
+def cpu_seconds(plan: Plan, cores: int, window: int) -> float:
+    work = Work.of(plan)
+    return (work.operations / 40e9 + work.events * 1e-9) / cores + (15e-6 / window if cores > 1 else 0)
+
+
 def cpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
-    if schedule == "auto":
-        # Sharing a realization costs a launch a step and an atomic a synapse, which only many idle cores repay.
-        operations = sum(each.size * len(walk(each.code.roots)) // each.code.every for each in plan.populations)
-        synapses = sum(len(each.targets) for each in plan.fanouts)
-        has_idle_cores = len(plan.realizations) * 2 <= device.max_compute_units
-        schedule = "stepped" if has_idle_cores and operations > max(4_000_000, 2 * synapses) else "resident"
-    return Shape(schedule, min(max(device.native_vector_width_float, 4), 16))
+    native = min(max(device.native_vector_width_float, 4), 16)
+    # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
+    width = native if _is_light(plan) or plan.elements < 32 else min(2 * native, 16)
+    groups, window = max(device.max_compute_units // len(plan.realizations), 1), _window(plan)
+    if schedule == "resident" or (schedule == "auto" and cpu_seconds(plan, groups, window) >= cpu_seconds(plan, 1, 1)):
+        return Shape(KernelShape(True, width))
+    return Shape(KernelShape(False, width, owns_targets=True), groups, window)
+
+
+def is_tested_for_persistence(device: Any) -> bool:
+    return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
 
 
 def _most_per_item(plan: Plan) -> int:
     words = max(
-        sum(type.itemsize for type in code.state)
-        + sum(each.type.itemsize for each in plain_reads(code) if each.op == "own")
+        sum(max(type.itemsize, 4) for type in code.state) + sum(4 for each in plain_reads(code) if each.op == "own")
         for code in {each.code for each in plan.populations}
     )
     return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
 
 
 def _tiles(plan: Plan, per_item: int) -> int:
-    return sum(
-        padded(each.size, per_item * WARP) // (per_item * WARP) for each in plan.populations if not each.code.is_idle
-    )
+    length = per_item * WARP
+    return max(sum(padded(each.size, length) // length for each in plan.populations if not each.code.is_idle), 1)
 
 
 def _list_bytes(plan: Plan) -> int:
@@ -88,41 +87,103 @@ def _list_bytes(plan: Plan) -> int:
     return (2 if plan.neurons <= 2**16 else 4) + (4 if counts else 0)
 
 
+def _row_length(plan: Plan) -> float:
+    """Of a typical segment."""
+    merged: dict[int, int] = {}
+    for each in plan.fanouts:
+        merged[each.source] = max(merged.get(each.source, 0), 0 if each.is_uniform else each.rows)
+    return plan.synapses / max(sum(each.rows for each in plan.fanouts if each.is_uniform) + sum(merged.values()), 1)
+
+
+def _lanes(synapses: float, least: int, group: int) -> int:
+    """Enough to take them in one pass, at four for each work-item."""
+    return gcd(1 << (max(int(synapses * 5 / 16) + 1, least) - 1).bit_length(), group)
+
+
+class _Gpu:
+    def __init__(self, plan: Plan, device: Any) -> None:
+        self.plan, self.device, self.rows, self.units = plan, device, len(plan.realizations), device.max_compute_units
+        self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
+        self.room = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
+        self.most = max(min(_most_per_item(plan), self.room // (self.largest * _list_bytes(plan))), 1)
+        self.is_nvidia = "cl_nv_compiler_options" in device.extensions
+
+    def fitting(self, groups: int) -> list[int]:
+        """The shares of registers with which so many groups hold all neurons."""
+        return [k for k in range(1, self.most + 1) if _tiles(self.plan, k) * WARP <= self.largest * groups]
+
+    def resident(self) -> Shape:
+        plan, fitting = self.plan, self.fitting(1)
+        if not fitting:
+            lanes = _lanes(_row_length(plan), WARP, self.largest)
+            return Shape(KernelShape(True, min(self.most, 4), self.largest, lanes, one_round=False))
+        # In an ensemble, smaller groups share a unit, so that one computes while another waits for its synapses.
+        is_ensemble = self.rows > self.units
+        per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2)) if is_ensemble else fitting[0]
+        wanted = max(_tiles(plan, per_item) * WARP, WARP if is_ensemble else 256)
+        group = min(1 << (wanted - 1).bit_length(), self.largest)
+        registers = 64 if is_ensemble and _is_light(plan) and self.is_nvidia else 0
+        kernel = KernelShape(True, per_item, group, _lanes(_row_length(plan), WARP, group), registers=registers)
+        columns = sum(each.code.receivers * padded(each.size, kernel.padding) for each in plan.populations)
+        length = padded(max(plan.longest_lag * columns, 1), 256)
+        fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.room
+        return Shape(replace(kernel, local_ring=length) if fits else kernel)
+
+    def one_wave(self) -> Shape | None:
+        """No more groups than run at once."""
+        plan, groups = self.plan, self.units // self.rows
+        if not groups or not (fitting := self.fitting(groups)):
+            return None
+        tiles, row = _tiles(plan, fitting[0]), _row_length(plan)
+        groups = min(groups, tiles)
+        group = self.largest if plan.synapses else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
+        owns_targets = groups > 1 and row / groups >= _LONG_SHARE
+        lanes = _lanes(row / groups, 1, group) if owns_targets else _lanes(row, WARP, group)
+        can_persist = is_tested_for_persistence(self.device)
+        kernel = KernelShape(
+            False, fitting[0], group, lanes, owns_targets=owns_targets, can_persist=can_persist, has_ptx=can_persist
+        )
+        return Shape(kernel, groups, _window(plan), can_persist)
+
+    def many_waves(self) -> Shape:
+        plan, group = self.plan, min(self.largest, 256 if self.plan.synapses else 128)
+        per_item = max(k for k in (1, 2, 4) if k <= self.most)
+        # Left alone, the compiler spends registers on a long step until too few work-items fit to hide any wait.
+        is_one_long_step = not _is_light(plan) and sum(not each.code.is_idle for each in plan.populations) == 1
+        kernel = KernelShape(
+            False,
+            per_item,
+            group,
+            _lanes(_row_length(plan), WARP, group),
+            registers=96 * (is_one_long_step and self.is_nvidia),
+        )
+        return Shape(kernel, window=_window(plan))
+
+    def seconds(self, shape: Shape) -> float:
+        """For one step of all realizations."""
+        work, kernel = Work.of(self.plan), shape.kernel
+        on_one_unit = work.operations / 200e9 + work.events / (8e9 if kernel.local_ring else 1.5e9)
+        if kernel.is_resident:
+            waits = (0.7e-6 if kernel.local_ring else 1.5e-6) * (
+                1 if kernel.one_round else _tiles(self.plan, kernel.width) / 32
+            )
+            return (waits + on_one_unit) * max(self.rows / self.units, 1)
+        meeting = (2.5e-6 if shape.is_persistent else 8e-6) / shape.window
+        return (
+            meeting
+            + 0.5e-6
+            + on_one_unit * self.rows / (shape.groups * self.rows if kernel.spreads_tiles else self.units)
+        )
+
+
 def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
-    shape = _gpu_groups(plan, device, schedule)
-    return replace(shape, lanes=_lanes(plan, shape))
-
-
-def _gpu_groups(plan: Plan, device: Any, schedule: str) -> Shape:
-    largest = min(device.max_work_group_size, 1024) // WARP * WARP
-    room = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
-    most = max(min(_most_per_item(plan), room // (largest * _list_bytes(plan))), 1)
-    fitting = [k for k in range(1, most + 1) if _tiles(plan, k) * WARP <= largest]
-    if schedule == "stepped" or (schedule == "auto" and not fitting):
-        crowded = plan.elements * len(plan.realizations) > 2048 * device.max_compute_units
-        return Shape("stepped", min(most, 4) if crowded else 1, min(largest, 256))
-    if not fitting:
-        return Shape("resident", min(most, 4), largest, one_round=False)
-    if is_ensemble := len(plan.realizations) > device.max_compute_units:
-        # Smaller groups share a unit, so that one computes while another waits for its synapses.
-        per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2))
-        group = max(_tiles(plan, per_item), 1) * WARP
-    else:
-        per_item = fitting[0]
-        group = min(max(_tiles(plan, per_item) * WARP, 256), largest)
-    shape = Shape("resident", per_item, min(1 << (group - 1).bit_length(), largest))
-    is_light = all(len(walk(code.roots)) < _LIGHT_STEP for code in {each.code for each in plan.populations})
-    if is_ensemble and is_light and "cl_nv_compiler_options" in device.extensions:
-        shape = replace(shape, registers=64)
-    ring = shape.ring_slots(plan) * sum(p.code.receivers * padded(p.size, shape.padding) for p in plan.populations)
-    length = padded(max(ring, 1), 256)
-    fits = length * plan.receiver_type.itemsize + shape.group * per_item * _list_bytes(plan) <= room
-    return replace(shape, local_ring=length) if fits else shape
-
-
-def _lanes(plan: Plan, shape: Shape) -> int:
-    """Enough to take a typical row in one pass."""
-    synapses = sum(len(each.targets) for each in plan.fanouts)
-    rows = sum(int((each.starts[1:] > each.starts[:-1]).sum()) for each in plan.fanouts)
-    wanted = max(synapses * 5 // (4 * shape.batch * max(rows, 1)), WARP)
-    return gcd(1 << (wanted - 1).bit_length(), shape.group)
+    gpu = _Gpu(plan, device)
+    if schedule == "resident":
+        return gpu.resident()
+    shared = gpu.one_wave()
+    if schedule == "persistent" and shared is None:
+        raise DeviceError(f"this network is too large for the persistent schedule on {device.name}")
+    shared = shared or gpu.many_waves()
+    if schedule == "auto":
+        return min((gpu.resident(), shared), key=gpu.seconds)
+    return replace(shared, is_persistent=schedule == "persistent")

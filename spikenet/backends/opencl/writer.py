@@ -84,6 +84,19 @@ class Writer:
                 self.define(each, self._operation(each))
         return self.names[root]
 
+    def interleave(self, roots: Iterable[Expr]) -> None:
+        """Write independent chains, such as several exponentials, side by side.
+
+        A CPU looks only so far ahead, and one after another they leave most of its arithmetic units idle.
+        """
+        nodes = walk(roots, self.names)
+        height = dict.fromkeys(nodes, 0)
+        for each in reversed(nodes):
+            for arg in () if each in self.names else each.args:
+                height[arg] = max(height[arg], height[each] + 1)
+        for each in sorted(nodes, key=lambda each: -height[each]):
+            self.value(each)
+
     def _loop(self, each: Expr) -> None:
         count, *outside = each.args
         inner_names = {captured(k, arg.type): self.names[arg] for k, arg in enumerate(outside)}

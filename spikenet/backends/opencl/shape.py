@@ -1,0 +1,70 @@
+"""How a Plan is laid onto a device. No choice made here changes a result."""
+
+from dataclasses import dataclass
+
+from ...plan import Plan
+
+WARP = 32
+LONGEST_WINDOW = 32  # steps; a list entry has five bits for them
+
+
+def padded(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+@dataclass(frozen=True)
+class KernelShape:
+    """What the kernel's source depends on."""
+
+    is_resident: bool
+    #: How many neurons a work-item advances together: a CPU's vector, or a GPU's share of registers.
+    width: int
+    #: Work-items in a group; 0 picks the CPU's kernel.
+    group: int = 0
+    #: How many work-items share one spike's synapses.
+    lanes: int = 1
+    #: A resident group holds all its neurons at once.
+    one_round: bool = True
+    #: The receivers' length in local memory, if they are there.
+    local_ring: int = 0
+    #: Each group delivers all spikes to its own neurons, not its own spikes to all. A stepped CPU always does.
+    owns_targets: bool = False
+    #: It has the barrier across groups, and whether that is written in NVIDIA's PTX.
+    can_persist: bool = False
+    has_ptx: bool = False
+    #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.
+    registers: int = 0
+
+    @property
+    def build_options(self) -> tuple[str, ...]:
+        return (f"-cl-nv-maxrregcount={self.registers}",) if self.registers else ()
+
+    @property
+    def padding(self) -> int:
+        return self.width * WARP if self.group else 16
+
+    @property
+    def spreads_tiles(self) -> bool:
+        """Tiles are dealt round the groups, so that each gets a share of the busy populations."""
+        return self.owns_targets or self.can_persist
+
+
+@dataclass(frozen=True)
+class Shape:
+    kernel: KernelShape
+    #: For each realization, where tiles are spread; otherwise there are as many as the tiles need.
+    groups: int = 1
+    #: Steps between two meetings of the groups.
+    window: int = 1
+    is_persistent: bool = False
+
+    @property
+    def schedule(self) -> str:
+        return "resident" if self.kernel.is_resident else "persistent" if self.is_persistent else "stepped"
+
+    def ring_slots(self, plan: Plan) -> int:
+        """Where all input is consumed before any is delivered, a slot can be used again at once."""
+        kernel = self.kernel
+        if kernel.owns_targets:
+            return max(plan.longest_lag, self.window)
+        return plan.longest_lag + (0 if kernel.group and kernel.is_resident and kernel.one_round else self.window)

@@ -1,0 +1,88 @@
+// Draws synapses from a recipe, once to survey them, once to count them, and once to store them.
+// backends/opencl/structs.py mirrors the structs.
+
+typedef struct { double numbers[8]; uint key0, key1; } Drawing;
+
+enum { ALL, GAPS, DRAWS };
+enum { SURVEY, COUNT, STORE };
+
+typedef struct {
+    Drawing partners, weights, delays;
+    long factor;
+    ulong first_cursor;
+    uint phase, walk, rows_are_targets, has_weights, has_delays;
+    uint rows, pool, lanes;              // `lanes` work-items share a row
+    uint parts, first_tile, tile_length;  // who owns which target
+    uint first_source, end_source;       // of those in the bank at hand
+    uint column, ring_width, ring_slots, lag, is_uniform, short_targets, wide_amounts;
+} Job;
+
+#define FORMULA(name) \
+    INLINE void name(__global const Drawing *drawing, uint row, uint position, uint avoided, double *values)
+
+$formulas
+
+// `totals` gets the count, the heaviest weight and the longest delay; then each target's gains and its losses.
+__kernel void wire(__global const Job *job, __global const int *row_ids, __global const int *partner_ids,
+                   __global const int *avoiding, __global const uint *degrees, __global long *totals,
+                   __global uint *cursors, __global uchar *bank) {
+    const uint row = get_global_id(0) / job->lanes;
+    if (row >= job->rows) return;
+    const uint avoided = avoiding[row], phase = job->phase, walk = job->walk;
+    const uint end = walk == DRAWS ? degrees[row] : job->pool;
+    double drawn[2], reached = -1, heaviest = 0, longest = 0;
+    uint count = 0;
+    for (uint k = get_global_id(0) % job->lanes; k < end; k += job->lanes) {
+        uint partner = k, position = k;
+        if (walk == DRAWS || (walk == GAPS && k % 2 == 0)) partners(&job->partners, row, walk == GAPS ? k / 2 : k, avoided, drawn);
+        if (walk == GAPS && (reached += k % 2 ? drawn[1] : drawn[0]) >= end) break;
+        if (walk != ALL) partner = walk == GAPS ? reached : drawn[0];
+        if (partner == avoided) continue;
+        if (walk != DRAWS) position = walk == GAPS ? count : k - (k > avoided);
+        count++;
+
+        const uint source = job->rows_are_targets ? partner_ids[partner] : row_ids[row];
+        const uint target = job->rows_are_targets ? row_ids[row] : partner_ids[partner];
+        if (phase != SURVEY && (source < job->first_source || source >= job->end_source)) continue;
+        double weight = 1, delay = 0;
+        if (phase != COUNT && job->has_weights) weights(&job->weights, row, position, 0, &weight);
+        if (phase != COUNT && job->has_delays) delays(&job->delays, row, position, 0, &delay);
+        if (phase == SURVEY) {
+            atom_add(totals + 2 + 2 * (job->rows_are_targets ? row : partner) + (weight < 0), (long)fabs(weight));
+            heaviest = fmax(heaviest, fabs(weight)), longest = fmax(longest, delay);
+            continue;
+        }
+        const uint part = (job->first_tile + target / job->tile_length) % job->parts;
+        const size_t at = atomic_inc(cursors + job->first_cursor + (size_t)source * (job->parts + 1) + part);
+        if (phase == COUNT) continue;
+        const uint offset = ((uint)delay + job->lag) % job->ring_slots * job->ring_width + job->column + target;
+        const long amount = (long)weight * job->factor;
+        if (job->is_uniform && job->short_targets) ((__global ushort *)bank)[at] = target;
+        else if (job->is_uniform) ((__global uint *)bank)[at] = target;
+        else if (job->wide_amounts) ((__global long2 *)bank)[at] = (long2)(offset, amount);
+        else ((__global int2 *)bank)[at] = (int2)(offset, amount);
+    }
+    if (phase == SURVEY) {  // Floats that are not negative are in the order of their bits.
+        atom_add(totals, (long)count);
+        atomic_max((__global int *)(totals + 1), as_int((float)heaviest));
+        atomic_max((__global int *)(totals + 1) + 1, as_int((float)longest));
+    }
+}
+
+// Counts the sources of `count` pairs, drawn with the counters from `first` on.
+__kernel void tally(__global const Job *job, __global const int *avoiding, ulong first, uint count, __global uint *degrees) {
+    if (get_global_id(0) >= count) return;
+    const ulong number = first + get_global_id(0);
+    double pair[2];
+    partners(&job->partners, number >> 32, (uint)number, 0, pair);
+    if (avoiding[(uint)pair[0]] != (int)pair[1]) atomic_inc(degrees + (uint)pair[0]);
+}
+
+__kernel void draw_values(__global const Job *job, __global const uint *rows, __global const uint *positions,
+                          __global double *values) {
+    const size_t k = get_global_id(0);
+    double drawn[2];
+    if (k >= (size_t)job->rows * job->pool) return;
+    partners(&job->partners, rows[k / job->pool], positions[k % job->pool], 0, drawn);
+    values[k] = drawn[0];
+}

@@ -1,0 +1,61 @@
+"""Where a population's neurons are, and expressions in the distance between two of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..algebra.expr import F64, Array, Expr, cast, literal, substitute, symbols
+from ..equations.symbols import Draw
+from ..equations.system import Equations
+from ..errors import EquationError, InputError, UnitError
+from ..quantities import Unit, magnitude, scalar, shown, unit_named
+
+MICROMETER = unit_named("um")
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """In µm."""
+
+    #: Indexed [neuron, axis]; None if they are drawn, evenly within the box.
+    positions: Array | None
+    box: Array | None
+    #: For each axis, the length after which it wraps round, or infinity.
+    periods: Array
+
+    @classmethod
+    def of(cls, size: int, positions: Any, box: Any, periodic: Any, what: str) -> Self:
+        if positions is None and box is None:
+            raise InputError(f"{what} needs positions, or a box in which to draw them")
+        sides = None if box is None else magnitude(box, MICROMETER, f"the box of {what}").reshape(-1)
+        places = None if positions is None else magnitude(positions, MICROMETER, f"the positions of {what}")
+        places = places[:, None] if places is not None and places.ndim == 1 else places
+        axes = len(sides) if sides is not None else np.shape(places)[-1] if np.ndim(places) else 0
+        if not 1 <= axes <= 3 or (places is not None and places.shape != (size, axes)):
+            raise InputError(
+                f"{what} needs positions indexed [{size} neurons, 1 to 3 axes], and a box with as many sides"
+            )
+        if np.shape(periodic) not in ((), (axes,)) or (sides is None and np.any(periodic)):
+            raise InputError(
+                f"periodic edges of {what} need a box, and one truth value or {axes}, not {shown(periodic)}"
+            )
+        if sides is not None and sides.min() <= 0:
+            raise InputError(f"the box of {what} must have positive sides, not {shown(box)}")
+        return cls(places, sides, np.where(periodic, np.full(axes, np.inf) if sides is None else sides, np.inf))
+
+
+def in_distance(text: str, unit: Unit, parameters: Mapping[str, Any] | None, what: str) -> Expr:
+    """An expression in `d`, `rand()` and `randn()`."""
+    equations = Equations("", parameters or {}, {"d": MICROMETER})
+    term = equations.term(text, what, "")
+    if not term.fits(unit.dimension):
+        raise UnitError(f"{what} needs {unit}, but {text!r} is in {term.dimension}")
+    numbers = {
+        name: literal(scalar(value, equations.units[name], name)) for name, value in equations.parameters.items()
+    }
+    expr = substitute(cast(term.expr, F64), numbers)
+    if any(name != "d" and not isinstance(name, Draw) for name in symbols(expr)):
+        raise EquationError(f"{what} can read only the distance d, rand() and randn(), unlike {text!r}")
+    return expr

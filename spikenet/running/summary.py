@@ -1,0 +1,33 @@
+"""A simulation's account of itself."""
+
+from dataclasses import dataclass
+
+from ..backends.engine import Engine
+from ..memory import size_text
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    network: str
+    device: str
+    schedule: str
+    layout: str
+    #: Bytes on the device, by buffer.
+    memory: dict[str, int]
+
+    def __repr__(self) -> str:
+        lines = [f"network   {self.network}", f"device    {self.device}", f"schedule  {self.schedule}: {self.layout}"]
+        if self.memory:
+            lines.append(f"memory    {size_text(sum(self.memory.values()))}")
+            lines += [f"  {size_text(size):>10}  {name}" for name, size in self.memory.items() if size]
+        return "\n".join(lines)
+
+
+def summary_of(engine: Engine) -> Summary:
+    plan = engine.plan
+    kinds = {each.code for each in plan.populations if not each.code.is_idle}
+    network = (
+        f"{plan.elements:,} neurons and junctions of {len(kinds)} kind(s), {plan.synapses:,} synapses, "
+        f"{len(plan.realizations):,} realization(s), {plan.real}"
+    )
+    return Summary(network, engine.device_name, engine.schedule, *engine.details())
