@@ -1,4 +1,4 @@
-"""The Vogels-Abbott network with Hodgkin-Huxley-type cells: benchmark 3 of Brette et al. (2007). It fires at about 37 Hz."""
+"""The Vogels-Abbott network with Hodgkin-Huxley-type cells: benchmark 3 of Brette et al. (2007), at about 37 Hz."""
 
 from typing import Any
 

@@ -1,7 +1,7 @@
 """Potjans and Diesmann's (2014) square millimetre of cortex: 77,169 neurons and 299 million synapses.
 
 The parameters are those of the reference implementation, INM-6/microcircuit-PD14-model. `scale` thins the neurons and
-keeps each one's number of inputs, so the rates stay close to the full model's.
+keeps each one's number of inputs, so the rates stay near the full model's down to about 0.2.
 """
 
 from decimal import Decimal

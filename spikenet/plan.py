@@ -144,7 +144,7 @@ TOTAL_LANES = 256
 
 @dataclass(frozen=True, eq=False)
 class Total:
-    """A sum over neurons. The k-th goes to lane k % 256, lane l to column l % 16, and the columns to the total, in turn."""
+    """A sum over neurons, in turn: the k-th goes to lane k % 256, lane l to column l % 16, the columns to the total."""
 
     link: Link
     neurons: Array

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple, Protocol, Self
+from typing import Literal, Protocol, Self
 
 from .algebra.expr import F64, U32, Array, Expr, literal, symbol
 from .algebra.random import Key, Words, philox
@@ -57,7 +57,8 @@ class Recipe:
     mean_degree: float
 
 
-class Survey(NamedTuple):
+@dataclass(frozen=True)
+class Survey:
     """What must be known of a recipe's synapses before there is a place for them."""
 
     count: int

@@ -6,14 +6,18 @@ from statistics_of import rate_and_cv
 from test_cells import VALUES
 
 from spikenet.networks import (
+    brunel,
     coba,
     cobahh,
     cuba,
     gated_block,
     gated_sheet,
+    izhikevich,
+    microcircuit,
     noble_reentry,
     pacemaker,
     reverberation,
+    spatial_sheet,
     wang_buzsaki,
 )
 from spikenet.units import ms, nS, second
@@ -80,7 +84,7 @@ def test_neurons_pace_the_tissue(fast):
     wave = result.spikes("tissue")
     near, far = (wave.times[wave.ids == cell] for cell in (0, 1023))
     assert len(volleys) == len(near) >= 3 and len(far) >= len(near) - 1
-    assert (0 < near - volleys).all() and (near - volleys < 15).all() and far[0] > near[0] + 50
+    assert (near - volleys > 0).all() and (near - volleys < 15).all() and far[0] > near[0] + 50
     assert len(fast(pacemaker.build(weight=0 * nS)).run(400 * ms).spikes("tissue")) == 0
 
 
@@ -92,3 +96,54 @@ def test_gamma_rhythm(fast):
     frequency, depth = rhythm()
     assert 30 <= frequency <= 50
     assert depth > 3 * rhythm(g_syn=0 * wang_buzsaki.DENSITY, g_gap=0 * nS, spread=0.1)[1]
+
+
+def spectral_peak(spikes, start, stop):
+    """Of the population's rate below 1 kHz, in Hz, from stretches of 500 ms, smoothed since single bins are noisy."""
+    counts = np.bincount(spikes.steps, minlength=10 * stop + 1)[10 * start + 1 :].reshape(-1, 5000)
+    power = (np.abs(np.fft.rfft(counts - counts.mean())) ** 2).mean(axis=0)[:500]
+    return 2 * np.convolve(power, np.hanning(15), "same").argmax()
+
+
+@pytest.mark.parametrize(
+    ("regime", "window", "rate", "cv", "peak"),
+    [
+        ("A", 500, (332, 335), (0, 0.01), (664, 668)),
+        ("B", 1000, (57, 61), (0.74, 0.9), (176, 190)),
+        ("C", 1000, (36.5, 38.2), (0.39, 0.45), (110, 145)),
+        ("D", 3000, (5.2, 6.5), (0.63, 0.72), (18, 28)),
+    ],
+)
+def test_brunel(fast, regime, window, rate, cv, peak):
+    result = fast(brunel.build(regime), seed=1).run((200 + window) * ms, progress=False)
+    measured = (*rate_and_cv(result, "cells", skip=200), spectral_peak(result.spikes("cells"), 200, 200 + window))
+    assert all(low <= value <= high for value, (low, high) in zip(measured, (rate, cv, peak), strict=True)), measured
+
+
+def test_izhikevich(fast):
+    result = fast(izhikevich.build(), seed=1).run(2 * second)
+    for name in ("excitatory", "inhibitory"):
+        assert 6.8 < (result.spikes(name).times <= 1000).sum() / result.catalog.populations[name] < 8.3
+    assert 0.35 < rate_and_cv(result, "excitatory")[1] < 0.47
+
+
+@pytest.mark.parametrize("drive", ["poisson", "dc"])
+def test_the_microcircuit_at_a_fifth_of_its_neurons(fast, drive):
+    """Each pair then shares more of its input, which moves the rates a little."""
+    result = fast(microcircuit.build(0.2, drive, thalamus=True)).run(720 * ms, progress=False)
+    times = [result.spikes(name).times for name in microcircuit.NAMES]
+    sizes = [result.catalog.populations[name] for name in microcircuit.NAMES]
+    rates = np.array([((each > 200) & (each <= 700)).sum() / 0.5 for each in times]) / sizes
+    print(rates, [((x > 700) & (x <= 705)).sum() / n / 0.005 for x, n in zip(times, sizes)])
+    np.testing.assert_allclose(rates, [0.903, 2.965, 4.414, 5.876, 7.569, 8.633, 1.105, 7.829], rtol=0.35)
+    assert ((times[3] > 700) & (times[3] <= 705)).sum() / sizes[3] / 0.005 > 2 * rates[3]
+
+
+def test_neighbours_fire_together_on_the_spatial_sheet(fast):
+    sim = fast(spatial_sheet.build())
+    spikes, places = sim.run(1 * second).spikes("excitatory"), sim.positions("excitatory")
+    patches = (places[spikes.ids] // 100).astype(int)
+    counts = np.histogramdd((*patches.T, spikes.times), (20, 20, 40), [(0, 20), (0, 20), (200, 1000)])[0]
+    counts -= counts.mean(axis=2, keepdims=True)
+    near, far = (np.corrcoef(counts.ravel(), np.roll(counts, shift, 0).ravel())[0, 1] for shift in (1, 10))
+    assert near > 0.2 and abs(far) < 0.1

@@ -7,7 +7,7 @@ from time import perf_counter
 from protocol import SETTINGS, serve
 
 os.environ["PYNEST_QUIET"] = "1"
-import nest  # noqa: E402
+import nest
 
 nest.verbosity = nest.VerbosityLevel.ERROR
 nest.set(resolution=0.1, local_num_threads=2)

@@ -48,7 +48,8 @@ def economized(series: Sequence[Fraction], reach: Fraction) -> list[float]:
     """One term shorter, and nearly as good within `reach` of zero: the last is traded for a Chebyshev polynomial."""
     older, chebyshev = [Fraction(1)], [Fraction(0), 1 / reach]
     while len(chebyshev) < len(series):
-        older, chebyshev = chebyshev, [2 * a / reach - b for a, b in zip([0, *chebyshev], [*older, 0, 0], strict=True)]
+        terms = zip([Fraction(0), *chebyshev], [*older, Fraction(0), Fraction(0)], strict=True)
+        older, chebyshev = chebyshev, [2 * a / reach - b for a, b in terms]
     return [float(a - b * series[-1] / chebyshev[-1]) for a, b in zip(series[:-1], chebyshev, strict=False)]
 
 

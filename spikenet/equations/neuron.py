@@ -61,15 +61,17 @@ class Neuron(Model):
         self.method()
 
     def extended(self, equations: str, parameters: Mapping[str, Any] | None = None) -> "Neuron":
-        """This model with more equations. One that defines a parameter or plain variable of the model takes its place."""
+        """This model with more equations. One that defines a parameter or a plain variable takes its place."""
         defined = {defined_name(each) for each in text.definitions(equations)}
-        old = self.definition
+        old: dict[str, Any] = self.definition
         kept = [
             each.text
             for each in text.definitions(old["equations"])
             if "=" in each.text or defined_name(each) not in defined
         ]
         inherited = {name: value for name, value in (old["parameters"] or {}).items() if name not in defined}
-        return Neuron(
-            **old | {"equations": "\n".join([*kept, equations]), "parameters": inherited | dict(parameters or {})}
-        )
+        new: dict[str, Any] = {
+            "equations": "\n".join([*kept, equations]),
+            "parameters": inherited | dict(parameters or {}),
+        }
+        return Neuron(**old | new)

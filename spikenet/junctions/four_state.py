@@ -14,8 +14,8 @@ from .markov import GATING_INTERVAL, markov_chain
 
 @dataclass(frozen=True)
 class Hemichannel:
-    """With x = polarity * (u - v0) for its own share u of the voltage, it closes at `rate * exp(a_beta * x)` and opens at
-    `rate * exp(-a_alpha * x)`, but neither faster than `cap`. Only the ratios of the conductances matter.
+    """With x = polarity * (u - v0) for its own share u of the voltage, it closes at `rate * exp(a_beta * x)` and opens
+    at `rate * exp(-a_alpha * x)`, but neither faster than `cap`. Only the ratios of the conductances matter.
     """
 
     rate: Any

@@ -20,7 +20,7 @@ def markov_chain(
 ) -> Junction:
     """The average over many channels, each of which hops between states.
 
-    `conductances` gives an expression for each state's conductance, and `rates[source, target]` one for each transition.
+    `conductances` gives an expression for each state's conductance, and `rates[source, target]` each transition's.
     They can read `vj`, the `parameters`, and further `equations`. State X has the probability `p_X`. The first state's
     is what the others leave of 1; the others are variables, which start stationary.
     """

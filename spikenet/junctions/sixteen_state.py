@@ -22,7 +22,7 @@ _ITERATIONS = 4
 @dataclass(frozen=True)
 class Gate:
     """With K = exp(a * (polarity * u - v0)) for its own share u of the voltage, it closes at `rate * K / (1 + K)` and
-    opens at `rate / (1 + K)`. Its conductance is `g_open` or `g_closed`, times `exp(u / rectification)` if that is given.
+    opens at `rate / (1 + K)`. Its conductance is `g_open` or `g_closed`, times `exp(u / rectification)` if given.
     A closed slow gate does not conduct, whatever its `g_closed`.
     """
 
@@ -58,7 +58,7 @@ def _shares(state: str, gates: list[Gate]) -> tuple[list[str], str, list[str]]:
 def SixteenState(g_open: Any, fast: Any, slow: Any, *, every: Any = GATING_INTERVAL) -> Junction:
     """The 16-state model. `fast` and `slow` are each a `Gate`, or a pair of them for side 1 and side 2.
 
-    `g_open` is the conductance with everything open. A state's letters, O or C, are those of fast1, slow1, slow2, fast2.
+    `g_open` is the conductance with everything open. A state's letters, O or C, stand for fast1, slow1, slow2, fast2.
     """
     pairs = [each if isinstance(each, tuple | list) else (each, each) for each in (fast, slow)]
     if any([type(gate) for gate in pair] != [Gate, Gate] for pair in pairs):

@@ -49,7 +49,7 @@ class Binder:
 
     def link(self, population: int, state_name: str, every: int = 1) -> int:
         self.links.setdefault(plan.Link(population, state_name), every)
-        return list(self.links).index((population, state_name))
+        return list(self.links).index(plan.Link(population, state_name))
 
     def remembered(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
         """So that one table serves all who need it."""

@@ -154,7 +154,7 @@ class ListedJunctions(JunctionSet):
 
     def __init__(self, coupling: Coupling, numbers: Mapping[str, int], setting: Setting) -> None:
         pre, post = draw_pairs(coupling, setting)
-        listed = [getattr(value, "values", value) for _, value in sorted(coupling.declared.values.items())]
+        listed: list[Any] = [getattr(value, "values", value) for _, value in sorted(coupling.declared.values.items())]
         ties = [each.reshape(-1, len(pre))[0] for each in listed if np.shape(each)[-1:] == pre.shape and len(pre) > 1]
         order = np.lexsort([*ties, post, pre])
         self._ends = (pre[order], post[order])

@@ -29,7 +29,7 @@ class Incidence:
             binder.read(Field.fixed(each), I32)
             for each in (counts, np.minimum(np.cumsum(counts) - counts, max(len(self.edges) - 1, 0)))
         )
-        entry = start + select(plan.TERM < count, plan.TERM, 0)
+        entry = start + select(count > plan.TERM, plan.TERM, 0)
 
         def read(field: Field, type: np.dtype[np.generic]) -> Expr:
             if not field.values.size:

@@ -1,4 +1,4 @@
-"""Which variables would lose their increments to rounding in float32. Any that is not shown to be quick counts as slow."""
+"""Which variables would lose their increments to rounding in float32. Any not shown to be quick counts as slow."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce

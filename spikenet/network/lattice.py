@@ -14,7 +14,7 @@ from .wiring import Wiring
 
 
 class Lattice(Wiring):
-    """A chain, sheet or block of cells, each joined to its nearest neighbours. Cell k lies at `unravel_index(k, shape)`.
+    """A chain, sheet or block of cells, each joined to its nearest neighbours. Cell k is at `unravel_index(k, shape)`.
 
     `lattice[10:20, 5]` gives the indices of a region. A `hexagonal` sheet has six neighbours: its odd rows (those with
     an odd second index) are shifted by half a cell. `periodic` is one truth value, or one for each axis. Cells where
@@ -85,7 +85,8 @@ class Lattice(Wiring):
             places = [places[0] + places[1] % 2 - (direction == 2), places[1] + 1]
         else:
             places[direction] = places[direction] + 1
-        index, present = np.zeros((), np.int32), np.ones((), bool)
+        index: Array = np.zeros((), np.int32)
+        present: Array = np.ones((), bool)
         for place, side, wraps in zip(places, self.shape, self.periodic, strict=True):
             index, present = index * np.int32(side) + place % side, present & (wraps | ((place >= 0) & (place < side)))
         index = index.ravel()

@@ -124,7 +124,7 @@ class Network:
         self_connections: bool = True,
         name: str | None = None,
     ) -> Sum:
-        """Graded synapses: on each step, the plain `variable` of each target is the weighted sum of its sources' `source`."""
+        """Graded synapses: each step, a target's plain `variable` is the weighted sum of its sources' `source`."""
         sources, targets = self.select(pre), self.select(post)
         source, variable = self._watched_variable(sources, source), self._summed_variable(targets, variable)
         if sources.population is targets.population and source == variable:
@@ -150,7 +150,9 @@ class Network:
         The plain variable `current` gets the sum of the currents that flow in. Keywords give the junction's parameters
         and start values: one value, one for each junction or, on a lattice, one for each direction.
         """
-        pairs = [each if isinstance(each, tuple | list) else (each, each) for each in (cells, voltage, current)]
+        pairs: list[Any] = [
+            each if isinstance(each, tuple | list) else (each, each) for each in (cells, voltage, current)
+        ]
         if any(len(pair) != 2 for pair in pairs):
             raise InputError("couple takes one selection, voltage and current, or a pair of them")
         one, other = (

@@ -32,7 +32,7 @@ class Placement:
         sides = None if box is None else magnitude(box, MICROMETER, f"the box of {what}").reshape(-1)
         places = None if positions is None else magnitude(positions, MICROMETER, f"the positions of {what}")
         places = places[:, None] if places is not None and places.ndim == 1 else places
-        axes = len(sides) if sides is not None else np.shape(places)[-1] if np.ndim(places) else 0
+        axes = len(sides) if sides is not None else places.shape[-1] if places is not None and places.ndim else 0
         if not 1 <= axes <= 3 or (places is not None and places.shape != (size, axes)):
             raise InputError(
                 f"{what} needs positions indexed [{size} neurons, 1 to 3 axes], and a box with as many sides"

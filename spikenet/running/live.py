@@ -112,7 +112,9 @@ class Live:
     def set_weights(self, described: Weighted, value: Any) -> None:
         """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
         old = self.lowered.weighted(described.name)
-        shape = np.shape(getattr(value, "magnitude", value)) if not isinstance(value, list | tuple) else ()
+        shape: tuple[int, ...] = (
+            np.shape(getattr(value, "magnitude", value)) if not isinstance(value, list | tuple) else ()
+        )
         if len(shape) == 2 and (shape != described.ends or shape in ((1, len(old)), (self._rows, len(old)))):
             numbers = magnitude(value, described.unit, f"the weight of {described}")
             if shape[0] not in (1, self._rows) or (numbers != numbers[0]).any():

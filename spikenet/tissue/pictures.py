@@ -46,7 +46,8 @@ def _draw(ax: Axes, values: Array, lattice: Lattice, layer: int | None, **style:
     extent = (-0.5 * scale, (width - 0.5 + extra) * scale, -0.5 * scale * pitch, (height - 0.5) * scale * pitch)
     style["cmap"] = colormaps.get_cmap(style["cmap"]).with_extremes(bad="0.85")
     aspect: Any = "auto" if height == 1 else "equal"
-    ax.set(xlabel=f"x ({unit})", **({"yticks": []} if height == 1 else {"ylabel": f"y ({unit})"}))
+    side: dict[str, Any] = {"yticks": []} if height == 1 else {"ylabel": f"y ({unit})"}
+    ax.set(xlabel=f"x ({unit})", **side)
     return ax.imshow(_plane(values, lattice, layer), origin="lower", extent=extent, aspect=aspect, **style)
 
 
@@ -131,7 +132,8 @@ class Movie:
 
     def save(self, path: Any, **options: Any) -> None:
         """A GIF needs nothing more; other formats need ffmpeg."""
-        self.animation.save(path, **({"writer": "pillow"} if str(path).lower().endswith(".gif") else {}) | options)
+        defaults: dict[str, Any] = {"writer": "pillow"} if str(path).lower().endswith(".gif") else {}
+        self.animation.save(path, **defaults | options)
 
     def _repr_html_(self) -> str:
         return self.animation.to_jshtml()

@@ -30,7 +30,7 @@ class Launcher:
         self._kernels = [device.kernel(self.source, name, shape.kernel.build_options) for name in names]
         self._bound: list[Any] = [None] * self._kernels[0].num_args
         rows = len(plan.realizations)
-        parts = [
+        parts: list[Any] = [
             ("launch", structs.LAUNCH),
             ("progress", structs.PROGRESS, (rows,)),
             ("probes", structs.PROBE, (len(plan.traces),)),

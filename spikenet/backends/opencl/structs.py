@@ -13,7 +13,8 @@ PLACE = _struct("", "offset stride")
 POPULATION = _struct("kind size padded first_id column first_place first_probe")
 TILE = _struct("population first end")
 LAUNCH = _struct(
-    "realizations neurons tiles ring_width ring_size first_turn log_capacity log_mark logging totals first_total window is_persistent patience groups list_capacity zero unused",
+    "realizations neurons tiles ring_width ring_size first_turn log_capacity log_mark logging "
+    "totals first_total window is_persistent patience groups list_capacity zero unused",
     "first_step",
 )
 PROGRESS = _struct("realization clock until stop_even stop_odd logged sick unused")
