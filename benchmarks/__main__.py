@@ -2,10 +2,10 @@ import argparse
 
 from spikenet.backends.opencl.devices import candidates
 
-from . import large_networks, small_networks, tissue
+from . import large_networks, long_runs, small_networks, tissue
 from .harness import CASES, Peers
 
-MODULES = (small_networks, tissue, large_networks)
+MODULES = (small_networks, tissue, large_networks, long_runs)
 
 
 def main() -> None:
@@ -22,4 +22,5 @@ def main() -> None:
                 print(row, flush=True)
 
 
-main()
+if __name__ == "__main__":  # Dask's workers import this file again.
+    main()

@@ -9,7 +9,9 @@ import spikenet as sn
 from spikenet.units import ms, mV, nS, pF
 
 
-def build(size: int = 4000, in_degree: float = 80, w_e: Any = 6 * nS, w_i: Any = 67 * nS) -> sn.Network:
+def build(
+    size: int = 4000, in_degree: float = 80, w_e: Any = 6 * nS, w_i: Any = 67 * nS, record: bool = True
+) -> sn.Network:
     cell = sn.Neuron(
         """
         dv/dt = (g_l*(e_l - v) + g_e*(0*mV - v) + g_i*(-80*mV - v)) / c_m : mV (unless refractory)
@@ -28,5 +30,6 @@ def build(size: int = 4000, in_degree: float = 80, w_e: Any = 6 * nS, w_i: Any =
     wiring, excitatory = sn.FixedProbability(min(in_degree / len(cells), 1)), len(cells) * 4 // 5
     net.connect(cells[:excitatory], cells, "g_e", wiring, weight=w_e, name="excitation")
     net.connect(cells[excitatory:], cells, "g_i", wiring, weight=w_i, name="inhibition")
-    net.record_spikes(cells)
+    if record:
+        net.record_spikes(cells)
     return net

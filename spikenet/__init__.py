@@ -8,6 +8,7 @@ from .errors import (
     CapacityError,
     DeviceError,
     EquationError,
+    FileError,
     InputError,
     NoDeviceWarning,
     NumericalError,
@@ -32,6 +33,7 @@ from .results.result import Result
 from .running.simulation import Simulation
 from .running.verify import verify
 from .values.distributions import LogNormal, Normal, TruncatedNormal, Uniform
+from .values.grid import Grid
 from .values.per_realization import PerRealization
 from .values.sampled import Sampled
 from .version import __version__
@@ -43,10 +45,12 @@ __all__ = [
     "DeviceError",
     "Edges",
     "EquationError",
+    "FileError",
     "FixedInDegree",
     "FixedOutDegree",
     "FixedProbability",
     "FixedTotal",
+    "Grid",
     "InputError",
     "Junction",
     "Lattice",

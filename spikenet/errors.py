@@ -40,6 +40,10 @@ class NumericalError(SpikenetError, ArithmeticError):
     """A state variable became NaN or infinite."""
 
 
+class FileError(SpikenetError, OSError):
+    """A file that cannot be read or written."""
+
+
 class NoDeviceWarning(UserWarning):
     """No OpenCL device works, so the slow NumPy reference runs."""
 

@@ -172,8 +172,26 @@ class Receiver(NamedTuple):
     number: int
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Sweepable:
+    """How synapses differ between realizations. An array has one entry for each, or one for all."""
+
+    #: The only realization that has them, by its place in the Plan.
+    row: int | None = None
+    #: Factors of the amounts, and additions to the lags.
+    gains: Array | None = None
+    shifts: Array | None = None
+
+    @property
+    def is_swept(self) -> bool:
+        return self.row is not None or self.gains is not None
+
+    def shifted(self, lags: range) -> range:
+        return lags if self.shifts is None else range(lags.start + self.shifts.min(), lags.stop + self.shifts.max())
+
+
 @dataclass(frozen=True, eq=False)
-class Fanout:
+class Fanout(_Sweepable):
     """Synapses from one population into one receiver. Those of source i are `starts[i]` to `starts[i + 1]`."""
 
     source: int
@@ -204,17 +222,22 @@ class Fanout:
     def is_uniform(self) -> bool:
         return not self.lags.ndim and not self.amounts.ndim
 
-    def arrivals(self, sources: Array, spikes: Array) -> tuple[Array, Array, Array, Array]:
-        """For each synapse of these sources: its source's place in the list, its target, its lag and all it adds."""
-        lengths = self.starts[sources + 1] - self.starts[sources]
+    def arrivals(self, rows: Array, sources: Array, spikes: Array) -> tuple[Array, Array, Array, Array]:
+        """For each synapse of these sources in these realizations: its row, its target, its lag and all it adds."""
+        lengths = (self.starts[sources + 1] - self.starts[sources]) * (self.row is None or rows == self.row)
         which = np.repeat(np.arange(len(sources)), lengths)
         synapses = np.arange(len(which)) + (self.starts[sources + 1] - np.cumsum(lengths))[which]
         lags, amounts = (each[synapses] if each.ndim else each for each in (self.lags, self.amounts))
-        return which, self.targets[synapses], lags.astype(np.int64), amounts * spikes[which].astype(np.int64)
+        rows, lags, amounts = rows[which], lags.astype(np.int64), amounts * spikes[which].astype(np.int64)
+        if self.gains is not None:
+            amounts = amounts * self.gains[rows % len(self.gains)]
+        if self.shifts is not None:
+            lags = lags + self.shifts[rows % len(self.shifts)]
+        return rows, self.targets[synapses], lags, amounts
 
 
 @dataclass(frozen=True, eq=False)
-class DrawnFanout:
+class DrawnFanout(_Sweepable):
     """The same as a recipe. Only the back end whose drawer surveyed it is given one."""
 
     source: int
@@ -274,16 +297,21 @@ class Plan:
 
     @cached_property
     def longest_lag(self) -> int:
-        return max((each.lag_range[-1] for each in self.fanouts), default=1)
+        return max((each.shifted(each.lag_range)[-1] for each in self.fanouts), default=1)
 
     @cached_property
     def shortest_lag(self) -> int | None:
         """For so many steps, no neuron needs anything from another."""
-        return 1 if self.is_coupled else min((each.lag_range[0] for each in self.fanouts), default=None)
+        return 1 if self.is_coupled else min((each.shifted(each.lag_range)[0] for each in self.fanouts), default=None)
+
+    @cached_property
+    def first_fanouts(self) -> list[Fanout | DrawnFanout]:
+        """Those of the first realization, which is typical of all."""
+        return [each for each in self.fanouts if not each.row]
 
     @cached_property
     def synapses(self) -> int:
-        return sum(each.count for each in self.fanouts)
+        return sum(each.count for each in self.first_fanouts)
 
     def state_number(self, link: Link) -> int:
         return self.populations[link.population].state_names.index(link.state_name)

@@ -100,3 +100,49 @@ def state_of(sim):
     """The bits of every variable and parameter."""
     populations = sim.network.populations.values()
     return {(each.name, name): sim.get(each, name).tobytes() for each in populations for name in each.units}
+
+
+SWEPT = {
+    "uniform": [0.4, 0, -0.3, 1.7] * mV,
+    "delay": [0, 0.3, 1.2, 0.1] * ms,
+    "over_delays": [50, 0.37, 20, 90] * pA,
+    "listed": np.arange(24).reshape(4, 6) ** 2 * 0.01 * mV,
+    "graded": [0, 1, 2, 3.3] * pA,
+    "drive": [390, 420, 500, 450] * pA,
+}
+
+
+def swept(number=None, shared=True):
+    """Every kind of sweep or, with a number, the plain network that has that realization's values."""
+    values = {name: sn.PerRealization(each) if number is None else each[number] for name, each in SWEPT.items()}
+    net, model = sn.Network(), sn.models.LIFExp().extended("ds/dt = (1 - s)/(5*ms) : 1 \n extra : pA")
+    cells = net.population("cells", 50, model, v=sn.Uniform(-60 * mV, -49 * mV), i_ext=values["drive"])
+    given = net.spike_source("given", 3, ids=[0, 1, 2, 1], times=[0, 0, 4, 4] * ms)
+    rule, delays = sn.FixedProbability(0.2), sn.Uniform(0 * ms, 1 * ms)
+    net.connect(cells, cells, "v", rule, weight=values["uniform"], delay=values["delay"], name="uniform")
+    net.connect(cells, cells, "i_e", rule, weight=values["over_delays"], delay=delays, name="scaled")
+    net.connect(cells, cells, "i_i", rule, weight=sn.Normal(-30 * pA, 5 * pA), delay=values["delay"], name="shifted")
+    net.connect(given, cells[:2], "v", sn.AllToAll(), weight=values["listed"], delay=values["delay"], name="listed")
+    net.connect(given, cells, "v", rule, weight=values["uniform"], delay=0.2 * ms, name="opening")
+    net.connect(cells, cells, "i_e", rule, weight=sn.Uniform(0 * pA, 60 * pA), shared=shared, name="fresh")
+    net.sum(cells, "s", cells, "extra", rule, weight=values["graded"], name="graded")
+    net.record_spikes(cells)
+    net.record_spikes(given)
+    net.record(cells[:4], "v + extra/nS", every=0.3 * ms)
+    net.record_counts(given, 4 * ms)
+    net.record_counts(cells, pooled=True)
+    return net
+
+
+def changed_on_the_way(sim):
+    """Every kind of change to `mixed`, with spikes in flight and one that is yet to be sent."""
+    rows = len(sim.realizations)
+    sim.run(3.1 * ms)
+    sim.set("a", "sigma", np.linspace(3, 5, rows)[:, None] * mV)
+    sim.set(sim.network["b"][:5], "i_ext", sn.Sampled([700, 100, 900] * pA, every=2 * ms))
+    sim.set("c", "v", "v + rand()*mV")
+    sim.set("noise", "rate", 3000 * Hz)
+    sim.set("a->b.x_e", "weight", sn.PerRealization(np.linspace(10, 500, 9) * pA))
+    sim.set("a[0:60]->a.v", "weight", sn.Uniform(0 * mV, 0.01 * mV))
+    sim.inject("given", [3, 0], [3.1, 9] * ms)
+    return sim

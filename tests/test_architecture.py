@@ -9,7 +9,7 @@ import pytest
 import spikenet
 
 ROOT = Path(spikenet.__file__).parent
-BASE = {"algebra", "recipes", "errors", "memory"}
+BASE = {"algebra", "recipes", "errors", "memory", "remade"}
 DESCRIPTIONS = BASE | {"units", "quantities", "clock", "values", "equations"}
 ALLOWED = {
     "algebra": {"algebra"},

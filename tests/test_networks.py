@@ -110,7 +110,7 @@ def spectral_peak(spikes, start, stop):
     [
         ("A", 500, (332, 335), (0, 0.01), (664, 668)),
         ("B", 1000, (57, 61), (0.74, 0.9), (176, 190)),
-        ("C", 1000, (36.5, 38.2), (0.39, 0.45), (110, 145)),
+        ("C", 4000, (36.5, 38.2), (0.39, 0.45), (110, 145)),
         ("D", 3000, (5.2, 6.5), (0.63, 0.72), (18, 28)),
     ],
 )
@@ -129,13 +129,12 @@ def test_izhikevich(fast):
 
 @pytest.mark.parametrize("drive", ["poisson", "dc"])
 def test_the_microcircuit_at_a_fifth_of_its_neurons(fast, drive):
-    """Each pair then shares more of its input, which moves the rates a little."""
-    result = fast(microcircuit.build(0.2, drive, thalamus=True)).run(720 * ms, progress=False)
+    """Against NEST 3.10 at this scale, over 2 s. So few neurons fluctuate together, and the rates with them."""
+    result = fast(microcircuit.build(0.2, drive, thalamus=True)).run(2200 * ms, progress=False)
     times = [result.spikes(name).times for name in microcircuit.NAMES]
     sizes = [result.catalog.populations[name] for name in microcircuit.NAMES]
-    rates = np.array([((each > 200) & (each <= 700)).sum() / 0.5 for each in times]) / sizes
-    print(rates, [((x > 700) & (x <= 705)).sum() / n / 0.005 for x, n in zip(times, sizes)])
-    np.testing.assert_allclose(rates, [0.903, 2.965, 4.414, 5.876, 7.569, 8.633, 1.105, 7.829], rtol=0.35)
+    rates = np.array([((each > 200) & ((each <= 700) | (each > 800))).sum() / 1.9 for each in times]) / sizes
+    np.testing.assert_allclose(rates, [1.076, 3.372, 4.378, 6.017, 8.525, 9.016, 1.11, 8.091], rtol=0.15)
     assert ((times[3] > 700) & (times[3] <= 705)).sum() / sizes[3] / 0.005 > 2 * rates[3]
 
 

@@ -18,6 +18,14 @@ class Events:
     codes: Array
     #: Those of the k-th realization are `codes[bounds[k] : bounds[k + 1]]`.
     bounds: Array
+    #: In a result: the row of the first of these realizations, and a step that none of the spikes reaches.
+    first_row: int = 0
+    end_step: int = 2**62
+
+    def of_row(self, row: int) -> Array:
+        place = row - self.first_row
+        is_here = 0 <= place < len(self.bounds) - 1
+        return self.codes[self.bounds[place] : self.bounds[place + 1]] if is_here else np.empty(0, np.uint32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +74,10 @@ class Engine(ABC):
         """Take up another Plan and state."""
 
     @abstractmethod
+    def release(self) -> None:
+        """Free its memory, until the next `load`."""
+
+    @abstractmethod
     def load_tables(self, plan: Plan) -> None:
         """Take up a Plan that differs only in its populations' tables and bounds on spikes."""
 
@@ -110,17 +122,19 @@ class Engine(ABC):
         return Fault(*min(faults)) if faults else None
 
 
-def count_columns(plan: Plan, counts: Recording) -> Array:
+def count_columns(first_ids: Array, counts: Recording) -> Array:
     """For every neuron of the network, the column that counts its spikes, or -1."""
-    columns = np.full(plan.neurons, -1, np.int32)
-    columns[plan.first_ids[counts.population] + counts.neurons] = 0 if counts.pooled else np.arange(counts.columns)
+    columns = np.full(max(first_ids[-1], 1), -1, np.int32)
+    columns[first_ids[counts.population] + counts.neurons] = 0 if counts.pooled else np.arange(counts.columns)
     return columns
 
 
-def count_spikes(plan: Plan, counts: Recording, steps: range, rows: Array, when: Array, neurons: Array) -> Array:
+def count_spikes(
+    first_ids: Array, copies: int, counts: Recording, steps: range, rows: Array, when: Array, neurons: Array
+) -> Array:
     """Bins the spikes that were found during `steps`, as `Chunk.counts` holds them."""
-    bins, columns = counts.bins(steps.start, steps.stop), count_columns(plan, counts)[neurons]
-    binned = np.zeros((len(plan.realizations), len(bins), counts.columns), np.int64)
+    bins, columns = counts.bins(steps.start, steps.stop), count_columns(first_ids, counts)[neurons]
+    binned = np.zeros((copies, len(bins), counts.columns), np.int64)
     counted = (columns >= 0) & (when >= counts.steps.start) & (when < counts.steps.stop)
     places = (when[counted] - counts.steps.start) // counts.steps.step - bins.start
     np.add.at(binned, (rows[counted], places, columns[counted]), 1)

@@ -141,6 +141,9 @@ class Reference(Engine):
             ring[:, self._slots_ahead()] = snapshot.pending.get(receiver, 0)
             self._rings[receiver] = ring
 
+    def release(self) -> None:
+        self._state, self._rings = [], {}
+
     def load_tables(self, plan: Plan) -> None:
         self.plan, self._depth = plan, plan.longest_lag + 1
         self._populations = [_Population(each, plan.realizations) for each in plan.populations]
@@ -217,10 +220,8 @@ class Reference(Engine):
         for fanout in self.plan.fanouts:
             assert isinstance(fanout, Fanout)
             if fanout.source == number:
-                which, targets, lags, amounts = fanout.arrivals(neurons, spikes)
-                np.add.at(
-                    self._rings[fanout.receiver], (rows[which], (self.step + lags) % self._depth, targets), amounts
-                )
+                where, targets, lags, amounts = fanout.arrivals(rows, neurons, spikes)
+                np.add.at(self._rings[fanout.receiver], (where, (self.step + lags) % self._depth, targets), amounts)
 
     def _chunk(self, steps: range) -> Chunk:
         plan, copies = self.plan, len(self.plan.realizations)
@@ -233,4 +234,9 @@ class Reference(Engine):
             np.concatenate([np.empty((copies, 0, each.columns), plan.real), *self._samples[each]], axis=1)
             for each in plan.traces
         ]
-        return Chunk(steps, [events], traces, [count_spikes(plan, each, steps, *spikes) for each in plan.counts])
+        return Chunk(
+            steps,
+            [events],
+            traces,
+            [count_spikes(plan.first_ids, copies, each, steps, *spikes) for each in plan.counts],
+        )

@@ -18,11 +18,21 @@ from ..running.simulation import Simulation
 from .loading import load_network, typed_value
 
 
-def _duration(options: Namespace) -> Any:
-    duration = typed_value(options.duration, "--duration")
-    if scalar(duration, MILLISECOND, "--duration") <= 0:
-        raise InputError(f"--duration must be positive, not {options.duration}")
-    return duration
+def _time(written: str, option: str) -> Any:
+    time = typed_value(written, option)
+    if scalar(time, MILLISECOND, option) <= 0:
+        raise InputError(f"{option} must be positive, not {written}")
+    return time
+
+
+def _batch(options: Namespace) -> Any:
+    if options.out is None:
+        if options.checkpoint_every or options.resume:
+            raise InputError("--checkpoint-every and --resume need --out")
+        return None
+    from .batch import Batch
+
+    return Batch(options.out, options.resume)
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
@@ -30,19 +40,22 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 
 def run(options: Namespace) -> int:
-    duration, began = _duration(options), perf_counter()
+    duration, began = _time(options.duration, "--duration"), perf_counter()
     figure = _figure_for(Path(options.plot)) if options.plot else None
+    batch, every = _batch(options), options.checkpoint_every and _time(options.checkpoint_every, "--checkpoint-every")
     network = load_network(options.network, options.set)
     rate_sources = _record_rates(network, wants_raster=figure is not None)
-    simulation = Simulation(network, **_settings(options))
+    simulation = batch.simulation(network, _settings(options)) if batch else Simulation(network, **_settings(options))
     prepared = perf_counter() - began
-    result = simulation.run(duration)
+    result = batch.run(simulation, duration, every) if batch else simulation.run(duration)
     exactness = "bit-exact" if result.bit_exact else "NOT bit-exact"
     print(f"device  {simulation.device}, {simulation.schedule}, {simulation.precision}, {exactness}")
     for name, probe in rate_sources.items():
         rates = result.rates(name).mean(axis=1) if probe is None else result.counts(probe).rates[:, 0]
         print(f"rate    {name}: {_summary(rates)}")
     print(f"speed   {_speed(result)}; {prepared:.2f} s to prepare")
+    if batch:
+        print(f"result  {options.out}")
     if figure is not None:
         result.plot_raster(ax=figure.subplots())
         figure.savefig(options.plot, dpi=150)
@@ -87,7 +100,7 @@ def _speed(result: Result) -> str:
 
 
 def verify(options: Namespace) -> int:
-    duration = _duration(options)
+    duration = _time(options.duration, "--duration")
     verdict = verifying.verify(load_network(options.network, options.set), duration, **_settings(options))
     print(verdict)
     return 0 if verdict else 1

@@ -60,6 +60,7 @@ void advance(STEP_ARGUMENTS) {
     const Launch launch = *control;
     const size_t row = get_global_id(0) / launch.groups;
     const uint part = get_global_id(0) % launch.groups, realization = PROGRESS->realization;
+    TAKE_OWN_WIRING;
     __global receiver *ring = rings + row * launch.ring_size;
     __global uint *log = logs + row * launch.log_capacity;
     uint logged = 0;

@@ -8,6 +8,7 @@ KERNEL void advance(STEP_ARGUMENTS) {
     const Launch launch = *control;
     SHARED_MEMORY;
     const size_t row = get_group_id(0);
+    TAKE_OWN_WIRING;
     const uint until = PROGRESS->until, realization = PROGRESS->realization;
 #if LOCAL_RING
     __local receiver *ring = shared->ring;

@@ -13,6 +13,7 @@ KERNEL void advance(STEP_ARGUMENTS) {
     // A launch can leave out the last groups, if theirs are junctions that have nothing to do in this step.
     uint groups = SPREADS_TILES ? launch.groups : get_num_groups(0), row = 0;
     if (launch.realizations > 1) groups /= SPREADS_TILES ? 1 : launch.realizations, row = group / groups;
+    TAKE_OWN_WIRING;
     const uint part = group - row * groups, realization = PROGRESS->realization;
     uint window = FIRST_WINDOW, stop = stop_for(PROGRESS, launch, window, part == 0 && me == 0);
     __global receiver *ring = rings + (size_t)row * launch.ring_size;

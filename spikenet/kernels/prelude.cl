@@ -39,6 +39,7 @@ typedef struct {
     uint totals, first_total;
     uint window, is_persistent, patience;  // steps in a window; how long to wait at a barrier
     uint groups, list_capacity;             // for each realization
+    uint segments, routes;                  // for each realization, where they differ
     uint zero, unused;
 } Launch;
 
@@ -67,5 +68,5 @@ typedef struct __attribute__((aligned(16))) { uint start, end, route, next; } Se
 #define ROUTE_OF(route) ((route) & 0xFFFFFF)
 #define INDIVIDUAL 0        // the route of synapses that each have their own offset and amount
 
-// What synapses with one weight and one delay share.
-typedef struct { long amount; uint offset, unused; } Route;
+// What synapses with one weight and one delay share. In a sweep, individual ones can have a factor and an offset too.
+typedef struct { long amount; uint offset, is_individual; } Route;

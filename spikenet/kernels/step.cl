@@ -10,6 +10,7 @@
     __global receiver *restrict rings, __global real *totals, __global uint *meetings, __global uint2 *lists,  \
     WIRING_ARGUMENTS(restrict), __global uint *restrict logs, __global real *restrict samples, __global Launch *restrict control
 
+#define TAKE_OWN_WIRING if (SWEEPS_SYNAPSES) segments += (size_t)row * launch.segments, routes += (size_t)row * launch.routes
 #define PLACE(k) (places[population.first_place + (k)].offset + row * places[population.first_place + (k)].stride)
 #define STATE(type, k) ((__global type *)(state + PLACE(k)))
 // State that others read has two halves: one holds the last step's values, while the other takes the next.
@@ -69,11 +70,14 @@ INLINE void fan_out(WIRING_ARGUMENTS(), Segment segment, int spikes, RING_SPACE 
     for (;; segment = segment_at(segments, segment.next)) {
         const uint start = OWNS_TARGETS ? cuts[segment.start + part] : segment.start;
         const uint end = OWNS_TARGETS ? cuts[segment.start + part + 1] : segment.end;
-        if (ROUTE_OF(segment.route) == INDIVIDUAL) {
+        const uint number = ROUTE_OF(segment.route);
+        if (SWEEPS_INDIVIDUAL ? routes[number].is_individual : number == INDIVIDUAL) {
+            const uint from = SWEEPS_INDIVIDUAL ? wrapped(turn + routes[number].offset, ring_size) : turn;
+            const receiver times = SWEEPS_INDIVIDUAL ? (receiver)routes[number].amount * spikes : spikes;
             EACH_SYNAPSE(half_pair, 2, JOIN(half_pair, 8), INDIVIDUAL_BANK(BANK_OF(segment.route)),
-                         ring + wrapped(turn + (uint)AT(0), ring_size), (receiver)AT(1) * spikes)
+                         ring + wrapped(from + (uint)AT(0), ring_size), (receiver)AT(1) * times)
         } else {
-            const Route route = routes[ROUTE_OF(segment.route)];
+            const Route route = routes[number];
             RING_SPACE receiver *slot = ring + wrapped(turn + route.offset, ring_size);
             const receiver amount = (receiver)route.amount * spikes;
             EACH_SYNAPSE(target, 1, JOIN(target, 4), UNIFORM_BANK(BANK_OF(segment.route)), slot + AT(0), amount)

@@ -75,7 +75,9 @@ class Delivery:
         for each in self._synapses:
             if each.projection.pre.population.name == source:
                 receivers = self.receivers[self._number[each.projection.post.population.name]]
-                yield from each.listed.fanouts(self._number[source], receivers)
+                for fanout in each.listed.fanouts(self._number[source], receivers):
+                    assert isinstance(fanout, plan.Fanout)
+                    yield fanout
 
     def fanouts(self) -> tuple[plan.Fanout | plan.DrawnFanout, ...]:
         return tuple(

@@ -36,10 +36,11 @@ class EdgeValues:
             return np.broadcast_to(value, self._described.ends)[self.edges.pre, self.edges.post]
         return value[self.edges.kept] if is_listed_as_made else value
 
-    def drawn(self, value: Distribution | Expr, purpose: str, tie_breaker: Array | None = None) -> Array:
+    def drawn(self, value: SynapseValue, purpose: str, tie_breaker: Array | None = None) -> Array:
         """The user's own edges are sorted first, so that the order in which they were listed changes nothing."""
         if isinstance(value, Expr):
             return self._evaluated(value, purpose, tie_breaker)
+        assert isinstance(value, Distribution)
         order: Array | slice = slice(None)
         if isinstance(self._described.wiring, Edges):
             ties = [] if tie_breaker is None or not tie_breaker.ndim else [tie_breaker]

@@ -11,6 +11,7 @@ from .. import plan
 from ..algebra.expr import BOOL, I32, Array, Expr, select
 from ..network.projection import Connections, Sum, SynapseValue
 from ..network.wiring import AllToAll
+from ..values.per_realization import ByRow, PerRealization, rows_for
 from .binder import Binder
 from .edge_values import EdgeValues
 from .fields import Field
@@ -22,7 +23,10 @@ class Graded:
     def __init__(self, described: Sum, numbers: Mapping[str, int], total_number: int, setting: Setting) -> None:
         self.described, self._setting, self._total_number = described, setting, total_number
         self.source = plan.Link(numbers[described.pre.population.name], described.source)
-        self._declared, self._since, self._is_listed_as_made = described.weight, 0, True
+        self._declared: SynapseValue | ByRow = described.weight
+        self._since, self._is_listed_as_made = 0, True
+        if isinstance(weight := described.weight, PerRealization):
+            self._declared = ByRow(rows_for(weight.values, setting.realizations, f"the weight of {described}"))
 
     @cached_property
     def _edges(self) -> EdgeValues:
@@ -33,12 +37,16 @@ class Graded:
 
     @cached_property
     def weights(self) -> Array:
-        weights = self._edges.by_edge(self._declared, self._is_listed_as_made)
-        return (
-            weights if isinstance(weights, np.ndarray) else self._edges.drawn(weights, f"weights at step {self._since}")
-        )
+        """Indexed [realization, edge]; either axis may have length 1."""
+        declared, as_made = self._declared, self._is_listed_as_made
+        if isinstance(declared, ByRow):
+            return np.vstack([self._edges.by_edge(np.asarray(row), as_made) for row in declared.values])  # type: ignore[misc]
+        weights = self._edges.by_edge(declared, as_made)
+        if not isinstance(weights, np.ndarray):
+            weights = self._edges.drawn(weights, f"weights at step {self._since}")
+        return weights.reshape(1, -1)
 
-    def with_weights(self, weight: SynapseValue, now: int) -> Self:
+    def with_weights(self, weight: SynapseValue | ByRow, now: int) -> Self:
         changed = copy(self)
         changed._declared, changed._since, changed._is_listed_as_made = weight, now, False
         vars(changed).pop("weights", None)
@@ -50,9 +58,12 @@ class Graded:
         return plan.Total(self.source, self.described.pre.ids) if isinstance(self.described.wiring, AllToAll) else None
 
     def _one_weight(self) -> Array | None:
+        """Indexed [realization, 1], if all edges have the same."""
         declared = self._declared
+        if isinstance(declared, ByRow):
+            return declared.values[:, None] if declared.values.ndim == 1 else None
         is_uniform = isinstance(declared, np.ndarray) and declared.size and (declared == declared.flat[0]).all()
-        return declared.reshape(-1)[0] if isinstance(declared, np.ndarray) and is_uniform else None
+        return declared.reshape(1, -1)[:, :1] if isinstance(declared, np.ndarray) and is_uniform else None
 
     def gather(self, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
         described, real, weight = self.described, binder.real, self._one_weight()
@@ -63,13 +74,16 @@ class Graded:
                 total = select(is_source, total - stored[described.source], total)
             return total * binder.read(Field.fixed((described.post.positions() >= 0) * weight).collapsed(), real)
         pre, post = described.pre.ids[self._edges.edges.pre], described.post.ids[self._edges.edges.post]
-        order = np.lexsort([np.broadcast_to(self.weights, pre.shape), pre, post])
+        order, weights = np.lexsort([pre, post]), self.weights.copy()
+        for row in weights if weights.shape[1] > 1 else ():  # Edges that join the same pair go in order of weight.
+            row[order] = row[np.lexsort([row, pre, post])]
 
         def term(by_edge: Callable[[Field, Any], Expr]) -> Expr:
             source = plan.peer(binder.link(*self.source), real, by_edge(Field.fixed(pre), I32))
-            return source * by_edge(Field.fixed(self.weights), real)
+            return source * by_edge(Field.fixed(weights), real)
 
         return Incidence(described.post.population.size, post[order], order).summed(binder, term)
 
-    def connections(self) -> Connections:
-        return self._edges.connections(self.weights.astype(self._setting.real).astype(float), np.zeros(()))
+    def connections(self, row: int) -> Connections:
+        weights = self.weights[row % len(self.weights)]
+        return self._edges.connections(weights.astype(self._setting.real).astype(float), np.zeros(()))

@@ -24,13 +24,14 @@ from .cells import Gather, Inlet, Step, Surroundings
 from .delivery import Backlog, Delivery
 from .edges import expected_count
 from .fields import Field, overlay
-from .fixed_point import reduced
+from .fixed_point import FixedPoint, reduced
 from .graded import Graded
 from .junctions import JunctionSet, junction_set
 from .setting import Setting
 from .sources import Schedule, lower_poisson_source, lower_spike_source
 from .stability import conductance_bound, require_stable
-from .synapses import Synapses, synapses_of
+from .swept import synapses_of
+from .synapses import Synapses
 
 
 def expected_draws(network: Network, realizations: int) -> float:
@@ -40,7 +41,8 @@ def expected_draws(network: Network, realizations: int) -> float:
         for value in each.values.values()
         if isinstance(value, Distribution)
     )
-    return drawn * realizations + sum(map(expected_count, network.projections.values()))
+    synapses = (expected_count(each) * (1 if each.shared else realizations) for each in network.projections.values())
+    return drawn * realizations + sum(synapses)
 
 
 class Lowered:
@@ -100,11 +102,11 @@ class Lowered:
         if (neurons := sum(each.size for each in self.populations)) > 2**30:
             raise CapacityError(f"the network has {neurons:,} neurons; the limit is 2**30")
         variables = sum(p.size * (len(p.model.changing) if isinstance(p, Cells) else 1) for p in self.populations)
-        counts = {each: expected_count(each) for each in self.network.projections.values()}
+        copies, projections = len(self.setting.realizations), self.network.projections.values()
+        counts = {each: expected_count(each) * (copies if each.is_separate else 1) for each in projections}
         if drawer := self.setting.drawer_for(sum(counts.values())):  # before the time is spent to survey them
             size = sum(count * (8 if each.varies else 2) for each, count in counts.items())
             drawer.require_room(size, f"this network, with {sum(counts.values()):,.0f} synapses,")
-        copies = len(self.setting.realizations)
         require_memory(variables * copies * 16, f"the state of {neurons:,} neurons in {copies:,} realizations")
 
     def start_values(self, owner: Population | Input, names: Collection[str]) -> dict[str, Field]:
@@ -244,13 +246,14 @@ class Lowered:
         self.plan = replace(self.plan, populations=populations, receiver_type=self._receiver_type(populations))
         return self
 
-    def with_constant(self, owner: Population | Input, name: str, field: Field, now: int) -> Self:
-        changed = copy(self)
-        values = {**self.constants[owner.name], name: self._stored(owner, name, field)}
-        changed.constants = self.constants | {owner.name: values}
-        names = {owner.target.population.name if isinstance(owner, Input) else owner.name}
-        if owner.name in self.junctions:
-            names |= {side.neurons.population.name for side in self.junctions[owner.name].coupling.sides}
+    def with_constants(self, fields: Mapping[tuple[Population | Input, str], Field], now: int) -> Self:
+        changed, names = copy(self), set[str]()
+        for (owner, name), field in fields.items():
+            values = {**changed.constants[owner.name], name: self._stored(owner, name, field)}
+            changed.constants = changed.constants | {owner.name: values}
+            names.add(owner.target.population.name if isinstance(owner, Input) else owner.name)
+            if owner.name in self.junctions:
+                names |= {side.neurons.population.name for side in self.junctions[owner.name].coupling.sides}
         changed._require_stable(names)
         return changed._relowered(names, now)
 
@@ -265,15 +268,27 @@ class Lowered:
         changed.schedules = self.schedules | {name: schedule}
         return changed._relowered([name], now)
 
-    def with_delivery(
-        self, snapshot: plan.Snapshot, synapses: Synapses | None = None, sent: Mapping[str, Schedule] | None = None
-    ) -> Self:
-        """With other weights, or with the spikes `sent` just now. Brings the snapshot's pending input up to date."""
+    def renumbered(self, realizations: Array) -> Self:
+        """The same values and wiring, with the random numbers of other realizations from now on."""
         changed = copy(self)
-        if synapses is not None:
-            changed.synapses = self.synapses | {synapses.projection.name: synapses}
-        exponents = self._delivery.exponents
-        pending = {key: reduced(sums, exponents[key]) for key, sums in snapshot.pending.items() if sums.any()}
+        changed.setting = replace(self.setting, realizations=realizations)
+        changed.plan = replace(self.plan, realizations=realizations)
+        return changed
+
+    def on_the_way(self, snapshot: plan.Snapshot) -> dict[plan.Receiver, FixedPoint]:
+        return {key: FixedPoint(sums, self._delivery.exponents[key]) for key, sums in snapshot.pending.items()}
+
+    def with_delivery(
+        self,
+        snapshot: plan.Snapshot,
+        on_the_way: Mapping[plan.Receiver, FixedPoint],
+        synapses: Collection[Synapses] = (),
+        sent: Mapping[str, Schedule] | None = None,
+    ) -> Self:
+        """With other weights, or with the spikes `sent` just now. Gives the snapshot its pending input."""
+        changed, exponents = copy(self), self._delivery.exponents
+        changed.synapses = self.synapses | {each.projection.name: each for each in synapses}
+        pending = {key: reduced(x.integers, x.exponent) for key, x in on_the_way.items() if x.integers.any()}
         changed._backlog = {key: Backlog.of(each) for key, each in pending.items()}
         changed._delivery = Delivery(self.populations, list(changed.synapses.values()), changed._backlog)
         # Those sent now and those of the steps to come can meet in one slot, but never through the same synapse.
@@ -282,9 +297,12 @@ class Lowered:
         new = changed._delivery.exponents
         rescaled = {self.populations[key.population].name for key in new if new[key] != exponents[key]}
         changed._relowered(rescaled, snapshot.step)
-        if rescaled or synapses is not None:
+        if rescaled or synapses:
             changed.plan = replace(changed.plan, fanouts=changed._delivery.fanouts())
-        snapshot.pending = {key: each.integers << (each.exponent - new[key]) for key, each in pending.items()}
+        snapshot.pending, lag = {}, changed.plan.longest_lag
+        for key, each in pending.items():  # With other realizations beside them, the ring had another length.
+            sums = each.integers[:, :lag].astype(np.int64) << (each.exponent - new[key])
+            snapshot.pending[key] = np.pad(sums, [(0, 0), (0, lag - sums.shape[1]), (0, 0)])
         for name, spikes in (sent or {}).items():
             changed._send(snapshot, name, spikes)
         return changed
@@ -292,10 +310,13 @@ class Lowered:
     def _send(self, snapshot: plan.Snapshot, source: str, spikes: Schedule) -> None:
         """As if the step before this one had found them."""
         for fanout in self._delivery.listed_fanouts(source):
-            _, targets, lags, amounts = fanout.arrivals(spikes.neurons, spikes.counts)
-            sums = np.zeros((self.plan.longest_lag, self.populations[fanout.receiver.population].size), np.int64)
-            np.add.at(sums, (lags - 1, targets), amounts)
-            snapshot.pending[fanout.receiver] = snapshot.pending.get(fanout.receiver, 0) + sums[None]
+            copies = len(self.plan.realizations) if fanout.is_swept else 1
+            rows = np.repeat(np.arange(copies), len(spikes.neurons))
+            rows, targets, lags, amounts = fanout.arrivals(rows, *np.tile([spikes.neurons, spikes.counts], copies))
+            size = self.populations[fanout.receiver.population].size
+            sums = np.zeros((copies, self.plan.longest_lag, size), np.int64)
+            np.add.at(sums, (rows, lags - 1, targets), amounts)
+            snapshot.pending[fanout.receiver] = snapshot.pending.get(fanout.receiver, 0) + sums
 
 
 def _added(gathers: list[Gather], binder: Binder, stored: Mapping[Any, Expr]) -> Expr:

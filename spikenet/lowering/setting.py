@@ -33,6 +33,8 @@ class Setting:
     find_drawer: Callable[[], Drawer | None]
     #: About how many random numbers the whole network needs.
     draws: float
+    #: What the divisions of a simulation draw only once, by name.
+    shared: dict[str, Any]
 
     def drawer_for(self, draws: float) -> Drawer | None:
         return (

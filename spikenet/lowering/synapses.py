@@ -6,6 +6,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from math import ldexp
+from typing import Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from ..values.distributions import Distribution, Number
 from .cells import Inlet
 from .edge_values import EdgeValues
 from .edges import expected_count, recipe_for
-from .fixed_point import exponent_for_drawn, quantize, rounded
+from .fixed_point import FixedPoint, exponent_for_drawn, quantize, rounded
 from .setting import Setting
 
 #: For each inlet, its receiver and the exponent of its sums.
@@ -69,21 +70,45 @@ class Synapses(ABC):
         """The most that one target can gain and lose by a spike in every source, in quanta."""
 
     @abstractmethod
-    def with_weights(self, weight: SynapseValue, now: int) -> "Synapses": ...
-
-    @abstractmethod
     def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.Fanout | plan.DrawnFanout]: ...
 
     @property
     @abstractmethod
+    def listed(self) -> "Synapses":
+        """The same, drawn by the host."""
+
+    @abstractmethod
+    def of_row(self, row: int) -> "Synapses":
+        """Those of one realization."""
+
+    @abstractmethod
+    def connections(self) -> Connections:
+        """Those of the first realization."""
+
+
+class SharedSynapses(Synapses):
+    """The same in all realizations."""
+
+    @property
+    @abstractmethod
     def listed(self) -> "ListedSynapses": ...
+
+    @abstractmethod
+    def with_weights(self, weight: SynapseValue, now: int) -> "SharedSynapses": ...
+
+    @abstractmethod
+    def counting(self) -> "SharedSynapses":
+        """With a weight of one quantum."""
+
+    def of_row(self, row: int) -> Self:
+        return self
 
     def connections(self) -> Connections:
         listed = self.listed
         return listed.values.connections(listed.weights.values, self._setting.clock.time(listed.delays * 1.0))
 
 
-class ListedSynapses(Synapses):
+class ListedSynapses(SharedSynapses):
     def __init__(self, projection: Projection, setting: Setting) -> None:
         super().__init__(projection, setting)
         self.values = EdgeValues(projection, setting)
@@ -106,6 +131,11 @@ class ListedSynapses(Synapses):
         changed = copy(self)
         changed._take_weights(self.values.by_edge(weight, False), now)
         vars(changed).pop("largest_sums", None)
+        return changed
+
+    def counting(self) -> "ListedSynapses":
+        changed = self.with_weights(np.ones(()), 0)
+        changed.weights, changed.exponent = FixedPoint(np.ones((), np.int64), 0), 0
         return changed
 
     def _take_weights(self, weight: SynapseValue, now: int) -> None:
@@ -155,7 +185,7 @@ def _signed(total: float) -> tuple[float, float]:
     return max(total, 0), max(-total, 0)
 
 
-class DrawnSynapses(Synapses):
+class DrawnSynapses(SharedSynapses):
     """The host never holds them, unless it is asked for their connections."""
 
     def __init__(
@@ -213,7 +243,13 @@ class DrawnSynapses(Synapses):
         listed = ListedSynapses(self.projection, self._setting)
         return listed if self._weight is self.projection.weight else listed.with_weights(self._weight, self._since)
 
-    def with_weights(self, weight: SynapseValue, now: int) -> Synapses:
+    def counting(self) -> "DrawnSynapses":
+        changed = copy(self.with_weights(np.ones(()), 0) if self._recipe.weights else self)
+        assert isinstance(changed, DrawnSynapses)
+        changed._integer, changed.exponent = 1, 0
+        return changed
+
+    def with_weights(self, weight: SynapseValue, now: int) -> SharedSynapses:
         if isinstance(weight, Distribution) or (isinstance(weight, np.ndarray) and not weight.ndim):
             return DrawnSynapses(self.projection, self._setting, self._drawer, self._recipe, weight, now)
         return self.listed.with_weights(weight, now)
@@ -230,12 +266,12 @@ class DrawnSynapses(Synapses):
             )
 
 
-def synapses_of(projection: Projection, setting: Setting) -> Synapses:
+def shared_synapses(projection: Projection, setting: Setting) -> SharedSynapses:
     weight, delay = projection.weight, projection.delay
     is_drawable = all(
         isinstance(each, Distribution) or (isinstance(each, np.ndarray) and not each.ndim) for each in (weight, delay)
     )
     drawer = setting.drawer_for(expected_count(projection)) if is_drawable and len(_inlets(projection)) == 1 else None
-    if drawer and not isinstance(weight, Expr) and (recipe := recipe_for(projection, setting)):
+    if drawer and isinstance(weight, Distribution | np.ndarray) and (recipe := recipe_for(projection, setting)):
         return DrawnSynapses(projection, setting, drawer, recipe, weight, 0)
     return ListedSynapses(projection, setting)

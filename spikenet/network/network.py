@@ -14,10 +14,12 @@ from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..errors import InputError, UnknownNameError, suggestion
 from ..quantities import MILLISECOND, inner_unit, scalar, shown
+from ..remade import detached
 from ..units import ms, um
 from ..values.sampled import Sampled
 from .coupling import Coupling, Side, SomeJunctions
 from .inputs import Clamp, Input, PoissonInput, Pulses
+from .journal import Call, noted
 from .lattice import Lattice
 from .placement import Placement
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
@@ -43,11 +45,13 @@ class Network:
         self.sums: dict[str, Sum] = {}
         self.couplings: dict[str, Coupling] = {}
         self.probes: list[Probe] = []
+        self.journal: list[Call] = [Call("Network", (detached(dt),), {})]
 
     @property
     def dt(self) -> Any:
         return self.clock.dt * ms
 
+    @noted
     def population(self, name: str, size: int, model: Neuron, /, **values: Any) -> Cells:
         """Add `size` neurons. Keywords give start values (default 0) and parameters.
 
@@ -59,6 +63,7 @@ class Network:
             raise InputError(f"the model of population {name!r} must be a Neuron, not {shown(model)}.{hint}")
         return self._add(Cells(self._new_name(name), size, self.clock, model, values))
 
+    @noted
     def spike_source(self, name: str, size: int, ids: Any = None, times: Any = None) -> SpikeSource:
         """Add sources of which `ids[k]` spikes at `times[k]`, rounded to the nearest step."""
         if ids is None and times is None:
@@ -67,10 +72,12 @@ class Network:
             raise InputError(f"spike source {name!r} needs both ids and times, or neither")
         return self._add(SpikeSource(self._new_name(name), size, self.clock, ids, times))
 
+    @noted
     def poisson_source(self, name: str, size: int, rate: Any) -> PoissonSource:
         """Add sources that spike at random."""
         return self._add(PoissonSource(self._new_name(name), size, self.clock, rate))
 
+    @noted
     def place(
         self, population: Population | str, positions: Any = None, *, box: Any = None, periodic: Any = False
     ) -> None:
@@ -89,6 +96,7 @@ class Network:
             positions = positions.positions.reshape(len(periodic), -1).T * positions.spacing * um
         chosen.population.placement = Placement.of(len(chosen), positions, box, periodic, what)
 
+    @noted
     def connect(
         self,
         pre: Selection | str,
@@ -99,19 +107,24 @@ class Network:
         weight: Any,
         delay: Any = None,
         self_connections: bool = True,
+        shared: bool = True,
         name: str | None = None,
     ) -> Projection:
         """Let each spike in `pre` add `weight` to `variable` of its targets in `post`, after `delay` (default 0).
 
         Weights and delays are one value, a distribution, an expression in the distance `d`, a matrix indexed
-        [source, target], or an array in the order of the edges.
+        [source, target], an array in the order of the edges, or `PerRealization`. Unless they are `shared`, the
+        wiring, weights and delays are drawn afresh for each realization.
         """
         sources, targets = self._spiking(pre), self.select(post)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"{sources}->{targets}.{variable}")
-        self.projections[name] = Projection(name, sources, targets, variable, wiring, weight, delay, self_connections)
+        self.projections[name] = Projection(
+            name, sources, targets, variable, wiring, weight, delay, self_connections, shared
+        )
         return self.projections[name]
 
+    @noted
     def sum(
         self,
         pre: Selection | str,
@@ -133,6 +146,7 @@ class Network:
         self.sums[name] = Sum(name, sources, source, targets, variable, wiring, weight, self_connections)
         return self.sums[name]
 
+    @noted
     def couple(
         self,
         cells: Selection | str | tuple[Selection | str, Selection | str],
@@ -163,6 +177,7 @@ class Network:
         self.couplings[name] = Coupling(name, (one, other), wiring, junction, values, self.clock)
         return self.couplings[name]
 
+    @noted
     def poisson_input(
         self, target: Selection | str, variable: str, *, rate: Any, weight: Any, name: str | None = None
     ) -> Input:
@@ -172,6 +187,7 @@ class Network:
         name = self._new_name(name, f"poisson->{targets}.{variable}")
         return self._add_input(PoissonInput(name, targets, variable, rate, weight))
 
+    @noted
     def pulses(
         self,
         target: Selection | str,
@@ -191,6 +207,7 @@ class Network:
         times = {"start": start, "width": width, "period": period}
         return self._add_input(self._pulses(target, variable, name, "pulses", amplitude, times, count))
 
+    @noted
     def s1_s2(
         self,
         target: Selection | str,
@@ -226,6 +243,7 @@ class Network:
         cells.model.method({variable})
         return Pulses(self._new_name(name, f"{kind}->{targets}.{variable}"), targets, variable, *values)
 
+    @noted
     def clamp(
         self,
         target: Selection | str,
@@ -242,11 +260,13 @@ class Network:
         name = self._new_name(name, f"clamp->{targets}.{variable}")
         return self._add_input(Clamp(name, targets, variable, value, start, stop))
 
+    @noted
     def record_spikes(self, neurons: Selection | str, *, start: Any = None, stop: Any = None) -> None:
         """Record spikes; with a window, those at `start < time <= stop`."""
         chosen = self._spiking(neurons)
         self._add_probe(SpikeProbe(chosen, window(start, stop, self.clock, f"the recording of {chosen}")))
 
+    @noted
     def record(
         self,
         neurons: Selection | Coupling | SomeJunctions | str,
@@ -275,6 +295,7 @@ class Network:
         unit = equations.units.get(written) or inner_unit(term.dimension)
         return self._add_probe(TraceProbe(chosen, steps, written, cast_expr(term.expr, F64), unit, bool(mean)))
 
+    @noted
     def record_counts(
         self, neurons: Selection | str, every: Any = None, *, pooled: bool = False, start: Any = None, stop: Any = None
     ) -> CountProbe:

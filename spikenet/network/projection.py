@@ -1,7 +1,8 @@
 """Directed, weighted edges: synapses that carry spikes, and graded ones that carry a variable."""
 
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -9,20 +10,24 @@ from ..algebra.expr import Array, Expr, symbols
 from ..errors import InputError
 from ..quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
 from ..values.distributions import Distribution
+from ..values.per_realization import PerRealization
 from .declared import require_never_negative
 from .placement import in_distance
 from .population import Selection
 from .wiring import ByDistance, FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
 
 #: An array is one value, one for each synapse, or a matrix that broadcasts to [source, target].
-SynapseValue: TypeAlias = Array | Distribution | Expr
+SynapseValue: TypeAlias = Array | Distribution | Expr | PerRealization
 
 LONGEST_DELAY = 2**16 - 1  # steps
 
 
 def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | None, what: str) -> SynapseValue:
-    if isinstance(value, Distribution):
+    if isinstance(value, Distribution | PerRealization):
         require_unit(value.unit, unit, what, value)
+        if isinstance(value, PerRealization) and value.values.shape[1:] not in ((), (count,)):
+            listed = "" if count is None else f" or {count}"
+            raise InputError(f"{what} needs 1{listed} for each realization, but has {value.values.shape[1]} values")
         return value
     if isinstance(value, str):
         return in_distance(value, unit, None, what)
@@ -88,6 +93,8 @@ class Wired:
 
 
 def is_listed(value: Any) -> bool:
+    if isinstance(value, PerRealization):
+        return value.values.ndim > 1
     return isinstance(value, list | tuple) or np.ndim(getattr(value, "magnitude", value)) > 0
 
 
@@ -134,25 +141,40 @@ class Projection(Weighted):
         weight: Any,
         delay: Any,
         self_connections: bool,
+        shared: bool,
     ) -> None:
         super().__init__(name, (pre, post), variable, post.population.units[variable], wiring, weight, self_connections)
         what = f"the delay of {self}"
-        self.delay = np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, what)
-        require_never_negative(self.delay, MILLISECOND, what)
+        self.shared = bool(shared)
+        self._take_delay(np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, what))
+
+    def _take_delay(self, delay: SynapseValue) -> None:
+        self.delay, what = delay, f"the delay of {self}"
+        require_never_negative(delay, MILLISECOND, what)
+        given = delay.values if isinstance(delay, PerRealization) else delay
         # A distribution's far tail may be past the limit without ever being drawn, so only its low end is checked.
-        low = (
-            self.delay.bounds[0]
-            if isinstance(self.delay, Distribution)
-            else 0
-            if isinstance(self.delay, Expr)
-            else self.delay
-        )
-        steps = post.population.clock.steps(low, what, LONGEST_DELAY)
+        low = given.bounds[0] if isinstance(given, Distribution) else 0 if isinstance(given, Expr) else given
+        steps = self.post.population.clock.steps(low, what, LONGEST_DELAY)
         self.shortest_delay = int(steps.min(initial=LONGEST_DELAY))
-        #: Whether each synapse has its own weight or delay.
-        self.varies = not all(isinstance(each, np.ndarray) and each.size == 1 for each in (self.weight, self.delay))
         self.may_be_immediate = self.shortest_delay == 0
-        self.may_be_delayed = not isinstance(self.delay, np.ndarray) or bool((steps > 0).any())
+        self.may_be_delayed = not isinstance(given, np.ndarray) or bool((steps > 0).any())
+
+    @property
+    def varies(self) -> bool:
+        """Whether each synapse has its own weight or delay."""
+        return any(is_listed(each) or isinstance(each, Distribution | Expr) for each in (self.weight, self.delay))
+
+    @property
+    def is_separate(self) -> bool:
+        """Whether each realization needs its own table of synapses."""
+        return not self.shared or any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
+
+    def variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
+        """With other values. Wiring that is not shared takes its random numbers from a name of its own."""
+        twin = copy(self)
+        twin.weight, twin.name = weight, self.name if self.shared else f"{self.name} in realization {realization}"
+        twin._take_delay(delay)
+        return twin
 
 
 class Sum(Weighted):

@@ -1,6 +1,5 @@
 """Rules for who connects to whom. Indices count within the source and target selections."""
 
-from abc import ABC
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,14 +8,15 @@ import numpy as np
 from ..algebra.expr import Array, symbols
 from ..errors import InputError, OutOfRangeError
 from ..quantities import NUMBER, scalar, shown, whole_number
+from ..remade import Remade
 from .placement import MICROMETER, in_distance
 from .population import MOST_NEURONS, indices
 
 _MOST_SYNAPSES = 2**40
 
 
-class Wiring(ABC):  # noqa: B024
-    def check(self, sources: int, targets: int, what: str) -> None:  # noqa: B027
+class Wiring(Remade):
+    def check(self, sources: int, targets: int, what: str) -> None:
         """Refuse ends that the rule cannot join."""
 
     def listed_count(self, sources: int, targets: int) -> int | None:

@@ -12,11 +12,17 @@ from ..clock import Clock
 from ..errors import InputError, UnknownNameError, suggestion
 from ..lowering.lowered import Lowered
 from ..network.coupling import Coupling, SomeJunctions
-from ..network.population import Selection
+from ..network.network import Network
+from ..network.population import Cells, Selection, indices
 from ..plan import Recording
-from ..quantities import Unit, shown
+from ..quantities import MILLISECOND, Unit, shown, whole_number
+from ..values.per_realization import PerRealization, rows_for
 
 Recorded: TypeAlias = Selection | Coupling | SomeJunctions | str
+#: By the name of a part and of its value: what each realization was given, in inner units, and the declared unit.
+Sweep: TypeAlias = dict[tuple[str, str], tuple[Array, Unit]]
+
+_MOST_REALIZATIONS = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +40,12 @@ class Catalog:
     traces: tuple[Recording, ...]
     #: For each trace, the expression and its unit.
     expressions: tuple[tuple[str, Unit], ...]
+    #: For each population of cells and each coupling, the text of its model.
+    equations: dict[str, dict[str, str]]
+    sweep: Sweep
+
+    def of_rows(self, rows: Array | slice) -> "Catalog":
+        return replace(self, realizations=self.realizations[rows], sweep=sweep_of_rows(self.sweep, rows))
 
     @cached_property
     def names(self) -> list[str]:
@@ -92,7 +104,39 @@ def catalog_of(lowered: Lowered) -> Catalog:
         plan.counts,
         traces,
         tuple((each.text, each.unit) for each in lowered.traces),
+        {
+            each.name: {key: text for key, text in each.model.definition.items() if isinstance(text, str)}
+            for each in lowered.populations
+            if isinstance(each, Cells)
+        },
+        {},
     )
+
+
+def declared_sweep(network: Network, realizations: Array) -> Sweep:
+    owners: list[Any] = [*network.populations.values(), *network.inputs.values()]
+    owners += [each.declared for each in network.couplings.values()]
+    values = [(x.name, name, value, x.units[name]) for x in owners for name, value in x.values.items()]
+    values += [(x.name, "weight", x.weight, x.unit) for x in (*network.projections.values(), *network.sums.values())]
+    values += [(x.name, "delay", x.delay, MILLISECOND) for x in network.projections.values()]
+    return {
+        (owner, name): (rows_for(value.values, realizations, f"{name!r} of {owner!r}"), unit)
+        for owner, name, value, unit in values
+        if isinstance(value, PerRealization)
+    }
+
+
+def sweep_of_rows(sweep: Sweep, rows: Array | slice) -> Sweep:
+    return {key: (values[rows], unit) for key, (values, unit) in sweep.items()}
+
+
+def realization_numbers(given: int | Sequence[int] | Array) -> Array:
+    if not isinstance(given, Sequence) and not np.ndim(given):
+        return np.arange(whole_number(given, "realizations", 1, _MOST_REALIZATIONS))
+    numbers = indices(given, 2**32, "realizations")
+    if not len(numbers) or len(np.unique(numbers)) < len(numbers):
+        raise InputError(f"realizations must list at least one number, and none twice, not {shown(given)}")
+    return numbers
 
 
 def realization_row(realizations: Array, wanted: int | None) -> int:

@@ -1,63 +1,137 @@
-"""Gathers a run's chunks into a result."""
+"""Gathers a run's chunks, from any of its realizations and in any order, into a result."""
 
-from time import perf_counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..backends.engine import Chunk, Engine, Events, count_spikes
+from ..algebra.expr import I64, Array, Type
+from ..backends.engine import Chunk, Events, count_spikes
 from ..memory import require_memory
 from .catalog import Catalog
 from .result import Bins, Result
 from .spike_store import SpikeStore
 
+_ADVICE = "Stream it to a file with run(..., to=path), or record less."
+_SPIKE_BYTES_UNCHECKED = 2**28
+
+
+@dataclass(frozen=True)
+class Piece:
+    #: The realizations that the chunk is from, by their places in the simulation.
+    rows: range
+    chunk: Chunk
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """All that a collector holds, for one with a later end to take up."""
+
+    start: int
+    opening: Array
+    pieces: list[Piece]
+    devices: dict[str, bool]
+
 
 class Collector:
-    def __init__(self, catalog: Catalog, engine: Engine, steps: range) -> None:
-        self._catalog, self._engine, self._began = catalog, engine, perf_counter()
-        self._steps, self.reached = steps, steps.start
-        rows, real = len(catalog.realizations), engine.plan.real
+    """`opening` are the neurons whose spikes are stamped with the run's start. They count to the step before."""
+
+    def __init__(self, catalog: Catalog, steps: range, opening: Array) -> None:
+        self.catalog, self.steps, self._events, self._spike_bytes = catalog, steps, list[Events](), 0
+        rows, real = len(catalog.realizations), np.dtype(catalog.precision)
+        #: For each realization, the steps between which it was recorded.
+        self.began, self.reached = np.full(rows, steps.start), np.full(rows, steps.start)
         traces = [(rows, len(each.due(steps.start, steps.stop)), each.columns) for each in catalog.traces]
-        bins = [each.bins(steps.start, steps.stop) for each in catalog.counts]
-        counts = [(rows, len(numbers), each.columns) for each, numbers in zip(catalog.counts, bins, strict=True)]
-        size = sum(a * b * c * real.itemsize for a, b, c in traces) + sum(a * b * c * 8 for a, b, c in counts)
-        require_memory(size, "this run's recording", "Record fewer neurons, less often, or in shorter runs.")
-        self._traces = [np.empty(shape, real) for shape in traces]
-        self._counts = [
-            Bins(numbers.start, np.zeros(shape, np.int64)) for numbers, shape in zip(bins, counts, strict=True)
+        self._opening, self._earlier, spans = opening, self._earlier_bins(opening), []
+        for each, (first, values) in zip(catalog.counts, self._earlier, strict=True):
+            own = each.bins(steps.start, steps.stop)
+            spans.append(range(first, max(own.stop, first + 1)) if values.shape[1] else own)
+        counts = [(rows, len(span), each.columns) for each, span in zip(catalog.counts, spans, strict=True)]
+        self._require_room(
+            sum(a * b * c * real.itemsize for a, b, c in traces) + sum(a * b * c * 8 for a, b, c in counts)
+        )
+        self.traces = [self._allocate("traces", k, shape, real) for k, shape in enumerate(traces)]
+        self.counts = [Bins(spans[k].start, self._allocate("counts", k, x, I64)) for k, x in enumerate(counts)]
+        for (_, whole), (_, values) in zip(self.counts, self._earlier, strict=True):
+            if values.any():
+                whole[:, :1] = np.broadcast_to(values, (rows, 1, whole.shape[2]))
+        if len(opening):
+            codes, bounds = np.tile(opening.astype(np.uint32), rows), np.arange(rows + 1) * len(opening)
+            self.keep_events(Events(steps.start - 1, codes, bounds, 0, steps.start))
+
+    def _earlier_bins(self, opening: Array) -> list[Bins]:
+        """For each recording, the bin that the opening spikes fall in, or none."""
+        catalog, step = self.catalog, max(self.steps.start - 1, 0)
+        if not len(opening):
+            return [Bins(0, np.zeros((1, 0, 1), I64))] * len(catalog.counts)
+        spikes = np.zeros(len(opening), int), np.full(len(opening), step), opening
+        counted = [count_spikes(catalog.first_ids, 1, each, range(step, step + 1), *spikes) for each in catalog.counts]
+        return [
+            Bins(each.bins(step, step + 1).start, values if values.any() else values[:, :0])
+            for each, values in zip(catalog.counts, counted, strict=True)
         ]
-        self._events: list[Events] = []
-        self._opening: list[Bins] | None = None
 
-    def add_opening_spikes(self, neurons: Array) -> None:
-        """Spikes stamped with the run's start, the same in all realizations. They count to the step before."""
-        plan, rows, step = self._engine.plan, len(self._catalog.realizations), max(self._steps.start - 1, 0)
-        codes = np.tile(neurons.astype(np.uint32), rows)
-        self._events.append(Events(self._steps.start - 1, codes, np.arange(rows + 1) * len(neurons)))
-        spikes = np.repeat(np.arange(rows), len(neurons)), np.full(len(codes), step), codes
-        self._opening = []
-        for each in plan.counts:
-            values = count_spikes(plan, each, range(step, step + 1), *spikes)
-            self._opening.append(Bins(each.bins(step, step + 1).start, values if values.any() else values[:, :0]))
+    def _require_room(self, size: int) -> None:
+        require_memory(size, "this run's recording", _ADVICE)
 
-    def add(self, chunk: Chunk) -> None:
-        self._events += chunk.events
-        for recording, whole, part in zip(self._catalog.traces, self._traces, chunk.traces, strict=True):
-            done = len(recording.due(self._steps.start, chunk.steps.start))
-            whole[:, done : done + part.shape[1]] = part
-        for recording, (first, whole), part in zip(self._catalog.counts, self._counts, chunk.counts, strict=True):
-            if bins := recording.bins(chunk.steps.start, chunk.steps.stop):
-                whole[:, bins.start - first : bins.stop - first] += part
-        self.reached = chunk.steps.stop
+    def _allocate(self, kind: str, number: int, shape: tuple[int, ...], type: Type) -> Any:
+        return np.zeros(shape, type)
 
-    def result(self) -> Result:
-        catalog, engine, done = self._catalog, self._engine, (self._steps.start, self.reached)
-        traces = [whole[:, : len(each.due(*done))] for each, whole in zip(catalog.traces, self._traces, strict=True)]
+    def keep_events(self, events: Events) -> None:
+        self._events.append(events)
+        self._spike_bytes += events.codes.nbytes
+
+    def add(self, piece: Piece) -> None:
+        chunk, rows = piece.chunk, slice(piece.rows.start, piece.rows.stop)
+        for events in chunk.events:
+            if len(events.codes):
+                self.keep_events(
+                    replace(
+                        events, first_row=rows.start + events.first_row, end_step=min(events.end_step, chunk.steps.stop)
+                    )
+                )
+        for recording, whole, part in zip(self.catalog.traces, self.traces, chunk.traces, strict=True):
+            if part.size:
+                done = len(recording.due(self.steps.start, chunk.steps.start))
+                whole[rows, done : done + part.shape[1]] = part
+        for recording, (first, whole), part in zip(self.catalog.counts, self.counts, chunk.counts, strict=True):
+            if part.size:
+                bins = recording.bins(chunk.steps.start, chunk.steps.stop)
+                whole[rows, bins.start - first : bins.stop - first] += part
+        self.reached[rows] = chunk.steps.stop
+        if self._spike_bytes > _SPIKE_BYTES_UNCHECKED:  # How many spikes there will be cannot be known before the run.
+            self._spike_bytes = 0
+            require_memory(4 * _SPIKE_BYTES_UNCHECKED, "going on with this run's spikes", _ADVICE)
+
+    def _cut(self, rows: slice, end: int) -> tuple[list[Array], list[Bins]]:
+        catalog, done = self.catalog, (self.steps.start, end)
+        traces = [whole[rows, : len(each.due(*done))] for each, whole in zip(catalog.traces, self.traces, strict=True)]
         counts = [
-            Bins(first, whole[:, : len(each.bins(*done))])
-            for each, (first, whole) in zip(catalog.counts, self._counts, strict=True)
+            Bins(first, whole[rows, : max(each.bins(*done).stop - first, opened.values.shape[1])])
+            for each, (first, whole), opened in zip(catalog.counts, self.counts, self._earlier, strict=True)
         ]
-        if self._opening is not None:
-            counts = [Bins.summed(parts) for parts in zip(counts, self._opening, strict=True)]
-        seconds, spikes = perf_counter() - self._began, SpikeStore(catalog, self._events)
-        return Result(catalog, range(*done), engine.device_name, engine.bit_exact, seconds, spikes, traces, counts)
+        return traces, counts
+
+    def result(self, device: str, bit_exact: bool, wall_seconds: float) -> Result:
+        """Of the realizations that got furthest."""
+        catalog, end = self.catalog, int(self.reached.max())
+        spikes = SpikeStore(catalog, self._events)
+        steps = range(self.steps.start, end)
+        result = Result(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
+        return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
+
+    def unfinished(self, devices: dict[str, bool]) -> Unfinished:
+        pieces, start = [], self.steps.start
+        for first, end in pairwise([0, *(np.flatnonzero(np.diff(self.reached)) + 1).tolist(), len(self.reached)]):
+            steps = range(start, int(self.reached[first]))
+            traces, binned = self._cut(slice(first, end), steps.stop)
+            counts = []
+            for recording, bins, earlier in zip(self.catalog.counts, binned, self._earlier, strict=True):
+                own, values = recording.bins(start, steps.stop), bins.values.copy()
+                values[:, : earlier.values.shape[1]] -= earlier.values if earlier.values.size else 0
+                counts.append(values[:, own.start - bins.first :][:, : len(own)])
+            mine = [each for each in self._events if first <= each.first_row < end and each.first_step >= start]
+            events = [replace(each, first_row=each.first_row - first) for each in mine]
+            pieces += [Piece(range(first, end), Chunk(steps, events, traces, counts))] * bool(steps)
+        return Unfinished(start, self._opening, pieces, devices)

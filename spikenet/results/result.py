@@ -13,11 +13,13 @@ import numpy as np
 from ..algebra.expr import Array
 from ..equations import text
 from ..errors import InputError, UnknownNameError, suggestion
+from ..network.network import Part
 from ..network.population import Selection
 from ..network.probes import CountProbe, TraceProbe
 from ..plan import Recording
-from .catalog import Catalog, Recorded, pick
+from .catalog import Catalog, Recorded, pick, realization_numbers
 from .records import Counts, Spikes, Trace
+from .selecting import loaded, taken, taken_events, whole_bins
 from .spike_store import SpikeStore
 
 if TYPE_CHECKING:
@@ -28,6 +30,11 @@ def _read_only(view: Array) -> Array:
     """Changing it in place would change the result."""
     view.flags.writeable = False
     return view
+
+
+def joined_provenance(parts: Iterable[tuple[str, bool, float]]) -> tuple[str, bool, float]:
+    devices, exact, seconds = zip(*parts, strict=True)
+    return ", ".join(dict.fromkeys(devices)), all(exact), sum(seconds)
 
 
 class Bins(NamedTuple):
@@ -43,7 +50,7 @@ class Bins(NamedTuple):
         rows, _, columns = parts[0].values.shape
         total = np.zeros((rows, end - first, columns), np.int64)
         for each in filled:
-            total[:, each.first - first :][:, : each.values.shape[1]] += each.values
+            total[:, each.first - first :][:, : each.values.shape[1]] += loaded(each.values)
         return cls(first, total)
 
 
@@ -129,7 +136,7 @@ class Result:
         recording, unit = catalog.traces[k], catalog.expressions[k][1]
         due = recording.due(self.steps.start, self.steps.stop)
         times = catalog.clock.time(recording.steps.start + np.arange(due.start, due.stop) * recording.steps.step)
-        values = self._traces[k][:, :, 0 if recording.pooled else columns]
+        values = loaded(self._traces[k])[:, :, 0 if recording.pooled else columns]
         return Trace(
             times,
             _read_only(unit.from_inner(values)),
@@ -152,7 +159,7 @@ class Result:
         edges = np.minimum(edges, min(recording.steps.stop, self.steps.stop))
         if len(edges) == 1 or edges[1] > self.steps.start:  # Else a spike injected at the start fell in an earlier bin.
             edges[0] = max(edges[0], self.steps.start)
-        values = values[:, :, 0 if recording.pooled else columns]
+        values = loaded(values)[:, :, 0 if recording.pooled else columns]
         return Counts(catalog.clock.time(edges), _read_only(values), recording.neurons[columns].copy())
 
     @staticmethod
@@ -179,7 +186,7 @@ class Result:
         for row in range(len(self.realizations)):
             for name, population in spiking:
                 yield f"the spikes of {name!r}", (name,), self._spikes.of(population, row)
-        traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, self._traces, strict=True)
+        traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, map(loaded, self._traces), strict=True)
         for about, (expression, _), values in sorted(traces, key=lambda each: (each[0], each[1][0])):
             # The bits of a NaN, which a recorded expression may well be, differ between devices.
             yield (
@@ -189,7 +196,7 @@ class Result:
             )
         counts = zip(map(catalog.describe, catalog.counts), self._counts, strict=True)
         for about, bins in sorted(counts, key=lambda each: each[0]):
-            yield f"the spike counts of {about[0]!r}", about, [bins.values]
+            yield f"the spike counts of {about[0]!r}", about, [loaded(bins.values)]
 
     def digest(self) -> str:
         """A hash of all that was recorded. It is the same on every exact device, however the run was cut."""
@@ -218,13 +225,72 @@ class Result:
         return Result(
             catalog,
             range(stretches[0].steps.start, stretches[-1].steps.stop),
-            ", ".join(dict.fromkeys(each.device for each in stretches)),
-            all(each.bit_exact for each in stretches),
-            sum(each.wall_seconds for each in stretches),
+            *joined_provenance(each.provenance for each in stretches),
             SpikeStore(catalog, [events for each in stretches for events in each._spikes.events]),
             [np.concatenate(parts, axis=1) for parts in zip(*(each._traces for each in stretches), strict=True)],
             [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
         )
+
+    @property
+    def provenance(self) -> tuple[str, bool, float]:
+        return self.device, self.bit_exact, self.wall_seconds
+
+    def select(self, realizations: Any = None, start: Any = None, stop: Any = None) -> Result:
+        """Some realizations, by their numbers, between two times, in memory. Bins that the times cut are left out."""
+        clock, own = self.catalog.clock, self.steps
+        first, end = (
+            x if time is None else clock.step_at(time, "a time") for x, time in ((own.start, start), (own.stop, stop))
+        )
+        if not own.start <= first <= end <= own.stop:
+            window = f"{clock.time(first):g} to {clock.time(end):g} ms"
+            raise InputError(f"{window} is not within this result's {self.start:g} to {self.stop:g} ms")
+        return self._taken(self.rows_of(realizations), range(first, end), first > own.start, end < own.stop)
+
+    def rows_of(self, realizations: Any) -> Array:
+        if realizations is None:
+            return np.arange(len(self.realizations))
+        return np.array([self.catalog.row(each) for each in realization_numbers(np.atleast_1d(realizations))])
+
+    def covered(self, rows: Array, began: Array, reached: Array) -> Result:
+        """The steps that all these rows have, if each was recorded only from `began` to `reached`."""
+        first, end = int(began[rows].max()), int(reached[rows].min())
+        return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
+
+    def _taken(self, rows: Array, steps: range, cuts_start: bool, cuts_stop: bool) -> Result:
+        catalog, is_from_start = self.catalog.of_rows(rows), steps.start == self.steps.start
+        traces, counts = [], []
+        for recording, values in zip(catalog.traces, self._traces, strict=True):
+            span = range(*(len(recording.due(self.steps.start, end)) for end in (steps.start, steps.stop)))
+            traces.append(taken(values, rows, span))
+        for recording, (first, values) in zip(catalog.counts, self._counts, strict=True):
+            bins = whole_bins(recording, steps, cuts_start, cuts_stop)
+            bins = range(first, bins.stop) if bins and is_from_start else bins
+            counts.append(Bins(bins.start, taken(values, rows, range(bins.start - first, bins.stop - first))))
+        window, neurons = range(steps.start - is_from_start, steps.stop), int(catalog.first_ids[-1])
+        spikes = SpikeStore(catalog, list(taken_events(self._spikes.events, rows, window, neurons)))
+        return Result(catalog, steps, *self.provenance, spikes, traces, counts)
+
+    def swept(self, part: Part | str, name: str) -> Array:
+        """What `PerRealization` gave each realization, in the declared unit."""
+        owner = part if isinstance(part, str) else getattr(getattr(part, "population", part), "name", part)
+        if (owner, name) not in (sweep := self.catalog.sweep):
+            there = ", ".join(f"{each!r} of {owner!r}" for owner, each in sweep) or "nothing"
+            raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")
+        values, unit = sweep[str(owner), name]
+        return unit.from_inner(values).copy()
+
+    def save(self, path: Any) -> None:
+        """Write it as HDF5. If that fails, an earlier file of that name stays whole."""
+        from ..files.result_file import save_results
+
+        save_results(iter([self]), self.steps.stop, path)
+
+    @staticmethod
+    def load(path: Any, realizations: Any = None, start: Any = None, stop: Any = None) -> Result:
+        """Open a file, and read from it only what is asked for. The other arguments are those of `select`."""
+        from ..files.result_file import load_result
+
+        return load_result(path, realizations, start, stop)
 
     def plot_raster(self, *neurons: Selection | str, realization: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw one realization's spikes, by default those of all recorded populations. Returns the axes."""

@@ -29,9 +29,10 @@ class SpikeStore:
         neurons, rows = int(self._catalog.first_ids[-1]), len(self._catalog.realizations)
         totals = np.zeros(rows * neurons, np.int64)
         for each in self.events:
-            steps = each.codes // np.uint32(neurons)
-            ids = each.codes - steps * np.uint32(neurons)
-            places = np.repeat(np.arange(rows) * neurons, np.diff(each.bounds)) + ids
+            codes = each.codes[:]
+            steps = codes // np.uint32(neurons)
+            ids = codes - steps * np.uint32(neurons)
+            places = np.repeat((each.first_row + np.arange(len(each.bounds) - 1)) * neurons, np.diff(each.bounds)) + ids
             np.add.at(totals, places[self._are_wanted(steps.astype(np.int64) + each.first_step, ids)], 1)
         return totals.reshape(rows, neurons)
 
@@ -55,10 +56,7 @@ class SpikeStore:
     def _by_population(self, row: int) -> list[tuple[Array, Array]]:
         first_ids = self._catalog.first_ids
         total, start = int(first_ids[-1]), min((each.first_step for each in self.events), default=0)
-        keys = [
-            each.codes[each.bounds[row] : each.bounds[row + 1]].astype(np.int64) + (each.first_step - start) * total
-            for each in self.events
-        ]
+        keys = [each.of_row(row).astype(np.int64) + (each.first_step - start) * total for each in self.events]
         ordered = np.sort(np.concatenate([np.empty(0, np.int64), *keys]))
         steps = ordered // total
         steps, ids = steps + start, ordered - steps * total

@@ -5,31 +5,94 @@ from typing import Any
 import numpy as np
 
 from ..algebra.expr import I32, Array, Expr, symbols
-from ..backends.engine import Engine
+from ..backends.engine import Engine, Fault
 from ..backends.reference import sample_now
 from ..errors import InputError
 from ..lowering.fields import Field, overlay
+from ..lowering.fixed_point import FixedPoint
 from ..lowering.graded import Graded
 from ..lowering.lowered import Lowered, to_state
-from ..lowering.sources import Schedule
+from ..lowering.moment import Moment
+from ..lowering.sources import CURSOR, Schedule
+from ..lowering.swept import reweighted
+from ..lowering.synapses import Synapses
 from ..lowering.variables import carry_of
 from ..network.inputs import Input
 from ..network.population import Cells, Population, Selection
 from ..network.projection import Weighted, is_listed
-from ..quantities import magnitude
-from ..values import Varying
+from ..plan import Receiver, Snapshot
+from ..remade import detached
+from ..values.per_realization import ByRow
 from ..values.sampled import Sampled
 
 
 class Live:
-    def __init__(self, lowered: Lowered, engine: Engine) -> None:
-        self.lowered, self.engine = lowered, engine
-        self._rows = len(lowered.setting.realizations)
+    def __init__(self, declared: Lowered, engine: Engine, moment: Moment) -> None:
+        """`declared` is lowered for the moment's origins."""
+        self.declared, self.engine, self._origins, self._rows = declared, engine, moment.origins, len(moment)
+        is_branch = not np.array_equal(moment.realizations, moment.origins)
+        self.lowered = declared.renumbered(moment.realizations) if is_branch else declared
+        self._changed, self._weights = set(moment.constants), dict(moment.weights)
         #: For each source, the spikes that are stamped with the present time and have not been sent.
-        self._opening = {name: each.where(each.stamps == 0) for name, each in lowered.schedules.items()}
-        engine.load(lowered.plan, lowered.start())
-        for population in lowered.populations:
+        self.opening = {k: x.where(x.stamps == moment.step) for k, x in (declared.schedules | moment.schedules).items()}
+        if moment.state is not None:
+            self._resume(moment, Snapshot(moment.step, [moment.state[each.name] for each in declared.populations]))
+            return
+        engine.load(self.lowered.plan, declared.start())
+        for population in declared.populations:
             self._settle(population)
+
+    def _resume(self, moment: Moment, snapshot: Snapshot) -> None:
+        lowered, now = self.lowered, moment.step
+        owners: dict[str, Population | Input] = {
+            each.name: each for each in lowered.populations
+        } | lowered.network.inputs
+        lowered = lowered.with_constants(
+            {(owners[owner], name): x for (owner, name), x in moment.constants.items()}, now
+        )
+        for name, schedule in moment.schedules.items():
+            lowered = lowered.with_schedule(name, schedule, now)
+        weighted = [self._reweighted(name, *each) for name, each in moment.weights.items()]
+        for graded in (each for each in weighted if isinstance(each, Graded)):
+            lowered = lowered.with_graded(graded, now)
+        pending = {key: moment.pending[name] for key, name in self._receivers().items() if name in moment.pending}
+        self.lowered = lowered.with_delivery(snapshot, pending, [x for x in weighted if isinstance(x, Synapses)])
+        self.engine.load(self.lowered.plan, snapshot)
+
+    def _receivers(self) -> dict[Receiver, tuple[str, str, bool]]:
+        lowered = self.lowered
+        return {key: (lowered.populations[key.population].name, *lowered.inlet(key)) for key in lowered.plan.receivers}
+
+    def moment(self) -> Moment:
+        lowered, snapshot, names = self.lowered, self.engine.snapshot(), self._receivers()
+        return Moment(
+            lowered.plan.realizations,
+            self._origins,
+            snapshot.step,
+            {
+                population.name: {name: values for name, values in state.items() if name != CURSOR}
+                for population, state in zip(lowered.populations, snapshot.state, strict=True)
+            },
+            {
+                names[key]: FixedPoint(each.integers.astype(lowered.plan.receiver_type), each.exponent)
+                for key, each in lowered.on_the_way(snapshot).items()
+                if each.integers.any()
+            },
+            {(owner, name): lowered.constants[owner][name] for owner, name in sorted(self._changed)},
+            dict(self._weights),
+            {name: x.where(x.stamps > snapshot.step).plus(self.opening[name]) for name, x in lowered.schedules.items()},
+        )
+
+    def describe(self, fault: Fault) -> str:
+        plan, population = self.lowered.plan, self.lowered.plan.populations[fault.population]
+        place = f"population {population.name!r}, neuron {fault.neuron}"
+        if junctions := self.lowered.junctions.get(population.name):
+            place = f"coupling {population.name!r}, junction {np.argmax(junctions.slots == fault.neuron)}"
+        return (
+            f"{population.state_names[fault.state]!r} became {'NaN' if np.isnan(fault.value) else 'infinite'} in "
+            f"{place}, realization {plan.realizations[fault.row]}, at "
+            f"{self.lowered.setting.clock.time(fault.steps_done):.12g} ms. Check the equations, or try a smaller dt."
+        )
 
     def _settle(self, population: Population) -> None:
         if isinstance(population, Cells) and self.lowered.needs_settling(population):
@@ -78,20 +141,15 @@ class Live:
         else:
             if isinstance(part, Selection) and not part.is_whole:
                 field = overlay(self.field(owner, name), part.ids, part.population.size, field)
-            self._adopt(self.lowered.with_constant(owner, name, field, self.engine.step))
+            self._adopt(self.lowered.with_constants({(owner, name): field}, self.engine.step))
+            self._changed.add((owner.name, name))
         self._settle(neurons.population)
 
     def _given(self, owner: Population | Input, neurons: Selection, name: str, value: Any) -> Field:
         what, size = owner.describe(name), len(neurons)
-        if not isinstance(value, str | Varying):
-            numbers = magnitude(value, owner.units[name], what)
-            if numbers.ndim == 2:
-                if numbers.shape[0] not in (1, self._rows) or numbers.shape[1] not in (1, size):
-                    raise InputError(
-                        f"{what} is indexed [realization, neuron], {self._rows, size}, not {numbers.shape}"
-                    )
-                owner.check(name, numbers)
-                return Field.fixed(numbers)
+        if isinstance(value, ByRow):
+            owner.check(name, value.values)
+            return Field.fixed(value.values)
         declared = owner.declare(name, value, size)
         read = [each for each in symbols(declared) if isinstance(each, str)] if isinstance(declared, Expr) else []
         known = {each: self.field(owner, each) for each in read}
@@ -109,45 +167,42 @@ class Live:
             place = self._place(population, carry_of(name))
             self.engine.write(*place, np.where(new == old, self.engine.read(*place), 0))
 
+    def _reweighted(self, name: str, value: Any, now: int) -> Synapses | Graded:
+        declared = self.declared.weighted(name)
+        described = declared.described if isinstance(declared, Graded) else declared.projection
+        if not isinstance(value, ByRow):
+            value = described.declare_weight(value, len(declared) if is_listed(value) else None)
+        elif value.values.ndim > 1 and (count := value.values.shape[1]) != len(declared):
+            raise InputError(f"{described} has {len(declared)} synapses, but got {count} weights for each realization")
+        if isinstance(declared, Graded):
+            return declared.with_weights(value, now)
+        return reweighted(declared, value, self.lowered.setting, now)
+
     def set_weights(self, described: Weighted, value: Any) -> None:
-        """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
-        old = self.lowered.weighted(described.name)
-        shape: tuple[int, ...] = (
-            np.shape(getattr(value, "magnitude", value)) if not isinstance(value, list | tuple) else ()
-        )
-        if len(shape) == 2 and (shape != described.ends or shape in ((1, len(old)), (self._rows, len(old)))):
-            numbers = magnitude(value, described.unit, f"the weight of {described}")
-            if shape[0] not in (1, self._rows) or (numbers != numbers[0]).any():
-                raise InputError(f"all realizations share the weights of {described}, but these {shape[0]} rows differ")
-            value = value[0] if shape[1] != 1 else value[0, 0]
-        count = len(old) if is_listed(value) else None
-        weights = old.with_weights(described.declare_weight(value, count), self.engine.step)
+        weights = self._reweighted(described.name, value, self.engine.step)
         if isinstance(weights, Graded):
             self._adopt(self.lowered.with_graded(weights, self.engine.step))
-            return
+        else:
+            self._redeliver(synapses=[weights])
+        self._weights[described.name] = (detached(value), self.engine.step)
+
+    def _redeliver(self, **change: Any) -> None:
         snapshot = self.engine.snapshot()
-        changed = self.lowered.with_delivery(snapshot, synapses=weights)
+        changed = self.lowered.with_delivery(snapshot, self.lowered.on_the_way(snapshot), **change)
         self.engine.load(changed.plan, snapshot)
         self.lowered = changed
 
     def inject(self, source: Population, neurons: Array, stamps: Array) -> None:
         now, old = self.engine.step, self.lowered.schedules[source.name]
         added = Schedule.of(neurons, stamps)
-        opening = self._opening[source.name].plus(added.where(added.stamps == now))
+        opening = self.opening[source.name].plus(added.where(added.stamps == now))
         if (added.stamps > now).any():
             self._adopt(self.lowered.with_schedule(source.name, old.where(old.stamps > now).plus(added), now))
             self.engine.write(self.lowered.number[source.name], 0, np.zeros((self._rows, source.size), I32))
-        self._opening[source.name] = opening
+        self.opening[source.name] = opening
 
-    def send_opening_spikes(self) -> Array:
-        """The step that would have found these is over, so the host sends them. Returns their ids in the network."""
-        sent = {name: each for name, each in self._opening.items() if len(each.stamps)}
-        if not sent:
-            return np.empty(0, np.int64)
-        snapshot = self.engine.snapshot()
-        changed = self.lowered.with_delivery(snapshot, sent=sent)
-        self.engine.load(changed.plan, snapshot)
-        self.lowered = changed
-        self._opening |= {name: each.where(each.stamps < 0) for name, each in sent.items()}
-        firsts = {name: changed.plan.first_ids[changed.number[name]] for name in sent}
-        return np.concatenate([firsts[name] + np.repeat(each.neurons, each.counts) for name, each in sent.items()])
+    def send_opening_spikes(self) -> None:
+        """The step that would have found these is over, so the host sends them."""
+        if sent := {name: each for name, each in self.opening.items() if len(each.stamps)}:
+            self._redeliver(sent=sent)
+            self.opening |= {name: each.where(each.stamps < 0) for name, each in sent.items()}

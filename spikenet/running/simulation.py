@@ -1,92 +1,126 @@
 """The simulation: a network made ready on a device."""
 
-from collections.abc import Sequence
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
-from ..algebra.expr import F32, F64, Array
-from ..backends.engine import Fault
-from ..clock import LAST_STEP
-from ..equations.text import normal_name
-from ..errors import InputError, NumericalError, UnknownNameError
-from ..lowering.lowered import Lowered, expected_draws
+from ..algebra.expr import Array
+from ..errors import InputError, NumericalError
+from ..lowering.moment import Moment
 from ..lowering.nearby import positions_of
-from ..lowering.setting import Setting
-from ..memory import require_memory
-from ..network.coupling import Coupling, SomeJunctions
-from ..network.inputs import Input
+from ..network.coupling import Coupling
 from ..network.network import Network, Part
-from ..network.population import Cells, Selection, SpikeSource, indices
+from ..network.population import Selection, SpikeSource
 from ..network.projection import Connections, Weighted
-from ..quantities import MILLISECOND, scalar, shown, whole_number
-from ..results.catalog import catalog_of, realization_row
-from ..results.collector import Collector
+from ..quantities import MILLISECOND, shown, whole_number
+from ..results.catalog import Sweep, catalog_of, declared_sweep, realization_numbers, realization_row
 from ..results.result import Result
-from .attendance import Attendance
-from .choice import check_schedule, choose_engine, find_drawer
+from . import access
+from .choice import check_schedule
+from .divisions import Divisions
 from .live import Live
+from .runner import Runner
 from .summary import Summary, summary_of
 
-_MOST_REALIZATIONS = 2**24
-
-
-def _realization_numbers(given: int | Sequence[int] | Array) -> Array:
-    if not isinstance(given, Sequence) and not np.ndim(given):
-        return np.arange(whole_number(given, "realizations", 1, _MOST_REALIZATIONS))
-    numbers = indices(given, 2**32, "realizations")
-    if not len(numbers) or len(np.unique(numbers)) < len(numbers):
-        raise InputError(f"realizations must list at least one number, and none twice, not {shown(given)}")
-    return numbers
+Realizations = int | Sequence[int] | Array
 
 
 class Simulation:
-    """Holds the state of a network in many realizations, which share the wiring and have their own random numbers.
+    """Holds the state of a network in many realizations, each with its own random numbers.
 
     `realizations` is a count, or a list of realization numbers. `device` is "auto", "cpu", "gpu", "reference", part
-    of a device's name, or a PyOpenCL device. Neither it nor `schedule` changes any result.
+    of a device's name, or a PyOpenCL device. Realizations that do not fit on it together run in divisions, of at most
+    `division_size` if that is given. With a Dask `client`, its workers run the divisions. None of these, nor
+    `schedule`, changes any result.
     """
 
     def __init__(
         self,
         network: Network,
-        realizations: int | Sequence[int] | Array = 1,
+        realizations: Realizations = 1,
         *,
         seed: int = 0,
         device: Any = "auto",
         precision: str = "float32",
         schedule: str = "auto",
+        division_size: int | None = None,
+        client: Any = None,
     ) -> None:
         if not isinstance(network, Network):
             raise InputError(f"Simulation needs a Network, not {shown(network)}")
         if not isinstance(precision, str) or precision not in ("float32", "float64"):
             raise InputError(f"precision must be 'float32' or 'float64', not {precision!r}")
+        self.network, self.precision, numbers = network.frozen(), precision, realization_numbers(realizations)
+        self._placing = (device, schedule, division_size, client)
+        self._begin(seed, [Moment(numbers, numbers)], declared_sweep(network, numbers))
+
+    def _begin(self, seed: int, moments: list[Moment], sweep: Sweep) -> None:
+        device, schedule, size, client = self._placing
         check_schedule(schedule)
-        self.network, self.precision = network.frozen(), precision
-        self.seed, self.realizations = whole_number(seed, "seed", 0, 2**128), _realization_numbers(realizations)
-        self._clock = network.clock
-        real = F32 if precision == "float32" else F64
-        drawer, draws = cache(partial(find_drawer, device, real)), expected_draws(network, len(self.realizations))
-        lowered = Lowered(self.network, Setting(self._clock, real, self.seed, self.realizations, drawer, draws))
-        self._live = Live(lowered, choose_engine(lowered.plan, device, schedule))
-        self._catalog = catalog_of(lowered)
-        #: What the last run had recorded, if Ctrl-C or a NaN stopped it.
-        self.partial_result: Result | None = None
-        self._failure: str | None = None
+        seed = whole_number(seed, "seed", 0, 2**128)
+        if size is not None:
+            moments = [part for each in moments for part in each.split(whole_number(size, "division_size", 1, 2**62))]
+        own_device = device if client is None or device == "reference" else "auto"
+        divisions, cluster = Divisions(self.network, seed, self.precision, own_device, schedule), None
+        divisions.take(list(moments))
+        if client is None:
+            catalog = catalog_of(divisions.live.lowered)
+            divisions.require_host_memory()
+        else:
+            from .cluster import Cluster
+
+            cluster = Cluster(client, divisions, device, schedule)
+            catalog = cluster.catalog(moments[0])
+        self.seed, self.realizations = seed, np.concatenate([each.realizations for each in moments])
+        self._runner: Runner | None = Runner(
+            divisions, cluster, replace(catalog, realizations=self.realizations, sweep=sweep)
+        )
+
+    @property
+    def _idle(self) -> Runner:
+        if self._runner is None:
+            raise InputError("this simulation was closed")
+        if self._runner.is_running:
+            raise InputError("this simulation is running; read or change it between two calls of run or stream")
+        return self._runner
+
+    @property
+    def _level(self) -> Runner:
+        runner = self._idle
+        if runner.furthest > runner.step:
+            raise InputError(
+                "the last run was stopped with its realizations at different times; run on before changing anything"
+            )
+        return runner
+
+    @property
+    def _live(self) -> Live:
+        return self._idle.divisions.live
 
     @property
     def t(self) -> Any:
-        """The present time, with its unit."""
-        return MILLISECOND.attach(self._clock.time(self._live.engine.step))
+        """The time at which the next run starts, with its unit."""
+        return MILLISECOND.attach(self.network.clock.time(self._idle.step))
+
+    @property
+    def partial_result(self) -> Result | None:
+        """What the last run had recorded if something stopped it, in the realizations that got furthest."""
+        return self._idle.partial_result
+
+    @property
+    def divisions(self) -> list[Array]:
+        """The realizations that run together."""
+        return [self.realizations[rows.start : rows.stop] for rows, _ in self._idle.divisions.spans()]
 
     @property
     def device(self) -> str:
-        return self._live.engine.device_name
+        return self._idle.cluster.device if self._idle.cluster else self._live.engine.device_name
 
     @property
     def schedule(self) -> str:
-        return self._live.engine.schedule
+        return (self._idle.cluster or self._live.engine).schedule
 
     @property
     def source(self) -> str:
@@ -94,81 +128,33 @@ class Simulation:
         return self._live.engine.source
 
     def summary(self) -> Summary:
-        """What runs where and how, and the memory that each buffer takes."""
-        return summary_of(self._live.engine)
+        """What runs where and how, and the memory that each buffer takes, for one division."""
+        return summary_of(self._live.engine, len(self._idle.divisions))
 
     def positions(self, neurons: Selection | str) -> Array:
         """In µm, indexed [neuron, axis]."""
         return positions_of(self.network.select(neurons), self._live.lowered.setting)
 
-    def run(self, duration: Any, *, progress: bool | None = None) -> Result:
+    def run(self, duration: Any, *, to: Any = None, progress: bool | None = None) -> Result:
         """Go on for `duration`, rounded to whole steps, and return what was recorded meanwhile.
 
-        A progress bar appears once a run proves long, unless `progress` says otherwise.
+        With `to`, the recordings stream to that file, and the result reads from there. A progress bar appears once a
+        run proves long, unless `progress` says otherwise.
         """
-        if self._failure:
-            raise NumericalError(f"this simulation cannot go on: {self._failure}")
-        engine, length = self._live.engine, scalar(duration, MILLISECOND, "the duration")
-        count = int(self._clock.steps(length, "the duration", LAST_STEP - engine.step))
-        if length and not count:
-            raise InputError(f"the duration, {shown(duration)}, is less than half a step of {self._clock.dt:g} ms")
-        steps = range(engine.step, engine.step + count)
-        collector, self.partial_result = Collector(self._catalog, engine, steps), None
-        with Attendance(self._clock, steps, progress) as attendance:
-            if count and len(opening := self._live.send_opening_spikes()):
-                collector.add_opening_spikes(opening)
-            try:
-                self._failure = "a run was broken off within a step"
-                for chunk in engine.run(count, attendance.interrupted):
-                    collector.add(chunk)
-                    attendance.reached(chunk.steps.stop)
-                self._failure = None
-            except Fault as fault:
-                self._failure = self._describe(fault)
-                raise NumericalError(self._failure) from None
-            finally:
-                if self._failure or attendance.interrupted():
-                    self.partial_result = collector.result()
-        if attendance.interrupted():
-            raise KeyboardInterrupt(f"stopped at {self.t:~}; what was recorded is in partial_result")
-        return collector.result()
+        return self._idle.to_memory(duration, progress) if to is None else self._idle.to_file(duration, progress, to)
 
-    def _describe(self, fault: Fault) -> str:
-        population = self._live.lowered.plan.populations[fault.population]
-        place = f"population {population.name!r}, neuron {fault.neuron}"
-        if junctions := self._live.lowered.junctions.get(population.name):
-            place = f"coupling {population.name!r}, junction {np.argmax(junctions.slots == fault.neuron)}"
-        return (
-            f"{population.state_names[fault.state]!r} became {'NaN' if np.isnan(fault.value) else 'infinite'} in "
-            f"{place}, realization {self.realizations[fault.row]}, at "
-            f"{self._clock.time(fault.steps_done):.12g} ms. Check the equations, or try a smaller dt."
-        )
-
-    def _find(self, part: Part | str) -> Selection | Weighted | Input:
-        found = self.network.find(part)
-        if isinstance(found, Coupling | SomeJunctions):
-            return self._live.lowered.select(found)
-        assert isinstance(found, Selection | Weighted | Input)
-        return found
+    def stream(self, duration: Any, callback: Callable[[Result], Any], *, progress: bool | None = None) -> None:
+        """Go on for `duration` and keep nothing: `callback` gets a result for each chunk of each division."""
+        if not callable(callback):
+            raise InputError(f"stream needs a function to call, not {shown(callback)}; for a file, use run(..., to=)")
+        self._idle.to_callback(duration, progress, callback)
 
     def get(self, part: Part | str, name: str, *, units: bool = False) -> Any:
         """A variable, formula, parameter or rate, indexed [realization, neuron], in its declared unit.
 
         For a projection, "weight" or "delay", indexed [realization, synapse] in the order of `connections`.
         """
-        found = self._find(part)
-        if isinstance(found, Weighted):
-            if name not in ("weight", "delay"):
-                raise UnknownNameError(f"{found} has a 'weight' and a 'delay', but no {name!r}")
-            row, unit = getattr(self.connections(found), name), found.unit if name == "weight" else MILLISECOND
-            require_memory(row.nbytes * len(self.realizations), f"a {name} for each realization", "Use connections().")
-            values = np.tile(row, (len(self.realizations), 1))
-        else:
-            owner = found if isinstance(found, Input) else found.population
-            readable = owner.model.equations.units if isinstance(owner, Cells) else owner.units
-            name = normal_name(str(name)) if normal_name(str(name)) in readable else owner.known_name(name)
-            unit = readable[name]
-            values = unit.from_inner(self._live.get(found, name))
+        values, unit = access.get(self._idle.divisions, self.network.find(part), name)
         return unit.attach(values) if units else values
 
     def set(self, part: Part | str, name: str, value: Any) -> None:
@@ -176,40 +162,96 @@ class Simulation:
 
         Spikes that are already on their way keep the weights that they were sent with.
         """
-        found = self._find(part)
-        if not isinstance(found, Weighted):
-            owner = found if isinstance(found, Input) else found.population
-            self._live.set(found, owner.known_name(name), value)
-        elif name == "weight":
-            self._live.set_weights(found, value)
-        else:
-            raise UnknownNameError(f"only the 'weight' of {found} can be set, not {name!r}")
+        runner = self._level
+        sweep = access.set(runner.divisions, runner.catalog, self.network.find(part), name, value)
+        if sweep is not runner.catalog.sweep:
+            runner.catalog = replace(runner.catalog, sweep=sweep)
 
     def inject(self, source: Selection | str, ids: Any, times: Any) -> None:
         """Add spikes to a spike source, in all realizations. The times are absolute, and not in the past."""
-        chosen, now = self.network.select(source), self._live.engine.step
+        chosen, runner = self.network.select(source), self._level
         if not isinstance(chosen.population, SpikeSource):
             raise InputError(f"population {chosen.population.name!r} is not a spike source")
         neurons, stamps = chosen.population.checked_spikes(ids, times, chosen)
-        if (stamps < now).any():
-            earliest = self._clock.time(stamps.min())
+        if (stamps < runner.step).any():
+            earliest = self.network.clock.time(stamps.min())
             raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
-        self._live.inject(chosen.population, neurons, stamps)
+        runner.divisions.change(lambda _, live: live.inject(chosen.population, neurons, stamps))
 
     def connections(self, edges: Weighted | Coupling | str, realization: int | None = None) -> Connections:
         """The edges of a projection, sum or coupling. Those given as `Edges` keep their order.
 
         For junctions, `weight` is the present conductance.
         """
-        found, row = self.network.find(edges), realization_row(self.realizations, realization)
-        if isinstance(found, Weighted):
-            return self._live.lowered.weighted(found.name).connections()
-        if not isinstance(found, Coupling):
+        found = self.network.find(edges)
+        if not isinstance(found, Weighted | Coupling):
             raise InputError(f"{found!r} has no connections")
-        junctions = self._live.lowered.junctions[found.name]
-        pre, post = (each[junctions.slots].astype(np.int64) for each in junctions.ends())
-        g = self.get(found, "g")[row]
-        return Connections(found.pre.positions()[pre], found.post.positions()[post], pre, post, g, np.zeros(len(g)))
+        row, live = self._idle.divisions.holding(realization_row(self.realizations, realization))
+        return access.connections(live, found, row)
+
+    def reset(self, *, seed: int | None = None) -> None:
+        """Start over at time 0, as declared: what was set or injected is forgotten. A new `seed` redraws everything."""
+        runner = self._idle
+        origins = runner.divisions.origins()
+        sweep = declared_sweep(self.network, origins)
+        if seed is None or whole_number(seed, "seed", 0, 2**128) == self.seed:
+            runner.divisions.restart()
+            self._runner = Runner(runner.divisions, runner.cluster, replace(runner.catalog, sweep=sweep))
+        else:
+            runner.divisions.take([Moment(self.realizations, origins)])
+            runner.divisions.release()
+            self._begin(seed, [Moment(self.realizations, origins)], sweep)
+
+    def save(self, path: Any) -> None:
+        """Write a checkpoint, from which `load` goes on with the same bits on any device."""
+        from ..files.checkpoint import Checkpoint
+
+        runner = self._idle
+        if runner.failure:
+            raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
+        parts = runner.divisions.moments(), runner.catalog.sweep, runner.unfinished
+        Checkpoint(self.network, self.seed, self.precision, *parts).save(path, self.device)
+
+    @classmethod
+    def load(
+        cls,
+        path: Any,
+        realizations: Realizations | None = None,
+        *,
+        branch_from: int | None = None,
+        device: Any = "auto",
+        schedule: str = "auto",
+        division_size: int | None = None,
+        client: Any = None,
+    ) -> Self:
+        """Go on from a checkpoint, with all its realizations or some.
+
+        With `branch_from`, the `realizations` are new: each starts as a copy of that one, and has its own noise.
+        """
+        from ..files.checkpoint import Checkpoint
+        from .resuming import chosen_from
+
+        numbers = None if realizations is None else realization_numbers(realizations)
+        saved, made = chosen_from(Checkpoint.load(path), numbers, branch_from), cls.__new__(cls)
+        made.network, made.precision = saved.network, saved.precision
+        made._placing = (device, schedule, division_size, client)
+        made._begin(saved.seed, saved.moments, saved.sweep)
+        made._idle.unfinished = saved.unfinished
+        return made
+
+    def close(self) -> None:
+        """Free the device's memory now. Results stay valid."""
+        if self._runner is not None:
+            self._idle.divisions.release()
+            self._runner = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def __repr__(self) -> str:
+        if self._runner is None or self._runner.is_running:
+            return f"<Simulation, {'running' if self._runner else 'closed'}>"
         return f"<Simulation at {self.t:~}: {len(self.realizations)} realization(s), {self.schedule} on {self.device}>"

@@ -23,11 +23,11 @@ class Summary:
         return "\n".join(lines)
 
 
-def summary_of(engine: Engine) -> Summary:
+def summary_of(engine: Engine, divisions: int) -> Summary:
     plan = engine.plan
     kinds = {each.code for each in plan.populations if not each.code.is_idle}
     network = (
         f"{plan.elements:,} neurons and junctions of {len(kinds)} kind(s), {plan.synapses:,} synapses, "
-        f"{len(plan.realizations):,} realization(s), {plan.real}"
+        f"{len(plan.realizations):,} realization(s){f' in one of {divisions} divisions' * (divisions > 1)}, {plan.real}"
     )
     return Summary(network, engine.device_name, engine.schedule, *engine.details())

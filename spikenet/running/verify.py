@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..algebra.expr import Array
-from ..errors import DeviceError, NumericalError
+from ..errors import CapacityError, DeviceError, NumericalError
 from ..network.network import Network
 from ..plan import Snapshot
 from ..quantities import MILLISECOND
@@ -38,6 +38,8 @@ def verify(
 ) -> Verdict:
     """Compare all state, the input on its way and all recordings. `options` are those of `Simulation`."""
     tested = Simulation(network, realizations, device=device, **options)
+    if len(tested.divisions) > 1:
+        raise CapacityError("verify takes only as many realizations as fit the device at once")
     if tested.schedule == "reference":
         raise DeviceError("there is no OpenCL device to verify")
     pair = (tested, Simulation(network, realizations, device="reference", **options))
@@ -61,7 +63,7 @@ def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, ste
     if start is not None:
         for each in pair:
             each._live.engine.load(each._live.lowered.plan, start)
-            each._failure = None
+            each._idle.failure = None
     duration = MILLISECOND.attach(pair[0].network.clock.time(steps))
     expected = pair[1].run(duration, progress=False)
     try:

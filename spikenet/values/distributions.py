@@ -12,12 +12,13 @@ from ..algebra.floats import at_most
 from ..algebra.functions import compute
 from ..errors import InputError
 from ..quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
+from ..remade import Remade
 
 ALWAYS = literal(True, BOOL)
 Number = Callable[[float], Expr]
 
 
-class Distribution(ABC):
+class Distribution(Remade, ABC):
     unit: Unit
     #: No draw falls outside.
     bounds: tuple[float, float]

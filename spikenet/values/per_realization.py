@@ -1,10 +1,12 @@
 """Values that differ between realizations."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from ..algebra.expr import Array
 from ..errors import InputError
 from ..quantities import split
+from ..remade import Remade
 
 
 def rows_for(values: Array, realizations: Array, what: str) -> Array:
@@ -13,11 +15,19 @@ def rows_for(values: Array, realizations: Array, what: str) -> Array:
     return values[realizations]
 
 
-class PerRealization:
-    """`values[k]` is the value in realization number k: one value, or one for each neuron."""
+@dataclass(frozen=True, eq=False)
+class ByRow:
+    """In inner units, for the realizations at hand in their order: one value each, or one for each synapse."""
+
+    values: Array
+
+
+class PerRealization(Remade):
+    """`values[k]` is the value in realization number k: one value, or one for each neuron or listed synapse."""
 
     def __init__(self, values: Any) -> None:
         self.values, self.unit = split(values, "values of PerRealization")
+        self.values = self.values[:, 0] if self.values.shape[1:] == (1,) else self.values
         if self.values.ndim not in (1, 2) or not len(self.values):
             raise InputError(
                 "values of PerRealization must be indexed [realization] or [realization, neuron], "

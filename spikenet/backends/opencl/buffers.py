@@ -16,7 +16,9 @@ _MEETING_BYTES = 512  # for each realization
 
 
 class Buffers:
-    def __init__(self, device: Device, plan: Plan, shape: Shape, earlier: "Buffers | None") -> None:
+    def __init__(
+        self, device: Device, plan: Plan, shape: Shape, earlier: "Buffers | None", recording_bytes: int
+    ) -> None:
         self._device, self._plan = device, plan
         self.layout = layout = Layout(plan, shape)
         self._rows = rows = len(plan.realizations)
@@ -33,7 +35,7 @@ class Buffers:
             "parameters": sum(table.nbytes for each in plan.populations for table in each.tables),
             "spikes to deliver": rows * 3 * layout.list_capacity * 8,
         }
-        needed = sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
+        needed = recording_bytes + sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
         device.require_room(needed, f"this network, in {rows:,} realization(s),")
         self.sizes |= table_sizes(plan, layout)
         self._state = device.buffer(layout.state_bytes, "the state")
@@ -44,7 +46,7 @@ class Buffers:
         scratch = (totals, self._meeting_bytes, self.sizes["spikes to deliver"])
         self._scratch = [device.buffer(size, "the spikes to deliver") for size in scratch]
         self._wiring: SynapseTables = wiring or SynapseTables(device, plan, layout)
-        self.storage = self._wiring.storage
+        self.storage, self.strides = self._wiring.storage, self._wiring.strides
         self.load_tables(plan)
 
     def clear_meetings(self) -> None:

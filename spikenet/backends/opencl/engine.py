@@ -5,8 +5,10 @@ from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
+import pyopencl as cl
 
 from ...algebra.expr import Array
+from ...errors import CapacityError
 from ...plan import Plan, Receiver, Snapshot
 from ..engine import Chunk, Engine, Events, Fault, longest_chunk
 from . import structs, tuning
@@ -28,14 +30,27 @@ class OpenCL(Engine):
 
     def load(self, plan: Plan, snapshot: Snapshot) -> None:
         require_own_process()
+        try:
+            if self._buffers is None or plan is not self.plan:
+                self._prepare(plan)
+            self.buffers.restore(snapshot)
+        except cl.MemoryError as error:
+            raise CapacityError(f"{self.device_name} has too little memory free for this network: {error}") from None
+        self.step, self._progress["clock"] = snapshot.step, 0
+
+    def release(self) -> None:
+        self._buffers = None
+        for name in ("_recorder", "_launcher"):
+            vars(self).pop(name, None)
+
+    def _prepare(self, plan: Plan) -> None:
         device = self._device
         exact = device.require_support(plan)
         shape = tuning.choose_shape(plan, device.handle, self._wanted_schedule)
-        buffers = Buffers(device, plan, shape, self._buffers)
         recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
+        buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes)
         launcher = Launcher(device, plan, shape, buffers)
-        buffers.restore(snapshot)
-        self.plan, self.step, self.schedule, self.bit_exact = plan, snapshot.step, shape.schedule, exact
+        self.plan, self.schedule, self.bit_exact = plan, shape.schedule, exact
         self._buffers, self._recorder, self._launcher, self._progress = buffers, recorder, launcher, launcher.progress
         self.source, self._window = launcher.source, shape.window
         # A cautious guess, until the first chunk has been timed.

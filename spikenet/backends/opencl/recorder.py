@@ -45,11 +45,17 @@ class Recorder:
         self._packed, self._means = _Growing(device, "the spike log"), _Growing(device, "the means")
         self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")
         self._counts = [_Growing(device, "the counts of one bin") for _ in plan.counts]
-        self._count_columns = [device.upload(count_columns(plan, each), "a table") for each in plan.counts]
+        self._count_columns = [device.upload(count_columns(plan.first_ids, each), "a table") for each in plan.counts]
         self._group = min(256, device.handle.max_work_group_size) if device.is_gpu else 1
         #: The kernel has each population's probes together.
         self._probe_order = sorted(range(len(plan.traces)), key=lambda k: plan.traces[k].population)
         self.size_log(plan)
+        samples = self._rows * sum(len(each.neurons) for each in plan.traces) * plan.real.itemsize
+        counts = [self._rows * each.columns * 4 * 2 for each in plan.counts]  # A chunk can straddle two bins.
+        #: What even the shortest chunk needs.
+        self.least_bytes = self.log.buffer.size * (1 + bool(plan.spikes)) + samples + sum(counts)
+        for buffer, size in zip([self.samples, *self._counts], [samples, *counts], strict=True):
+            buffer.of_size(size)
 
     def size_log(self, plan: Plan) -> None:
         """A realization halts once its log has passed the mark, and beyond the mark is room for the worst to come."""

@@ -45,6 +45,8 @@ def step_source(
         "HAS_PTX": shape.has_ptx,
         "WIDE_RECEIVERS": receiver == I64,
         "RING_SPACE": "__local" if shape.local_ring else "__global",
+        "SWEEPS_SYNAPSES": storage.is_swept,
+        "SWEEPS_INDIVIDUAL": storage.sweeps_individual,
         "LANES": shape.lanes,
         "TIDY_EVERY": TIDY_EVERY,
         "GROUP": shape.group,

@@ -27,6 +27,9 @@ class Storage(NamedTuple):
     target: Type
     #: Of an individual synapse's offset and amount.
     half_pair: Type
+    #: Whether realizations differ in their synapses, and whether in a factor or a shift for individual ones.
+    is_swept: bool
+    sweeps_individual: bool
     uniform_banks: int = 1
     individual_banks: int = 1
 
@@ -36,7 +39,12 @@ class Storage(NamedTuple):
         is_wide = plan.real.itemsize == 8 or any(
             each.heaviest >= 2**31 * 0.999 for each in plan.fanouts if not each.is_uniform
         )
-        return cls(np.dtype(np.uint16) if is_short else U32, I64 if is_wide else I32)
+        return cls(
+            np.dtype(np.uint16) if is_short else U32,
+            I64 if is_wide else I32,
+            any(each.is_swept for each in plan.fanouts),
+            any(each.gains is not None and not each.is_uniform for each in plan.fanouts),
+        )
 
     def bytes_each(self, is_uniform: bool) -> int:
         return self.target.itemsize if is_uniform else 2 * self.half_pair.itemsize
@@ -48,6 +56,8 @@ class _Bundle:
 
     source: int
     route: int
+    is_uniform: bool
+    row: int | None
     fanouts: list[Any] = field(default_factory=list)
     #: Indexed [source, part], with one more column: first counts, and then positions in the bank.
     cuts: Any = None
@@ -55,22 +65,32 @@ class _Bundle:
     banks: Any = None
     first_cut: int = 0
 
+    @property
+    def is_drawn(self) -> bool:
+        return isinstance(self.fanouts[0], DrawnFanout)
+
 
 def _bundles(plan: Plan) -> list[_Bundle]:
     """Drawn ones first, so that their cursors are the start of the cuts."""
     bundles: dict[Any, _Bundle] = {}
-    for route, fanout in enumerate(plan.fanouts, 1):
-        key = route if fanout.is_uniform else (fanout.source, type(fanout))
-        bundles.setdefault(key, _Bundle(fanout.source, route * fanout.is_uniform)).fanouts.append(fanout)
-    return sorted(bundles.values(), key=lambda each: isinstance(each.fanouts[0], Fanout))
+    for number, fanout in enumerate(plan.fanouts, 1):
+        route = number if fanout.is_uniform or fanout.gains is not None else 0
+        bundle = _Bundle(fanout.source, route, fanout.is_uniform, fanout.row)
+        bundles.setdefault(route or (fanout.source, type(fanout), fanout.row), bundle).fanouts.append(fanout)
+    return sorted(bundles.values(), key=lambda each: not each.is_drawn)
 
 
 def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
     storage = Storage.for_plan(plan)
-    rows = sum(plan.populations[each.source].size for each in _bundles(plan))
+    bundles, copies = _bundles(plan), len(plan.realizations)
+    rows = sum(plan.populations[each.source].size for each in bundles)
+    segments = max(sum(plan.populations[each.source].size for each in bundles if not each.row), plan.neurons)
+    segments *= copies if any(each.row is not None for each in bundles) else 1
+    routes = len(plan.fanouts) * (copies if any(x.gains is not None and x.row is None for x in plan.fanouts) else 1)
     return {
         "synapses": sum(each.count * storage.bytes_each(each.is_uniform) for each in plan.fanouts),
-        "index of synapses": max(rows, plan.neurons) * structs.SEGMENT.itemsize
+        "index of synapses": segments * structs.SEGMENT.itemsize
+        + routes * structs.ROUTE.itemsize
         + rows * 4 * (layout.parts + 1) * layout.owns_targets,
     }
 
@@ -85,10 +105,10 @@ class SynapseTables:
         if end >= 2**32 or len(plan.fanouts) >= 2**24:
             raise CapacityError(f"the index of the synapses needs {end:,} entries; the limit is 2**32")
         cuts = np.zeros(end, U32)
-        drawn = [each for each in bundles if isinstance(each.fanouts[0], DrawnFanout)]
+        drawn = [each for each in bundles if each.is_drawn]
         cursors = self._count(bundles, drawn, cuts)
         self._banks = {
-            is_uniform: self._banked([each for each in bundles if bool(each.route) == is_uniform], is_uniform)
+            is_uniform: self._banked([each for each in bundles if each.is_uniform == is_uniform], is_uniform)
             for is_uniform in (True, False)
         }
         self.storage = self.storage._replace(
@@ -96,9 +116,11 @@ class SynapseTables:
         )
         device.write(cursors, cuts[: drawn[-1].first_cut + drawn[-1].cuts.size if drawn else 0])
         for bundle in bundles:
-            (self._draw_into if bundle in drawn else self._copy_into)(bundle, cursors)
-        routes = [(0, 0, 0), *(self._route(each) for each in plan.fanouts)]
-        index = (self._segments(bundles), np.array(routes, structs.ROUTE), cuts if layout.owns_targets else cuts[:0])
+            (self._draw_into if bundle.is_drawn else self._copy_into)(bundle, cursors)
+        tables = {"segments": self._all_segments(bundles), "routes": self._routes()}
+        #: From one realization's entries to the next one's.
+        self.strides = {name: each.shape[1] * (len(each) > 1) for name, each in tables.items()}
+        index = (*tables.values(), cuts if layout.owns_targets else cuts[:0])
         self.arguments = [
             *(device.upload(each, "the index of the synapses") for each in index),
             *self._banks[True],
@@ -108,14 +130,19 @@ class SynapseTables:
     def _offset(self, fanout: Fanout | DrawnFanout, lags: Any) -> Any:
         return lags % self._layout.ring_slots * self._layout.ring_width + self._layout.column(fanout.receiver)
 
-    def _route(self, fanout: Fanout | DrawnFanout) -> tuple[int, int, int]:
-        if not fanout.is_uniform:
-            return 0, 0, 0
-        return (
-            fanout.factor if isinstance(fanout, DrawnFanout) else int(fanout.amounts),
-            self._offset(fanout, fanout.lag_range[0]),
-            0,
-        )
+    def _routes(self) -> Array:
+        fanouts, layout = self._plan.fanouts, self._layout
+        rows = max((len(each.gains) for each in fanouts if each.gains is not None), default=1)
+        routes = np.zeros((rows, len(fanouts) + 1), structs.ROUTE)
+        routes["amount"] = routes["is_individual"] = 1
+        for route, each in zip(routes.T[1:], fanouts, strict=True):
+            gains, shifts = 1 if each.gains is None else each.gains, 0 if each.shifts is None else each.shifts
+            if each.is_uniform:
+                route["amount"] = gains * (each.factor if isinstance(each, DrawnFanout) else each.amounts)
+                route["offset"], route["is_individual"] = self._offset(each, each.lag_range[0] + shifts), 0
+            else:
+                route["amount"], route["offset"] = gains, shifts % layout.ring_slots * layout.ring_width
+        return routes
 
     def _cut_numbers(self, fanout: Fanout) -> Array:
         """For each synapse, its place in its bundle's cuts."""
@@ -137,7 +164,7 @@ class SynapseTables:
         for bundle in bundles:
             size = self._plan.populations[bundle.source].size
             bundle.cuts = cuts[bundle.first_cut :][: size * (self._layout.parts + 1)].reshape(size, -1)
-            for fanout in () if bundle in drawn else bundle.fanouts:
+            for fanout in () if bundle.is_drawn else bundle.fanouts:
                 bundle.cuts.reshape(-1)[1:] += np.bincount(
                     self._cut_numbers(fanout), minlength=bundle.cuts.size - 1
                 ).astype(U32)
@@ -172,7 +199,7 @@ class SynapseTables:
     def _spans(self, bundle: _Bundle) -> list[tuple[Any, int, int]]:
         """Each bank that the bundle uses, and the sources that lie there."""
         numbers = range(bundle.banks[0], bundle.banks[-1] + 1)
-        return [(self._banks[bool(bundle.route)][k], *np.searchsorted(bundle.banks, [k, k + 1])) for k in numbers]
+        return [(self._banks[bundle.is_uniform][k], *np.searchsorted(bundle.banks, [k, k + 1])) for k in numbers]
 
     def _draw_into(self, bundle: _Bundle, cursors: Any) -> None:
         for bank, first, end in self._spans(bundle):
@@ -182,7 +209,7 @@ class SynapseTables:
                 )
 
     def _copy_into(self, bundle: _Bundle, cursors: Any) -> None:
-        if bundle.route:
+        if bundle.is_uniform:
             table = bundle.fanouts[0].targets.astype(self.storage.target)
         else:
             table, end = np.empty((sum(each.count for each in bundle.fanouts), 2), self.storage.half_pair), 0
@@ -196,8 +223,19 @@ class SynapseTables:
         for bank, first, end in self._spans(bundle):
             if first < end:
                 start, stop = int(bundle.cuts[first, 0]), int(bundle.cuts[end - 1, -1])
-                self._device.write(bank, table[: stop - start], start * self.storage.bytes_each(bool(bundle.route)))
+                self._device.write(bank, table[: stop - start], start * self.storage.bytes_each(bundle.is_uniform))
                 table = table[stop - start :]
+
+    def _all_segments(self, bundles: list[_Bundle]) -> Array:
+        by_row: dict[int | None, list[_Bundle]] = {None: []}
+        for each in bundles:
+            by_row.setdefault(each.row, []).append(each)
+        rows = range(len(self._plan.realizations) if len(by_row) > 1 else 1)
+        lists = [self._segments(by_row[None] + by_row.get(row, [])) for row in rows]
+        table = np.zeros((len(rows), max(map(len, lists))), structs.SEGMENT)
+        for whole, part in zip(table, lists, strict=True):
+            whole[: len(part)] = part
+        return table
 
     def _segments(self, bundles: list[_Bundle]) -> Array:
         plan, pieces, owners = self._plan, [np.empty(0, structs.SEGMENT)], [np.empty(0, np.int64)]

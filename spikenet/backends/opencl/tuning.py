@@ -90,9 +90,11 @@ def _list_bytes(plan: Plan) -> int:
 def _row_length(plan: Plan) -> float:
     """Of a typical segment."""
     merged: dict[int, int] = {}
-    for each in plan.fanouts:
+    for each in plan.first_fanouts:
         merged[each.source] = max(merged.get(each.source, 0), 0 if each.is_uniform else each.rows)
-    return plan.synapses / max(sum(each.rows for each in plan.fanouts if each.is_uniform) + sum(merged.values()), 1)
+    return plan.synapses / max(
+        sum(each.rows for each in plan.first_fanouts if each.is_uniform) + sum(merged.values()), 1
+    )
 
 
 def _lanes(synapses: float, least: int, group: int) -> int:

@@ -1,0 +1,1 @@
+"""Results and checkpoints as HDF5 files; docs/files.md gives the format."""

@@ -1,0 +1,116 @@
+"""`get` and `set` over all divisions: finds what is meant, and gives each division its rows."""
+
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..equations.text import normal_name
+from ..errors import InputError, UnknownNameError
+from ..memory import require_memory
+from ..network.coupling import Coupling, SomeJunctions
+from ..network.inputs import Input
+from ..network.network import Part
+from ..network.population import Cells, Population, Selection
+from ..network.projection import Connections, Weighted
+from ..quantities import MILLISECOND, Unit, magnitude, require_unit
+from ..results.catalog import Catalog, Sweep
+from ..values.per_realization import ByRow, PerRealization, rows_for
+from .divisions import Divisions
+from .live import Live
+
+
+def _own(live: Live, part: Part) -> Selection | Input:
+    chosen = live.lowered.select(part) if isinstance(part, Coupling | SomeJunctions) else part
+    assert isinstance(chosen, Selection | Input)
+    return chosen
+
+
+def _owner(part: Selection | Input) -> Population | Input:
+    return part if isinstance(part, Input) else part.population
+
+
+def _read(live: Live, part: Part, name: str) -> tuple[Array, Unit]:
+    if isinstance(part, Weighted):
+        if name not in ("weight", "delay"):
+            raise UnknownNameError(f"{part} has a 'weight' and a 'delay', but no {name!r}")
+        rows, count = len(live.lowered.plan.realizations), len(live.lowered.weighted(part.name))
+        require_memory(8 * rows * count, f"a {name} for each realization", "Use connections().")
+        values = np.stack([getattr(connections(live, part, row), name) for row in range(rows)])
+        return values, part.unit if name == "weight" else MILLISECOND
+    owner = _owner(chosen := _own(live, part))
+    readable = owner.model.equations.units if isinstance(owner, Cells) else owner.units
+    name = normal_name(str(name)) if normal_name(str(name)) in readable else owner.known_name(name)
+    return readable[name].from_inner(live.get(chosen, name)), readable[name]
+
+
+def get(divisions: Divisions, part: Part, name: str) -> tuple[Array, Unit]:
+    values, units = zip(*(_read(live, part, name) for _, live in divisions.each()), strict=True)
+    if len({each.shape[1] for each in values}) > 1:
+        raise InputError(f"{part} has another number of synapses in each realization; see connections()")
+    return values[0] if len(values) == 1 else np.concatenate(values), units[0]
+
+
+def connections(live: Live, edges: Weighted | Coupling, row: int) -> Connections:
+    lowered = live.lowered
+    if isinstance(edges, Weighted):
+        graded = lowered.graded.get(edges.name)
+        return graded.connections(row) if graded is not None else lowered.synapses[edges.name].of_row(row).connections()
+    junctions = lowered.junctions[edges.name]
+    pre, post = (each[junctions.slots].astype(np.int64) for each in junctions.ends())
+    g = _read(live, edges, "g")[0][row]
+    return Connections(edges.pre.positions()[pre], edges.post.positions()[post], pre, post, g, np.zeros(len(g)))
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    if isinstance(value, list | tuple):
+        return (len(value), *(_shape(value[0]) if len(value) else ()))
+    return np.shape(getattr(value, "magnitude", value))
+
+
+def _weights(live: Live, part: Weighted, value: Any, realizations: Array) -> Any:
+    """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
+    what, shape, rows = f"the weight of {part}", _shape(value), len(realizations)
+    if isinstance(value, PerRealization):
+        require_unit(value.unit, part.unit, what, value)
+        return ByRow(rows_for(value.values, realizations, what))
+    if len(shape) != 2:
+        return value
+    if shape == part.ends and (shape[0] not in (1, rows) or shape[1] != len(live.lowered.weighted(part.name))):
+        return value
+    if shape[0] not in (1, rows):
+        raise InputError(f"{what} is indexed [realization, synapse] or [source, target], {part.ends}, not {shape}")
+    numbers = magnitude(value, part.unit, what)
+    if (numbers == numbers[0]).all():
+        return value[0] if shape[1] != 1 else value[0][0]
+    return ByRow(numbers[:, 0] if (numbers == numbers[:, :1]).all() else numbers)
+
+
+def set(divisions: Divisions, catalog: Catalog, part: Part, name: str, value: Any) -> Sweep:
+    """Returns what is swept from now on."""
+    numbers, given = catalog.realizations, value
+    if isinstance(part, Weighted):
+        if name != "weight":
+            raise UnknownNameError(f"only the 'weight' of {part} can be set, not {name!r}")
+        owner, unit, value = part.name, part.unit, _weights(divisions.live, part, value, numbers)
+    else:
+        found = _owner(chosen := _own(divisions.live, part))
+        owner, unit = found.name, found.units[name := found.known_name(name)]
+        if len(shape := _shape(value)) == 2:
+            whole = (len(numbers), len(chosen.target if isinstance(chosen, Input) else chosen))
+            if any(length not in (1, wanted) for length, wanted in zip(shape, whole, strict=True)):
+                raise InputError(f"{found.describe(name)} is indexed [realization, neuron], {whole}, not {shape}")
+            value = ByRow(magnitude(value, unit, found.describe(name)))
+
+    def make(rows: range, live: Live) -> None:
+        own = (
+            ByRow(value.values[rows.start : rows.stop]) if isinstance(value, ByRow) and len(value.values) > 1 else value
+        )
+        live.set_weights(part, own) if isinstance(part, Weighted) else live.set(_own(live, part), name, own)
+
+    divisions.change(make)
+    if isinstance(given, PerRealization):
+        return catalog.sweep | {(owner, name): (rows_for(given.values, numbers, name), unit)}
+    if (owner, name) in catalog.sweep:
+        return {key: each for key, each in catalog.sweep.items() if key != (owner, name)}
+    return catalog.sweep

@@ -1,0 +1,146 @@
+"""A simulation's realizations in groups that each fit the device. One is on it; the others wait on the host."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import F32, F64, Array
+from ..backends.engine import Engine
+from ..errors import CapacityError
+from ..lowering.lowered import Lowered, expected_draws
+from ..lowering.moment import Moment
+from ..lowering.setting import Setting
+from ..lowering.sources import Schedule
+from ..memory import require_memory
+from ..network.network import Network
+from ..network.population import SpikeSource
+from .choice import choose_engine, find_drawer
+from .live import Live
+
+
+class Divisions:
+    def __init__(self, network: Network, seed: int, precision: str, device: Any, schedule: str) -> None:
+        self.network, self.seed, self.precision, self._device, self._schedule = (
+            network,
+            seed,
+            precision,
+            device,
+            schedule,
+        )
+        self._real = F32 if precision == "float32" else F64
+        self._drawer, self._shared = cache(partial(find_drawer, device, self._real)), dict[str, Any]()
+        #: That of the division on the device is out of date.
+        self._moments: list[Moment] = []
+        self._awake: tuple[int, Live] | None = None
+        self._engine: Engine | None = None
+
+    def __len__(self) -> int:
+        return len(self._moments)
+
+    def take(self, moments: list[Moment]) -> None:
+        """These replace all that it holds."""
+        self._moments, self._awake = moments, None
+
+    def moments(self) -> list[Moment]:
+        if self._awake:
+            self._moments[self._awake[0]] = self._awake[1].moment()
+        return list(self._moments)
+
+    def origins(self) -> Array:
+        return np.concatenate([each.origins for each in self._moments])
+
+    def spans(self) -> Iterator[tuple[range, int]]:
+        """Each division's rows and step."""
+        first = 0
+        for number, each in enumerate(self._moments):
+            step = self._awake[1].engine.step if self._awake and self._awake[0] == number else each.step
+            yield range(first, first := first + len(each)), step
+
+    def each(self, wanted: Callable[[range, int], bool] = lambda rows, step: True) -> Iterator[tuple[range, Live]]:
+        """Brings those that are `wanted`, by their rows and step, to the device in turn."""
+        number = 0
+        while number < len(self._moments):
+            rows, step = list(self.spans())[number]
+            if wanted(rows, step):
+                live = self._wake(number)
+                yield rows[: len(self._moments[number])], live
+            number += 1
+
+    def holding(self, row: int) -> tuple[int, Live]:
+        """The row's place in its division, and that division."""
+        return next((row - rows.start, x) for rows, x in self.each(lambda rows, _: row in rows) if row in rows)
+
+    @property
+    def live(self) -> Live:
+        """Any of them."""
+        return self._awake[1] if self._awake else self._wake(0)
+
+    def _wake(self, number: int) -> Live:
+        if self._awake and self._awake[0] == number:
+            return self._awake[1]
+        self.take(self.moments())
+        while True:
+            self.release()
+            try:
+                self._awake = (number, self._brought(self._moments[number]))
+                return self._awake[1]
+            except CapacityError:
+                if (size := len(self._moments[number])) == 1:
+                    raise
+            self._moments[number:] = [part for each in self._moments[number:] for part in each.split(-(-size // 2))]
+
+    def _brought(self, moment: Moment) -> Live:
+        draws = expected_draws(self.network, len(moment))
+        setting = Setting(self.network.clock, self._real, self.seed, moment.origins, self._drawer, draws, self._shared)
+        lowered = Lowered(self.network, setting)
+        self._engine = self._engine or choose_engine(lowered.plan, self._device, self._schedule)
+        return Live(lowered, self._engine, moment)
+
+    def require_host_memory(self) -> None:
+        """For the divisions that have yet to start. Only one of them is ever on the device."""
+        plan, waiting = self.live.lowered.plan, sum(len(each) for each in self._moments[1:] if each.state is None)
+        size = sum(
+            each.size
+            * (
+                sum(x.itemsize for x in each.code.state)
+                + each.code.receivers * plan.longest_lag * plan.receiver_type.itemsize
+            )
+            for each in plan.populations
+        )
+        require_memory(size * waiting, f"the state of {waiting:,} more realizations", "Run fewer at a time.")
+
+    def restart(self) -> None:
+        fresh = [Moment(each.realizations, each.origins) for each in self._moments]
+        if self._awake:
+            number, old = self._awake
+            self._moments, self._awake = fresh, (number, Live(old.declared, old.engine, fresh[number]))
+        else:
+            self.take(fresh)
+
+    def change(self, make: Callable[[range, Live], None]) -> None:
+        """In all divisions or, if one refuses, in none."""
+        before = self.moments() if len(self) > 1 else None
+        try:
+            for rows, live in self.each():
+                make(rows, live)
+        except BaseException:
+            if before:
+                self.take(before)
+            raise
+
+    def unsent(self) -> dict[str, Schedule]:
+        """The spikes that are stamped with the present time of the division that is furthest behind."""
+        steps = [step for _, step in self.spans()]
+        number = steps.index(min(steps))
+        if self._awake and self._awake[0] == number:
+            return self._awake[1].opening
+        last, sources = self._moments[number], self.network.populations.values()
+        due = {x.name: Schedule.of(*x.spikes) for x in sources if isinstance(x, SpikeSource)} | last.schedules
+        return {name: each.where(np.equal(each.stamps, last.step)) for name, each in due.items()}
+
+    def release(self) -> None:
+        self._awake = None
+        if self._engine:
+            self._engine.release()

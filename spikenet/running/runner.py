@@ -1,0 +1,157 @@
+"""Where a run's recordings go: to memory, to a file or to a callback. It also keeps an unfinished run's."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..algebra.expr import Array
+from ..clock import LAST_STEP
+from ..errors import InputError, NumericalError
+from ..quantities import MILLISECOND, scalar, shown
+from ..results.catalog import Catalog
+from ..results.collector import Collector, Piece, Unfinished
+from ..results.result import Result
+from .attendance import Attendance
+from .divisions import Divisions
+from .stretch import ClusterStretch, Stretch
+
+_NONE = np.empty(0, np.int64)
+
+
+class Runner:
+    def __init__(self, divisions: Divisions, cluster: Any, catalog: Catalog) -> None:
+        self.divisions, self.cluster, self.catalog = divisions, cluster, catalog
+        #: What a run in memory had recorded when it stopped with its divisions at different steps.
+        self.unfinished: Unfinished | None = None
+        self.partial_result: Result | None = None
+        self.failure: str | None = None
+        self.is_running = False
+
+    @property
+    def step(self) -> int:
+        """Where the next run starts."""
+        return self.unfinished.start if self.unfinished else min(step for _, step in self.divisions.spans())
+
+    @property
+    def furthest(self) -> int:
+        return max(step for _, step in self.divisions.spans())
+
+    def _steps(self, duration: Any) -> range:
+        if self.failure:
+            raise NumericalError(f"this simulation cannot go on: {self.failure}")
+        clock, now, length = self.catalog.clock, self.step, scalar(duration, MILLISECOND, "the duration")
+        count = int(clock.steps(length, "the duration", LAST_STEP - now))
+        if length and not count:
+            raise InputError(f"the duration, {shown(duration)}, is less than half a step of {clock.dt:g} ms")
+        if now + count < self.furthest:
+            raise InputError(
+                f"the last run was stopped with some realizations at {clock.time(self.furthest):g} ms, "
+                f"so this one must last at least {clock.time(self.furthest - now):g} ms"
+            )
+        self.partial_result = None
+        return range(now, now + count)
+
+    def _opening(self, steps: range) -> Array:
+        if self.unfinished:
+            return self.unfinished.opening
+        unsent = {name: each for name, each in self.divisions.unsent().items() if len(each.stamps) and steps}
+        firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False)) if unsent else {}
+        return np.concatenate([_NONE, *(firsts[name] + np.repeat(x.neurons, x.counts) for name, x in unsent.items())])
+
+    def _advance(
+        self,
+        steps: range,
+        progress: bool | None,
+        deliver: Callable[[Stretch, Piece], None],
+        end: Callable[[Stretch], None],
+    ) -> None:
+        """`end` is called however the run ends."""
+        rows, earlier = len(self.catalog.realizations), self.unfinished
+        done = 0 if earlier else sum(len(each) * (step - steps.start) for each, step in self.divisions.spans())
+
+        def delivered(piece: Piece) -> None:
+            nonlocal done
+            deliver(stretch, piece)
+            done += len(piece.rows) * len(piece.chunk.steps)
+            attendance.reached(steps.start + done // rows)
+
+        with Attendance(self.catalog.clock, steps, progress) as attendance:
+            make = partial(ClusterStretch, self.cluster) if self.cluster else Stretch
+            stretch = make(steps.stop, attendance.interrupted, delivered)
+            try:
+                self.is_running, self.unfinished = True, None
+                stretch.devices |= earlier.devices if earlier else {}
+                for piece in earlier.pieces if earlier else ():
+                    stretch.hand_on(piece)
+                stretch.run(self.divisions)
+            finally:
+                self.is_running, self.failure = False, stretch.failure
+                if not stretch.devices and not self.cluster:
+                    engine = self.divisions.live.engine
+                    stretch.devices[engine.device_name] = engine.bit_exact
+                end(stretch)
+        if stretch.refusal:
+            raise stretch.refusal
+        if attendance.interrupted():
+            time = self.catalog.clock.time(self.furthest)
+            raise KeyboardInterrupt(f"stopped at {time:g} ms; nothing that was recorded is lost (see partial_result)")
+
+    def to_memory(self, duration: Any, progress: bool | None) -> Result:
+        steps = self._steps(duration)
+        if not self.unfinished and self.furthest > steps.start:
+            raise InputError(
+                "a streamed run was stopped with its realizations at different times; stream on until they meet"
+            )
+        collector = Collector(self.catalog, steps, self._opening(steps))
+
+        def end(stretch: Stretch) -> None:
+            self.partial_result = collector.result(*stretch.provenance)
+            if not self.failure and collector.reached.min() < collector.reached.max():
+                self.unfinished = collector.unfinished(stretch.devices)
+
+        self._advance(steps, progress, lambda _, piece: collector.add(piece), end)
+        result, self.partial_result = self.partial_result, None
+        assert result is not None
+        return result
+
+    def to_file(self, duration: Any, progress: bool | None, path: Any) -> Result:
+        from ..files.container import Draft
+        from ..files.result_file import FileCollector
+
+        steps = self._steps(duration)
+        with Draft(path, "result") as draft:
+            collector = FileCollector(draft, self.catalog, steps, self._opening(steps))
+            for rows, step in () if self.unfinished else self.divisions.spans():
+                collector.began[rows.start : rows.stop] = collector.reached[rows.start : rows.stop] = step
+
+            def end(stretch: Stretch) -> None:
+                if not stretch.refusal and (not steps or (collector.reached > collector.began).any()):
+                    collector.commit(*stretch.provenance)
+                    self.partial_result = Result.load(draft.path)
+
+            self._advance(steps, progress, lambda _, piece: collector.add(piece), end)
+        result, self.partial_result = self.partial_result, None
+        assert result is not None
+        return result
+
+    def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[Result], Any]) -> None:
+        steps = self._steps(duration)
+        opening, last = self._opening(steps), perf_counter()
+
+        def deliver(stretch: Stretch, piece: Piece) -> None:
+            nonlocal last
+            span, catalog = piece.chunk.steps, self.catalog.of_rows(slice(piece.rows.start, piece.rows.stop))
+            collector = Collector(catalog, span, opening if span.start == steps.start else _NONE)
+            collector.add(replace(piece, rows=range(len(piece.rows))))
+            seconds, last = perf_counter() - last, perf_counter()
+            result = collector.result(*stretch.provenance[:2], seconds)
+            if stretch.refusal:  # The launch that was under way when the callback failed.
+                self.partial_result = result
+            else:
+                callback(result)
+
+        self._advance(steps, progress, deliver, lambda _: None)

@@ -1,0 +1,138 @@
+"""More realizations than a device holds, Ctrl-C among them, and giving memory back."""
+
+import gc
+import signal
+import threading
+import weakref
+from contextlib import contextmanager
+from unittest.mock import patch
+
+import pytest
+from samples import changed_on_the_way, coupled, mixed, state_of, swept
+
+import spikenet as sn
+from spikenet.backends.opencl.devices import Device
+from spikenet.networks import coba
+from spikenet.running.stretch import Stretch
+from spikenet.units import ms, mV, pA
+
+needs_signals = pytest.mark.skipif(threading.current_thread() is not threading.main_thread(), reason="needs signals")
+
+
+@pytest.mark.parametrize(("network", "rows"), [(mixed, 5), (coupled, 3), (lambda: swept(shared=False), 4)])
+def test_divisions_give_the_same_bits_and_go_on(simulate, network, rows):
+    whole, divided = (simulate(network(), rows, division_size=size) for size in (None, 2))
+    assert (len(whole.divisions), len(divided.divisions)) == (1, -(-rows // 2))
+    for duration in (4 * ms, 3.3 * ms):
+        assert whole.run(duration).digest() == divided.run(duration).digest()
+    assert state_of(whole) == state_of(divided)
+
+
+def test_changes_reach_every_division(simulate):
+    whole, divided = (changed_on_the_way(simulate(mixed(), 3, division_size=size)) for size in (None, 2))
+    assert whole.run(10 * ms).digest() == divided.run(10 * ms).digest()
+
+
+def test_a_change_that_one_division_refuses_is_made_in_none(reference):
+    sim = reference(mixed(), 4, division_size=2)
+    before = state_of(sim)
+    with pytest.raises(sn.InputError, match="too large"):
+        sim.set("a", "v", sn.PerRealization([1, 1, 1, 1e300] * mV))
+    assert state_of(sim) == before
+
+
+def test_divisions_are_sized_to_the_device(fast, monkeypatch):
+    whole = fast(coba.build(500, 20), 40)
+    room, require_room = sum(whole.summary().memory.values()) - whole.summary().memory["spike log"], Device.require_room
+
+    def small(device, size, what):
+        require_room(device, size, what)
+        if size > room / 2:
+            raise sn.CapacityError("no room")
+
+    monkeypatch.setattr("spikenet.backends.opencl.recorder._LOG_EVENTS", 1)
+    monkeypatch.setattr(Device, "require_room", small)
+    divided = fast(coba.build(500, 20), 40)
+    assert 1 < len(divided.divisions) < 20 and "divisions" in repr(divided.summary())
+    assert divided.run(20 * ms).digest() == whole.run(20 * ms).digest()
+    room = 1000
+    with pytest.raises(sn.CapacityError, match="no room"):
+        fast(coba.build(500, 20), 40)
+
+
+@contextmanager
+def ctrl_c_in(row):
+    """Presses it when the division that starts at this row hands over its first chunk, which is one step long."""
+    hand_on, pressed = Stretch.hand_on, []
+
+    def pressing(stretch, piece):
+        hand_on(stretch, piece)
+        if piece.rows.start == row and not pressed:
+            pressed.append(signal.raise_signal(signal.SIGINT))
+
+    with (
+        patch.object(Stretch, "hand_on", pressing),
+        patch("spikenet.backends.reference._CHUNK_SECONDS", 0),
+        patch("spikenet.backends.opencl.engine.longest_chunk", lambda plan: 3),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        yield
+
+
+@needs_signals
+@pytest.mark.parametrize("row", [0, 2, 3])
+def test_after_ctrl_c_each_division_goes_on_from_its_own_step(simulate, tmp_path, row):
+    unbroken, sim = simulate(swept(), 4), simulate(swept(), 4, division_size=1)
+    for each in (unbroken, sim):
+        each.run(3 * ms)
+        each.inject("given", 1, 3 * ms)
+    expected = unbroken.run(9 * ms)
+    with ctrl_c_in(row):
+        sim.run(6 * ms)
+    partial = sim.partial_result
+    assert sim.t == 3 * ms and partial.realizations.tolist() == list(range(max(row, 1)))
+    assert (
+        partial.trace("cells").values.tobytes()
+        == expected.select(partial.realizations, stop=partial.stop * ms).trace("cells").values.tobytes()
+    )
+    with pytest.raises(sn.InputError, match="run on before changing"):
+        sim.set("cells", "i_ext", 0 * pA)
+    with pytest.raises(sn.InputError, match="must last at least"):
+        sim.run(0 * ms)
+    sim.save(tmp_path / "stopped.h5")
+    assert sim.run(9 * ms).digest() == expected.digest()
+    resumed = sn.Simulation.load(tmp_path / "stopped.h5", device="reference")
+    assert resumed.run(9 * ms, to=tmp_path / "result.h5").digest() == expected.digest()
+
+
+@needs_signals
+def test_a_streamed_run_keeps_what_each_division_had_reached(reference, tmp_path):
+    unbroken, sim = reference(swept(), 4).run(6 * ms), reference(swept(), 4, division_size=2)
+    with ctrl_c_in(2):
+        sim.run(6 * ms, to=tmp_path / "first.h5")
+    assert sn.Result.load(tmp_path / "first.h5", [0, 1]).digest() == unbroken.select([0, 1]).digest()
+    with pytest.raises(sn.InputError, match="stream on"):
+        sim.run(6 * ms)
+    sim.run(6 * ms - sim.t, to=tmp_path / "second.h5")
+    rest = sn.Result.concatenate(sn.Result.load(tmp_path / name, [2, 3]) for name in ("first.h5", "second.h5"))
+    assert rest.digest() == unbroken.select([2, 3]).digest()
+
+
+@pytest.mark.parametrize("ending", ["dropped", "with"])
+def test_device_memory_is_freed_at_once(fast, ending):
+    gc.disable()
+    try:
+        sim = fast(mixed(), 2)
+        result, engine = sim.run(1 * ms), sim._live.engine
+        holders = [weakref.ref(each) for each in (engine.buffers, engine.buffers._wiring, engine._recorder)]
+        del engine
+        if ending == "dropped":
+            del sim
+        else:
+            with sim:
+                pass
+            with pytest.raises(sn.InputError, match="closed"):
+                sim.run(1 * ms)
+        assert not any(each() for each in holders) and len(result.spikes("noise"))
+    finally:
+        gc.enable()

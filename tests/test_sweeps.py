@@ -1,0 +1,128 @@
+"""Values and wiring that differ between realizations."""
+
+import numpy as np
+import pytest
+from samples import SWEPT, state_of, swept
+
+import spikenet as sn
+from spikenet.lowering import setting
+from spikenet.networks import coba
+from spikenet.units import Hz, ms, mV, nS, pA
+
+
+@pytest.mark.parametrize("drawn_on_device", [False, True])
+def test_every_kernel_runs_a_sweep_as_the_reference_does(kernel, reference, monkeypatch, drawn_on_device):
+    if drawn_on_device:
+        monkeypatch.setattr(setting, "FEWEST_ON_DEVICE", 1)
+        monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 1)
+    sims = [make(swept(shared=False), 4) for make in (reference, lambda *given: sn.Simulation(*given, **kernel))]
+    assert len({sim.run(20 * ms).digest() for sim in sims}) == 1
+    assert state_of(sims[0]) == state_of(sims[1])
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_each_realization_is_the_plain_network_with_its_values(reference, shared):
+    together = reference(swept(shared=shared), 4)
+    result = together.run(20 * ms)
+    assert len({len(result.spikes("cells", k)) for k in range(4)}) == 4
+    for k in range(4):
+        plain = reference(swept(k, shared), [k])
+        assert plain.run(20 * ms).digest() == result.select(k).digest()
+        assert plain.get("cells", "v").tobytes() == together.get("cells", "v")[k].tobytes()
+        for name in (*together.network.projections, "graded"):
+            np.testing.assert_equal(vars(plain.connections(name)), vars(together.connections(name, k)))
+
+
+def test_wiring_is_drawn_afresh_only_where_asked(reference):
+    sim = reference(swept(shared=False), 4)
+    for name, kinds in (("fresh", 4), ("uniform", 1)):
+        assert len({sim.connections(name, k).post.tobytes() for k in range(4)}) == kinds
+    with pytest.raises(sn.InputError, match="another number of synapses"):
+        sim.get("fresh", "weight")
+
+
+def test_writing_swept_weights_back_changes_nothing(simulate):
+    sims = [simulate(swept(), 4, division_size=size) for size in (None, 3)]
+    for sim in sims:
+        sim.run(4.1 * ms)
+    for name in (*sims[1].network.projections, "graded"):
+        sims[1].set(name, "weight", sims[1].get(name, "weight", units=True))
+    assert sims[0].run(10 * ms).digest() == sims[1].run(10 * ms).digest()
+
+
+@pytest.mark.parametrize("form", ["one each", "array", "each synapse"])
+def test_setting_a_sweep_equals_declaring_it(simulate, form):
+    weights = [2, 6, 11] * nS
+    declared, sim = (simulate(coba.build(200, 20, w_e=w), 3) for w in (sn.PerRealization(weights), 1 * nS))
+    count, given = len(sim.connections("excitation")), weights[:, None]
+    listed = sn.PerRealization(given * np.ones(count))
+    sim.set(
+        "excitation", "weight", {"one each": sn.PerRealization(weights), "array": given, "each synapse": listed}[form]
+    )
+    assert sim.run(30 * ms).digest() == declared.run(30 * ms).digest()
+
+
+def test_a_grid_runs_every_combination_and_results_keep_the_values(reference):
+    grid = sn.Grid(rate=[0, 5000] * Hz, weight=[1 * mV, 2 * mV, 4 * mV])
+    net = sn.Network()
+    cells = net.population("cells", 200, sn.Neuron("v : mV"))
+    net.record(cells, "v", start=9.9 * ms, mean=True)
+    drive = net.poisson_input(cells, "v", **grid)
+    result = reference(net, grid.realizations).run(10 * ms)
+    assert grid.arrange(result.swept(drive, "weight")).tolist() == [[1, 2, 4]] * 2
+    assert result.select([4, 0]).swept(drive, "rate").tolist() == [5000, 0]
+    np.testing.assert_allclose(grid.arrange(result.trace(cells).values[:, 0]), [[0, 0, 0], [50, 100, 200]], rtol=0.05)
+    with pytest.raises(sn.UnknownNameError, match="was not swept"):
+        result.swept(cells, "v")
+
+
+def test_results_follow_what_is_set(reference):
+    sim = reference(swept(), [3, 1])
+    sim.set("cells", "i_ext", 0 * pA)
+    sim.set("cells", "v_th", sn.PerRealization([-50, -51, -52, -53] * mV))
+    result = sim.run(1 * ms)
+    assert result.swept("cells", "v_th").tolist() == [-53, -51]
+    assert result.swept("uniform", "delay").tolist() == SWEPT["delay"].m[[3, 1]].tolist()
+    assert ("cells", "i_ext") not in result.catalog.sweep
+
+
+def test_new_values_seeds_and_resets_compile_nothing(device):
+    def sweep(*weights, seed):
+        return sn.Simulation(
+            coba.build(200, 20, w_e=sn.PerRealization(weights * nS)), 2, seed=seed, device=device.handle
+        )
+
+    first = sweep(5, 6, seed=1).run(20 * ms).digest()
+    builds, sim = device.builds, sweep(3, 9.5, seed=2)
+    sim.run(20 * ms)
+    sim.reset(seed=1)
+    sim.set("excitation", "weight", sn.PerRealization([5, 6] * nS))
+    assert sim.run(20 * ms).digest() == first and device.builds == builds
+
+
+@pytest.mark.parametrize("size", [None, 3])
+def test_reset_starts_over_as_declared(simulate, size):
+    sim = simulate(swept(), 4, division_size=size)
+    first = sim.run(10 * ms).digest()
+    sim.reset()
+    assert sim.t == 0 * ms and sim.run(10 * ms).digest() == first
+    sim.set("cells", "i_ext", 0 * pA)
+    sim.set("uniform", "weight", 3 * mV)
+    sim.inject("given", 0, 10 * ms)
+    sim.reset()
+    assert sim.run(10 * ms).digest() == first
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: sn.Simulation(swept(), 5, device="reference", division_size=2), "none for number 4"),
+        (lambda: coba.build(w_e=sn.PerRealization([1, 2] * mV)), "needs a unit like nS"),
+        (lambda: coba.build(w_e=sn.PerRealization([[1, 2]] * nS)), "needs 1 for each realization"),
+        (lambda: sn.Grid(), "needs keywords"),
+        (lambda: sn.Grid(a=[1, 2]).arrange(np.zeros(3)), "has 2 realizations"),
+    ],
+)
+def test_mistakes(mistake, message):
+    with pytest.raises(sn.InputError, match=message):
+        mistake()
