@@ -43,7 +43,7 @@ def sweep(device: str, duration: Any) -> Iterator[Row]:
 def rounds(device: str) -> Iterator[Row]:
     simulation = sn.Simulation(coba.build(), seed=1, device=device)
     changes = {
-        "a variable": lambda v, k: simulation.set("cells", "v", v * mV),
+        "a variable": lambda v, k: simulation.set("cells", "v", v),
         "a parameter": lambda v, k: simulation.set("cells", "e_l", (-60 + k / 1000) * mV),
     }
     for label, change in changes.items():
@@ -51,7 +51,7 @@ def rounds(device: str) -> Iterator[Row]:
         def thousand(change: Any = change) -> None:
             for k in range(1000):
                 simulation.run(1 * ms)
-                change(simulation.get("cells", "v"), k)
+                change(simulation.get("cells", "v", units=True), k)
 
         yield Row(f"run(1*ms), get, and set of {label}", alternating(thousand)[0], "ms", 0.3)
     yield Row("reset()", median(timed(simulation.reset)[0] for _ in range(20)) * 1000, "ms")

@@ -145,14 +145,16 @@ def split(value: Any, what: str) -> tuple[Array, Unit]:
             raise InputError(f"{what} has rows of different lengths: {shown(value)}")
         return np.array(rows), unit
     quantity = 1 * value if isinstance(value, pint.Unit) else value
-    if hasattr(quantity, "dim") or (hasattr(quantity, "dimensionality") and not isinstance(quantity, pint.Quantity)):
+    if not isinstance(quantity, pint.Quantity) and (hasattr(quantity, "dim") or hasattr(quantity, "dimensionality")):
         raise UnitError(f"{what} has a unit from another library: {shown(value)}. Use those of spikenet.units.")
     bare, unit = (quantity.magnitude, _unit_of(quantity)) if isinstance(quantity, pint.Quantity) else (value, NUMBER)
     numbers = np.asarray(bare)
     if numbers.dtype.kind not in "biuf":
         raise InputError(f"{what} must be a number or an array of numbers, not {shown(value)}")
-    with np.errstate(over="ignore"):
-        numbers = np.asarray(unit.to_inner(numbers.astype(np.float64)))
+    numbers = numbers.astype(np.float64)
+    if unit.size != 1:
+        with np.errstate(over="ignore"):
+            numbers = np.asarray(unit.to_inner(numbers))
     if not np.isfinite(numbers).all():
         place = np.argwhere(~np.isfinite(numbers))[0].tolist()
         raise InputError(f"{what} must be finite, but is {numbers[tuple(place)]}{f' at {place}' if place else ''}")
@@ -160,7 +162,7 @@ def split(value: Any, what: str) -> tuple[Array, Unit]:
 
 
 def require_unit(given: Unit, expected: Unit, what: str, value: object) -> None:
-    if given.dimension == expected.dimension:
+    if given.name == expected.name or given.dimension == expected.dimension:
         return
     if expected.dimension == DIMENSIONLESS:
         raise UnitError(f"{what} takes no unit, but got {shown(value)}")
@@ -183,7 +185,7 @@ def scalar(value: Any, expected: Unit, what: str) -> float:
 
 
 def require_not_negative(numbers: Any, unit: Unit, what: str) -> None:
-    if np.size(numbers) and (lowest := np.min(numbers)) < 0:
+    if np.size(numbers) and (lowest := np.asarray(numbers).min()) < 0:
         raise InputError(f"{what} must not be negative, but got {unit.from_inner(np.asarray(lowest)):g} {unit}")
 
 

@@ -177,3 +177,16 @@ def test_later_edits_reach_neither_a_network_nor_a_simulation(reference):
     assert sim.get(cells, "n").tolist() == [[1, 2]]
     with pytest.raises(sn.InputError, match="added later"):
         sim.get(late, "n")
+
+
+@pytest.mark.parametrize("model", ["LIFExp", "LIFConductance", "AdEx", "Izhikevich", "HodgkinHuxley"])
+def test_setting_any_parameter_gives_the_tables_of_declaring_it(reference, model):
+    make = getattr(sn.models, model)
+    sim, values = reference(alone(make(), 3)[0]), {}
+    for name in make().equations.parameters:
+        old = sim.get("cells", name, units=True)[0, 0]
+        values[name] = old * 1.5 + 0.25 * old.units
+        sim.set("cells", name, values[name])
+        ours, theirs = (x._live.engine.plan.populations[0] for x in (sim, reference(alone(make(), 3, **values)[0])))
+        assert ours.code == theirs.code, name
+        np.testing.assert_equal(ours.tables, theirs.tables, name)

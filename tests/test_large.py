@@ -90,7 +90,7 @@ def test_a_network_that_cannot_fit_is_refused_with_both_sizes(fast):
         fast(net)
     net, cells = alone(sn.models.LIFExp(), 30_000)
     net.connect(cells, cells, "i_e", sn.OneToOne(), weight=1 * pA, delay=3000 * ms)
-    with pytest.raises(sn.CapacityError, match=r"in 200 realization\(s\), needs 7\d\d\.\d GB"):
+    with pytest.raises(sn.CapacityError, match=r"199 realizations that wait their turn needs 7\d\d\.\d GB"):
         fast(net, 200)
 
 

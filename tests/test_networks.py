@@ -127,14 +127,20 @@ def test_izhikevich(fast):
     assert 0.35 < rate_and_cv(result, "excitatory")[1] < 0.47
 
 
-@pytest.mark.parametrize("drive", ["poisson", "dc"])
-def test_the_microcircuit_at_a_fifth_of_its_neurons(fast, drive):
+@pytest.mark.parametrize(
+    ("drive", "nest"),
+    [
+        ("poisson", [1.076, 3.372, 4.378, 6.017, 8.525, 9.016, 1.11, 8.091]),
+        ("dc", [1.606, 4.105, 3.931, 6.032, 9.338, 9.146, 1.098, 8.195]),
+    ],
+)
+def test_the_microcircuit_at_a_fifth_of_its_neurons(fast, drive, nest):
     """Against NEST 3.10 at this scale, over 2 s. So few neurons fluctuate together, and the rates with them."""
     result = fast(microcircuit.build(0.2, drive, thalamus=True)).run(2200 * ms, progress=False)
     times = [result.spikes(name).times for name in microcircuit.NAMES]
     sizes = [result.catalog.populations[name] for name in microcircuit.NAMES]
     rates = np.array([((each > 200) & ((each <= 700) | (each > 800))).sum() / 1.9 for each in times]) / sizes
-    np.testing.assert_allclose(rates, [1.076, 3.372, 4.378, 6.017, 8.525, 9.016, 1.11, 8.091], rtol=0.15)
+    np.testing.assert_allclose(rates, nest, rtol=0.15)
     assert ((times[3] > 700) & (times[3] <= 705)).sum() / sizes[3] / 0.005 > 2 * rates[3]
 
 

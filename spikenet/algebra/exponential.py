@@ -145,7 +145,7 @@ def power(x: Expr, y: Expr) -> Expr:
 
 
 def _half_exp(x: Expr) -> Expr:
-    return exp(x, halvings=1)
+    return exp(x, halvings=2) * 2  # Else the power of two would overflow a little before the result does.
 
 
 def sinh(x: Expr) -> Expr:

@@ -11,6 +11,8 @@
 
 #define JOINED(a, b) a##b
 #define JOIN(a, b) JOINED(a, b)
+// Intel's compiler would vectorize a loop that adds floats, and so change their order.
+#define IN_ORDER _Pragma("clang loop vectorize(disable) interleave(disable)")
 #define INLINE static inline __attribute__((always_inline))
 
 // An array in the state or the tables: where it starts, and the bytes from one realization to the next.

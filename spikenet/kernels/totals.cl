@@ -15,13 +15,13 @@ INLINE void add_up(__global const uchar *state, __global const uchar *tables, __
         const uint me = get_local_id(0);
         for (uint lane = me; lane < 256; lane += GROUP) {
             real sum = 0;
-            for (uint k = lane; k < listed.stride; k += 256) sum += values[neurons[k]];
+            IN_ORDER for (uint k = lane; k < listed.stride; k += 256) sum += values[neurons[k]];
             lanes[lane] = sum;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         if (me < 16) {
             real sum = lanes[me];
-            for (uint lane = me + 16; lane < 256; lane += 16) sum += lanes[lane];
+            IN_ORDER for (uint lane = me + 16; lane < 256; lane += 16) sum += lanes[lane];
             lanes[me] = sum;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -34,7 +34,7 @@ INLINE void add_up(__global const uchar *state, __global const uchar *tables, __
 #endif
         {
             real sum = lanes[0];
-            for (uint column = 1; column < 16; column++) sum += lanes[column];
+            IN_ORDER for (uint column = 1; column < 16; column++) sum += lanes[column];
             totals[row * launch.totals + t] = sum;
         }
 #if GROUP

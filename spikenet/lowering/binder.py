@@ -1,7 +1,9 @@
 """Turns a model's expressions into a Plan's: what is constant moves to the host, and the rest gets its precision."""
 
+from collections import UserDict
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from copy import copy
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -19,21 +21,34 @@ from .setting import Setting
 _Made = TypeVar("_Made")
 
 
+class _Consulted(UserDict[Any, Field]):
+    """Notes whose values were looked at: the code, or another field, may then depend on them."""
+
+    def __init__(self, fields: Mapping[Any, Field]) -> None:
+        self.data, self.names = dict(fields), set[Any]()
+
+    def __getitem__(self, name: Any) -> Field:
+        self.names.add(name)
+        return self.data[name]
+
+
 class Binder:
     """Collects one population's tables while its code is written."""
 
     def __init__(self, setting: Setting, owner: str, fields: Mapping[Any, Field]) -> None:
         self.setting, self.real, self._owner = setting, setting.real, owner
         #: The symbols whose values the host knows.
-        self.fields = dict(fields)
+        self.fields = _Consulted(fields)
         self.tables: list[Array] = []
         #: With how often each linked population runs.
         self.links: dict[plan.Link, int] = {}
         self.terms = 0
         self._made: dict[Hashable, Any] = {}
+        #: The tables that hold a constant expression: each one's number, the expression and the names in it.
+        self._constants: list[tuple[int, Expr, set[Any]]] = []
 
     def is_constant(self, name: Any) -> bool:
-        return name in self.fields and not self.fields[name].is_timed
+        return name in self.fields and not self.fields.data[name].is_timed
 
     def table(self, rows: Any, type: Type) -> int:
         with np.errstate(over="ignore"):
@@ -113,11 +128,26 @@ class Binder:
 
     def _constant(self, expr: Expr, type: Type) -> Expr:
         if (expr, type) not in self._made:
-            field = evaluate_field(expr, self.fields)
-            is_literal = set(symbols(expr)) <= {Supplied.DT}
+            field, names = evaluate_field(expr, self.fields.data), set(symbols(expr))
+            is_literal = names <= {Supplied.DT}
             self.require_finite(expr, field.values)
+            self._constants += [(len(self.tables), expr, names)] * (not is_literal)
             self._made[expr, type] = literal(field.values.item(), type) if is_literal else self.read(field, type)
         return self._made[expr, type]
+
+    def with_value(self, name: str, field: Field) -> Self | None:
+        """With the tables for another value of a constant, if nothing else can change with it."""
+        if name in self.fields.names or field.is_timed or field.values.shape != self.fields.data[name].values.shape:
+            return None
+        changed = copy(self)
+        changed.fields, changed.tables = _Consulted(self.fields.data | {name: field}), list(self.tables)
+        changed.fields.names = self.fields.names
+        for table, expr, names in self._constants:
+            if name in names:
+                self.require_finite(expr, values := evaluate_field(expr, changed.fields.data).values)
+                with np.errstate(over="ignore"):
+                    changed.tables[table] = values[0].astype(self.tables[table].dtype, order="C")
+        return changed
 
     def _supplied(self, name: Any) -> Expr:
         if name not in self._made:

@@ -81,6 +81,7 @@ class Lowered:
         self.schedules = {p.name: Schedule.of(*p.spikes) for p in self.populations if isinstance(p, SpikeSource)}
         self._backlog: dict[plan.Receiver, Backlog] = {}
         self._most_spikes: dict[str, int] = {}
+        self._binders: dict[str, Binder] = {}
         self._delivery = Delivery(self.populations, list(self.synapses.values()), self._backlog)
         populations = tuple(self._lower(each, 0) for each in self.populations)
         receiver_type, fanouts = self._receiver_type(populations), self._delivery.fanouts()
@@ -218,7 +219,9 @@ class Lowered:
                 return plan.PopulationPlan(
                     name, population.size, plan.Code((), (), 0, (), (), None, (), (), ()), (), (), 0
                 )
-            return self.step(population).lowered()
+            step = self.step(population)
+            self._binders = self._binders | {name: step.binder}
+            return step.lowered()
         binder = Binder(self.setting, name, {})
         if name not in self.schedules:
             return lower_poisson_source(population, constants["rate"], binder)
@@ -255,6 +258,17 @@ class Lowered:
             if owner.name in self.junctions:
                 names |= {side.neurons.population.name for side in self.junctions[owner.name].coupling.sides}
         changed._require_stable(names)
+        if (
+            len(fields) == 1
+            and names == {owner.name}
+            and owner.name in self._binders
+            and (binder := self._binders[owner.name].with_value(name, values[name]))
+        ):
+            changed._binders, populations = self._binders | {owner.name: binder}, list(self.plan.populations)
+            number = self.number[owner.name]
+            populations[number] = replace(populations[number], tables=tuple(binder.tables))
+            changed.plan = replace(self.plan, populations=tuple(populations))
+            return changed
         return changed._relowered(names, now)
 
     def with_graded(self, graded: Graded, now: int) -> Self:

@@ -39,7 +39,9 @@ def _gate_is_slow(name: str, change: Expr, voltages: Collection[str], fields: Ma
         return None
     if any(fields[each].is_timed for each in symbols(slope) if each in fields):
         return None
-    leaks = evaluate_field(slope, {**fields, moving[0]: Field(_VOLTAGES[:, None, None])}).values
+    leaks = evaluate_field(
+        slope, {x: fields[x] for x in symbols(slope) if x in fields} | {moving[0]: Field(_VOLTAGES[:, None, None])}
+    ).values
     return ~(abs(leaks).min(axis=0) >= _LEAST_GATE_LEAK)
 
 

@@ -1,5 +1,7 @@
 """Picks the back end and the device for a Plan."""
 
+import sys
+import traceback
 import warnings
 from contextlib import suppress
 from functools import cache
@@ -67,7 +69,12 @@ def choose_engine(plan: Plan, wanted: Any, schedule: str) -> Engine:
     raise DeviceError(" ".join([f"no usable OpenCL device matches {wanted!r}.", *problems, there, HOW_TO_GET_A_DEVICE]))
 
 
+def _callers_level() -> int:
+    frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next(k for k, each in enumerate(frames, 1) if not each.f_globals["__name__"].startswith("spikenet.running"))
+
+
 @cache
 def _warn_once(problems: str) -> None:
     parts = ["No usable OpenCL device was found, so the slow NumPy reference runs.", problems, HOW_TO_GET_A_DEVICE]
-    warnings.warn(" ".join(filter(None, parts)), NoDeviceWarning, stacklevel=4)
+    warnings.warn(" ".join(filter(None, parts)), NoDeviceWarning, stacklevel=_callers_level())

@@ -16,6 +16,7 @@ from ..lowering.sources import Schedule
 from ..memory import require_memory
 from ..network.network import Network
 from ..network.population import SpikeSource
+from ..plan import Plan
 from .choice import choose_engine, find_drawer
 from .live import Live
 
@@ -95,21 +96,20 @@ class Divisions:
         draws = expected_draws(self.network, len(moment))
         setting = Setting(self.network.clock, self._real, self.seed, moment.origins, self._drawer, draws, self._shared)
         lowered = Lowered(self.network, setting)
+        self._require_host_memory(lowered.plan)
         self._engine = self._engine or choose_engine(lowered.plan, self._device, self._schedule)
         return Live(lowered, self._engine, moment)
 
-    def require_host_memory(self) -> None:
-        """For the divisions that have yet to start. Only one of them is ever on the device."""
-        plan, waiting = self.live.lowered.plan, sum(len(each) for each in self._moments[1:] if each.state is None)
+    def _require_host_memory(self, plan: Plan) -> None:
+        """For the realizations that have yet to start, and will wait on the host."""
+        waiting = sum(len(each) for each in self._moments if each.state is None) - len(plan.realizations)
+        ring = plan.longest_lag * plan.receiver_type.itemsize
         size = sum(
-            each.size
-            * (
-                sum(x.itemsize for x in each.code.state)
-                + each.code.receivers * plan.longest_lag * plan.receiver_type.itemsize
-            )
-            for each in plan.populations
+            x.size * (sum(each.itemsize for each in x.code.state) + x.code.receivers * ring) for x in plan.populations
         )
-        require_memory(size * waiting, f"the state of {waiting:,} more realizations", "Run fewer at a time.")
+        require_memory(
+            size * waiting, f"the state of {waiting:,} realizations that wait their turn", "Run fewer at a time."
+        )
 
     def restart(self) -> None:
         fresh = [Moment(each.realizations, each.origins) for each in self._moments]

@@ -159,6 +159,10 @@ class Live:
         population = neurons.population
         number, state = self._place(population, name)
         lowered = self.lowered.plan.populations[number]
+        if neurons.is_whole and carry_of(name) not in lowered.state_names:
+            shape = (self._rows, population.size)
+            self.engine.write(number, state, np.broadcast_to(to_state(values, lowered, population, name), shape))
+            return
         old = self.engine.read(number, state)
         new = old.copy()
         new[:, slice(None) if neurons.is_whole else neurons.ids] = to_state(values, lowered, population, name)

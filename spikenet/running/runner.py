@@ -58,8 +58,9 @@ class Runner:
     def _opening(self, steps: range) -> Array:
         if self.unfinished:
             return self.unfinished.opening
-        unsent = {name: each for name, each in self.divisions.unsent().items() if len(each.stamps) and steps}
-        firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False)) if unsent else {}
+        if not (unsent := {name: each for name, each in self.divisions.unsent().items() if len(each.stamps) and steps}):
+            return _NONE
+        firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False))
         return np.concatenate([_NONE, *(firsts[name] + np.repeat(x.neurons, x.counts) for name, x in unsent.items())])
 
     def _advance(

@@ -67,7 +67,6 @@ class Simulation:
         divisions.take(list(moments))
         if client is None:
             catalog = catalog_of(divisions.live.lowered)
-            divisions.require_host_memory()
         else:
             from .cluster import Cluster
 

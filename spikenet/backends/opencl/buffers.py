@@ -73,6 +73,8 @@ class Buffers:
     def read(self, population: int, state: int, steps_done: Array | int) -> Array:
         about, array = self._plan.populations[population], self.layout.arrays[population][state]
         whole = self._device.read(self._state, array.shape, array.type, array.offset)
+        if array.shape[1] == 1:
+            return whole[:, 0, : about.size]
         half = steps_done // about.code.every % array.shape[1]
         return whole[np.arange(self._rows), half, array.margin : array.margin + about.size]
 

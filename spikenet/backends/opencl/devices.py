@@ -111,8 +111,8 @@ class Device:
         return array
 
     def clear(self, buffer: Any, size: int) -> None:
-        if size:
-            cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.uint32), 0, size)
+        for first in range(0, size, 2**30):  # No length then outgrows 32 bits.
+            cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.uint32), first, min(size - first, 2**30))
 
     def is_exact(self, real: Type) -> bool:
         """Whether it rounds as IEEE 754 says. Flags cannot be trusted, so it is tried once and remembered on disk."""

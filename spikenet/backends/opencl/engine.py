@@ -101,13 +101,17 @@ class OpenCL(Engine):
             chunk = range(self.step, self.step + length)
             self._begin(chunk)
             self._enqueue()
+            queued = perf_counter()
             if last is not None:
                 yield replace(last, events=last.events + fetch())
+            resumed = perf_counter()
             events, fetch, fullest = self._finish(chunk)
+            # Shorter chunks would not shorten what the host spends on each, so that counts only up to a point.
+            seconds = perf_counter() - began - max(resumed - queued - _CHUNK_SECONDS / 2, 0)
             last = Chunk(chunk, events, self._recorder.traces(), self._recorder.counts(chunk))
             self.step, self._progress["clock"] = chunk.stop, 0
             # The next chunk should neither take too long nor fill a log, which leaves the other realizations waiting.
-            room = min(_CHUNK_SECONDS / (perf_counter() - began), 0.8 * self._recorder.mark / fullest if fullest else 8)
+            room = min(_CHUNK_SECONDS / seconds, 0.8 * self._recorder.mark / fullest if fullest else 8)
             self._pace = max(int(length * min(room, 8)), self._pace if room >= 1 else 1)
         if last is not None:
             yield replace(last, events=last.events + fetch())

@@ -17,7 +17,7 @@ from .devices import Device
 from .templates import fill, program
 from .writer import C_TYPES
 
-_LOG_EVENTS = 2**24  # over all realizations
+_LOG_EVENTS = 2**24  # for every 1,024 realizations
 _CHUNK_BYTES = 2**25  # of samples, and of counts
 
 
@@ -60,7 +60,8 @@ class Recorder:
     def size_log(self, plan: Plan) -> None:
         """A realization halts once its log has passed the mark, and beyond the mark is room for the worst to come."""
         worst = sum(int(n) * each.most_spikes for n, each in zip(self._watched, plan.populations, strict=True))
-        self.mark = max(min(_LOG_EVENTS // self._rows, 2**12 * worst), worst)
+        share = min(_LOG_EVENTS // min(self._rows, 1024), self._device.handle.global_mem_size // 256 // self._rows)
+        self.mark = max(min(share, 2**12 * worst), worst)
         self.capacity, self._worst = self.mark + worst * self._overrun, worst
         if self.capacity * self._rows >= 2**32:
             raise CapacityError(f"one step could have {worst * self._rows:,} spikes to record; the limit is 2**31")

@@ -118,7 +118,7 @@ class Writer:
         else:
             goes_on, added = f"term < {self.names[count]}", f"{total} + {body.value(each.value)}"
         self.write(f"{self.type_name(each.type, self._is_vector(each))} {total} = 0;")
-        self.write(f"for (int term = 0; {goes_on}; term++) {{")
+        self.write(f"IN_ORDER for (int term = 0; {goes_on}; term++) {{")
         self._lines += [*(f"    {line}" for line in body.take()), f"    {total} = {added};", "}"]
 
     def define(self, each: Expr, text: str) -> None:
