@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 from time import time
 from typing import Any
 
+import numpy as np
+
 import spikenet as sn
 from spikenet.networks import brunel, coba, cobahh, izhikevich, microcircuit, spatial_sheet
 from spikenet.units import ms, second
@@ -41,6 +43,16 @@ def mean_rate(result: sn.Result) -> float:
     return sum(each.sum() for each in rates) / sum(each.size for each in rates)
 
 
+def irregularity(spikes: Any) -> float:
+    """The mean CV of the intervals, over the neurons that have at least three spikes."""
+    order = np.argsort(spikes.ids, kind="stable")
+    ids, gaps = spikes.ids[order], np.diff(spikes.times[order])
+    owners, gaps = ids[1:][ids[1:] == ids[:-1]], gaps[ids[1:] == ids[:-1]]
+    count, total, squares = (np.bincount(owners, gaps**power) for power in range(3))
+    enough = count >= 2
+    return float(np.sqrt(np.maximum(squares[enough] * count[enough] / total[enough] ** 2 - 1, 0)).mean())
+
+
 @case
 def gpu_microcircuit(peers: Peers) -> Iterator[Row]:
     with TemporaryDirectory() as cache:
@@ -53,12 +65,13 @@ def gpu_microcircuit(peers: Peers) -> Iterator[Row]:
         digests.add(simulation.run(500 * ms).digest()[:16])
         seconds, result = timed(simulation.run, 10 * second, progress=False)
         rates = " ".join(f"{result.rates(name).mean():.2f}" for name in microcircuit.NAMES)
+        cvs = " ".join(f"{irregularity(result.spikes(name)):.2f}" for name in microcircuit.NAMES)
         yield Row(
             f"Microcircuit, {schedule}",
             seconds * 10,
             "us/step",
             4.5 if schedule == "persistent" else None,
-            note=f"{rates} Hz; digests {digests}",
+            note=f"{rates} Hz; CVs {cvs}; digests {digests}",
         )
 
 
@@ -142,5 +155,11 @@ def cpu_auto(peers: Peers) -> Iterator[Row]:
 @case
 def gpu_auto(peers: Peers) -> Iterator[Row]:
     return auto_rows(
-        "gpu", _auto_cases(4000) | {"Brunel C x 8": (brunel.build, 8, 2000), "Brunel C x 256": (brunel.build, 256, 300)}
+        "gpu",
+        _auto_cases(4000)
+        | {
+            "Brunel C x 8": (brunel.build, 8, 2000),
+            "Brunel C x 256": (brunel.build, 256, 300),
+            "COBA 4,000 x 4,000": (coba.build, 4000, 300),
+        },
     )

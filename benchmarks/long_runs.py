@@ -17,13 +17,13 @@ from spikenet.units import ms, mV, nS, second
 from .harness import ROUNDS, Peers, Row, case, timed
 
 STREAM = """
-import resource, sys
+import re, sys
 import spikenet as sn
 from spikenet.networks import coba
 net = coba.build()
 net.record(net["cells"][:100], "v", every=1 * sn.units.ms)
 sn.Simulation(net, 8, seed=1, device="cpu").run(float(sys.argv[1]) * sn.units.second, to=sys.argv[2], progress=False)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
+print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000)  # ru_maxrss is inherited
 """
 
 

@@ -63,10 +63,15 @@ class Unit:
         return numbers if self.size == 1 else _scaled(numbers.astype(np.float64), 1 / self.size)
 
     def attach(self, numbers: Any) -> Any:
-        return registry.Quantity(numbers, "" if self.name == "1" else self.name)
+        return registry.Quantity(numbers, _pint_unit(self.name))
 
     def __str__(self) -> str:
         return "no unit" if self.name == "1" else self.name
+
+
+@cache
+def _pint_unit(name: str) -> Any:
+    return registry.Unit("" if name == "1" else name)
 
 
 def _scaled(numbers: Any, factor: Fraction) -> Any:

@@ -12,6 +12,7 @@ from .layout import Layout, Tables
 from .shape import Shape
 from .synapse_tables import SynapseTables, table_sizes
 
+_QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
 _MEETING_BYTES = 512  # for each realization
 
 
@@ -83,7 +84,7 @@ class Buffers:
         whole, end = np.empty(array.shape, array.type), array.margin + values.shape[1]
         whole[:, :, array.margin : end] = values[:, None]
         whole[:, :, : array.margin] = whole[:, :, end:] = values[:, None, -1:]
-        self._device.write(self._state, whole, array.offset)
+        self._device.write(self._state, whole, array.offset, wait=whole.nbytes > _QUEUED_BYTES)
 
     def _part(self, receiver: Receiver, step: int) -> tuple[Any, ...]:
         slots = (step + np.arange(self._plan.longest_lag)) % self.layout.ring_slots

@@ -1,5 +1,6 @@
 """Queues the launches that take every realization from its own clock to the end of a chunk."""
 
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,8 @@ class Launcher:
 
     def bind(self, log: Any, samples: Any) -> None:
         arguments = [*self._buffers.arguments, log, samples, self._control_buffer]
+        if not any(map(is_not, arguments, self._bound)):
+            return
         for k, (argument, bound) in enumerate(zip(arguments, self._bound, strict=True)):
             if argument is not bound:
                 for kernel in self._kernels:

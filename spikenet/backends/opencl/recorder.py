@@ -112,7 +112,7 @@ class Recorder:
     def drain_log(self, steps: range, logged: Array) -> Callable[[], list[Events]]:
         """Frees the log for the next launch. Call the result once that is under way, to fetch the spikes."""
         bounds = np.zeros(self._rows + 1, np.int64)
-        np.cumsum(logged, out=bounds[1:])
+        logged.cumsum(out=bounds[1:])
         total = int(bounds[-1])
         if total and (self._plan.counts or self._rows > 1):
             self._device.write(self._bounds, bounds.astype(U32))

@@ -170,7 +170,9 @@ class _Gpu:
                 1 if kernel.one_round else _tiles(self.plan, kernel.width) / 32
             )
             return (waits + on_one_unit) * max(self.rows / self.units, 1)
-        meeting = (2.5e-6 if shape.is_persistent else 8e-6) / shape.window
+        # Each launch reads and writes all state, which the other schedules keep in registers.
+        words = sum(each.size * (len(each.code.state) + each.code.receivers) for each in self.plan.populations)
+        meeting = (2.5e-6 if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12) / shape.window
         return (
             meeting
             + 0.5e-6
