@@ -54,15 +54,18 @@ class Cluster:
         if not isinstance(device, str):
             raise InputError("with a client, each worker finds its own device, so device must be a name")
         self._client, self._token, self.device = client, uuid4().hex, f"the workers of a Dask client ({device})"
-        self._network = pack_network(divisions.network)
+        self._network = client.submit(_same, pack_network(divisions.network), pure=False)  # It then travels once.
         self._settings = (divisions.seed, divisions.precision, device, schedule)
 
-    def _submit(self, function: Callable[..., Any], *first: Any, network: Any, moment: Moment) -> Any:
-        return self._client.submit(function, *first, self._token, network, self._settings, pack(moment), pure=False)
+    def _submit(self, function: Callable[..., Any], *first: Any, moment: Moment, **options: Any) -> Any:
+        task = (self._token, self._network, self._settings, pack(moment))
+        return self._client.submit(function, *first, *task, pure=False, **options)
 
     def catalog(self, moment: Moment) -> Catalog:
-        """A worker builds the network, since this machine may have neither the device nor the memory for it."""
-        packed, self.schedule = self._submit(_describe, network=self._network, moment=moment.take(slice(1))).result()
+        """The workers build the network, since this machine may have neither the device nor the memory for it."""
+        places = [{"workers": [each], "allow_other_workers": True} for each in self._client.nthreads()] or [{}]
+        futures = [self._submit(_describe, moment=moment.take(slice(1)), **place) for place in places]
+        packed, self.schedule = self._client.gather(futures)[0]
         return unpack(packed)
 
     def advance(
@@ -76,9 +79,8 @@ class Cluster:
         slots = [[part] for each in moments for part in each.split(size)]
         divisions.release()
         divisions.take([moment for (moment,) in slots])
-        network = self._client.submit(_same, self._network, pure=False)  # It then travels once.
         waiting = {
-            self._submit(_advance, end, network=network, moment=slots[k][0]): (k, rows.start)
+            self._submit(_advance, end, moment=slots[k][0]): (k, rows.start)
             for k, (rows, step) in enumerate(divisions.spans())
             if step < end
         }
