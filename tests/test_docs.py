@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -17,6 +18,13 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
     names = {}
     exec(compile(code_of(page), page.name, "exec"), names)
     assert "sn" in names
+
+
+@pytest.mark.parametrize("notebook", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+def test_notebooks_run(notebook):
+    cells, names = json.loads(notebook.read_text(encoding="utf-8"))["cells"], {}
+    exec("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"), names)
+    assert len(names["result"].steps)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
