@@ -75,3 +75,11 @@ def test_devices_and_verify(spikenet, device):
     assert re.search(f"{re.escape(device.name)}.*bit-exact", spikenet("devices")[1])
     status, text = spikenet("verify", "cuba", "--duration", "30ms", "--device", device.name)
     assert (status, text.endswith("equals the reference, bit for bit, over 300 steps\n")) == (0, True)
+
+
+def test_an_interrupted_run_leaves_the_earlier_result(spikenet, tmp_path, monkeypatch):
+    words = ("run", "mine.py", "--device", "reference", "--out", "out.h5", "--duration", "5ms")
+    assert spikenet(*words)[0] == 0 and not (tmp_path / "out.h5.unfinished").exists()
+    earlier = (tmp_path / "out.h5").read_bytes()
+    monkeypatch.setattr("spikenet.running.attendance.Attendance.reached", lambda self, _: self._on_signal(2, None))
+    assert spikenet(*words, "--seed", "1")[0] == 130 and (tmp_path / "out.h5").read_bytes() == earlier

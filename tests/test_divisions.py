@@ -106,16 +106,28 @@ def test_after_ctrl_c_each_division_goes_on_from_its_own_step(simulate, tmp_path
 
 
 @needs_signals
-def test_a_streamed_run_keeps_what_each_division_had_reached(reference, tmp_path):
+@pytest.mark.parametrize("row", [0, 2])
+def test_a_streamed_run_keeps_what_each_division_had_reached(reference, tmp_path, row):
     unbroken, sim = reference(swept(), 4).run(6 * ms), reference(swept(), 4, division_size=2)
-    with ctrl_c_in(2):
+    with ctrl_c_in(row):
         sim.run(6 * ms, to=tmp_path / "first.h5")
-    assert sn.Result.load(tmp_path / "first.h5", [0, 1]).digest() == unbroken.select([0, 1]).digest()
     with pytest.raises(sn.InputError, match="stream on"):
         sim.run(6 * ms)
     sim.run(6 * ms - sim.t, to=tmp_path / "second.h5")
-    rest = sn.Result.concatenate(sn.Result.load(tmp_path / name, [2, 3]) for name in ("first.h5", "second.h5"))
-    assert rest.digest() == unbroken.select([2, 3]).digest()
+    for numbers in sim.divisions:
+        joined = sn.Result.concatenate(sn.Result.load(tmp_path / name, numbers) for name in ("first.h5", "second.h5"))
+        assert joined.digest() == unbroken.select(numbers).digest()
+
+
+@needs_signals
+def test_a_full_disk_does_not_take_what_a_stopped_run_had_in_memory(reference, tmp_path):
+    sim = reference(swept(), 4, division_size=2)
+    with ctrl_c_in(2):
+        sim.run(6 * ms)
+    with patch("spikenet.files.container.Draft.check", side_effect=sn.FileError), pytest.raises(sn.FileError):
+        sim.run(6 * ms, to=tmp_path / "full.h5")
+    assert sim.partial_result.stop == 6
+    assert sim.run(6 * ms).digest() == reference(swept(), 4).run(6 * ms).digest()
 
 
 @pytest.mark.parametrize("ending", ["dropped", "with"])
@@ -136,3 +148,10 @@ def test_device_memory_is_freed_at_once(fast, ending):
         assert not any(each() for each in holders) and len(result.spikes("noise"))
     finally:
         gc.enable()
+
+
+@needs_signals
+def test_ctrl_c_in_a_with_block_loses_nothing(reference):
+    with ctrl_c_in(0), reference(mixed()) as sim:
+        sim.run(5 * ms)
+    assert sim.partial_result.digest() == reference(mixed()).run(0.1 * ms).digest()

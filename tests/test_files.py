@@ -246,3 +246,21 @@ def test_files_of_format_version_1(simulate):
     assert result.digest() == "dffb2a958ad95e83b91fbbfd56dac5a600537511e92d1c474a25a57b74052638"
     assert sn.Simulation.load(STORED / "checkpoint-1.h5", **simulate.keywords).run(5 * ms).digest() == result.digest()
     assert result.trace("a", "v").unit == f"{mV:~}"
+
+
+def test_a_bin_that_was_left_out_never_comes_back(reference, path):
+    whole = reference(mixed(), 2).run(12 * ms)
+    for window in ({"start": 5 * ms, "stop": 9 * ms}, {"stop": 1 * ms}, {"start": 1 * ms}):
+        part = whole.select(**window)
+        part.save(path)
+        for each in (part.select([0, 1]), sn.Result.load(path), sn.Result.load(path, [0, 1])):
+            assert each.digest() == part.digest()
+    with pytest.raises(sn.InputError, match="left out a bin"):
+        sn.Result.concatenate(whole.select(stop=6 * ms), whole.select(start=6 * ms))
+
+
+def test_a_callback_can_stop_the_run_with_any_exception(reference):
+    sim = reference(mixed())
+    with pytest.raises(SystemExit):
+        sim.stream(1 * ms, sys.exit)
+    assert sim.run(1 * ms).stop == sim.t.m

@@ -84,6 +84,13 @@ def test_results_follow_what_is_set(reference):
     assert result.swept("cells", "v_th").tolist() == [-53, -51]
     assert result.swept("uniform", "delay").tolist() == SWEPT["delay"].m[[3, 1]].tolist()
     assert ("cells", "i_ext") not in result.catalog.sweep
+    some = sim.network["cells"][:2]
+    sim.set(some, "v_th", sn.PerRealization([-40, -41, -42, -43] * mV))
+    later = sim.run(1 * ms)
+    assert later.swept(some, "v_th").tolist() == [-43, -41]
+    for each in (later, sn.Result.concatenate(result, later)):
+        with pytest.raises(sn.UnknownNameError, match="was not swept"):
+            each.swept("cells", "v_th")
 
 
 def test_new_values_seeds_and_resets_compile_nothing(device):

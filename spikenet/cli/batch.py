@@ -48,21 +48,25 @@ class Batch:
     def run(self, simulation: Simulation, duration: Any, every: Any) -> Result:
         clock = simulation.network.clock
         end, now = clock.step_at(duration, "--duration"), clock.step_at(simulation.t, "the time")
+        if not end:
+            raise InputError("--duration is less than half a step")
         if now > end:
             raise InputError(f"the run in {self._folder} is at {simulation.t:~}, which is past --duration")
-        if every is None and not now:
-            return simulation.run(duration, to=self._path)
         length = end if every is None else max(clock.step_at(every, "--checkpoint-every"), 1)
         self._folder.mkdir(exist_ok=True)
         for first in range(now, end, length):
             simulation.run(MILLISECOND.attach(clock.time(min(length, end - first))), to=self._stretch(first))
-            simulation.save(self._checkpoint)
+            if first + length < end:
+                simulation.save(self._checkpoint)
         paths, step = [], 0
         while step < end:
             paths.append(self._stretch(step))
             step = Result.load(paths[-1]).steps.stop
-        save_results(map(Result.load, paths), end, self._path)
-        self._checkpoint.unlink()  # First, so that no checkpoint outlives its stretches.
+        if len(paths) == 1 and not now:
+            paths[0].replace(self._path)
+        else:
+            save_results(map(Result.load, paths), end, self._path)
+        self._checkpoint.unlink(missing_ok=True)  # First, so that no checkpoint outlives its stretches.
         shutil.rmtree(self._folder)
         return Result.load(self._path)
 

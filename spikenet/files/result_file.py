@@ -43,6 +43,13 @@ class FileCollector(Collector):
             dataset.attrs["unit"] = str(self.catalog.expressions[number][1].dimension)
         return dataset
 
+    def begin_late(self, rows: slice, step: int) -> None:
+        """What these recorded before that step, opening spikes included, went elsewhere."""
+        self.began[rows] = self.reached[rows] = step
+        for bins in self.counts:
+            if bins.values.size:
+                bins.values[rows, :1] = 0
+
     def keep_events(self, events: Events) -> None:
         block = np.array([(events.first_step, events.end_step, events.first_row, len(events.bounds) - 1)], _BLOCK)
         for dataset, more in zip(self._lists, (events.codes[:], events.bounds, block), strict=True):
@@ -104,9 +111,13 @@ class _Copier(FileCollector):
         self._first = first
         super().__init__(draft, first.catalog, steps, np.empty(0, np.int64))
 
-    def _earlier_bins(self, opening: Array) -> list[Bins]:
+    def _bin_spans(self) -> list[range]:
+        held = [each.span for each in self._first._counts]
+        if self._first.steps == self.steps:
+            return held
         return [
-            Bins(each.first, np.zeros((1, min(each.values.shape[1], 1), 1), np.int64)) for each in self._first._counts
+            range(x.start, max(own.stop, x.stop)) if x else own
+            for x, own in zip(held, super()._bin_spans(), strict=True)
         ]
 
 

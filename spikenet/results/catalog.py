@@ -130,6 +130,15 @@ def sweep_of_rows(sweep: Sweep, rows: Array | slice) -> Sweep:
     return {key: (values[rows], unit) for key, (values, unit) in sweep.items()}
 
 
+def common_sweep(sweeps: Sequence[Sweep]) -> Sweep:
+    """The values that held throughout."""
+    return {
+        key: entry
+        for key, entry in sweeps[0].items()
+        if all(key in each and np.array_equal(each[key][0], entry[0]) for each in sweeps)
+    }
+
+
 def realization_numbers(given: int | Sequence[int] | Array) -> Array:
     if not isinstance(given, Sequence) and not np.ndim(given):
         return np.arange(whole_number(given, "realizations", 1, _MOST_REALIZATIONS))

@@ -43,10 +43,8 @@ class Collector:
         #: For each realization, the steps between which it was recorded.
         self.began, self.reached = np.full(rows, steps.start), np.full(rows, steps.start)
         traces = [(rows, len(each.due(steps.start, steps.stop)), each.columns) for each in catalog.traces]
-        self._opening, self._earlier, spans = opening, self._earlier_bins(opening), []
-        for each, (first, values) in zip(catalog.counts, self._earlier, strict=True):
-            own = each.bins(steps.start, steps.stop)
-            spans.append(range(first, max(own.stop, first + 1)) if values.shape[1] else own)
+        self._opening, self._earlier = opening, self._earlier_bins(opening)
+        spans = self._bin_spans()
         counts = [(rows, len(span), each.columns) for each, span in zip(catalog.counts, spans, strict=True)]
         self._require_room(
             sum(a * b * c * real.itemsize for a, b, c in traces) + sum(a * b * c * 8 for a, b, c in counts)
@@ -70,6 +68,13 @@ class Collector:
         return [
             Bins(each.bins(step, step + 1).start, values if values.any() else values[:, :0])
             for each, values in zip(catalog.counts, counted, strict=True)
+        ]
+
+    def _bin_spans(self) -> list[range]:
+        own = (each.bins(self.steps.start, self.steps.stop) for each in self.catalog.counts)
+        return [
+            range(x.first, max(span.stop, x.first + 1)) if x.span else span
+            for span, x in zip(own, self._earlier, strict=True)
         ]
 
     def _require_room(self, size: int) -> None:
@@ -108,7 +113,7 @@ class Collector:
         catalog, done = self.catalog, (self.steps.start, end)
         traces = [whole[rows, : len(each.due(*done))] for each, whole in zip(catalog.traces, self.traces, strict=True)]
         counts = [
-            Bins(first, whole[rows, : max(each.bins(*done).stop - first, opened.values.shape[1])])
+            Bins(first, whole[rows, : max(each.bins(*done).stop - first, len(opened.span) * (end > done[0]))])
             for each, (first, whole), opened in zip(catalog.counts, self.counts, self._earlier, strict=True)
         ]
         return traces, counts
@@ -116,7 +121,7 @@ class Collector:
     def result(self, device: str, bit_exact: bool, wall_seconds: float) -> Result:
         """Of the realizations that got furthest."""
         catalog, end = self.catalog, int(self.reached.max())
-        spikes = SpikeStore(catalog, self._events)
+        spikes = SpikeStore(catalog, self._events if end > self.steps.start else [])  # Else the opening is to come.
         steps = range(self.steps.start, end)
         result = Result(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
         return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
@@ -129,7 +134,8 @@ class Collector:
             counts = []
             for recording, bins, earlier in zip(self.catalog.counts, binned, self._earlier, strict=True):
                 own, values = recording.bins(start, steps.stop), bins.values.copy()
-                values[:, : earlier.values.shape[1]] -= earlier.values if earlier.values.size else 0
+                if earlier.span and steps:
+                    values[:, :1] -= earlier.values
                 counts.append(values[:, own.start - bins.first :][:, : len(own)])
             mine = [each for each in self._events if first <= each.first_row < end and each.first_step >= start]
             events = [replace(each, first_row=each.first_row - first) for each in mine]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,11 +13,12 @@ import numpy as np
 from ..algebra.expr import Array
 from ..equations import text
 from ..errors import InputError, UnknownNameError, suggestion
+from ..network.coupling import SomeJunctions
 from ..network.network import Part
 from ..network.population import Selection
 from ..network.probes import CountProbe, TraceProbe
 from ..plan import Recording
-from .catalog import Catalog, Recorded, pick, realization_numbers
+from .catalog import Catalog, Recorded, common_sweep, pick, realization_numbers
 from .records import Counts, Spikes, Trace
 from .selecting import loaded, taken, taken_events, whole_bins
 from .spike_store import SpikeStore
@@ -41,6 +42,10 @@ class Bins(NamedTuple):
     first: int
     #: Indexed [realization, bin, column].
     values: Array
+
+    @property
+    def span(self) -> range:
+        return range(self.first, self.first + self.values.shape[1])
 
     @classmethod
     def summed(cls, parts: Sequence[Bins]) -> Bins:
@@ -221,7 +226,13 @@ class Result:
                         raise InputError(f"these results cannot be joined: they differ in {name}")
             if earlier.steps.stop != later.steps.start:
                 raise InputError(f"one result stops at {earlier.stop:g} ms, but the next starts at {later.start:g} ms")
+            if not (earlier._has_bins_at(-1) and later._has_bins_at(0)):
+                raise InputError(
+                    f"these results cannot be joined: select left out a bin of counts at {later.start:g} ms"
+                )
         catalog = stretches[0].catalog
+        if any(each.catalog.sweep is not catalog.sweep for each in stretches):
+            catalog = replace(catalog, sweep=common_sweep([each.catalog.sweep for each in stretches]))
         return Result(
             catalog,
             range(stretches[0].steps.start, stretches[-1].steps.stop),
@@ -230,6 +241,10 @@ class Result:
             [np.concatenate(parts, axis=1) for parts in zip(*(each._traces for each in stretches), strict=True)],
             [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
         )
+
+    def _has_bins_at(self, end: int) -> bool:
+        spans = (each.bins(self.steps.start, self.steps.stop) for each in self.catalog.counts)
+        return all(span[end] in held.span for span, held in zip(spans, self._counts, strict=True) if span)
 
     @property
     def provenance(self) -> tuple[str, bool, float]:
@@ -249,7 +264,8 @@ class Result:
     def rows_of(self, realizations: Any) -> Array:
         if realizations is None:
             return np.arange(len(self.realizations))
-        return np.array([self.catalog.row(each) for each in realization_numbers(np.atleast_1d(realizations))])
+        listed: Any = [realizations] if np.isscalar(realizations) else realizations
+        return np.array([self.catalog.row(each) for each in realization_numbers(listed)])
 
     def covered(self, rows: Array, began: Array, reached: Array) -> Result:
         """The steps that all these rows have, if each was recorded only from `began` to `reached`."""
@@ -257,14 +273,15 @@ class Result:
         return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
 
     def _taken(self, rows: Array, steps: range, cuts_start: bool, cuts_stop: bool) -> Result:
-        catalog, is_from_start = self.catalog.of_rows(rows), steps.start == self.steps.start
+        catalog, is_from_start = self.catalog.of_rows(rows), bool(steps) and steps.start == self.steps.start
         traces, counts = [], []
         for recording, values in zip(catalog.traces, self._traces, strict=True):
             span = range(*(len(recording.due(self.steps.start, end)) for end in (steps.start, steps.stop)))
             traces.append(taken(values, rows, span))
         for recording, (first, values) in zip(catalog.counts, self._counts, strict=True):
             bins = whole_bins(recording, steps, cuts_start, cuts_stop)
-            bins = range(first, bins.stop) if bins and is_from_start else bins
+            start = first if bins and is_from_start else max(bins.start, first)
+            bins = range(start, max(min(bins.stop, first + values.shape[1]), start))
             counts.append(Bins(bins.start, taken(values, rows, range(bins.start - first, bins.stop - first))))
         window, neurons = range(steps.start - is_from_start, steps.stop), int(catalog.first_ids[-1])
         spikes = SpikeStore(catalog, list(taken_events(self._spikes.events, rows, window, neurons)))
@@ -272,7 +289,7 @@ class Result:
 
     def swept(self, part: Part | str, name: str) -> Array:
         """What `PerRealization` gave each realization, in the declared unit."""
-        owner = part if isinstance(part, str) else getattr(getattr(part, "population", part), "name", part)
+        owner = str(part) if isinstance(part, str | Selection | SomeJunctions) else getattr(part, "name", part)
         if (owner, name) not in (sweep := self.catalog.sweep):
             there = ", ".join(f"{each!r} of {owner!r}" for owner, each in sweep) or "nothing"
             raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")

@@ -109,8 +109,10 @@ def set(divisions: Divisions, catalog: Catalog, part: Part, name: str, value: An
         live.set_weights(part, own) if isinstance(part, Weighted) else live.set(_own(live, part), name, own)
 
     divisions.change(make)
-    if isinstance(given, PerRealization):
-        return catalog.sweep | {(owner, name): (rows_for(given.values, numbers, name), unit)}
-    if (owner, name) in catalog.sweep:
-        return {key: each for key, each in catalog.sweep.items() if key != (owner, name)}
-    return catalog.sweep
+    # Values for some of a population go by the name of that selection, and may overlap any others.
+    stale = [key for key in catalog.sweep if key[1] == name and (key[0] == owner or key[0].startswith(f"{owner}["))]
+    sweep = {key: each for key, each in catalog.sweep.items() if key not in stale} if stale else catalog.sweep
+    if not isinstance(given, PerRealization):
+        return sweep
+    label = str(part) if isinstance(part, Selection | SomeJunctions) else owner
+    return sweep | {(label, name): (rows_for(given.values, numbers, name), unit)}

@@ -39,7 +39,7 @@ class Attendance:
     def reached(self, step: int) -> None:
         done = step - self._steps.start
         if self._bar is not None:
-            self._bar.update(done - self._bar.n)
+            self._bar.update(max(done - self._bar.n, 0))
         elif (
             self._show_at is not None
             and perf_counter() > self._show_at

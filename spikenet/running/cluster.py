@@ -88,7 +88,7 @@ class Cluster:
             while waiting and not should_stop():
                 with suppress(TimeoutError):
                     wait(list(waiting), 0.2, "FIRST_COMPLETED")
-                for future in [each for each in waiting if each.done()]:
+                if future := next((each for each in waiting if each.done()), None):
                     (k, first), outcome = waiting.pop(future), unpack(future.result())
                     slots[k], devices, pieces = outcome
                     divisions.take([moment for slot in slots for moment in slot])

@@ -99,7 +99,9 @@ class Runner:
             raise stretch.refusal
         if attendance.interrupted():
             time = self.catalog.clock.time(self.furthest)
-            raise KeyboardInterrupt(f"stopped at {time:g} ms; nothing that was recorded is lost (see partial_result)")
+            raise KeyboardInterrupt(
+                f"stopped at {time:g} ms; what was recorded is in the run's file or callback, or else in partial_result"
+            )
 
     def to_memory(self, duration: Any, progress: bool | None) -> Result:
         steps = self._steps(duration)
@@ -123,16 +125,20 @@ class Runner:
         from ..files.container import Draft
         from ..files.result_file import FileCollector
 
+        before = self.partial_result, self.unfinished, list(self.divisions.spans())
         steps = self._steps(duration)
+        self.partial_result = before[0] if self.unfinished else None  # It is not yet safe in the file.
         with Draft(path, "result") as draft:
             collector = FileCollector(draft, self.catalog, steps, self._opening(steps))
             for rows, step in () if self.unfinished else self.divisions.spans():
-                collector.began[rows.start : rows.stop] = collector.reached[rows.start : rows.stop] = step
+                if step > steps.start:
+                    collector.begin_late(slice(rows.start, rows.stop), step)
 
             def end(stretch: Stretch) -> None:
+                self.unfinished = before[1] if before[2] == list(self.divisions.spans()) else None
                 if not stretch.refusal and (not steps or (collector.reached > collector.began).any()):
                     collector.commit(*stretch.provenance)
-                    self.partial_result = Result.load(draft.path)
+                    self.unfinished, self.partial_result = None, Result.load(draft.path)
 
             self._advance(steps, progress, lambda _, piece: collector.add(piece), end)
         result, self.partial_result = self.partial_result, None
@@ -150,8 +156,10 @@ class Runner:
             collector.add(replace(piece, rows=range(len(piece.rows))))
             seconds, last = perf_counter() - last, perf_counter()
             result = collector.result(*stretch.provenance[:2], seconds)
-            if stretch.refusal:  # The launch that was under way when the callback failed.
-                self.partial_result = result
+            if stretch.refusal:  # What was under way when the callback failed.
+                earlier = self.partial_result
+                follows = earlier and earlier.steps.stop == span.start
+                self.partial_result = Result.concatenate(earlier, result) if earlier and follows else result
             else:
                 callback(result)
 

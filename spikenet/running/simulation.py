@@ -106,7 +106,7 @@ class Simulation:
     @property
     def partial_result(self) -> Result | None:
         """What the last run had recorded if something stopped it, in the realizations that got furthest."""
-        return self._idle.partial_result
+        return self._runner.partial_result if self._runner else self._last_partial_result
 
     @property
     def divisions(self) -> list[Array]:
@@ -239,10 +239,10 @@ class Simulation:
         return made
 
     def close(self) -> None:
-        """Free the device's memory now. Results stay valid."""
+        """Free the device's memory now. Results stay valid, and so does `partial_result`."""
         if self._runner is not None:
             self._idle.divisions.release()
-            self._runner = None
+            self._last_partial_result, self._runner = self._runner.partial_result, None
 
     def __enter__(self) -> Self:
         return self

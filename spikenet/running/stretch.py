@@ -1,10 +1,11 @@
 """One call of `run` or `stream`: takes every division to the same step, and hands on what they record."""
 
 from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
-from ..backends.engine import Fault
+from ..backends.engine import Engine, Fault
 from ..errors import NumericalError
 from ..results.collector import Piece
 from .divisions import Divisions
@@ -16,7 +17,7 @@ class Stretch:
         #: For each device that took part, whether it is exact.
         self.devices: dict[str, bool] = {}
         #: What `deliver` raised. The run then stops at the next whole step, where it can go on.
-        self.refusal: Exception | None = None
+        self.refusal: BaseException | None = None
         #: Why the state is of no more use.
         self.failure: str | None = None
 
@@ -27,20 +28,24 @@ class Stretch:
     def should_stop(self) -> bool:
         return self._interrupted() or self.refusal is not None
 
+    def _stops_after(self, engine: Engine, first: int) -> bool:
+        return engine.step > first and self.should_stop()
+
     def hand_on(self, piece: Piece) -> None:
         try:
             self._deliver(piece)
-        except Exception as error:
+        except BaseException as error:
             self.refusal = self.refusal or error
 
     def run(self, divisions: Divisions) -> None:
         for rows, live in divisions.each(lambda _, step: step < self.end and not self.should_stop()):
-            engine = live.engine
+            engine, first = live.engine, live.engine.step
             live.send_opening_spikes()
             self.devices[engine.device_name] = engine.bit_exact
             try:
                 self.failure = "a run was broken off within a step"
-                for chunk in engine.run(self.end - engine.step, self.should_stop):
+                # At least one chunk, with which the opening spikes are recorded.
+                for chunk in engine.run(self.end - first, partial(self._stops_after, engine, first)):
                     self.hand_on(Piece(rows, chunk))
                 self.failure = None
             except Fault as fault:

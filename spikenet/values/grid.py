@@ -7,6 +7,7 @@ import numpy as np
 
 from ..algebra.expr import Array
 from ..errors import InputError
+from ..quantities import split
 from .per_realization import PerRealization
 
 
@@ -14,8 +15,8 @@ class Grid(dict[str, PerRealization]):
     """For each keyword, a `PerRealization` that runs through its values. The last keyword changes fastest."""
 
     def __init__(self, **axes: Any) -> None:
-        given = {name: PerRealization(values) for name, values in axes.items()}
-        if not given or any(each.values.ndim > 1 for each in given.values()):
+        given = {name: split(values, f"{name!r} of a Grid")[0] for name, values in axes.items()}
+        if not given or any(each.ndim != 1 or not each.size for each in given.values()):
             raise InputError("a Grid needs keywords, each with a list of values, as in Grid(w=[1, 2, 3] * nS)")
         self.shape = tuple(map(len, given.values()))
         #: How many it takes to run them all.
