@@ -1,6 +1,7 @@
 """Cuts some realizations and steps out of recordings, reading no more of a file than those."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,14 @@ def taken_events(blocks: Sequence[Events], rows: Array, steps: range, neurons: i
             continue
         low, high = ((end - block.first_step) * neurons for end in (steps.start, steps.stop))
         places = np.flatnonzero((rows >= block.first_row) & (rows < block.first_row + len(block.bounds) - 1))
-        if len(places):
+        is_inside = steps.start <= block.first_step and block.end_step <= steps.stop
+        if (
+            is_inside
+            and len(places) == len(block.bounds) - 1
+            and (rows[places] - places == block.first_row - places[0]).all()
+        ):
+            yield replace(block, codes=block.codes[:], first_row=int(places[0]))
+        elif len(places):
             codes = [block.of_row(row) for row in rows[places[0] : places[-1] + 1].tolist()]
             codes = [each[(each >= low) & (each < high)] for each in codes]
             bounds = np.cumsum([0, *map(len, codes)])
