@@ -33,6 +33,8 @@ class FileCollector(Collector):
             ]
             self._file["spikes"].attrs["neurons"] = max(catalog.first_ids[-1], 1)
             super().__init__(catalog, steps, opening)
+        #: For each realization, the step from which it is recorded here.
+        self.began = self.reached.copy()
 
     def _require_room(self, size: int) -> None:
         """A full disk shows itself in the writing."""

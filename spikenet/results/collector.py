@@ -40,8 +40,8 @@ class Collector:
     def __init__(self, catalog: Catalog, steps: range, opening: Array) -> None:
         self.catalog, self.steps, self._events, self._spike_bytes = catalog, steps, list[Events](), 0
         rows, real = len(catalog.realizations), np.dtype(catalog.precision)
-        #: For each realization, the steps between which it was recorded.
-        self.began, self.reached = np.full(rows, steps.start), np.full(rows, steps.start)
+        #: For each realization, the step up to which it was recorded.
+        self.reached = np.full(rows, steps.start)
         traces = [(rows, len(each.due(steps.start, steps.stop)), each.columns) for each in catalog.traces]
         self._opening, self._earlier = opening, self._earlier_bins(opening)
         spans = self._bin_spans()

@@ -7,6 +7,7 @@ import numpy as np
 from ..algebra.expr import Array
 from ..equations.text import normal_name
 from ..errors import InputError, UnknownNameError
+from ..lowering.synapses import SharedSynapses
 from ..memory import require_memory
 from ..network.coupling import Coupling, SomeJunctions
 from ..network.inputs import Input
@@ -34,9 +35,11 @@ def _read(live: Live, part: Part, name: str) -> tuple[Array, Unit]:
     if isinstance(part, Weighted):
         if name not in ("weight", "delay"):
             raise UnknownNameError(f"{part} has a 'weight' and a 'delay', but no {name!r}")
-        rows, count = len(live.lowered.plan.realizations), len(live.lowered.weighted(part.name))
+        weighted = live.lowered.weighted(part.name)
+        rows, count = len(live.lowered.plan.realizations), len(weighted)
         require_memory(8 * rows * count, f"a {name} for each realization", "Use connections().")
-        values = np.stack([getattr(connections(live, part, row), name) for row in range(rows)])
+        values, distinct = np.empty((rows, count)), 1 if isinstance(weighted, SharedSynapses) else rows
+        values[:] = [getattr(connections(live, part, row), name) for row in range(distinct)]
         return values, part.unit if name == "weight" else MILLISECOND
     owner = _owner(chosen := _own(live, part))
     readable = owner.model.equations.units if isinstance(owner, Cells) else owner.units

@@ -1,6 +1,6 @@
 """Runs divisions on the workers of a Dask client. A task is a pure function, so Dask can repeat one that was lost."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from threading import local
@@ -68,10 +68,8 @@ class Cluster:
         packed, self.schedule = self._client.gather(futures)[0]
         return unpack(packed)
 
-    def advance(
-        self, divisions: Divisions, end: int, should_stop: Callable[[], bool]
-    ) -> Iterator[tuple[dict[str, bool], list[Piece]]]:
-        """Yields what each division recorded, as soon as `divisions` holds its new state."""
+    def run(self, stretch: Stretch, divisions: Divisions) -> None:
+        """Hands on what each division recorded, as soon as `divisions` holds its new state."""
         from distributed import KilledWorker, wait
 
         moments, workers = divisions.moments(), max(len(self._client.nthreads()), 1)
@@ -80,19 +78,21 @@ class Cluster:
         divisions.release()
         divisions.take([moment for (moment,) in slots])
         waiting = {
-            self._submit(_advance, end, moment=slots[k][0]): (k, rows.start)
+            self._submit(_advance, stretch.end, moment=slots[k][0]): (k, rows.start)
             for k, (rows, step) in enumerate(divisions.spans())
-            if step < end
+            if step < stretch.end
         }
         try:
-            while waiting and not should_stop():
+            while waiting and not stretch.should_stop():
                 with suppress(TimeoutError):
                     wait(list(waiting), 0.2, "FIRST_COMPLETED")
                 if future := next((each for each in waiting if each.done()), None):
                     (k, first), outcome = waiting.pop(future), unpack(future.result())
                     slots[k], devices, pieces = outcome
                     divisions.take([moment for slot in slots for moment in slot])
-                    yield devices, [replace(x, rows=range(first + x.rows.start, first + x.rows.stop)) for x in pieces]
+                    stretch.devices |= devices
+                    for piece in pieces:
+                        stretch.hand_on(replace(piece, rows=range(first + piece.rows.start, first + piece.rows.stop)))
         except KilledWorker as error:
             raise DeviceError(f"one division has killed several workers, perhaps for lack of memory: {error}") from None
         finally:

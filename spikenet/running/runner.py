@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -17,7 +16,7 @@ from ..results.collector import Collector, Piece, Unfinished
 from ..results.result import Result
 from .attendance import Attendance
 from .divisions import Divisions
-from .stretch import ClusterStretch, Stretch
+from .stretch import Stretch
 
 _NONE = np.empty(0, np.int64)
 
@@ -81,14 +80,16 @@ class Runner:
             attendance.reached(steps.start + done // rows)
 
         with Attendance(self.catalog.clock, steps, progress) as attendance:
-            make = partial(ClusterStretch, self.cluster) if self.cluster else Stretch
-            stretch = make(steps.stop, attendance.interrupted, delivered)
+            stretch = Stretch(steps.stop, attendance.interrupted, delivered)
             try:
                 self.is_running, self.unfinished = True, None
                 stretch.devices |= earlier.devices if earlier else {}
                 for piece in earlier.pieces if earlier else ():
                     stretch.hand_on(piece)
-                stretch.run(self.divisions)
+                if self.cluster:
+                    self.cluster.run(stretch, self.divisions)
+                else:
+                    stretch.run(self.divisions)
             finally:
                 self.is_running, self.failure = False, stretch.failure
                 if not stretch.devices and not self.cluster:
@@ -103,6 +104,13 @@ class Runner:
                 f"stopped at {time:g} ms; what was recorded is in the run's file or callback, or else in partial_result"
             )
 
+    def _collect(self, collector: Collector, progress: bool | None, end: Callable[[Stretch], None]) -> Result:
+        """`end` leaves the result in `partial_result`, where it stays only if the run was stopped."""
+        self._advance(collector.steps, progress, lambda _, piece: collector.add(piece), end)
+        result, self.partial_result = self.partial_result, None
+        assert result is not None
+        return result
+
     def to_memory(self, duration: Any, progress: bool | None) -> Result:
         steps = self._steps(duration)
         if not self.unfinished and self.furthest > steps.start:
@@ -116,34 +124,28 @@ class Runner:
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(stretch.devices)
 
-        self._advance(steps, progress, lambda _, piece: collector.add(piece), end)
-        result, self.partial_result = self.partial_result, None
-        assert result is not None
-        return result
+        return self._collect(collector, progress, end)
 
     def to_file(self, duration: Any, progress: bool | None, path: Any) -> Result:
         from ..files.container import Draft
         from ..files.result_file import FileCollector
 
-        before = self.partial_result, self.unfinished, list(self.divisions.spans())
+        shown_before, unfinished, spans = self.partial_result, self.unfinished, list(self.divisions.spans())
         steps = self._steps(duration)
-        self.partial_result = before[0] if self.unfinished else None  # It is not yet safe in the file.
+        self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
         with Draft(path, "result") as draft:
             collector = FileCollector(draft, self.catalog, steps, self._opening(steps))
-            for rows, step in () if self.unfinished else self.divisions.spans():
+            for rows, step in () if unfinished else spans:
                 if step > steps.start:
                     collector.begin_late(slice(rows.start, rows.stop), step)
 
             def end(stretch: Stretch) -> None:
-                self.unfinished = before[1] if before[2] == list(self.divisions.spans()) else None
+                self.unfinished = unfinished if spans == list(self.divisions.spans()) else None
                 if not stretch.refusal and (not steps or (collector.reached > collector.began).any()):
                     collector.commit(*stretch.provenance)
                     self.unfinished, self.partial_result = None, Result.load(draft.path)
 
-            self._advance(steps, progress, lambda _, piece: collector.add(piece), end)
-        result, self.partial_result = self.partial_result, None
-        assert result is not None
-        return result
+            return self._collect(collector, progress, end)
 
     def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[Result], Any]) -> None:
         steps = self._steps(duration)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter
-from typing import Any
 
 from ..backends.engine import Engine, Fault
 from ..errors import NumericalError
@@ -51,15 +50,3 @@ class Stretch:
             except Fault as fault:
                 self.failure = live.describe(fault)
                 raise NumericalError(self.failure) from None
-
-
-class ClusterStretch(Stretch):
-    def __init__(self, cluster: Any, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._cluster = cluster
-
-    def run(self, divisions: Divisions) -> None:
-        for devices, pieces in self._cluster.advance(divisions, self.end, self.should_stop):
-            self.devices |= devices
-            for piece in pieces:
-                self.hand_on(piece)
