@@ -244,14 +244,14 @@ def test_mistaken_calls(reference, path):
 
 def test_files_of_format_version_1(simulate):
     result = sn.Result.load(STORED / "result-1.h5")
-    assert result.digest() == "dffb2a958ad95e83b91fbbfd56dac5a600537511e92d1c474a25a57b74052638"
+    assert result.digest() == "1e8388f538458866036b6289002a763129f383536adc9a3e9f101cd1317a244f"
     assert sn.Simulation.load(STORED / "checkpoint-1.h5", **simulate.keywords).run(5 * ms).digest() == result.digest()
     assert result.trace("a", "v").unit == f"{mV:~}"
 
 
 def test_files_of_format_version_2(simulate):
     result = sn.Result.load(STORED / "result-2.h5")
-    assert result.digest() == "751f9549b4ad0c3e98c8efe489918a943490275bf2408e82205e32b1a9b5f2d3"
+    assert result.digest() == "a81189a1c4b4d640096e59a97d9afeba66dbf7609f014c164deffa7d6185104d"
     assert sn.Simulation.load(STORED / "checkpoint-2.h5", **simulate.keywords).run(5 * ms).digest() == result.digest()
 
 

@@ -32,6 +32,16 @@ def test_poisson_totals(fast, rate, size, seconds):
     assert abs(sim.get(cells, "n").sum(dtype=float) - rate * size * seconds) < 3.5 * np.sqrt(rate * size * seconds)
 
 
+def test_neighbours_draw_independent_counts(simulate, reference):
+    """So many fire that a CPU's list fills up midway through the neurons that share a vector of Philox blocks."""
+    net = sn.Network()
+    net.record_counts(net.poisson_source("in", 701, 12 * kHz), net.dt)
+    counts, expected = (make(net).run(20 * ms).counts("in").values[0] for make in (simulate, reference))
+    np.testing.assert_array_equal(counts, expected)
+    for distance in (1, 2, 3, 4, 16, 64):
+        assert abs(np.corrcoef(counts[:, distance:].ravel(), counts[:, :-distance].ravel())[0, 1]) < 0.012
+
+
 def test_a_very_low_rate_has_its_own_threshold(reference):
     net = sn.Network()
     net.poisson_source("in", 1, 0.01 * Hz)

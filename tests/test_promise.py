@@ -181,8 +181,8 @@ def test_random_networks(batch):
 
 
 STORED = {
-    ("mixed", "float32"): "13d9b542d351af2e",
-    ("mixed", "float64"): "6c3dfdbceadea6d7",
+    ("mixed", "float32"): "d7c2d6e254bce03b",
+    ("mixed", "float64"): "4f7947031263e064",
     ("coba", "float32"): "ef160fb5ad03b8c7",
     ("coba", "float64"): "ef160fb5ad03b8c7",
     ("coupled", "float32"): "54f8a4445cc67860",

@@ -8,11 +8,15 @@ case $kind: {
     $shared
     // NaN and infinity survive a sum. The last vector's share is kept apart, since its padding must not count.
     realW health = 0, last_health = 0;
+    uint pass = 0;
     do {
         const uintW neuron = (uint)first + LANE_NUMBERS;
         $load
         $sample
         if (!IS_DUE($every)) continue;
+        if (pass % 4 == 0) {
+            $deal
+        }
         $advance
         if (any_lane(fired)) {
             $reset
@@ -24,7 +28,7 @@ case $kind: {
         $store
         health += last_health;
         last_health = $health;
-    } while ((first += WIDTH) < tile.end && listed < LIST_ROOM);
+    } while (pass++, (first += WIDTH) < tile.end && listed < LIST_ROOM);
     health += select((realW)0, last_health, REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size));
     sick |= any_lane(~INT_MASK(IS_FINITE(health)));
 } break;

@@ -88,8 +88,15 @@ class Binder:
 
     def random_words(self, *identity: str) -> random.Words:
         """Fresh for each neuron, step and realization."""
+        return self._block(plan.NEURON, identity)
+
+    def random_word(self, *identity: str) -> Expr:
+        """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
+        return plan.dealt(self._block(plan.NEURON >> 2, identity))
+
+    def _block(self, element: Expr, identity: tuple[str, ...]) -> random.Words:
         low, high = (self.number(word, U32) for word in self.setting.key(*identity))
-        counter = (plan.NEURON, cast(plan.STEP, U32), plan.REALIZATION, cast(plan.STEP >> 32, U32))
+        counter = (element, cast(plan.STEP, U32), plan.REALIZATION, cast(plan.STEP >> 32, U32))
         return random.philox(counter, (low, high))
 
     def bind(self, root: Expr, current: Mapping[Any, Expr], type: Type | None = None) -> Expr:

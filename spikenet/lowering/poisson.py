@@ -38,4 +38,4 @@ def poisson_count(rate: Field, binder: Binder, name: str) -> tuple[Expr, int]:
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
     offset = binder.read(rate.map(lambda values: offsets[which].reshape(values.shape)), I32)
     least = plan.lookup(table, U32, offset)
-    return cast(least, I32) + plan.rank(table, offset + 1, binder.random_words(name, "events")[0]), max(most)
+    return cast(least, I32) + plan.rank(table, offset + 1, binder.random_word(name, "events")), max(most)

@@ -112,6 +112,15 @@ class CpuKind(_NeuronKind):
     def _store_sample(self, probe: int, value: str) -> str:
         return f"store_samples(due{probe}, tables, probe{probe}, first, {value});"
 
+    def _deal(self, writer: Writer, dealt: Expr, hands: str) -> list[str]:
+        """With a lane for every fourth neuron, one vector of Philox blocks serves four passes."""
+        writer.define(plan.NEURON, "(uint)first + 4 * LANE_NUMBERS")
+        writer.interleave(dealt.args)
+        words = [f"{writer.per_neuron(word)}.s{lane:x}" for lane in range(self._width) for word in dealt.args]
+        for k in range(4):
+            writer.write(f"{hands}[{k}] = (uintW)({', '.join(words[k * self._width : (k + 1) * self._width])});")
+        return writer.take()
+
     def source(self) -> str:
         code = self.code
         outer = self._writer(dict(zip(self.state, self.variables, strict=True)), self._width)
@@ -130,6 +139,11 @@ class CpuKind(_NeuronKind):
             writer.define(plan.received(k, self.real), f"convert_{writer.type_name(self.real)}({sums})")
             writer.write(f"{sums} = 0;")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
+        dealing = []
+        for k, each in enumerate(x for x in walk([*code.advance, self.fired]) if x.op == "dealt"):
+            shared.append(f"uintW hands{k}[4];")
+            dealing += self._deal(outer.nested(), each, f"hands{k}")
+            writer.define(each, f"hands{k}[pass % 4]")
         writer.interleave([*code.advance, self.fired])
         fired = writer.per_neuron(self.fired)
         forms = "fired = {0}, spikes = -fired" if self.fired.type == BOOL else "spikes = {0}, fired = spikes != 0"
@@ -140,6 +154,7 @@ class CpuKind(_NeuronKind):
             shared=shared,
             load=load,
             sample=sample,
+            deal=dealing,
             advance=self._assign(writer, code.advance),
             reset=self._assign(outer.nested(), code.reset, "fired"),
             tidy=self._assign(outer.nested(), code.tidy),

@@ -173,6 +173,10 @@ class Writer:
             return f"{_FUNCTIONS[each.op]}({args[0]})"
         if each.op == "select":
             return self.choice(args[0], each.type, *args[1:]) if is_vector else "{} ? {} : {}".format(*args)
+        if each.op == "dealt":
+            is_odd, is_high = (f"({self.names[NEURON]} & {bit}u) != 0u" for bit in (1, 2))
+            low, high = (f"({self.choice(is_odd, U32, odd, even)})" for even, odd in (args[:2], args[2:]))
+            return self.choice(is_high, U32, high, low)
         forms = {
             "neg": "-{}",
             "not": "~{}" if is_vector or each.type != BOOL else "!{}",

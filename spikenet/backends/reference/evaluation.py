@@ -50,6 +50,7 @@ class Evaluation:
             "lookup": lambda index: _entries(self._tables[number], index),
             "own": lambda offset: _entries(self._tables[number], offset + neuron),
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
+            "dealt": lambda *words: np.choose(neuron % 4, words),
             "peer": lambda index: _entries(self.linked[number], index),
             "near": lambda offset, size: _entries(self.linked[number], np.clip(offset + neuron, 0, size - 1)),
             "total": lambda index: _entries(self.totals, index),
