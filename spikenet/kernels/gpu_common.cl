@@ -92,6 +92,13 @@ typedef struct __attribute__((aligned(32))) {
         if (segments[shared->list[k]].route & launch.logging) log;                                          \
     if (me == GROUP - 1) shared->tallies[parity] = 0; }
 
+// Hoisted out of the loop over steps, the keys and first products of every kind's Philox would crowd out the state.
+#ifdef __NV_CL_C_VERSION
+#define NEVER_HOIST(word) asm volatile("" : "+r"(word));
+#else
+#define NEVER_HOIST(word)
+#endif
+
 // NVIDIA's compiler ignores a cap on registers once it knows the group's size.
 #if CAPS_REGISTERS
 #define KERNEL __kernel

@@ -1,5 +1,7 @@
 """Queues the launches that take every realization from its own clock to the end of a chunk."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from operator import is_not
 from typing import Any
 
@@ -11,25 +13,40 @@ from ...plan import Plan
 from . import structs
 from .buffers import Buffers
 from .devices import Device
-from .shape import WARP, Shape
+from .shape import WARP, KernelShape, Shape
 from .source import step_source
+from .tuning import takes_register_cap
 
 PATIENCE = 2**21  # looks at a barrier before a group gives up: about a second
 _NEVER = 2**32 - 1
+_MUCH_SPILLED = 256  # bytes of a work-item
+
+
+def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[KernelShape], str]) -> KernelShape:
+    """When a large group spills much, NVIDIA's compiler may give up half of its registers too, so that two groups fit
+    on a unit. That takes up to three times as long. Under an explicit cap it uses them all."""
+
+    def spilled(shape: KernelShape) -> int:
+        kernel = device.kernel(source_of(shape), "advance", shape.build_options)
+        return int(kernel.get_work_group_info(cl.kernel_work_group_info.PRIVATE_MEM_SIZE, device.handle))
+
+    if shape.group < 512 or shape.registers or not takes_register_cap(device.handle) or spilled(shape) < _MUCH_SPILLED:
+        return shape
+    return min(shape, replace(shape, registers=device.handle.registers_per_block_nv // shape.group), key=spilled)
 
 
 class Launcher:
     def __init__(self, device: Device, plan: Plan, shape: Shape, buffers: Buffers) -> None:
         self._device, self._buffers, self.shape, layout = device, buffers, shape, buffers.layout
-        self.source = step_source(
-            layout.kinds,
-            shape.kernel,
-            plan.real,
-            plan.receiver_type,
-            buffers.storage,
-            plan.neurons <= 2**16,
-            (len(plan.plastic), len(plan.memories)),
-        )
+        short_ids, listeners = plan.neurons <= 2**16, (len(plan.plastic), len(plan.memories))
+
+        def source_of(kernel: KernelShape) -> str:
+            return step_source(
+                layout.kinds, kernel, plan.real, plan.receiver_type, buffers.storage, short_ids, listeners
+            )
+
+        built = _least_spilling(device, shape.kernel, source_of)
+        self.source = source_of(built)
         adds_up_first = (
             "define HAS_TOTALS 1" in self.source and not shape.kernel.is_resident and not shape.kernel.can_persist
         )
@@ -37,7 +54,7 @@ class Launcher:
         self._ahead = {"add_up_totals": 1} if adds_up_first else {}
         self._ahead |= {"learn_ahead": layout.learning_parts} if plan.plastic and not shape.kernel.learns_within else {}
         names = [*self._ahead, "advance"]
-        self._kernels = [device.kernel(self.source, name, shape.kernel.build_options) for name in names]
+        self._kernels = [device.kernel(self.source, name, built.build_options) for name in names]
         self._bound: list[Any] = [None] * self._kernels[0].num_args
         rows = len(plan.realizations)
         parts: list[Any] = [

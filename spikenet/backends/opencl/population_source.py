@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ... import plan
-from ...algebra.expr import BOOL, Expr, Type, literal, walk
+from ...algebra.expr import BOOL, U32, Expr, Type, literal, walk
 from .reads import plain_reads, single_values
 from .templates import fill
 from .writer import C_TYPES, Writer, varying_nodes, widened
@@ -213,6 +213,8 @@ class GpuKind(_NeuronKind):
 
     def source(self) -> str:
         outer = self._writer(self._registers, 1)
+        if keys := [self._registers[each] for each in self._constants if each.type == U32 and each not in self.varying]:
+            outer.write(" ".join(f"NEVER_HOIST({word})" for word in ("first", *keys)))
         shared, writer = self._shared(outer), outer.nested()
         # All of a work-item's neighbours are loaded first, so that they wait for memory together.
         early, gather = outer.nested(), []

@@ -76,6 +76,10 @@ def is_tested_for_persistence(device: Any) -> bool:
     return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
 
 
+def takes_register_cap(device: Any) -> bool:
+    return "cl_nv_compiler_options" in device.extensions
+
+
 def _most_per_item(plan: Plan) -> int:
     words = max(
         sum(max(type.itemsize, 4) for type in code.state) + sum(4 for each in plain_reads(code) if each.op == "own")
@@ -120,7 +124,7 @@ class _Gpu:
         self.is_briefed = bool(plan.plastic) and briefing < self.room // 4
         self.room -= briefing * self.is_briefed
         self.most = max(min(_most_per_item(plan), self.room // (self.largest * _list_bytes(plan))), 1)
-        self.is_nvidia = "cl_nv_compiler_options" in device.extensions
+        self.is_nvidia = takes_register_cap(device)
 
     def fitting(self, groups: int) -> list[int]:
         """The shares of registers with which so many groups hold all neurons."""
