@@ -62,6 +62,11 @@ class Unit:
         """A conversion widens to float64, so that converting back gives the same bits."""
         return numbers if self.size == 1 else _scaled(numbers.astype(np.float64), 1 / self.size)
 
+    @property
+    def suffix(self) -> str:
+        """What follows a number in this unit."""
+        return "" if self.name == "1" else f" {self.name}"
+
     def in_si(self) -> tuple[float, str]:
         """A factor, and the SI unit that it leads to; that is empty for a plain number."""
         powers = self.dimension.powers

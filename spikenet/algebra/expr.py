@@ -90,7 +90,7 @@ def node(op: str, type: Type, args: tuple[Expr, ...] = (), value: Hashable = Non
 
 
 def literal(number: float, type: Type = F64) -> Expr:
-    if abs(number) < 1e38:
+    if abs(number) < 1e38:  # Entering errstate costs more than the rest.
         return node("literal", type, value=type.type(number).item())
     with np.errstate(over="ignore"):
         return node("literal", type, value=type.type(number).item())

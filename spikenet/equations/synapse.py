@@ -83,7 +83,7 @@ class Synapse(Remade):
             bad = numbers[outside].flat[0]
             limit, found = (f"{unit.from_inner(np.asarray(x)):g}" for x in (low if bad < low else high, bad))
             problem = f"must not be {'below' if bad < low else 'above'} {limit}, but reaches {found}"
-            raise InputError(f"{what} {problem}{'' if unit.name == '1' else f' {unit}'}")
+            raise InputError(f"{what} {problem}{unit.suffix}")
 
     def rule(self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]) -> "Rule":
         """What it becomes between two populations. Many projections can share one, which is then parsed once."""

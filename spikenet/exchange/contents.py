@@ -34,6 +34,11 @@ class Signal:
     noun: str
 
 
+def storable(name: str) -> str:
+    """HDF5 and NWB give these signs a meaning."""
+    return name.replace("/", "÷").replace(":", "∶")
+
+
 def signals(result: Result) -> list[Signal]:
     """Those that have any values."""
     return [each for each in _signals(result) if each.values.size]
@@ -45,7 +50,7 @@ def _signals(result: Result) -> Iterator[Signal]:
     def signal(recording: Any, record: Any, expression: str, interval: float | None, unit: Unit) -> Signal:
         population = catalog.names[recording.population]
         wanted = f"{population}.{expression}" + (" (mean)" if interval else " (pooled)") * recording.pooled
-        wanted = wanted.replace("/", "÷").replace(":", "∶")  # HDF5 and NWB give these a meaning.
+        wanted = storable(wanted)
         taken.add(name := next(x for k in count(1) if (x := f"{wanted} #{k}" if k > 1 else wanted) not in taken))
         ids = np.array([-1]) if recording.pooled else record.ids
         return Signal(

@@ -11,7 +11,7 @@ from ..algebra.expr import Array
 from ..files.container import Draft, write_errors
 from ..results.result import Result
 from . import library
-from .contents import Signal, by_neuron, observations, provenance, signals, swept_values
+from .contents import Signal, by_neuron, observations, provenance, signals, storable, swept_values
 
 
 def _columns(columns: dict[str, tuple[str, Any]]) -> list[Any]:
@@ -79,7 +79,7 @@ def to_nwb(result: Result, path: Any, metadata: dict[str, Any]) -> None:
     for signal in signals(result):
         file.add_acquisition(_series(pynwb, signal, result))
     if swept := swept_values(result):
-        columns = {name.replace("/", "÷").replace(":", "∶"): (f"in {unit}", x) for name, (x, unit) in swept.items()}
+        columns = {storable(name): (f"in {unit}", x) for name, (x, unit) in swept.items()}
         about = {"name": "sweep", "description": "what each realization was given", "id": result.realizations}
         file.add_analysis(library("hdmf.common", "nwb").DynamicTable(columns=_columns(columns), **about))
     with Draft(path) as draft, write_errors(path):

@@ -19,6 +19,8 @@ from .fields import Field, evaluate_field
 from .setting import Setting
 
 _Made = TypeVar("_Made")
+#: The upper word of the step.
+ERA = cast(plan.STEP >> 32, U32)
 
 
 class _Consulted(UserDict[Any, Field]):
@@ -88,16 +90,18 @@ class Binder:
 
     def random_words(self, *identity: str) -> random.Words:
         """Fresh for each neuron, step and realization."""
-        return self._block(plan.NEURON, identity)
+        return self._block(self._key(identity), plan.NEURON)
 
     def random_word(self, *identity: str) -> Expr:
         """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
-        return plan.dealt(self._block(plan.NEURON >> 2, identity))
+        return plan.dealt(self._block(self._key(identity), plan.NEURON >> 2))
 
-    def _block(self, element: Expr, identity: tuple[str, ...]) -> random.Words:
+    def _block(self, key: tuple[Expr, Expr], element: Expr, era: Expr = ERA) -> random.Words:
+        return random.philox((element, cast(plan.STEP, U32), plan.REALIZATION, era), key)
+
+    def _key(self, identity: tuple[str, ...]) -> tuple[Expr, Expr]:
         low, high = (self.number(word, U32) for word in self.setting.key(*identity))
-        counter = (element, cast(plan.STEP, U32), plan.REALIZATION, cast(plan.STEP >> 32, U32))
-        return random.philox(counter, (low, high))
+        return low, high
 
     def bind(self, root: Expr, current: Mapping[Any, Expr], type: Type | None = None) -> Expr:
         """`current` gives the symbols that change.

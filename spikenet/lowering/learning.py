@@ -15,7 +15,7 @@ from ..equations.symbols import Supplied
 from ..equations.synapse import BOUNDS, EVENTS, LEARNING, OUTPUT, WEIGHT
 from ..equations.system import moments
 from ..levels import Level
-from .binder import Binder
+from .binder import ERA, Binder
 from .fields import Field
 from .plastic import Plastic
 from .setting import Setting
@@ -32,10 +32,9 @@ class _SynapseBinder(Binder):
 
     def random_words(self, *identity: str) -> random.Words:
         """Fresh also for each of a source's spikes within one step."""
-        low, high = (self.number(word, U32) for word in self.setting.key(*identity))
+        key = self._key(identity)
         synapse = self.remembered("synapse", lambda: self.read(Field.fixed(np.arange(self.size)), U32))
-        late = cast(plan.STEP >> 32, U32) | cast(plan.REPEAT, U32) << 11
-        return random.philox((synapse, cast(plan.STEP, U32), plan.REALIZATION, late), (low, high))
+        return self._block(key, synapse, ERA | cast(plan.REPEAT, U32) << 11)
 
 
 class Events:

@@ -148,14 +148,13 @@ class Plastic(Synapses):
             low, high, weights = (
                 x.astype(self._setting.real) for x in (*(constants[k].values[0] for k in BOUNDS), weights)
             )
-        unit = self.projection.unit
-        shown = "{:g}".format if unit.name == "1" else lambda x: f"{unit.from_inner(x):g} {unit}"
         if (low > high).any():
             raise InputError(f"w_min of {self.projection} is above its w_max")
         if self.count and (outside := (weights < low) | (weights > high)).any():
-            place = np.unravel_index(outside.argmax(), outside.shape)
-            weight, low, high = (shown(np.broadcast_to(x, outside.shape)[place]) for x in (weights, low, high))
-            raise InputError(f"a weight of {self.projection} is {weight}, outside its bounds of {low} to {high}")
+            place, unit = np.unravel_index(outside.argmax(), outside.shape), self.projection.unit
+            numbers = (unit.from_inner(np.broadcast_to(x, outside.shape)[place]) for x in (weights, low, high))
+            weight, least, most = (f"{each:g}{unit.suffix}" for each in numbers)
+            raise InputError(f"a weight of {self.projection} is {weight}, outside its bounds of {least} to {most}")
 
     def scaled(self, constants: Mapping[str, Field]) -> Self:
         """Each realization's quantum follows from its own bounds."""

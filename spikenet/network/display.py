@@ -21,7 +21,7 @@ def _value(value: Any, unit: Unit) -> str:
     ends = dict.fromkeys(
         f"{unit.from_inner(np.asarray(x)):g}" for x in ((value.min(), value.max()) if value.size else ())
     )
-    return " to ".join(ends) + ("" if unit.name == "1" else f" {unit}")
+    return " to ".join(ends) + unit.suffix
 
 
 def _edge_rows(network: Parts) -> Iterator[tuple[Any, ...]]:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..algebra.expr import Array
-from ..errors import InputError
 from ..network.population import Selection
 from ..results.records import Spikes
 from ..results.result import Result
@@ -115,8 +114,9 @@ def raster(
     """
     from .ticks import Within
 
-    if not (shown := list(neurons) or list[Selection | str](result.spiking)):
-        raise InputError("no spikes were recorded; call record_spikes before making the Simulation")
+    if not neurons:
+        result.require_spikes()
+    shown = list(neurons) or list[Selection | str](result.spiking)
     if start is not None or stop is not None:
         result = result.select(result.realizations[result.catalog.row(realization)], start, stop)
     color = (style := styled({}, style)).pop("color", color)

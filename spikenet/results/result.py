@@ -73,6 +73,10 @@ class Result:
         """The populations whose spikes were recorded."""
         return [self.catalog.names[k] for k in sorted(self.catalog.spiking)]
 
+    def require_spikes(self) -> None:
+        if not self.catalog.spiking:
+            raise InputError("no spikes were recorded; call record_spikes before making the Simulation")
+
     def recorded_ids(self, neurons: Selection | str) -> tuple[int, Array]:
         """The population's number, and these neurons' ids. A whole population stands for those that were recorded."""
         population, wanted = self._spiking(neurons)

@@ -34,8 +34,7 @@ class Trains:
         self._result, self.clock, names = result, result.catalog.clock, result.spiking
         if neurons is None and len(names) > 1:
             raise InputError(f"say whose spikes are meant: {', '.join(names[:20])}")
-        if not names:
-            raise InputError("no spikes were recorded; call record_spikes before making the Simulation")
+        result.require_spikes()
         neurons = names[0] if neurons is None else neurons
         self.name, (self._population, self.ids) = str(neurons), result.recorded_ids(neurons)
         self.steps, self.realizations = self._window(start, stop), result.realizations

@@ -133,6 +133,6 @@ def describe_fault(plastic: Plastic, name: str, fault: Fault, when: str) -> str:
     unit = described.post.population.units[described.variable]
     limit = unit.from_inner(plastic.limits)[fault.row % len(plastic.limits)]
     return (
-        f"{place} was to deliver more than its limit of {limit:g}{'' if unit.name == '1' else f' {unit}'}, or its "
+        f"{place} was to deliver more than its limit of {limit:g}{unit.suffix}, or its "
         f"weight became NaN, {when}. If the equations are right, raise {LARGEST}."
     )

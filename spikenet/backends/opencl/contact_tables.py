@@ -13,7 +13,7 @@ from .devices import Device
 from .layout import Layout
 from .reads import single_longs
 from .records import Arrangement
-from .shape import WARP, Shape
+from .shape import WARP, Shape, padded
 
 LOOK_AHEAD = 64  # entries of a column, by which a CPU fetches synapses early
 
@@ -59,7 +59,7 @@ class ContactTables:
         del self._plan, self._layout
 
     def _add(self, piece: Array, spare: int = 0) -> int:
-        first = -(-self._length // 4) * 4
+        first = padded(self._length, 4)
         self._pieces.append((first, piece))
         self._length = first + piece.size + spare
         if self._length >= 2**32 - 2**10:

@@ -10,6 +10,7 @@ from ...errors import CapacityError
 from ...plan import Plan
 from . import structs
 from .records import Ownership
+from .shape import padded
 
 
 class Memories:
@@ -31,7 +32,7 @@ class Memories:
             if self.words + sum(lengths.values()) >= 2**32 - 128:
                 raise CapacityError(f"{population.size:,} neurons times {slots:,} steps of plastic delay exceed 2**32")
             for name, length in lengths.items():
-                memory[name], self.words = self.words, self.words + -(-length // 32) * 32
+                memory[name], self.words = self.words, self.words + padded(length, 32)
             memory["mask"] = slots - 1
             memory["size"] = population.size
             memory["words"] = words

@@ -7,7 +7,7 @@ from ...algebra.expr import BOOL, I64, Expr, Type, walk
 from ...levels import Level
 from .population_source import Kind
 from .records import record_type
-from .templates import fill
+from .templates import fill, indented
 from .writer import C_TYPES, Writer
 
 _NAMES = {plan.STEP: "when", plan.SOURCE: "(int)source", plan.TARGET: "(int)target_id", plan.REPEAT: "(int)repeat"}
@@ -15,10 +15,6 @@ _INDICES = {Level.SYNAPSE: "neuron", Level.AXON: "axon", Level.TARGET: "target_i
 _LOCATORS = {Level.AXON: "IN_ROW", Level.TARGET: "IN_COLUMN"}
 #: Writes what is done with a synapse's new values, given their names.
 _Effects = Callable[[list[str]], list[str]]
-
-
-def _indented(lines: Iterable[str]) -> list[str]:
-    return [f"    {line}" for line in lines]
 
 
 class PlasticKind(Kind):
@@ -88,7 +84,7 @@ class PlasticKind(Kind):
         inner = outer.nested()
         self._loaded(inner, roots, Level)
         last = effects([inner.value(each) for each in roots])
-        body = _indented([f"{_LOCATORS[level]}(c)", *inner.take(), *last])
+        body = indented([f"{_LOCATORS[level]}(c)", *inner.take(), *last])
         return ["IN_ORDER for (uint c = first + lane; c < end; c += lanes) {", *body, "}"]
 
     def _gathered(self, roots: list[Expr], level: Level) -> tuple[set[Expr], list[Expr]]:
@@ -143,7 +139,7 @@ class PlasticKind(Kind):
         writer.write(f"due{number}[entry.w] = {writer.value(sample)};")
         bound = f"contacts[plastic.sampled + {number} * (CONTACTS.parts + 1) + part"
         loop = f"if (due{number}) for (uint k = {bound}] + ME, end = {bound} + 1]; k < end; k += CREW) {{"
-        return [loop, *_indented(writer.take()), "}"]
+        return [loop, *indented(writer.take()), "}"]
 
     def source(self) -> str:
         learning, common = self._learning, self._common_slots()

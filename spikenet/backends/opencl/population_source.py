@@ -9,7 +9,7 @@ from typing import Any
 from ... import plan
 from ...algebra.expr import BOOL, U32, Expr, Type, literal, walk
 from .reads import plain_reads, single_values
-from .templates import fill
+from .templates import fill, indented
 from .writer import C_TYPES, Writer, varying_nodes, widened
 
 _SUPPLIED = {plan.STEP: "step", plan.REALIZATION: "realization", plan.NEURON: "neuron"}
@@ -82,7 +82,7 @@ class _NeuronKind(Kind, ABC):
         for k, sample in enumerate(self.code.samples):
             inner = writer.nested()
             inner.write(self._store_sample(k, inner.per_neuron(sample)))
-            lines += [f"if (due{k} && {in_range.format(f'probe{k}')}) {{", *(f"    {x}" for x in inner.take()), "}"]
+            lines += [f"if (due{k} && {in_range.format(f'probe{k}')}) {{", *indented(inner.take()), "}"]
         return lines
 
     def _assign(self, writer: Writer, block: Sequence[Expr], condition: str | None = None) -> list[str]:
@@ -222,7 +222,7 @@ class GpuKind(_NeuronKind):
             early.write(f"gathered{k}[k] = {early.value(each)};")
             gather.append(f"{C_TYPES[each.type]} gathered{k}[PER_ITEM];")
             writer.names[each] = f"gathered{k}[k]"
-        gather += ["EACH_NEURON {", *(f"    {line}" for line in early.take()), "}"] if gather else []
+        gather += ["EACH_NEURON {", *indented(early.take()), "}"] if gather else []
         for k in range(self.code.receivers):
             shared.append(f"TAKE_SUMS(sums{k}, inlet{k})")
             writer.define(plan.received(k, self.real), f"(real)sums{k}[k]")

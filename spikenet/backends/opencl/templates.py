@@ -13,6 +13,10 @@ def _text(name: str) -> str:
     return (_FOLDER / f"{name}.cl").read_text(encoding="utf-8")
 
 
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]
+
+
 def fill(name: str, /, **slots: str | Iterable[str]) -> str:
     """A slot that is given lines keeps its indentation for all of them."""
 

@@ -6,6 +6,7 @@ from math import isinf, isnan
 
 from ...algebra.expr import BOOL, COMPARISONS, F32, F64, I32, I64, U8, U32, U64, Expr, Type, cast, rewrite, walk
 from ...plan import NEURON, TERM, Slot, captured
+from .templates import indented
 
 C_TYPES = {BOOL: "int", I32: "int", U8: "uchar", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
 _SUFFIXES = {BOOL: "", I32: "", U8: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
@@ -74,7 +75,7 @@ class Writer:
 
     def nested(self) -> "Writer":
         """For an inner block: it sees what has been written, and adds nothing to it."""
-        return Writer(self.names, self._arrays, self._width, self._varying, self._numbers)
+        return self.on_vectors(self._width, self._varying)
 
     def on_vectors(self, width: int, varying: set[Expr]) -> "Writer":
         """The same, for a block in which these nodes are vectors."""
@@ -137,7 +138,7 @@ class Writer:
             goes_on, added = f"term < {self.names[count]}", f"{total} + {body.value(each.value)}"
         self.write(f"{self.type_name(each.type, self._is_vector(each))} {total} = 0;")
         self.write(f"IN_ORDER for (int term = 0; {goes_on}; term++) {{")
-        self._lines += [*(f"    {line}" for line in body.take()), f"    {total} = {added};", "}"]
+        self._lines += [*indented(body.take()), f"    {total} = {added};", "}"]
 
     def define(self, each: Expr, text: str) -> None:
         self.names[each] = f"x{next(self._numbers)}"
