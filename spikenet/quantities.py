@@ -20,6 +20,7 @@ from .units import registry
 
 _BASE_UNITS = {"mV": -3, "ms": -3, "pA": -12, "um": -6, "(mM*um**3)": -18, "kelvin": 0}
 _SI_DIMENSIONS = ("[mass]", "[time]", "[current]", "[length]", "[substance]", "[temperature]")
+_SCALARS = (int, float, np.generic)
 
 
 @dataclass(frozen=True)
@@ -154,8 +155,34 @@ def shown(value: object) -> str:
     return reprlib.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) and value.size < 999 else value)
 
 
+def _first_masked(value: Any) -> list[int] | None:
+    """The place of the first entry that is masked, or that pandas counts as missing."""
+    if isinstance(value, _SCALARS):
+        return None
+    if isinstance(value, list | tuple):
+        items = () if all(issubclass(x, _SCALARS) for x in set(map(type, value))) else enumerate(value)
+        return next(([k, *place] for k, item in items if (place := _first_masked(item)) is not None), None)
+    if isinstance(value, pint.Quantity):
+        return _first_masked(value.magnitude)
+    if hasattr(value, "isna"):
+        mask = np.asarray(value.isna())
+    elif hasattr(value, "__array__"):  # A netCDF variable, for one, turns into a masked array.
+        mask = getattr(np.asanyarray(value), "mask", np.False_)
+    else:
+        return [] if type(value).__name__ == "NAType" else None
+    return np.argwhere(mask)[0].tolist() if mask.any() else None
+
+
+def require_unmasked(value: Any, what: str) -> None:
+    """For all numbers, indices and truth values that come in: NumPy would take whatever lies under a mask."""
+    if (place := _first_masked(value)) is not None:
+        problem = f"has a masked or missing entry at {place}" if place else "is masked or missing"
+        raise InputError(f"{what} {problem}; fill it in, or leave it out")
+
+
 def split(value: Any, what: str) -> tuple[Array, Unit]:
     """Finite numbers in inner units, as a new float64 array, and the unit they came in."""
+    require_unmasked(value, what)
     if isinstance(value, list | tuple) and any(
         isinstance(item, pint.Quantity | list | tuple | np.ndarray) for item in value
     ):
@@ -211,6 +238,7 @@ def require_not_negative(numbers: Any, unit: Unit, what: str) -> None:
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
     """Floats such as 0.8 * 4000 or 1e6 count, if they are whole."""
+    require_unmasked(value, what)
     value = value.item() if isinstance(value, np.ndarray | np.generic) and not value.ndim else value
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     if isinstance(value, bool) or not is_whole or not low <= value <= high:

@@ -3,12 +3,58 @@
 Quantities from any other Pint registry are accepted wherever these are.
 """
 
+from collections.abc import Sized
 from typing import Any
 
+import numpy as np
 import pint
 
+
+def _with_masks(value: Any) -> Any:
+    """Pint would make a plain array of a list of masked ones, with whatever lies under their masks."""
+    if not isinstance(value, list | tuple) or not any(issubclass(x, Sized) for x in set(map(type, value))):
+        return value
+    rows = list(map(_with_masks, value))
+    return np.ma.stack(rows) if any(map(np.ma.isMaskedArray, rows)) else value
+
+
+def _unpickled_unit(powers: dict[str, float]) -> Any:
+    # A registry learns of a prefixed unit only when it is asked for its name.
+    return registry.Unit(registry.UnitsContainer({registry.get_name(name): power for name, power in powers.items()}))
+
+
+def _unpickled_quantity(numbers: Any, unit: Any) -> Any:
+    return registry.Quantity(numbers, unit)
+
+
+class _Registry(pint.UnitRegistry):  # type: ignore[type-arg]
+    """Its objects come back to it from a pickle. Pint's own go to the application registry, which is the user's."""
+
+    class Quantity(pint.UnitRegistry.Quantity):  # type: ignore[misc, name-defined]
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _unpickled_quantity, (self.magnitude, self.units)
+
+        def __mul__(self, other: Any) -> Any:
+            return super().__mul__(_with_masks(other))
+
+        __rmul__ = __mul__
+
+        def __rtruediv__(self, other: Any) -> Any:
+            return super().__rtruediv__(_with_masks(other))
+
+    class Unit(pint.UnitRegistry.Unit):  # type: ignore[misc, name-defined]
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _unpickled_unit, (dict((1 * self).unit_items()),)
+
+        def __rtruediv__(self, other: Any) -> Any:
+            return super().__rtruediv__(_with_masks(other))
+
+    def __reduce__(self) -> str:
+        return "registry"
+
+
 # Pint's full set of definitions takes longer to load than most networks take to build.
-registry: Any = pint.UnitRegistry(
+registry: Any = _Registry(
     """
     femto- = 1e-15 = f-
     pico- = 1e-12 = p-
