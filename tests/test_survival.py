@@ -40,7 +40,8 @@ else:
             os.kill(os.getpid(), signal.SIGKILL)
     container._Patient.write = fatal
 try:
-    {"checkpoint": sim.save, "result": result.save, "stream": lambda path: sim.run(2 * ms, to=path)}[what](path)
+    stream = lambda path, overwrite: sim.run(2 * ms, to=path, overwrite=overwrite)
+    {"checkpoint": sim.save, "result": result.save, "stream": stream}[what](path, overwrite=True)
 except sn.FileError as error:
     print(error, sim.run(1 * ms))
 """

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..files.container import writable
+from ..files.destination import writable
 from ..files.packing import pack_network
 from ..files.result_file import save_results
 from ..network.network import Network
@@ -22,7 +22,7 @@ from ..running.simulation import Simulation
 
 class Batch:
     def __init__(self, out: str, resume: bool) -> None:
-        self._path = writable(out)
+        self._path = writable(out, True)
         self._folder = self._path.with_name(self._path.name + ".unfinished")
         self._checkpoint = self._folder / "checkpoint.h5"
         if self._checkpoint.exists() and not resume:
@@ -55,7 +55,9 @@ class Batch:
         length = end if every is None else max(clock.step_at(every, "--checkpoint-every"), 1)
         self._folder.mkdir(exist_ok=True)
         for first in range(now, end, length):
-            simulation.run(MILLISECOND.attach(clock.time(min(length, end - first))), to=self._stretch(first))
+            simulation.run(
+                MILLISECOND.attach(clock.time(min(length, end - first))), to=self._stretch(first), overwrite=True
+            )
             if first + length < end:
                 simulation.save(self._checkpoint)
         paths, step = [], 0
@@ -65,7 +67,7 @@ class Batch:
         if len(paths) == 1 and not now:
             paths[0].replace(self._path)
         else:
-            save_results(map(Result.load, paths), end, self._path)
+            save_results(map(Result.load, paths), end, self._path, True)
         self._checkpoint.unlink(missing_ok=True)  # First, so that no checkpoint outlives its stretches.
         shutil.rmtree(self._folder)
         return Result.load(self._path)

@@ -99,10 +99,10 @@ class FileCollector(Collector):
             self._draft.check()
 
 
-def save_results(stretches: Iterator[Result], end: int, path: Any) -> None:
+def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bool) -> None:
     """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
     first, origins = next(stretches), []
-    with Draft(path, "result") as draft, write_errors(path):
+    with Draft(path, "result", overwrite=overwrite) as draft, write_errors(path):
         collector = _Copier(draft, first, range(first.steps.start, end))
         for each in chain([first], stretches):
             collector.copy(each)

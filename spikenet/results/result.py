@@ -244,11 +244,11 @@ class Result:
         values, unit = sweep[str(owner), name]
         return unit.from_inner(values).copy()
 
-    def save(self, path: Any) -> None:
-        """Write it as HDF5. If that fails, an earlier file of that name stays whole."""
+    def save(self, path: Any, *, overwrite: bool = False) -> None:
+        """Write it as HDF5. An earlier file is replaced only with `overwrite`, and stays whole if writing fails."""
         from ..files.result_file import save_results
 
-        save_results(iter([self]), self.steps.stop, path)
+        save_results(iter([self]), self.steps.stop, path, overwrite)
 
     @staticmethod
     def load(path: Any, realizations: Any = None, start: Any = None, stop: Any = None) -> Result:

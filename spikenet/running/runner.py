@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import floor, isclose
 from time import perf_counter
 from typing import Any
 
@@ -29,6 +30,9 @@ class Runner:
         self.partial_result: Result | None = None
         self.failure: str | None = None
         self.is_running = False
+        #: By how much of a step the durations so far exceed the steps that were run, from -0.5 to 0.5.
+        self.leftover = 0.0
+        self._leftover_at_end = 0.0
 
     @property
     def step(self) -> int:
@@ -43,9 +47,13 @@ class Runner:
         if self.failure:
             raise NumericalError(f"this simulation cannot go on: {self.failure}")
         clock, now, length = self.catalog.clock, self.step, scalar(duration, MILLISECOND, "the duration")
-        count = int(clock.steps(length, "the duration", LAST_STEP - now))
+        count, self._leftover_at_end = int(clock.steps(length, "the duration", LAST_STEP - now)), self.leftover
         if length and not count:
             raise InputError(f"the duration, {shown(duration)}, is less than half a step of {clock.dt:g} ms")
+        if not isclose(length / clock.dt, count, rel_tol=1e-14):
+            owed = length / clock.dt + self.leftover
+            count = floor(owed + clock.ROUNDING)
+            self._leftover_at_end = owed - count
         if now + count < self.furthest:
             raise InputError(
                 f"the last run was stopped with some realizations at {clock.time(self.furthest):g} ms, "
@@ -96,6 +104,8 @@ class Runner:
                     engine = self.divisions.live.engine
                     stretch.devices[engine.device_name] = engine.bit_exact
                 end(stretch)
+                if self.step == steps.stop:  # A run that stopped short leaves the rest to be asked for again.
+                    self.leftover = self._leftover_at_end
         if stretch.refusal:
             raise stretch.refusal
         if attendance.interrupted():
@@ -126,14 +136,14 @@ class Runner:
 
         return self._collect(collector, progress, end)
 
-    def to_file(self, duration: Any, progress: bool | None, path: Any) -> Result:
+    def to_file(self, duration: Any, progress: bool | None, path: Any, overwrite: bool) -> Result:
         from ..files.container import Draft
         from ..files.result_file import FileCollector
 
         shown_before, unfinished, spans = self.partial_result, self.unfinished, list(self.divisions.spans())
         steps = self._steps(duration)
         self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
-        with Draft(path, "result") as draft:
+        with Draft(path, "result", overwrite=overwrite) as draft:
             collector = FileCollector(draft, self.catalog, steps, self._opening(steps))
             for rows, step in () if unfinished else spans:
                 if step > steps.start:

@@ -137,13 +137,17 @@ class Simulation:
         """In µm, indexed [neuron, axis]."""
         return positions_of(self.network.select(neurons), self._live.lowered.setting)
 
-    def run(self, duration: Any, *, to: Any = None, progress: bool | None = None) -> Result:
-        """Go on for `duration`, rounded to whole steps, and return what was recorded meanwhile.
+    def run(self, duration: Any, *, to: Any = None, overwrite: bool = False, progress: bool | None = None) -> Result:
+        """Go on for `duration`, and return what was recorded meanwhile.
 
-        With `to`, the recordings stream to that file, and the result reads from there. A progress bar appears once a
-        run proves long, unless `progress` says otherwise.
+        It ends at the step that is nearest to the sum of all durations so far, so rounding never adds up.
+
+        With `to`, the recordings stream to that file, and the result reads from there. A file of that name is replaced
+        only with `overwrite`. A progress bar appears once a run proves long, unless `progress` says otherwise.
         """
-        return self._idle.to_memory(duration, progress) if to is None else self._idle.to_file(duration, progress, to)
+        if to is None:
+            return self._idle.to_memory(duration, progress)
+        return self._idle.to_file(duration, progress, to, overwrite)
 
     def stream(self, duration: Any, callback: Callable[[Result], Any], *, progress: bool | None = None) -> None:
         """Go on for `duration` and keep nothing: `callback` gets a result for each chunk of each division."""
