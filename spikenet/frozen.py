@@ -1,0 +1,94 @@
+"""Descriptions that cannot change once they are made, and copies of the values that they were given."""
+
+from abc import ABCMeta
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, NoReturn, Self, TypeVar
+
+import numpy as np
+import pint
+
+from .errors import InputError
+
+_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_ADVICE = "Make a new one, or change a running simulation with Simulation.set."
+
+
+class FrozenDict(dict[_Key, _Value]):
+    """A dict that refuses to change. `dict(frozen)` and `frozen | changes` give ordinary ones."""
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise InputError(f"these values were declared, so they cannot be changed. {_ADVICE}")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _locked, (dict(self),)
+
+
+def detached(value: Any) -> Any:
+    """A read-only copy, out of reach of what the caller does to the original. Lists become tuples."""
+    if isinstance(value, Frozen | str | bytes | np.generic | pint.Unit):
+        return value
+    if isinstance(value, pint.Quantity):
+        return type(value)(detached(value.magnitude), value.units)
+    if isinstance(value, Mapping):
+        return FrozenDict({key: detached(each) for key, each in value.items()})
+    if isinstance(value, Sequence) and not isinstance(value, range):
+        return tuple(map(detached, value))
+    if hasattr(value, "tocoo"):
+        return value.copy()
+    # Subclasses stay what they are, so that a mask or another library's unit is still noticed.
+    return _locked(np.array(value, subok=True)) if hasattr(value, "__array__") else value
+
+
+def _locked(value: Any) -> Any:
+    """What an object made for itself, and so needs no copy."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif type(value) is dict:
+        return FrozenDict({key: _locked(each) for key, each in value.items()})
+    elif type(value) is set:
+        return frozenset(value)
+    elif type(value) in (list, tuple):
+        return tuple(map(_locked, value))
+    return value
+
+
+class _Freezing(ABCMeta):
+    def __call__(cls, /, *arguments: Any, **keywords: Any) -> Any:
+        made = super().__call__(*arguments, **keywords)
+        made.__setstate__(vars(made))
+        return made
+
+
+class Frozen(metaclass=_Freezing):
+    """Once `__init__` has returned, no attribute can be assigned, and its arrays, dicts, lists and sets are read-only.
+
+    `__init__` must copy what it keeps of its arguments. The attributes that `_caches` names are left as they are.
+    """
+
+    _caches: tuple[str, ...] = ()
+    _is_frozen = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        locked = {name: each if name in self._caches else _locked(each) for name, each in state.items()}
+        vars(self).update(locked, _is_frozen=True)
+
+    def _changed(self, **attributes: Any) -> Self:
+        """A copy with other attributes, which nothing checks."""
+        twin = copy(self)
+        twin.__setstate__(attributes)
+        return twin
+
+    def _require_unfrozen(self, name: str) -> None:
+        if self._is_frozen:
+            raise InputError(f"{name!r} of {self!r} cannot be changed once it is declared. {_ADVICE}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._require_unfrozen(name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._require_unfrozen(name)
+        super().__delattr__(name)
