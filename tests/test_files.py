@@ -115,7 +115,7 @@ def test_a_result_comes_back_whole_with_its_provenance(reference, path):
     result = sim.run(9 * ms)
     result.save(path)
     loaded = sn.Result.load(path)
-    loaded.save(path)  # over the very file that it reads from
+    loaded.save(path, overwrite=True)  # over the very file that it reads from
     for each in (loaded, sn.Result.load(path)):
         assert each.digest() == result.digest() and each.provenance == result.provenance
         assert (each.rates("cells") == result.rates("cells")).all()
@@ -259,7 +259,7 @@ def test_a_bin_that_was_left_out_never_comes_back(reference, path):
     whole = reference(mixed(), 2).run(12 * ms)
     for window in ({"start": 5 * ms, "stop": 9 * ms}, {"stop": 1 * ms}, {"start": 1 * ms}):
         part = whole.select(**window)
-        part.save(path)
+        part.save(path, overwrite=True)
         for each in (part.select([0, 1]), sn.Result.load(path), sn.Result.load(path, [0, 1])):
             assert each.digest() == part.digest()
     with pytest.raises(sn.InputError, match="left out a bin"):

@@ -21,10 +21,10 @@ class Checkpoint:
     sweep: Sweep
     unfinished: Unfinished | None
 
-    def save(self, path: Any, device: str) -> None:
+    def save(self, path: Any, device: str, overwrite: bool) -> None:
         run = {"moments": self.moments, "sweep": self.sweep, "unfinished": self.unfinished}
         parts = {"network": pack_network(self.network), "run": pack(run)}
-        with Draft(path, "checkpoint") as draft, write_errors(path):
+        with Draft(path, "checkpoint", overwrite=overwrite) as draft, write_errors(path):
             draft.file.attrs.update(seed=str(self.seed), precision=self.precision, device=device)
             draft.file.attrs["dt_ms"] = self.network.clock.dt
             for name, packed in parts.items():

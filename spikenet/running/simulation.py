@@ -225,15 +225,21 @@ class Simulation:
             runner.divisions.release()
             self._begin(seed, [Moment(self.realizations, origins)], sweep)
 
-    def save(self, path: Any) -> None:
-        """Write a checkpoint, from which `load` goes on with the same bits on any device."""
+    def save(self, path: Any, *, overwrite: bool = False) -> None:
+        """Write a checkpoint, from which `load` goes on with the same bits on any device.
+
+        It replaces an earlier checkpoint, but any other file only with `overwrite`.
+        """
         from ..files.checkpoint import Checkpoint
+        from ..files.container import checkpoint_overwrite
+        from ..files.destination import writable
 
         runner = self._idle
+        writable(path, checkpoint_overwrite(overwrite))  # before the state is fetched
         if runner.failure:
             raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
         parts = runner.divisions.moments(), runner.catalog.sweep, runner.unfinished
-        Checkpoint(self.network, self.seed, self.precision, *parts).save(path, self.device)
+        Checkpoint(self.network, self.seed, self.precision, *parts).save(path, self.device, overwrite)
 
     @classmethod
     def load(
