@@ -165,7 +165,7 @@ def _first_masked(value: Any) -> list[int] | None:
     if isinstance(value, pint.Quantity):
         return _first_masked(value.magnitude)
     if hasattr(value, "isna"):
-        mask = np.asarray(value.isna())
+        mask: Any = np.asarray(value.isna())
     elif hasattr(value, "__array__"):  # A netCDF variable, for one, turns into a masked array.
         mask = getattr(np.asanyarray(value), "mask", np.False_)
     else:

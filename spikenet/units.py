@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import pint
 
+_PintQuantity: Any = pint.UnitRegistry.Quantity
+_PintUnit: Any = pint.UnitRegistry.Unit
+
 
 def _with_masks(value: Any) -> Any:
     """Pint would make a plain array of a list of masked ones, with whatever lies under their masks."""
@@ -30,7 +33,7 @@ def _unpickled_quantity(numbers: Any, unit: Any) -> Any:
 class _Registry(pint.UnitRegistry):  # type: ignore[type-arg]
     """Its objects come back to it from a pickle. Pint's own go to the application registry, which is the user's."""
 
-    class Quantity(pint.UnitRegistry.Quantity):  # type: ignore[misc, name-defined]
+    class Quantity(_PintQuantity):  # type: ignore[misc]
         def __reduce__(self) -> tuple[Any, ...]:
             return _unpickled_quantity, (self.magnitude, self.units)
 
@@ -42,7 +45,7 @@ class _Registry(pint.UnitRegistry):  # type: ignore[type-arg]
         def __rtruediv__(self, other: Any) -> Any:
             return super().__rtruediv__(_with_masks(other))
 
-    class Unit(pint.UnitRegistry.Unit):  # type: ignore[misc, name-defined]
+    class Unit(_PintUnit):  # type: ignore[misc]
         def __reduce__(self) -> tuple[Any, ...]:
             return _unpickled_unit, (dict((1 * self).unit_items()),)
 

@@ -1,14 +1,17 @@
-"""Runs divisions on the workers of a Dask client. A task is a pure function, so Dask can repeat one that was lost."""
+"""Runs divisions on the workers of a Dask client. A task is a pure function, so one that was lost can be repeated."""
 
+import pickle
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 from threading import local
+from time import monotonic
 from typing import Any
 from uuid import uuid4
 
 from ..errors import DeviceError, InputError
-from ..files.packing import Packed, pack, pack_network, unpack, unpack_network
+from ..files.packing import Packed, pack_network, unpack_network
 from ..lowering.moment import Moment
 from ..quantities import shown
 from ..results.catalog import Catalog, catalog_of
@@ -17,87 +20,161 @@ from .divisions import Divisions
 from .stretch import Stretch
 
 _DIVISIONS_FOR_A_WORKER = 4  # so that a slow or lost one holds up little
+_RECALL_INTERVAL = 1.0  # seconds between a task's questions to the scheduler
 _worker = local()
 
 
-def _divisions(token: str, network: Packed, settings: tuple[Any, ...], moment: Packed) -> Divisions:
+def _divisions(token: str, network: Packed, settings: tuple[Any, ...], moment: bytes) -> Divisions:
     """A worker keeps the last network, whose synapses its next division will need too."""
     if getattr(_worker, "token", None) != token:
         _worker.divisions, _worker.token = Divisions(unpack_network(network), *settings), token
-    _worker.divisions.take([unpack(moment)])
+    _worker.divisions.take([pickle.loads(moment)])
     return _worker.divisions
 
 
-def _describe(*task: Any) -> tuple[Packed, str]:
+def _describe(*task: Any) -> tuple[Catalog, str]:
     divisions = _divisions(*task)
     try:
-        return pack(catalog_of(divisions.live.lowered)), divisions.live.engine.schedule
+        return catalog_of(divisions.live.lowered), divisions.live.engine.schedule
     finally:
         divisions.release()
 
 
-def _advance(end: int, *task: Any) -> Packed:
+class _StopRequest:
+    """Tells the running task whether it was cancelled or recalled. Dask cannot stop a thread, so it has to ask."""
+
+    def __init__(self) -> None:
+        from distributed import Event, get_worker
+
+        worker = get_worker()
+        self._task = worker.state.tasks[worker.get_current_task()]
+        self._recall, self._is_recalled, self._next_question = Event(self._task.key), False, monotonic()
+
+    def __call__(self) -> bool:
+        if not self._is_recalled and monotonic() >= self._next_question:
+            self._is_recalled, self._next_question = self._recall.is_set(), monotonic() + _RECALL_INTERVAL
+        return self._is_recalled or self._task.state == "cancelled"
+
+
+def _advance(end: int, *task: Any) -> bytes:
+    """The division as far as it got, the devices that it ran on, and what it recorded."""
     divisions, pieces = _divisions(*task), list[Piece]()
     try:
-        stretch = Stretch(end, lambda: False, pieces.append)
+        stretch = Stretch(end, _StopRequest(), pieces.append)
         stretch.run(divisions)
-        return pack([divisions.moments(), stretch.devices, pieces])
+        return pickle.dumps((divisions.moments(), stretch.devices, pieces))
     finally:
         divisions.release()
         divisions.take([])
 
 
+def _same(value: Any) -> Any:
+    return value
+
+
+def _by_first_row(moments: list[Moment], first: int = 0) -> dict[int, Moment]:
+    found = {}
+    for moment in moments:
+        found[first] = moment
+        first += len(moment)
+    return found
+
+
 class Cluster:
+    """A simulation's link to a Dask client."""
+
     def __init__(self, client: Any, divisions: Divisions, device: Any, schedule: str) -> None:
         if not hasattr(client, "scheduler_info"):
             raise InputError(f"client must be a dask.distributed Client, not {shown(client)}")
         if not isinstance(device, str):
             raise InputError("with a client, each worker finds its own device, so device must be a name")
-        self._client, self._token, self.device = client, uuid4().hex, f"the workers of a Dask client ({device})"
-        self._network = client.submit(_same, pack_network(divisions.network), pure=False)  # It then travels once.
-        self._settings = (divisions.seed, divisions.precision, device, schedule)
+        self.client, self._token, self.device = client, uuid4().hex, f"the workers of a Dask client ({device})"
+        self._network, self._settings = divisions.network, (divisions.seed, divisions.precision, device, schedule)
+        self._sent_network: Any = None
 
-    def _submit(self, function: Callable[..., Any], *first: Any, moment: Moment, **options: Any) -> Any:
-        task = (self._token, self._network, self._settings, pack(moment))
-        return self._client.submit(function, *first, *task, pure=False, **options)
+    def submit(self, function: Callable[..., Any], *first: Any, moment: Moment, **options: Any) -> Any:
+        if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
+            self._sent_network = self.client.submit(_same, pack_network(self._network), pure=False)
+        task = (self._token, self._sent_network, self._settings, pickle.dumps(moment))
+        return self.client.submit(function, *first, *task, pure=False, **options)
 
     def catalog(self, moment: Moment) -> Catalog:
         """The workers build the network, since this machine may have neither the device nor the memory for it."""
-        places = [{"workers": [each], "allow_other_workers": True} for each in self._client.nthreads()] or [{}]
-        futures = [self._submit(_describe, moment=moment.take(slice(1)), **place) for place in places]
-        packed, self.schedule = self._client.gather(futures)[0]
-        return unpack(packed)
+        places = [{"workers": [each], "allow_other_workers": True} for each in self.client.nthreads()] or [{}]
+        futures = [self.submit(_describe, moment=moment.take(slice(1)), **place) for place in places]
+        catalog, self.schedule = self.client.gather(futures)[0]
+        return catalog
 
     def run(self, stretch: Stretch, divisions: Divisions) -> None:
         """Hands on what each division recorded, as soon as `divisions` holds its new state."""
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
-        moments, workers = divisions.moments(), max(len(self._client.nthreads()), 1)
-        size = -(-sum(map(len, moments)) // (workers * _DIVISIONS_FOR_A_WORKER))
-        slots = [[part] for each in moments for part in each.split(size)]
-        divisions.release()
-        divisions.take([moment for (moment,) in slots])
-        waiting = {
-            self._submit(_advance, stretch.end, moment=slots[k][0]): (k, rows.start)
-            for k, (rows, step) in enumerate(divisions.spans())
-            if step < stretch.end
-        }
+        tasks = _Tasks(self, stretch, divisions)
         try:
-            while waiting and not stretch.should_stop():
-                with suppress(TimeoutError):
-                    wait(list(waiting), 0.2, "FIRST_COMPLETED")
-                if future := next((each for each in waiting if each.done()), None):
-                    (k, first), outcome = waiting.pop(future), unpack(future.result())
-                    slots[k], devices, pieces = outcome
-                    divisions.take([moment for slot in slots for moment in slot])
-                    stretch.devices |= devices
-                    for piece in pieces:
-                        stretch.hand_on(replace(piece, rows=range(first + piece.rows.start, first + piece.rows.stop)))
+            while not stretch.should_stop() and tasks.share_out():
+                tasks.collect()
         except KilledWorker as error:
             raise DeviceError(f"one division has killed several workers, perhaps for lack of memory: {error}") from None
         finally:
-            self._client.cancel(list(waiting))
+            tasks.cancel()
 
 
-def _same(value: Any) -> Any:
-    return value
+class _Tasks:
+    """The tasks of one run. A division goes by the first of its rows."""
+
+    def __init__(self, cluster: Cluster, stretch: Stretch, divisions: Divisions) -> None:
+        self._cluster, self._stretch, self._divisions = cluster, stretch, divisions
+        self._moments = _by_first_row(divisions.moments())
+        self._rows = sum(map(len, self._moments.values()))
+        self._futures: dict[int, Any] = {}
+        self._recalls: dict[int, Any] = {}
+        divisions.release()
+
+    def _keep(self, moments: dict[int, Moment]) -> None:
+        self._moments = dict(sorted((self._moments | moments).items()))
+        self._divisions.take(list(self._moments.values()))
+
+    def share_out(self) -> bool:
+        """Submits the divisions that have further to go, cut to suit the workers that there are now. True if any."""
+        from distributed import Event
+
+        client, end = self._cluster.client, self._stretch.end
+        size = -(-self._rows // (max(len(client.nthreads()), 1) * _DIVISIONS_FOR_A_WORKER))
+        for first in self._futures.keys() - self._recalls.keys():
+            if len(self._moments[first]) >= 2 * size:  # It was cut for far fewer workers.
+                self._recalls[first] = Event(self._futures[first].key, client)
+                self._recalls[first].set()
+        parts: dict[int, Moment] = {}
+        for first, moment in self._moments.items():
+            if moment.step < end and first not in self._futures:
+                parts |= _by_first_row(moment.split(size), first)
+        self._keep(parts)
+        for first, moment in parts.items():
+            self._futures[first] = self._cluster.submit(_advance, end, moment=moment)
+        return bool(self._futures)
+
+    def collect(self) -> None:
+        """Waits a little for a task to end, and takes what it gives."""
+        from distributed import wait
+
+        with suppress(TimeoutError, CancelledError):
+            wait(list(self._futures.values()), 0.2, "FIRST_COMPLETED")
+        for first in [first for first, future in self._futures.items() if future.done()]:
+            if self._stretch.should_stop():
+                return
+            if first in self._recalls:
+                self._recalls.pop(first).clear()
+            try:
+                moments, devices, pieces = pickle.loads(self._futures.pop(first).result())
+            except CancelledError:  # The client was restarted, and the division will be submitted again.
+                continue
+            self._keep(_by_first_row(moments, first))
+            self._stretch.devices |= devices
+            for piece in pieces:
+                self._stretch.hand_on(replace(piece, rows=range(first + piece.rows.start, first + piece.rows.stop)))
+
+    def cancel(self) -> None:
+        if self._futures:
+            self._cluster.client.cancel(list(self._futures.values()))
+        for recall in self._recalls.values():
+            recall.clear()
