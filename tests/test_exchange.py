@@ -81,18 +81,16 @@ def test_neo(result, tmp_path):
 def test_nwb(result, sweep, tmp_path):
     pynwb, path = pytest.importorskip("pynwb"), tmp_path / "run é.nwb"
     for each in (silent(), sweep, result):
-        each.to_nwb(path, lab="ours")
+        each.to_nwb(path, overwrite=True, lab="ours")
         assert pynwb.validate(path=str(path)) == []
     with pynwb.NWBHDF5IO(path) as reader:
         file, spikes = reader.read(), result.spikes("noise", 2)
         last = file.units.to_dataframe().iloc[-1]
         assert (last.realization, last.population, last.neuron, file.lab) == (2, "noise", 18, "ours")
         np.testing.assert_allclose(last.spike_times, spikes.times[spikes.ids == 18] / 1000)
-        voltage = file.acquisition["a.v"]
+        voltage = file.acquisition["a.v (realization 2)"]
         assert (voltage.unit, voltage.rate) == ("volts", 10_000)
-        np.testing.assert_allclose(
-            voltage.get_data_in_units()[..., 1], result.trace("a", "v").values[1] / 1000, rtol=1e-6
-        )
+        np.testing.assert_allclose(voltage.get_data_in_units(), result.trace("a", "v").values[1] / 1000, rtol=1e-6)
 
 
 def test_sonata(result, tmp_path):
@@ -124,6 +122,19 @@ def test_every_kind_of_result_can_be_exported(make, duration, tmp_path):
     assert pynwb.validate(path=str(tmp_path / "a.nwb")) == []
 
 
+@pytest.mark.parametrize("export", ["to_nwb", "to_sonata"])
+def test_a_file_is_replaced_only_when_asked(result, tmp_path, export):
+    pytest.importorskip("pynwb")
+    write, path = getattr(result.select([2]), export), tmp_path / "a.nwb"
+    path.write_text("a day's work")
+    with pytest.raises(sn.FileError, match="overwrite=True"):
+        write(path)
+    assert path.read_text() == "a day's work"
+    write(path, overwrite=True)
+    assert path.read_bytes().startswith(b"\x89HDF")
+    assert list(tmp_path.iterdir()) == [path]
+
+
 def test_a_missing_library_names_its_extra(result, monkeypatch):
     monkeypatch.setitem(sys.modules, "pynwb", None)
     with pytest.raises(sn.MissingExtraError, match="extra 'nwb'"):
@@ -145,7 +156,7 @@ def test_each_neuron_is_exported_with_the_times_in_which_it_was_recorded(referen
     result.to_nwb(path := tmp_path / "a.nwb")
     with pynwb.NWBHDF5IO(path) as file:
         spans = [(each * 1000).tolist() for each in file.read().units["obs_intervals"][:]]
-    assert spans == [[[0, 2], [8, 10]], [[8, 10]], []] * 2
+    assert spans == [[[0, 2]], [[8, 10]], [[8, 10]]] * 2
 
 
 def test_a_spike_injected_just_as_its_recording_ends_is_exported(reference):

@@ -10,7 +10,6 @@ import numpy as np
 from ..algebra.expr import Array
 from ..algebra.sorting import stable_order
 from ..quantities import NUMBER, Unit
-from ..results.records import Spikes
 from ..results.result import Result
 from ..version import __version__
 
@@ -36,7 +35,7 @@ class Signal:
 
 def storable(name: str) -> str:
     """HDF5 and NWB give these signs a meaning."""
-    return name.replace("/", "÷").replace(":", "∶")
+    return name.replace("/", "÷").replace(":", "∶").replace("\\", "⧵")
 
 
 def signals(result: Result) -> list[Signal]:
@@ -71,11 +70,17 @@ def _signals(result: Result) -> Iterator[Signal]:
         yield signal(recording, counts, "spike count", None, NUMBER)
 
 
-def by_neuron(result: Result, population: str, realization: int) -> Spikes:
-    """The spikes of one neuron after another."""
-    spikes = result.spikes(population, realization)
+def trains(result: Result, population: str, realization: int, spans: Array) -> tuple[Array, Array]:
+    """The spike times of one of the `observations` after another, and where each one's end."""
+    spikes, (ids, _, ends), scale = result.spikes(population, realization), spans, np.int64(result.steps.stop + 1)
     order = stable_order(spikes.ids)
-    return Spikes(spikes.times[order], spikes.steps[order], spikes.ids[order])
+    keys = spikes.ids[order] * scale + spikes.steps[order]
+    return spikes.times[order], np.searchsorted(keys, ids * scale + ends, "right")
+
+
+def segment_name(realization: int) -> str:
+    """Neo has a segment for each realization."""
+    return f"realization {realization}"
 
 
 def observations(result: Result, population: str) -> Array:

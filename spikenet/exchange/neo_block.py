@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import Any
-
-import numpy as np
 
 from ..algebra.expr import Array
 from ..quantities import Unit
 from ..results.result import Result
 from . import library
-from .contents import Signal, by_neuron, observations, provenance, signals, swept_values
+from .contents import Signal, observations, provenance, segment_name, signals, swept_values, trains
 
 
 def _in_neos_units(values: Any, unit: Unit) -> Any:
@@ -35,12 +34,10 @@ def _signals(neo: Any, signal: Signal, ms: Any) -> Iterator[Any]:
 
 def _trains(neo: Any, result: Result, population: str, realization: int, spans: Array, at: Any) -> Iterator[Any]:
     """A train has one start and one stop, so a neuron whose recording paused has several."""
-    spikes, (ids, firsts, ends), scale = by_neuron(result, population, realization), spans, result.steps.stop + 1
-    keys = spikes.ids * np.int64(scale) + spikes.steps
-    lows, highs = np.searchsorted(keys, ids * scale + firsts), np.searchsorted(keys, ids * scale + ends, "right")
+    times, highs = trains(result, population, realization, spans)
     start, stop = at(result.steps.start), at(result.steps.stop)
-    whole = neo.SpikeTrain(spikes.times, stop, stop.units, t_start=start)  # Slices skip the checks, which are slow.
-    for neuron, first, end, low, high in np.stack([ids, firsts, ends, lows, highs], axis=1).tolist():
+    whole = neo.SpikeTrain(times, stop, stop.units, t_start=start)  # Slices skip the checks, which are slow.
+    for (neuron, first, end), (low, high) in zip(spans.T.tolist(), pairwise([0, *highs.tolist()]), strict=True):
         train = whole[low:high]
         train.t_start, train.t_stop = at(first), at(end)
         train.annotations = {"population": population, "neuron": neuron}
@@ -55,7 +52,7 @@ def to_neo(result: Result) -> Any:
     spans = {name: observations(result, name) for name in result.spiking}
     at = cache(lambda step: float(result.catalog.clock.time(step)) * ms)
     for row, number in enumerate(result.realizations.tolist()):
-        segment = neo.Segment(f"realization {number}", index=row, realization=number)
+        segment = neo.Segment(segment_name(number), index=row, realization=number)
         segment.annotations |= {name: values[row] for name, values in swept.items()}
         segment.spiketrains = [x for name in spans for x in _trains(neo, result, name, number, spans[name], at)]
         for each in found:

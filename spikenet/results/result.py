@@ -281,17 +281,17 @@ class Result:
 
         return to_neo(self)
 
-    def to_nwb(self, path: Any, **metadata: Any) -> None:
+    def to_nwb(self, path: Any, *, overwrite: bool = False, **metadata: Any) -> None:
         """Write all that was recorded as an NWB file. Keywords go to PyNWB's `NWBFile`."""
         from ..exchange.nwb import to_nwb
 
-        to_nwb(self, path, metadata)
+        to_nwb(self, path, metadata, overwrite)
 
-    def to_sonata(self, path: Any, realization: int | None = None) -> None:
+    def to_sonata(self, path: Any, realization: int | None = None, *, overwrite: bool = False) -> None:
         """Write one realization's spikes as a SONATA spike file."""
         from ..exchange.sonata import to_sonata
 
-        to_sonata(self, path, realization)
+        to_sonata(self, path, realization, overwrite)
 
     def _repr_html_(self) -> str:
         from .display import result_html
