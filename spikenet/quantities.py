@@ -183,6 +183,8 @@ def require_unmasked(value: Any, what: str) -> None:
 def split(value: Any, what: str) -> tuple[Array, Unit]:
     """Finite numbers in inner units, as a new float64 array, and the unit they came in."""
     require_unmasked(value, what)
+    if isinstance(value, np.ndarray) and value.dtype == object:  # A masked array times a unit holds quantities.
+        value = value.tolist()
     if isinstance(value, list | tuple) and any(
         isinstance(item, pint.Quantity | list | tuple | np.ndarray) for item in value
     ):

@@ -4,7 +4,9 @@ from samples import alone
 
 import spikenet as sn
 from spikenet import tissue
-from spikenet.units import ms, um
+from spikenet.quantities import unit_named
+from spikenet.results.records import Trace
+from spikenet.units import ms, mV, second, um
 
 # A triangle from -80 up to 20 mV in 1 ms and back in 10 ms, every 30 ms from `onset` on.
 WAVE = sn.Neuron(
@@ -61,3 +63,84 @@ def test_pictures(tmp_path):
     assert movie._repr_html_().count("data:image/png") == 4
     movie.save(tmp_path / "wave.gif")
     assert (tmp_path / "wave.gif").read_bytes().startswith(b"GIF")
+    with pytest.raises(sn.FileError, match="overwrite=True"):
+        movie.save(tmp_path / "wave.gif")
+    movie.save(tmp_path / "wave.gif", overwrite=True)
+
+
+def through(*courses, start=0, stop=600):
+    """A trace with a cell for each course, which runs straight from each of its times and voltages to the next."""
+    times = np.arange(start, stop, 0.25)
+    values = np.stack([np.interp(times, list(each), list(each.values())) for each in courses], axis=-1)
+    return Trace(times, values[None].astype(np.float32), np.arange(len(courses)), np.arange(1), "v", unit_named("mV"))
+
+
+# Each rises through -20 mV at 16 ms, and falls by 1 mV a ms at its end.
+PLAIN = {10: -80, 20: 20, 120: -80}
+DIPPING = {10: -80, 20: 20, 85: -45, 120: 0, 200: -80}
+AGAIN = {300: -80, 310: 20, 410: -80}
+
+
+@pytest.mark.parametrize(
+    ("course", "percent", "starts", "durations"),
+    [
+        (DIPPING, 90, [16], [174]),
+        (DIPPING, 50, [16], [134]),
+        (DIPPING | AGAIN, 90, [16, 306], [174, 94]),
+        ({10: -80, 20: 20, 60: -30, 70: -10, 80: -50, 90: -5, 100: -25, 120: 0, 200: -80}, 90, [16], [174]),
+        ({10: -80, 20: 20, 70: -30, 100: 40, 220: -80}, 90, [16], [192]),
+        ({10: -80, 20: 20, 30: -15, 60: 10, 150: -80}, 30, [16], [64]),
+        ({10: -80, 16: -20, 17: -19, 18: -21, 20: 20, 120: -80}, 90, [16], [94]),
+        (PLAIN | {150: -80, 160: -50, 170: -80}, 90, [16], [94]),
+        ({10: -80, 20: 20, 105: -65, 122: 20, 222: -80}, 90, [16, 114], [np.nan, 84.5]),
+        ({0: -140, 16: 20, 116: -80} | AGAIN, 50, [12, 306], [84, 54]),
+    ],
+    ids=[
+        *("a dip", "a dip below the level", "a beat after a dip", "three dips", "a higher second peak", "a notch"),
+        *("a ragged upstroke", "a late bump", "a premature beat", "a start from below rest"),
+    ],
+)
+def test_a_beat_lasts_until_the_cell_has_repolarized(course, percent, starts, durations):
+    trace = through({0: 0}, course, {0: -80})
+    for found, expected in ((tissue.activation_times(trace), starts), (tissue.apd(trace, percent), durations)):
+        np.testing.assert_allclose(found[0, :, 1], expected, atol=1e-3)
+        assert np.isnan(found[0, :, ::2]).all()
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "starts", "durations"),
+    [
+        (30, 600, [306], [94]),
+        (15, 600, [16, 306], [np.nan, 94]),
+        (0, 90, [16], [np.nan]),
+        (0, 140, [16], [np.nan]),
+        (0, 0, [], []),
+        (30, 30.25, [], []),
+    ],
+    ids=["on the plateau", "on the upstroke", "until the dip", "until after the dip", "no sample", "one sample"],
+)
+def test_a_beat_that_the_trace_cuts_has_no_duration(start, stop, starts, durations):
+    trace = through(DIPPING | AGAIN, start=start, stop=stop)
+    np.testing.assert_allclose(tissue.activation_times(trace)[0, :, 0], starts, atol=1e-3)
+    np.testing.assert_allclose(tissue.apd(trace)[0, :, 0], durations, atol=1e-3)
+    assert np.isnan(tissue.apd(trace, 50)[0, :, 0]).tolist() == np.isnan(durations).tolist()
+
+
+def test_the_level_of_repolarization_can_be_given():
+    trace, chain = through(DIPPING | AGAIN), sn.Lattice(1)
+    assert tissue.activation_map(trace, chain, after=50 * ms).item() == pytest.approx(306)
+    assert tissue.activation_map(trace, chain, after=50 * ms, repolarized=-40 * mV).item() == pytest.approx(104.4444)
+
+
+def test_a_map_can_have_a_unit_and_masked_cells():
+    chain, times = sn.Lattice(5, spacing=100 * um), np.ma.array([0, 1, 2, 3, 99], mask=[0, 0, 0, 0, 1])
+    for each in (times, second * (times / 1000)):
+        np.testing.assert_allclose(tissue.conduction_velocity(each, chain), [10, 10, 10, np.nan, np.nan])
+    assert tissue.plot_map(times, chain).images[0].get_array().max() == 3
+
+
+def test_an_afterdepolarization_in_a_run_is_one_beat(simulate):
+    course = sn.Sampled(through(DIPPING, stop=210).values.ravel()[::4] * mV, every=1 * ms)
+    net = sn.Network(1 * ms)
+    net.record(net.population("cell", 1, sn.Neuron("v : mV"), v=course), "v")
+    assert tissue.apd(simulate(net).run(210 * ms).trace("cell", "v")).ravel() == pytest.approx([174])

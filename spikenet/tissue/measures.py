@@ -3,79 +3,45 @@
 from typing import Any
 
 import numpy as np
+import pint
 
 from ..algebra.expr import Array
 from ..errors import InputError
 from ..network.lattice import Lattice
-from ..quantities import MILLISECOND, scalar, shown, unit_named
+from ..quantities import MILLISECOND, NUMBER, scalar, shown
 from ..results.records import Spikes, Trace
 from ..units import mV
+from .beats import Beats
 
 UPSTROKE = -20 * mV
 
 
-def in_millivolts(trace: Trace) -> Array:
-    """Indexed [realization, time, neuron]."""
-    if not isinstance(trace, Trace) or trace.unit_object.dimension != unit_named("mV").dimension:
-        raise InputError(f"expected a voltage trace, as from result.trace(cells, 'v'), not {shown(trace)}")
-    return np.atleast_3d(trace.unit_object.to_inner(trace.values) if trace.unit_object.size != 1 else trace.values)
+def activation_times(trace: Trace, threshold: Any = UPSTROKE, *, repolarized: Any = None) -> Array:
+    """When each beat rose through `threshold`, interpolated between samples, indexed [realization, beat, neuron].
 
-
-def _crossing_time(trace: Trace, values: Array, before: tuple[Array, ...], level: Any) -> Array:
-    """Interpolated between the samples at `before` and the next."""
-    rows, samples, neurons = before
-    low, high = values[rows, samples, neurons].astype(float), values[rows, samples + 1, neurons]
-    return trace.times[samples] + (level - low) / (high - low) * (trace.times[samples + 1] - trace.times[samples])
-
-
-def _upstrokes(trace: Trace, threshold: Any) -> tuple[Array, tuple[Array, ...], Array, Array]:
-    """The voltages; and for each upstroke, the sample before it, its beat number and its time."""
-    values, level = in_millivolts(trace), scalar(threshold, unit_named("mV"), "the threshold")
-    above = values > level
-    rows, neurons, samples = np.nonzero((above[:, 1:] & ~above[:, :-1]).swapaxes(1, 2))
-    cells = rows * values.shape[2] + neurons
-    beats = np.arange(len(cells)) - np.searchsorted(cells, cells)
-    return values, (rows, samples, neurons), beats, _crossing_time(trace, values, (rows, samples, neurons), level)
-
-
-def _by_beat(values: Array, places: tuple[Array, ...], beats: Array, numbers: Array) -> Array:
-    table = np.full((len(values), beats.max(initial=-1) + 1, values.shape[2]), np.nan)
-    table[places[0], beats, places[2]] = numbers
-    return table
-
-
-def activation_times(trace: Trace, threshold: Any = UPSTROKE) -> Array:
-    """Every upward crossing, interpolated between samples, indexed [realization, beat, neuron]."""
-    return _by_beat(*_upstrokes(trace, threshold))
-
-
-def apd(trace: Trace, percent: float = 90, threshold: Any = UPSTROKE) -> Array:
-    """From each upstroke until the voltage has fallen `percent` of the way from its peak to where the beat began.
-
-    That is the lowest voltage since the beat before. Indexed [realization, beat, neuron].
+    A cell begins a new beat only after it has fallen to the voltage `repolarized`. By default that is 80% of the way
+    back from its peak, or -60 mV, whichever comes first.
     """
-    if not 0 < percent < 100:
+    beats = Beats(trace, threshold, repolarized)
+    return beats.table(beats.starts())
+
+
+def apd(trace: Trace, percent: float = 90, threshold: Any = UPSTROKE, *, repolarized: Any = None) -> Array:
+    """From each upstroke until the voltage last falls `percent` of the way from its peak to where the beat began.
+
+    That is the lowest voltage since the beat before. The beats, and the axes, are those of `activation_times`. A beat
+    that the trace holds only in part has NaN.
+    """
+    share = scalar(percent, NUMBER, "percent") / 100
+    if not 0 < share < 1:
         raise InputError(f"percent must lie between 0 and 100, not {percent}")
-    values, places, beats, starts = _upstrokes(trace, threshold)
-    if not len(beats):
-        return _by_beat(values, places, beats, starts)
-    rows, samples, neurons = places
-    length = values.shape[1]
-    series = np.ascontiguousarray(values.swapaxes(1, 2)).ravel()
-    # Cut the cells' series, end to end, at each one's start and just after each upstroke.
-    upstrokes = (rows * values.shape[2] + neurons) * length + samples + 1
-    cuts = np.sort(np.concatenate([np.arange(0, len(series), length), upstrokes]))
-    own, lengths = np.searchsorted(cuts, upstrokes), np.diff(cuts, append=len(series))
-    peaks, lows = np.maximum.reduceat(series, cuts), np.minimum.reduceat(series, cuts)
-    levels = np.full(len(cuts), -np.inf)
-    levels[own] = peaks[own] - percent / 100 * (peaks[own].astype(float) - lows[own - 1])
-    above = series > np.repeat(levels, lengths)
-    falls = np.append(np.flatnonzero(above[:-1] & ~above[1:]), len(series))
-    tops = np.flatnonzero(series == np.repeat(peaks, lengths))
-    ends = falls[np.searchsorted(falls, tops[np.searchsorted(tops, upstrokes)])]
-    done, durations = ends + 1 < upstrokes + lengths[own], np.full(len(beats), np.nan)
-    durations[done] = _crossing_time(trace, values, (rows[done], ends[done] % length, neurons[done]), levels[own][done])
-    return _by_beat(values, places, beats, durations - starts)
+    beats = Beats(trace, threshold, repolarized)
+    return beats.table(beats.ends(share) - beats.starts())
+
+
+def with_gaps(values: Any) -> Array:
+    """A map as floats. It marks what is missing with NaN, so that is what a masked entry becomes."""
+    return np.ma.filled(np.ma.asarray(values, float), np.nan)
 
 
 def on_lattice(values: Array, ids: Array, lattice: Lattice) -> Array:
@@ -90,26 +56,28 @@ def on_lattice(values: Array, ids: Array, lattice: Lattice) -> Array:
 
 
 def activation_map(
-    recorded: Spikes | Trace, lattice: Lattice, *, after: Any = None, threshold: Any = UPSTROKE
+    recorded: Spikes | Trace, lattice: Lattice, *, after: Any = None, threshold: Any = UPSTROKE, repolarized: Any = None
 ) -> Array:
     """When each cell was first activated, from `after` on, in the lattice's shape.
 
-    From spikes it is one realization's, to the step. From a voltage trace it is interpolated, and has a first axis for
-    the realizations.
+    From spikes it is one realization's, to the step, and any spike counts. From a voltage trace it is the first of
+    `activation_times`, and has a first axis for the realizations.
     """
     earliest = -np.inf if after is None else scalar(after, MILLISECOND, "after")
     if isinstance(recorded, Spikes):
         late = recorded.times >= earliest
         ids, firsts = np.unique(recorded.ids[late], return_index=True)
         return on_lattice(recorded.times[late][firsts], ids, lattice)
-    times = activation_times(recorded, threshold)
+    times = activation_times(recorded, threshold, repolarized=repolarized)
     first = np.where(times >= earliest, times, np.inf).min(axis=1, initial=np.inf)
     return on_lattice(np.where(np.isinf(first), np.nan, first), recorded.ids, lattice)
 
 
-def conduction_velocity(activation: Array, lattice: Lattice, between: tuple[Any, Any] | None = None) -> Any:
+def conduction_velocity(activation: Any, lattice: Lattice, between: tuple[Any, Any] | None = None) -> Any:
     """In cm/s, from an activation map: the wave's local speed at each cell, or its mean speed `between` two cells."""
-    times, axes = np.asarray(activation, float), len(lattice.shape)
+    if isinstance(activation, pint.Quantity):
+        activation = activation.magnitude * scalar(1 * activation.units, MILLISECOND, "an activation map")
+    times, axes = with_gaps(activation), len(lattice.shape)
     if lattice.spacing is None or times.shape[-axes:] != lattice.shape:
         raise InputError(f"a velocity needs a Lattice with a spacing, and a map of its shape {lattice.shape}")
     step = lattice.spacing / 10  # 1 µm/ms is 0.1 cm/s

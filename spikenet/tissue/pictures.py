@@ -11,11 +11,12 @@ import numpy as np
 
 from ..algebra.expr import Array
 from ..errors import InputError
+from ..files.destination import drafted
 from ..network.lattice import Lattice
 from ..quantities import MILLISECOND, magnitude, whole_number
 from ..results.catalog import realization_row
 from ..results.records import Trace
-from .measures import on_lattice
+from .measures import on_lattice, with_gaps
 
 if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
@@ -81,7 +82,7 @@ def plot_map(
             f"a map of {lattice!r} needs {lattice.size} values, not shape {np.shape(values)}; pick one realization"
         )
     ax = ax or _new_axes(lattice)[1][0]
-    whole = on_lattice(np.ravel(values), np.arange(lattice.size), lattice)
+    whole = on_lattice(with_gaps(values).ravel(), np.arange(lattice.size), lattice)
     ax.figure.colorbar(_draw(ax, whole, lattice, layer, **{"cmap": "viridis"} | style), ax=ax, label=label)
     return ax
 
@@ -137,10 +138,11 @@ class Movie:
         """It is made on demand, because Matplotlib warns of one that is dropped unplayed."""
         return self._make()
 
-    def save(self, path: Any, **options: Any) -> None:
-        """A GIF needs nothing more; other formats need ffmpeg."""
+    def save(self, path: Any, *, overwrite: bool = False, **options: Any) -> None:
+        """A GIF needs nothing more; other formats need ffmpeg. An existing file needs `overwrite`."""
         defaults: dict[str, Any] = {"writer": "pillow"} if str(path).lower().endswith(".gif") else {}
-        self.animation.save(path, **defaults | options)
+        with drafted(path, overwrite) as temporary:
+            self.animation.save(temporary, **defaults | options)
 
     def _repr_html_(self) -> str:
         return self.animation.to_jshtml()
