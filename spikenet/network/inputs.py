@@ -53,12 +53,21 @@ class PoissonInput(Input):
 class Pulses(Input):
     """While a pulse is on, the equations see the variable or parameter raised by `amplitude`.
 
-    With an `interval` there is only one pulse, which comes that long after the last of the train would have.
+    With an `interval` there is only one pulse, which comes that long after the last of the train would have. With
+    `rounds_width` every pulse lasts the same whole number of steps; otherwise each edge goes to the nearest step.
     """
 
     def __init__(
-        self, name: str, target: Selection, variable: str, amplitude: Any, times: dict[str, Any], count: Any
+        self,
+        name: str,
+        target: Selection,
+        variable: str,
+        amplitude: Any,
+        times: dict[str, Any],
+        count: Any,
+        rounds_width: bool = False,
     ) -> None:
+        self.rounds_width = rounds_width
         values = {each: (time, MILLISECOND) for each, time in times.items() if time is not None}
         if count is not None:
             if "period" not in values:
