@@ -34,7 +34,7 @@ _NMDA_GATE = """
 
 
 def _cell(equations: str, c_m: Any, g_l: Any, refractory: Any) -> sn.Neuron:
-    spiking = {"threshold": "v > -50*mV", "reset": "v = -55*mV", "method": "euler"}
+    spiking: dict[str, Any] = {"threshold": "v > -50*mV", "reset": "v = -55*mV", "method": "euler"}
     return sn.Neuron(equations, {"c_m": c_m, "g_l": g_l}, refractory=refractory, start={"v": -52 * mV}, **spiking)
 
 

@@ -45,7 +45,7 @@ def test_converged_values(fast, name, method, precision, tolerance):
 
 
 def test_exponential_euler_is_its_formula(reference):
-    net, cells = alone(sn.models.TraubMiles(), v=-40 * mV, m=0.3, h=0.5, n=0.2, g_e=40 * nS)
+    net, cells = alone(sn.models.TraubMiles(method="exponential_euler"), v=-40 * mV, m=0.3, h=0.5, n=0.2, g_e=40 * nS)
     sim = reference(net, precision="float64")
     sim.run(0.1 * ms)
     conductances, reversals = np.array([20_000 * 0.3**3 * 0.5, 6000 * 0.2**4, 10, 40]), [50, -90, -60, 0]
@@ -60,21 +60,6 @@ def test_rk4_is_of_fourth_order_in_time_too(reference):
     sim = reference(net, precision="float64")
     sim.run(2 * ms)
     assert sim.get(cells, "x").item() == pytest.approx(np.exp(np.sin(2)), rel=1e-6)
-
-
-def test_the_default_method_is_the_best_that_applies():
-    models = [
-        sn.models.NobleLike(),
-        sn.models.HodgkinHuxley(),
-        sn.models.AdEx(),
-        sn.models.LIFConductance(),
-        sn.models.LIFExp(),
-    ]
-    assert [each.method() for each in models] == ["rush_larsen", "rush_larsen", "euler", "euler", "exact"]
-    with pytest.raises(sn.EquationError, match="dv/dt is not linear in v"):
-        sn.models.Noble1962(method="exponential_euler")
-    with pytest.raises(sn.EquationError, match="no gate"):
-        sn.models.AdEx(method="rush_larsen")
 
 
 @pytest.mark.parametrize("name", MODELS)

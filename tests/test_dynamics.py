@@ -50,7 +50,7 @@ def test_alpha_current_peaks_at_its_weight(simulate):
 
 
 def test_euler_is_the_textbook_step(reference):
-    net, cells = alone(sn.models.LIFConductance(), v=-58 * mV, g_e=4 * nS, g_i=2 * nS, i_ext=30 * pA)
+    net, cells = alone(sn.models.LIFConductance(method="euler"), v=-58 * mV, g_e=4 * nS, g_i=2 * nS, i_ext=30 * pA)
     sim = reference(net, precision="float64")
     sim.run(0.1 * ms)
     slope = (10 * -2 + 4 * 58 + 2 * -22 + 30) / 200
@@ -235,7 +235,7 @@ def test_without_a_reset_each_upward_crossing_is_one_spike(simulate):
 
 @pytest.mark.parametrize(("rate", "word"), [("v*v", "infinite"), ("-1 + 0*sqrt(v - 0.7)", "NaN")])
 def test_a_state_that_is_not_finite_stops_the_run(kernel, reference, rate, word):
-    model = sn.Neuron(f"dfine/dt = 1/ms : 1 \n dv/dt = k*({rate})/ms : 1 \n k : 1")
+    model = sn.Neuron(f"dfine/dt = 1/ms : 1 \n dv/dt = k*({rate})/ms : 1 \n k : 1", method="euler")
     net = sn.Network()
     net.population("calm", 3, model, v=1)
     cells = net.population("wild", 40, model, v=1)

@@ -243,10 +243,11 @@ def test_a_dt_too_large_for_the_coupling_is_refused_with_one_that_works(referenc
         return net
 
     with pytest.raises(
-        sn.InputError, match=r"dt = 0\.2 ms is too large .* 'cells', cell 6; the largest dt that works is 0\.138 ms"
+        sn.InputError, match=r"dt = 0\.2 ms is too large .* 'cells', cell 6; a dt that works is 0\.05 ms"
     ):
         reference(sheet(0.2))
-    sim = reference(sheet(0.138))
+    reference(sheet(0.05))
+    sim = reference(sheet(0.138))  # Whoever names a method may go to the edge of stability.
     for part, name, value in [("junctions", "g", 400 * nS), ("cells", "c_m", 50 * pF)]:
         with pytest.raises(sn.InputError, match="too large"):
             sim.set(part, name, value)

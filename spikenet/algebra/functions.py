@@ -7,7 +7,7 @@ from typing import Any
 from . import circular, exponential
 from .evaluate import Evaluator
 from .expr import BOOL, Array, Expr, cast, literal, select, unary, walk, with_args
-from .floats import at_least, at_most, exact_product
+from .floats import FORMATS, at_least, at_most, exact_product
 
 
 def _minimum(a: Expr, b: Expr) -> Expr:
@@ -25,6 +25,14 @@ def _modulo(a: Expr, b: Expr) -> Expr:
     product, lost = exact_product(whole, b)
     return select(whole.equals(ratio) & (ratio - ratio).equals(0), 0, (a - product) - lost)
 
+
+def _rounding_error(x: Expr) -> Expr:
+    """What a few operations can have done to x, in its own precision."""
+    return at_most(abs(x), 1e30) * 2.0 ** -FORMATS[x.type].pick(22, 48)
+
+
+#: No name that equations can spell.
+ROUNDING_ERROR = "rounding error"
 
 #: Smooth functions of one plain number.
 TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
@@ -47,8 +55,8 @@ TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
     "arctan": circular.arctan,
 }
 
-#: Their results need no more precision when their arguments grow with the clock.
-BOUNDING = (*TRANSCENDENTAL, "mod")
+#: Their results stay small when their arguments grow with the clock.
+_BOUNDING = (*TRANSCENDENTAL, "mod")
 
 DEFINITIONS: dict[str, Callable[..., Expr]] = {
     **TRANSCENDENTAL,
@@ -64,6 +72,7 @@ DEFINITIONS: dict[str, Callable[..., Expr]] = {
     "max": _maximum,
     "clip": lambda x, low, high: _minimum(_maximum(x, low), high),
     "mod": _modulo,
+    ROUNDING_ERROR: _rounding_error,
 }
 
 
@@ -80,7 +89,7 @@ def unbounded_symbols(root: Expr) -> set[Any]:
     """The names whose size carries through to the result."""
     found: dict[Expr, set[Any]] = {}
     for each in walk([root]):
-        is_bounded = each.type == BOOL or (each.op == "call" and each.value in BOUNDING)
+        is_bounded = each.type == BOOL or (each.op == "call" and each.value in _BOUNDING)
         inner = () if is_bounded else (found[arg] for arg in each.args)
         found[each] = {each.value} if each.op == "symbol" else set().union(*inner)
     return found[root]

@@ -1,13 +1,18 @@
 """Takes the 0/0 out of rates such as x / (exp(x/k) - 1), however their factors are arranged."""
 
+from collections import Counter
+from collections.abc import Collection
 from functools import reduce
-from operator import mul
+from operator import and_, mul
+from typing import NamedTuple
 
 import numpy as np
 
-from .expr import Expr, call, literal, rewrite, select, symbols
+from .expr import Expr, call, literal, rewrite, select, symbols, with_args
 from .functions import compute
 from .linear import linear_terms
+
+_LINEAR_AT_ZERO = ("expm1", "sinh", "tanh", "sin", "tan", "log1p", "arcsin", "arctan")
 
 
 def _is_call(each: Expr, name: str) -> bool:
@@ -35,18 +40,30 @@ def _factors(each: Expr) -> tuple[list[Expr], list[Expr]]:
     return above + more_above, below + more_below
 
 
-def _ratio(factor: Expr, exponent: Expr) -> tuple[Expr, Expr] | None:
-    """If both are linear in one name: `factor / exponent`, and the condition on the others under which that holds."""
-    if factor is exponent:
-        return literal(1), literal(0).equals(0)
+class _Match(NamedTuple):
+    """Two factors that vanish together."""
+
+    #: Lower is surer: a ratio that reads a variable may itself divide by zero.
+    doubt: tuple[int, int, str]
+    ratio: Expr
+    #: The condition on the other names under which they do.
+    same_root: Expr
+
+
+def _match(factor: Expr, root: Expr, parameters: Collection[str]) -> _Match | None:
+    """They must be equal, or both be linear in one name."""
+    if factor is root:
+        return _Match((0, 0, ""), literal(1), literal(0).equals(0))
     found = []
-    for name in set(symbols(factor)) & set(symbols(exponent)):
-        f, u = linear_terms(factor, [name]), linear_terms(exponent, [name])
+    for name in set(symbols(factor)) & set(symbols(root)):
+        f, u = linear_terms(factor, [name]), linear_terms(root, [name])
         if f and u:
             left, right = f.get(None, literal(0)) * u[name], u.get(None, literal(0)) * f[name]
-            same_root = call("abs", left - right) <= 1e-12 * call("abs", left)
-            found.append((len(symbols(f[name], u[name])), str(name), f[name] / u[name], same_root))
-    return min(found, key=lambda each: each[:2])[2:] if found else None
+            same_root, read = call("abs", left - right) <= 1e-12 * call("abs", left), symbols(f[name], u[name])
+            doubt = (sum(each not in parameters for each in read), len(read), str(name))
+            if _always(same_root) or symbols(same_root):
+                found.append(_Match(doubt, f[name] / u[name], same_root))
+    return min(found, key=lambda each: (not _always(each.same_root), each.doubt), default=None)
 
 
 def _always(condition: Expr) -> bool:
@@ -55,25 +72,61 @@ def _always(condition: Expr) -> bool:
     return bool(compute(condition, values).all())
 
 
-def _cancelled(each: Expr) -> Expr:
+def _product(above: list[Expr], below: list[Expr]) -> Expr:
+    return reduce(mul, above, literal(1)) / reduce(mul, below, literal(1))
+
+
+def _factored(each: Expr) -> list[Expr]:
+    """A sum, with the factors that all its terms share taken out."""
+    if each.op not in ("add", "sub"):
+        return [each]
+    sides = [([x for factor in above for x in _factored(factor)], below) for above, below in map(_factors, each.args)]
+    shared = Counter(sides[0][0]) & Counter(sides[1][0])
+    rests = (_product(list((Counter(above) - shared).elements()), below) for above, below in sides)
+    return [*shared.elements(), with_args(each, rests)] if shared else [each]
+
+
+def _divided(factors: list[Expr], x: Expr, parameters: Collection[str]) -> tuple[Expr, list[Expr]] | None:
+    """The product of `factors` over x, if some of them cancel, and the conditions under which they do."""
+    roots, divisors = _factors(x)
+    for spread in (factors, [each for factor in factors for each in _factored(factor)]):
+        above, below, conditions = list(spread), list[Expr](), list[Expr]()
+        for root in roots:
+            matches = [(found, k) for k, each in enumerate(above) if (found := _match(each, root, parameters))]
+            if matches and symbols(root):
+                found, k = min(matches, key=lambda each: (not _always(each[0].same_root), each[0].doubt))
+                above[k] = found.ratio
+                conditions.append(found.same_root)
+            else:
+                below.append(root)
+        if conditions:
+            return _product(above + divisors, below), [each for each in conditions if not _always(each)]
+    return None
+
+
+def _over_argument(small: Expr, is_divisor: bool) -> Expr:
+    """f(x) / x, or for a divisor x / f(x). It is 1 at 0."""
+    (x,) = small.args
+    if small.value == "expm1":
+        return call("bernoulli" if is_divisor else "exprel", x)
+    return select(call("abs", x) < 1e-20, 1, x / small if is_divisor else small / x)
+
+
+def _cancelled(each: Expr, parameters: Collection[str]) -> Expr:
     if each.op not in ("mul", "div"):
         return each
     above, below = _factors(each)
-    for own, other, function in ((below, above, "bernoulli"), (above, below, "exprel")):
-        for small in (factor for factor in own if _is_call(factor, "expm1")):
-            for factor in other:
-                if (found := _ratio(factor, small.args[0])) is None:
-                    continue
-                (ratio, same_root), certain = found, _always(found[1])
-                if certain or symbols(same_root):
-                    own.remove(small)
-                    other[other.index(factor)] = ratio
-                    safe = reduce(mul, [*above, call(function, *small.args)]) / reduce(mul, below, literal(1))
-                    return safe if certain else select(same_root, safe, each)
+    for own, other in ((below, above), (above, below)):
+        for small in (factor for factor in own if factor.op == "call" and factor.value in _LINEAR_AT_ZERO):
+            if found := _divided(other, small.args[0], parameters):
+                own.remove(small)
+                ratio = _over_argument(small, is_divisor=own is below)
+                safe = _product([found[0], ratio], own) if own is below else _product([*own, ratio], [found[0]])
+                return select(reduce(and_, found[1]), safe, each) if found[1] else safe
     if each.op == "div" and _is_call(each.args[1], "exprel"):
         return each.args[0] * call("bernoulli", *each.args[1].args)
     return each
 
 
-def without_singularities(root: Expr) -> Expr:
-    return rewrite(root, lambda each: _cancelled(_without_cancellation(each)))
+def without_singularities(root: Expr, parameters: Collection[str]) -> Expr:
+    return rewrite(root, lambda each: _cancelled(_without_cancellation(each), parameters))

@@ -6,9 +6,12 @@ from typing import Any
 from ..algebra.expr import symbol, symbols
 from ..algebra.linear import linear_terms
 from ..errors import EquationError, InputError, UnitError
+from ..frozen import detached
 from ..quantities import MILLISECOND, scalar, shown, unit_named
+from .methods import Method
 from .model import Model
 from .system import noise_in
+from .tolerance import TOLERANCE
 
 VOLTAGES = ("v1", "v2", "vj")
 _CONDUCTANCE = unit_named("nS")
@@ -19,8 +22,8 @@ class Junction(Model):
 
     It sees the voltages `v1` and `v2` of its two sides, and `vj = v1 - v2`; `g * vj` flows from side 1 to side 2.
     Variables that `start` leaves out start stationary, at `vj = resting_vj`. Slow gating can be advanced only `every`
-    so often, and `dt` then stands for that interval. `largest` bounds `g`, for the check that dt is small enough; by
-    default the start value of `g` is used.
+    so often, and `dt` then stands for that interval. For the check that dt is small enough, `largest` bounds `g`, at
+    voltages up to the parameter `largest_vj`; by default it is `g` with its variables as they start.
     """
 
     def __init__(
@@ -28,18 +31,23 @@ class Junction(Model):
         equations: str,
         parameters: Mapping[str, Any] | None = None,
         *,
-        method: str | None = None,
+        method: Method = None,
         update: str | None = None,
         start: Mapping[str, Any] | None = None,
+        ranges: Mapping[str, tuple[Any, Any]] | None = None,
         every: Any = None,
         largest: str = "g",
+        tolerance: float = TOLERANCE,
     ) -> None:
-        given = {"method": method, "update": update, "start": start, "every": every, "largest": largest}
-        self.definition = {"equations": equations, "parameters": parameters, **given}
-        millivolt = unit_named("mV")
+        options = detached(
+            {"method": method, "update": update, "start": start, "ranges": ranges, "tolerance": tolerance}
+        )
+        parameters, millivolt = detached(parameters), unit_named("mV")
         if isinstance(parameters, Mapping | None):
-            parameters = {"resting_vj": millivolt.attach(0), **(parameters or {})}
-        super().__init__(equations, parameters, dict.fromkeys(VOLTAGES, millivolt), method, update, start)
+            parameters = {"resting_vj": millivolt.attach(0), "largest_vj": millivolt.attach(130), **(parameters or {})}
+        self.definition = {"equations": equations, "parameters": parameters, **options}
+        self.definition |= {"every": detached(every), "largest": largest}
+        super().__init__(equations, parameters, dict.fromkeys(VOLTAGES, millivolt), **options)
         if "g" not in self.equations.units:
             raise EquationError("a junction must define its conductance, as in 'g = g_open * p : nS'")
         self.conductance, self.largest = (self._conductance(text) for text in ("g", largest))

@@ -1,30 +1,40 @@
-"""Which integration methods apply to a set of differential equations."""
+"""Which integration method each variable takes.
+
+A variable's method follows from its own equation and those that it reads, so an observer changes nothing upstream.
+"""
 
 from collections.abc import Collection, Mapping
+from typing import Any
 
 from ..algebra.expr import Expr, symbols, walk
 from ..algebra.linear import linear_terms
-from ..errors import EquationError
-from ..quantities import DIMENSIONLESS
+from ..errors import EquationError, InputError, UnknownNameError, suggestion
+from ..quantities import DIMENSIONLESS, shown
 from .symbols import Draw, Supplied
 from .system import Equations, noise_in
+from .text import normal_name
 
-METHODS = ("exact", "euler", "exponential_euler", "rush_larsen", "euler_gates_first", "rk4")
+#: What users give: a name for the whole model, names for some of its variables, or nothing.
+Method = str | Mapping[str, str] | None
+
+MIDPOINT = "exponential_midpoint"
+METHODS = ("exact", MIDPOINT, "euler", "exponential_euler", "rush_larsen", "euler_gates_first", "rk4")
+#: Variables with these take their step first, and all others see their new values.
+GATE_METHODS = ("rush_larsen", "euler_gates_first")
 
 
-def _obstacle_to_exact(derivatives: Mapping[str, Expr], changing: Collection[str]) -> str | None:
-    for name, rate in derivatives.items():
-        terms = linear_terms(rate, derivatives)
-        if terms is None:
-            return f"d{name}/dt is not linear in {', '.join(derivatives)}"
-        if Supplied.TIME in symbols(rate):
-            return f"d{name}/dt depends on t"
-        for variable, coefficient in terms.items():
-            moving = [each for each in symbols(coefficient) if each in changing or isinstance(each, Draw)]
-            if variable is not None and moving:
-                culprit = "a random number" if isinstance(moving[0], Draw) else moving[0]
-                return f"in d{name}/dt, {variable} is multiplied by {culprit}, which changes during a run"
-    return None
+def checked_choice(method: Any, equations: Equations) -> str | dict[str, str]:
+    """What was given as `method`: one name for the whole model, or names for some of its variables."""
+    if not isinstance(method, str | Mapping | None):
+        raise InputError(f"method must be a name, or a dict of variables and names, not {shown(method)}")
+    choice = method if isinstance(method, str) else {normal_name(str(x)): name for x, name in (method or {}).items()}
+    for name in [choice] if isinstance(choice, str) else choice.values():
+        if name not in METHODS:
+            raise UnknownNameError(f"{name!r} is not an integration method. {suggestion(name, METHODS)}")
+    for name in () if isinstance(choice, str) else choice.keys() - equations.derivatives.keys():
+        hint = suggestion(name, equations.derivatives)
+        raise UnknownNameError(f"method: {name!r} has no differential equation. {hint}")
+    return choice
 
 
 def gates(equations: Equations, changing: Collection[str]) -> list[str]:
@@ -36,36 +46,57 @@ def gates(equations: Equations, changing: Collection[str]) -> list[str]:
         inner += [each.args[1] for each in walk([rate]) if each.op == "div"]
         return {name for name in symbols(*inner) if name in changing}
 
+    def is_gate(name: str) -> bool:
+        drivers = set().union(*(driven_by[each] for each in equations.upstream[name]))
+        is_linear = name in (linear_terms(rates[name], [name]) or {})
+        return is_linear and name not in drivers and set(symbols(rates[name])).intersection(rates) <= {name, *drivers}
+
     driven_by = {name: arguments(rate) for name, rate in rates.items()}
-    drivers = set().union(*driven_by.values())
-    return [
-        name
-        for name, rate in rates.items()
-        if equations.units[name].dimension == DIMENSIONLESS
-        and driven_by[name]
-        and name not in drivers
-        and name in (linear_terms(rate, [name]) or {})
-        and set(symbols(rate)).intersection(rates) <= {name, *drivers}
-    ]
+    return [x for x in rates if equations.units[x].dimension == DIMENSIONLESS and driven_by[x] and is_gate(x)]
 
 
-def _obstacle(method: str, equations: Equations, changing: Collection[str]) -> str | None:
-    rates = equations.derivatives
-    if method == "exact":
-        return _obstacle_to_exact(rates, changing)
-    if method in ("rush_larsen", "euler_gates_first") and not gates(equations, changing):
-        return "the model has no gate, such as dn/dt = alpha*(1 - n) - beta*n with rates that depend on v"
-    for name, rate in rates.items():
-        if method == "exponential_euler" and linear_terms(rate, [name]) is None:
-            return f"d{name}/dt is not linear in {name}; rush_larsen needs that only of the gates"
-        noises = (linear_terms(rate, noise_in(rate)) or {}).items()
-        if method != "euler" and any(rates.keys() & symbols(factor) for noise, factor in noises if noise):
-            return f"the noise in d{name}/dt is multiplied by a variable, which needs 'euler'"
+def _obstacle_to_exact(name: str, rates: Mapping[str, Expr], changing: Collection[str]) -> str | None:
+    terms = linear_terms(rates[name], rates)
+    if terms is None:
+        return f"d{name}/dt is not linear in {', '.join(x for x in rates if x in symbols(rates[name]))}"
+    if Supplied.TIME in symbols(rates[name]):
+        return f"d{name}/dt depends on t"
+    for variable, coefficient in terms.items():
+        moving = [each for each in symbols(coefficient) if each in changing or isinstance(each, Draw)]
+        if variable is not None and moving:
+            culprit = "a random number" if isinstance(moving[0], Draw) else moving[0]
+            return f"in d{name}/dt, {variable} is multiplied by {culprit}, which changes during a run"
     return None
 
 
-def best_method(equations: Equations, changing: Collection[str], wanted: str | None) -> str:
-    if wanted and (obstacle := _obstacle(wanted, equations, changing)):
-        raise EquationError(f"method {wanted!r} does not apply: {obstacle}")
-    candidates = (each for each in ("exact", "rush_larsen", "euler") if not _obstacle(each, equations, changing))
-    return wanted or next(candidates)
+def _obstacle_in_noise(name: str, rates: Mapping[str, Expr]) -> str | None:
+    noises = (linear_terms(rates[name], noise_in(rates[name])) or {}).items()
+    if any(rates.keys() & symbols(factor) for noise, factor in noises if noise):
+        return f"the noise in d{name}/dt is multiplied by a variable, which needs 'euler' or {MIDPOINT!r}"
+    return None
+
+
+def chosen_methods(equations: Equations, changing: Collection[str], choice: str | Mapping[str, str]) -> dict[str, str]:
+    """For each variable, the method that was asked for, or else the best that applies."""
+    rates, upstream, found_gates = equations.derivatives, equations.upstream, gates(equations, changing)
+    inexact = {x: problem for x in rates if (problem := _obstacle_to_exact(x, rates, changing))}
+
+    def obstacle(name: str, method: str) -> str | None:
+        if method == "exact":
+            return next((problem for x, problem in inexact.items() if x == name or x in upstream[name]), None)
+        return None if method in ("euler", MIDPOINT) else _obstacle_in_noise(name, rates)
+
+    def best(name: str) -> str:
+        acts_back = any(name in upstream[other] for other in upstream[name] - {name})
+        candidates = ["exact", *["rush_larsen"] * (name in found_gates and acts_back), MIDPOINT]
+        return next(each for each in candidates if not obstacle(name, each))
+
+    if choice in GATE_METHODS and not found_gates:
+        problem = "the model has no gate, such as dn/dt = alpha*(1 - n) - beta*n with rates that depend on v"
+        raise EquationError(f"method {choice!r} does not apply: {problem}")
+    if isinstance(choice, str):
+        choice = {x: "euler" if choice in GATE_METHODS and x not in found_gates else choice for x in rates}
+    for name, method in choice.items():
+        if reason := obstacle(name, method):
+            raise EquationError(f"method {method!r} does not apply to {name!r}: {reason}")
+    return {name: choice.get(name) or best(name) for name in rates}

@@ -5,14 +5,28 @@ from typing import Any
 
 from ..algebra.expr import Expr, symbols
 from ..errors import InputError, UnknownNameError, suggestion
-from ..quantities import Unit
+from ..frozen import Frozen
+from ..quantities import MILLISECOND, NUMBER, Unit, scalar, shown
 from .display import model_html
-from .methods import METHODS, best_method
+from .methods import Method, checked_choice, chosen_methods
+from .ranges import Ranges
 from .system import FLAGS, Assignment, Equations
 from .text import normal_name
+from .tolerance import TOLERANCE
+
+AUTO = "auto"
 
 
-class Model:
+def _checked_max_step(given: Any) -> float | str | None:
+    if given is None or (isinstance(given, str) and given == AUTO):
+        return given
+    if isinstance(given, str) or (length := scalar(given, MILLISECOND, "max_step")) <= 0:
+        raise InputError(f"max_step must be a positive time, {AUTO!r} or None, not {shown(given)}")
+    return length
+
+
+class Model(Frozen):
+    _caches = ("_methods",)
     #: All that was given, from which the model can be made again.
     definition: dict[str, Any]
     threshold: Expr | None = None
@@ -23,43 +37,64 @@ class Model:
         equations: str,
         parameters: Mapping[str, Any],
         supplied: Mapping[str, Unit],
-        method: str | None,
-        update: str | None,
-        start: Mapping[str, Any] | None,
+        *,
+        method: Method = None,
+        max_step: Any = None,
+        update: str | None = None,
+        start: Mapping[str, Any] | None = None,
+        ranges: Mapping[str, tuple[Any, Any]] | None = None,
+        tolerance: float = TOLERANCE,
         flags: Collection[str] = FLAGS,
     ) -> None:
-        self.equations, self._supplied = Equations(equations, parameters, supplied, flags), set(supplied)
+        if not 0 <= (tolerance := scalar(tolerance, NUMBER, "tolerance")) < 1:
+            raise InputError(f"tolerance must be from 0 to 1, in ms or µm, not {tolerance:g}")
+        self.equations, self._supplied = Equations(equations, parameters, supplied, flags, tolerance), set(supplied)
         self.update = [] if update is None else self.equations.statements(update, "update")
         self.reset: list[Assignment] = []
-        if method is not None and method not in METHODS:
-            raise UnknownNameError(f"{method!r} is not an integration method. {suggestion(method, METHODS)}")
-        self._method = method
+        self._choice = checked_choice(method, self.equations)
+        #: In ms, or AUTO, or None for no sub-steps.
+        self.max_step = _checked_max_step(max_step)
+        self.ranges = Ranges(ranges, parameters)
         if not isinstance(start, Mapping | None):
             raise InputError(f"start must be a dict of variables and values, not {start!r}")
         self.start = {normal_name(name): value for name, value in (start or {}).items()}
         for name in self.start.keys() - self.equations.variables:
             raise UnknownNameError(f"start: {name!r} is not a variable. {suggestion(name, self.equations.variables)}")
-        self._methods: dict[frozenset[str], str] = {}
+        self._methods: dict[frozenset[str], dict[str, str]] = {}
 
     @property
     def changing(self) -> set[str]:
         """The variables that the model itself changes."""
-        return {*self.equations.derivatives, *(each.target for each in self.reset + self.update)}
+        return {*self.equations.derivatives, *(each.target for each in (*self.reset, *self.update))}
 
-    def method(self, driven: Collection[str] = ()) -> str:
-        """The integrator, when the network changes the names `driven` from step to step."""
+    def method(self, driven: Collection[str] = ()) -> dict[str, str]:
+        """For each variable with a differential equation, the name of its integration method.
+
+        `driven` are the names that a network changes from step to step, by pulses, synapses or junctions.
+        """
         changing = frozenset({*self.changing, *self._supplied, *driven})
         if changing not in self._methods:
-            self._methods[changing] = best_method(self.equations, changing, self._method)
-            if not self._method and self._methods[changing] == "euler" and driven and self.method() == "exact":
-                self._methods[changing] = "exponential_euler"  # The nearest thing, now that a coefficient moves.
-        return self._methods[changing]
+            self._methods[changing] = chosen_methods(self.equations, changing, self._choice)
+        return dict(self._methods[changing])
+
+    def spike_rule(self, varying: Collection[str] = ()) -> str | None:
+        """Whether it spikes "while_true" or "on_crossing", if a network lets the names `varying` change in time."""
+        return None
+
+    def resolved(self, driven: Collection[str] = (), sampled: Collection[str] = ()) -> dict[str, Any]:
+        """The `definition` with its defaults written out, for a network in which these are driven or `Sampled`."""
+        rule = {"spikes": self.spike_rule({*driven, *sampled})} if "spikes" in self.definition else {}
+        return self.definition | {"method": self.method(driven)} | rule
 
     def tests(self, variable: str) -> bool:
         return self.threshold is not None and variable in symbols(self.threshold)
 
     def _repr_html_(self) -> str:
-        return model_html(repr(self), self.definition)
+        return model_html(repr(self), self.resolved())
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(self.equations.variables)}; {self.method()})"
+        by_method: dict[str | None, list[str]] = {}
+        for name in self.equations.variables:
+            by_method.setdefault(self.method().get(name), []).append(name)
+        groups = (", ".join(names) + (f": {method}" if method else "") for method, names in by_method.items())
+        return f"{type(self).__name__}({'; '.join(groups)})"

@@ -4,7 +4,7 @@ import ast
 import keyword
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import replace
 from fractions import Fraction
 from math import isfinite, pi
 from operator import ge, gt, le, lt
@@ -14,18 +14,10 @@ from ..algebra.expr import BOOL, F64, Expr, binary, call, cast, literal, select,
 from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL, compute, whole_power
 from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
+from . import tolerance
 from .symbols import Draw, Supplied
 from .text import Excerpt
-
-
-@dataclass(frozen=True)
-class Term:
-    expr: Expr
-    dimension: Dimension = DIMENSIONLESS
-
-    def fits(self, dimension: Dimension) -> bool:
-        return self.dimension == dimension or self.expr.is_literal(0)  # Zero is zero in any unit.
-
+from .tolerance import TOLERANCE, Term
 
 _BUILT_IN = {
     "t": Term(symbol(Supplied.TIME), TIME),
@@ -37,7 +29,12 @@ _BUILT_IN = {
 }
 _NOISE = re.compile(r"(xi|ξ)(_\w+)?")
 _ALIASES = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "minimum": "min", "maximum": "max"}
-_ARGUMENT_COUNTS = dict.fromkeys(DEFINITIONS, 1) | {"rand": 0, "randn": 0, "where": 3, "clip": 3}
+_ARGUMENT_COUNTS = dict.fromkeys(filter(str.isidentifier, DEFINITIONS), 1) | {
+    "rand": 0,
+    "randn": 0,
+    "where": 3,
+    "clip": 3,
+}
 _ARGUMENT_COUNTS |= dict.fromkeys(("min", "max", "mod", "pow"), 2)
 _SYNTAX_WORDS = {"and", "or", "not", "if", "else", "True", "False"}
 # Papers call a rate lambda. A keyword is parsed under a stand-in of the same length, and read back from the text.
@@ -63,8 +60,16 @@ def spelled(dimension: Dimension) -> str:
 
 
 class Parser:
-    def __init__(self, source: Excerpt, names: Collection[str], lookup: Callable[[str], Term], label: str) -> None:
+    def __init__(
+        self,
+        source: Excerpt,
+        names: Collection[str],
+        lookup: Callable[[str], Term],
+        label: str,
+        tolerance: float = TOLERANCE,
+    ) -> None:
         """`label` names the streams of the expression's random numbers."""
+        self._tolerance = tolerance
         self._source, self._names, self._lookup, self._label = source, names, lookup, label
         self._bytes = source.text.encode(errors="replace")
         self._draws = 0
@@ -95,6 +100,9 @@ class Parser:
         return self._bytes[at.col_offset : at.end_col_offset].decode()
 
     def _visit(self, at: ast.expr) -> Term:
+        return self._term(at).with_tolerance(self._tolerance)
+
+    def _term(self, at: ast.expr) -> Term:
         match at:
             case ast.Constant(value=bool(truth)):
                 return Term(literal(truth, BOOL))
@@ -108,14 +116,17 @@ class Parser:
                 return Term(~self._condition(at.operand))
             case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
                 term = self._number(at.operand)
-                return Term(-term.expr, term.dimension) if isinstance(at.op, ast.USub) else term
+                return replace(term, expr=-term.expr) if isinstance(at.op, ast.USub) else term
             case ast.BinOp():
                 return self._arithmetic(at)
             case ast.BoolOp():
                 return _joined("and" if isinstance(at.op, ast.And) else "or", [self._condition(v) for v in at.values])
             case ast.Compare() if all(type(op) in _COMPARISONS for op in at.ops):
-                sides, dimension = self._alike([at.left, *at.comparators], "compare")
-                return _joined("and", [_compared(op, sides[k], sides[k + 1], dimension) for k, op in enumerate(at.ops)])
+                sides = self._alike([at.left, *at.comparators], "compare")
+                if sides[0].dimension == TIME:  # With no tolerance at all, `t >= 0.3*ms` could come a step late.
+                    sides = [each.with_tolerance(self._tolerance or TOLERANCE) for each in sides]
+                tests = [_COMPARISONS[type(op)] for op in at.ops]
+                return _joined("and", list(map(tolerance.compared, tests, sides, sides[1:])))
             case ast.IfExp():
                 return self._choice(at.test, at.body, at.orelse)
             case ast.Call(func=ast.Name(), keywords=[]):
@@ -126,7 +137,7 @@ class Parser:
 
     def _number(self, at: ast.expr) -> Term:
         term = self._visit(at)
-        return Term(cast(term.expr, F64), term.dimension)
+        return replace(term, expr=cast(term.expr, F64))
 
     def _condition(self, at: ast.expr) -> Expr:
         term = self._visit(at)
@@ -134,13 +145,13 @@ class Parser:
             raise self._error(at, f"{self._text(at)!r} is not a condition")
         return term.expr if term.expr.type == BOOL else term.expr.differs(0)
 
-    def _plain(self, at: ast.expr, role: str) -> Expr:
+    def _plain(self, at: ast.expr, role: str) -> Term:
         term = self._number(at)
         if term.dimension != DIMENSIONLESS:
             raise self._error(at, f"{role} must have no unit, but {self._text(at)!r} is in {term.dimension}", UnitError)
-        return term.expr
+        return term
 
-    def _alike(self, parts: list[ast.expr], verb: str) -> tuple[list[Expr], Dimension]:
+    def _alike(self, parts: list[ast.expr], verb: str) -> list[Term]:
         terms = [self._number(part) for part in parts]
         lead = next((k for k, term in enumerate(terms) if not term.expr.is_literal(0)), 0)
         for part, term in zip(parts, terms, strict=True):
@@ -148,7 +159,7 @@ class Parser:
                 first = f"{self._text(parts[lead])!r} ({spelled(terms[lead].dimension)})"
                 second = f"{self._text(part)!r} ({spelled(term.dimension)})"
                 raise self._error(part, f"cannot {verb} {first} and {second}", UnitError)
-        return [term.expr for term in terms], terms[lead].dimension
+        return [replace(term, dimension=terms[lead].dimension) for term in terms]
 
     def _unit(self, at: ast.expr) -> Unit | None:
         name = self._text(at)
@@ -170,40 +181,44 @@ class Parser:
     def _arithmetic(self, at: ast.BinOp) -> Term:
         match at.op:
             case ast.Add() | ast.Sub():
-                (a, b), dimension = self._alike([at.left, at.right], "add or subtract")
-                return Term(a + b if isinstance(at.op, ast.Add) else a - b, dimension)
+                a, b = self._alike([at.left, at.right], "add or subtract")
+                total = a.expr + b.expr if isinstance(at.op, ast.Add) else a.expr - b.expr
+                return Term(total, a.dimension, tolerance.summed_slack(a, b))
             case ast.Mod() | ast.FloorDiv():
-                (a, b), dimension = self._alike([at.left, at.right], "divide with remainder")
-                return Term(call("mod", a, b), dimension) if isinstance(at.op, ast.Mod) else Term(call("floor", a / b))
+                a, b = self._alike([at.left, at.right], "divide with remainder")
+                if isinstance(at.op, ast.Mod):
+                    return tolerance.remainder(a, b)
+                return Term(tolerance.rounded("floor", _quotient(a, b)))
             case ast.Pow():
                 return self._power(at.left, at.right)
             case ast.Mult():
                 left, right = self._number(at.left), self._number(at.right)
+                product = left.expr * right.expr
                 if left.expr.op == "literal" and (unit := self._unit(at.right)):  # The same bits as outside the text.
-                    return Term(literal(unit.to_inner(left.expr.value)), left.dimension * unit.dimension)
-                return Term(left.expr * right.expr, left.dimension * right.dimension)
+                    product = literal(unit.to_inner(left.expr.value))
+                return Term(product, left.dimension * right.dimension, tolerance.product_slack(left, right))
             case ast.Div():
-                left, right = self._number(at.left), self._number(at.right)
-                return Term(left.expr / right.expr, left.dimension / right.dimension)
+                return _quotient(self._number(at.left), self._number(at.right))
         raise self._error(at, "this operator is not available; conditions are joined by 'and', 'or' and 'not'")
 
     def _power(self, base_at: ast.expr, exponent_at: ast.expr) -> Term:
-        base, exponent = self._number(base_at), self._plain(exponent_at, "an exponent")
+        base, exponent = self._number(base_at), self._plain(exponent_at, "an exponent").expr
         if symbols(exponent):
-            return Term(call("pow", self._plain(base_at, "the base of a variable exponent"), exponent))
+            return Term(call("pow", self._plain(base_at, "the base of a variable exponent").expr, exponent))
         number = float(compute(exponent, {}))
         if not isfinite(number):
             raise self._error(exponent_at, "this exponent is not finite")
         dimension = base.dimension ** Fraction(number).limit_denominator(1000)
         if number.is_integer() and abs(number) <= 8:
-            return Term(whole_power(base.expr, int(number)), dimension)
+            slack = tolerance.product_slack(base, Term(whole_power(base.expr, int(number) - 1)))
+            return Term(whole_power(base.expr, int(number)), dimension, slack)
         if abs(number) == 0.5:
             return Term(whole_power(call("sqrt", base.expr), int(2 * number)), dimension)
         return Term(call("pow", base.expr, literal(number)), dimension)
 
     def _choice(self, test: ast.expr, if_true: ast.expr, if_false: ast.expr) -> Term:
-        (a, b), dimension = self._alike([if_true, if_false], "choose between")
-        return Term(select(self._condition(test), a, b), dimension)
+        a, b = self._alike([if_true, if_false], "choose between")
+        return Term(select(self._condition(test), a.expr, b.expr), a.dimension, tolerance.summed_slack(a, b))
 
     def _call(self, at: ast.Call) -> Term:
         written = self._text(at.func)
@@ -220,20 +235,22 @@ class Parser:
             return self._choice(*args)
         if name == "pow":
             return self._power(*args)
-        if name in TRANSCENDENTAL or name in ("floor", "ceil", "round", "int"):
-            return Term(call(name, self._plain(args[0], f"the argument of {written}")))
-        values, dimension = self._alike(args, f"take the {written} of")
-        return Term(call(name, *values), dimension ** Fraction({"sqrt": 0.5, "sign": 0}.get(name, 1)))
+        if name in TRANSCENDENTAL:
+            return Term(call(name, self._plain(args[0], f"the argument of {written}").expr))
+        if name in ("floor", "ceil", "round", "int"):
+            return Term(tolerance.rounded(name, self._plain(args[0], f"the argument of {written}")))
+        terms = self._alike(args, f"take the {written} of")
+        if name == "sign":
+            return Term(tolerance.rounded(name, terms[0]))
+        if name == "mod":
+            return tolerance.remainder(*terms)
+        if name == "sqrt":
+            return Term(call(name, terms[0].expr), terms[0].dimension ** Fraction(1, 2))
+        return Term(call(name, *(each.expr for each in terms)), terms[0].dimension, tolerance.summed_slack(*terms))
 
 
-def _compared(op: ast.cmpop, a: Expr, b: Expr, dimension: Dimension) -> Expr:
-    """Times within a millionth of a step are equal, or `t - last >= 0.3*ms` would jitter with the last bit."""
-    if dimension == TIME:
-        slack = symbol(Supplied.DT) * 1e-6
-        if isinstance(op, ast.Eq | ast.NotEq):
-            return (le if isinstance(op, ast.Eq) else gt)(call("abs", a - b), slack)
-        b = b + slack if isinstance(op, ast.LtE | ast.Gt) else b - slack
-    return _COMPARISONS[type(op)](a, b)
+def _quotient(left: Term, right: Term) -> Term:
+    return Term(left.expr / right.expr, left.dimension / right.dimension, tolerance.quotient_slack(left, right))
 
 
 def _joined(op: str, conditions: list[Expr]) -> Term:

@@ -3,39 +3,43 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from math import inf
 from typing import Any
 
-import numpy as np
-
-from ..algebra.expr import Array, Expr, symbol, symbols, with_args
+from ..algebra.expr import Expr, symbol, symbols, with_args
 from ..algebra.linear import linear_terms
-from ..errors import EquationError, InputError, UnitError
-from ..quantities import Unit, require_unit, scalar, split
+from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
+from ..frozen import Frozen, detached
+from ..quantities import Unit, require_unit
 from ..remade import Remade
-from ..values import Varying, unit_of
+from ..values import unit_of
 from . import text
 from .decays import decays
 from .display import model_html
 from .model import Model
+from .ranges import Ranges
 from .symbols import Supplied
 from .system import STATEMENT, Assignment, added_to, defined_name
+from .tolerance import TOLERANCE
 
 EVENTS = ("on_pre", "on_post", "on_modulator")
 WEIGHT, OUTPUT, LEARNING, LARGEST = "w", "output", "learning", "largest_output"
 BOUNDS = ("w_min", "w_max")
+BEFORE_RESET, AFTER_RESET = READS = ("before_reset", "after_reset")
 _FLAGS = ("constant", "event-driven", "clock-driven")  # The last two are Brian's, and change nothing.
 
 
-class Synapse(Remade):
+class Synapse(Remade, Frozen):
     """A model of plastic synapses, in the language of `Neuron`; docs/plasticity.md describes it.
 
     Each has a weight `w`, which stays between `w_min` and `w_max`. Its `equations` are solved exactly between spikes.
     `on_pre` runs when a spike arrives, `on_post` when the target spikes, and `on_modulator` when the projection's
     modulator does. They can read the two neurons' variables, as `v_pre` and `v_post`. An arriving spike delivers `w`
     first, unless `on_pre` says what and when with `output += ...`; `largest_output` bounds that. `ranges` gives
-    parameters a lowest and a highest value, or None, which hold however they are given later.
+    parameters a lowest and a highest value, or None, which hold however they are given later. `reads` says
+    whether a spike's statements see its own neuron "before_reset" or "after_reset".
     """
+
+    _caches = ("_rules",)
 
     def __init__(
         self,
@@ -50,40 +54,26 @@ class Synapse(Remade):
         largest_output: Any = None,
         start: Mapping[str, Any] | None = None,
         ranges: Mapping[str, tuple[Any, Any]] | None = None,
+        reads: str | None = None,
+        tolerance: float = TOLERANCE,
     ) -> None:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
         limits = {"w_min": w_min, "w_max": w_max, LARGEST: largest_output}
-        given = {**(parameters or {}), **{name: value for name, value in limits.items() if value is not None}}
+        given = detached({**(parameters or {}), **{name: x for name, x in limits.items() if x is not None}})
         events = dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True))
         #: All that was given.
-        self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events, "start": start}
+        self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events}
         self.defined = [name for each in text.definitions(equations) if (name := defined_name(each))]
         self.statements = {name: list(text.statements(each or "", name)) for name, each in events.items()}
         if "weight" in (*self.defined, *given):
             raise EquationError(f"a synapse's weight is declared as {WEIGHT!r}, and 'weight' is another name for that")
-        self.ranges: dict[str, tuple[float, float]] = {}
+        if reads not in (None, *READS):
+            raise UnknownNameError(f"reads cannot be {reads!r}. {suggestion(reads, READS)}")
+        self.definition |= detached({"start": start, "ranges": ranges, "tolerance": tolerance, "reads": reads})
+        self.reads = reads
+        Ranges(ranges, given)
         self._rules: dict[Any, Rule] = {}
-        for name, ends in (ranges or {}).items():
-            if name not in given or not isinstance(ends, tuple | list) or len(ends) != 2:
-                raise InputError(
-                    f"ranges needs parameters, each with a lowest and a highest value, not {name!r}: {ends}"
-                )
-            unit, what = unit_of(given[name], name), f"the range of {name}"
-            low, high = (
-                side * inf if x is None else scalar(x, unit, what) for side, x in zip((-1, 1), ends, strict=True)
-            )
-            self.ranges[name] = (low, high)
-            if not isinstance(given[name], Varying):
-                self.require_range(name, split(given[name], name)[0], name)
-
-    def require_range(self, name: str, numbers: Array, what: str) -> None:
-        (low, high), unit = self.ranges[name], unit_of(self.definition["parameters"][name], name)
-        if (outside := (numbers < low) | (numbers > high)).any():
-            bad = numbers[outside].flat[0]
-            limit, found = (f"{unit.from_inner(np.asarray(x)):g}" for x in (low if bad < low else high, bad))
-            problem = f"must not be {'below' if bad < low else 'above'} {limit}, but reaches {found}"
-            raise InputError(f"{what} {problem}{unit.suffix}")
 
     def rule(self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]) -> "Rule":
         """What it becomes between two populations. Many projections can share one, which is then parsed once."""
@@ -94,6 +84,10 @@ class Synapse(Remade):
         if key not in self._rules:
             self._rules[key] = Rule(self, variable, unit, of_neurons, {})
         return self._rules[key]
+
+    def resolved(self) -> dict[str, Any]:
+        """The `definition` with its defaults written out."""
+        return self.definition | {"reads": self.reads or AFTER_RESET}
 
     def _repr_html_(self) -> str:
         return model_html(repr(self), self.definition)
@@ -116,9 +110,17 @@ class Rule(Model):
             parameters = dict.fromkeys(BOUNDS, unit_of(parameters[bound], bound).attach(0)) | parameters
         own = {WEIGHT, *synapse.defined, *parameters}
         supplied = {name: each for name, each in of_neurons.items() if name not in own}
-        weight_unit = Model(written, parameters, supplied, None, None, None, _FLAGS).equations.units[WEIGHT]
+        weight_unit = Model(written, parameters, supplied, flags=_FLAGS).equations.units[WEIGHT]
         written += f"\nweight = {WEIGHT} : {weight_unit.name}"
-        super().__init__(written, parameters, supplied, None, None, given["start"], _FLAGS)
+        super().__init__(
+            written,
+            parameters,
+            supplied,
+            start=given["start"],
+            ranges=given["ranges"],
+            tolerance=given["tolerance"],
+            flags=_FLAGS,
+        )
         equations = self.equations
         if WEIGHT not in equations.variables or WEIGHT in self.start:
             raise EquationError(f"{WEIGHT!r} is the weight: a variable, whose start value is weight= of connect")

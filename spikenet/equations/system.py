@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..algebra.expr import BOOL, F64, Expr, cast, symbol, symbols, with_args
+from ..algebra.expr import BOOL, COMPARISONS, F64, Expr, cast, symbol, symbols, walk, with_args
 from ..algebra.functions import unbounded_symbols
+from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.singularities import without_singularities
 from ..errors import InputError, UnitError, UnknownNameError, suggestion
+from ..frozen import Frozen
 from ..quantities import DIMENSIONLESS, TIME, Dimension, Unit
 from ..values import unit_of
 from . import text
-from .parser import Parser, Term, is_reserved, parse_unit, spelled
+from .parser import Parser, is_reserved, parse_unit, spelled
 from .symbols import Draw, Supplied
 from .text import Excerpt
+from .tolerance import TOLERANCE, Term
 
 _DEFINITION = re.compile(
     r"(?:d ?(?P<integrated>\w+) ?/ ?dt(?= ?=)|(?P<named>\w+))(?: ?= ?(?P<right>[^:]*?))? ?"
@@ -43,9 +46,12 @@ def defined_name(definition: Excerpt) -> str | None:
     return (found["integrated"] or found["named"]) if found else None
 
 
-def moments(statements: Sequence[Assignment]) -> set[Any]:
-    """The variables that grow with the clock, such as the time of the last spike, need its precision."""
+def moments(statements: Sequence[Assignment], equations: "Equations", threshold: Expr | None = None) -> set[Any]:
+    """The variables that need the clock's precision: a last spike's time, or one that t is tested against."""
     found: set[Any] = {Supplied.TIME}
+    for test in walk([*(each.value for each in statements), *([] if threshold is None else [threshold])]):
+        if test.op in COMPARISONS and Supplied.TIME in (sides := set().union(*map(unbounded_symbols, test.args))):
+            found |= {x for x in sides.intersection(equations.variables) if equations.units[x].dimension == TIME}
     assigned = [each for each in statements if not each.adds]
     for _ in assigned:
         found |= {each.target for each in assigned if found & unbounded_symbols(each.value)}
@@ -56,16 +62,19 @@ def noise_in(expr: Expr) -> list[Draw]:
     return [name for name in symbols(expr) if isinstance(name, Draw) and name.kind == "xi"]
 
 
-class Equations:
+class Equations(Frozen):
+    _caches = ("_parsed", "_in_progress")
+
     def __init__(
         self,
         equations: str,
         parameters: Mapping[str, Any],
         supplied: Mapping[str, Unit] | None = None,
         flags: Collection[str] = FLAGS,
+        tolerance: float = TOLERANCE,
     ):
-        """`supplied` are further names that the equations may read."""
-        self._flags = flags
+        """`supplied` are further names that they may read. Times or lengths within `tolerance` count as equal."""
+        self._flags, self._tolerance = flags, tolerance
         self.text = equations
         self.units: dict[str, Unit] = dict(supplied or {})
         self.parameters: dict[str, Any] = {}
@@ -82,6 +91,8 @@ class Equations:
         for definition in text.definitions(equations):
             self._add_definition(definition)
         self.derivatives = {name: self._derivative(name, source) for name, source in self._rates.items()}
+        #: For each variable that has a derivative, all such variables that bear on it.
+        self.upstream = upstream({name: symbols(rate) for name, rate in self.derivatives.items()})
         #: Named expressions, written out in terms of variables and parameters.
         self.formulas = {name: self._lookup(name).expr for name in self._formulas}
 
@@ -129,25 +140,27 @@ class Equations:
                 circle = " -> ".join([*self._in_progress[self._in_progress.index(name) :], name])
                 raise self._formulas[name].error(f"the definitions go round in a circle: {circle}")
             self._in_progress.append(name)
-            expr = self._checked(self._formulas[name], f"formula {name}", dimension, name)
-            self._parsed[name] = Term(expr, dimension)
+            self._parsed[name] = self._checked(self._formulas[name], f"formula {name}", dimension, name)
             self._in_progress.pop()
         return self._parsed[name]
 
     def _parse(self, source: Excerpt, label: str) -> Term:
-        return Parser(source, self.units, self._lookup, label).parse()
+        return Parser(source, self.units, self._lookup, label, self._tolerance).parse()
 
-    def _checked(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
+    def _checked(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Term:
         term = self._parse(source, label)
         if not term.fits(dimension):
             problem = f"{left_side} needs {spelled(dimension)}, but this has {spelled(term.dimension)}"
             raise source.error(problem, kind=UnitError)
-        if left_side in self._formulas:  # A quotient can span formulas, so they are treated where they are used.
-            return term.expr
-        return without_singularities(cast(term.expr, F64))
+        return replace(term, dimension=dimension)
+
+    def _number(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
+        """A 0/0 can span formulas, so it is taken out here, where they are used."""
+        expr = self._checked(source, label, dimension, left_side).expr
+        return without_singularities(cast(expr, F64), self.parameters)
 
     def _derivative(self, name: str, source: Excerpt) -> Expr:
-        rate = self._checked(source, f"rate {name}", self.units[name].dimension / TIME, f"d{name}/dt")
+        rate = self._number(source, f"rate {name}", self.units[name].dimension / TIME, f"d{name}/dt")
         if linear_terms(rate, noise_in(rate)) is None:
             raise source.error("white noise can only be scaled and added")
         return rate
@@ -162,7 +175,7 @@ class Equations:
         """Any expression. `label` names the streams of its random numbers."""
         source = text.expression(written, where)
         term = self._parse(source, label)
-        return Term(without_singularities(self._without_noise(term.expr, source)), term.dimension)
+        return Term(without_singularities(self._without_noise(term.expr, source), self.parameters), term.dimension)
 
     def value(self, written: str, name: str, where: str) -> Expr:
         """An expression in the unit of `name`."""
@@ -170,7 +183,7 @@ class Equations:
         return self.amount(source, f"value {name}", self.units[name].dimension, name)
 
     def amount(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
-        return self._without_noise(self._checked(source, label, dimension, left_side), source)
+        return self._without_noise(self._number(source, label, dimension, left_side), source)
 
     def rate_error(self, name: str, problem: str) -> InputError:
         return self._rates[name].error(problem)

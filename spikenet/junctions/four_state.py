@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 from ..equations.junction import Junction
+from ..equations.ranges import not_negative
 from ..errors import InputError
 from ..models.defaults import with_changes
 from ..quantities import shown
@@ -69,4 +70,5 @@ def FourState(g_open: Any, sides: Any = CX43, *, every: Any = GATING_INTERVAL) -
             rates[state, flipped] = (
                 f"min(rate_{n} * exp({f'a_beta_{n}' if is_open else f'-a_alpha_{n}'} * {x}), cap_{n})"
             )
-    return markov_chain(conductances, rates, parameters, every=every)
+    ranges = not_negative(parameters, [name for name in parameters if name.startswith(("g_", "rate_", "cap_"))])
+    return markov_chain(conductances, rates, parameters, ranges=ranges, every=every)

@@ -16,6 +16,7 @@ def markov_chain(
     parameters: Mapping[str, Any] | None = None,
     *,
     equations: str = "",
+    ranges: Mapping[str, tuple[Any, Any]] | None = None,
     every: Any = GATING_INTERVAL,
 ) -> Junction:
     """The average over many channels, each of which hops between states.
@@ -57,4 +58,6 @@ def markov_chain(
     for state in conducting:
         largest = f"max({largest}, g_in_{state})"
     bounds = "\n".join(f"p_{state} = min(p_{state}, 1)" for state in others)
-    return Junction("\n".join(lines), parameters, method="euler", update=bounds, every=every, largest=largest)
+    return Junction(
+        "\n".join(lines), parameters, method="euler", update=bounds, ranges=ranges, every=every, largest=largest
+    )

@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from ..equations.junction import Junction
+from ..equations.ranges import not_negative
 from ..errors import InputError
 from ..models.defaults import with_changes
 from ..quantities import shown
@@ -79,4 +80,5 @@ def SixteenState(g_open: Any, fast: Any, slow: Any, *, every: Any = GATING_INTER
             rates[state, state[:k] + ("C" if is_open else "O") + state[k + 1 :]] = (
                 f"rate_{name} / (1 + exp({exponent}))"
             )
-    return markov_chain(conductances, rates, parameters, equations="\n".join(equations), every=every)
+    ranges = not_negative(parameters, [name for name in parameters if name.startswith(("g_", "rate_"))])
+    return markov_chain(conductances, rates, parameters, equations="\n".join(equations), ranges=ranges, every=every)

@@ -11,7 +11,7 @@ from .. import plan
 from ..algebra import random
 from ..algebra.expr import BOOL, F64, I32, U8, U32, Array, Expr, Type, cast, literal, node, symbols, walk
 from ..algebra.floats import at_most
-from ..algebra.functions import BOUNDING, DEFINITIONS
+from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL
 from ..algebra.linear import constant_nodes
 from ..equations.symbols import Draw, Supplied
 from ..errors import CapacityError, InputError
@@ -106,7 +106,7 @@ class Binder:
     def bind(self, root: Expr, current: Mapping[Any, Expr], type: Type | None = None) -> Expr:
         """`current` gives the symbols that change.
 
-        What involves the time stays in float64 until a function bounds it, so a late clock loses no accuracy.
+        What involves the time stays in float64 until a smooth function takes it, so a late clock loses no accuracy.
         """
         constant = constant_nodes(root, self.is_constant)
         bound: dict[Expr, Expr] = {}
@@ -127,7 +127,7 @@ class Binder:
             args = tuple(operand(arg, width) for arg in each.args)
             if each.op == "call":
                 result = DEFINITIONS[each.value](*args)
-                bound[each] = cast(result, self.real) if each.value in BOUNDING else result
+                bound[each] = cast(result, self.real) if each.value in TRANSCENDENTAL else result
             else:
                 bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
         return operand(root, type or self.real)

@@ -13,6 +13,7 @@ from .. import plan
 from ..algebra.expr import BOOL, F64, I32, U8, Expr, call, cast, literal, select, substitute, symbol, symbols, walk
 from ..algebra.floats import at_least
 from ..equations.methods import gates
+from ..equations.neuron import ON_CROSSING
 from ..equations.symbols import Supplied
 from ..equations.system import Assignment, moments
 from ..network.inputs import Clamp, Input, PoissonInput, Pulses
@@ -21,12 +22,13 @@ from ..quantities import unit_named
 from .binder import Binder
 from .clamps import Clamping, clamping
 from .fields import Field, evaluate_field
-from .integrators import DT, METHODS, System
+from .integrators import increments_of
 from .poisson import poisson_count
 from .pulses import pulse_value
 from .setting import Setting
-from .slowness import slow_neurons
-from .variables import Variables
+from .slowness import only_decays, slow_neurons
+from .system import DT, System
+from .variables import Variables, before_reset
 
 _HELD_FOR, _WAS_OVER = "steps held", "was over threshold"
 _LONGEST_HOLD = 2**30  # steps
@@ -57,6 +59,7 @@ class Surroundings:
     #: The variables that others read, and the expressions that are stored for them to read.
     watched: Collection[str] = ()
     published: Mapping[str, Expr] = field(default_factory=dict)
+    read_before_reset: Sequence[str] = ()
     every: int = 1
 
 
@@ -75,6 +78,7 @@ class Step:
         self.variables = Variables(self.binder)
         equations = self.model.equations
         self.names = [name for name in equations.variables if name not in constants and name not in around.gathered]
+        self._published = {**around.published, **{before_reset(x): symbol(x) for x in around.read_before_reset}}
         self._take_inputs()
         self.update, self.reset = (
             [replace(each, value=self._seen(each.value)) for each in block]
@@ -83,9 +87,14 @@ class Step:
         driven = {*self.names, *self.pulsed, *around.gathered}
         rates = {name: self._seen(rate) for name, rate in equations.derivatives.items()}
         holds = {name: hold for name in rates if (hold := self._hold_symbol(name)) is not None}
-        self.system = System(rates, gates(equations, driven), holds, self.binder)
-        self.increments = METHODS[self.model.method(driven)](self.system)
-        self._declare_variables()
+        self.threshold = None if self.model.threshold is None else self._seen(self.model.threshold)
+        overwritten = {each.target for each in self.reset if each.overwrites}
+        runaways = {x: self.threshold for x in overwritten if self.threshold is not None and self.model.tests(x)}
+        self.system = System(rates, equations.units, holds, self.binder, runaways)
+        self.increments = increments_of(self.system, self.model, self.model.method(driven))
+        self._declare_variables(gates(equations, driven))
+        if self.model.spike_rule(driven | cells.sampled) == ON_CROSSING:
+            self.variables.declare(_WAS_OVER, U8)
         current = self.variables.current
         current[Supplied.TIME] = self._time(plan.STEP)
         current |= {name: gather(self.binder, self.variables.stored) for name, gather in around.gathered.items()}
@@ -116,7 +125,7 @@ class Step:
         hold = self._hold_symbol(name)
         return None if hold is None else self.variables.bind(hold)
 
-    def _declare_variables(self) -> None:
+    def _declare_variables(self, gating: Collection[str]) -> None:
         equations, variables, system = self.model.equations, self.variables, self.system
         overwritten = equations.flagged["fast"] | {each.target for each in self.update if each.overwrites}
         changes = {
@@ -126,14 +135,13 @@ class Step:
             if name not in overwritten
         }
         voltages = [name for name, unit in equations.units.items() if unit.dimension == unit_named("mV").dimension]
-        slow = slow_neurons(changes, system.gates, voltages, self.binder.fields)
-        times = moments([each for each in self.update + self.reset if each.target not in self.around.watched])
-        for name in (*self.names, *self.around.published):
+        slow = slow_neurons(changes, gating, voltages, self.binder.fields)
+        statements = [each for each in (*self.update, *self.reset) if each.target not in self.around.watched]
+        times = moments(statements, equations, self.threshold) - set(self.around.watched)
+        for name in (*self.names, *self._published):
             variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
         if self.model.refractory is not None:
             variables.current[("refractory",)] = variables.declare(_HELD_FOR, I32) > 0
-        if self.model.threshold is not None and not self.reset:
-            variables.declare(_WAS_OVER, U8)
 
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
@@ -150,13 +158,15 @@ class Step:
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
         for name, clamp in self.clamps:
             variables.assign(name, cast(clamp.value_next, variables.stored[name].type), ~clamp.on_next)
-        for name, expr in self.around.published.items():
+        for name, expr in self._published.items():
             variables.assign(name, variables.bind(expr))
         fired = self._test_threshold(at_start)
         advance = variables.commit()
         self._after_spike()
         reset = variables.commit()
-        variables.flush(variables.stored)
+        decaying = [x for x in self.names if only_decays(x, self.model.equations)]
+        variables.flush(decaying)
+        variables.flush(variables.stored.keys() - decaying, may_grow=True)
         if _HELD_FOR in variables.stored:  # The countdown runs on past zero, which saves a test on every step.
             variables.assign(_HELD_FOR, at_least(variables.stored[_HELD_FOR], 0))
         return self._finished(samples, advance, fired, reset, variables.commit())
@@ -199,7 +209,7 @@ class Step:
             reset=reset,
             tidy=tidy,
             checked=tuple(map(names.index, self.names)),
-            shared=tuple(k for k, name in enumerate(names) if name in around.watched or name in around.published),
+            shared=tuple(k for k, name in enumerate(names) if name in around.watched or name in self._published),
             links=tuple(binder.links.values()),
             every=around.every,
             gathered=tuple(each for name in around.gathered if (each := self.variables.current[name]) in needed),
@@ -238,9 +248,9 @@ class Step:
             apply(each.target, self.variables.bind(each.value, each.target), hold(each.target))
 
     def _test_threshold(self, at_start: Mapping[Any, Expr]) -> Expr | None:
-        if self.model.threshold is None:
+        variables, threshold = self.variables, self.threshold
+        if threshold is None:
             return None
-        variables, threshold = self.variables, self._seen(self.model.threshold)
         fired = over = variables.bind(threshold)
         if _WAS_OVER in variables.stored:
             remembered = cast(variables.stored[_WAS_OVER], I32) > 0
@@ -259,6 +269,8 @@ class Step:
         if self.model.refractory is not None:
             self.variables.assign(_HELD_FOR, self._refractory_steps(self._seen(self.model.refractory)))
         self._run(self.reset, stays_clamped)
+        if self.reset and self.threshold is not None and _WAS_OVER in self.variables.stored:
+            self.variables.assign(_WAS_OVER, cast(cast(self.variables.bind(self.threshold), I32), U8))
 
     def _refractory_steps(self, period: Expr) -> Expr:
         if all(name in self.binder.fields for name in symbols(period)):

@@ -1,80 +1,38 @@
 """Integration methods, as formulas for what one step adds to each variable."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import reduce
-from operator import add
+from operator import add, or_
 from typing import Any
 
 import numpy as np
 
 from ..algebra.expr import Expr, call, literal, select, substitute, symbol, symbols
-from ..algebra.linear import gather_constants, linear_terms
+from ..algebra.graph import upstream
+from ..algebra.linear import linear_terms
+from ..equations.methods import GATE_METHODS, MIDPOINT
+from ..equations.model import Model
 from ..equations.symbols import Supplied
-from ..equations.system import noise_in
-from .binder import Binder
-from .fields import aligned, evaluate_field
+from .fields import Field, aligned, evaluate_field
+from .midpoint import exponential_midpoint
 from .propagator import propagators
-
-DT, TIME = symbol(Supplied.DT), symbol(Supplied.TIME)
-Increments = dict[str, Expr]
-
-
-@dataclass(frozen=True)
-class System:
-    rates: Mapping[str, Expr]
-    gates: Collection[str]
-    #: When a variable is held. What reads it must then see it stand still within the step, too.
-    holds: Mapping[str, Expr]
-    binder: Binder
-
-    def gathered(self, expr: Expr) -> Expr:
-        return gather_constants(expr, self.binder.is_constant)
-
-    def driven(self, name: str, relaxation: Expr | None = None) -> Expr:
-        """A rate with its white noise made constant over the step, and scaled to leave the right variance behind."""
-        scale = 1 / call("sqrt", DT)
-        if relaxation is not None:
-            scale = scale * call("sqrt", call("exprel", 2 * relaxation)) / call("exprel", relaxation)
-        rate = self.rates[name]
-        return substitute(rate, {draw: symbol(draw) * scale for draw in noise_in(rate)})
-
-    def relaxation(self, name: str) -> Expr | None:
-        """dt times the coefficient of a variable in its own rate."""
-        terms = linear_terms(self.rates[name], [name]) or {}
-        return DT * terms[name] if name in terms else None
-
-    def moved(self, changes: Mapping[str, Expr]) -> dict[Any, Expr]:
-        held = {name: select(self.holds[name], 0, changes[name]) for name in changes if name in self.holds}
-        return {name: symbol(name) + change for name, change in {**changes, **held}.items()}
-
-
-def _euler_step(system: System, name: str) -> Expr:
-    return system.gathered(DT * system.driven(name))
-
-
-def _exponential_step(system: System, name: str) -> Expr:
-    """Exact if all other variables stand still."""
-    relaxation = system.relaxation(name)
-    if relaxation is None:
-        return _euler_step(system, name)
-    return system.gathered(DT * system.driven(name, relaxation) * call("exprel", relaxation))
+from .substeps import gated_membranes, substep_counts
+from .system import DT, TIME, Increments, System, later, substituted
 
 
 def euler(system: System) -> Increments:
-    return {name: _euler_step(system, name) for name in system.rates}
+    return {name: system.gathered(system.step * system.driven(name)) for name in system.rates}
 
 
 def exponential_euler(system: System) -> Increments:
-    return {name: _exponential_step(system, name) for name in system.rates}
-
-
-def _gates_first(system: System, gate_step: Callable[[System, str], Expr]) -> Increments:
-    gates = {name: gate_step(system, name) for name in system.gates}
-    moved = system.moved(gates)
-    return {
-        name: gates[name] if name in gates else substitute(_euler_step(system, name), moved) for name in system.rates
-    }
+    """Exact if all other variables stand still, and so do all functions of the variable itself."""
+    increments = euler(system)
+    for name in system.rates:
+        if (relaxation := system.relaxation(name)) is not None:
+            push = system.step * system.driven(name, relaxation)
+            increments[name] = system.gathered(push * call("exprel", relaxation))
+    return increments
 
 
 def rk4(system: System) -> Increments:
@@ -82,7 +40,7 @@ def rk4(system: System) -> Increments:
 
     def stage(before: Increments, share: float) -> Increments:
         moved = system.moved({name: change * share for name, change in before.items()})
-        return {name: substitute(each, moved | {Supplied.TIME: TIME + DT * share}) for name, each in first.items()}
+        return substituted(first, moved | {Supplied.TIME: TIME + system.step * share})
 
     second = stage(first, 0.5)
     third = stage(second, 0.5)
@@ -121,26 +79,77 @@ def _propagated(system: System) -> Increments:
         binder.fields[name] = on_grid(value)
         return symbol(name)
 
-    if any(row != column and (column, row) in growth for row, column in growth):
-        # Variables that feed each other may nearly cancel, which only the rates as written do accurately.
-        rates = {name: system.driven(name, system.relaxation(name)) for name in names}
-        sums = ([entry(drive[row, x]) * rates[x] for x in names if (row, x) in drive] for row in names)
-        return {row: system.gathered(reduce(add, parts)) for row, parts in zip(names, sums, strict=True)}
+    sources = upstream({row: terms[row] for row in names})
+    looped = {row for row in names if any(row in sources[other] for other in sources[row] - {row})}
     increments = {}
     for row in names:
-        parts = [entry(growth[row, column]) * symbol(column) for column in names if (row, column) in growth]
-        driving = [column for column in names if (row, column) in drive and None in terms[column]]
-        if driving:
-            parts.append(reduce(add, (entry(drive[row, column]) * terms[column][None] for column in driving)))
+        if looped & sources[row]:
+            # Variables that feed each other may nearly cancel, which only the rates as written do accurately.
+            parts = [entry(drive[row, x]) * system.driven(x, system.relaxation(x)) for x in names if (row, x) in drive]
+        else:
+            parts = [entry(growth[row, column]) * symbol(column) for column in names if (row, column) in growth]
+            if driving := [column for column in names if (row, column) in drive and None in terms[column]]:
+                parts.append(reduce(add, (entry(drive[row, column]) * terms[column][None] for column in driving)))
         increments[row] = system.gathered(reduce(add, parts))
     return increments
 
 
-METHODS: dict[str, Callable[[System], Increments]] = {
-    "exact": exact,
+_METHODS: dict[str, Callable[[System], Increments]] = {
+    MIDPOINT: exponential_midpoint,
     "euler": euler,
     "exponential_euler": exponential_euler,
-    "rush_larsen": lambda system: _gates_first(system, _exponential_step),
-    "euler_gates_first": lambda system: _gates_first(system, _euler_step),
+    "rush_larsen": exponential_euler,
+    "euler_gates_first": euler,
     "rk4": rk4,
 }
+
+
+def _one_step(system: System, methods: Mapping[str, str]) -> Increments:
+    """Each method takes all variables through its stages, and keeps the increments of its own."""
+
+    def stepped(part: System) -> Increments:
+        wanted = {name: MIDPOINT if methods[name] == "exact" else methods[name] for name in part.rates}
+        increments = {method: _METHODS[method](part) for method in set(wanted.values())}
+        return {name: increments[method][name] for name, method in wanted.items()}
+
+    first = stepped(system.of([name for name in system.rates if methods[name] in GATE_METHODS]))
+    return first | substituted(stepped(system.of(system.rates.keys() - first.keys())), system.moved(first))
+
+
+def _in_substeps(system: System, methods: Mapping[str, str], counts: Field) -> Increments:
+    """Written out for the neuron that needs the most. The others sit the rest out."""
+    key = ("sub-steps", len(system.binder.fields))
+    system.binder.fields[key] = counts
+    system, noises = system.with_steady_noise()
+    system = replace(system, step=DT / symbol(key))
+    totals = one = _one_step(system, methods)
+    for k in range(1, int(counts.values.max())):
+        reached = system.moved(totals)
+        more = substituted({name: later(each, system.step * k) for name, each in one.items()}, reached)
+        ends = [substitute(test, {name: reached[name]}) for name, test in system.runaways.items() if name in reached]
+        ends += [symbol(key) <= k] if counts.values.min() <= k else []
+        sums = {name: total + more[name] for name, total in totals.items()}
+        totals = {name: select(reduce(or_, ends), totals[name], sums[name]) for name in sums} if ends else sums
+    return substituted(totals, noises)
+
+
+def increments_of(system: System, model: Model, methods: Mapping[str, str]) -> Increments:
+    """A variable takes as many sub-steps as those that it reads need, with its own copies of them."""
+    sources, membranes = model.equations.upstream, gated_membranes(model, methods)
+    groups: dict[frozenset[str] | None, list[str]] = {}
+    for name, method in methods.items():
+        groups.setdefault(None if method == "exact" else frozenset(sources[name]).intersection(membranes), []).append(
+            name
+        )
+    increments = Increments()
+    for pacing, names in groups.items():
+        part = system.of({x for name in names for x in (name, *sources[name])})
+        if pacing is None:
+            found = exact(part)
+        elif pacing or isinstance(model.max_step, float):
+            dt = system.binder.fields[Supplied.DT].values.item()
+            found = _in_substeps(part, methods, substep_counts(model, pacing, system.binder.fields, dt))
+        else:
+            found = _one_step(part, methods)
+        increments |= {name: found[name] for name in names}
+    return {name: increments[name] for name in methods}

@@ -20,7 +20,7 @@ from .fields import Field
 from .plastic import Plastic
 from .setting import Setting
 from .synapses import Receivers
-from .variables import Variables, carry_of
+from .variables import Variables, before_reset, carry_of
 
 #: The state that says when each level's variables were last brought up to date.
 _CLOCKS = {Level.SYNAPSE: "synapse clock", Level.AXON: "axon clock", Level.TARGET: "target clock"}
@@ -53,7 +53,7 @@ class Events:
         )
         binder.size = plastic.population.size
         self._variables = variables = Variables(binder)
-        rule, times = self._rule, moments(self._rule.statements)
+        rule, times = self._rule, moments(self._rule.statements, self._rule.equations)
         self._names = [name for name in rule.equations.variables if name in rule.changing]
         summed = {each.target for each in rule.statements if each.adds} - rule.decays.keys()
         self._levels: dict[str, Level] = {}
@@ -72,6 +72,9 @@ class Events:
                 if isinstance(source, Field)
                 else plan.peer(binder.link(*source), binder.real, index)
             )
+            if isinstance(source, plan.Link) and any(name in each for each in described.reads_before_reset.values()):
+                link = binder.link(source.population, before_reset(source.state_name))
+                variables.current[before_reset(name)] = plan.peer(link, binder.real, index)
 
     def _decayed(self, name: str, until: Expr, as_change: bool = False) -> Expr:
         stored, level, decay = self._variables.stored, self._levels[name], self._rule.decays[name]
@@ -115,12 +118,14 @@ class Events:
         """Returns the output, if there is one."""
         output: Expr | None = None
         self._catch_up()
+        earlier = {x: symbol(before_reset(x)) for x in self._plastic.projection.reads_before_reset.get(event, ())}
         for each in self._rule.events[event]:
+            value = substitute(each.value, earlier)
             if each.target == OUTPUT:
-                amount = self._variables.bind(each.value)
+                amount = self._variables.bind(value)
                 output = amount if output is None else output + amount
             else:
-                value = gather_constants(each.value, self._binder.is_constant) if each.adds else each.value
+                value = gather_constants(value, self._binder.is_constant) if each.adds else value
                 self._change(each.target, self._variables.bind(value, each.target), each.adds)
         return output
 

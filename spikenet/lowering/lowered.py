@@ -30,7 +30,7 @@ from .plastic import Plastic
 from .room import require_room
 from .setting import Setting
 from .sources import Schedule, lower_poisson_source, lower_spike_source
-from .stability import conductance_bound, require_stable
+from .stability import Conductances, Demand, conductances_of, demands_of, is_met, refusal
 from .swept import synapses_of
 from .synapses import Synapses
 
@@ -136,8 +136,10 @@ class Lowered:
 
     @staticmethod
     def _stored(owner: Population | Input, name: str, field: Field) -> Field:
-        """A plain variable always has a value for each neuron, so that setting it never needs compiling."""
+        """Checked against its range. A plain variable has a value for each neuron, so that `set` compiles nothing."""
         field = field.collapsed()
+        if isinstance(owner, Cells):
+            owner.model.ranges.require(name, field.values, owner.describe(name), field.values.size > 1)
         if isinstance(owner, Cells) and name in owner.model.equations.variables and not field.is_timed:
             return field.map(lambda values: np.broadcast_to(values, (*values.shape[:2], owner.size)))
         return field
@@ -173,19 +175,22 @@ class Lowered:
 
     def _require_stable(self, names: Collection[str]) -> None:
         @cache
-        def bound(each: JunctionSet) -> Array:
+        def conductances(each: JunctionSet) -> Conductances:
             start = self.start_values(each.population, self.state_names[each.coupling.name])
-            return conductance_bound(each, {**self.constants[each.coupling.name], **start})
+            return conductances_of(each, {**self.constants[each.coupling.name], **start})
 
-        for cells in self.populations:
-            if cells.name in names and isinstance(cells, Cells) and (sides := self._sides(cells)):
-                clamped = np.zeros(cells.size, bool)
-                for each in self._inputs[cells.name]:
-                    if isinstance(each, Clamp) and each.values.keys() == {"value"}:
-                        clamped[each.target.ids] |= each.variable in self.network.watched(cells)
-                require_stable(
-                    cells, self.constants[cells.name], [(each, k, bound(each)) for each, k in sides], clamped
-                )
+        def demands(cells: Cells) -> list[Demand]:
+            sides = [(each, k, conductances(each)) for each, k in self._sides(cells)]
+            inputs, clamped = self._inputs[cells.name], np.zeros(cells.size if sides else 1, bool)
+            for each in inputs if sides else ():
+                if isinstance(each, Clamp) and each.values.keys() == {"value"}:
+                    clamped[each.target.ids] |= each.variable in self.network.watched(cells)
+            driven = {*self.state_names[cells.name], *self.summed_names[cells.name], *(x.variable for x in inputs)}
+            return demands_of(cells, cells.model.method(driven), self.constants[cells.name], sides, clamped)
+
+        everyone, dt = [x for x in self.network.populations.values() if isinstance(x, Cells)], self.setting.clock.dt
+        if not all(is_met(demands(cells), dt) for cells in everyone if cells.name in names):
+            raise refusal([each for cells in everyone for each in demands(cells)], dt)
 
     def _gathered(self, cells: Cells) -> dict[str, Gather]:
         parts: dict[str, list[Gather]] = {}
@@ -212,8 +217,14 @@ class Lowered:
                 sampled=sampled,
                 gathered=self._gathered(cells),
                 watched=self.network.watched(cells),
+                read_before_reset=self._read_before_reset(cells),
             )
         return Step(cells, self.constants[name], around, self.setting)
+
+    def _read_before_reset(self, cells: Cells) -> list[str]:
+        plastic = self.network.plastic.values()
+        reads = (each.reads[key] for each in plastic for keys in each.reads_before_reset.values() for key in keys)
+        return sorted({each.name for each in reads if each.population is cells})
 
     def needs_settling(self, population: Population) -> bool:
         """Whether some of its state follows from other values."""

@@ -133,13 +133,8 @@ class Plastic(Synapses):
 
     def completed(self, constants: Mapping[str, Field]) -> Mapping[str, Field]:
         """The declared constants, checked, and with the one that follows from the weights."""
-        self.require_ranges(constants)
         self.require_within_bounds(weights := self.start_weights.values[0], constants)
         return constants if self.rule.is_bounded else {**constants, HEAVIEST: self.heaviest(weights)}
-
-    def require_ranges(self, constants: Mapping[str, Field]) -> None:
-        for name in self.projection.synapse.ranges.keys() & constants.keys():
-            self.projection.synapse.require_range(name, constants[name].values, self.population.describe(name))
 
     def require_within_bounds(self, weights: Array, constants: Mapping[str, Field]) -> None:
         if not self.rule.is_bounded:

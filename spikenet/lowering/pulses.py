@@ -11,12 +11,12 @@ from ..clock import LAST_STEP
 from .binder import Binder
 from .fields import Field, aligned, evaluate_field
 
-# Onsets are counted in fractions of a step, so that a period like 1/30 s does not drift.
-_TICKS = 2**20
+# Onsets are counted in fractions of a step, so that a period like 1/30 s does not drift and a decimal one is exact.
+_TICKS = 10**6
 
 
 def pulse_value(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
-    """The amplitude while a pulse is on, else zero. Each onset is rounded to the nearest step, as is the width."""
+    """The amplitude while a pulse is on, else zero. Both edges go to the nearest step, so pulses end to end meet."""
     clock = binder.setting.clock
 
     def ticks(steps: Array) -> Array:
@@ -30,7 +30,10 @@ def pulse_value(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
             "amplitude": values["amplitude"],
         }
     start = values["start"].map(lambda times: ticks(times / clock.dt) - (_TICKS // 2 - 2))
-    width = values["width"].map(lambda times: ticks(clock.steps(times, f"the width of {name!r}")))
+    # One that is shorter than a step could fall between two.
+    width = values["width"].map(
+        lambda times: ticks(np.where(times < clock.dt, clock.steps(times, f"the width of {name!r}"), times / clock.dt))
+    )
     elapsed = plan.STEP * _TICKS - binder.read(start, I64)
     on, phase = elapsed >= 0, elapsed
     if "period" in values:

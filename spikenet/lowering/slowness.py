@@ -1,4 +1,7 @@
-"""Which variables would lose their increments to rounding in float32. Any not shown to be quick counts as slow."""
+"""Which variables need care from rounding: those that would lose their increments, and those that may grow from tiny.
+
+Any not shown to be quick counts as slow, and any not shown to decay may grow.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
@@ -6,8 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array, Expr, symbols
+from ..algebra.expr import Array, Expr, symbols, walk
+from ..algebra.graph import upstream
 from ..algebra.linear import constant_slope, linear_terms
+from ..equations.system import Equations
+from ..quantities import TIME
 from .fields import Field, evaluate_field
 
 # A variable stalls at half a unit of its last place, over its leak, from where it should be: for a voltage that
@@ -27,9 +33,7 @@ def _in_loops(changes: Mapping[str, Sequence[Expr]], fields: Mapping[Any, Field]
         }
         for name in changes
     }
-    for _ in feeds:
-        feeds = {name: sources.union(*(feeds[each] for each in sources)) for name, sources in feeds.items()}
-    return {name for name in feeds if name in feeds[name]}
+    return {name for name, sources in upstream(feeds).items() if name in sources}
 
 
 def _gate_is_slow(name: str, change: Expr, voltages: Collection[str], fields: Mapping[Any, Field]) -> Array | None:
@@ -61,3 +65,22 @@ def slow_neurons(
             verdicts = [verdict]
         slow[name] = reduce(np.logical_and, verdicts, np.ones((1, 1), bool))
     return slow
+
+
+def only_decays(name: str, equations: Equations) -> bool:
+    """As in dg/dt = -g/tau. This goes by the text, since parameters can be set: only times are taken to be positive."""
+    slope = (
+        (linear_terms(equations.derivatives[name], [name]) or {}).get(name) if name in equations.derivatives else None
+    )
+    if slope is None or any(name in equations.upstream[other] for other in equations.upstream[name] - {name}):
+        return False
+    signs: dict[Expr, float] = {}
+    for each in walk([slope]):
+        parts = [signs[arg] for arg in each.args]
+        if each.op == "literal":
+            signs[each] = np.sign(each.value)
+        elif each.value in equations.parameters:
+            signs[each] = float(equations.units[each.value].dimension == TIME)
+        else:
+            signs[each] = -parts[0] if each.op == "neg" else parts[0] * parts[1] if each.op in ("mul", "div") else 0
+    return signs[slope] < 0

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from .. import plan
 from ..algebra.expr import BOOL, F32, Array, Expr, Type, select
 from .binder import Binder
@@ -15,6 +17,11 @@ _TINY = {4: 2.0**-64, 8: 2.0**-512}
 def carry_of(name: str) -> str:
     """The state that holds what rounding has taken from a slow variable. No user's name holds a space."""
     return f"{name} carry"
+
+
+def before_reset(name: str) -> str:
+    """The state that holds a variable as the threshold saw it, for synapses to read."""
+    return f"{name} before reset"
 
 
 class Variables:
@@ -65,8 +72,12 @@ class Variables:
         self.current |= self.stored
         return block
 
-    def flush(self, names: Iterable[str]) -> None:
-        """Subnormals are slow on some processors, and a decay that reaches them never leaves."""
+    def flush(self, names: Iterable[str], may_grow: bool = False) -> None:
+        """Subnormals are slow on some processors, and a decay that reaches them never leaves.
+
+        What may grow again keeps all the range that its type has, since nothing grows from zero.
+        """
         for name in names:
             if (each := self.current[name]).type.kind == "f":
-                self.current[name] = select(abs(each) < _TINY[each.type.itemsize], 0, each)
+                least = float(np.finfo(each.type).smallest_normal) if may_grow else _TINY[each.type.itemsize]
+                self.current[name] = select(abs(each) < least, 0, each)

@@ -6,7 +6,10 @@ each upward crossing of `v_th`.
 
 from typing import Any
 
+from ..equations.methods import Method
+from ..equations.model import AUTO
 from ..equations.neuron import Neuron
+from ..equations.ranges import not_negative
 from ..units import cm, mS, ms, mV, pA, uA, uF, um
 from .defaults import with_changes
 
@@ -51,22 +54,32 @@ _NOBLE_DEFAULTS = {
 
 def _cell(name: str, equations: str, defaults: dict[str, Any], changes: dict[str, Any], **options: Any) -> Neuron:
     defaults = {"i_ext": 0 * pA, "j_ext": 0 * uA / cm**2, "v_th": -20 * mV} | defaults
-    return Neuron(equations + _GATES, with_changes(name, defaults, changes), threshold="v > v_th", **options)
+    sizes = [each for each in defaults if not each.startswith(("e_", "v_", "i_", "j_"))]
+    options |= {"threshold": "v > v_th", "spikes": "on_crossing", "ranges": not_negative(defaults, sizes)}
+    return Neuron(equations + _GATES, with_changes(name, defaults, changes), **options)
 
 
-def Noble1962(*, method: str | None = None, **parameters: Any) -> Neuron:
+def Noble1962(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
     """Noble's 1962 Purkinje fibre, which beats by itself every 564 ms."""
     start = {"v": -87 * mV, "m": 0.01, "h": 0.8, "n": 0.01}
-    return _cell("Noble1962", _NOBLE, _NOBLE_DEFAULTS, parameters, method=method, start=start)
+    return _cell("Noble1962", _NOBLE, _NOBLE_DEFAULTS, parameters, method=method, max_step=max_step, start=start)
 
 
-def NobleLike(*, method: str | None = None, **parameters: Any) -> Neuron:
+def NobleLike(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
     """Noble's fibre with more potassium current and no leak: quiet until stimulated, with a 97 ms action potential."""
     defaults = _NOBLE_DEFAULTS | {"g_l": 0 * _DENSITY, "g_k_rest": 0.2 * _DENSITY, "a_h": 0.166 / ms, "a_n": 0.003 / ms}
-    return _cell("NobleLike", _NOBLE, defaults, parameters, method=method, start={"v": -84.9514214 * mV} | _SETTLED)
+    return _cell(
+        "NobleLike",
+        _NOBLE,
+        defaults,
+        parameters,
+        method=method,
+        max_step=max_step,
+        start={"v": -84.9514214 * mV} | _SETTLED,
+    )
 
 
-def HodgkinHuxley(*, method: str | None = None, **parameters: Any) -> Neuron:
+def HodgkinHuxley(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
     """The squid axon of 1952, with rest near -65 mV. `phi` scales all rates: 3**((T - 6.3)/10) at T degrees Celsius."""
     equations = """
     dv/dt = (j_ext + (i_ext + i_gap)/area - j_ion) / c_m : mV
@@ -80,11 +93,19 @@ def HodgkinHuxley(*, method: str | None = None, **parameters: Any) -> Neuron:
     """
     defaults = {"area": 100 * um**2, "c_m": 1 * uF / cm**2, "phi": 1, "e_na": 50 * mV, "e_k": -77 * mV}
     defaults |= {"e_l": -54.387 * mV, "g_na": 120 * _DENSITY, "g_k": 36 * _DENSITY, "g_l": 0.3 * _DENSITY}
-    return _cell("HodgkinHuxley", equations, defaults, parameters, method=method, start={"v": -65 * mV} | _SETTLED)
+    return _cell(
+        "HodgkinHuxley",
+        equations,
+        defaults,
+        parameters,
+        method=method,
+        max_step=max_step,
+        start={"v": -65 * mV} | _SETTLED,
+    )
 
 
-def TraubMiles(*, method: str | None = "exponential_euler", **parameters: Any) -> Neuron:
-    """The cell of the COBAHH benchmark, with synaptic conductances `g_e` and `g_i`. Its method is stable at 0.1 ms."""
+def TraubMiles(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
+    """The cell of the COBAHH benchmark, with synaptic conductances `g_e` and `g_i`."""
     equations = """
     dv/dt = (j_ext + (i_ext + i_gap + g_e*(e_e - v) + g_i*(e_i - v))/area - j_ion) / c_m : mV
     dg_e/dt = -g_e / tau_e : nS
@@ -107,5 +128,5 @@ def TraubMiles(*, method: str | None = "exponential_euler", **parameters: Any) -
         "tau_i": 10 * ms,
     }
     defaults |= {"e_na": 50 * mV, "e_k": -90 * mV, "e_l": -60 * mV, "e_e": 0 * mV, "e_i": -80 * mV}
-    options = {"method": method, "refractory": "refractory", "start": {"v": "e_l"} | _SETTLED}
+    options = {"method": method, "max_step": max_step, "refractory": "refractory", "start": {"v": "e_l"} | _SETTLED}
     return _cell("TraubMiles", equations, defaults, parameters, **options)

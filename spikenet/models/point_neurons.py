@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from ..equations.methods import Method
 from ..equations.neuron import Neuron
+from ..equations.ranges import not_negative
 from ..units import Hz, ms, mV, nS, pA, pF
 from .defaults import with_changes
 
@@ -15,7 +17,12 @@ _DECAYING_CONDUCTANCES = """
     """
 
 
-def _leaky(name: str, equations: str, defaults: dict[str, Any], method: str | None, changes: dict[str, Any]) -> Neuron:
+def _ranges(parameters: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+    sizes = ("tau_", "c_m", "g_l", "delta_t", "refractory")
+    return not_negative(parameters, [name for name in parameters if name.startswith(sizes)])
+
+
+def _leaky(name: str, equations: str, defaults: dict[str, Any], method: Method, changes: dict[str, Any]) -> Neuron:
     parameters = with_changes(name, {"refractory": 2 * ms} | defaults, changes)
     return Neuron(
         equations + "i_ext : pA",
@@ -25,16 +32,17 @@ def _leaky(name: str, equations: str, defaults: dict[str, Any], method: str | No
         refractory="refractory",
         method=method,
         start={"v": "e_l"},
+        ranges=_ranges(parameters),
     )
 
 
-def LIFDelta(*, method: str | None = None, **parameters: Any) -> Neuron:
+def LIFDelta(*, method: Method = None, **parameters: Any) -> Neuron:
     """Leaky integrate-and-fire; synapses onto `v` move it at once."""
     equations = "dv/dt = (e_l - v) / tau_m + i_ext / c_m : mV (unless refractory)\n"
     return _leaky("LIFDelta", equations, _MEMBRANE, method, parameters)
 
 
-def LIFExp(*, method: str | None = None, **parameters: Any) -> Neuron:
+def LIFExp(*, method: Method = None, **parameters: Any) -> Neuron:
     """Leaky integrate-and-fire; synapses onto `i_e` and `i_i` start currents that decay. Inhibition is negative."""
     equations = """
     dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
@@ -44,7 +52,7 @@ def LIFExp(*, method: str | None = None, **parameters: Any) -> Neuron:
     return _leaky("LIFExp", equations, _MEMBRANE | _CURRENTS, method, parameters)
 
 
-def LIFAlpha(*, method: str | None = None, **parameters: Any) -> Neuron:
+def LIFAlpha(*, method: Method = None, **parameters: Any) -> Neuron:
     """Leaky integrate-and-fire; a synapse onto `x_e` or `x_i` starts a current that peaks at its weight after tau."""
     equations = """
     dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
@@ -56,7 +64,7 @@ def LIFAlpha(*, method: str | None = None, **parameters: Any) -> Neuron:
     return _leaky("LIFAlpha", equations, _MEMBRANE | _CURRENTS, method, parameters)
 
 
-def LIFConductance(*, method: str | None = None, **parameters: Any) -> Neuron:
+def LIFConductance(*, method: Method = None, **parameters: Any) -> Neuron:
     """Leaky integrate-and-fire; synapses onto `g_e` and `g_i` open conductances. The defaults are COBA's."""
     membrane = "dv/dt = (g_l*(e_l - v) + g_e*(e_e - v) + g_i*(e_i - v) + i_ext) / c_m : mV (unless refractory)"
     defaults = {"c_m": 200 * pF, "g_l": 10 * nS, "e_l": -60 * mV, "v_th": -50 * mV, "v_reset": -60 * mV}
@@ -64,28 +72,36 @@ def LIFConductance(*, method: str | None = None, **parameters: Any) -> Neuron:
     return _leaky("LIFConductance", membrane + _DECAYING_CONDUCTANCES, defaults, method, parameters)
 
 
-def AdEx(*, method: str | None = None, **parameters: Any) -> Neuron:
-    """Adaptive exponential integrate-and-fire (Brette and Gerstner, 2005), with conductances `g_e` and `g_i`."""
+def AdEx(*, method: Method = None, **parameters: Any) -> Neuron:
+    """Adaptive exponential integrate-and-fire (Brette and Gerstner, 2005), with conductances `g_e` and `g_i`.
+
+    With `delta_t = 0`, `v_t` is a hard threshold.
+    """
     equations = """
-    upswing = g_l * delta_t * exp((min(v, v_peak) - v_t) / delta_t) : pA
+    v_top = min(v_peak, v_t + 40*delta_t) : mV  # From here v reaches its peak at once, and exp would overflow.
+    upswing = g_l * delta_t * exp((min(v, v_top) - v_t) / max(delta_t, 1e-9*mV)) : pA
     dv/dt = (g_l*(e_l - v) + upswing + g_e*(e_e - v) + g_i*(e_i - v) - w + i_ext) / c_m : mV (unless refractory)
-    dw/dt = (a*(min(v, v_peak) - e_l) - w) / tau_w : pA
+    dw/dt = (a*(min(v, v_top) - e_l) - w) / tau_w : pA
     i_ext : pA"""
     defaults = {"c_m": 281 * pF, "g_l": 30 * nS, "e_l": -70.6 * mV, "v_t": -50.4 * mV, "delta_t": 2 * mV}
     defaults |= {"a": 4 * nS, "b": 80.5 * pA, "tau_w": 144 * ms, "v_peak": 0 * mV, "v_reset": -70.6 * mV}
+    parameters = with_changes("AdEx", defaults | _CONDUCTANCES | {"refractory": 0 * ms}, parameters)
     return Neuron(
         equations + _DECAYING_CONDUCTANCES,
-        with_changes("AdEx", defaults | _CONDUCTANCES | {"refractory": 0 * ms}, parameters),
-        threshold="v >= v_peak",
+        parameters,
+        threshold="v >= v_top",
         reset="v = v_reset; w += b",
         refractory="refractory",
         method=method,
         start={"v": "e_l"},
+        ranges=_ranges(parameters),
     )
 
 
 def Izhikevich(**parameters: Any) -> Neuron:
-    """Izhikevich's 2003 cell with the paper's scheme and its plain numbers; the defaults spike regularly.
+    """Izhikevich's 2003 cell with the paper's plain numbers; the defaults spike regularly.
+
+    At a dt of 1 ms it follows the paper's scheme. At a shorter one, the same steps are taken to second order.
 
     A synapse onto `i_syn` acts as that input does over the paper's step of 1 ms, at any dt; so does `noise`, the
     standard deviation of a random input. Synapses onto `v` move it at once.
@@ -98,17 +114,21 @@ def Izhikevich(**parameters: Any) -> Neuron:
         i_ext : 1
         h = dt / ms : 1
         drive = i_ext + i_syn / h + noise * randn() / sqrt(h) : 1
+        as_in_paper = h >= 1 : 1
+        v_ahead = where(as_in_paper, v, v + h / 4 * (0.04*v**2 + 5*v + 140 - u + drive)) : 1
         """,
         with_changes("Izhikevich", {"a": 0.02, "b": 0.2, "c": -65, "d": 8, "noise": 0}, parameters),
         update="""
-        v += h / 2 * (0.04*v**2 + 5*v + 140 - u + drive)
-        v += h / 2 * (0.04*v**2 + 5*v + 140 - u + drive)
-        u += h * a * (b*v - u)
+        u += where(as_in_paper, 0, h / 2 * a * (b*v - u))
+        v += h / 2 * (0.04*v_ahead**2 + 5*v_ahead + 140 - u + drive)
+        v += h / 2 * (0.04*v_ahead**2 + 5*v_ahead + 140 - u + drive)
+        u += where(as_in_paper, h * a * (b*v - u), h / 2 * a * (b*where(v < 30, v, c) - u))
         i_syn = 0
         """,
         threshold="v >= 30",
         reset="v = c; u += d",
         start={"v": -65, "u": "b * v"},
+        ranges={"noise": (0, None)},
     )
 
 
@@ -124,4 +144,5 @@ def Poisson(rate: Any = 0 * Hz) -> Neuron:
         reset="wait -= log(rand())",
         method="euler",
         start={"wait": "-log(rand())"},
+        ranges={"rate": (0 * Hz, None)},
     )

@@ -92,7 +92,7 @@ class Network(Parts):
         placement, earlier = Placement.of(len(chosen), positions, box, periodic, what), chosen.population.placement
         if not chosen.is_whole or (earlier and not all(map(np.array_equal, astuple(earlier), astuple(placement)))):
             raise InputError(f"{what} can be placed only as a whole, and only once")
-        chosen.population.placement = placement
+        chosen.population.place(placement)
 
     @noted
     def connect(

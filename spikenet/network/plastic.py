@@ -7,7 +7,7 @@ import numpy as np
 
 from ..algebra.expr import Expr, symbols
 from ..equations.symbols import Draw, Supplied
-from ..equations.synapse import BOUNDS, EVENTS, LARGEST, LEARNING, WEIGHT, Rule, Synapse
+from ..equations.synapse import AFTER_RESET, BEFORE_RESET, BOUNDS, EVENTS, LARGEST, LEARNING, WEIGHT, Rule, Synapse
 from ..equations.text import normal_name
 from ..errors import EquationError, InputError
 from ..levels import Level
@@ -117,6 +117,26 @@ class PlasticProjection(Projection, StatefulEdges):
         #: The neurons' variables and parameters that its statements read.
         self.reads = {name: of_neurons[name] for name in rule.reads_of_neurons}
         self.levels = self._levels()
+        #: For each event, those that it reads of its spike's own neuron before the reset has changed them.
+        self.reads_before_reset = {event: self._contested(event) for event in EVENTS if synapse.reads != AFTER_RESET}
+        for event, names in self.reads_before_reset.items():
+            if names and synapse.reads is None:
+                raise EquationError(
+                    f"{event} of {self} reads {names[0]}, which the reset changes. Give the Synapse "
+                    f"reads={BEFORE_RESET!r} for the value at the spike, as in Brian, or reads={AFTER_RESET!r}."
+                )
+
+    def _contested(self, event: str) -> list[str]:
+        """What an event reads of the neuron that has just spiked, and that neuron's reset changes."""
+        if event == "on_modulator" or (event == "on_pre" and not self.may_be_immediate):
+            return []
+        read = symbols(*(each.value for each in self.rule.events[event]))
+        return [
+            key
+            for key, (is_source, cells, name) in self.reads.items()
+            if key in read and is_source == (event == "on_pre") and isinstance(cells, Cells)
+            if any(each.target == name for each in cells.model.reset)
+        ]
 
     @property
     def runs_alone(self) -> bool:

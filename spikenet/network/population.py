@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from copy import copy
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from hashlib import blake2b
@@ -17,8 +16,10 @@ from ..equations.model import Model
 from ..equations.symbols import Supplied
 from ..equations.text import normal_name
 from ..errors import EquationError, InputError, OutOfRangeError, UnknownNameError, suggestion
-from ..quantities import HERTZ, MILLISECOND, Unit, magnitude, shown, whole_number
+from ..frozen import Frozen, detached
+from ..quantities import HERTZ, MILLISECOND, Unit, magnitude, require_unmasked, shown, whole_number
 from ..values import Varying
+from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from .declared import Declared, declare, require_never_negative
 from .placement import Placement
@@ -35,6 +36,7 @@ def _array(given: Any) -> Array:
 
 def indices(given: Any, size: int, what: str) -> Array:
     """Whole numbers from 0 to size - 1, as int64."""
+    require_unmasked(given, what)
     numbers = _array(given)
     if numbers.dtype.kind not in "iuf" or numbers.ndim > 1 or (numbers != np.floor(numbers)).any():
         raise InputError(f"{what} must be a list of whole numbers, not {shown(given)}")
@@ -43,7 +45,7 @@ def indices(given: Any, size: int, what: str) -> Array:
     return numbers.astype(np.int64).reshape(-1)
 
 
-class Selection:
+class Selection(Frozen):
     """Some neurons of one population, in the order given: `cells[:3200]`, `cells[[4, 2]]` or `cells[mask]`."""
 
     def __init__(self, population: Population, members: range | Array) -> None:
@@ -53,7 +55,9 @@ class Selection:
     def ids(self) -> Array:
         """The neurons' indices in their population."""
         members = self._members
-        return np.arange(members.start, members.stop, members.step) if isinstance(members, range) else members
+        ids = np.arange(members.start, members.stop, members.step) if isinstance(members, range) else members
+        ids.flags.writeable = False
+        return ids
 
     @property
     def is_whole(self) -> bool:
@@ -74,6 +78,7 @@ class Selection:
                 raise InputError(f"the step of a slice of {self} must be a whole number but 0, not {key.step!r}")
             start, stop = (None if end is None else int(end) for end in (key.start, key.stop))
             return Selection(self.population, self._members[start : stop : key.step])
+        require_unmasked(key, f"an index into {self}")
         numbers = _array(key[0] if isinstance(key, tuple) and len(key) == 1 else key)  # np.where gives a tuple
         if numbers.dtype.kind == "b":
             if numbers.shape != (size,):
@@ -135,6 +140,9 @@ class Population(Selection):
     def can_spike(self) -> bool:
         return True
 
+    def place(self, placement: Placement) -> None:
+        vars(self)["placement"] = placement
+
     def known_name(self, written: str) -> str:
         name = normal_name(str(written))
         if name not in self.units:
@@ -167,14 +175,13 @@ class Cells(Population):
         for each in self.units:
             self.values[each] = self.declare(each, given[each], self.size) if each in given else np.zeros(())
         self.evaluation_order(self.values)
-        #: The names that were given a value.
-        self.given = set(given)
+        #: The values as they were given.
+        self.given: Mapping[str, Any] = detached(given)
 
     def resized(self, size: int) -> Self:
         """For edges, whose number is known only once they are drawn. Even none take one place."""
-        twin = copy(self)
-        twin.size = max(size, 1)
-        Selection.__init__(twin, twin, range(twin.size))
+        twin = self._changed(size=max(size, 1), _members=range(max(size, 1)))
+        vars(twin).update(population=twin)
         vars(twin).pop("ids", None)
         return twin
 
@@ -182,14 +189,24 @@ class Cells(Population):
     def can_spike(self) -> bool:
         return self.model.threshold is not None
 
+    @property
+    def sampled(self) -> set[str]:
+        """The names that were declared as time series."""
+        return {name for name, value in self.values.items() if isinstance(value, Sampled)}
+
     def known_name(self, written: str) -> str:
         if normal_name(str(written)) in self.model.equations.formulas:
             raise InputError(f"{self.describe(written)} is computed from other names; it cannot be given a value")
         return super().known_name(written)
 
     def check(self, name: str, value: Declared) -> None:
+        """Drawn values are checked against their range once they are known."""
         if self.model.refractory is not None and self.model.refractory.value == name:
             super().check(name, value)
+        if isinstance(value, np.ndarray | PerRealization | Sampled):
+            self.model.ranges.require(
+                name, value if isinstance(value, np.ndarray) else value.values, self.describe(name)
+            )
 
     def declare(self, name: str, value: Any, size: int) -> Declared:
         if isinstance(value, str):

@@ -93,7 +93,6 @@ class Learned:
                 field = overlay(old[name], synapses.ids, synapses.population.size, field).collapsed()
             self._described.require_settable(name, differs=field.values.shape[2] > 1, is_timed=field.is_timed)
             new[name] = field
-            plastic.require_ranges(new)
         if name in (WEIGHT, *BOUNDS):
             plastic.require_within_bounds(self._stored(WEIGHT), {**old, **new})
         return new

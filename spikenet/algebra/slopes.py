@@ -1,0 +1,115 @@
+"""How fast an expression changes with one name: along its chord, or along its tangent."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple
+
+from .expr import Expr, call, literal, select, walk
+
+_ONE, _ZERO = literal(1), literal(0)
+
+
+class Chord(NamedTuple):
+    """The two differ only where a product can be read in two ways, as x * (1 - x) can."""
+
+    lowest: Expr
+    highest: Expr
+
+    def map(self, function: Callable[[Expr], Expr]) -> "Chord":
+        return _spanning(function(self.lowest), function(self.highest))
+
+
+def _spanning(*slopes: Expr) -> Chord:
+    distinct = list(dict.fromkeys(slopes))
+    return Chord(reduce(partial(call, "min"), distinct), reduce(partial(call, "max"), distinct))
+
+
+def _chord_of(each: Expr, parts: list[Chord | None]) -> Chord | None:
+    if each.op in ("neg", "add", "sub"):
+        last = parts[-1]
+        signed = Chord(-last.highest, -last.lowest) if last and each.op != "add" else last
+        first = None if each.op == "neg" else parts[0]
+        return (
+            Chord(first.lowest + signed.lowest, first.highest + signed.highest) if first and signed else first or signed
+        )
+    if each.op == "mul":
+        return _spanning(
+            *(end * other for part, other in zip(parts, each.args[::-1], strict=True) for end in part or ())
+        )
+    if each.op == "div" and parts[0]:
+        return parts[0].map(lambda end: end / each.args[1])
+    if each.op == "select" and (parts[1] or parts[2]):
+        one, other = (part or Chord(_ZERO, _ZERO) for part in parts[1:])
+        return Chord(*(select(each.args[0], a, b) for a, b in zip(one, other, strict=True)))
+    return None
+
+
+def chord(root: Expr, name: Any) -> Chord | None:
+    """What multiplies `name`, with all functions of it and all divisors taken as they stand.
+
+    For a sum of currents g(v) * (v - e), that is the sum of the conductances. None if nothing multiplies it.
+    """
+    found: dict[Expr, Chord | None] = {}
+    for each in walk([root]):
+        parts = [found[arg] for arg in each.args]
+        is_name = each.op == "symbol" and each.value == name
+        found[each] = Chord(_ONE, _ONE) if is_name else _chord_of(each, parts) if any(parts) else None
+    return found[root]
+
+
+def _near_zero(x: Expr, limit: float, elsewhere: Expr) -> Expr:
+    return select(call("abs", x) < 0.01, limit, elsewhere)
+
+
+#: From a function's argument and its value. Those that are left out, such as `floor`, have no slope.
+_TANGENTS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "exp": lambda x, y: y,
+    "expm1": lambda x, y: y + 1,
+    "exprel": lambda x, y: _near_zero(x, 0.5, y + (1 - y) / x),
+    "bernoulli": lambda x, y: _near_zero(x, -0.5, y * ((1 - y) / x - 1)),
+    "log": lambda x, y: 1 / x,
+    "log1p": lambda x, y: 1 / (1 + x),
+    "log2": lambda x, y: 1 / (x * 0.693147),
+    "log10": lambda x, y: 1 / (x * 2.302585),
+    "sinh": lambda x, y: call("cosh", x),
+    "cosh": lambda x, y: call("sinh", x),
+    "tanh": lambda x, y: 1 - y * y,
+    "sin": lambda x, y: call("cos", x),
+    "cos": lambda x, y: -call("sin", x),
+    "tan": lambda x, y: 1 + y * y,
+    "arcsin": lambda x, y: 1 / call("sqrt", 1 - x * x),
+    "arccos": lambda x, y: -1 / call("sqrt", 1 - x * x),
+    "arctan": lambda x, y: 1 / (1 + x * x),
+    "sqrt": lambda x, y: 0.5 / y,
+    "abs": lambda x, y: call("sign", x),
+}
+
+
+def _through(each: Expr, k: int, inner: Expr) -> Expr | None:
+    """The part of a node's slope that comes through its argument number k, whose own slope is `inner`."""
+    args, function = each.args, each.value if each.op == "call" else each.op
+    match function:
+        case "add" | "sub" | "neg":
+            return inner if function == "add" or (function == "sub" and k == 0) else -inner
+        case "mul":
+            return inner * args[1 - k]
+        case "div":
+            return (-inner * each if k else inner) / args[1]
+        case "select" if k:
+            return select(args[0], *(inner, _ZERO)[:: 1 if k == 1 else -1])
+        case "min" | "max" | "clip":
+            return select(each.equals(args[k]), inner, 0)
+        case "pow":
+            return inner * each * (call("log", args[0]) if k else args[1] / args[0])
+    return inner * _TANGENTS[function](args[0], each) if function in _TANGENTS else None
+
+
+def tangent(root: Expr, name: Any) -> Expr | None:
+    """The derivative, or None for zero. It is good to a percent beside a 0/0, which is enough to damp a step."""
+    found: dict[Expr, Expr | None] = {}
+    for each in walk([root]):
+        parts = (_through(each, k, inner) for k, arg in enumerate(each.args) if (inner := found[arg]) is not None)
+        terms = [_ONE] if each.op == "symbol" and each.value == name else [part for part in parts if part is not None]
+        found[each] = reduce(add, terms) if terms else None
+    return found[root]
