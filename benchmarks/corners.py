@@ -57,8 +57,8 @@ def _changes(sim: sn.Simulation, path: Path, device: str) -> Works:
     yield "reset", sim.reset
 
 
-def _uses(result: sn.Result, cells: Any, path: Path) -> Works:
-    some, cut = cells[: min(len(cells), 100)], 50 * ms
+def _uses(result: sn.Result, cells: Any, folder: Path) -> Works:
+    some, cut, path = cells[: min(len(cells), 100)], 50 * ms, folder / "saved.h5"
     yield "spikes and rates", lambda: (result.spikes(cells), result.rates(cells), result._repr_html_())
     yield "digest", result.digest
     yield "select and concatenate", lambda: sn.Result.concatenate(result.select(stop=cut), result.select(start=cut))
@@ -74,9 +74,9 @@ def _uses(result: sn.Result, cells: Any, path: Path) -> Works:
     yield "plot traces", lambda: _drawn(plot.traces, next(result.all_traces()))
     for draw in (plot.intervals, plot.spectrum, plot.realizations):
         yield f"plot {draw.__name__}", partial(_drawn, draw, result, cells)
-    yield "to_sonata", partial(result.to_sonata, path, 0)
+    yield "to_sonata", partial(result.to_sonata, folder / "spikes.h5", 0)
     exports = {"pandas": result.to_pandas, "xarray": result.to_xarray, "neo": result.to_neo}
-    for library, export in (exports | {"pynwb": partial(result.to_nwb, path)}).items():
+    for library, export in (exports | {"pynwb": partial(result.to_nwb, folder / "result.nwb")}).items():
         if find_spec(library):
             yield f"to {library}", export
 
@@ -88,8 +88,8 @@ def _times(make: Callable[[int], Job], factor: int, device: str, everything: boo
     times["run"], _ = timed(sim.run, job.duration, progress=False)
     if not everything:
         return times
-    with TemporaryDirectory() as folder:
-        cells, path = job.net["cells"], Path(folder) / "file.h5"
+    with TemporaryDirectory() as temporary:
+        cells, folder = job.net["cells"], Path(temporary)
         job.net.record(cells[: min(len(cells), 500)], "v", every=0.5 * ms)
         job.net.record(cells, "v", every=1 * ms, mean=True)
         job.net.record_counts(cells, 10 * ms)
@@ -98,8 +98,8 @@ def _times(make: Callable[[int], Job], factor: int, device: str, everything: boo
             job.net.record("edges", "w", every=50 * ms)
         sim = _simulation(job, device)
         times["run with every recording"], result = timed(sim.run, job.duration, progress=False)
-        times["run to a file"], _ = timed(sim.run, job.duration, to=path, progress=False)
-        for works in (_changes(sim, path, device), _uses(result, cells, path)):
+        times["run to a file"], _ = timed(sim.run, job.duration, to=folder / "streamed.h5", progress=False)
+        for works in (_changes(sim, folder / "checkpoint.h5", device), _uses(result, cells, folder)):
             times |= {name: timed(work)[0] for name, work in works}
     return times
 

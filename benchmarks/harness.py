@@ -1,6 +1,7 @@
 """What all cases share: the peers' environment, timing, and the rows of the report."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -56,11 +57,12 @@ class Peers:
         return [self.python, str(FOLDER / "peers" / f"{script}.py"), json.dumps({"folder": folder, **settings})]
 
     @contextmanager
-    def started(self, script: str, **settings: Any) -> Iterator["Peer"]:
+    def started(self, script: str, environment: dict[str, str] | None = None, **settings: Any) -> Iterator["Peer"]:
         """Built and waiting, so that its runs can alternate with ours."""
         with TemporaryDirectory() as folder:
             command = self.command(script, folder, **settings)
-            with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+            pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+            with subprocess.Popen(command, env=os.environ | (environment or {}), **pipes) as process:
                 peer = Peer(process)
                 peer.answer()
                 yield peer

@@ -22,7 +22,8 @@ import spikenet as sn
 from spikenet.networks import coba
 net = coba.build()
 net.record(net["cells"][:100], "v", every=1 * sn.units.ms)
-sn.Simulation(net, 8, seed=1, device="cpu").run(float(sys.argv[1]) * sn.units.second, to=sys.argv[2], progress=False)
+duration = float(sys.argv[1]) * sn.units.second
+sn.Simulation(net, 8, seed=1, device="cpu").run(duration, to=sys.argv[2], overwrite=True, progress=False)
 print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000)  # ru_maxrss is inherited
 """
 
@@ -89,7 +90,10 @@ def cpu_streaming(peers: Peers) -> Iterator[Row]:
         network.record(network["cells"][:100], "v", every=1 * ms)
         simulation = sn.Simulation(network, 8, seed=1, device="cpu")
         streamed, kept = alternating(
-            *(lambda to=to: simulation.run(10 * second, to=to, progress=False) for to in (path, None))
+            *(
+                lambda x=x: simulation.run(10 * second, progress=False, **x)
+                for x in ({"to": path, "overwrite": True}, {})
+            )
         )
         yield Row("Time, streaming over keeping in memory", streamed / kept, "x", 1.2, note=f"{streamed:.2f} s")
 

@@ -1,9 +1,11 @@
 """Gated cells: sheets of Noble's 1962 cell under Euler at dt = 0.01 ms, and COBAHH."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
 import spikenet as sn
+from spikenet.backends.opencl.devices import candidates
 from spikenet.networks import cobahh
 from spikenet.units import ms, mV, nS, second
 
@@ -29,12 +31,21 @@ def gated_row(side: int, device: str, ohmic: float, steps: int) -> Row:
     return Row(f"Noble sheet {side}^2, four-state junctions, over the ohmic time", seconds / ohmic, "x", 2, note=note)
 
 
+def our_cpu() -> dict[str, Any]:
+    """What a peer needs to use the same OpenCL device. The system's loader cannot find the `cpu` extra."""
+    device = candidates("cpu")[0].handle
+    listed = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if "Intel" in device.platform.name else []
+    runtime = next((each for each in listed if each.endswith("libintelocl.so")), None)
+    environment = {"OCL_ICD_VENDORS": runtime} if runtime else {}
+    return {"environment": environment, "platform": device.platform.name, "device": device.name}
+
+
 @case
 def cpu_sheet(peers: Peers) -> Iterator[Row]:
     settings = {"side": 256, "seconds": 0.01, "precision": "float32"}
     with (
         peers.started("brian", network="noble_sheet", threads=2, **settings) as brian,
-        peers.started("myokit_sheet", **settings) as myokit,
+        peers.started("myokit_sheet", **our_cpu(), **settings) as myokit,
     ):
         seconds, _, rival = race(sheet(256, "cpu"), 10 * ms, brian, myokit)
         note = f"Brian2 {brian.best * 1e3:.0f}, Myokit {myokit.best * 1e3:.0f}"

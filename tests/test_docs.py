@@ -8,13 +8,23 @@ import spikenet as sn
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+# The code blocks of released manuals, which must go on running. They are never edited.
+RELEASED = sorted((ROOT / "tests").glob("manual-*/*.md"))
 
 
 def code_of(page):
     return "".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda page: page.name)
+def is_run_already(released):
+    """A page's blocks build on each other, so they count only if a page of today begins with them all."""
+    return any(code_of(page).startswith(code_of(released)) for page in PAGES)
+
+
+RUNNABLE = [page for page in PAGES if code_of(page)] + [page for page in RELEASED if not is_run_already(page)]
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_code_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
@@ -25,6 +35,10 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
             raise
         pytest.skip(str(error))
     assert "sn" in names
+
+
+def test_the_released_manual_is_kept():
+    assert len([page for page in RELEASED if page.parent.name == "manual-0.1.0" and code_of(page)]) == 8
 
 
 @pytest.mark.parametrize("notebook", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)

@@ -54,13 +54,20 @@ def cuba() -> Built:
 
 
 def cobahh() -> Built:
+    """Plain quotients vectorize, unlike exprel. Rates that are constant over dt are not expanded into powers."""
     equations = """
         dv/dt = (10*(-60*mV - v) - g_e*v + g_i*(-80*mV - v) + 20000*m*m*m*h*(50*mV - v)
                  + 6000*n*n*n*n*(-90*mV - v)) / (200*ms) : volt
         u = v/mV + 63 : 1
-        dm/dt = (1.28/exprel((13 - u)/4)*(1 - m) - 1.4/exprel((u - 40)/5)*m) / ms : 1
-        dh/dt = (0.128*exp((17 - u)/18)*(1 - h) - 4/(1 + exp((40 - u)/5))*h) / ms : 1
-        dn/dt = (0.16/exprel((15 - u)/5)*(1 - n) - 0.5*exp((10 - u)/40)*n) / ms : 1
+        alpha_m = 0.32*(13 - u)/(exp((13 - u)/4) - 1) : 1 (constant over dt)
+        beta_m = 0.28*(u - 40)/(exp((u - 40)/5) - 1) : 1 (constant over dt)
+        alpha_h = 0.128*exp((17 - u)/18) : 1 (constant over dt)
+        beta_h = 4/(1 + exp((40 - u)/5)) : 1 (constant over dt)
+        alpha_n = 0.032*(15 - u)/(exp((15 - u)/5) - 1) : 1 (constant over dt)
+        beta_n = 0.5*exp((10 - u)/40) : 1 (constant over dt)
+        dm/dt = (alpha_m*(1 - m) - beta_m*m) / ms : 1
+        dh/dt = (alpha_h*(1 - h) - beta_h*h) / ms : 1
+        dn/dt = (alpha_n*(1 - n) - beta_n*n) / ms : 1
         dg_e/dt = -g_e / (5*ms) : 1
         dg_i/dt = -g_i / (10*ms) : 1"""
     cells = b2.NeuronGroup(SIZE, equations, threshold="v > -20*mV", refractory=3 * ms, method="exponential_euler")
@@ -138,7 +145,8 @@ def brunel(is_plastic: bool = False) -> Built:
         each.connect(p=0.1)
     if is_plastic:
         synapses[-1].w = 0.1
-    return with_spikes(cells, b2.PoissonInput(cells, "v", 1000, 20 * b2.Hz, 0.1 * mV), *synapses)
+    cells.run_regularly("v += 0.1*mV*poisson(2)", when="synapses")  # 20 kHz; PoissonInput's binomials take longer.
+    return with_spikes(cells, *synapses)
 
 
 def brunel_stdp() -> Built:
@@ -150,7 +158,10 @@ def main() -> None:
     b2.set_device("cpp_standalone", build_on_run=False)
     b2.prefs.core.default_float_dtype = np.dtype(SETTINGS["precision"]).type
     flags = "-w -O3 -ffast-math -march=native -mprefer-vector-width=512 -std=c++11"
+    if SETTINGS["precision"] == "float32":  # Or each literal would widen its expression to float64.
+        flags += " -fsingle-precision-constant"
     b2.prefs.codegen.cpp.extra_compile_args_gcc = flags.split()
+    b2.prefs.codegen.cpp.extra_link_args = ["-ffast-math"]  # It flushes subnormal numbers, as spikenet does.
     b2.prefs.devices.cpp_standalone.openmp_threads = SETTINGS.get("threads", 0)
     b2.seed(1)
     network, check = globals()[SETTINGS["network"]]()

@@ -36,6 +36,7 @@ for target, row in enumerate(SETTINGS["PROBABILITIES"]):
         count = round(SCALE * log1p(-probability) / log1p(-1 / SETTINGS["SIZES"][source] / SETTINGS["SIZES"][target]))
         mean, delay = (-4 * WEIGHT, 0.75) if source % 2 else (WEIGHT * (2 if (source, target) == (2, 0) else 1), 1.5)
         synapse = {
+            "synapse_model": "static_synapse_hpc",  # Its synapses are half the size.
             "weight": nest.math.redraw(
                 nest.random.normal(mean, abs(mean) / 10), *((-inf, 0.0) if source % 2 else (0.0, inf))
             ),
