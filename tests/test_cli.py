@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import spikenet as sn
 from spikenet.cli import main
 
 FILE = """
@@ -82,4 +83,12 @@ def test_an_interrupted_run_leaves_the_earlier_result(spikenet, tmp_path, monkey
     assert spikenet(*words)[0] == 0 and not (tmp_path / "out.h5.unfinished").exists()
     earlier = (tmp_path / "out.h5").read_bytes()
     monkeypatch.setattr("spikenet.running.attendance.Attendance.reached", lambda self, _: self._on_signal(2, None))
-    assert spikenet(*words, "--seed", "1")[0] == 130 and (tmp_path / "out.h5").read_bytes() == earlier
+    assert spikenet(*words, "--seed", "1", "--overwrite")[0] == 130 and (tmp_path / "out.h5").read_bytes() == earlier
+
+
+def test_a_sweep_runs_whole_and_stretches_off_the_grid_end_on_time(spikenet, tmp_path):
+    (tmp_path / "mine.py").write_text(FILE.replace("rate=100 * Hz", "rate=sn.PerRealization([1, 2, 3] * Hz)"))
+    words = "run mine.py --device reference --duration 1ms --out a.h5 --checkpoint-every 0.25ms --resume"
+    assert "in 3 realizations" in spikenet(*words.split())[1]
+    assert "finished already" in spikenet(*words.split())[1]
+    assert sn.Result.load("a.h5").stop == 1

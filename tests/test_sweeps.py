@@ -148,3 +148,49 @@ def test_arithmetic_works_on_the_values():
         g + 1 * mV
     with pytest.raises(sn.InputError, match="differ in length"):
         g * sn.PerRealization([1, 2])
+
+
+def test_a_sweep_with_no_count_runs_whole(simulate):
+    assert simulate(swept()).run(2 * ms).digest() == simulate(swept(), 4).run(2 * ms).digest()
+
+
+def with_one_sweep(place):
+    """Three values in that place, and none anywhere else."""
+
+    def value(name, plain):
+        return sn.PerRealization([1, 2, 3] * plain.units) if name == place else plain
+
+    net, every_pair = sn.Network(), sn.AllToAll()
+    model = sn.models.LIFExp(tau_m=value("model", 9 * ms)).extended("i_gap : pA \n extra : pA \n q : 1")
+    series = sn.Sampled(np.zeros((3, 5, 1) if place == "samples" else 5) * pA, every=1 * ms)
+    cells = net.population("cells", 2, model, v=value("start", 1 * mV), i_ext=series)
+    net.connect(cells, cells, "i_e", every_pair, weight=value("weight", 1 * pA), delay=value("delay", 1 * ms))
+    rule = sn.synapses.STDP(a_plus=value("stdp", 1 * pA), a_minus=1 * pA, w_max=9 * pA)
+    net.connect(cells, cells, "i_i", every_pair, weight=value("w", 1 * pA), synapse=rule)
+    net.sum(cells, "q", cells, "extra", every_pair, weight=value("sum", 1 * pA))
+    net.couple(cells, sn.Edges([0], [1]), sn.junctions.Ohmic(value("junction", 1 * nS)))
+    net.poisson_source("noise", 1, value("rate", 1 * Hz))
+    net.pulses(cells, "e_l", amplitude=1 * mV, start=value("pulse", 1 * ms), width=1 * ms)
+    return net
+
+
+@pytest.mark.parametrize(
+    "place", ["model", "start", "samples", "weight", "delay", "stdp", "w", "sum", "junction", "rate", "pulse", None]
+)
+def test_a_sweep_is_counted_wherever_it_stands(reference, place):
+    assert len(reference(with_one_sweep(place)).realizations) == (3 if place else 1)
+
+
+def test_sweeps_of_unequal_length_need_a_count(reference):
+    net = with_one_sweep("start")
+    net.poisson_source("other", 1, sn.Grid(rate=[1, 2] * Hz)["rate"])
+    with pytest.raises(sn.InputError, match="'v' of 'cells' has values for 3, and 'rate' of 'other' has values for 2"):
+        reference(net)
+    assert len(reference(net, 2).realizations) == 2
+
+
+def test_verify_runs_a_whole_sweep(device):
+    net = sn.Network()
+    net.population("cells", 1, sn.Neuron("dx/dt = x*x/ms : 1"), x=sn.PerRealization([0, 0, 1e30]))
+    with pytest.raises(sn.NumericalError, match="realization 2"):
+        sn.verify(net, 1 * ms, device=device.handle)

@@ -1,76 +1,146 @@
 """A run that writes to a file and can be killed at any moment.
 
-Until it ends, a folder beside the file holds each finished stretch, and a checkpoint that is written after it.
+Until it ends, a folder beside the file holds its lock, each finished stretch, and a checkpoint written after that.
 """
 
-import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
-from ..errors import InputError
-from ..files.destination import writable
-from ..files.packing import pack_network
+from ..errors import FileError, InputError
+from ..files.destination import DiskFull, publish, require_disk, writable, write_errors
+from ..files.network_schema import fingerprint
 from ..files.result_file import save_results
 from ..network.network import Network
 from ..quantities import MILLISECOND
+from ..results.catalog import Catalog, realizations_to_run
+from ..results.collector import known_bytes
 from ..results.result import Result
 from ..running.simulation import Simulation
 
 
+def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any]) -> str | None:
+    """The first option in which this command differs from the one that made the catalog."""
+    agreements = {
+        "network, --set or --plot": catalog.network_fingerprint == fingerprint(network),
+        "--seed": catalog.seed == settings["seed"],
+        "--precision": catalog.precision == settings["precision"],
+        "--realizations": np.array_equal(catalog.realizations, realizations_to_run(network, settings["realizations"])),
+    }
+    return next((name for name, agrees in agreements.items() if not agrees), None)
+
+
 class Batch:
-    def __init__(self, out: str, resume: bool) -> None:
-        self._path = writable(out, True)
+    def __init__(self, out: str, resume: bool, overwrite: bool) -> None:
+        self._path = writable(out, overwrite or resume, "--overwrite")
+        self._resume, self._overwrite = resume, overwrite
         self._folder = self._path.with_name(self._path.name + ".unfinished")
-        self._checkpoint = self._folder / "checkpoint.h5"
-        if self._checkpoint.exists() and not resume:
-            raise InputError(f"{self._folder} holds an unfinished run; go on with --resume, or delete that folder")
+        self._checkpoint, self._joined = self._folder / "checkpoint.h5", self._folder / "joined.h5"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The operating system holds the lock, so it ends with the process, however that ends."""
+        lock = FileLock(self._folder / "lock")
+        with write_errors(self._path):
+            self._folder.mkdir(exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise FileError(f"another job is writing {self._path}; wait for it, or give another --out") from None
+        try:
+            if self._checkpoint.exists() and not self._resume:
+                raise InputError(f"{self._folder} holds an unfinished run; go on with --resume, or delete that folder")
+            yield
+        finally:
+            with suppress(OSError):  # While it is held, or it could be the next job's.
+                Path(lock.lock_file).unlink()
+            lock.release()
+            with suppress(OSError):  # Unless it holds something.
+                self._folder.rmdir()
+
+    def finished(self, network: Network, settings: Mapping[str, Any], duration: Any) -> Result | None:
+        """With --resume, the result that this very job has already written. Any other file needs --overwrite."""
+        if self._resume and self._path.exists():
+            with suppress(FileError):
+                result = Result.load(self._path)
+                is_as_long = result.steps == range(network.clock.step_at(duration, "--duration"))
+                difference = _difference(result.catalog, network, settings) if is_as_long else "--duration"
+                if not difference:
+                    if not self._checkpoint.exists():  # It was killed while it cleared up.
+                        self._clear(but=[])
+                    return result
+                result.close()
+                if not self._overwrite:
+                    advice = "choose another name, or replace it with --overwrite"
+                    raise InputError(f"{self._path} already exists, from a run with another {difference}; {advice}")
+        writable(self._path, self._overwrite, "--overwrite")  # Again, since a job may have ended before the lock.
+        return None
 
     def simulation(self, network: Network, settings: Mapping[str, Any]) -> Simulation:
         if not self._checkpoint.exists():
             return Simulation(network, **settings)
         resumed = Simulation.load(self._checkpoint, device=settings["device"], schedule=settings["schedule"])
-        old, new = pack_network(resumed.network), pack_network(network)
-        agreements = {
-            "network, --set or --plot": old.document == new.document
-            and all(map(np.array_equal, old.arrays, new.arrays)),
-            "--seed": resumed.seed == settings["seed"],
-            "--precision": resumed.precision == settings["precision"],
-            "--realizations": len(resumed.realizations) == settings["realizations"],
-        }
-        for name, agrees in agreements.items():
-            if not agrees:
-                raise InputError(f"the run in {self._folder} was started with another {name}")
+        if difference := _difference(resumed._idle.catalog, network, settings):
+            raise InputError(f"the run in {self._folder} was started with another {difference}")
         return resumed
 
     def run(self, simulation: Simulation, duration: Any, every: Any) -> Result:
-        clock = simulation.network.clock
-        end, now = clock.step_at(duration, "--duration"), clock.step_at(simulation.t, "the time")
-        if not end:
+        clock, now = simulation.network.clock, simulation._idle.step
+        if not (end := clock.step_at(duration, "--duration")):
             raise InputError("--duration is less than half a step")
         if now > end:
             raise InputError(f"the run in {self._folder} is at {simulation.t:~}, which is past --duration")
         length = end if every is None else max(clock.step_at(every, "--checkpoint-every"), 1)
-        self._folder.mkdir(exist_ok=True)
-        for first in range(now, end, length):
-            simulation.run(
-                MILLISECOND.attach(clock.time(min(length, end - first))), to=self._stretch(first), overwrite=True
-            )
-            if first + length < end:
-                simulation.save(self._checkpoint)
-        paths, step = [], 0
-        while step < end:
-            paths.append(self._stretch(step))
-            step = Result.load(paths[-1]).steps.stop
-        if len(paths) == 1 and not now:
-            paths[0].replace(self._path)
-        else:
-            save_results(map(Result.load, paths), end, self._path, True)
-        self._checkpoint.unlink(missing_ok=True)  # First, so that no checkpoint outlives its stretches.
-        shutil.rmtree(self._folder)
+        stretches, catalog = self._stretches_until(now), simulation._idle.catalog
+        self._clear(but=stretches)
+        to_join = known_bytes(catalog, range(now, end)) if now or length < end else 0
+        require_disk(self._path, known_bytes(catalog, range(end)), beside=to_join)
+        try:
+            for first in range(now, end, length):
+                stretches.append(self._stretch(first))
+                simulation.run(MILLISECOND.attach(clock.time(min(length, end - first))), to=stretches[-1]).close()
+                if first + length < end:
+                    simulation.save(self._checkpoint)
+            if len(stretches) > 1 or now:  # A stretch must outlive the checkpoint that counts on it.
+                require_disk(self._path, sum(each.stat().st_size for each in stretches))
+                save_results(map(Result.load, stretches), end, self._joined, overwrite=False)
+        except DiskFull as error:
+            raise error.followed_by(self._after_full_disk(simulation)) from None
+        with write_errors(self._path):
+            publish(self._joined if self._joined.exists() else stretches[0], self._path, self._overwrite)
+        self._checkpoint.unlink(missing_ok=True)
+        self._clear(but=[])
         return Result.load(self._path)
+
+    def _after_full_disk(self, simulation: Simulation) -> str:
+        """A checkpoint may still fit. If not, the job repeats what came after the last one, with the same bits."""
+        runner = simulation._idle
+        if not runner.step:
+            return "Make room, and run the same command with --resume."
+        if runner.furthest == runner.step:
+            with suppress(FileError):
+                simulation.save(self._checkpoint)
+        return f"{self._folder} holds all up to {simulation.t:~}. Make room, and go on with --resume."
 
     def _stretch(self, first: int) -> Path:
         return self._folder / f"from-step-{first}.h5"
+
+    def _stretches_until(self, end: int) -> list[Path]:
+        paths, step = [], 0
+        while step < end:
+            paths.append(self._stretch(step))
+            with Result.load(paths[-1]) as stretch:
+                if not stretch.steps.start == step < stretch.steps.stop <= end:
+                    raise FileError(f"{paths[-1]} does not fit {self._checkpoint}; delete that folder to start over")
+                step = stretch.steps.stop
+        return paths
+
+    def _clear(self, but: list[Path]) -> None:
+        """Of the files that a job writes, all but the checkpoint."""
+        patterns = ("from-step-*.h5", self._joined.name, "*.partial")
+        for path in {path for each in patterns for path in self._folder.glob(each)} - set(but):
+            path.unlink()

@@ -1,12 +1,15 @@
 """What each command does. Each returns its exit status."""
 
 from argparse import Namespace
+from contextlib import nullcontext
+from itertools import combinations
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from ..algebra.expr import Array
 from ..errors import InputError
+from ..files.destination import drafted, named_path, writable, write_errors
 from ..memory import size_text
 from ..network.network import Network
 from ..network.probes import CountProbe, SpikeProbe
@@ -15,7 +18,7 @@ from ..results.result import Result
 from ..running import verify as verifying
 from ..running.choice import HOW_TO_GET_A_DEVICE
 from ..running.simulation import Simulation
-from .loading import load_network, typed_value
+from .loading import built_in_names, load_network, typed_value
 
 
 def _time(written: str, option: str) -> Any:
@@ -32,7 +35,7 @@ def _batch(options: Namespace) -> Any:
         return None
     from .batch import Batch
 
-    return Batch(options.out, options.resume)
+    return Batch(options.out, options.resume, options.overwrite)
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
@@ -41,13 +44,22 @@ def _settings(options: Namespace) -> dict[str, Any]:
 
 def run(options: Namespace) -> int:
     duration, began = _time(options.duration, "--duration"), perf_counter()
-    figure = _figure_for(Path(options.plot)) if options.plot else None
+    _require_distinct_files(options)
+    figure = _figure_for(Path(options.plot).expanduser()) if options.plot else None
     batch, every = _batch(options), options.checkpoint_every and _time(options.checkpoint_every, "--checkpoint-every")
-    network = load_network(options.network, options.set)
-    rate_sources = _record_rates(network, wants_raster=figure is not None)
-    simulation = batch.simulation(network, _settings(options)) if batch else Simulation(network, **_settings(options))
-    prepared = perf_counter() - began
-    result = batch.run(simulation, duration, every) if batch else simulation.run(duration)
+    with batch.locked() if batch else nullcontext():
+        network, settings = load_network(options.network, options.set), _settings(options)
+        rate_sources = _record_rates(network, wants_raster=figure is not None)
+        if result := batch and batch.finished(network, settings, duration):
+            print(f"result  {options.out} is finished already")
+            if figure is not None and (options.overwrite or not named_path(options.plot).exists()):
+                _plot(result, figure, options)
+            return 0
+        if figure is not None:
+            writable(options.plot, options.overwrite, "--overwrite")
+        simulation = batch.simulation(network, settings) if batch else Simulation(network, **settings)
+        prepared = perf_counter() - began
+        result = batch.run(simulation, duration, every) if batch else simulation.run(duration)
     exactness = "bit-exact" if result.bit_exact else "NOT bit-exact"
     print(f"device  {simulation.device}, {simulation.schedule}, {simulation.precision}, {exactness}")
     for name, probe in rate_sources.items():
@@ -57,10 +69,25 @@ def run(options: Namespace) -> int:
     if batch:
         print(f"result  {options.out}")
     if figure is not None:
-        result.plot_raster(ax=figure.subplots())
-        figure.savefig(options.plot, dpi=150)
-        print(f"raster  {options.plot}")
+        _plot(result, figure, options)
     return 0
+
+
+def _require_distinct_files(options: Namespace) -> None:
+    """Not even --overwrite lets one of them take the place of another."""
+    source = None if options.network.lower() in built_in_names() else options.network
+    given = {"the network's source": source, "--out": options.out, "--plot": options.plot}
+    paths = [(name, named_path(each).resolve()) for name, each in given.items() if each]
+    for (one, path), (other, same) in combinations(paths, 2):
+        if path == same or (path.exists() and same.exists() and path.samefile(same)):
+            raise InputError(f"{other} and {one} are the same file, {path}")
+
+
+def _plot(result: Result, figure: Any, options: Namespace) -> None:
+    result.plot_raster(ax=figure.subplots())
+    with drafted(options.plot, options.overwrite) as temporary, write_errors(options.plot):
+        figure.savefig(temporary, dpi=150)
+    print(f"raster  {options.plot}")
 
 
 def _figure_for(path: Path) -> Any:

@@ -14,15 +14,16 @@ import numpy as np
 
 from ..errors import FileError, SpikenetError
 from ..version import __version__
-from .destination import Overwrite, checked_overwrite, named_path, publish, temporary_for, writable
+from .destination import DiskFull, Overwrite, checked_overwrite, named_path, publish, temporary_for, writable
 from .destination import write_errors as write_errors
 from .packing import Packed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _OPENERS = {"spikenet result": "Result.load", "spikenet checkpoint": "Simulation.load"}
 # HDF5 has no checksum on text of variable length, and one flipped bit there can hang it. So the root's attributes are
 # read from this copy, whose length is fixed.
 _CHECKED_COPY = "attributes"
+_CACHE_BYTES = 2**20  # for each dataset
 
 
 def root_attributes(file: Any) -> dict[str, Any]:
@@ -51,6 +52,8 @@ class _Patient:
     def __init__(self, stream: Any) -> None:
         self._stream = stream
         self.error: OSError | None = None
+        #: The size that HDF5 last asked for. What lies beyond it is reserved, and is given back at the end.
+        self.size = 0
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -65,11 +68,19 @@ class _Patient:
         return len(data)
 
     def truncate(self, size: int) -> int:
-        try:
-            self._stream.truncate(size)
-        except OSError as error:
-            self.error = self.error or error
+        self.size = size
         return size
+
+    def reserve(self, more: int) -> None:
+        """Writes zeros, since a file that is merely made longer takes no room."""
+        missing = self.size + more - self._stream.seek(0, os.SEEK_END)
+        while missing > 0:
+            missing -= self._stream.write(bytes(min(missing, 2**18)))
+
+    def finish(self) -> None:
+        self._stream.truncate(self.size)
+        os.fsync(self._stream.fileno())
+        self._stream.close()
 
 
 class Draft:
@@ -82,7 +93,7 @@ class Draft:
         self._temporary = temporary_for(self.path)
         with write_errors(self.path):
             self._stream = _Patient(self._temporary.open("x+b", buffering=0))
-            self.file = h5py.File(self._stream, "w", libver=("v110", "v110"))
+            self.file = h5py.File(self._stream, "w", libver=("v110", "v110"), rdcc_nbytes=_CACHE_BYTES)
             if kind:
                 self.file.attrs.update(format=f"spikenet {kind}", format_version=FORMAT_VERSION, version=__version__)
 
@@ -91,6 +102,16 @@ class Draft:
             with write_errors(self.path):
                 raise self._stream.error
 
+    def reserve(self, size: int) -> None:
+        """Takes room on the disk ahead of HDF5, which could not recover from running out of it."""
+        with write_errors(self.path):
+            self.file.flush()
+        self.check()
+        try:
+            self._stream.reserve(size)
+        except OSError as error:
+            raise DiskFull(f"cannot write {self.path}: {error.strerror}") from error
+
     def commit(self) -> None:
         self.check()
         with write_errors(self.path):
@@ -98,8 +119,7 @@ class Draft:
                 self.file.attrs[_CHECKED_COPY] = np.bytes_(json.dumps(_plain(self.file.attrs)))
             self.file.close()
             self.check()
-            os.fsync(self._stream.fileno())
-            self._stream.close()
+            self._stream.finish()
             publish(self._temporary, self.path, self._overwrite)
 
     def __enter__(self) -> "Draft":
@@ -153,7 +173,7 @@ def reading(given: Any, kind: str) -> Iterator[Any]:
             raise FileError(f"there is no file {path}")
         if not h5py.is_hdf5(path):
             raise FileError(f"{path} is not a spikenet {kind}: it is not an HDF5 file")
-        file = h5py.File(path, "r")
+        file = h5py.File(path, "r", rdcc_nbytes=_CACHE_BYTES)
         try:
             _require_kind(file, path, kind)
             yield file

@@ -1,6 +1,9 @@
 """Where a file may be written, and how it gets there: whole or not at all, and never over another unasked."""
 
+import errno
 import os
+import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,10 +11,24 @@ from secrets import token_hex
 from typing import Any
 
 from ..errors import FileError, InputError, SpikenetError
+from ..memory import size_text
 from ..quantities import shown
 
 #: Says whether the file at a path may be replaced, or says it outright.
 Overwrite = bool | Callable[[Path], bool]
+
+
+class DiskFull(FileError):
+    """There is no room for more, and all that was written so far is sound."""
+
+    _reason: str | None = None
+
+    def followed_by(self, outcome: str) -> "DiskFull":
+        """The same reason, with what became of the run in place of what was said of that before."""
+        reason = self._reason or str(self)
+        made = DiskFull(f"{reason}. {outcome}")
+        made._reason = reason
+        return made
 
 
 def named_path(given: Any) -> Path:
@@ -43,6 +60,19 @@ def writable(given: Any, overwrite: Overwrite, option: str = "overwrite=True") -
     if not os.access(path.parent, os.W_OK):
         raise FileError(f"cannot write {path}: there is no permission to write in {path.parent}")
     return path
+
+
+def require_disk(path: Path, size: float, beside: float = 0) -> None:
+    """For a file of at least `size` bytes, and for other files `beside` it."""
+    disk, needs = shutil.disk_usage(path.parent), f"cannot write {path}: it needs at least"
+    if disk.total and size + beside > disk.free:  # Some network file systems give no sizes.
+        raise DiskFull(f"{needs} {size_text(size + beside)} of disk, but {size_text(disk.free)} is free")
+    if sys.platform != "win32":
+        import resource
+
+        if 0 <= (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) < size:
+            reason = os.strerror(errno.EFBIG)
+            raise DiskFull(f"{needs} {size_text(size)}, but files are limited to {size_text(limit)} ({reason})")
 
 
 @contextmanager
@@ -93,7 +123,7 @@ def publish(finished: Path, path: Path, overwrite: Overwrite) -> None:
 def drafted(given: Any, overwrite: bool) -> Iterator[Path]:
     """For a library that writes by name: a temporary name with the same suffix, which is published at the end."""
     path = writable(given, overwrite)
-    temporary = _beside(path, f".partial{path.suffix}")
+    temporary = _beside(path, f".partial{named_path(given).suffix}")
     try:
         yield temporary
         with write_errors(path):

@@ -1,36 +1,58 @@
-"""Writes recordings to a file piece by piece, and opens them without reading them."""
+"""Writes recordings to a file piece by piece, with a checksum on each of HDF5's chunks."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
+from math import prod
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from ..algebra.expr import Array, Type
 from ..backends.engine import Events
-from ..results.bins import Bins
 from ..results.catalog import Catalog
 from ..results.collector import Collector, Piece
-from ..results.joining import joined_provenance
+from ..results.joining import joined_catalog, joined_provenance, require_adjacent
 from ..results.result import Result
-from ..results.spike_store import SpikeStore
-from .container import Draft, read_packed, reading, write_errors, write_packed
-from .packing import pack, unpack
+from .catalog_schema import catalog_attributes, packed_catalog
+from .container import Draft, write_packed
+from .destination import require_disk, write_errors
 
 _BLOCK = np.dtype([(name, "<i8") for name in ("first_step", "end_step", "first_row", "rows")])
 _SLAB_BYTES = 2**25
+_CHUNK_BYTES = 2**16
+# A piece usually ends within chunks, which the next piece writes again. They add up to no more than this.
+_REWRITTEN_BYTES = 2**20
+_INDEX_BYTES = 32  # for each chunk: its address, size and checksum
+_SPARE_BYTES = 2**16  # for the lists' last chunks, HDF5's headers, and the attributes
+# When a run is told to stop, the next piece is under way. So there should be room for two: a few tenths of a second of
+# work, or while pieces still grow eightfold, 8 + 64 times the last.
+_SECONDS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 0.4, 3, 72
+
+
+def _even_part(length: int, most: int) -> int:
+    """The size of equal parts of at most `most`, which leave the least unused."""
+    return -(-length // -(-length // max(most, 1)))
+
+
+def _chunk_shape(shape: tuple[int, ...], itemsize: int, rewritten: int) -> tuple[int, int, int]:
+    """As few rows as can be, since realizations are read one by one."""
+    rows, length, columns = shape
+    samples = _even_part(length, min(rewritten // rows, _CHUNK_BYTES) // (columns * itemsize))
+    return _even_part(rows, _CHUNK_BYTES // (samples * columns * itemsize)), samples, _even_part(columns, _CHUNK_BYTES)
 
 
 class FileCollector(Collector):
     def __init__(self, draft: Draft, catalog: Catalog, steps: range, opening: Array) -> None:
         self._draft, self._file = draft, draft.file
+        self._spare, self._last_time = _SPARE_BYTES + 20 * len(catalog.realizations), perf_counter()
         with write_errors(draft.path):
-            write_packed(self._file.create_group("catalog"), pack(catalog))
-            self._file.attrs.update(seed=str(catalog.seed), dt_ms=catalog.clock.dt, precision=catalog.precision)
-            self._file["realizations"] = catalog.realizations
+            write_packed(self._file.create_group("catalog"), packed_catalog(catalog))
+            self._file.create_dataset("realizations", data=catalog.realizations, fletcher32=True)
             self._lists = [
-                self._file.create_dataset(f"spikes/{name}", (0,), type, maxshape=(None,), chunks=(length,))
+                self._file.create_dataset(
+                    f"spikes/{name}", (0,), type, maxshape=(None,), chunks=(length,), fletcher32=True
+                )
                 for name, type, length in (("codes", "<u4", 2**12), ("bounds", "<i8", 2**8), ("blocks", _BLOCK, 2**5))
             ]
             self._file["spikes"].attrs["neurons"] = max(catalog.first_ids[-1], 1)
@@ -39,20 +61,29 @@ class FileCollector(Collector):
         self.began = self.reached.copy()
 
     def _require_room(self, size: int) -> None:
-        """A full disk shows itself in the writing."""
+        require_disk(self._draft.path, size)
 
     def _allocate(self, kind: str, number: int, shape: tuple[int, ...], type: Type) -> Any:
-        dataset = self._file.create_dataset(f"{kind}/{number}", shape, type)
+        layout: dict[str, Any] = {"maxshape": (None,) * 3}  # An empty one too is cut short if the run stops.
+        if prod(shape):
+            share = _REWRITTEN_BYTES // (len(self.catalog.traces) + len(self.catalog.counts))
+            chunks = _chunk_shape(shape, type.itemsize, share)
+            layout = {"chunks": chunks, "fletcher32": True}
+            self._spare += _INDEX_BYTES * prod(-(-whole // part) for whole, part in zip(shape, chunks, strict=True))
+        dataset = self._file.create_dataset(f"{kind}/{number}", shape, type, **layout)
         if kind == "traces":
             dataset.attrs["unit"] = str(self.catalog.expressions[number][1].dimension)
         return dataset
 
-    def begin_late(self, rows: slice, step: int) -> None:
-        """What these recorded before that step, opening spikes included, went elsewhere."""
-        self.began[rows] = self.reached[rows] = step
-        for bins in self.counts:
-            if bins.values.size:
-                bins.values[rows, :1] = 0
+    def begin_late(self, began: Array) -> None:
+        """What each row recorded before its step, opening spikes included, went elsewhere."""
+        self.began[:] = self.reached[:] = began
+        late = np.flatnonzero(began > self.steps.start)
+        for bins, earlier in zip(self.counts, self._earlier, strict=True):
+            if earlier.span and len(late):
+                opened = bins.values[:, :1]
+                opened[late] = 0
+                bins.values[:, :1] = opened
 
     def keep_events(self, events: Events) -> None:
         block = np.array([(events.first_step, events.end_step, events.first_row, len(events.bounds) - 1)], _BLOCK)
@@ -61,20 +92,49 @@ class FileCollector(Collector):
             dataset.resize((length + len(more),))
             dataset[length:] = more
 
+    def reserve(self, size: float = 0) -> None:
+        """Room for so many bytes, and for finishing the file. Without it, `DiskFull` leaves the file as it was."""
+        self._draft.reserve(int(1.01 * size) + self._spare)
+
+    def reserve_for(self, piece: Piece) -> None:
+        chunk = piece.chunk
+        size = sum(each.codes.nbytes + each.bounds.nbytes + _BLOCK.itemsize for each in chunk.events)
+        datasets = [*self.traces, *(bins.values for bins in self.counts)]
+        for dataset, part in zip(datasets, [*chunk.traces, *chunk.counts], strict=True):
+            if part.size:  # Wherever it starts, it touches no more than this of whole chunks.
+                sides = zip(part.shape, dataset.chunks, dataset.shape, strict=True)
+                touched = (min((own - 2) // side + 2, -(-whole // side)) * side for own, side, whole in sides)
+                size += dataset.dtype.itemsize * prod(touched)
+        self.reserve(size)
+
+    def reserve_ahead(self, last: Piece) -> None:
+        """For what is likely to come before the run can be stopped, so that the file ends where the simulation does."""
+        chunk, seconds = last.chunk, perf_counter() - self._last_time
+        size = sum(each.codes.nbytes for each in chunk.events) + sum(each.nbytes for each in chunk.traces)
+        size += sum(8 * each[:, 1:].size for each in chunk.counts)
+        to_come = (self.steps.stop - self.reached).sum(dtype=float) / (len(last.rows) * len(chunk.steps))
+        self._last_time += seconds
+        self.reserve(size * min(max(_SECONDS_AHEAD / seconds, _FEWEST_AHEAD), _MOST_AHEAD, to_come))
+
     def add(self, piece: Piece) -> None:
         with write_errors(self._draft.path):
             super().add(piece)
         self._draft.check()
 
     def commit(self, device: str, bit_exact: bool, wall_seconds: float) -> None:
+        end = int(self.reached.max())
         with write_errors(self._draft.path):
-            self._file["began"], self._file["reached"] = self.began, self.reached
-            self._file.attrs.update(
-                first_step=self.steps.start, end_step=self.steps.stop, device=device, bit_exact=bit_exact
-            )
-            self._file.attrs["wall_seconds"] = wall_seconds
-            for number, bins in enumerate(self.counts):
-                self._file[f"counts/{number}"].attrs["first_bin"] = bins.first
+            if end < self.steps.stop:
+                datasets = [*self.traces, *(bins.values for bins in self.counts)]
+                for dataset, length in zip(datasets, chain(*self._lengths(end)), strict=True):
+                    if length < dataset.shape[1]:
+                        dataset.resize(length, axis=1)
+            for name, steps in (("began", self.began), ("reached", self.reached)):
+                self._file.create_dataset(name, data=steps, fletcher32=True)
+            self._file.attrs.update(catalog_attributes(self.catalog), first_step=self.steps.start, end_step=end)
+            self._file.attrs.update(device=device, bit_exact=bit_exact, wall_seconds=wall_seconds)
+            for bins in self.counts:
+                bins.values.attrs["first_bin"] = bins.first
         self._draft.commit()
 
     def copy(self, result: Result) -> None:
@@ -101,10 +161,13 @@ class FileCollector(Collector):
 
 def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bool) -> None:
     """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
-    first, origins = next(stretches), []
+    last = next(stretches)
     with Draft(path, "result", overwrite=overwrite) as draft, write_errors(path):
-        collector = _Copier(draft, first, range(first.steps.start, end))
-        for each in chain([first], stretches):
+        collector, origins = _Copier(draft, last, range(last.steps.start, end)), [last.provenance]
+        collector.copy(last)
+        for each in stretches:
+            require_adjacent(last, each)
+            collector.catalog, last = joined_catalog(collector.catalog, each.catalog), each
             collector.copy(each)
             origins.append(each.provenance)
         collector.commit(*joined_provenance(origins))
@@ -123,46 +186,3 @@ class _Copier(FileCollector):
             range(x.start, max(own.stop, x.stop)) if x else own
             for x, own in zip(held, super()._bin_spans(), strict=True)
         ]
-
-
-@dataclass(frozen=True)
-class _Span:
-    """A part of a dataset, read only when it is sliced."""
-
-    dataset: Any
-    start: int
-    length: int
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __getitem__(self, key: slice) -> Array:
-        first, end, _ = key.indices(self.length)
-        return self.dataset[self.start + first : self.start + end]
-
-
-def load_result(path: Any, realizations: Any, start: Any, stop: Any) -> Result:
-    with reading(path, "result") as file:
-        catalog, attributes = unpack(read_packed(file["catalog"])), file.attrs
-        began, reached, bounds = (file[name][...] for name in ("began", "reached", "spikes/bounds"))
-        events, used, codes = [], 0, file["spikes/codes"]
-        for first_step, end_step, first_row, rows in file["spikes/blocks"][...].tolist():
-            own, bounds = bounds[: rows + 1], bounds[rows + 1 :]
-            span: Any = _Span(codes, used, int(own[-1]))
-            events.append(Events(first_step, span, own, first_row, end_step))
-            used += len(span)
-        counts = [file[f"counts/{k}"] for k in range(len(catalog.counts))]
-        whole = Result(
-            catalog,
-            range(int(attributes["first_step"]), int(attributes["end_step"])),
-            attributes["device"],
-            bool(attributes["bit_exact"]),
-            float(attributes["wall_seconds"]),
-            SpikeStore(catalog, events),
-            [file[f"traces/{k}"] for k in range(len(catalog.traces))],
-            [Bins(int(each.attrs["first_bin"]), each) for each in counts],
-        )
-    if (began != whole.steps.start).any() or (reached != whole.steps.stop).any():
-        whole = whole.covered(whole.rows_of(realizations), began, reached)
-        realizations = None
-    return whole if realizations is start is stop is None else whole.select(realizations, start, stop)

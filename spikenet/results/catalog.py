@@ -18,6 +18,8 @@ from ..network.stateful_edges import SomeEdges, StatefulEdges
 from ..plan import Recording
 from ..quantities import MILLISECOND, Unit, shown, whole_number
 from ..values.per_realization import PerRealization, rows_for
+from ..values.sampled import Sampled
+from ..version import NUMERICS_VERSION
 
 Recorded: TypeAlias = Selection | StatefulEdges | SomeEdges | str
 #: None stands for the only population whose spikes were recorded.
@@ -46,6 +48,10 @@ class Catalog:
     #: For each population of cells and each coupling, the text of its model.
     equations: dict[str, dict[str, str]]
     sweep: Sweep
+    #: 0 if stretches of several versions were joined.
+    numerics_version: int = NUMERICS_VERSION
+    #: A hash of the network as it was declared; empty if that is not known.
+    network_fingerprint: str = ""
 
     def of_rows(self, rows: Array | slice) -> "Catalog":
         return replace(self, realizations=self.realizations[rows], sweep=sweep_of_rows(self.sweep, rows))
@@ -136,15 +142,35 @@ def catalog_of(lowered: Lowered) -> Catalog:
     )
 
 
-def declared_sweep(network: Network, realizations: Array) -> Sweep:
+def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
+    """Each with the names of its part and of itself, and its unit."""
     owners: list[Any] = [*network.populations.values(), *network.inputs.values()]
     owners += [each.declared for each in (network.couplings | network.plastic).values()]
     values = [(x.name, name, value, x.units[name]) for x in owners for name, value in x.values.items()]
     values += [(x.name, "weight", x.weight, x.unit) for x in (*network.projections.values(), *network.sums.values())]
     values += [(x.name, "delay", x.delay, MILLISECOND) for x in network.projections.values()]
+    return values
+
+
+def _sweep_length(network: Network) -> int:
+    """How many realizations it takes to run all that the network sweeps."""
+    lengths: dict[int, str] = {}
+    for owner, name, value, _ in _declared_values(network):
+        if isinstance(value, PerRealization) or (isinstance(value, Sampled) and value.per_realization):
+            length = len(value) if isinstance(value, PerRealization) else value.values.shape[1]
+            lengths.setdefault(length, f"{name!r} of {owner!r} has values for {length}")
+    if len(lengths) > 1:
+        raise InputError(
+            f"the sweeps differ in their number of realizations: {', and '.join(lengths.values())}. "
+            f"A Grid gives every combination; to run only the first {min(lengths)}, give that as realizations"
+        )
+    return next(iter(lengths), 1)
+
+
+def declared_sweep(network: Network, realizations: Array) -> Sweep:
     return {
         (owner, name): (rows_for(value.values, realizations, f"{name!r} of {owner!r}"), unit)
-        for owner, name, value, unit in values
+        for owner, name, value, unit in _declared_values(network)
         if isinstance(value, PerRealization)
     }
 
@@ -162,8 +188,14 @@ def common_sweep(sweeps: Sequence[Sweep]) -> Sweep:
     }
 
 
+def realizations_to_run(network: Network, given: int | Sequence[int] | Array | None) -> Array:
+    return realization_numbers(_sweep_length(network) if given is None else given)
+
+
 def realization_numbers(given: int | Sequence[int] | Array) -> Array:
     if not isinstance(given, Sequence) and not np.ndim(given):
+        if isinstance(given, int | np.integer) and given == 0:
+            raise InputError("realizations must be a whole number from 1, or a list; for number 0 alone, write [0]")
         return np.arange(whole_number(given, "realizations", 1, _MOST_REALIZATIONS))
     numbers = indices(given, 2**32, "realizations")
     if not len(numbers) or len(np.unique(numbers)) < len(numbers):

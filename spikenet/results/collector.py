@@ -27,12 +27,19 @@ class Piece:
 
 @dataclass(frozen=True)
 class Unfinished:
-    """All that a collector holds, for one with a later end to take up."""
+    """What a stopped run recorded and could not hand over, for the next run to take up."""
 
     start: int
     opening: Array
     pieces: list[Piece]
     devices: dict[str, bool]
+
+
+def known_bytes(catalog: Catalog, steps: range) -> int:
+    """Of the traces and counts. How many spikes there will be cannot be known before the run."""
+    samples = sum(len(each.due(steps.start, steps.stop)) * each.columns for each in catalog.traces)
+    bins = sum(len(each.bins(steps.start, steps.stop)) * each.columns for each in catalog.counts)
+    return len(catalog.realizations) * (samples * np.dtype(catalog.precision).itemsize + bins * I64.itemsize)
 
 
 class Collector:
@@ -47,9 +54,7 @@ class Collector:
         self._opening, self._earlier = opening, self._earlier_bins(opening)
         spans = self._bin_spans()
         counts = [(rows, len(span), each.columns) for each, span in zip(catalog.counts, spans, strict=True)]
-        self._require_room(
-            sum(a * b * c * real.itemsize for a, b, c in traces) + sum(a * b * c * 8 for a, b, c in counts)
-        )
+        self._require_room(known_bytes(catalog, steps))
         self.traces = [self._allocate("traces", k, shape, real) for k, shape in enumerate(traces)]
         self.counts = [Bins(spans[k].start, self._allocate("counts", k, x, I64)) for k, x in enumerate(counts)]
         for (_, whole), (_, values) in zip(self.counts, self._earlier, strict=True):
@@ -106,18 +111,25 @@ class Collector:
                 bins = recording.bins(chunk.steps.start, chunk.steps.stop)
                 whole[rows, bins.start - first : bins.stop - first] += part
         self.reached[rows] = chunk.steps.stop
-        if self._spike_bytes > _SPIKE_BYTES_UNCHECKED:  # How many spikes there will be cannot be known before the run.
+        if self._spike_bytes > _SPIKE_BYTES_UNCHECKED:
             self._spike_bytes = 0
             require_memory(4 * _SPIKE_BYTES_UNCHECKED, "going on with this run's spikes", _ADVICE)
 
-    def _cut(self, rows: slice, end: int) -> tuple[list[Array], list[Bins]]:
-        catalog, done = self.catalog, (self.steps.start, end)
-        traces = [whole[rows, : len(each.due(*done))] for each, whole in zip(catalog.traces, self.traces, strict=True)]
-        counts = [
-            Bins(first, whole[rows, : max(each.bins(*done).stop - first, len(opened.span) * (end > done[0]))])
-            for each, (first, whole), opened in zip(catalog.counts, self.counts, self._earlier, strict=True)
+    def _lengths(self, end: int) -> tuple[list[int], list[int]]:
+        """How many samples each trace has up to that step, and how many bins each count."""
+        start = self.steps.start
+        bins = [
+            max(each.bins(start, end).stop - held.first, len(opened.span) * (end > start))
+            for each, held, opened in zip(self.catalog.counts, self.counts, self._earlier, strict=True)
         ]
-        return traces, counts
+        return [len(each.due(start, end)) for each in self.catalog.traces], bins
+
+    def _cut(self, rows: slice, end: int) -> tuple[list[Array], list[Bins]]:
+        samples, bins = self._lengths(end)
+        return (
+            [whole[rows, :length] for whole, length in zip(self.traces, samples, strict=True)],
+            [Bins(first, whole[rows, :length]) for (first, whole), length in zip(self.counts, bins, strict=True)],
+        )
 
     def result(self, device: str, bit_exact: bool, wall_seconds: float) -> Result:
         """Of the realizations that got furthest."""

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from .bins import Bins
-from .catalog import common_sweep
+from .catalog import Catalog, common_sweep
 from .result import Result
+from .selecting import loaded
 from .spike_store import SpikeStore
 
 
@@ -23,11 +24,22 @@ def _has_bins_at(result: Result, end: int) -> bool:
     return all(span[end] in held.span for span, held in zip(spans, result._counts, strict=True) if span)
 
 
-def _require_adjacent(earlier: Result, later: Result) -> None:
-    if later.catalog is not earlier.catalog:
-        for name, value in earlier.catalog.identity.items():
-            if later.catalog.identity[name] != value:
-                raise InputError(f"these results cannot be joined: they differ in {name}")
+def joined_catalog(earlier: Catalog, later: Catalog) -> Catalog:
+    for name, value in earlier.identity.items():
+        if later.identity[name] != value:
+            raise InputError(f"these results cannot be joined: they differ in {name}")
+    fingerprints = {earlier.network_fingerprint, later.network_fingerprint} - {""}
+    if len(fingerprints) > 1 or (not fingerprints and earlier.equations != later.equations):
+        raise InputError("these results cannot be joined: they are of different networks")
+    return replace(
+        earlier,
+        sweep=common_sweep([earlier.sweep, later.sweep]),
+        numerics_version=earlier.numerics_version if earlier.numerics_version == later.numerics_version else 0,
+        network_fingerprint=max(fingerprints, default=""),
+    )
+
+
+def require_adjacent(earlier: Result, later: Result) -> None:
     if earlier.steps.stop != later.steps.start:
         raise InputError(f"one result stops at {earlier.stop:g} ms, but the next starts at {later.start:g} ms")
     if not (_has_bins_at(earlier, -1) and _has_bins_at(later, 0)):
@@ -37,16 +49,16 @@ def _require_adjacent(earlier: Result, later: Result) -> None:
 def joined(stretches: Sequence[Result]) -> Result:
     if not stretches or not all(isinstance(each, Result) for each in stretches):
         raise InputError("concatenate needs one or more results")
-    for earlier, later in pairwise(stretches):
-        _require_adjacent(earlier, later)
     catalog = stretches[0].catalog
-    if any(each.catalog.sweep is not catalog.sweep for each in stretches):
-        catalog = replace(catalog, sweep=common_sweep([each.catalog.sweep for each in stretches]))
+    for earlier, later in pairwise(stretches):
+        if later.catalog is not earlier.catalog:
+            catalog = joined_catalog(catalog, later.catalog)
+        require_adjacent(earlier, later)
     return Result(
         catalog,
         range(stretches[0].steps.start, stretches[-1].steps.stop),
         *joined_provenance(each.provenance for each in stretches),
-        SpikeStore(catalog, [events for each in stretches for events in each.spike_store.events]),
-        [np.concatenate(parts, axis=1) for parts in zip(*(each._traces for each in stretches), strict=True)],
+        SpikeStore(catalog, [events for each in stretches for events in each.spike_store.loaded_events()]),
+        [np.concatenate([*map(loaded, parts)], axis=1) for parts in zip(*(x._traces for x in stretches), strict=True)],
         [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
     )

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..algebra.expr import Array
 from ..equations import text
 from ..errors import InputError, UnknownNameError, suggestion
+from ..markup import page
 from ..network.parts import Part
 from ..network.population import Selection
 from ..network.probes import CountProbe, TraceProbe
@@ -24,6 +25,8 @@ from .spike_store import SpikeStore
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from ..files.result_reader import ResultFile
 
 
 def _read_only(view: Array) -> Array:
@@ -41,9 +44,22 @@ class Result:
     #: Whether the device rounds as IEEE 754 says, so that every other such device gives these very bits.
     bit_exact: bool
     wall_seconds: float
-    spike_store: SpikeStore
+    _spike_store: SpikeStore
     _traces: list[Array]
     _counts: list[Bins]
+    #: What the three above read from, unless they are in memory.
+    _file: ResultFile | None = None
+
+    @property
+    def spike_store(self) -> SpikeStore:
+        if self._file:  # The store may remember enough to answer without it.
+            self._file.require_open()
+        return self._spike_store
+
+    @property
+    def numerics_version(self) -> int:
+        """Within one version, equal runs give equal bits. It is 0 if stretches of several versions were joined."""
+        return self.catalog.numerics_version
 
     @property
     def start(self) -> float:
@@ -189,7 +205,7 @@ class Result:
 
     @staticmethod
     def concatenate(results: Iterable[Result] | Result, *more: Result) -> Result:
-        """Join stretches that follow one another, as if they had been one run."""
+        """Join, in memory, stretches of one network that follow one another, as if they had been one run."""
         from .joining import joined
 
         return joined([*(results if isinstance(results, Iterable) else [results]), *more])
@@ -252,10 +268,29 @@ class Result:
 
     @staticmethod
     def load(path: Any, realizations: Any = None, start: Any = None, stop: Any = None) -> Result:
-        """Open a file, and read from it only what is asked for. The other arguments are those of `select`."""
-        from ..files.result_file import load_result
+        """Open a file, and read from it only what is asked for.
+
+        `realizations` is a count or a list of numbers, as in `Simulation`. With that, `start` or `stop`, the part is
+        read at once, as by `select`, and the file is closed again.
+        """
+        from ..files.result_reader import load_result
 
         return load_result(path, realizations, start, stop)
+
+    def close(self) -> None:
+        """Close the file that it reads from, if any. What was read or selected from it stays valid."""
+        if self._file:
+            self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def _is_closed(self) -> bool:
+        return self._file is not None and self._file.is_closed
 
     def plot_raster(self, *neurons: Selection | str, **options: Any) -> Axes:
         """Draw one realization's spikes, as `plot.raster` does."""
@@ -296,9 +331,8 @@ class Result:
     def _repr_html_(self) -> str:
         from .display import result_html
 
-        return result_html(self)
+        return page(repr(self).strip("<>")) if self._is_closed else result_html(self)
 
     def __repr__(self) -> str:
-        return (
-            f"<Result: {self.start:g} to {self.stop:g} ms, {len(self.realizations)} realization(s), on {self.device}>"
-        )
+        about = f"{self.start:g} to {self.stop:g} ms, {len(self.realizations)} realization(s), on {self.device}"
+        return f"<Result{', closed' * self._is_closed}: {about}>"

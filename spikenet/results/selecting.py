@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ _ADVICE = "Take some realizations or a window with result.select()."
 
 
 def loaded(values: Any) -> Array:
-    if not isinstance(values, np.ndarray):
-        require_memory(values.nbytes, "this recording", _ADVICE)
-    return np.asarray(values)
+    if isinstance(values, np.ndarray):
+        return values
+    require_memory(prod(values.shape) * values.dtype.itemsize, "this recording", _ADVICE)
+    return values[...]
 
 
 def taken(values: Any, rows: Array, span: range) -> Array:

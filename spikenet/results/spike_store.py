@@ -1,8 +1,10 @@
 """Spikes as the back ends hand them over, at four bytes each. They are sorted and expanded only when asked for."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ..clock import LAST_STEP
 from ..memory import require_memory
 from .catalog import Catalog
 
+_ADVICE = "Take some of them with result.select()."
 _BATCH = 2**19  # spikes, which then stay in the cache
 
 
@@ -19,6 +22,16 @@ class SpikeStore:
     def __init__(self, catalog: Catalog, events: Sequence[Events]) -> None:
         self._catalog, self.events = catalog, [each for each in events if len(each.codes)]
         self._last: tuple[int, list[tuple[Array, Array]]] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what was worked out from the spikes, which is several times as large."""
+        return SpikeStore, (self._catalog, self.events)
+
+    def loaded_events(self) -> list[Events]:
+        """They no longer depend on a file."""
+        unread = sum(len(each.codes) for each in self.events if not isinstance(each.codes, np.ndarray))
+        require_memory(4 * unread, f"reading {unread:,} spikes", _ADVICE)
+        return [replace(each, codes=each.codes[:]) for each in self.events]
 
     def of(self, population: int, row: int) -> tuple[Array, Array]:
         """Stamps and ids."""
@@ -57,7 +70,7 @@ class SpikeStore:
     def everything(self) -> tuple[Array, Array, Array]:
         """The rows, steps and neurons of all recorded spikes, in that order."""
         count = sum(len(each.codes) for each in self.events)
-        require_memory(64 * count, f"a table of {count:,} spikes", "Take some of them with result.select().")
+        require_memory(64 * count, f"a table of {count:,} spikes", _ADVICE)
         parts = [
             (np.full(len(steps), row), steps, ids) for row in self._busy_rows() for steps, ids in [self._sorted(row)]
         ]

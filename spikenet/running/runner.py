@@ -20,12 +20,15 @@ from .divisions import Divisions
 from .stretch import Stretch
 
 _NONE = np.empty(0, np.int64)
+_Deliver = Callable[[Stretch, Piece], None]
+_End = Callable[[Stretch], None]
 
 
 class Runner:
     def __init__(self, divisions: Divisions, cluster: Any, catalog: Catalog) -> None:
         self.divisions, self.cluster, self.catalog = divisions, cluster, catalog
-        #: What a run in memory had recorded when it stopped with its divisions at different steps.
+        #: What a run in memory had recorded when it stopped with its divisions at different steps, or what a full disk
+        #: did not take.
         self.unfinished: Unfinished | None = None
         self.partial_result: Result | None = None
         self.failure: str | None = None
@@ -70,16 +73,17 @@ class Runner:
         firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False))
         return np.concatenate([_NONE, *(firsts[name] + np.repeat(x.neurons, x.counts) for name, x in unsent.items())])
 
-    def _advance(
-        self,
-        steps: range,
-        progress: bool | None,
-        deliver: Callable[[Stretch, Piece], None],
-        end: Callable[[Stretch], None],
-    ) -> None:
+    def _next_steps(self) -> Array:
+        """For each row, the first step whose recording has not been handed over."""
+        steps = np.concatenate([np.full(len(rows), step) for rows, step in self.divisions.spans()])
+        for piece in reversed(self.unfinished.pieces if self.unfinished else []):
+            steps[piece.rows.start : piece.rows.stop] = piece.chunk.steps.start
+        return steps
+
+    def _advance(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> None:
         """`end` is called however the run ends."""
         rows, earlier = len(self.catalog.realizations), self.unfinished
-        done = 0 if earlier else sum(len(each) * (step - steps.start) for each, step in self.divisions.spans())
+        done = int((self._next_steps() - steps.start).sum())
 
         def delivered(piece: Piece) -> None:
             nonlocal done
@@ -114,16 +118,16 @@ class Runner:
                 f"stopped at {time:g} ms; what was recorded is in the run's file or callback, or else in partial_result"
             )
 
-    def _collect(self, collector: Collector, progress: bool | None, end: Callable[[Stretch], None]) -> Result:
+    def _collect(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> Result:
         """`end` leaves the result in `partial_result`, where it stays only if the run was stopped."""
-        self._advance(collector.steps, progress, lambda _, piece: collector.add(piece), end)
+        self._advance(steps, progress, deliver, end)
         result, self.partial_result = self.partial_result, None
         assert result is not None
         return result
 
     def to_memory(self, duration: Any, progress: bool | None) -> Result:
         steps = self._steps(duration)
-        if not self.unfinished and self.furthest > steps.start:
+        if self._next_steps().max() > steps.start:
             raise InputError(
                 "a streamed run was stopped with its realizations at different times; stream on until they meet"
             )
@@ -134,28 +138,54 @@ class Runner:
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(stretch.devices)
 
-        return self._collect(collector, progress, end)
+        return self._collect(steps, progress, lambda _, piece: collector.add(piece), end)
 
     def to_file(self, duration: Any, progress: bool | None, path: Any, overwrite: bool) -> Result:
         from ..files.container import Draft
+        from ..files.destination import DiskFull
         from ..files.result_file import FileCollector
 
         shown_before, unfinished, spans = self.partial_result, self.unfinished, list(self.divisions.spans())
-        steps = self._steps(duration)
-        self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
+        steps, unwritten = self._steps(duration), list[Piece]()
+        self.partial_result, opening = shown_before, self._opening(steps)  # A refusal must leave it be.
         with Draft(path, "result", overwrite=overwrite) as draft:
-            collector = FileCollector(draft, self.catalog, steps, self._opening(steps))
-            for rows, step in () if unfinished else spans:
-                if step > steps.start:
-                    collector.begin_late(slice(rows.start, rows.stop), step)
+            collector = FileCollector(draft, self.catalog, steps, opening)
+            collector.begin_late(self._next_steps())
+            collector.reserve()
+            self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
+
+            def deliver(stretch: Stretch, piece: Piece) -> None:
+                unwritten.append(piece)
+                if len(unwritten) == 1:
+                    collector.reserve_for(piece)
+                    collector.add(piece)
+                    collector.reserve_ahead(unwritten.pop())
 
             def end(stretch: Stretch) -> None:
                 self.unfinished = unfinished if spans == list(self.divisions.spans()) else None
-                if not stretch.refusal and (not steps or (collector.reached > collector.began).any()):
+                if (refusal := stretch.refusal) and not isinstance(refusal, DiskFull):
+                    return
+                if is_kept := not steps or (collector.reached > collector.began).any():
                     collector.commit(*stretch.provenance)
-                    self.unfinished, self.partial_result = None, Result.load(draft.path)
+                    self.unfinished = None
+                if unwritten and not self.failure:
+                    start = int(collector.reached.min())
+                    still_opening = opening if start == steps.start else _NONE
+                    self.unfinished = Unfinished(start, still_opening, unwritten, stretch.devices)
+                if isinstance(refusal, DiskFull):
+                    is_through = collector.reached.min() == steps.stop
+                    stretch.refusal = None if is_through else refusal.followed_by(self._kept(is_kept))
+                if is_kept:
+                    self.partial_result = Result.load(draft.path)
 
-            return self._collect(collector, progress, end)
+            return self._collect(steps, progress, deliver, end)
+
+    def _kept(self, is_in_file: bool) -> str:
+        """What a full disk has left."""
+        now, furthest = (f"{self.catalog.clock.time(step):g} ms" for step in (self.step, self.furthest))
+        kept = f"The file holds all up to {now}" if is_in_file else f"Nothing was written, and the time is still {now}"
+        least = f" to {furthest} or beyond" if self.furthest > self.step else ""
+        return f"{kept}; the simulation can go on from there{least}, with nothing lost."
 
     def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[Result], Any]) -> None:
         steps = self._steps(duration)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..algebra.expr import Array
 from ..errors import InputError, NumericalError
+from ..files.network_schema import fingerprint
 from ..lowering.moment import Moment
 from ..lowering.nearby import positions_of
 from ..markup import page, table
@@ -17,7 +18,14 @@ from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
 from ..network.projection import Connections, Weighted
 from ..quantities import MILLISECOND, shown, whole_number
-from ..results.catalog import Sweep, catalog_of, declared_sweep, realization_numbers, realization_row
+from ..results.catalog import (
+    Sweep,
+    catalog_of,
+    declared_sweep,
+    realization_numbers,
+    realization_row,
+    realizations_to_run,
+)
 from ..results.result import Result
 from . import access
 from .choice import check_schedule
@@ -32,16 +40,18 @@ Realizations = int | Sequence[int] | Array
 class Simulation:
     """Holds the state of a network in many realizations, each with its own random numbers.
 
-    `realizations` is a count, or a list of realization numbers. `device` is "auto", "cpu", "gpu", "reference", part
-    of a device's name, or a PyOpenCL device. Realizations that do not fit on it together run in divisions, of at most
-    `division_size` if that is given. With a Dask `client`, its workers run the divisions. None of these, nor
-    `schedule`, changes any result.
+    `realizations` is a count, or a list of realization numbers. By default there is one, or as many as the network's
+    sweep has values for.
+
+    `device` is "auto", "cpu", "gpu", "reference", part of a device's name, or a PyOpenCL device. Realizations that do
+    not fit on it together run in divisions, of at most `division_size` if that is given. With a Dask `client`, its
+    workers run the divisions. None of these, nor `schedule`, changes any result.
     """
 
     def __init__(
         self,
         network: Network,
-        realizations: Realizations = 1,
+        realizations: Realizations | None = None,
         *,
         seed: int = 0,
         device: Any = "auto",
@@ -54,7 +64,8 @@ class Simulation:
             raise InputError(f"expected a Network, not a {type(network).__name__}")
         if not isinstance(precision, str) or precision not in ("float32", "float64"):
             raise InputError(f"precision must be 'float32' or 'float64', not {precision!r}")
-        self.network, self.precision, numbers = network.frozen(), precision, realization_numbers(realizations)
+        self.network, self.precision = network.frozen(), precision
+        numbers = realizations_to_run(network, realizations)
         self._placing = (device, schedule, division_size, client)
         self._begin(seed, [Moment(numbers, numbers)], declared_sweep(network, numbers))
 
@@ -76,9 +87,10 @@ class Simulation:
             cluster = Cluster(client, divisions, device, schedule)
             catalog = cluster.catalog(moments[0])
         self.seed, self.realizations = seed, np.concatenate([each.realizations for each in moments])
-        self._runner: Runner | None = Runner(
-            divisions, cluster, replace(catalog, realizations=self.realizations, sweep=sweep)
+        catalog = replace(
+            catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
         )
+        self._runner: Runner | None = Runner(divisions, cluster, catalog)
 
     @property
     def _idle(self) -> Runner:
@@ -92,9 +104,8 @@ class Simulation:
     def _level(self) -> Runner:
         runner = self._idle
         if runner.furthest > runner.step:
-            raise InputError(
-                "the last run was stopped with its realizations at different times; run on before changing anything"
-            )
+            time = self.network.clock.time(runner.furthest)
+            raise InputError(f"the last run stopped with some of it at {time:g} ms; run on before changing anything")
         return runner
 
     @property

@@ -1,6 +1,5 @@
 """Runs a device beside the reference, and finds where they first differ."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..network.network import Network
 from ..plan import Snapshot
 from ..quantities import MILLISECOND
 from ..results.digest import parts
-from .simulation import Simulation
+from .simulation import Realizations, Simulation
 
 _STRETCH = 256  # steps between comparisons
 
@@ -35,7 +34,7 @@ class Verdict:
 
 
 def verify(
-    network: Network, duration: Any, realizations: int | Sequence[int] = 1, *, device: Any = "auto", **options: Any
+    network: Network, duration: Any, realizations: Realizations | None = None, *, device: Any = "auto", **options: Any
 ) -> Verdict:
     """Compare all state, the input on its way and all recordings. `options` are those of `Simulation`."""
     tested = Simulation(network, realizations, device=device, **options)

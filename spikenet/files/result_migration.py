@@ -1,0 +1,41 @@
+"""Brings a result of format 1 or 2 to the present schema. Only its catalog and attributes differ."""
+
+import json
+from typing import Any
+
+from .packing import Packed
+
+
+def _untagged(entry: dict[str, Any]) -> Any:
+    """Those formats wrapped each value in an entry that named its class."""
+    match entry:
+        case {"array": content} | {"tuple": content} | {"dict": content}:
+            return content
+        case {"make": "Unit", "keywords": unit}:
+            return {"name": unit["name"], "powers": unit["dimension"]["powers"], "size": unit["size"]}
+        case {"make": "range" | "Fraction", "arguments": arguments}:
+            return arguments
+        case {"make": "Catalog" | "Clock" | "Dimension" | "Recording", "keywords": keywords}:
+            return keywords
+        case {"make": name}:
+            raise ValueError(f"unknown entry {name!r}")
+    return entry
+
+
+def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any], Packed]:
+    if attributes["format_version"] >= 3:
+        return attributes, catalog
+    old = json.loads(catalog.document, object_hook=_untagged)
+    document = {name: old[name] for name in ("realizations", "first_ids", "spikes", "counts")} | {
+        "populations": dict(old["populations"]),
+        "traces": [
+            recording | {"expression": expression, "unit": unit}
+            for recording, (expression, unit) in zip(old["traces"], old["expressions"], strict=True)
+        ],
+        "equations": {name: dict(model) for name, model in old["equations"]},
+        "sweep": [
+            {"part": part, "name": name, "values": values, "unit": unit}
+            for (part, name), (values, unit) in old["sweep"]
+        ],
+    }
+    return attributes | {"numerics_version": 1, "network_fingerprint": ""}, Packed(json.dumps(document), catalog.arrays)
