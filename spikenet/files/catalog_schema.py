@@ -9,7 +9,7 @@ from ..algebra.expr import Array
 from ..clock import Clock
 from ..plan import Recording
 from ..quantities import Dimension, Unit
-from ..results.catalog import Catalog
+from ..results.catalog import Catalog, Sweep
 from .packing import Packed
 
 
@@ -32,46 +32,55 @@ def _unit(entry: Mapping[str, Any]) -> Unit:
     return Unit(entry["name"], Dimension(tuple(Fraction(*each) for each in entry["powers"])), Fraction(*entry["size"]))
 
 
+def sweep_entries(sweep: Sweep) -> list[dict[str, Any]]:
+    return [
+        {"part": part, "name": name, "values": values, "unit": _unit_entry(unit)}
+        for (part, name), (values, unit) in sweep.items()
+    ]
+
+
+def sweep_from(entries: list[dict[str, Any]]) -> Sweep:
+    return {(entry["part"], entry["name"]): (entry["values"], _unit(entry["unit"])) for entry in entries}
+
+
+def _recording_entry(recording: Recording) -> dict[str, Any]:
+    return {
+        "population": int(recording.population),
+        "neurons": recording.neurons,
+        "steps": [recording.steps.start, recording.steps.stop, recording.steps.step],
+        "pooled": bool(recording.pooled),
+    }
+
+
 def packed_catalog(catalog: Catalog) -> Packed:
     arrays: list[Array] = []
 
-    def numbered(array: Array) -> int:
+    def numbered(array: Array) -> dict[str, int]:
         arrays.append(array)
-        return len(arrays) - 1
-
-    def entry(recording: Recording) -> dict[str, Any]:
-        return {
-            "population": int(recording.population),
-            "neurons": numbered(recording.neurons),
-            "steps": [recording.steps.start, recording.steps.stop, recording.steps.step],
-            "pooled": bool(recording.pooled),
-        }
+        return {"array": len(arrays) - 1}
 
     document = {
-        "realizations": numbered(catalog.realizations),
-        "populations": {name: int(size) for name, size in catalog.populations.items()},
-        "first_ids": numbered(catalog.first_ids),
-        "spikes": list(map(entry, catalog.spikes)),
-        "counts": list(map(entry, catalog.counts)),
+        "realizations": catalog.realizations,
+        "populations": [{"name": name, "size": int(size)} for name, size in catalog.populations.items()],
+        "first_ids": catalog.first_ids,
+        "spikes": list(map(_recording_entry, catalog.spikes)),
+        "counts": list(map(_recording_entry, catalog.counts)),
         "traces": [
-            entry(recording) | {"expression": expression, "unit": _unit_entry(unit)}
+            _recording_entry(recording) | {"expression": expression, "unit": _unit_entry(unit)}
             for recording, (expression, unit) in zip(catalog.traces, catalog.expressions, strict=True)
         ],
-        "equations": catalog.equations,
-        "sweep": [
-            {"part": part, "name": name, "values": numbered(values), "unit": _unit_entry(unit)}
-            for (part, name), (values, unit) in catalog.sweep.items()
-        ],
+        "models": [{"part": name, "text": text} for name, text in catalog.equations.items()],
+        "sweep": sweep_entries(catalog.sweep),
     }
-    return Packed(json.dumps(document), arrays)
+    return Packed(json.dumps(document, default=numbered), arrays)
 
 
 def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
-    document, arrays = json.loads(packed.document), packed.arrays
+    document = json.loads(packed.document, object_hook=lambda x: packed.arrays[x["array"]] if "array" in x else x)
 
     def recordings(kind: str) -> tuple[Recording, ...]:
         return tuple(
-            Recording(entry["population"], arrays[entry["neurons"]], range(*entry["steps"]), entry["pooled"])
+            Recording(entry["population"], entry["neurons"], range(*entry["steps"]), entry["pooled"])
             for entry in document[kind]
         )
 
@@ -79,15 +88,15 @@ def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
         Clock(attributes["dt_ms"]),
         int(attributes["seed"]),
         attributes["precision"],
-        arrays[document["realizations"]],
-        document["populations"],
-        arrays[document["first_ids"]],
+        document["realizations"],
+        {entry["name"]: entry["size"] for entry in document["populations"]},
+        document["first_ids"],
         recordings("spikes"),
         recordings("counts"),
         recordings("traces"),
         tuple((entry["expression"], _unit(entry["unit"])) for entry in document["traces"]),
-        document["equations"],
-        {(x["part"], x["name"]): (arrays[x["values"]], _unit(x["unit"])) for x in document["sweep"]},
+        {entry["part"]: entry["text"] for entry in document["models"]},
+        sweep_from(document["sweep"]),
         attributes["numerics_version"],
         attributes["network_fingerprint"],
     )

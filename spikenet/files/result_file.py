@@ -59,6 +59,7 @@ class FileCollector(Collector):
             super().__init__(catalog, steps, opening)
         #: For each realization, the step from which it is recorded here.
         self.began = self.reached.copy()
+        self._datasets: list[Any] = [*self.traces, *(bins.values for bins in self.counts)]
 
     def _require_room(self, size: int) -> None:
         require_disk(self._draft.path, size)
@@ -99,8 +100,7 @@ class FileCollector(Collector):
     def reserve_for(self, piece: Piece) -> None:
         chunk = piece.chunk
         size = sum(each.codes.nbytes + each.bounds.nbytes + _BLOCK.itemsize for each in chunk.events)
-        datasets = [*self.traces, *(bins.values for bins in self.counts)]
-        for dataset, part in zip(datasets, [*chunk.traces, *chunk.counts], strict=True):
+        for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
             if part.size:  # Wherever it starts, it touches no more than this of whole chunks.
                 sides = zip(part.shape, dataset.chunks, dataset.shape, strict=True)
                 touched = (min((own - 2) // side + 2, -(-whole // side)) * side for own, side, whole in sides)
@@ -125,16 +125,15 @@ class FileCollector(Collector):
         end = int(self.reached.max())
         with write_errors(self._draft.path):
             if end < self.steps.stop:
-                datasets = [*self.traces, *(bins.values for bins in self.counts)]
-                for dataset, length in zip(datasets, chain(*self._lengths(end)), strict=True):
+                for dataset, length in zip(self._datasets, chain(*self._lengths(end)), strict=True):
                     if length < dataset.shape[1]:
                         dataset.resize(length, axis=1)
             for name, steps in (("began", self.began), ("reached", self.reached)):
                 self._file.create_dataset(name, data=steps, fletcher32=True)
             self._file.attrs.update(catalog_attributes(self.catalog), first_step=self.steps.start, end_step=end)
             self._file.attrs.update(device=device, bit_exact=bit_exact, wall_seconds=wall_seconds)
-            for bins in self.counts:
-                bins.values.attrs["first_bin"] = bins.first
+            for number, bins in enumerate(self.counts):
+                self._file[f"counts/{number}"].attrs["first_bin"] = bins.first
         self._draft.commit()
 
     def copy(self, result: Result) -> None:

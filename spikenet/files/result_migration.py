@@ -9,7 +9,7 @@ from .packing import Packed
 def _untagged(entry: dict[str, Any]) -> Any:
     """Those formats wrapped each value in an entry that named its class."""
     match entry:
-        case {"array": content} | {"tuple": content} | {"dict": content}:
+        case {"tuple": content} | {"dict": content}:
             return content
         case {"make": "Unit", "keywords": unit}:
             return {"name": unit["name"], "powers": unit["dimension"]["powers"], "size": unit["size"]}
@@ -27,12 +27,12 @@ def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any
         return attributes, catalog
     old = json.loads(catalog.document, object_hook=_untagged)
     document = {name: old[name] for name in ("realizations", "first_ids", "spikes", "counts")} | {
-        "populations": dict(old["populations"]),
+        "populations": [{"name": name, "size": size} for name, size in old["populations"]],
         "traces": [
             recording | {"expression": expression, "unit": unit}
             for recording, (expression, unit) in zip(old["traces"], old["expressions"], strict=True)
         ],
-        "equations": {name: dict(model) for name, model in old["equations"]},
+        "models": [{"part": name, "text": dict(text)} for name, text in old["equations"]],
         "sweep": [
             {"part": part, "name": name, "values": values, "unit": unit}
             for (part, name), (values, unit) in old["sweep"]

@@ -165,7 +165,7 @@ class Runner:
                 self.unfinished = unfinished if spans == list(self.divisions.spans()) else None
                 if (refusal := stretch.refusal) and not isinstance(refusal, DiskFull):
                     return
-                if is_kept := not steps or (collector.reached > collector.began).any():
+                if is_kept := not steps or bool((collector.reached > collector.began).any()):
                     collector.commit(*stretch.provenance)
                     self.unfinished = None
                 if unwritten and not self.failure:
