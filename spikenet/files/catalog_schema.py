@@ -23,24 +23,24 @@ def catalog_attributes(catalog: Catalog) -> dict[str, Any]:
     }
 
 
-def _unit_entry(unit: Unit) -> dict[str, Any]:
+def unit_record(unit: Unit) -> dict[str, Any]:
     powers = [each.as_integer_ratio() for each in unit.dimension.powers]
     return {"name": unit.name, "powers": powers, "size": unit.size.as_integer_ratio()}
 
 
-def _unit(entry: Mapping[str, Any]) -> Unit:
+def unit_from(entry: Mapping[str, Any]) -> Unit:
     return Unit(entry["name"], Dimension(tuple(Fraction(*each) for each in entry["powers"])), Fraction(*entry["size"]))
 
 
 def sweep_entries(sweep: Sweep) -> list[dict[str, Any]]:
     return [
-        {"part": part, "name": name, "values": values, "unit": _unit_entry(unit)}
+        {"part": part, "name": name, "values": values, "unit": unit_record(unit)}
         for (part, name), (values, unit) in sweep.items()
     ]
 
 
 def sweep_from(entries: list[dict[str, Any]]) -> Sweep:
-    return {(entry["part"], entry["name"]): (entry["values"], _unit(entry["unit"])) for entry in entries}
+    return {(entry["part"], entry["name"]): (entry["values"], unit_from(entry["unit"])) for entry in entries}
 
 
 def _recording_entry(recording: Recording) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def packed_catalog(catalog: Catalog) -> Packed:
 
     def numbered(array: Array) -> dict[str, int]:
         arrays.append(array)
-        return {"array": len(arrays) - 1}
+        return {"$array": len(arrays) - 1}
 
     document = {
         "realizations": catalog.realizations,
@@ -66,7 +66,7 @@ def packed_catalog(catalog: Catalog) -> Packed:
         "spikes": list(map(_recording_entry, catalog.spikes)),
         "counts": list(map(_recording_entry, catalog.counts)),
         "traces": [
-            _recording_entry(recording) | {"expression": expression, "unit": _unit_entry(unit)}
+            _recording_entry(recording) | {"expression": expression, "unit": unit_record(unit)}
             for recording, (expression, unit) in zip(catalog.traces, catalog.expressions, strict=True)
         ],
         "models": [{"part": name, "text": text} for name, text in catalog.equations.items()],
@@ -76,7 +76,7 @@ def packed_catalog(catalog: Catalog) -> Packed:
 
 
 def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
-    document = json.loads(packed.document, object_hook=lambda x: packed.arrays[x["array"]] if "array" in x else x)
+    document = json.loads(packed.document, object_hook=lambda x: packed.arrays[x["$array"]] if "$array" in x else x)
 
     def recordings(kind: str) -> tuple[Recording, ...]:
         return tuple(
@@ -94,7 +94,7 @@ def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
         recordings("spikes"),
         recordings("counts"),
         recordings("traces"),
-        tuple((entry["expression"], _unit(entry["unit"])) for entry in document["traces"]),
+        tuple((entry["expression"], unit_from(entry["unit"])) for entry in document["traces"]),
         {entry["part"]: entry["text"] for entry in document["models"]},
         sweep_from(document["sweep"]),
         attributes["numerics_version"],

@@ -26,8 +26,8 @@ _REWRITTEN_BYTES = 2**20
 _INDEX_BYTES = 32  # for each chunk: its address, size and checksum
 _SPARE_BYTES = 2**16  # for the lists' last chunks, HDF5's headers, and the attributes
 # When a run is told to stop, the next piece is under way. So there should be room for two: a few tenths of a second of
-# work, or while pieces still grow eightfold, 8 + 64 times the last.
-_SECONDS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 0.4, 3, 72
+# work, which is from 2 + 4 to 8 + 64 times the last piece while pieces still grow.
+_SECONDS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 0.4, 6, 72
 
 
 def _even_part(length: int, most: int) -> int:

@@ -9,6 +9,8 @@ from .packing import Packed
 def _untagged(entry: dict[str, Any]) -> Any:
     """Those formats wrapped each value in an entry that named its class."""
     match entry:
+        case {"array": number}:
+            return {"$array": number}
         case {"tuple": content} | {"dict": content}:
             return content
         case {"make": "Unit", "keywords": unit}:

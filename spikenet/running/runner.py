@@ -107,9 +107,11 @@ class Runner:
                 if not stretch.devices and not self.cluster:
                     engine = self.divisions.live.engine
                     stretch.devices[engine.device_name] = engine.bit_exact
-                end(stretch)
-                if self.step == steps.stop:  # A run that stopped short leaves the rest to be asked for again.
-                    self.leftover = self._leftover_at_end
+                try:
+                    end(stretch)
+                finally:
+                    if self.step == steps.stop:  # A run that stopped short leaves the rest to be asked for again.
+                        self.leftover = self._leftover_at_end
         if stretch.refusal:
             raise stretch.refusal
         if attendance.interrupted():
