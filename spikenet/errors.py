@@ -52,6 +52,10 @@ class NoDeviceWarning(UserWarning):
     """No OpenCL device works, so the slow NumPy reference runs."""
 
 
+class NumericsWarning(UserWarning):
+    """A checkpoint goes on under another numerics version than the one that it was run with."""
+
+
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that helps with a misspelled name."""
     names = sorted(known)

@@ -1,11 +1,12 @@
 """Ready-made plastic synapses, written in the same equations that users write. `synapse.definition` shows them.
 
-Amplitudes and bounds are in the weight's unit. A bound that is left out is zero.
+Amplitudes and bounds are in the weight's unit. A bound that is left out keeps the weight's sign. With neither, the
+weight is free.
 """
 
 from typing import Any
 
-from .equations.synapse import Synapse
+from .equations.synapse import Synapse, finite_bound
 from .errors import InputError
 from .quantities import HERTZ, MILLISECOND, NUMBER, Unit, require_unit
 from .units import Hz, ms
@@ -22,7 +23,8 @@ _PAIR_TRACES = """
 def _synapse(equations: str, sizes: dict[str, Any], others: dict[str, Any], **events: Any) -> Synapse:
     """The `sizes` cannot be negative."""
     ranges = {name: (unit_of(each, name).attach(0), 1 if name == "U" else None) for name, each in sizes.items()}
-    return Synapse(equations, sizes | {name: x for name, x in others.items() if x is not None}, ranges=ranges, **events)
+    others = {name: finite_bound(each) for name, each in others.items() if each is not None}
+    return Synapse(equations, sizes | others, ranges=ranges, **events)
 
 
 def _sizes(model: str, unit: Unit, **values: Any) -> dict[str, Any]:
@@ -32,9 +34,8 @@ def _sizes(model: str, unit: Unit, **values: Any) -> dict[str, Any]:
 
 
 def _amplitudes(model: str, w_min: Any, w_max: Any, **values: Any) -> dict[str, Any]:
-    if w_min is None and w_max is None:
-        raise InputError(f"{model} needs w_max, or w_min if the weight is negative")
-    return _sizes(model, unit_of(w_min if w_max is None else w_max, f"the bounds of {model}"), **values)
+    like = next(each for each in (finite_bound(w_max), finite_bound(w_min), *values.values()) if each is not None)
+    return _sizes(model, unit_of(like, f"the weight of {model}"), **values)
 
 
 def STDP(
@@ -53,6 +54,9 @@ def STDP(
     `multiplicative` scales each by the share of the range that is left in its direction. With `nearest`, a spike pairs
     only with the latest one on the other side.
     """
+    bounds = [each for each in (w_min, w_max) if each is not None]
+    if multiplicative and (not bounds or any(finite_bound(each) is not each for each in bounds)):
+        raise InputError("multiplicative STDP needs a finite w_max, or w_min if the weight is negative")
     up, down = (" * (w_max - w) / (w_max - w_min)", " * (w - w_min) / (w_max - w_min)") if multiplicative else ("", "")
     jump = "=" if nearest else "+="
     return _synapse(
@@ -98,6 +102,8 @@ def InhibitorySTDP(
     Spikes that are close in either order strengthen the synapse, and every arrival weakens it. If the weight cannot be
     positive, as for an inhibitory current, stronger means more negative.
     """
+    if w_min is None and w_max is None:
+        raise InputError("InhibitorySTDP needs w_max, or w_min if the weight is negative; either can be infinite")
     return _synapse(
         """
         dx/dt = -x / tau : 1

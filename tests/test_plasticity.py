@@ -318,7 +318,8 @@ def test_normalizing_gives_each_target_its_total(simulate):
 
 
 def test_new_bounds_and_weights_rescale_the_delivery(simulate):
-    sim = simulate(paired(TsodyksMarkram(U=1, tau_rec=0 * ms), [[1, 3]], [[]], weight=1e-3))
+    scaled = sn.Synapse("x : 1", on_pre="output += w * x; x = 1", start={"x": 1})
+    sim = simulate(paired(scaled, [[1, 3]], [[]], weight=1e-3))
     sim.run(2 * ms)
     sim.set("p", "weight", 1e6)
     sim.run(2 * ms)
@@ -357,7 +358,7 @@ def test_a_refused_change_changes_nothing(reference, name, value, message):
     ("make", "options", "message"),
     [
         (lambda: STDP(a_plus=1, a_minus=-1, w_max=1), {}, "a_minus must not be below 0"),
-        (lambda: STDP(a_plus=1, a_minus=1), {}, "needs w_max"),
+        (lambda: STDP(a_plus=1, a_minus=1, multiplicative=True), {}, "needs a finite w_max"),
         (lambda: STDP(a_plus=1 * nS, a_minus=1 * nS, w_max=1 * nS), {}, "w_min of this synapse takes no unit"),
         (lambda: STDP(a_plus=1, a_minus=1, w_max=0.4), {}, "outside its bounds"),
         (lambda: STDP(a_plus=1, a_minus=1, w_min=2, w_max=1), {}, "above its w_max"),
@@ -367,7 +368,6 @@ def test_a_refused_change_changes_nothing(reference, name, value, message):
         (TsodyksMarkram, {"U": "i"}, "reads i or N"),
         (TsodyksMarkram, {"modulator": "cues"}, "no on_modulator"),
         (lambda: None, {"wieght": 1}, "Did you mean 'weight'"),
-        (lambda: sn.Synapse(on_post="w += 1"), {}, "needs w_max"),
         (lambda: sn.Synapse(on_post="output += w"), {}, "only in on_pre"),
         (lambda: sn.Synapse(on_pre="cue_post += w"), {}, "variable that connect names"),
         (lambda: sn.Synapse(on_pre="output += w * i"), {}, "no i or N"),

@@ -7,6 +7,7 @@ A `call` names a function of `functions.py`, and is replaced by its definition b
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from threading import Lock
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -78,14 +79,17 @@ class Expr:
 
 
 _NODES: WeakValueDictionary[Hashable, Expr] = WeakValueDictionary()
+_INTERNING = Lock()
 
 
 def node(op: str, type: Type, args: tuple[Expr, ...] = (), value: Hashable = None) -> Expr:
     key = (op, type, args, repr(value) if op == "literal" else value)  # repr tells 0.0 from -0.0
     found = _NODES.get(key)
     if found is None:
-        found = _NODES[key] = Expr()
-        found.op, found.type, found.args, found.value = op, type, args, value
+        made = Expr()
+        made.op, made.type, made.args, made.value = op, type, args, value
+        with _INTERNING:  # Another thread may have made it meanwhile.
+            found = _NODES.setdefault(key, made)
     return found
 
 

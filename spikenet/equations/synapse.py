@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from math import isinf
 from typing import Any
+
+import numpy as np
 
 from ..algebra.expr import Expr, symbol, symbols, with_args
 from ..algebra.linear import linear_terms
 from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..frozen import Frozen, detached
-from ..quantities import Unit, require_unit
+from ..quantities import Unit, require_unit, split
 from ..remade import Remade
-from ..values import unit_of
+from ..values import Varying, unit_of
 from . import text
 from .decays import decays
 from .display import model_html
@@ -24,6 +27,8 @@ from .tolerance import TOLERANCE
 EVENTS = ("on_pre", "on_post", "on_modulator")
 WEIGHT, OUTPUT, LEARNING, LARGEST = "w", "output", "learning", "largest_output"
 BOUNDS = ("w_min", "w_max")
+#: In inner units. It stands for infinity, and leaves float32 room for arithmetic.
+NO_BOUND = 1e30
 BEFORE_RESET, AFTER_RESET = READS = ("before_reset", "after_reset")
 _FLAGS = ("constant", "event-driven", "clock-driven")  # The last two are Brian's, and change nothing.
 
@@ -31,12 +36,12 @@ _FLAGS = ("constant", "event-driven", "clock-driven")  # The last two are Brian'
 class Synapse(Remade, Frozen):
     """A model of plastic synapses, in the language of `Neuron`; docs/plasticity.md describes it.
 
-    Each has a weight `w`, which stays between `w_min` and `w_max`. Its `equations` are solved exactly between spikes.
-    `on_pre` runs when a spike arrives, `on_post` when the target spikes, and `on_modulator` when the projection's
-    modulator does. They can read the two neurons' variables, as `v_pre` and `v_post`. An arriving spike delivers `w`
-    first, unless `on_pre` says what and when with `output += ...`; `largest_output` bounds that. `ranges` gives
-    parameters a lowest and a highest value, or None, which hold however they are given later. `reads` says
-    whether a spike's statements see its own neuron "before_reset" or "after_reset".
+    Each has a weight `w`, which stays between `w_min` and `w_max` if it has them. Its `equations` are solved exactly
+    between spikes. `on_pre` runs when a spike arrives, `on_post` when the target spikes, and `on_modulator` when the
+    projection's modulator does. They can read the two neurons' variables, as `v_pre` and `v_post`; `reads` says whether
+    they see the neuron that has just spiked "before_reset" or "after_reset". An arriving spike delivers `w` first,
+    unless `on_pre` says what and when with `output += ...`; `largest_output` bounds that. `ranges` gives parameters a
+    lowest and a highest value, or None, which hold however they are given later.
     """
 
     _caches = ("_rules",)
@@ -59,13 +64,15 @@ class Synapse(Remade, Frozen):
     ) -> None:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
-        limits = {"w_min": w_min, "w_max": w_max, LARGEST: largest_output}
+        limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output}
         given = detached({**(parameters or {}), **{name: x for name, x in limits.items() if x is not None}})
         events = dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True))
         #: All that was given.
         self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events}
         self.defined = [name for each in text.definitions(equations) if (name := defined_name(each))]
         self.statements = {name: list(text.statements(each or "", name)) for name, each in events.items()}
+        targets = (STATEMENT.fullmatch(each.text) for block in self.statements.values() for each in block)
+        self.assigns_weight = any(found and found["target"] == WEIGHT for found in targets)
         if "weight" in (*self.defined, *given):
             raise EquationError(f"a synapse's weight is declared as {WEIGHT!r}, and 'weight' is another name for that")
         if reads not in (None, *READS):
@@ -97,6 +104,30 @@ class Synapse(Remade, Frozen):
         return f"Synapse({', '.join(dict.fromkeys([WEIGHT, *self.defined]))}; {', '.join(events) or 'no statements'})"
 
 
+def finite_bound(bound: Any) -> Any:
+    """Infinity as the bound that stands for none."""
+    size = getattr(bound, "magnitude", bound)
+    if not isinstance(size, float) or not isinf(size):
+        return bound
+    unit = unit_of(getattr(bound, "units", 1), "a bound of a synapse")
+    return unit.attach(unit.from_inner(np.copysign(NO_BOUND, size)))
+
+
+def _with_both_bounds(parameters: Mapping[str, Any], learning_unit: Unit | None) -> Mapping[str, Any]:
+    """One that is left out keeps the weight's sign. If both are, a weight that learns is free."""
+    name = next((name for name in BOUNDS if name in parameters), None)
+    if name is None and learning_unit is None:
+        return parameters
+    unit = learning_unit if name is None else unit_of(parameters[name], name)
+    assert unit is not None
+    ends = dict(zip(BOUNDS, unit.from_inner(np.array([-NO_BOUND, NO_BOUND])), strict=True))
+    if name is not None:
+        value = parameters[name]
+        is_outer = isinstance(value, Varying) or (split(value, name)[0] * ends[name] > 0).any()
+        ends = dict.fromkeys(BOUNDS, 0) if is_outer else ends
+    return {each: unit.attach(end) for each, end in ends.items()} | dict(parameters)
+
+
 class Rule(Model):
     def __init__(
         self, synapse: Synapse, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], limits: Mapping[str, Any]
@@ -106,12 +137,14 @@ class Rule(Model):
         written = re.sub(r"(?<=:)\s*weight\b", f" {unit.name}", given["equations"])
         written += f"\n{WEIGHT} : {unit.name}" * (WEIGHT not in synapse.defined)
         parameters = {LEARNING: 1} | given["parameters"] | dict(limits)
-        if bound := next((name for name in BOUNDS if name in parameters), None):
-            parameters = dict.fromkeys(BOUNDS, unit_of(parameters[bound], bound).attach(0)) | parameters
         own = {WEIGHT, *synapse.defined, *parameters}
         supplied = {name: each for name, each in of_neurons.items() if name not in own}
-        weight_unit = Model(written, parameters, supplied, flags=_FLAGS).equations.units[WEIGHT]
+        declared = Model(written, _with_both_bounds(parameters, None), supplied, flags=_FLAGS).equations
+        weight_unit = declared.units[WEIGHT]
         written += f"\nweight = {WEIGHT} : {weight_unit.name}"
+        learns = WEIGHT in declared.derivatives or synapse.assigns_weight
+        parameters = _with_both_bounds(parameters, weight_unit if learns else None)
+        self.is_bounded = BOUNDS[0] in parameters
         super().__init__(
             written,
             parameters,
@@ -136,9 +169,6 @@ class Rule(Model):
             self.events["on_pre"].insert(0, Assignment(OUTPUT, symbol(WEIGHT), adds=True))
         self._check_equations()
         self.decays = decays(equations)
-        self.is_bounded = bound is not None
-        if self.learns and not self.is_bounded:
-            raise InputError("this synapse changes its weight, so it needs w_max, or w_min if the weight is negative")
         #: If the output is the weight times constants, their product.
         self.gain = self._gain()
         if self.gain is None and LARGEST not in parameters and weight_unit.dimension != unit.dimension:

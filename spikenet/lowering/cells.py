@@ -40,6 +40,8 @@ class Inlet(NamedTuple):
     variable: str
     #: Lands after the integration, just before the threshold is tested.
     jumps: bool
+    #: A plastic projection's name. Each has sums of its own, since it needs most of their bits.
+    owner: str = ""
 
 
 #: Works out a value from other populations, given the stored state of this one.

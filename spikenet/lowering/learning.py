@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import plan
 from ..algebra import random
-from ..algebra.expr import F32, F64, I32, I64, U32, Expr, cast, literal, select, substitute, symbol, symbols, unary
+from ..algebra.expr import F64, I64, U32, Expr, cast, literal, select, substitute, symbol, symbols, unary
 from ..algebra.floats import at_least, at_most
 from ..algebra.linear import gather_constants
 from ..equations.decays import ELAPSED
@@ -141,7 +141,7 @@ class Events:
             self._variables.assign(WEIGHT, literal(np.nan, real), unless=fits)
             touched.add(Level.SYNAPSE)
         quanta = select(fits, output, 0) * self._for_each_realization(np.ldexp(1.0, -plastic.exponents), real)
-        return self._commit(touched), cast(unary("rint", quanta), I32 if real == F32 else I64)
+        return self._commit(touched), cast(unary("rint", quanta), I64)
 
     def _sampled(self, exprs: Sequence[Expr]) -> list[Expr]:
         self._catch_up()

@@ -19,7 +19,7 @@ from ..network.population import Cells, Population, Selection, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
 from ..network.stateful_edges import SomeEdges, StatefulEdges
 from .binder import Binder
-from .cells import Gather, Inlet, Step, Surroundings
+from .cells import Gather, Step, Surroundings
 from .delivery import Backlog, Delivery
 from .fields import Field, overlay
 from .fixed_point import FixedPoint, reduced
@@ -131,8 +131,10 @@ class Lowered:
             state.append({name: to_state(each.at(0), lowered, population, name) for name, each in fields.items()})
         return plan.Snapshot(0, state)
 
-    def inlet(self, receiver: plan.Receiver) -> Inlet:
-        return list(self._delivery.receivers[receiver.population])[receiver.number]
+    def inlet(self, receiver: plan.Receiver) -> tuple[str, bool]:
+        """A name for what it feeds, and whether it jumps."""
+        variable, jumps, owner = list(self._delivery.receivers[receiver.population])[receiver.number]
+        return f"{variable} from {owner}" if owner else variable, jumps
 
     @staticmethod
     def _stored(owner: Population | Input, name: str, field: Field) -> Field:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import F32, I32, Array, Expr
+from ..algebra.expr import F32, I32, Array, Expr, symbols
 from ..equations.symbols import Supplied
-from ..equations.synapse import BOUNDS, LARGEST
+from ..equations.synapse import BOUNDS, LARGEST, NO_BOUND, WEIGHT
 from ..errors import CapacityError, InputError
 from ..network.plastic import PlasticProjection
 from ..network.projection import LONGEST_DELAY, Connections, SynapseValue
@@ -23,9 +23,12 @@ from .fields import Field, evaluate_field
 from .setting import Setting
 from .synapses import Receivers, Synapses
 
-#: Among the constants of a projection without bounds. No user's name holds a space.
+#: Among the constants, for the size of the weights as they were declared or last set. No user's name holds a space.
 HEAVIEST = "largest weight"
-_BITS = {4: 18, 8: 34}  # below the largest output, by the size of a float
+#: A quantum lies this many bits below the most that a spike can deliver. Sums of many inputs leave fewer.
+_BITS, _BITS_OF_A_SUM = 40, 54
+#: A bound this far above the weights would leave them too few bits. They are then given room to grow this much.
+_LOOSE_BOUND, _GROWTH = 2.0**30, 2.0**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +85,7 @@ class Plastic(Synapses):
 
     def __init__(self, described: PlasticProjection, numbers: Mapping[str, int], setting: Setting) -> None:
         super().__init__(described, setting)
+        self.inlets = [each._replace(owner=described.name) for each in self.inlets]
         if described.runs_alone or described.name not in setting.shared:
             setting.shared[described.name] = _wired(described, numbers, setting)
         self._wiring: _Wiring = setting.shared[described.name]
@@ -90,6 +94,7 @@ class Plastic(Synapses):
         self.population = described.declared.resized(self.count)
         #: For each realization or for all: the most that one spike may deliver, and the exponent of its quantum.
         self.limits, self.exponents, self.exponent = np.zeros(1), np.zeros(1, int), 0
+        self._is_loose = False
 
     def __len__(self) -> int:
         return self.count
@@ -134,7 +139,7 @@ class Plastic(Synapses):
     def completed(self, constants: Mapping[str, Field]) -> Mapping[str, Field]:
         """The declared constants, checked, and with the one that follows from the weights."""
         self.require_within_bounds(weights := self.start_weights.values[0], constants)
-        return constants if self.rule.is_bounded else {**constants, HEAVIEST: self.heaviest(weights)}
+        return {**constants, HEAVIEST: self.heaviest(weights)}
 
     def require_within_bounds(self, weights: Array, constants: Mapping[str, Field]) -> None:
         if not self.rule.is_bounded:
@@ -151,31 +156,75 @@ class Plastic(Synapses):
             weight, least, most = (f"{each:g}{unit.suffix}" for each in numbers)
             raise InputError(f"a weight of {self.projection} is {weight}, outside its bounds of {least} to {most}")
 
+    def _bounds(self, constants: Mapping[str, Field]) -> Array:
+        names = BOUNDS if self.rule.is_bounded else [HEAVIEST]
+        return reduce(np.maximum, (abs(constants[name].values[0, :, 0]) for name in names))
+
+    def _largest(self, expr: Expr, known: Mapping[str, Field]) -> Array:
+        """For each realization. What is not known, such as a random number, counts as 1."""
+        fields: dict[Any, Field] = dict.fromkeys(symbols(expr), Field.fixed(1.0)) | dict(known)
+        sizes = abs(evaluate_field(expr, fields | {Supplied.DT: Field.fixed(self._setting.clock.dt)}).values)
+        return np.where(np.isfinite(sizes), sizes, 0).max(axis=(0, 2))
+
+    def _typical_weights(self, constants: Mapping[str, Field]) -> Array:
+        """The weights as they were given, or what a few spikes make of them, if that is more."""
+        rule, units = self.rule, self.rule.equations.units
+        sizes = dict.fromkeys(rule.changing, np.zeros(1)) | {WEIGHT: constants[HEAVIEST].values[0, :, 0]}
+        for each in rule.statements * 2:  # The second time round, the traces have values.
+            if each.target in sizes and (each.adds or each.target not in symbols(each.value)):
+                known = {**constants, **{name: Field.fixed(size[:, None]) for name, size in sizes.items()}}
+                sizes[each.target] = np.maximum(sizes[each.target], self._largest(each.value, known))
+        drivers = sizes.keys() & rule.inputs_of(WEIGHT) if WEIGHT in rule.decays else ()
+        return reduce(np.maximum, (sizes[x] for x in drivers if units[x].name == units[WEIGHT].name), sizes[WEIGHT])
+
+    def weight_limits(self, constants: Mapping[str, Field]) -> Array:
+        """For each realization or for all: the bound on the weights or, if that is loose, what they may grow to."""
+        bounds, heaviest = self._bounds(constants), constants[HEAVIEST].values[0, :, 0]
+        if (bounds <= heaviest * _LOOSE_BOUND).all():
+            return bounds
+        typical = self._typical_weights(constants)
+        typical = np.where((typical == 0) & (bounds > NO_BOUND / 2), float(self.projection.unit.size), typical)
+        return np.where((bounds > typical * _LOOSE_BOUND) & (typical > 0), typical * _GROWTH, bounds)
+
+    def heaviest_after_set(self, weights: Array, old: Array, constants: Mapping[str, Field]) -> dict[str, Field]:
+        """It changes only where that moves the limit, so that writing weights back changes nothing."""
+        heaviest = self.heaviest(weights)
+        moves = self.weight_limits({**constants, HEAVIEST: heaviest}) != self.weight_limits(constants)
+        moves = moves & (weights != old).any(axis=1)
+        sizes = np.where(moves[:, None], heaviest.values[0], constants[HEAVIEST].values[0])
+        return {HEAVIEST: Field.fixed(sizes)} if moves.any() else {}
+
+    @property
+    def bits(self) -> int:
+        return min(_BITS, _BITS_OF_A_SUM - self._most_inputs.bit_length())
+
     def scaled(self, constants: Mapping[str, Field]) -> Self:
-        """Each realization's quantum follows from its own bounds."""
-        rule, real = self.rule, self._setting.real
+        """Each realization's quantum follows from its own values."""
+        real, limits = self._setting.real, self.weight_limits(constants)
+        is_loose = bool((limits < self._bounds(constants)).any())
         if LARGEST in constants:
-            limits = abs(constants[LARGEST].values[0])
-        else:
-            sizes = [abs(constants[name].values[0]) for name in (BOUNDS if rule.is_bounded else [HEAVIEST])]
-            limits = np.maximum(sizes[0], sizes[-1])
-            if rule.gain is not None:
-                known: dict[Any, Field] = {**constants, Supplied.DT: Field.fixed(self._setting.clock.dt)}
-                limits = limits * abs(evaluate_field(rule.gain, known).values).max(axis=(0, 2))[:, None]
-        limits = limits[:, 0]
-        if np.array_equal(limits, self.limits):
+            limits = abs(constants[LARGEST].values[0, :, 0])
+        elif self.rule.gain is not None:
+            limits = limits * self._largest(self.rule.gain, constants)
+        if np.array_equal(limits, self.limits) and is_loose == self._is_loose:
             return self
-        changed, exponents = copy(self), np.frexp(limits)[1] - 1 - _BITS[real.itemsize]
-        changed.limits, changed.exponent = limits, int(min(exponents[limits > 0], default=0))
+        changed, exponents = copy(self), np.frexp(limits)[1] - 1 - self.bits
+        changed.limits, changed._is_loose, changed.exponent = (
+            limits,
+            is_loose,
+            int(min(exponents[limits > 0], default=0)),
+        )
         changed.exponents = np.where(limits > 0, exponents, changed.exponent)
-        if not np.isfinite(limits).all() or abs(changed.exponents).max() > (100 if real == F32 else 900):
+        if not np.isfinite(limits).all() or abs(changed.exponents).max() > (120 if real == F32 else 900):
             raise CapacityError(f"{self._what} are bounded by {limits.max():.3g}, which {real} cannot scale")
         return changed
 
     @property
     def can_exceed(self) -> bool:
         """Whether only a check at each spike keeps the output within its limit."""
-        return self.rule.gain is None or LARGEST in self.population.units
+        # The check brings a moving weight up to date, which must not depend on the other realizations of the batch.
+        moves = WEIGHT in self.rule.decays
+        return self._is_loose or moves or self.rule.gain is None or LARGEST in self.population.units
 
     @cached_property
     def _most_inputs(self) -> int:

@@ -7,7 +7,18 @@ import numpy as np
 
 from ..algebra.expr import Expr, symbols
 from ..equations.symbols import Draw, Supplied
-from ..equations.synapse import AFTER_RESET, BEFORE_RESET, BOUNDS, EVENTS, LARGEST, LEARNING, WEIGHT, Rule, Synapse
+from ..equations.synapse import (
+    AFTER_RESET,
+    BEFORE_RESET,
+    BOUNDS,
+    EVENTS,
+    LARGEST,
+    LEARNING,
+    WEIGHT,
+    Rule,
+    Synapse,
+    finite_bound,
+)
 from ..equations.text import normal_name
 from ..errors import EquationError, InputError
 from ..levels import Level
@@ -103,6 +114,7 @@ class PlasticProjection(Projection, StatefulEdges):
         }
         units = {key: each.population.units[each.name] for key, each in of_neurons.items()}
         self.synapse, self.modulator = synapse, modulator
+        values = {each: finite_bound(value) if each in BOUNDS else value for each, value in values.items()}
         self.rule = rule = synapse.rule(variable, post.population.units[variable], units, values)
         Projection.__init__(self, name, pre, post, variable, *others, unit=rule.equations.units[WEIGHT])  # type: ignore[misc]
         if modulator is not None and not rule.events["on_modulator"]:

@@ -12,11 +12,9 @@ from ..errors import InputError
 from ..levels import Level
 from ..lowering.fields import Field, overlay
 from ..lowering.lowered import Lowered, to_state
-from ..lowering.plastic import HEAVIEST, Plastic
+from ..lowering.plastic import Plastic
 from ..lowering.variables import carry_of
 from ..network.population import Selection
-
-_SUM_BITS = 32  # of a weight, below its bound, when many are added up
 
 
 class Learned:
@@ -85,9 +83,10 @@ class Learned:
             return new
         self._catch_up_for(name)
         if name in self._levels:
+            before = self._stored(name).copy()
             self._assign(synapses, name, field.values[0])
-            if name == WEIGHT and not plastic.rule.is_bounded:
-                new[HEAVIEST] = plastic.heaviest(self._stored(WEIGHT))
+            if name == WEIGHT:
+                new = plastic.heaviest_after_set(self._stored(WEIGHT), before, old)
         else:
             if len(synapses) < plastic.count or (field := field.collapsed()).values.shape[2] > 1:
                 field = overlay(old[name], synapses.ids, synapses.population.size, field).collapsed()
@@ -106,10 +105,10 @@ class Learned:
         if not self._plastic.rule.is_bounded:
             raise InputError(f"the weights of {self._described} have no bounds, so they cannot be normalized")
         real, rows, names = self._lowered.plan.real, len(self._lowered.plan.realizations), self._plan.state_names
-        low, high = (
-            np.broadcast_to(self._lowered.constants[self._described.name][name].values[0], (rows, 1)) for name in BOUNDS
-        )
-        scale = np.ldexp(1.0, _SUM_BITS - np.frexp(np.maximum(abs(low), abs(high)))[1])
+        constants = self._lowered.constants[self._described.name]
+        low, high = (np.broadcast_to(constants[name].values[0], (rows, 1)) for name in BOUNDS)
+        limits = np.broadcast_to(self._plastic.weight_limits(constants)[:, None], (rows, 1))
+        scale = np.ldexp(1.0, self._plastic.bits - np.frexp(limits)[1])
         if ((totals < 0) & (low >= 0)).any() or ((totals > 0) & (high <= 0)).any():
             raise InputError(f"the weights of {self._described} cannot add up to a total of the opposite sign")
         self._catch_up_for(WEIGHT)
