@@ -107,7 +107,7 @@ class Step:
         self.clamps: list[tuple[str, Clamping]] = []
         for each, values in self.around.inputs:
             if isinstance(each, Pulses):
-                current["pulse", each.name] = pulse_value(values, self.binder, each.name)
+                current["pulse", each.name] = pulse_value(values, self.binder, each.name, each.rounds_width)
                 before = self.pulsed.get(each.variable, symbol(each.variable))
                 self.pulsed[each.variable] = before + symbol(("pulse", each.name))
             elif isinstance(each, Clamp):

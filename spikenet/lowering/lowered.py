@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from functools import cache, partial, reduce
 from operator import add
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -33,6 +33,13 @@ from .sources import Schedule, lower_poisson_source, lower_spike_source
 from .stability import Conductances, Demand, conductances_of, demands_of, is_met, refusal
 from .swept import synapses_of
 from .synapses import Synapses
+
+
+class Feed(NamedTuple):
+    """A receiver's name within its population."""
+
+    variable: str
+    jumps: bool
 
 
 class Lowered:
@@ -131,10 +138,9 @@ class Lowered:
             state.append({name: to_state(each.at(0), lowered, population, name) for name, each in fields.items()})
         return plan.Snapshot(0, state)
 
-    def inlet(self, receiver: plan.Receiver) -> tuple[str, bool]:
-        """A name for what it feeds, and whether it jumps."""
+    def inlet(self, receiver: plan.Receiver) -> Feed:
         variable, jumps, owner = list(self._delivery.receivers[receiver.population])[receiver.number]
-        return f"{variable} from {owner}" if owner else variable, jumps
+        return Feed(f"{variable} from {owner}" if owner else variable, jumps)
 
     @staticmethod
     def _stored(owner: Population | Input, name: str, field: Field) -> Field:

@@ -15,7 +15,7 @@ from .fields import Field, aligned, evaluate_field
 _TICKS = 10**6
 
 
-def pulse_value(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
+def pulse_value(values: Mapping[str, Field], binder: Binder, name: str, rounds_width: bool) -> Expr:
     """The amplitude while a pulse is on, else zero. Both edges go to the nearest step, so pulses end to end meet."""
     clock = binder.setting.clock
 
@@ -31,8 +31,9 @@ def pulse_value(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
         }
     start = values["start"].map(lambda times: ticks(times / clock.dt) - (_TICKS // 2 - 2))
     # One that is shorter than a step could fall between two.
+    shortest = np.inf if rounds_width else clock.dt
     width = values["width"].map(
-        lambda times: ticks(np.where(times < clock.dt, clock.steps(times, f"the width of {name!r}"), times / clock.dt))
+        lambda times: ticks(np.where(times < shortest, clock.steps(times, f"the width of {name!r}"), times / clock.dt))
     )
     elapsed = plan.STEP * _TICKS - binder.read(start, I64)
     on, phase = elapsed >= 0, elapsed
