@@ -10,7 +10,8 @@ import pint
 
 from .errors import InputError
 
-_Key, _Value = TypeVar("_Key"), TypeVar("_Value")
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
 _ADVICE = "Make a new one, or change a running simulation with Simulation.set."
 
 
@@ -23,7 +24,13 @@ class FrozenDict(dict[_Key, _Value]):
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _locked, (dict(self),)
+        return _restored, (type(self), dict(self)), vars(self) or None
+
+
+def _restored(kind: type[dict[Any, Any]], items: dict[Any, Any]) -> dict[Any, Any]:
+    made = dict.__new__(kind)
+    dict.update(made, _locked(items))
+    return made
 
 
 def detached(value: Any) -> Any:

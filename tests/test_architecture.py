@@ -9,7 +9,7 @@ import pytest
 import spikenet
 
 ROOT = Path(spikenet.__file__).parent
-BASE = {"algebra", "recipes", "errors", "memory", "frozen", "remade", "levels"}
+BASE = {"algebra", "recipes", "errors", "memory", "frozen", "levels", "version"}
 DESCRIPTIONS = BASE | {"units", "quantities", "clock", "values", "equations", "markup"}
 ALLOWED = {
     "algebra": {"algebra"},

@@ -1,6 +1,5 @@
 """Checkpoints, result files and streaming."""
 
-import json
 import subprocess
 import sys
 import tracemalloc
@@ -15,7 +14,9 @@ from samples import COUNTER, alone, changed_on_the_way, coupled, mixed, source_i
 
 import spikenet as sn
 from spikenet.cli.loading import built_in_names, load_network
-from spikenet.files.packing import pack_network, unpack_network
+from spikenet.files.container import read_packed, write_packed
+from spikenet.files.network_schema import fingerprint, network_from, network_record
+from spikenet.files.packing import pack, unpack
 from spikenet.results.digest import parts
 from spikenet.units import Hz, ms, mV, second, um
 
@@ -85,8 +86,8 @@ def test_branches_start_alike_and_go_their_own_ways(simulate, path):
 
 @pytest.mark.parametrize("name", built_in_names())
 def test_every_shipped_network_can_be_stored(name):
-    packed = pack_network(load_network(name, []))
-    assert pack_network(unpack_network(packed)).document == packed.document
+    network = load_network(name, [])
+    assert fingerprint(network_from(unpack(pack(network_record(network))))) == fingerprint(network)
 
 
 def test_a_checkpoint_holds_the_values_as_they_were_given(reference, path):
@@ -197,11 +198,12 @@ def edited(path, change):
 
 
 def replace_document(file, old, new):
-    group = file["network" if "network" in file else "catalog"]
-    text = group["document"].asstr()[()]
-    del group["document"]
-    group["document"] = text.replace(old, new)
-    assert json.loads(text) != json.loads(text.replace(old, new))
+    """With a good checksum."""
+    name = "network" if "network" in file else "catalog"
+    packed = read_packed(file[name])
+    assert old in packed.document
+    del file[name]
+    write_packed(file.create_group(name), packed._replace(document=packed.document.replace(old, new)))
 
 
 @pytest.mark.parametrize("kind", [sn.Result, sn.Simulation])
@@ -212,8 +214,8 @@ def replace_document(file, old, new):
         (lambda path: path.write_text("time,id"), "not an HDF5 file"),
         (lambda path: path.write_bytes(b""), "not an HDF5 file"),
         (lambda path: h5py.File(path, "w").close(), "another program"),
-        (lambda path: edited(path, lambda file: file.attrs.update(format_version=3)), "version 3.*Upgrade"),
-        (lambda path: edited(path, lambda file: replace_document(file, '"make": "', '"make": "os.')), "damaged"),
+        (lambda path: edited(path, lambda file: file.attrs.update(format_version=4)), "version 4.*Upgrade"),
+        (lambda path: edited(path, lambda file: replace_document(file, '"populations"', '"others"')), "damaged"),
         (Path.unlink, "no file"),
     ],
 )
@@ -237,6 +239,7 @@ def test_mistaken_calls(reference, path):
     with pytest.raises(sn.FileError, match="is a folder"):
         sim.run(1 * ms, to=path.parent)
     assert sim.t == 0 * ms
+    path.write_bytes((STORED / "checkpoint-2.h5").read_bytes())
     edited(path, lambda file: replace_document(file, '"record_spikes"', '"__init__"'))
     with pytest.raises(sn.FileError, match="unknown call"):
         sn.Simulation.load(path)
@@ -245,14 +248,18 @@ def test_mistaken_calls(reference, path):
 def test_files_of_format_version_1(simulate):
     result = sn.Result.load(STORED / "result-1.h5")
     assert result.digest() == "1e8388f538458866036b6289002a763129f383536adc9a3e9f101cd1317a244f"
-    assert sn.Simulation.load(STORED / "checkpoint-1.h5", **simulate.keywords).run(5 * ms).digest() == result.digest()
+    with pytest.warns(sn.NumericsWarning):
+        sim = sn.Simulation.load(STORED / "checkpoint-1.h5", **simulate.keywords)
+    assert sim.run(5 * ms).digest() == result.digest()
     assert result.trace("a", "v").unit == f"{mV:~}"
 
 
 def test_files_of_format_version_2(simulate):
     result = sn.Result.load(STORED / "result-2.h5")
     assert result.digest() == "a81189a1c4b4d640096e59a97d9afeba66dbf7609f014c164deffa7d6185104d"
-    assert sn.Simulation.load(STORED / "checkpoint-2.h5", **simulate.keywords).run(5 * ms).digest() == result.digest()
+    with pytest.warns(sn.NumericsWarning):
+        sim = sn.Simulation.load(STORED / "checkpoint-2.h5", **simulate.keywords)
+    assert sim.run(5 * ms).digest() == result.digest()
 
 
 def test_a_bin_that_was_left_out_never_comes_back(reference, path):

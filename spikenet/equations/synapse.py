@@ -13,7 +13,6 @@ from ..algebra.linear import linear_terms
 from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..frozen import Frozen, detached
 from ..quantities import Unit, require_unit, split
-from ..remade import Remade
 from ..values import Varying, unit_of
 from . import text
 from .decays import decays
@@ -33,7 +32,7 @@ BEFORE_RESET, AFTER_RESET = READS = ("before_reset", "after_reset")
 _FLAGS = ("constant", "event-driven", "clock-driven")  # The last two are Brian's, and change nothing.
 
 
-class Synapse(Remade, Frozen):
+class Synapse(Frozen):
     """A model of plastic synapses, in the language of `Neuron`; docs/plasticity.md describes it.
 
     Each has a weight `w`, which stays between `w_min` and `w_max` if it has them. Its `equations` are solved exactly

@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array, Expr, symbols
+from ..algebra.expr import Array, symbols
 from ..algebra.functions import compute
 from ..algebra.sorting import ranks
 from ..equations.symbols import Draw
 from ..errors import InputError
+from ..network.placement import DistanceExpression
 from ..network.projection import Connections, SynapseValue, Weighted
-from ..network.wiring import Edges
+from ..network.wiring import ByDistance, Edges
 from ..recipes import Formula
 from ..values.distributions import Distribution, Normal, Uniform
 from .drawing import draw
 from .edges import draw_edges
 from .nearby import distances, positions_of
-from .setting import Setting
+from .setting import Occasion, Setting
 
 _BLOCK = 2**14
 
@@ -37,9 +38,12 @@ class EdgeValues:
             return np.broadcast_to(value, self._described.ends)[self.edges.pre, self.edges.post]
         return value[self.edges.kept] if is_listed_as_made else value
 
+    def drawn_weights(self, value: SynapseValue, now: Occasion, tie_breaker: Array | None = None) -> Array:
+        return self.drawn(value, f"weights at step {now}", tie_breaker)
+
     def drawn(self, value: SynapseValue, purpose: str, tie_breaker: Array | None = None) -> Array:
         """The user's own edges are sorted first, so that the order in which they were listed changes nothing."""
-        if isinstance(value, Expr):
+        if isinstance(value, DistanceExpression):
             return self._evaluated(value, purpose, tie_breaker)
         assert isinstance(value, Distribution)
         order: Array | slice = slice(None)
@@ -51,8 +55,8 @@ class EdgeValues:
         values[order] = draw(formula, rows, ranks(rows))[0]
         return values
 
-    def _evaluated(self, expr: Expr, purpose: str, tie_breaker: Array | None) -> Array:
-        described, given = self._described, dict[Any, Array]()
+    def _evaluated(self, value: DistanceExpression, purpose: str, tie_breaker: Array | None) -> Array:
+        described, expr, given = self._described, value.expr, dict[Any, Array]()
         for name in symbols(expr):
             if isinstance(name, Draw):
                 distribution = Uniform(0, 1) if name.kind == "rand" else Normal(0, 1)
@@ -60,6 +64,8 @@ class EdgeValues:
             else:
                 pre, post = (positions_of(end, self._setting) for end in (described.pre, described.post))
                 given[name] = distances(pre[self.edges.pre], post[self.edges.post], described.space())
+                if isinstance(described.wiring, ByDistance):  # Rounding can put a pair just past the cut-off.
+                    given[name] = np.minimum(given[name], described.wiring.within)
         values = np.empty(len(self))
         for first in range(0, len(self), _BLOCK):
             values[first : first + _BLOCK] = compute(

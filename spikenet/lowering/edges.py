@@ -115,9 +115,10 @@ def _out_degrees(total: int, targets: int, avoided: Array, setting: Setting, key
 
 def draw_edges(described: Wired, setting: Setting) -> EdgeList:
     rule, (sources, targets), count = described.wiring, described.ends, expected_count(described)
-    require_memory(count * _BYTES_A_SYNAPSE, f"{described}, with {count:,.0f} synapses,")
+    if not setting.sampled_rows:
+        require_memory(count * _BYTES_A_SYNAPSE, f"{described}, with {count:,.0f} synapses,")
     if recipe := recipe_for(described, setting):
-        rows, partners = _walk(recipe)
+        rows, partners = _walk(recipe, setting.rows(len(recipe.row_ids)).astype(I32))
         if recipe.rows_are_targets:
             return EdgeList(partners, rows, rows, slice(None))
         pre, post = rows, partners
@@ -133,26 +134,27 @@ def draw_edges(described: Wired, setting: Setting) -> EdgeList:
     else:
         pre = post = np.arange(targets, dtype=I32)
     kept = _avoided(described)[pre] != post if described.skips_self else slice(None)
+    if setting.sampled_rows:
+        kept = np.isin(pre, setting.rows(sources)) & (kept if isinstance(kept, np.ndarray) else True)
     pre = pre[kept]
     return EdgeList(pre, post[kept], pre, kept)
 
 
-def _walk(recipe: Recipe) -> tuple[Array, Array]:
-    shape = (len(recipe.row_ids), len(recipe.partner_ids))
-    if recipe.partners is None or not shape[0]:
-        rows, partners = np.indices(shape, I32).reshape(2, -1)
-        return rows, partners
+def _walk(recipe: Recipe, rows: Array) -> tuple[Array, Array]:
+    pool = len(recipe.partner_ids)
+    if recipe.partners is None or not len(rows):
+        return rows.repeat(pool), np.tile(np.arange(pool, dtype=I32), len(rows))
     if recipe.degrees is None:
-        return _walk_gaps(recipe.partners, *shape, recipe.mean_degree)
-    rows = np.repeat(np.arange(shape[0], dtype=I32), recipe.degrees)
+        return _walk_gaps(recipe.partners, rows, pool, recipe.mean_degree)
+    rows = rows.repeat(recipe.degrees[rows])
     return rows, draw(recipe.partners, rows, ranks(rows), recipe.avoided[rows])[0].view(I32)
 
 
-def _walk_gaps(formula: Formula, sources: int, targets: int, degree: float) -> tuple[Array, Array]:
+def _walk_gaps(formula: Formula, sources: Array, targets: int, degree: float) -> tuple[Array, Array]:
     pairs = min(ceil((degree + sqrt(degree) + 1) / 2), _AT_ONCE)
     pre_parts, post_parts = [], []
-    for first in range(0, sources, _AT_ONCE // pairs):
-        rows = np.arange(first, min(first + _AT_ONCE // pairs, sources), dtype=I32)
+    for first in range(0, len(sources), _AT_ONCE // pairs):
+        rows = sources[first : first + _AT_ONCE // pairs]
         reached, drawn, found = np.full(len(rows), -1.0), 0, []
         while len(rows):
             more = pairs if drawn == 0 else pairs // 4 + 1

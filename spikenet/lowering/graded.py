@@ -16,7 +16,7 @@ from .binder import Binder
 from .edge_values import EdgeValues
 from .fields import Field
 from .neighbours import Incidence
-from .setting import Setting
+from .setting import START, Occasion, Setting
 
 
 class Graded:
@@ -24,7 +24,7 @@ class Graded:
         self.described, self._setting, self._total_number = described, setting, total_number
         self.source = plan.Link(numbers[described.pre.population.name], described.source)
         self._declared: SynapseValue | ByRow = described.weight
-        self._since, self._is_listed_as_made = 0, True
+        self._since, self._is_listed_as_made = START, True
         if isinstance(weight := described.weight, PerRealization):
             self._declared = ByRow(rows_for(weight.values, setting.realizations, f"the weight of {described}"))
 
@@ -43,10 +43,10 @@ class Graded:
             return np.vstack([self._edges.by_edge(np.asarray(row), as_made) for row in declared.values])  # type: ignore[misc]
         weights = self._edges.by_edge(declared, as_made)
         if not isinstance(weights, np.ndarray):
-            weights = self._edges.drawn(weights, f"weights at step {self._since}")
+            weights = self._edges.drawn_weights(weights, self._since)
         return weights.reshape(1, -1)
 
-    def with_weights(self, weight: SynapseValue | ByRow, now: int) -> Self:
+    def with_weights(self, weight: SynapseValue | ByRow, now: Occasion) -> Self:
         changed = copy(self)
         changed._declared, changed._since, changed._is_listed_as_made = weight, now, False
         vars(changed).pop("weights", None)

@@ -1,12 +1,15 @@
 """Some realizations at one step: all that the network and the seed do not say."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 from ..algebra.expr import Array
+from ..network.projection import SynapseValue
 from ..values.per_realization import ByRow
+from ..version import NUMERICS_VERSION
 from .fields import Field
 from .fixed_point import FixedPoint
+from .setting import Occasion
 from .sources import Schedule
 
 
@@ -20,15 +23,20 @@ class Moment:
     step: int = 0
     #: By population and name, indexed [realization, neuron]. None stands for the declared start.
     state: dict[str, dict[str, Array]] | None = None
-    #: By population, variable and whether it jumps, indexed [realization, steps from now, neuron].
+    #: By population, variable and whether it jumps, indexed [realization, steps from now, neuron]; of no steps if
+    #: nothing is on its way.
     pending: dict[tuple[str, str, bool], FixedPoint] = field(default_factory=dict)
-    #: What `set` has changed. A weight comes with the step at which it was given.
+    #: What `set` has changed. Weights are drawn again, so they come with the occasion on which they were given.
     constants: dict[tuple[str, str], Field] = field(default_factory=dict)
-    weights: dict[str, tuple[Any, int]] = field(default_factory=dict)
+    weights: dict[str, tuple[SynapseValue | ByRow, Occasion]] = field(default_factory=dict)
     #: The sources' spikes that have not been sent.
     schedules: dict[str, Schedule] = field(default_factory=dict)
     #: The spikes that plastic synapses have yet to see, by population, indexed [realization, steps ago, neuron].
     recent: dict[str, Array] = field(default_factory=dict)
+    #: By owner and name, how often `set` has drawn it at this step.
+    random_sets: dict[tuple[str, str], int] = field(default_factory=dict)
+    #: The version of the arithmetic that made the state.
+    numerics: int = NUMERICS_VERSION
 
     def __len__(self) -> int:
         return len(self.realizations)
@@ -46,8 +54,8 @@ class Moment:
             recent={name: each[rows] for name, each in self.recent.items()},
             constants={key: each.map(of_field) for key, each in self.constants.items()},
             weights={
-                name: (ByRow(each.values[rows]) if isinstance(each, ByRow) else each, step)
-                for name, (each, step) in self.weights.items()
+                name: (ByRow(each.values[rows]) if isinstance(each, ByRow) else each, occasion)
+                for name, (each, occasion) in self.weights.items()
             },
         )
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from ..algebra import random
 from ..algebra.exponential import log
-from ..algebra.expr import F64, I32, Array, Expr, call, symbol
+from ..algebra.expr import COMPARISONS, F64, I32, Array, Expr, call, symbol, walk
 from ..algebra.functions import compute
+from ..algebra.linear import constant_nodes
 from ..errors import InputError
 from ..memory import require_memory
 from ..network.population import Selection
@@ -54,10 +55,23 @@ def distances(one: Array, other: Array, periods: Array) -> Array:
 
 
 def _chances(rule: ByDistance, d: Array, what: Wired) -> Array:
-    p = np.broadcast_to(compute(rule.probability, {"d": d}), d.shape)
+    p = np.broadcast_to(compute(rule.probability.expr, {"d": d}), d.shape)
     if (bad := ~((p >= 0) & (p <= 1))).any():
         raise InputError(f"{what}: the probability must be from 0 to 1, but is {p[bad][0]:g} at {d[bad][0]:g} um")
     return p
+
+
+def _named_distances(rule: ByDistance, reach: float) -> Array:
+    """The constants in the probability, and the points halfway between them.
+
+    A condition such as `d == 100*um` can hold there, and at none of the even samples.
+    """
+    expr = rule.probability.expr
+    if not rule.tolerance or not any(each.op in COMPARISONS for each in walk([expr])):
+        return np.empty(0)
+    numbers = np.unique([abs(float(compute(each, {}))) for each in constant_nodes(expr, lambda _: False)])
+    numbers = numbers[numbers <= reach]
+    return np.concatenate([numbers, (numbers[1:] + numbers[:-1]) / 2])
 
 
 def _gap_and_chance(words: random.Words, number: Number) -> tuple[Expr, ...]:
@@ -75,15 +89,26 @@ class _Search:
         self._side, self._steps = extent / boxes, np.minimum(np.ceil(reach * boxes / extent), boxes).astype(np.int64)
         self._samples = np.arange(_SAMPLES + 1) * (reach / _SAMPLES)
         self._sampled = _chances(rule, self._samples, described)
+        self._named = _named_distances(rule, reach)
+        self._at_named = _chances(rule, self._named, described)
+        # A place that rounding has put just short of a box's edge can have partners one box further on.
+        scaled = self._in_boxes(everyone)
+        is_short = abs(np.minimum(scaled // 1 + 1, boxes) - scaled) < 2 * rule.tolerance / self._side
+        self._steps = np.minimum(self._steps + (is_short & (self._wraps | (scaled < boxes - 0.5))).any(axis=0), boxes)
         # Sources go box by box too, so that searches and distances stay within the cache.
-        self._source_ids, self._sources, source_boxes = self._by_box(sources)
+        chosen = setting.rows(len(sources))
+        order, self._sources, source_boxes = self._by_box(sources[chosen])
+        self._source_ids = chosen[order]
         self._target_ids, self._targets, self._target_boxes = self._by_box(targets)
         homes, self._dwellers = np.unique(source_boxes, return_counts=True)
         self._homes = np.stack(np.unravel_index(homes, boxes), axis=1)
 
+    def _in_boxes(self, places: Array) -> Array:
+        return (places - self._corner) % np.where(self._wraps, self._periods, np.inf) / self._side
+
     def _by_box(self, places: Array) -> tuple[Array, Array, Array]:
         """Their ids, places and boxes."""
-        within = (places - self._corner) % np.where(self._wraps, self._periods, np.inf) / self._side
+        within = self._in_boxes(places)
         boxes = np.ravel_multi_index(tuple(np.minimum(within.astype(np.int64), self._boxes - 1).T), self._boxes)
         order = np.argsort(boxes, kind="stable")
         return order, places[order], boxes[order]
@@ -97,10 +122,12 @@ class _Search:
         return [each for each in product(*spans) if self._bound(each)]
 
     def _bound(self, offset: _Offset) -> float:
-        samples = self._samples
+        def highest(samples: Array, chances: Array) -> float:
+            spacing = self._samples[1]
+            return float(chances[(samples >= nearest - spacing) & (samples <= furthest + spacing)].max(initial=0))
+
         nearest, furthest = (np.sqrt(sum((np.maximum(np.abs(offset) + k, 0) * self._side) ** 2)) for k in (-1, 1))
-        possible = (samples >= nearest - samples[1]) & (samples <= furthest + samples[1])
-        return float(min(_MARGIN * self._sampled[possible].max(initial=0), 1))
+        return min(max(_MARGIN * highest(self._samples, self._sampled), highest(self._named, self._at_named)), 1.0)
 
     def _spans(self, offset: _Offset) -> tuple[Array, Array]:
         """For each box with sources, where the targets of the box at this offset start and end."""
@@ -128,8 +155,10 @@ class _Search:
             inside = np.flatnonzero(places < end[:, None])
             pre, post = rows[inside // width], places.take(inside).astype(np.int64)
             d = distances(self._sources.take(pre, axis=0), self._targets.take(post, axis=0), self._periods)
-            near = np.flatnonzero(d <= rule.within)
-            kept = near[chances.take(inside[near]) * bound < _chances(rule, d[near], described)]
+            near = np.flatnonzero(d <= rule.within + rule.tolerance)
+            kept = near[
+                chances.take(inside[near]) * bound < _chances(rule, np.minimum(d[near], rule.within), described)
+            ]
             found.append(self._source_ids[pre[kept]] << 32 | self._target_ids[post[kept]])
             place, drawn = places[:, -1], drawn + width
         return np.concatenate(found)

@@ -20,7 +20,7 @@ from ..values.distributions import Distribution
 from ..values.per_realization import ByRow, PerRealization, rows_for
 from .edge_values import EdgeValues
 from .fields import Field, evaluate_field
-from .setting import Setting
+from .setting import Occasion, Setting
 from .synapses import Receivers, Synapses
 
 #: Among the constants, for the size of the weights as they were declared or last set. No user's name holds a space.
@@ -114,7 +114,7 @@ class Plastic(Synapses):
             return field
         return field.map(lambda values: self._in_slots(values[..., self._wiring.edges.edges.kept]))
 
-    def weights(self, given: SynapseValue | ByRow, now: int | None = None) -> Field:
+    def weights(self, given: SynapseValue | ByRow, now: Occasion | None = None) -> Field:
         """Those that were declared, or else those that are set `now`."""
         edges, what = self._wiring.edges, f"the weight of {self.projection}"
         if isinstance(given, PerRealization):

@@ -13,7 +13,7 @@ from ..errors import CapacityError, InputError
 from ..network.projection import LONGEST_DELAY, Connections, Projection, SynapseValue
 from ..values.per_realization import ByRow, PerRealization, rows_for
 from .fixed_point import FixedPoint, quantize
-from .setting import Setting
+from .setting import Occasion, Setting
 from .synapses import Receivers, SharedSynapses, Synapses, shared_synapses
 
 
@@ -58,7 +58,7 @@ class Scaled(Synapses):
         weights, delays = (each if each is None else each[[row % len(each)]] for each in (self._weights, self._delays))
         return Scaled(self.projection, self._setting, self._base, weights, delays)
 
-    def with_weights(self, weight: SynapseValue | ByRow, now: int) -> Synapses:
+    def with_weights(self, weight: SynapseValue | ByRow, now: Occasion) -> Synapses:
         if isinstance(weight, ByRow):
             return Scaled(self.projection, self._setting, self._base, weight.values, self._delays)
         base = self._base.with_weights(weight, now)
@@ -122,7 +122,7 @@ class Separate(Synapses):
             yield from (replace(each, row=row) for each in part.fanouts(source, receivers))
 
 
-def reweighted(declared: Synapses, weight: SynapseValue | ByRow, setting: Setting, now: int) -> Synapses:
+def reweighted(declared: Synapses, weight: SynapseValue | ByRow, setting: Setting, now: Occasion) -> Synapses:
     if isinstance(declared, Separate) or (isinstance(weight, ByRow) and weight.values.ndim == 2):
         rows = range(len(setting.realizations))
         weights = [np.asarray(weight.values[row]) if isinstance(weight, ByRow) else weight for row in rows]

@@ -23,7 +23,7 @@ from .cells import Inlet
 from .edge_values import EdgeValues
 from .edges import expected_count, recipe_for
 from .fixed_point import FixedPoint, exponent_for_drawn, quantize, rounded
-from .setting import Setting
+from .setting import START, Occasion, Setting
 
 #: For each inlet, its receiver and the exponent of its sums.
 Receivers = dict[Inlet, tuple[plan.Receiver, int]]
@@ -37,7 +37,7 @@ def _single_if_equal(values: Array) -> Array:
     return np.asarray(values[0]) if values.ndim and len(values) and (values == values[0]).all() else values
 
 
-def _inlets(projection: Projection) -> list[Inlet]:
+def inlets_of(projection: Projection) -> list[Inlet]:
     """These follow from what was declared, not from what was drawn, so that another seed needs no compiling."""
     cells = projection.post.population
     assert isinstance(cells, Cells)
@@ -52,7 +52,7 @@ class Synapses(ABC):
     exponent: int
 
     def __init__(self, projection: Projection, setting: Setting) -> None:
-        self.projection, self._setting, self.inlets = projection, setting, _inlets(projection)
+        self.projection, self._setting, self.inlets = projection, setting, inlets_of(projection)
         self._what = f"the weights of {projection}"
 
     @abstractmethod
@@ -88,7 +88,7 @@ class SharedSynapses(Synapses):
     def listed(self) -> "ListedSynapses": ...
 
     @abstractmethod
-    def with_weights(self, weight: SynapseValue, now: int) -> "SharedSynapses": ...
+    def with_weights(self, weight: SynapseValue, now: Occasion) -> "SharedSynapses": ...
 
     @abstractmethod
     def counting(self) -> "SharedSynapses":
@@ -112,7 +112,7 @@ class ListedSynapses(SharedSynapses):
             delay = self.values.drawn(delay, "delays", weight if isinstance(weight, np.ndarray) else None)
         steps = setting.clock.steps(delay, f"a delay of {projection}", LONGEST_DELAY)
         self.delays = _single_if_equal(np.asarray(steps).astype(np.uint16))
-        self._take_weights(weight, now=0)
+        self._take_weights(weight, START)
 
     def __len__(self) -> int:
         return len(self.edges.pre)
@@ -121,24 +121,20 @@ class ListedSynapses(SharedSynapses):
     def listed(self) -> "ListedSynapses":
         return self
 
-    def with_weights(self, weight: SynapseValue, now: int) -> "ListedSynapses":
+    def with_weights(self, weight: SynapseValue, now: Occasion) -> "ListedSynapses":
         changed = copy(self)
         changed._take_weights(self.values.by_edge(weight, False), now)
         vars(changed).pop("largest_sums", None)
         return changed
 
     def counting(self) -> "ListedSynapses":
-        changed = self.with_weights(np.ones(()), 0)
+        changed = self.with_weights(np.ones(()), START)
         changed.weights, changed.exponent = FixedPoint(np.ones((), np.int64), 0), 0
         return changed
 
-    def _take_weights(self, weight: SynapseValue, now: int) -> None:
+    def _take_weights(self, weight: SynapseValue, now: Occasion) -> None:
         real = self._setting.real
-        values = (
-            weight
-            if isinstance(weight, np.ndarray)
-            else self.values.drawn(weight, f"weights at step {now}", self.delays)
-        )
+        values = weight if isinstance(weight, np.ndarray) else self.values.drawn_weights(weight, now, self.delays)
         if isinstance(weight, Distribution):
             self.weights = rounded(values, exponent_for_drawn(weight, real, self._what), real, self._what)
         else:
@@ -189,7 +185,7 @@ class DrawnSynapses(SharedSynapses):
         drawer: Drawer,
         recipe: Recipe,
         weight: Array | Distribution,
-        now: int,
+        now: Occasion,
     ) -> None:
         super().__init__(projection, setting)
         self._drawer, self._weight, self._since = drawer, weight, now
@@ -235,15 +231,16 @@ class DrawnSynapses(SharedSynapses):
     @cached_property
     def listed(self) -> ListedSynapses:
         listed = ListedSynapses(self.projection, self._setting)
-        return listed if self._weight is self.projection.weight else listed.with_weights(self._weight, self._since)
+        is_declared = self._weight is self.projection.weight and self._since == START
+        return listed if is_declared else listed.with_weights(self._weight, self._since)
 
     def counting(self) -> "DrawnSynapses":
-        changed = copy(self.with_weights(np.ones(()), 0) if self._recipe.weights else self)
+        changed = copy(self.with_weights(np.ones(()), START) if self._recipe.weights else self)
         assert isinstance(changed, DrawnSynapses)
         changed._integer, changed.exponent = 1, 0
         return changed
 
-    def with_weights(self, weight: SynapseValue, now: int) -> SharedSynapses:
+    def with_weights(self, weight: SynapseValue, now: Occasion) -> SharedSynapses:
         if isinstance(weight, Distribution) or (isinstance(weight, np.ndarray) and not weight.ndim):
             return DrawnSynapses(self.projection, self._setting, self._drawer, self._recipe, weight, now)
         return self.listed.with_weights(weight, now)
@@ -265,7 +262,7 @@ def shared_synapses(projection: Projection, setting: Setting) -> SharedSynapses:
     is_drawable = all(
         isinstance(each, Distribution) or (isinstance(each, np.ndarray) and not each.ndim) for each in (weight, delay)
     )
-    drawer = setting.drawer_for(expected_count(projection)) if is_drawable and len(_inlets(projection)) == 1 else None
+    drawer = setting.drawer_for(expected_count(projection)) if is_drawable and len(inlets_of(projection)) == 1 else None
     if drawer and isinstance(weight, Distribution | np.ndarray) and (recipe := recipe_for(projection, setting)):
-        return DrawnSynapses(projection, setting, drawer, recipe, weight, 0)
+        return DrawnSynapses(projection, setting, drawer, recipe, weight, START)
     return ListedSynapses(projection, setting)

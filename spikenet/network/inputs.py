@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, UnknownNameError, suggestion
+from ..frozen import Frozen
 from ..quantities import HERTZ, MILLISECOND, NUMBER, Unit
 from ..values.per_realization import PerRealization
 from .declared import Declared, declare, require_never_negative
 from .population import Selection
 
 
-class Input:
+class Input(Frozen):
     """Acts on one name of some cells. Its values can differ between neurons, and be set between runs."""
 
     _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count", "interval", "stop")

@@ -6,7 +6,7 @@ from functools import wraps
 from itertools import islice
 from typing import Any, TypeVar, cast
 
-from ..remade import detached
+from ..frozen import detached
 from .parts import Parts
 from .population import Selection
 from .reruns import Execution, present_execution

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..algebra.expr import Array
 from ..errors import InputError, OutOfRangeError
-from ..quantities import scalar, shown, unit_named, whole_number
+from ..frozen import detached
+from ..quantities import require_unmasked, scalar, shown, unit_named, whole_number
 from .population import MOST_NEURONS
 from .wiring import Wiring
 
@@ -24,6 +25,8 @@ class Lattice(Wiring):
     def __init__(
         self, shape: Any, *, hexagonal: bool = False, periodic: Any = False, mask: Any = None, spacing: Any = None
     ) -> None:
+        require_unmasked(periodic, "periodic of Lattice")
+        require_unmasked(mask, "mask of Lattice")
         sides = list(shape) if np.ndim(shape) else [shape]
         self.shape = tuple(whole_number(side, "a side of a Lattice", 1, MOST_NEURONS) for side in sides)
         if not 1 <= len(self.shape) <= 3 or (hexagonal and len(self.shape) != 2):
@@ -47,6 +50,7 @@ class Lattice(Wiring):
         return self.size
 
     def __getitem__(self, key: Any) -> Array:
+        require_unmasked(key, f"an index into {self!r}")
         parts = key if isinstance(key, tuple) else (key,)
         try:
             if not any(part is Ellipsis for part in parts):
@@ -99,7 +103,7 @@ class Lattice(Wiring):
     @cached_property
     def present(self) -> Array:
         """Which junctions exist, indexed [direction, cell on side 1]."""
-        return np.stack([self.neighbours(direction) >= 0 for direction in range(self.directions)])
+        return detached(np.stack([self.neighbours(direction) >= 0 for direction in range(self.directions)]))
 
     def check(self, sources: int, targets: int, what: str) -> None:
         if sources != self.size or targets != self.size:

@@ -6,17 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algebra.expr import F64, Array, Expr, cast, literal, substitute, symbols
+from ..algebra.expr import F64, Array, cast, literal, substitute, symbols
 from ..equations.symbols import Draw
 from ..equations.system import Equations
+from ..equations.tolerance import TOLERANCE
 from ..errors import EquationError, InputError, UnitError
-from ..quantities import Unit, magnitude, scalar, shown, unit_named
+from ..frozen import Frozen, detached
+from ..quantities import Unit, magnitude, require_unmasked, scalar, shown, unit_named
 
 MICROMETER = unit_named("um")
 
 
-@dataclass(frozen=True, eq=False)
-class Placement:
+@dataclass(eq=False, repr=False)
+class Placement(Frozen):
     """In µm."""
 
     #: Indexed [neuron, axis]; None if they are drawn, evenly within the box.
@@ -27,6 +29,7 @@ class Placement:
 
     @classmethod
     def of(cls, size: int, positions: Any, box: Any, periodic: Any, what: str) -> Self:
+        require_unmasked(periodic, f"periodic of {what}")
         if positions is None and box is None:
             raise InputError(f"{what} needs positions, or a box in which to draw them")
         sides = None if box is None else magnitude(box, MICROMETER, f"the box of {what}").reshape(-1)
@@ -45,17 +48,32 @@ class Placement:
             raise InputError(f"the box of {what} must have positive sides, not {shown(box)}")
         return cls(places, sides, np.where(periodic, np.full(axes, np.inf) if sides is None else sides, np.inf))
 
+    def __repr__(self) -> str:
+        return f"<Placement in {len(self.periods)} dimension(s)>"
 
-def in_distance(text: str, unit: Unit, parameters: Mapping[str, Any] | None, what: str) -> Expr:
-    """An expression in `d`, `rand()` and `randn()`."""
-    equations = Equations("", parameters or {}, {"d": MICROMETER})
-    term = equations.term(text, what, "")
-    if not term.fits(unit.dimension):
-        raise UnitError(f"{what} needs {unit}, but {text!r} is in {term.dimension}")
-    numbers = {
-        name: literal(scalar(value, equations.units[name], name)) for name, value in equations.parameters.items()
-    }
-    expr = substitute(cast(term.expr, F64), numbers)
-    if any(name != "d" and not isinstance(name, Draw) for name in symbols(expr)):
-        raise EquationError(f"{what} can read only the distance d, rand() and randn(), unlike {text!r}")
-    return expr
+
+class DistanceExpression(Frozen):
+    """An expression in `d`, `rand()` and `randn()`. Lengths within `tolerance` µm of each other are equal."""
+
+    def __init__(
+        self,
+        text: str,
+        unit: Unit,
+        parameters: Mapping[str, Any] | None,
+        what: str,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        self.text, self.unit, self.parameters, self.tolerance = text, unit, detached(parameters or {}), tolerance
+        equations = Equations("", self.parameters, {"d": MICROMETER}, tolerance=tolerance)
+        term = equations.term(text, what, "")
+        if not term.fits(unit.dimension):
+            raise UnitError(f"{what} needs {unit}, but {text!r} is in {term.dimension}")
+        numbers = {
+            name: literal(scalar(value, equations.units[name], name)) for name, value in equations.parameters.items()
+        }
+        self.expr = substitute(cast(term.expr, F64), numbers)
+        if any(name != "d" and not isinstance(name, Draw) for name in symbols(self.expr)):
+            raise EquationError(f"{what} can read only the distance d, rand() and randn(), unlike {text!r}")
+
+    def __repr__(self) -> str:
+        return repr(self.text)

@@ -1,23 +1,24 @@
 """Directed, weighted edges: synapses that carry spikes, and graded ones that carry a variable."""
 
-from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ..algebra.expr import Array, Expr, symbols
+from ..algebra.expr import Array, symbols
+from ..equations.tolerance import TOLERANCE
 from ..errors import InputError
+from ..frozen import Frozen
 from ..quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from .declared import require_never_negative
-from .placement import in_distance
+from .placement import DistanceExpression
 from .population import Selection
 from .wiring import ByDistance, FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
 
 #: An array is one value, one for each synapse, or a matrix that broadcasts to [source, target].
-SynapseValue: TypeAlias = Array | Distribution | Expr | PerRealization
+SynapseValue: TypeAlias = Array | Distribution | DistanceExpression | PerRealization
 
 LONGEST_DELAY = 2**16 - 1  # steps
 
@@ -29,8 +30,8 @@ def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | No
             listed = "" if count is None else f" or {count}"
             raise InputError(f"{what} needs 1{listed} for each realization, but has {value.values.shape[1]} values")
         return value
-    if isinstance(value, str):
-        return in_distance(value, unit, None, what)
+    if isinstance(value, str | DistanceExpression):
+        return DistanceExpression(value, unit, None, what) if isinstance(value, str) else value
     numbers = magnitude(value, unit, what)
     is_matrix = numbers.ndim == 2 and all(length in (1, end) for length, end in zip(numbers.shape, ends, strict=True))
     if numbers.ndim and not is_matrix and numbers.shape != (count,):
@@ -41,7 +42,7 @@ def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | No
     return numbers
 
 
-class Wired:
+class Wired(Frozen):
     """Two selections and a rule that joins them."""
 
     noun: str
@@ -62,7 +63,7 @@ class Wired:
         if one is None or other is None:
             name = (self.pre if one is None else self.post).population.name
             raise InputError(f"{self} needs distances, but population {name!r} has no positions; call place() first")
-        if not np.array_equal(one.periods, other.periods):
+        if len(one.periods) != len(other.periods) or not np.allclose(one.periods, other.periods, 0, TOLERANCE):
             raise InputError(f"{self} needs distances, but its ends differ in their axes or their periodic edges")
         return one.periods
 
@@ -121,7 +122,7 @@ class Weighted(Wired):
 
     def _checked(self, given: Any, unit: Unit, count: int | None, what: str) -> SynapseValue:
         value = synapse_value(given, unit, self.ends, count, what)
-        if isinstance(value, Expr) and "d" in symbols(value):
+        if isinstance(value, DistanceExpression) and "d" in symbols(value.expr):
             self.space()
         return value
 
@@ -130,6 +131,9 @@ class Projection(Weighted):
     """The synapses made by one call of `Network.connect`."""
 
     noun = "projection"
+    #: In steps.
+    shortest_delay: int
+    may_be_delayed: bool
 
     def __init__(
         self,
@@ -148,23 +152,31 @@ class Projection(Weighted):
         super().__init__(name, (pre, post), variable, unit, wiring, weight, self_connections)
         what = f"the delay of {self}"
         self.shared = bool(shared)
-        self._take_delay(np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, what))
+        self.delay = np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, what)
+        if not isinstance(self.delay, DistanceExpression):
+            require_never_negative(self.delay, MILLISECOND, what)
+        vars(self).update(self._limits_of(self.delay))
 
-    def _take_delay(self, delay: SynapseValue) -> None:
-        self.delay, what = delay, f"the delay of {self}"
-        require_never_negative(delay, MILLISECOND, what)
+    def _limits_of(self, delay: SynapseValue) -> dict[str, Any]:
         given = delay.values if isinstance(delay, PerRealization) else delay
         # A distribution's far tail may be past the limit without ever being drawn, so only its low end is checked.
-        low = given.bounds[0] if isinstance(given, Distribution) else 0 if isinstance(given, Expr) else given
-        steps = self.post.population.clock.steps(low, what, LONGEST_DELAY)
-        self.shortest_delay = int(steps.min(initial=LONGEST_DELAY))
-        self.may_be_immediate = self.shortest_delay == 0
-        self.may_be_delayed = not isinstance(given, np.ndarray) or bool((steps > 0).any())
+        low = given if isinstance(given, np.ndarray) else given.bounds[0] if isinstance(given, Distribution) else 0
+        steps = self.post.population.clock.steps(low, f"the delay of {self}", LONGEST_DELAY)
+        return {
+            "shortest_delay": int(steps.min(initial=LONGEST_DELAY)),
+            "may_be_delayed": not isinstance(given, np.ndarray) or bool((steps > 0).any()),
+        }
+
+    @property
+    def may_be_immediate(self) -> bool:
+        return self.shortest_delay == 0
 
     @property
     def varies(self) -> bool:
         """Whether each synapse has its own weight or delay."""
-        return any(is_listed(each) or isinstance(each, Distribution | Expr) for each in (self.weight, self.delay))
+        return any(
+            is_listed(each) or isinstance(each, Distribution | DistanceExpression) for each in (self.weight, self.delay)
+        )
 
     @property
     def is_separate(self) -> bool:
@@ -173,10 +185,8 @@ class Projection(Weighted):
 
     def variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
         """With other values. Wiring that is not shared takes its random numbers from a name of its own."""
-        twin = copy(self)
-        twin.weight, twin.name = weight, self.name if self.shared else f"{self.name} in realization {realization}"
-        twin._take_delay(delay)
-        return twin
+        name = self.name if self.shared else f"{self.name} in realization {realization}"
+        return self._changed(name=name, weight=weight, delay=delay, **self._limits_of(delay))
 
 
 class Sum(Weighted):

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..algebra.expr import Array
+from ..frozen import detached
+from ..quantities import require_unmasked
 from .population import Cells, Population, Selection
 from .projection import Wired
 
@@ -21,7 +23,9 @@ class StatefulEdges(Wired):
     count: int | None
 
     def __getitem__(self, key: Any) -> SomeEdges:
-        chosen = SomeEdges(self, key)
+        require_unmasked(key, f"an index into {self}")
+        key = key[0] if isinstance(key, tuple) and len(key) == 1 else key  # np.where gives a tuple
+        chosen = SomeEdges(self, detached(key))
         if self.count is not None:
             chosen.among(self.count)
         return chosen

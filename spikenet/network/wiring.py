@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from ..algebra.expr import Array, symbols
+from ..equations.tolerance import TOLERANCE
 from ..errors import InputError, OutOfRangeError
+from ..frozen import Frozen
 from ..quantities import NUMBER, scalar, shown, whole_number
-from ..remade import Remade
-from .placement import MICROMETER, in_distance
+from .placement import MICROMETER, DistanceExpression
 from .population import MOST_NEURONS, indices
 
 _MOST_SYNAPSES = 2**40
 
 
-class Wiring(Remade):
+class Wiring(Frozen):
     def check(self, sources: int, targets: int, what: str) -> None:
         """Refuse ends that the rule cannot join."""
 
@@ -24,7 +25,8 @@ class Wiring(Remade):
         return None
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(map(shown, vars(self).values()))})"
+        values = (shown(value) for name, value in vars(self).items() if not name.startswith("_"))
+        return f"{type(self).__name__}({', '.join(values)})"
 
 
 class AllToAll(Wiring):
@@ -78,28 +80,32 @@ class FixedTotal(Wiring):
 class ByDistance(Wiring):
     """Each pair no further apart than `within`, independently. The `probability` is a number or an expression in `d`.
 
-    The work follows the number of synapses, so give `within` wherever the probability has died away.
+    The work follows the number of synapses, so give `within` wherever the probability has died away. Distances
+    that differ by less than `tolerance`, in µm, are equal, so rounding decides nothing for a pair at the cut-off.
     """
 
     def __init__(
-        self, probability: str | float, within: Any = None, parameters: Mapping[str, Any] | None = None
+        self,
+        probability: str | float,
+        within: Any = None,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        tolerance: float = TOLERANCE,
     ) -> None:
         what = "the probability of ByDistance"
-        self._text = probability
-        self.probability = in_distance(
-            probability if isinstance(probability, str) else repr(scalar(probability, NUMBER, what)),
-            NUMBER,
-            parameters,
-            what,
-        )
-        if set(symbols(self.probability)) - {"d"}:
+        self.tolerance = scalar(tolerance, NUMBER, "tolerance of ByDistance")
+        if not 0 <= self.tolerance <= 1e-3:
+            raise InputError(f"tolerance of ByDistance must be from 0 to 0.001 (um), not {shown(tolerance)}")
+        text = probability if isinstance(probability, str) else repr(scalar(probability, NUMBER, what))
+        self.probability = DistanceExpression(text, NUMBER, parameters, what, self.tolerance)
+        if set(symbols(self.probability.expr)) - {"d"}:
             raise InputError(f"{what} cannot itself be random: {probability!r}")
         self.within = np.inf if within is None else scalar(within, MICROMETER, "within of ByDistance")
         if self.within <= 0:
             raise InputError(f"within of ByDistance must be positive, not {shown(within)}")
 
     def __repr__(self) -> str:
-        return f"ByDistance({self._text!r}, within {self.within:g} um)"
+        return f"ByDistance({self.probability}, within {self.within:g} um)"
 
 
 class Edges(Wiring):

@@ -11,7 +11,8 @@ from typing import Any
 from uuid import uuid4
 
 from ..errors import DeviceError, InputError
-from ..files.packing import Packed, pack_network, unpack_network
+from ..files.network_schema import network_from, network_record
+from ..files.packing import Packed, pack, unpack
 from ..lowering.moment import Moment
 from ..quantities import shown
 from ..results.catalog import Catalog, catalog_of
@@ -27,7 +28,7 @@ _worker = local()
 def _divisions(token: str, network: Packed, settings: tuple[Any, ...], moment: bytes) -> Divisions:
     """A worker keeps the last network, whose synapses its next division will need too."""
     if getattr(_worker, "token", None) != token:
-        _worker.divisions, _worker.token = Divisions(unpack_network(network), *settings), token
+        _worker.divisions, _worker.token = Divisions(network_from(unpack(network)), *settings), token
     _worker.divisions.take([pickle.loads(moment)])
     return _worker.divisions
 
@@ -94,7 +95,7 @@ class Cluster:
 
     def submit(self, function: Callable[..., Any], *first: Any, moment: Moment, **options: Any) -> Any:
         if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
-            self._sent_network = self.client.submit(_same, pack_network(self._network), pure=False)
+            self._sent_network = self.client.submit(_same, pack(network_record(self._network)), pure=False)
         task = (self._token, self._sent_network, self._settings, pickle.dumps(moment))
         return self.client.submit(function, *first, *task, pure=False, **options)
 

@@ -1,5 +1,7 @@
 """A lowered network together with the engine that holds its state: the place where values are read and changed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..lowering.fixed_point import FixedPoint
 from ..lowering.graded import Graded
 from ..lowering.lowered import Lowered, to_state
 from ..lowering.moment import Moment
+from ..lowering.setting import Occasion, is_random
 from ..lowering.sources import CURSOR, Schedule
 from ..lowering.swept import reweighted
 from ..lowering.synapses import Synapses
@@ -22,11 +25,12 @@ from ..network.inputs import Input
 from ..network.plastic import SynapseValues
 from ..network.population import Cells, Population, Selection
 from ..network.projection import SynapseValue, Weighted, is_listed
-from ..plan import Receiver, Snapshot
-from ..remade import detached
+from ..plan import Receiver
 from ..values.per_realization import ByRow
 from ..values.sampled import Sampled
+from ..version import NUMERICS_VERSION
 from .learning import Learned, describe_fault
+from .stored_state import checked_snapshot, require_known_changes
 
 
 class Live:
@@ -36,19 +40,20 @@ class Live:
         is_branch = not np.array_equal(moment.realizations, moment.origins)
         self.lowered = declared.renumbered(moment.realizations) if is_branch else declared
         self._changed, self._weights = set(moment.constants), dict(moment.weights)
+        #: By step, owner and name.
+        self._random_sets = {(moment.step, *key): count for key, count in moment.random_sets.items()}
         #: For each source, the spikes that are stamped with the present time and have not been sent.
         self.opening = {k: x.where(x.stamps == moment.step) for k, x in (declared.schedules | moment.schedules).items()}
         if moment.state is not None:
-            state = [moment.state[each.name] for each in declared.populations]
-            recent = {declared.number[name]: each for name, each in moment.recent.items()}
-            self._resume(moment, Snapshot(moment.step, state, {}, recent))
+            self._resume(moment)
             return
         engine.load(self.lowered.plan, declared.start())
         for population in declared.populations:
             self._settle(population)
 
-    def _resume(self, moment: Moment, snapshot: Snapshot) -> None:
+    def _resume(self, moment: Moment) -> None:
         lowered, now = self.lowered, moment.step
+        require_known_changes(moment, lowered)
         owners: dict[str, Population | Input] = {
             each.name: each for each in lowered.populations
         } | lowered.network.inputs
@@ -60,9 +65,13 @@ class Live:
         weighted = [self._reweighted(name, *each) for name, each in moment.weights.items()]
         for graded in (each for each in weighted if isinstance(each, Graded)):
             lowered = lowered.with_graded(graded, now)
-        pending = {key: moment.pending[name] for key, name in self._receivers().items() if name in moment.pending}
+        receivers = self._receivers()
+        snapshot = checked_snapshot(moment, lowered, receivers.values())
+        pending = {key: moment.pending[name] for key, name in receivers.items()}
         self.lowered = lowered.with_delivery(snapshot, pending, [x for x in weighted if isinstance(x, Synapses)])
         self.engine.load(self.lowered.plan, snapshot)
+        for junctions in lowered.junctions.values() if moment.numerics != NUMERICS_VERSION else ():
+            self._settle(junctions.population)
 
     def _receivers(self) -> dict[Receiver, tuple[str, str, bool]]:
         lowered = self.lowered
@@ -70,6 +79,7 @@ class Live:
 
     def moment(self) -> Moment:
         lowered, snapshot, names = self.lowered, self.engine.snapshot(), self._receivers()
+        on_the_way = lowered.on_the_way(snapshot)
         return Moment(
             lowered.plan.realizations,
             self._origins,
@@ -78,16 +88,29 @@ class Live:
                 population.name: {name: values for name, values in state.items() if name != CURSOR}
                 for population, state in zip(lowered.populations, snapshot.state, strict=True)
             },
-            {
-                names[key]: FixedPoint(each.integers.astype(lowered.plan.receiver_type), each.exponent)
-                for key, each in lowered.on_the_way(snapshot).items()
-                if each.integers.any()
-            },
+            {name: self._pending(key, on_the_way.get(key)) for key, name in names.items()},
             {(owner, name): lowered.constants[owner][name] for owner, name in sorted(self._changed)},
             dict(self._weights),
             {name: x.where(x.stamps > snapshot.step).plus(self.opening[name]) for name, x in lowered.schedules.items()},
             {lowered.populations[number].name: each for number, each in snapshot.recent.items()},
+            {(owner, name): n for (step, owner, name), n in self._random_sets.items() if step == snapshot.step},
         )
+
+    def _pending(self, receiver: Receiver, sums: FixedPoint | None) -> FixedPoint:
+        type, size = self.lowered.plan.receiver_type, self.lowered.populations[receiver.population].size
+        if sums is None or not sums.integers.any():
+            return FixedPoint(np.zeros((self._rows, 0, size), type), 0)
+        return FixedPoint(sums.integers.astype(type), sums.exponent)
+
+    @contextmanager
+    def _occasion(self, owner: str, name: str, declared: Any, value: Any) -> Iterator[Occasion]:
+        """For a `value` that takes the place of the `declared` one. Only a draw that is not refused counts."""
+        now = self.engine.step
+        repeat = self._random_sets.get((now, owner, name), int(now == 0 and is_random(declared)))
+        yield Occasion(now, repeat)
+        if is_random(value):
+            self._random_sets = {key: count for key, count in self._random_sets.items() if key[0] == now}
+            self._random_sets[now, owner, name] = repeat + 1
 
     def describe(self, fault: Fault) -> str:
         plan, population = self.lowered.plan, self.lowered.plan.populations[fault.population]
@@ -145,7 +168,19 @@ class Live:
 
     def set(self, part: Selection | Input, name: str, value: Any) -> None:
         owner, neurons = (part, part.target) if isinstance(part, Input) else (part.population, part)
-        field = self._given(owner, neurons, name, value)
+        if isinstance(value, ByRow):
+            owner.check(name, value.values)
+            self._assign(part, name, value, Field.fixed(value.values))
+            return
+        declared = owner.declare(name, value, len(neurons))
+        read = [each for each in symbols(declared) if isinstance(each, str)] if isinstance(declared, Expr) else []
+        known, what = {each: self.field(owner, each) for each in read}, owner.describe(name)
+        with self._occasion(owner.name, name, owner.values[name], declared) as now:
+            field = self.lowered.setting.field(declared, neurons, (owner.name, name), what, known, now)
+            self._assign(part, name, value, field)
+
+    def _assign(self, part: Selection | Input, name: str, value: Any, field: Field) -> None:
+        owner, neurons = (part, part.target) if isinstance(part, Input) else (part.population, part)
         if isinstance(owner, SynapseValues):
             self._set_learned(neurons, name, field)
         elif isinstance(owner, Population) and name in self.lowered.state_names[owner.name]:
@@ -170,16 +205,6 @@ class Live:
             self._redeliver(changed) if is_rescaled else self._adopt(changed)
             self._changed |= {(owner.name, key) for key in constants}
         learned.commit()
-
-    def _given(self, owner: Population | Input, neurons: Selection, name: str, value: Any) -> Field:
-        what, size = owner.describe(name), len(neurons)
-        if isinstance(value, ByRow):
-            owner.check(name, value.values)
-            return Field.fixed(value.values)
-        declared = owner.declare(name, value, size)
-        read = [each for each in symbols(declared) if isinstance(each, str)] if isinstance(declared, Expr) else []
-        known = {each: self.field(owner, each) for each in read}
-        return self.lowered.setting.field(declared, neurons, (owner.name, name), what, known, self.engine.step)
 
     def _set_state(self, neurons: Selection, name: str, values: Array) -> None:
         population = neurons.population
@@ -206,24 +231,25 @@ class Live:
             raise InputError(f"{described} has {len(declared)} synapses, but got {count} weights for each realization")
         return value
 
-    def _reweighted(self, name: str, value: Any, now: int) -> Synapses | Graded:
+    def _reweighted(self, name: str, value: SynapseValue | ByRow, now: Occasion) -> Synapses | Graded:
         declared = self.declared.weighted(name)
-        value = self._checked_weights(declared, value)
         if isinstance(declared, Graded):
             return declared.with_weights(value, now)
         return reweighted(declared, value, self.lowered.setting, now)
 
-    def set_weights(self, described: Weighted, value: Any) -> None:
-        if (plastic := self.lowered.plastic.get(described.name)) is not None:
-            field = plastic.weights(self._checked_weights(plastic, value), self.engine.step)
-            self._set_learned(plastic.population, WEIGHT, field)
-            return
-        weights = self._reweighted(described.name, value, self.engine.step)
-        if isinstance(weights, Graded):
-            self._adopt(self.lowered.with_graded(weights, self.engine.step))
-        else:
-            self._redeliver(self.lowered, synapses=[weights])
-        self._weights[described.name] = (detached(value), self.engine.step)
+    def set_weights(self, described: Weighted, given: Any) -> None:
+        name = described.name
+        value = self._checked_weights(self.declared.weighted(name), given)
+        with self._occasion(name, "weight", described.weight, value) as now:
+            if (plastic := self.lowered.plastic.get(name)) is not None:
+                self._set_learned(plastic.population, WEIGHT, plastic.weights(value, now))
+                return
+            weights = self._reweighted(name, value, now)
+            if isinstance(weights, Graded):
+                self._adopt(self.lowered.with_graded(weights, now.step))
+            else:
+                self._redeliver(self.lowered, synapses=[weights])
+            self._weights[name] = (value, now)
 
     def _redeliver(self, lowered: Lowered, **change: Any) -> None:
         snapshot = self.engine.snapshot()

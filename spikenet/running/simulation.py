@@ -249,8 +249,9 @@ class Simulation:
         writable(path, checkpoint_overwrite(overwrite))  # before the state is fetched
         if runner.failure:
             raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
-        parts = runner.divisions.moments(), runner.catalog.sweep, runner.unfinished
-        Checkpoint(self.network, self.seed, self.precision, *parts).save(path, self.device, overwrite)
+        held = runner.divisions
+        run = held.moments(), runner.catalog.sweep, runner.unfinished, runner.leftover
+        Checkpoint(held.network, held.seed, held.precision, *run).save(path, self.device, overwrite)
 
     @classmethod
     def load(
@@ -276,7 +277,7 @@ class Simulation:
         made.network, made.precision = saved.network, saved.precision
         made._placing = (device, schedule, division_size, client)
         made._begin(saved.seed, saved.moments, saved.sweep)
-        made._idle.unfinished = saved.unfinished
+        made._idle.unfinished, made._idle.leftover = saved.unfinished, saved.leftover
         return made
 
     def close(self) -> None:

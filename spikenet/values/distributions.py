@@ -1,6 +1,6 @@
 """Distributions for start values, parameters, weights and delays. Each is a formula on four random words."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from math import inf, sqrt
 from typing import Any, NoReturn
@@ -11,14 +11,14 @@ from ..algebra.expr import BOOL, F64, Expr, literal
 from ..algebra.floats import at_most
 from ..algebra.functions import compute
 from ..errors import InputError
+from ..frozen import Frozen, detached
 from ..quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
-from ..remade import Remade
 
 ALWAYS = literal(True, BOOL)
 Number = Callable[[float], Expr]
 
 
-class Distribution(Remade, ABC):
+class Distribution(Frozen):
     unit: Unit
     #: No draw falls outside.
     bounds: tuple[float, float]
@@ -26,8 +26,9 @@ class Distribution(Remade, ABC):
     typical_size: float
 
     def __init__(self, **arguments: Any) -> None:
-        self._arguments = {name: value for name, value in arguments.items() if value is not None}
-        units = [split(value, f"{name} of {type(self).__name__}")[1] for name, value in self._arguments.items()]
+        #: As they were given.
+        self.arguments = detached({name: value for name, value in arguments.items() if value is not None})
+        units = [split(value, f"{name} of {type(self).__name__}")[1] for name, value in self.arguments.items()]
         self.unit = next((unit for unit in units if unit.dimension != DIMENSIONLESS), units[0])
 
     def _refuse_arithmetic(self, *_: object) -> NoReturn:
@@ -36,7 +37,7 @@ class Distribution(Remade, ABC):
     __mul__ = __rmul__ = __truediv__ = __neg__ = __add__ = __radd__ = _refuse_arithmetic
 
     def _argument(self, name: str) -> float:
-        return scalar(self._arguments[name], self.unit, f"{name} of {type(self).__name__}")
+        return scalar(self.arguments[name], self.unit, f"{name} of {type(self).__name__}")
 
     def _spread(self) -> float:
         std = self._argument("std")
@@ -51,7 +52,7 @@ class Distribution(Remade, ABC):
         """
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={shown(v)}' for name, v in self._arguments.items())})"
+        return f"{type(self).__name__}({', '.join(f'{name}={shown(v)}' for name, v in self.arguments.items())})"
 
 
 class Uniform(Distribution):

@@ -7,11 +7,12 @@ import numpy as np
 
 from ..algebra.expr import Array
 from ..errors import InputError
+from ..frozen import Frozen, FrozenDict
 from ..quantities import split
 from .per_realization import PerRealization
 
 
-class Grid(dict[str, PerRealization]):
+class Grid(FrozenDict[str, PerRealization], Frozen):
     """For each keyword, a `PerRealization` that runs through its values. The last keyword changes fastest."""
 
     def __init__(self, **axes: Any) -> None:
@@ -27,9 +28,10 @@ class Grid(dict[str, PerRealization]):
         if self.realizations > 2**24:
             raise InputError(f"a Grid of shape {self.shape} is past the limit of 2**24 realizations")
         places = np.indices(self.shape).reshape(len(given), -1)
-        for (name, values), place in zip(axes.items(), places, strict=True):
-            is_array = isinstance(getattr(values, "magnitude", values), np.ndarray)
-            self[name] = PerRealization(values[place] if is_array else [values[k] for k in place])
+        super().__init__(
+            (name, PerRealization(values).taken(place))
+            for (name, values), place in zip(axes.items(), places, strict=True)
+        )
 
     def arrange(self, values: Any) -> Array:
         """Something indexed [realization, ...], with an axis for each keyword in place of the first."""

@@ -11,8 +11,8 @@ from pint.compat import upcast_type_map
 
 from ..algebra.expr import Array
 from ..errors import InputError, UnitError
+from ..frozen import Frozen
 from ..quantities import shown, split
-from ..remade import Remade
 
 
 def rows_for(values: Array, realizations: Array, what: str) -> Array:
@@ -40,7 +40,7 @@ def _operand(value: Any) -> Any:
     return unit.attach(unit.from_inner(numbers))
 
 
-class PerRealization(Remade):
+class PerRealization(Frozen):
     """`values[k]` is the value in realization number k: one value, or one for each neuron or listed synapse.
 
     Arithmetic works on the values, as in `-g * 0.1*mV`.
@@ -56,6 +56,9 @@ class PerRealization(Remade):
                 "values of PerRealization must be indexed [realization] or [realization, neuron], "
                 f"but have shape {self.values.shape}"
             )
+
+    def taken(self, places: Array) -> "PerRealization":
+        return self._changed(values=self.values[places])
 
     def _combined(self, operation: Callable[[Any, Any], Any], other: Any, swapped: bool) -> "PerRealization":
         if isinstance(other, PerRealization) and len(other) != len(self):

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..errors import InputError
+from ..frozen import Frozen
 from ..quantities import MILLISECOND, scalar, split
-from ..remade import Remade
 
 
-class Sampled(Remade):
+class Sampled(Frozen):
     """A rate or parameter that takes the next of `values` after each interval `every`, and keeps the last.
 
     `values` is indexed [time], [time, neuron] or [realization, time, neuron]; the neuron axis may have length 1.

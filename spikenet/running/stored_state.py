@@ -1,0 +1,80 @@
+"""Checks that a stored state is that of its network. An engine would take a zero for whatever is missing."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from ..algebra.expr import F64, Array
+from ..errors import FileError
+from ..lowering.lowered import Lowered
+from ..lowering.moment import Moment
+from ..lowering.sources import CURSOR
+from ..lowering.variables import carry_of
+from ..plan import PopulationPlan, Snapshot
+from ..version import NUMERICS_VERSION
+
+_PREFACE = "the checkpoint does not fit its network:"
+
+
+def _require_known(found: Iterable[Any], known: Collection[Any], what: str) -> None:
+    if unknown := [each for each in found if each not in known]:
+        raise FileError(f"{_PREFACE} it holds {unknown[0]!r} among {what}, which the network does not have")
+
+
+def _require_same(found: Collection[Any], wanted: Collection[Any], what: str) -> None:
+    _require_known(found, wanted, what)
+    if missing := [each for each in wanted if each not in found]:
+        raise FileError(f"{_PREFACE} it lacks {missing[0]!r} among {what}")
+
+
+def _require_shape(values: Array, shape: tuple[int, ...], what: str) -> None:
+    if values.shape != shape:
+        raise FileError(f"{_PREFACE} {what} has shape {values.shape}, not {shape}")
+
+
+def require_known_changes(moment: Moment, lowered: Lowered) -> None:
+    constants = {(owner, name) for owner, names in lowered.constants.items() for name in names}
+    _require_known(moment.constants, constants, "the values that were set")
+    static = (lowered.synapses.keys() - lowered.plastic.keys()) | lowered.graded.keys()
+    _require_known(moment.weights, static, "the weights that were set")
+    _require_same(moment.schedules, lowered.schedules, "the spike sources")
+
+
+def _state(stored: dict[str, Array], plan: PopulationPlan, moment: Moment) -> dict[str, Array]:
+    """Two kinds of state depend on the form of the code, and so on more than the network.
+
+    A carry is kept only where some realization of the division needs it, so a part of the division may have no use for
+    it. Other arithmetic may also want carries that are not there, which start at zero as after `set`, and other parts
+    of a junction's conductance, which are worked out again from its variables. A variable that it keeps in float64
+    takes its carry in.
+    """
+    carries = {carry_of(name) for name in plan.state_names}
+    wanted = [name for name in plan.state_names if name != CURSOR]
+    found = {name: each for name, each in stored.items() if name in wanted or name not in carries}
+    if moment.numerics != NUMERICS_VERSION:
+        found = {name: each for name, each in found.items() if not name.endswith(" of g")}
+        wanted = [name for name in wanted if name in found or not (name in carries or name.endswith(" of g"))]
+        for name in found.keys() & {
+            x for x, type in zip(plan.state_names, plan.code.state, strict=True) if type == F64
+        }:
+            found[name] = found[name].astype(F64) - stored.get(carry_of(name), 0)
+    _require_same(found, wanted, f"the state of {plan.name!r}")
+    for name, values in found.items():
+        _require_shape(values, (len(moment), plan.length(plan.state_names.index(name))), f"{name!r} of {plan.name!r}")
+    return found
+
+
+def checked_snapshot(moment: Moment, lowered: Lowered, receivers: Collection[tuple[str, str, bool]]) -> Snapshot:
+    """As yet without the input on its way, which is checked against the `receivers`."""
+    assert moment.state is not None
+    plans = {each.name: each for each in lowered.plan.populations}
+    _require_same(moment.state, plans, "the populations")
+    _require_same(moment.pending, set(receivers), "the inputs on their way")
+    for (name, variable, _), sums in moment.pending.items():
+        shape = (len(moment), *sums.integers.shape[1:2], plans[name].size)
+        _require_shape(sums.integers, shape, f"the input to {variable!r} of {name!r}")
+    depths = {lowered.populations[number].name: depth for number, depth in lowered.plan.memories.items()}
+    _require_same(moment.recent, depths, "the recent spikes")
+    for name, spikes in moment.recent.items():
+        _require_shape(spikes, (len(moment), depths[name], plans[name].size), f"the recent spikes of {name!r}")
+    state = [_state(moment.state[name], plan, moment) for name, plan in plans.items()]
+    return Snapshot(moment.step, state, {}, {lowered.number[name]: each for name, each in moment.recent.items()})

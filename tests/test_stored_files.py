@@ -1,0 +1,77 @@
+"""Files that spikenet 0.1.0 wrote hold the same network and state today, and go on as they did then."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from stored_samples import RUN_ON, held_by, recorded_in
+
+import spikenet as sn
+from spikenet.files.network_schema import fingerprint, network_record
+from spikenet.units import ms
+
+STORED = Path(__file__).parent / "stored"
+SAMPLES = ["wiring", "cells", "own_models", "tissue", "plasticity", "unstarted", "branches", "unfinished"]
+
+
+def loaded(sample, **options):
+    with pytest.warns(sn.NumericsWarning, match="numerics version 1, and goes on from the same network and state"):
+        return sn.Simulation.load(STORED / f"{sample}-checkpoint-2.h5", **{"device": "reference"} | options)
+
+
+def stored_values(sample, kind):
+    with np.load(STORED / f"{sample}-values-2.npz") as file:
+        return {key.removeprefix(kind): file[key] for key in file if key.startswith(kind)}
+
+
+def assert_close(found, expected, share):
+    assert found.keys() >= expected.keys()
+    for key, values in expected.items():
+        np.testing.assert_allclose(found[key], values, share, share * np.abs(values).max(initial=0), err_msg=key)
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_an_old_checkpoint_goes_on_as_it_did_and_is_saved_whole(sample, tmp_path):
+    sim = loaded(sample)
+    assert_close(held_by(sim), stored_values(sample, "held/"), 1e-6)
+    sim.save(tmp_path / "again.h5")
+    result = sim.run(RUN_ON)
+    assert_close(recorded_in(result), stored_values(sample, "recorded/"), 1e-5)
+    again = sn.Simulation.load(tmp_path / "again.h5", device="reference")
+    assert fingerprint(again.network) == fingerprint(sim.network)
+    assert again.run(RUN_ON).digest() == result.digest()
+
+
+def test_an_old_checkpoint_goes_on_as_it_did_on_every_back_end(simulate):
+    result = loaded("branches", **simulate.keywords).run(RUN_ON)
+    assert_close(recorded_in(result), stored_values("branches", "recorded/"), 1e-5)
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_an_old_result_holds_what_it_did(sample):
+    result = sn.Result.load(STORED / f"{sample}-result-2.h5")
+    assert_close(recorded_in(result), stored_values(sample, "recorded/"), 0)
+    assert result.digest() == stored_values(sample, "digest")[""]
+
+
+def test_the_old_meaning_is_written_out():
+    def models(sample):
+        records = network_record(loaded(sample).network)["populations"]
+        return {each["name"]: each["model"] for each in records if "model" in each}
+
+    own, built_in = models("own_models"), models("cells")
+    methods = {name: model["method"]["values"] for name, model in (own | built_in).items()}
+    assert methods["exact"] == {"v": "exact", "u": "exact"}
+    assert methods["exponential_euler"] == {"v": "exponential_euler"}
+    assert methods["LIFConductance"] == {"v": "euler", "g_e": "euler", "g_i": "euler"}
+    assert methods["NobleLike"] == {"v": "euler", "m": "rush_larsen", "h": "rush_larsen", "n": "rush_larsen"}
+    assert methods["observed"] == {"v": "euler", "m": "euler", "h": "euler", "n": "rush_larsen", "q": "euler"}
+    assert {own[name]["spikes"] for name in ("crossing", "refractory", "random", "constant")} == {"on_crossing"}
+    assert own["updated"]["spikes"] == "while_true" and built_in["HodgkinHuxley"]["max_step"] is None
+
+
+def test_an_old_checkpoint_keeps_its_edges_at_the_cut_off_even_when_it_starts_over():
+    sim = loaded("wiring")
+    sim.run(0.1 * ms)
+    sim.reset()
+    assert sim.count("cut-off") == sim.count("cut-off in text") == 120  # of the 144 that lie within it
