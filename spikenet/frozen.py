@@ -42,7 +42,7 @@ def detached(value: Any) -> Any:
     if isinstance(value, Mapping):
         return FrozenDict({key: detached(each) for key, each in value.items()})
     if isinstance(value, Sequence) and not isinstance(value, range):
-        return tuple(map(detached, value))
+        return tuple(value if set(map(type, value)) <= {int, float, bool} else map(detached, value))
     if hasattr(value, "tocoo"):
         return value.copy()
     # Subclasses stay what they are, so that a mask or another library's unit is still noticed.

@@ -63,3 +63,15 @@ def test_places_and_boxes_that_differ_only_by_rounding_are_the_same(reference):
     net.place(other, np.arange(10) / 10 * um, box=[2.1] * um, periodic=True)
     made = net.connect(one, other, "n", sn.ByDistance("d > 0*um"), weight=1)
     assert reference(net).count(made) == 90
+
+
+def test_the_tolerance_changes_no_draw_for_other_pairs(reference):
+    def edges(**options):
+        net, cells = alone(CELL, 500)
+        net.place(cells, box=[400, 400] * um, periodic=True)
+        rule = sn.ByDistance("where(d > 31*um, exp(-d/(90*um)), 0)", 100 * um, **options)
+        made = net.connect(cells, cells, "n", rule, weight=1)
+        found = reference(net).connections(made)
+        return found.pre.tolist(), found.post.tolist()
+
+    assert edges() == edges(tolerance=0) and len(edges()[0]) > 10_000

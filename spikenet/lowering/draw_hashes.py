@@ -1,7 +1,7 @@
 """Hashes of what a seed draws for a network, by which a checkpoint knows that it gets the same network back.
 
 The host draws a sample of each part, with the code that draws the whole: all of a small part, and evenly spread rows of
-a large one. So the hashes cost the same at any size, and depend on no device, precision or division.
+a large one. So the hashes are quick for any number of synapses, and depend on no device, precision or division.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
