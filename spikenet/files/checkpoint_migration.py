@@ -21,7 +21,7 @@ from ..equations.symbols import Draw, Supplied
 from ..equations.synapse import Synapse
 from ..equations.system import Equations, noise_in
 from ..lowering.setting import is_random
-from ..lowering.synapses import inlets_of
+from ..lowering.synapses import static_inputs
 from ..network import wiring
 from ..network.lattice import Lattice
 from ..network.network import Network
@@ -186,13 +186,10 @@ def _set_weight(network: Network, name: str, given: Any) -> Any:
 
 
 def _on_the_way(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:
-    """Inputs with nothing on its way were left out."""
-    empty = {
-        (each.post.population.name, *inlet): np.zeros((len(old.origins), 0, each.post.population.size), np.int64)
-        for each in network.projections.values()
-        for inlet in inlets_of(each)
-    }
-    yield from ((*key, integers, 0) for key, integers in empty.items() if key not in old.pending)
+    """Inputs with nothing on their way were left out."""
+    for key in static_inputs(network):
+        if key not in old.pending:
+            yield *key, np.zeros((len(old.origins), 0, network[key[0]].size), np.int64), 0
     yield from ((*key, each.integers, each.exponent) for key, each in old.pending.items())
 
 

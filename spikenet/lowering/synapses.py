@@ -15,6 +15,8 @@ from ..algebra.expr import I32, Array, Expr, unary
 from ..algebra.random import Words
 from ..algebra.sorting import stable_order
 from ..errors import InputError
+from ..network.network import Network
+from ..network.plastic import PlasticProjection
 from ..network.population import Cells
 from ..network.projection import LONGEST_DELAY, Connections, Projection, SynapseValue
 from ..recipes import Drawer, Formula, Recipe
@@ -37,7 +39,7 @@ def _single_if_equal(values: Array) -> Array:
     return np.asarray(values[0]) if values.ndim and len(values) and (values == values[0]).all() else values
 
 
-def inlets_of(projection: Projection) -> list[Inlet]:
+def _inlets(projection: Projection) -> list[Inlet]:
     """These follow from what was declared, not from what was drawn, so that another seed needs no compiling."""
     cells = projection.post.population
     assert isinstance(cells, Cells)
@@ -47,12 +49,18 @@ def inlets_of(projection: Projection) -> list[Inlet]:
     return [Inlet(projection.variable, jumps) for jumps in possible if possible[jumps]]
 
 
+def static_inputs(network: Network) -> list[tuple[str, str, bool]]:
+    """Population, variable and whether it jumps. Only these can have input on its way between two steps."""
+    static = (each for each in network.projections.values() if not isinstance(each, PlasticProjection))
+    return sorted({(x.post.population.name, inlet.variable, inlet.jumps) for x in static for inlet in _inlets(x)})
+
+
 class Synapses(ABC):
     #: Of the weights' quantum.
     exponent: int
 
     def __init__(self, projection: Projection, setting: Setting) -> None:
-        self.projection, self._setting, self.inlets = projection, setting, inlets_of(projection)
+        self.projection, self._setting, self.inlets = projection, setting, _inlets(projection)
         self._what = f"the weights of {projection}"
 
     @abstractmethod
@@ -262,7 +270,7 @@ def shared_synapses(projection: Projection, setting: Setting) -> SharedSynapses:
     is_drawable = all(
         isinstance(each, Distribution) or (isinstance(each, np.ndarray) and not each.ndim) for each in (weight, delay)
     )
-    drawer = setting.drawer_for(expected_count(projection)) if is_drawable and len(inlets_of(projection)) == 1 else None
+    drawer = setting.drawer_for(expected_count(projection)) if is_drawable and len(_inlets(projection)) == 1 else None
     if drawer and isinstance(weight, Distribution | np.ndarray) and (recipe := recipe_for(projection, setting)):
         return DrawnSynapses(projection, setting, drawer, recipe, weight, START)
     return ListedSynapses(projection, setting)

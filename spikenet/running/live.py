@@ -19,7 +19,7 @@ from ..lowering.moment import Moment
 from ..lowering.setting import Occasion, is_random
 from ..lowering.sources import CURSOR, Schedule
 from ..lowering.swept import reweighted
-from ..lowering.synapses import Synapses
+from ..lowering.synapses import Synapses, static_inputs
 from ..lowering.variables import carry_of
 from ..network.inputs import Input
 from ..network.plastic import SynapseValues
@@ -74,8 +74,9 @@ class Live:
             self._settle(junctions.population)
 
     def _receivers(self) -> dict[Receiver, tuple[str, str, bool]]:
-        lowered = self.lowered
-        return {key: (lowered.populations[key.population].name, *lowered.inlet(key)) for key in lowered.plan.receivers}
+        lowered, static = self.lowered, set(static_inputs(self.lowered.network))
+        names = {key: (lowered.populations[key.population].name, *lowered.inlet(key)) for key in lowered.plan.receivers}
+        return {key: name for key, name in names.items() if name in static}
 
     def moment(self) -> Moment:
         lowered, snapshot, names = self.lowered, self.engine.snapshot(), self._receivers()
