@@ -47,7 +47,7 @@ class _Registry(pint.UnitRegistry):  # type: ignore[type-arg]
 
     class Unit(_PintUnit):  # type: ignore[misc]
         def __reduce__(self) -> tuple[Any, ...]:
-            return _unpickled_unit, (dict((1 * self).unit_items()),)
+            return _unpickled_unit, (dict(registry.Quantity(1, self).unit_items()),)
 
         def __rtruediv__(self, other: Any) -> Any:
             return super().__rtruediv__(_with_masks(other))

@@ -12,7 +12,7 @@ from spikenet.running import cluster as tasks
 from spikenet.units import Hz, ms, second
 
 distributed = pytest.importorskip("distributed")
-LOOPBACK = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+LOOPBACK = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 @pytest.fixture

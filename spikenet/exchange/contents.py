@@ -109,4 +109,5 @@ def swept_values(result: Result) -> dict[str, tuple[Array, Unit]]:
 def provenance(result: Result) -> dict[str, Any]:
     catalog = result.catalog
     about = {"seed": str(catalog.seed), "precision": catalog.precision, "dt_ms": catalog.clock.dt}
+    about["numerics_version"] = result.numerics_version
     return {"simulator": f"spikenet {__version__}", "device": result.device, **about}

@@ -1,100 +1,188 @@
-"""The calls that built a network. A checkpoint stores these, so its format does not follow the network's insides."""
+"""What each notebook cell declared in a network, so that running a cell again replaces it where a script would add.
 
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from functools import wraps
-from itertools import islice
-from typing import Any, TypeVar, cast
+Nothing goes until the cell declares something. Then each call replaces what the cell had made with the same method, or
+under the same name if the cell spells that out. What came from a call that was edited out goes with the first of them.
+What the cell merely skips, stays.
+"""
 
-from ..frozen import detached
-from .parts import Parts
-from .population import Selection
-from .reruns import Execution, present_execution
-from .stateful_edges import SomeEdges, StatefulEdges
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+from ..errors import InputError
+from .dependencies import Member, dependents, label, listed
+from .probes import Probe
+from .reruns import Cell, CellRun, present_run
 
-#: The only methods that a file can call.
-NOTED: dict[str, Callable[..., Any]] = {}
+if TYPE_CHECKING:
+    from .parts import Parts
 
 
 @dataclass(frozen=True, eq=False)
-class Call:
+class Entry:
+    run: CellRun
     method: str
-    arguments: tuple[Any, ...]
-    keywords: dict[str, Any]
-    #: In a notebook: where it was made, and the names of the parts that it added.
-    execution: Execution | None = None
-    made: tuple[str, ...] = ()
+    #: What the call added, or the population that it placed.
+    member: Member
 
     @property
-    def cell(self) -> Hashable:
-        return self.execution and self.execution.cell
+    def is_placing(self) -> bool:
+        return self.method == "place"
 
-    def mentions(self) -> Iterator[str]:
-        """Also the names that it counted on from, as in `name#3`: without them a replay would number it otherwise."""
-        for stem, _, number in (name.rpartition("#") for name in self.made):
-            if number.isdecimal():
-                yield from (stem, f"{stem}#{int(number) - 1}")
-        for given in (*self.arguments, *self.keywords.values()):
-            for each in given if isinstance(given, tuple | list) and len(given) == 2 else [given]:
-                if isinstance(each, Selection | SomeEdges):
-                    yield each.population.name if isinstance(each, Selection) else each.whole.name
-                elif isinstance(each, str | StatefulEdges):
-                    yield each if isinstance(each, str) else each.name
+    @property
+    def name(self) -> str | None:
+        return None if isinstance(self.member, Probe) or self.is_placing else self.member.name
+
+    @property
+    def label(self) -> str:
+        return "the positions of " * self.is_placing + label(self.member)
 
 
-def _outdated(journal: list[Call], cell: Hashable) -> list[Call]:
-    """The calls of this cell, and of all cells that build on them."""
-    cells = {cell}
-    while True:
-        gone = [each for each in journal[1:] if each.cell in cells]
-        made = {name for each in gone for name in each.made}
-        later = journal[journal.index(gone[0]) :] if made else []
-        if not (more := {each.cell for each in later if not made.isdisjoint(each.mentions())} - cells):
-            return gone
-        cells |= more
+_ANY_CALL = ("method", "")
 
 
-def _withdraw(network: Any, cell: Hashable) -> None:
-    gone = _outdated(network.journal, cell)
-    for call in gone:
-        network.remove(call.made)
-        network.waiting_cells.setdefault(call.cell, call.method)
-    network.waiting_cells.pop(cell, None)
-    if gone:
-        # Positions stay with their population, so the call that gave them goes only with that.
-        dropped = {x for x in gone if x.method != "place" or network.populations.keys().isdisjoint(x.mentions())}
-        network.journal, network.probes = [each for each in network.journal if each not in dropped], []
-        for call in network.journal:
-            if call.method.startswith("record"):
-                NOTED[call.method](network, *call.arguments, **call.keywords)
+class _Rerun:
+    """What one run of a cell does to the entries of its earlier runs."""
+
+    def __init__(self, run: CellRun, entries: list[Entry]) -> None:
+        self.run, self.made, self.withdrawn = run, list[Entry](), list[Entry]()
+        #: Of all that left the network, including what had built on the entries.
+        self.gone_labels: list[str] = []
+        #: The earlier entries that a Simulation of this run has taken over.
+        self.simulated: set[Entry] = set()
+        # Positions stay until their population goes.
+        self.earlier = [each for each in entries if each.run.cell is run.cell and not each.is_placing]
+        self.replaced_by: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
+        words = set(re.findall(r"\w+", run.code)) if self.earlier else set()
+        for entry in self.earlier:
+            if entry.name:
+                self.replaced_by["name", entry.name].append(entry)
+            if not entry.name or not any(f"{quote}{entry.name}{quote}" in run.code for quote in "'\""):
+                is_edited_out = entry.run.text != run.text and entry.method not in words
+                self.replaced_by[_ANY_CALL if is_edited_out else ("method", entry.method)].append(entry)
 
 
-def _before_rerun(cell: Hashable, named: Any) -> None:
-    """It may declare nothing this time. The cell that made a network makes another, and leaves this one whole."""
-    if issubclass(type(named), Parts) and named.journal[0].cell != cell:
-        _withdraw(named, cell)
+@dataclass
+class _Debt:
+    """What a cell has lost and not declared again, by method. It is settled once the cell runs to its end."""
+
+    successes: int
+    calls: Counter[str] = field(default_factory=Counter)
 
 
-def first_call(dt: Any) -> Call:
-    return Call("Network", (detached(dt),), {}, present_execution(_before_rerun))
+class Journal:
+    def __init__(self) -> None:
+        self._entries: dict[Entry, None] = {}
+        self._debts: dict[Cell, _Debt] = {}
+        self._rerun: _Rerun | None = None
+        self._method: str | None = None
 
+    def _rerun_of(self, run: CellRun) -> _Rerun:
+        if self._rerun is None or self._rerun.run is not run:
+            self._rerun = _Rerun(run, list(self._entries))
+        return self._rerun
 
-def noted(method: _Method) -> _Method:
-    NOTED[method.__name__] = method
+    def _owed_by(self, cell: Cell) -> Counter[str]:
+        if cell not in self._debts or self._debts[cell].successes < cell.successes:
+            self._debts[cell] = _Debt(cell.successes)
+        return self._debts[cell].calls
 
-    @wraps(method)
-    def noting(network: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        execution = present_execution(_before_rerun)
-        if execution and execution is not network.execution:
-            network.execution = execution
-            _withdraw(network, execution.cell)
-        sizes = list(map(len, network.registers))
-        made = method(network, *arguments, **keywords)
-        added = (islice(reversed(each), len(each) - size) for each, size in zip(network.registers, sizes, strict=True))
-        names = tuple(name for each in added for name in each)
-        network.journal.append(Call(method.__name__, detached(arguments), detached(keywords), execution, names))
-        return made
+    def _owed_call(self, running: Cell | None) -> str | None:
+        """A method that some other cell must call again."""
+        return next((method for cell in self._debts if cell is not running for method in +self._owed_by(cell)), None)
 
-    return cast(_Method, noting)
+    @contextmanager
+    def call(self, network: "Parts", method: str, name: str | None) -> Iterator[None]:
+        """Makes way for a declaration. If that is refused, all is as it was."""
+        if (run := present_run()) is None:
+            yield
+            return
+        run.tell_end_to(self)
+        rerun, keys = self._rerun_of(run), (_ANY_CALL, ("method", method), ("name", name))
+        outdated = {each for key in keys for each in rerun.replaced_by.get(key, ()) if each in self._entries}
+        gone = self._going_with(network, outdated)
+        withdrawn = [each for each in self._entries if each in outdated or each.member in gone] if outdated else []
+        restore = network._discard(gone)
+        for entry in withdrawn:
+            del self._entries[entry]
+        before, self._method = len(rerun.made), method
+        try:
+            yield
+        except BaseException:
+            restore()
+            self._entries |= dict.fromkeys(withdrawn)
+            raise
+        finally:
+            self._method = None
+        edited_out = set(rerun.replaced_by.get(_ANY_CALL, ()))
+        for key in keys:
+            rerun.replaced_by.pop(key, None)
+        rerun.withdrawn += withdrawn
+        rerun.gone_labels += [*map(label, gone), *(each.label for each in withdrawn if each.is_placing)]
+        for entry in withdrawn:
+            self._owed_by(entry.run.cell)[entry.method] += entry not in edited_out
+        owed = self._owed_by(run.cell)
+        owed[method] = max(owed[method] - (len(rerun.made) - before), 0)
+
+    def _going_with(self, network: "Parts", outdated: set[Entry]) -> dict[Member, None]:
+        """Their members and all that builds on them, except a recording that another cell asks for too."""
+        if not outdated:
+            return {}
+        wanted = {each.member for each in self._entries if each not in outdated and isinstance(each.member, Probe)}
+        own = [each.member for each in self._entries if each in outdated and each.member not in wanted]
+        return dict.fromkeys([*own, *dependents(own, network.members)])
+
+    def note(self, member: Member, is_new: bool = True) -> None:
+        """The call under way has declared it. What code without a cell id declared first stays out of the journal."""
+        if self._method and self._rerun and (is_new or any(each.member is member for each in self._entries)):
+            self._rerun.made.append(entry := Entry(self._rerun.run, self._method, member))
+            self._entries[entry] = None
+
+    def forget(self, members: set[Member]) -> None:
+        self._entries = {each: None for each in self._entries if each.member not in members}
+
+    def require_whole(self) -> None:
+        """For a network that is about to be simulated."""
+        run = present_run()
+        if method := self._owed_call(run.cell if run else None):
+            raise InputError(
+                "a notebook cell was run again, and this network lacks parts until the cell that calls "
+                f"{method}() has run to its end too. If that cell is gone, make a new Network."
+            )
+        if run:
+            rerun = self._rerun_of(run)
+            rerun.simulated.update(each for each in rerun.earlier if each in self._entries)
+
+    def _require_renumbering(self, rerun: _Rerun) -> None:
+        """Random numbers follow from names. Where `name` has gone, a fresh run would not call the next one `name#2`."""
+        by_name = {each.name: each for each in self._entries}
+        for name in {each.name for each in rerun.withdrawn if each.name and each.name not in by_name}:
+            stem, _, number = name.rpartition("#")
+            following = by_name.get(f"{stem}#{int(number) + 1}" if stem and number.isdecimal() else f"{name}#2")
+            if following and following.run.cell is not rerun.run.cell:
+                self._owed_by(following.run.cell)[following.method] += 1
+
+    def run_ended(self, run: CellRun) -> None:
+        """Says in one line what the run did to the cell's earlier declarations."""
+        rerun, self._rerun = self._rerun_of(run), None
+        if rerun.withdrawn:
+            self._require_renumbering(rerun)
+        made, gone = {each.label for each in rerun.made}, rerun.gone_labels
+        skipped = [each for each in rerun.earlier if each in self._entries and not run.has_failed]
+        clauses = {
+            "replaced {}": [each for each in gone if each in made],
+            "removed {}": [each for each in gone if each not in made],
+            "kept {}, which it did not declare this time (see Network.remove)": [
+                each.label for each in skipped if run.has_declared or each.run.text != run.text
+            ],
+            "made a Simulation that still has the earlier {}": [
+                each.label for each in rerun.withdrawn if each in rerun.simulated
+            ],
+        }
+        if said := [text.format(listed(labels)) for text, labels in clauses.items() if labels]:
+            method = self._owed_call(None)
+            advice = f" Now run the cell that calls {method}() to its end." if method else ""
+            print(f"spikenet: this cell was run again, and {'; '.join(said)}.{advice}")

@@ -18,9 +18,8 @@ from ..units import ms, um
 from .coupling import Coupling, Side
 from .display import network_html
 from .inputs import Clamp, Input, PoissonInput, Pulses
-from .journal import Call, first_call, noted
 from .lattice import Lattice
-from .parts import Parts
+from .parts import Parts, declaration
 from .placement import Placement
 from .plastic import PlasticProjection
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
@@ -28,7 +27,6 @@ from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
 from .projection import Projection, Sum
 from .stateful_edges import SomeEdges, StatefulEdges
 
-_Population = TypeVar("_Population", bound=Population)
 _Probe = TypeVar("_Probe", bound=Probe)
 
 
@@ -41,14 +39,12 @@ class Network(Parts):
             raise InputError(f"dt must be positive, not {shown(dt)}")
         self.clock = Clock(step)
         super().__init__()
-        self.journal: list[Call] = [first_call(dt)]
-        self.execution = self.journal[0].execution
 
     @property
     def dt(self) -> Any:
         return self.clock.dt * ms
 
-    @noted
+    @declaration
     def population(self, name: str, size: int, model: Neuron, /, **values: Any) -> Cells:
         """Add `size` neurons. Keywords give start values (default 0) and parameters.
 
@@ -58,23 +54,23 @@ class Network(Parts):
         if not isinstance(model, Neuron):
             hint = " Call it, with ()." if callable(model) else ""
             raise InputError(f"the model of population {name!r} must be a Neuron, not {shown(model)}.{hint}")
-        return self._add(Cells(self._new_name(name), size, self.clock, model, values))
+        return self._add(self.populations, Cells(self._new_name(name), size, self.clock, model, values))
 
-    @noted
+    @declaration
     def spike_source(self, name: str, size: int, ids: Any = None, times: Any = None) -> SpikeSource:
         """Add sources of which `ids[k]` spikes at `times[k]`, rounded to the nearest step."""
         if ids is None and times is None:
             ids = times = ()
         elif ids is None or times is None:
             raise InputError(f"spike source {name!r} needs both ids and times, or neither")
-        return self._add(SpikeSource(self._new_name(name), size, self.clock, ids, times))
+        return self._add(self.populations, SpikeSource(self._new_name(name), size, self.clock, ids, times))
 
-    @noted
+    @declaration
     def poisson_source(self, name: str, size: int, rate: Any) -> PoissonSource:
         """Add sources that spike at random."""
-        return self._add(PoissonSource(self._new_name(name), size, self.clock, rate))
+        return self._add(self.populations, PoissonSource(self._new_name(name), size, self.clock, rate))
 
-    @noted
+    @declaration
     def place(
         self, population: Population | str, positions: Any = None, *, box: Any = None, periodic: Any = False
     ) -> None:
@@ -93,8 +89,9 @@ class Network(Parts):
         if not chosen.is_whole or (earlier and not all(map(np.array_equal, astuple(earlier), astuple(placement)))):
             raise InputError(f"{what} can be placed only as a whole, and only once")
         chosen.population.place(placement)
+        self._journal.note(chosen.population)
 
-    @noted
+    @declaration
     def connect(
         self,
         pre: Selection | str,
@@ -126,16 +123,14 @@ class Network(Parts):
         common = (name, sources, targets, variable, wiring, weight, delay, self_connections, shared)
         if synapse is not None:
             heard = None if modulator is None else self._spiking(modulator)
-            self.projections[name] = PlasticProjection(synapse, heard, values, *common)
-        elif values or modulator is not None:
+            return self._add(self.projections, PlasticProjection(synapse, heard, values, *common))
+        if values or modulator is not None:
             unknown = next(iter(values), "modulator")
             hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
             raise UnknownNameError(f"without a synapse, connect takes no {unknown!r}. {hint}")
-        else:
-            self.projections[name] = Projection(*common)
-        return self.projections[name]
+        return self._add(self.projections, Projection(*common))
 
-    @noted
+    @declaration
     def sum(
         self,
         pre: Selection | str,
@@ -154,10 +149,9 @@ class Network(Parts):
         if sources.population is targets.population and source == variable:
             raise InputError(f"{sources.population.describe(source)} cannot be a sum of itself")
         name = self._new_name(name, f"{sources}.{source}->{targets}.{variable}")
-        self.sums[name] = Sum(name, sources, source, targets, variable, wiring, weight, self_connections)
-        return self.sums[name]
+        return self._add(self.sums, Sum(name, sources, source, targets, variable, wiring, weight, self_connections))
 
-    @noted
+    @declaration
     def couple(
         self,
         cells: Selection | str | tuple[Selection | str, Selection | str],
@@ -185,10 +179,9 @@ class Network(Parts):
             for neurons, across, into in zip(map(self.select, pairs[0]), pairs[1], pairs[2], strict=True)
         )
         name = self._new_name(name, f"{one.neurons}<->{other.neurons}")
-        self.couplings[name] = Coupling(name, (one, other), wiring, junction, values, self.clock)
-        return self.couplings[name]
+        return self._add(self.couplings, Coupling(name, (one, other), wiring, junction, values, self.clock))
 
-    @noted
+    @declaration
     def poisson_input(
         self, target: Selection | str, variable: str, *, rate: Any, weight: Any, name: str | None = None
     ) -> Input:
@@ -196,9 +189,9 @@ class Network(Parts):
         targets = self.select(target)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"poisson->{targets}.{variable}")
-        return self._add_input(PoissonInput(name, targets, variable, rate, weight))
+        return self._add(self.inputs, PoissonInput(name, targets, variable, rate, weight))
 
-    @noted
+    @declaration
     def pulses(
         self,
         target: Selection | str,
@@ -216,9 +209,9 @@ class Network(Parts):
         With a `period` the pulse repeats, `count` times or for ever. The pulses of separate calls add up.
         """
         times = {"start": start, "width": width, "period": period}
-        return self._add_input(self._pulses(target, variable, name, "pulses", amplitude, times, count))
+        return self._add(self.inputs, self._pulses(target, variable, name, "pulses", amplitude, times, count))
 
-    @noted
+    @declaration
     def s1_s2(
         self,
         target: Selection | str,
@@ -241,7 +234,7 @@ class Network(Parts):
         target = target if s2_target is None else s2_target
         amplitude = amplitude if s2_amplitude is None else s2_amplitude
         s2 = self._pulses(target, variable, None, "s2", amplitude, times | {"interval": interval}, count)
-        return self._add_input(s1), self._add_input(s2)
+        return self._add(self.inputs, s1), self._add(self.inputs, s2)
 
     def _pulses(self, target: Selection | str, variable: str, name: str | None, kind: str, *values: Any) -> Pulses:
         targets = self.select(target)
@@ -252,7 +245,7 @@ class Network(Parts):
         cells.model.method({variable})
         return Pulses(self._new_name(name, f"{kind}->{targets}.{variable}"), targets, variable, *values)
 
-    @noted
+    @declaration
     def clamp(
         self,
         target: Selection | str,
@@ -267,15 +260,15 @@ class Network(Parts):
         targets = self.select(target)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"clamp->{targets}.{variable}")
-        return self._add_input(Clamp(name, targets, variable, value, start, stop))
+        return self._add(self.inputs, Clamp(name, targets, variable, value, start, stop))
 
-    @noted
+    @declaration
     def record_spikes(self, neurons: Selection | str, *, start: Any = None, stop: Any = None) -> None:
         """Record spikes; with a window, those at `start < time <= stop`."""
         chosen = self._spiking(neurons)
         self._add_probe(SpikeProbe(chosen, window(start, stop, self.clock, f"the recording of {chosen}")))
 
-    @noted
+    @declaration
     def record(
         self,
         neurons: Selection | StatefulEdges | SomeEdges | str,
@@ -307,7 +300,7 @@ class Network(Parts):
         unit = equations.units.get(written) or inner_unit(term.dimension)
         return self._add_probe(TraceProbe(chosen, steps, written, cast_expr(term.expr, F64), unit, bool(mean)))
 
-    @noted
+    @declaration
     def record_counts(
         self, neurons: Selection | str, every: Any = None, *, pooled: bool = False, start: Any = None, stop: Any = None
     ) -> CountProbe:
@@ -317,21 +310,15 @@ class Network(Parts):
         steps = window(start, stop, self.clock, what)[:: self._interval(every, LAST_STEP, f"every of {what}")]
         return self._add_probe(CountProbe(chosen, steps, bool(pooled)))
 
-    def _add(self, population: _Population) -> _Population:
-        self.populations[population.name] = population
-        return population
-
-    def _add_input(self, source: Input) -> Input:
-        self.inputs[source.name] = source
-        return source
-
     def _add_probe(self, probe: _Probe) -> _Probe:
-        """Running a notebook cell twice does not record twice."""
+        """Asking twice does not record twice."""
         identity = probe.identity
         for earlier in self.probes:
             if earlier.owner == probe.owner and earlier.identity == identity:
+                self._journal.note(earlier, is_new=False)
                 return cast(_Probe, earlier)
         self.probes.append(probe)
+        self._journal.note(probe)
         return probe
 
     def _interval(self, every: Any, default: int, what: str) -> int:

@@ -1,17 +1,20 @@
 """What a network holds, how its parts are found, and which role each variable plays among them."""
 
 from collections import ChainMap
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
+from functools import partial, wraps
 from itertools import count as counting
-from itertools import product
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 from ..errors import InputError, UnknownNameError, suggestion
+from ..frozen import FrozenDict
 from ..quantities import shown
 from ..values.sampled import Sampled
 from .coupling import Coupling
+from .dependencies import Member, dependents, label, listed
 from .inputs import Input, Pulses
+from .journal import Journal
 from .plastic import PlasticProjection
 from .population import Cells, Population, Selection
 from .probes import Probe
@@ -20,8 +23,15 @@ from .stateful_edges import SomeEdges
 
 Part: TypeAlias = Selection | Wired | SomeEdges | Input
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+_Named = TypeVar("_Named", bound=Population | Wired | Input)
+_REGISTERS = ("populations", "projections", "inputs", "sums", "couplings")
+_NOT_HERE = "belongs to another network, was added later, or has been replaced or removed"
+
 
 class Parts:
+    _is_frozen = False
+
     def __init__(self) -> None:
         self.populations: dict[str, Population] = {}
         self.projections: dict[str, Projection] = {}
@@ -29,8 +39,7 @@ class Parts:
         self.sums: dict[str, Sum] = {}
         self.couplings: dict[str, Coupling] = {}
         self.probes: list[Probe] = []
-        #: The notebook cells whose parts were withdrawn along with another's, and the first call of each.
-        self.waiting_cells: dict[Hashable, str] = {}
+        self._journal = Journal()
 
     @property
     def plastic(self) -> dict[str, PlasticProjection]:
@@ -43,42 +52,94 @@ class Parts:
         if not isinstance(neurons, Selection):
             raise InputError(f"expected a population, a slice of one or its name, not {shown(neurons)}")
         if self.populations.get(neurons.population.name) is not neurons.population:
-            raise InputError(f"population {neurons.population.name!r} belongs to another network, or was added later")
+            raise InputError(f"population {neurons.population.name!r} {_NOT_HERE}")
         return neurons
 
     @property
-    def registers(self) -> list[Mapping[str, Part]]:
-        return [self.populations, self.projections, self.inputs, self.sums, self.couplings]
+    def registers(self) -> list[dict[str, Any]]:
+        return [getattr(self, name) for name in _REGISTERS]
 
     def find(self, wanted: Part | str) -> Part:
         """Any part of the network, by itself or by its name."""
-        parts = ChainMap(*cast(list[dict[str, Part]], self.registers))
+        parts = ChainMap(*self.registers)
         if isinstance(wanted, str):
             return _named(parts, wanted, "part of the network")
         if not isinstance(wanted, Wired | SomeEdges | Input):
             return self.select(wanted)
         whole = wanted.whole if isinstance(wanted, SomeEdges) else wanted
         if parts.get(whole.name) is not whole:
-            raise InputError(f"{whole.name!r} belongs to another network, or was added later")
+            raise InputError(f"{whole.name!r} {_NOT_HERE}")
         return wanted
 
     def __getitem__(self, name: str) -> Any:
         return self.find(name)
 
-    def remove(self, names: Iterable[str]) -> None:
-        for name, register in product(names, self.registers):
-            cast(dict[str, Part], register).pop(name, None)
+    @property
+    def members(self) -> list[Member]:
+        """All parts and recordings, each after those that it builds on."""
+        return [*(part for register in self.registers for part in register.values()), *self.probes]
+
+    def remove(self, *parts: Any) -> None:
+        """Take out parts, given by themselves, by their names or in lists; or what `record` returned.
+
+        A part's recordings go with it. A population is refused while a connection or an input that stays needs it.
+        Simulations that were made earlier keep what they have.
+        """
+        self._require_unfrozen()
+        given = [self._member(x) for each in parts for x in (each if isinstance(each, list | tuple | set) else [each])]
+        built_on = dependents(given, self.members)
+        if needing := [label(each) for each in built_on if not isinstance(each, Probe)]:
+            raise InputError(f"{listed(map(label, given))} can be removed only together with {listed(needing)}")
+        self._discard(gone := {*given, *built_on})
+        self._journal.forget(gone)
+
+    def _member(self, wanted: Any) -> Member:
+        if isinstance(wanted, Probe):
+            if wanted not in self.probes:
+                raise InputError(f"{label(wanted)} {_NOT_HERE}")
+            return wanted
+        found = self.find(wanted)
+        if isinstance(found, SomeEdges) or (isinstance(found, Selection) and not found.is_whole):
+            raise InputError(f"only a whole part can be removed, not {found}")
+        return found.population if isinstance(found, Selection) else found
+
+    def _discard(self, members: Collection[Member]) -> Callable[[], None]:
+        """Takes them out unchecked, and returns a function that puts them back."""
+        if not members:
+            return lambda: None
+        before = {name: getattr(self, name) for name in (*_REGISTERS, "probes")}
+        for name in _REGISTERS:
+            setattr(self, name, {key: part for key, part in before[name].items() if part not in members})
+        self.probes = [each for each in self.probes if each not in members]
+        return partial(vars(self).update, before)
 
     def frozen(self) -> Self:
-        """A copy that later additions do not reach."""
-        if self.waiting_cells:
-            raise InputError(
-                "a notebook cell was run again, so those that built on its parts must be too, such as the one that "
-                f"calls {next(iter(self.waiting_cells.values()))}(). If they are gone, make a new Network."
-            )
+        """A copy that later changes do not reach, and that refuses any of its own."""
+        self._journal.require_whole()
         twin = copy(self)
-        vars(twin).update({name: copy(part) for name, part in vars(self).items()})
+        registers = {name: FrozenDict(getattr(self, name)) for name in _REGISTERS}
+        vars(twin).update(registers, probes=tuple(self.probes), _is_frozen=True)
         return twin
+
+    def _require_unfrozen(self) -> None:
+        if self._is_frozen:
+            raise InputError(
+                "a simulation's network cannot be changed; change copy.copy(sim.network), and make a new Simulation"
+            )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._require_unfrozen()
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy can be changed by itself, and belongs to no notebook cell."""
+        own = {name: dict(getattr(self, name)) for name in _REGISTERS} | {"probes": list(self.probes)}
+        return vars(self) | own | {"_is_frozen": False, "_journal": Journal()}
+
+    def _add(self, register: dict[str, Any], part: _Named) -> _Named:
+        register[part.name] = part
+        self._journal.note(part)
+        return part
 
     def _new_name(self, name: str | None, default: str | None = None) -> str:
         def is_taken(candidate: str) -> bool:
@@ -155,6 +216,20 @@ class Parts:
         names |= {each.variable for each in self.projections.values() if each.post.population is population}
         inputs = (each for each in self.inputs.values() if not isinstance(each, Pulses))
         return names | {each.variable for each in inputs if each.target.population is population}
+
+
+def declaration(method: _Method) -> _Method:
+    """Marks a method that adds to a network. Called from a notebook cell that is run again, it replaces instead."""
+    is_named_first = method.__code__.co_varnames[1] == "name"
+
+    @wraps(method)
+    def declare(network: Parts, /, *arguments: Any, **keywords: Any) -> Any:
+        network._require_unfrozen()
+        name = arguments[0] if is_named_first and arguments else keywords.get("name")
+        with network._journal.call(network, method.__name__, name if isinstance(name, str) else None):
+            return method(network, *arguments, **keywords)
+
+    return cast(_Method, declare)
 
 
 def _named(parts: Mapping[str, Any], name: str, kind: str) -> Any:

@@ -1,54 +1,74 @@
-"""Which cell of a notebook is running. Running one again replaces what it declared, where a script would add to it."""
+"""Which cell of a notebook is running. Only a front end's cell id marks one: code without an id is a script."""
 
 import re
 import sys
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 
+class Listener(Protocol):
+    def run_ended(self, run: "CellRun") -> None: ...
+
+
 @dataclass(eq=False)
-class Execution:
-    #: The cell's id, or its text where the notebook gives none.
-    cell: Hashable
+class Cell:
+    #: How often it has run to its end.
+    successes: int = 0
+    #: Those that its last declarations went to. They are held weakly, and in order.
+    listeners: WeakKeyDictionary[Listener, None] = field(default_factory=WeakKeyDictionary)
+
+
+@dataclass(eq=False)
+class CellRun:
+    cell: Cell
     text: str
-    is_over: bool = False
+    has_failed: bool = False
+    has_declared: bool = False
 
+    @cached_property
+    def code(self) -> str:
+        """Its text without comments."""
+        return re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", r"\1", self.text)
 
-#: Takes a cell that is about to run again, and each object that its last text named.
-OnRerun = Callable[[Hashable, Any], None]
+    def tell_end_to(self, listener: Listener) -> None:
+        if not self.has_declared:
+            self.cell.listeners.clear()
+        self.has_declared, self.cell.listeners[listener] = True, None
 
 
 class _Watcher:
-    def __init__(self, shell: Any, on_rerun: OnRerun) -> None:
-        self._on_rerun, self._names, self._texts = on_rerun, shell.user_ns, dict[Hashable, str]()
-        self.present = Execution(object(), "", is_over=True)
+    def __init__(self, shell: Any) -> None:
+        self.present: CellRun | None = None
+        self._cells, self._info = dict[str, Cell](), None
         if under_way := shell.displayhook.exec_result:
             self._begin(under_way.info)
         shell.events.register("pre_run_cell", self._begin)
         shell.events.register("post_run_cell", self._end)
 
     def _begin(self, info: Any) -> None:
-        if not info.cell_id and not self.present.is_over:  # A magic such as %%capture runs a cell within its own.
-            return
-        self.present = Execution(cell := info.cell_id or info.raw_cell, info.raw_cell)
-        for name in self._names.keys() & set(re.findall(r"\w+", self._texts.get(cell, ""))):
-            self._on_rerun(cell, self._names[name])
-        self._texts[cell] = info.raw_cell
+        if info.cell_id:  # A magic such as %%capture runs a cell without an id, as part of its own.
+            self.present, self._info = CellRun(self._cells.setdefault(info.cell_id, Cell()), info.raw_cell), info
 
     def _end(self, result: Any) -> None:
-        self.present.is_over |= result is None or result.info.raw_cell == self.present.text
+        if (run := self.present) is None:
+            return
+        run.has_failed |= result is None or not result.success
+        if result is None or result.info is self._info:
+            self.present = None
+            run.cell.successes += not run.has_failed
+            for listener in list(run.cell.listeners):
+                listener.run_ended(run)
 
 
 _watchers: WeakKeyDictionary[Any, _Watcher] = WeakKeyDictionary()
 
 
-def present_execution(on_rerun: OnRerun) -> Execution | None:
-    """From the first call on, `on_rerun` is in force."""
+def present_run() -> CellRun | None:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None:
         return None
     if shell not in _watchers:
-        _watchers[shell] = _Watcher(shell, on_rerun)
+        _watchers[shell] = _Watcher(shell)
     return _watchers[shell].present

@@ -1,0 +1,47 @@
+"""Which parts and recordings of a network build on which."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+from .inputs import Input
+from .plastic import PlasticProjection
+from .population import Population
+from .probes import Probe
+from .projection import Wired
+
+#: What a declaration adds to a network.
+Member: TypeAlias = Population | Wired | Input | Probe
+
+
+def bases(member: Member) -> set[str]:
+    """The names of the parts that it cannot do without."""
+    if isinstance(member, Probe):
+        return {member.owner}
+    if isinstance(member, Wired):
+        ends = [member.pre, member.post, member.modulator if isinstance(member, PlasticProjection) else None]
+        return {end.population.name for end in ends if end is not None}
+    return {member.target.population.name} if isinstance(member, Input) else set()
+
+
+def dependents(parts: Iterable[Member], members: list[Member]) -> list[Member]:
+    """The other members that build on the parts, directly or not. Each must be listed after its bases."""
+    given, found = set(parts), []
+    names = {each.name for each in given if not isinstance(each, Probe)}
+    for member in members if names else ():
+        if member not in given and not names.isdisjoint(bases(member)):
+            found.append(member)
+            names.update(() if isinstance(member, Probe) else [member.name])
+    return found
+
+
+def label(member: Member) -> str:
+    if isinstance(member, Probe):
+        kind = type(member).__name__.removesuffix("Probe").lower()
+        return f"the {getattr(member, 'text', kind)} recording of {member.neurons}"
+    return repr(member.name)
+
+
+def listed(labels: Iterable[str]) -> str:
+    """Short enough for a line."""
+    distinct = list(dict.fromkeys(labels))
+    return ", ".join(distinct[:6]) + f" and {len(distinct) - 6} more" * (len(distinct) > 6)
