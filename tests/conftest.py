@@ -14,6 +14,7 @@ from variants import Variant
 import spikenet as sn
 from spikenet.backends.opencl import tuning
 from spikenet.backends.opencl.devices import candidates, devices
+from spikenet.running.trial import status
 
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
@@ -24,7 +25,7 @@ def _devices():
     if wanted := os.environ.get("SPIKENET_TEST_DEVICES"):
         found = {name: candidates(name) for name in wanted.split(",")}
     else:
-        found = {each.name: [each] for each in devices() if each.status() == "bit-exact"}
+        found = {each.name: [each] for each in devices() if status(each) == "bit-exact"}
     missing = [name for name, matches in found.items() if not matches]
     if missing or (os.environ.get("CI") and not found):
         raise pytest.UsageError(f"OpenCL devices are missing: {', '.join(missing) or 'all'}")

@@ -1,27 +1,18 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from samples import COUNTER, alone
+from variants import python
 
 import spikenet as sn
 from spikenet.algebra.expr import F32
-from spikenet.backends.opencl import devices
-from spikenet.running import choice
+from spikenet.backends.opencl import devices, disk_cache
+from spikenet.running import choice, trial
 from spikenet.units import ms
-
-
-def python(code, *before):
-    paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
-    command = [*before, sys.executable, "-c", code]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, env=os.environ | {"PYTHONPATH": paths})
-    assert done.returncode == 0, done.stderr
-    return done
 
 
 def test_importing_touches_neither_opencl_nor_matplotlib():
@@ -42,13 +33,13 @@ def test_with_no_device_auto_warns_once_and_runs_the_reference(monkeypatch):
 
 def test_auto_passes_over_a_device_that_cannot_build(device, monkeypatch, tmp_path):
     broken = devices.Device(device.handle)
-    monkeypatch.setattr(devices, "user_cache_path", lambda _: tmp_path)
+    monkeypatch.setattr(disk_cache, "user_cache_path", lambda _: tmp_path)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(broken, "_build", lambda *_: devices.Device._build(broken, "not OpenCL C", ()))
+    monkeypatch.setattr(broken, "_build", lambda *_: devices.Device._compiled(broken, "not OpenCL C", ()))
     broken.name = "broken"
     monkeypatch.setattr(devices, "devices", lambda: [broken, device])
     assert sn.Simulation(alone(COUNTER)[0]).device == device.name
-    assert "could not build a kernel, saved as" in broken.status()
+    assert "could not build a kernel, saved as" in trial.status(broken)
     assert next(tmp_path.glob("spikenet-*.cl")).read_text() == "not OpenCL C"
 
 
@@ -56,7 +47,7 @@ def test_a_device_that_cuts_corners_is_found_out(device, monkeypatch):
     sloppy = devices.Device(device.handle)
     monkeypatch.setattr(devices, "_OPTIONS", ["-w", "-cl-fast-relaxed-math"])
     monkeypatch.setattr(devices, "devices", lambda: [sloppy])
-    assert not sloppy.is_exact(F32)
+    assert not sloppy.rounds_exactly(F32)
     assert not sn.Simulation(alone(COUNTER)[0]).run(1 * ms).bit_exact
 
 
@@ -92,7 +83,9 @@ from spikenet.backends.opencl import recorder, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.lowering import setting
 from spikenet.networks import brunel, coba
+from spikenet.running import trial
 
+trial.passes_trial = lambda *_: False  # It would only repeat what follows.
 recorder._LOG_EVENTS = 1  # so that realizations halt on a full log
 setting.FEWEST_ON_DEVICE, setting.LEAST_WORTH_COMPILING = 400, 0
 tuning.choose_shape = lambda plan, device, _: {shape}

@@ -1,11 +1,24 @@
 """The ways in which one network can be run."""
 
+import os
+import subprocess
+import sys
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 from spikenet.backends.opencl import tuning
+
+
+def python(code, *before, timeout=300, **variables):
+    """Runs code in a new process, under the command `before` and with more variables in its environment."""
+    variables["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parent), *sys.path])
+    command, environment = [*before, sys.executable, "-c", code], os.environ | variables
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done
 
 
 @dataclass(frozen=True)

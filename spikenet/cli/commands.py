@@ -135,12 +135,13 @@ def verify(options: Namespace) -> int:
 
 def devices(options: Namespace) -> int:
     from ..backends.opencl.devices import devices
+    from ..running.trial import status
 
     found = devices()
     for device in found:
         handle = device.handle
         about = f"{handle.max_compute_units} compute units, {size_text(handle.global_mem_size)}"
-        print(f"{'gpu' if device.is_gpu else 'cpu'}  {device.name}: {about}; {device.status()}")
+        print(f"{'gpu' if device.is_gpu else 'cpu'}  {device.name}: {about}; {status(device)}")
     print("     reference: NumPy, always there, slow")
     if not found:
         print(f"No OpenCL device was found. {HOW_TO_GET_A_DEVICE}")

@@ -39,7 +39,8 @@ INLINE uint collect(Spike *list, uint listed, intW spikes, uint first_id) {
     const union { intW vector; int lanes[WIDTH]; } counts = {spikes};
 #pragma unroll
     for (uint lane = 0; lane < WIDTH; lane++) {
-        list[listed] = (Spike){first_id + lane, counts.lanes[lane]};
+        // Field by field, because Mesa's rusticl miscompiles the store of a struct literal.
+        list[listed].neuron = first_id + lane, list[listed].spikes = counts.lanes[lane];
         listed += counts.lanes[lane] != 0;
     }
     return listed;
@@ -61,7 +62,7 @@ void advance(STEP_ARGUMENTS) {
 #endif
     __global receiver *ring = rings + row * launch.ring_size;
     __global uint *log = logs + row * launch.log_capacity;
-    uint logged = 0;
+    uint logged = 0, spent = 0;
 #if RESIDENT
     uint now = PROGRESS->clock, turn = turn_at(launch, now);
     const uint end = PROGRESS->until;
@@ -79,6 +80,7 @@ void advance(STEP_ARGUMENTS) {
         if (k + 4 < heard) FETCH(cuts + segments[news[k + 4].x].start + part);
         if (k + 2 < heard) FETCH_ROW(segments[news[k + 2].x].route, cuts[segments[news[k + 2].x].start + part])
         fan_out(WIRING, segment, entry.y >> 5, ring, TURN_OF(entry), launch.ring_size, part, 0);
+        if (part == 0) spent += quanta_for(events_of(segments, segment), entry.x, now - STEPS_AGO(entry), launch.quantum_bits);
         if (part == 0 && segment.route & launch.logging) {
             log_spikes(log + PROGRESS->logged + logged, launch, now - STEPS_AGO(entry), entry.x, entry.y >> 5);
             logged += entry.y >> 5;
@@ -90,14 +92,16 @@ void advance(STEP_ARGUMENTS) {
     Spike list[LIST_ROOM + WIDTH];
     bool sick = false;
 
-    for (; now < end && logged <= launch.log_mark && !sick; now++) {
+    for (; now < end && logged <= launch.log_mark && !sick && (!RESIDENT || spent < QUANTA); now++) {
         const long step = launch.first_step + now;
 #if RESIDENT && HAS_TOTALS
         real lanes[256];
         add_up(state, tables, places, launch, row, step, totals, lanes);
 #endif
 #if LEARNS
-        sick |= learn(LEARNING(ring + turn, part));
+        uint served = 0;
+        sick |= learn(LEARNING(ring + turn, part, &served));
+        spent += quanta_for(PLASTIC_EVENTS(served), part, now, launch.quantum_bits);
 #endif
         for (uint t = part; t < launch.tiles; t += launch.groups) {
             const Tile tile = tiles[t];
@@ -121,6 +125,7 @@ void advance(STEP_ARGUMENTS) {
                         logged += list[k].spikes;
                     }
                     fan_out(WIRING, segment, list[k].spikes, ring, turn, launch.ring_size, 0, 0);
+                    spent += quanta_for(events_of(segments, segment), list[k].neuron, now, launch.quantum_bits);
                 }
 #else
                 __global uint2 *entries = LIST(window) + (listed ? atomic_add(LISTED(window), listed) : 0);
@@ -132,8 +137,9 @@ void advance(STEP_ARGUMENTS) {
     }
 
 #if RESIDENT
-    PROGRESS->stop[0] = now, PROGRESS->logged = logged, PROGRESS->sick = sick;
+    PROGRESS->stop[0] = now, PROGRESS->logged = logged, PROGRESS->sick = sick, PROGRESS->spent = spent;
 #else
     if (sick) atomic_or(&PROGRESS->sick, NOT_FINITE), halt_at(PROGRESS, window, end);
+    if (spent && spend(PROGRESS, spent)) halt_at(PROGRESS, window, end);
 #endif
 }

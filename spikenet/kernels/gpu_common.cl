@@ -50,7 +50,7 @@ typedef struct __attribute__((aligned(32))) {
     receiver ring[LOCAL_RING ? LOCAL_RING : 1];
     real lanes[HAS_TOTALS ? 256 : 1];
     uint tallies[2];  // of the list; while one is read, the other is cleared
-    uint logged, halts, stops;
+    uint logged, spent, halts, stops;
     int spikes[MANY_SPIKES && !OWNS_TARGETS ? GROUP * PER_ITEM : 1];
     neuron_id list[OWNS_TARGETS ? 1 : GROUP * PER_ITEM];
 } Shared;
@@ -81,15 +81,31 @@ typedef struct __attribute__((aligned(32))) {
         first = tiles[number].first + me % 32 * RUN;             \
     } }
 
+// Each schedule says what it is to SPEND quanta. Few work-items get here, so none of this may be hoisted to where all do.
+#define CHARGE(events, element, when) {                                       \
+    uint who = (element), then = (when), bits = control->quantum_bits;        \
+    NEVER_HOIST(who) NEVER_HOIST(then) NEVER_HOIST(bits)                      \
+    const uint quanta = quanta_for(events, who, then, bits);                  \
+    if (quanta) SPEND(quanta) }
+#define CHARGE_SPIKE(segment, neuron, when) if (segment.end != segment.start) CHARGE(events_of(segments, segment), neuron, when)
+#define LEARN(part, if_sick) {                                                \
+    uint served = 0;                                                          \
+    if (learn(LEARNING(ring + turn, part, &served))) if_sick                  \
+    if (served) CHARGE(PLASTIC_EVENTS(served), part * GROUP + me, now) }
+
 // After a barrier: deliver the list that `tally` counts, and let `log` take each spike k that is to be logged.
 #define DELIVER_LIST(log) {                                                                                 \
     const uint listed = *tally & ~SICK;                                                                     \
     parity ^= 1;                                                                                            \
     _Pragma("unroll 1") for (uint k = me / LANES; k < listed; k += GROUP / LANES)                           \
         fan_out(WIRING, segment_at(segments, shared->list[k]), SPIKES_OF(k), ring, turn, launch.ring_size, 0, me % LANES); \
-    /* The last work-items, which seldom have synapses to see to, write the log. */                         \
-    _Pragma("unroll 1") for (uint k = GROUP - 1 - me; k < listed; k += GROUP)                               \
-        if (segments[shared->list[k]].route & launch.logging) log;                                          \
+    /* The last work-items, which seldom have synapses to see to, write the log and count the work. */      \
+    _Pragma("unroll 1") for (uint k = GROUP - 1 - me; k < listed; k += GROUP) {                             \
+        const uint neuron = shared->list[k];                                                                \
+        const Segment segment = segment_at(segments, neuron);                                               \
+        if (segment.route & launch.logging) log;                                                            \
+        CHARGE_SPIKE(segment, neuron, now)                                                                  \
+    }                                                                                                       \
     if (me == GROUP - 1) shared->tallies[parity] = 0; }
 
 // Hoisted out of the loop over steps, the keys and first products of every kind's Philox would crowd out the state.
@@ -99,16 +115,9 @@ typedef struct __attribute__((aligned(32))) {
 #define NEVER_HOIST(word)
 #endif
 
-// NVIDIA's compiler ignores a cap on registers once it knows the group's size.
-#if CAPS_REGISTERS
-#define KERNEL __kernel
-#else
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-#endif
-
 // With an address that it cannot see through, NVIDIA's compiler neither derives it afresh at every use nor pools a
 // warp's few atomics. Both are slower.
 #define SHARED_MEMORY                                       \
     __local Shared memory;                                  \
     __local Shared *shared = &memory + (me & launch.zero);  \
-    if (me == 0) shared->tallies[0] = shared->tallies[1] = shared->logged = shared->halts = 0
+    if (me == 0) shared->tallies[0] = shared->tallies[1] = shared->logged = shared->spent = shared->halts = 0

@@ -2,6 +2,8 @@
 // the receivers fit, they stay in local memory.
 
 #define FALL_SICK atomic_or(tally, SICK);
+#define IS_SPENT 0x80000000u  // in the count of logged spikes, which is then past any mark
+#define SPEND(quanta) { if (atomic_add(&shared->spent, quanta) + quanta >= QUANTA) atomic_or(&shared->logged, IS_SPENT); }
 
 KERNEL void advance(STEP_ARGUMENTS) {
     const uint me = get_local_id(0);
@@ -39,7 +41,7 @@ KERNEL void advance(STEP_ARGUMENTS) {
         add_up(state, tables, places, launch, row, step, totals, shared->lanes);
 #endif
 #if LEARNS
-        if (learn(LEARNING(ring + turn, 0))) atomic_or(shared->tallies + parity, SICK);
+        LEARN(0, atomic_or(shared->tallies + parity, SICK);)
 #endif
 #if !ONE_ROUND
         for (uint round = 0; round < launch.tiles; round += TILES_PER_GROUP) {
@@ -54,7 +56,7 @@ KERNEL void advance(STEP_ARGUMENTS) {
             }
             barrier(FENCE);
             sick = (ONE_ROUND ? 0 : sick) | (*tally & SICK);
-            DELIVER_LIST(log_spikes(logs + row * launch.log_capacity + atomic_add(&shared->logged, SPIKES_OF(k)),
+            DELIVER_LIST(log_spikes(logs + row * launch.log_capacity + (atomic_add(&shared->logged, SPIKES_OF(k)) & ~IS_SPENT),
                                     launch, now, shared->list[k], SPIKES_OF(k)))
             barrier(FENCE);
 #if !ONE_ROUND
@@ -75,5 +77,8 @@ KERNEL void advance(STEP_ARGUMENTS) {
 #if LOCAL_RING
     for (uint k = me; k < launch.ring_size; k += GROUP) rings[row * launch.ring_size + k] = ring[k];
 #endif
-    if (me == 0) PROGRESS->stop[0] = now, PROGRESS->logged = shared->logged, PROGRESS->sick = sick ? NOT_FINITE : 0;
+    if (me == 0) {
+        PROGRESS->stop[0] = now, PROGRESS->logged = shared->logged & ~IS_SPENT, PROGRESS->spent = shared->spent;
+        PROGRESS->sick = sick ? NOT_FINITE : 0;
+    }
 }

@@ -3,6 +3,12 @@
 
 #define HALT { halt_at(PROGRESS, window, end); atomic_or(&shared->halts, 1); }
 #define FALL_SICK { atomic_or(&PROGRESS->sick, NOT_FINITE); HALT }
+// A persistent launch lasts as long as its busiest group, so unless all share each spike, each has a budget of its own.
+#define SPEND(quanta) {                                                                            \
+    if (CAN_PERSIST && !OWNS_TARGETS && launch.is_persistent) {                                    \
+        const uint spent = atomic_add(&shared->spent, quanta) + quanta;                            \
+        if (spent >= QUANTA) { atomic_max(&PROGRESS->spent, spent); HALT }                         \
+    } else if (spend(PROGRESS, quanta)) HALT }
 #define LOG(when, neuron, spikes) \
     { if (log_shared(logs + (size_t)row * launch.log_capacity, PROGRESS, launch, when, neuron, spikes)) HALT }
 
@@ -50,7 +56,9 @@ KERNEL void advance(STEP_ARGUMENTS) {
 #pragma unroll 1
         for (uint k = part * GROUP + GROUP - 1 - me; k < heard; k += groups * GROUP) {
             entry = news[k];
-            if (segments[entry.x].route & launch.logging) LOG(now - STEPS_AGO(entry), entry.x, entry.y >> 5)
+            const Segment segment = segment_at(segments, entry.x);
+            if (segment.route & launch.logging) LOG(now - STEPS_AGO(entry), entry.x, entry.y >> 5)
+            CHARGE_SPIKE(segment, entry.x, now - STEPS_AGO(entry))
         }
         if (part == 0 && me == 0) *LISTED(window + 1) = 0;
         barrier(FENCE);
@@ -62,7 +70,7 @@ KERNEL void advance(STEP_ARGUMENTS) {
             add_up(state, tables, places, launch, row, step, totals, shared->lanes);
 #endif
 #if LEARNS && LEARNS_WITHIN
-            if (learn(LEARNING(ring + turn, part))) FALL_SICK
+            LEARN(part, FALL_SICK)
 #endif
             __local uint *tally = shared->tallies + parity;
             switch (population.kind) {

@@ -79,8 +79,11 @@ INLINE uint modulator_spikes(BRIEFING_ARGUMENT, __global const uint *contacts, _
     __global uchar *state, __global const uchar *tables, __global const Place *places,                           \
     __global const Population *populations, __global const uint *contacts, __global real *samples,               \
     __global const Launch *control, const Launch launch, RING_SPACE receiver *slot, size_t row, uint realization, \
-    uint part, uint now, BRIEFING_ARGUMENT
-#define LEARNING(slot, part) state, tables, places, populations, contacts, samples, control, launch, slot, row, realization, part, now, briefing
+    uint part, uint now, uint *served, BRIEFING_ARGUMENT
+#define LEARNING(slot, part, served) \
+    state, tables, places, populations, contacts, samples, control, launch, slot, row, realization, part, now, served, briefing
+// A team's first work-item counts the synapses of a row or a column, for the launch's budget.
+#define COUNT_SERVED *served += lane ? 0 : (end - first) * spikes;
 
 // Returns whether a variable has stopped being finite.
 INLINE bool act(LEARNING_ARGUMENTS, uint event, uint pass) {
@@ -103,8 +106,8 @@ INLINE bool act(LEARNING_ARGUMENTS, uint event, uint pass) {
 #define MEET
 #endif
 #define ACT(event) \
-    sick |= act(LEARNING(slot, part), event, 0); MEET \
-    if (LAST_PASS(event)) { sick |= act(LEARNING(slot, part), event, 1); MEET }
+    sick |= act(LEARNING(slot, part, served), event, 0); MEET \
+    if (LAST_PASS(event)) { sick |= act(LEARNING(slot, part, served), event, 1); MEET }
 
 INLINE bool learn(LEARNING_ARGUMENTS) {
     bool sick = false;
@@ -116,7 +119,7 @@ INLINE bool learn(LEARNING_ARGUMENTS) {
 
 #if !LEARNS_WITHIN
 // Where no group keeps its neurons from step to step, this is launched ahead of each, with a group for each part.
-__kernel void learn_ahead(STEP_ARGUMENTS) {
+KERNEL void learn_ahead(STEP_ARGUMENTS) {
     const Launch launch = *control;
     const uint parts = ((__global const Contacts *)contacts)->parts;
     const size_t row = get_group_id(0) / parts;
@@ -124,7 +127,10 @@ __kernel void learn_ahead(STEP_ARGUMENTS) {
     const uint window = FIRST_WINDOW, realization = PROGRESS->realization, stop = stop_for(PROGRESS, launch, window, false);
     const uint now = PROGRESS->clock + window;
     __global receiver *slot = rings + row * launch.ring_size + turn_at(launch, now);
-    if (now < stop && learn(LEARNING(slot, get_group_id(0) % parts)))
+    uint served = 0;
+    if (now < stop && learn(LEARNING(slot, get_group_id(0) % parts, &served)))
         atomic_or(&PROGRESS->sick, NOT_FINITE), halt_at(PROGRESS, window, now + 1);
+    const uint quanta = quanta_for(PLASTIC_EVENTS(served), get_global_id(0), now, launch.quantum_bits);
+    if (quanta && spend(PROGRESS, quanta)) halt_at(PROGRESS, window, now + 1);
 }
 #endif

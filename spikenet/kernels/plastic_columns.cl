@@ -8,6 +8,7 @@ for (uint taken = 0; taken < count; taken += teams) {
     const uint end = pass || !has_one ? first : contacts[plastic.column_starts + target_id + 1];
     if ((!has_one || (pass && lane)) && !HAS_PTX) break;
     $load_target
+    COUNT_SERVED
     for (uint repeat = 0; repeat < spikes; repeat++) {
         $synapses
         $advance_target

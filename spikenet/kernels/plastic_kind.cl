@@ -31,6 +31,7 @@ case $kind: {
                 const uint first = rows[axon].x, end = pass ? first : rows[axon + 1].x;
                 const uint spikes = !has_one ? 0 : memory.words > 1 ? entries[2 * k + 1] : 1;
                 $load_axon
+                COUNT_SERVED
                 for (uint repeat = 0; repeat < spikes; repeat++) {
                     $on_pre
                     $advance_axon

@@ -5,8 +5,23 @@
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
-#ifdef cl_khr_int64_base_atomics
+
+#ifdef HAS_LONG_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#define ADD_LONG(space, place, amount) atom_add(place, amount)
+#else
+#ifdef __ENDIAN_LITTLE__
+#define LOW_WORD 0
+#else
+#define LOW_WORD 1
+#endif
+// Whoever makes the low word wrap adds the carry. The sum is exact once all have added, and none reads it before.
+#define ADD_LONG(space, place, amount) do {                                              \
+    volatile space uint *words_of_sum = (volatile space uint *)(place);                  \
+    const ulong addend = (amount);                                                       \
+    const uint carry = atomic_add(words_of_sum + LOW_WORD, (uint)addend) > ~(uint)addend; \
+    const uint high_word = (uint)(addend >> 32) + carry;                                 \
+    if (high_word) atomic_add(words_of_sum + (1 - LOW_WORD), high_word); } while (0)
 #endif
 
 #define JOINED(a, b) a##b
@@ -43,7 +58,8 @@ typedef struct {
     uint window, is_persistent, patience;  // steps in a window; how long to wait at a barrier
     uint groups, list_capacity;             // for each realization
     uint segments, routes;                  // for each realization, where they differ
-    uint zero, unused;
+    uint zero;
+    uint quantum_bits;                      // a quantum of the budget is two to this power of synaptic events
 } Launch;
 
 typedef struct {
@@ -52,7 +68,7 @@ typedef struct {
     uint stop[2];  // a launch reads one and lowers the other, so that it never sees its own
     uint logged;
     uint sick;     // NOT_FINITE, ABANDONED or both
-    uint unused;
+    uint spent;    // quanta; it halts at QUANTA
 } Progress;
 enum { NOT_FINITE = 1, ABANDONED = 2 };
 
@@ -64,7 +80,8 @@ typedef struct {
 } Probe;
 
 // Synapses of one source neuron. Segment i is the first of neuron i; `next` leads to its others.
-// Where groups own their targets, `start` leads to the cuts between their shares instead.
+// Where groups own their targets, `start` leads to the cuts between their shares instead; `end - start` stays
+// their number.
 typedef struct __attribute__((aligned(16))) { uint start, end, route, next; } Segment;
 #define LOGGED 0x80000000u  // in the route of a first segment
 #define BANK_OF(route) ((route) >> 24 & 127)  // A table can be larger than the largest buffer.

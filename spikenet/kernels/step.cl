@@ -11,6 +11,13 @@
     __global const uint *restrict contacts,                                                                    \
     WIRING_ARGUMENTS(restrict), __global uint *restrict logs, __global real *restrict samples, __global Launch *restrict control
 
+// NVIDIA's compiler ignores a cap on registers once it knows the group's size.
+#if CAPS_REGISTERS || !GROUP
+#define KERNEL __kernel
+#else
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+#endif
+
 #define TAKE_OWN_WIRING if (SWEEPS_SYNAPSES) segments += (size_t)row * launch.segments, routes += (size_t)row * launch.routes
 #define PLACE(k) (places[population.first_place + (k)].offset + row * places[population.first_place + (k)].stride)
 #define STATE(type, k) ((__global type *)(state + PLACE(k)))
@@ -41,7 +48,7 @@ INLINE uint turn_at(const Launch launch, uint now) {
 }
 
 #if WIDE_RECEIVERS
-#define DEPOSIT(place, amount) atom_add(place, amount)
+#define DEPOSIT(place, amount) ADD_LONG(RING_SPACE, place, amount)
 #else
 #define DEPOSIT(place, amount) atomic_add(place, amount)
 #endif
@@ -51,6 +58,25 @@ INLINE Segment segment_at(__global const Segment *segments, uint index) {
     const uint4 fields = ((__global const uint4 *)segments)[index];
     return (Segment){fields.x, fields.y, fields.z, fields.w};
 }
+
+// What serving some synapses takes from a launch's budget. It is rounded to whole quanta by a hash of an element and
+// the step: right on average, and nearly always zero, so that counting seldom needs an atomic.
+INLINE uint quanta_for(uint events, uint element, uint now, uint quantum_bits) {
+    const uint hash = element * 0x9E3779B1u + now * 0x6A09E667u;
+    return (events + (hash >> (32 - quantum_bits))) >> quantum_bits;
+}
+
+// Of a spike's static synapses, given its neuron's first segment.
+#define SEGMENT_COST 16  // of finding a segment, in synaptic events
+INLINE uint events_of(__global const Segment *segments, Segment segment) {
+    uint events = segment.end - segment.start + SEGMENT_COST;
+    _Pragma("unroll 1") while (segment.next) {
+        segment = segment_at(segments, segment.next);
+        events += segment.end - segment.start + SEGMENT_COST;
+    }
+    return events;
+}
+#define PLASTIC_EVENTS(served) (min(served, 1u << 27) * PLASTIC_COST)
 
 // A synapse is `words` values of `type` in `table`, which AT(0), AT(1) read.
 #if !GROUP

@@ -45,7 +45,7 @@ INLINE void add_up(__global const uchar *state, __global const uchar *tables, __
 
 #if !RESIDENT && !CAN_PERSIST
 // Launched ahead of each step, with a group for each realization.
-__kernel void add_up_totals(STEP_ARGUMENTS) {
+KERNEL void add_up_totals(STEP_ARGUMENTS) {
     LANE_SPACE real lanes[256];
     const size_t row = get_group_id(0);
     add_up(state, tables, places, *control, row, control->first_step + PROGRESS->clock + FIRST_WINDOW, totals, lanes);

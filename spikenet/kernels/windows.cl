@@ -17,6 +17,9 @@ INLINE uint stop_for(__global Progress *progress, const Launch launch, uint wind
 
 INLINE void halt_at(__global Progress *progress, uint window, uint end) { atomic_min(&progress->stop[~window & 1], end); }
 
+// Returns whether the realization's budget is spent.
+INLINE bool spend(__global Progress *progress, uint quanta) { return atomic_add(&progress->spent, quanta) + quanta >= QUANTA; }
+
 // Returns whether this took the log past its mark. Beyond the mark there is room for the worst that can still come.
 INLINE bool log_shared(__global uint *log, __global Progress *progress, const Launch launch, uint now, uint neuron, int spikes) {
     const uint at = atomic_add(&progress->logged, spikes);

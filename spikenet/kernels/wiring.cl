@@ -48,7 +48,7 @@ __kernel void wire(__global const Job *job, __global const int *row_ids, __globa
         if (phase != COUNT && job->has_weights) weights(&job->weights, row, position, 0, &weight);
         if (phase != COUNT && job->has_delays) delays(&job->delays, row, position, 0, &delay);
         if (phase == SURVEY) {
-            atom_add(totals + 2 + 2 * (job->rows_are_targets ? row : partner) + (weight < 0), (long)fabs(weight));
+            ADD_LONG(__global, totals + 2 + 2 * (job->rows_are_targets ? row : partner) + (weight < 0), (long)fabs(weight));
             heaviest = fmax(heaviest, fabs(weight)), longest = fmax(longest, delay);
             continue;
         }
@@ -63,7 +63,7 @@ __kernel void wire(__global const Job *job, __global const int *row_ids, __globa
         else ((__global int2 *)bank)[at] = (int2)(offset, amount);
     }
     if (phase == SURVEY) {  // Floats that are not negative are in the order of their bits.
-        atom_add(totals, (long)count);
+        ADD_LONG(__global, totals, (long)count);
         atomic_max((__global int *)(totals + 1), as_int((float)heaviest));
         atomic_max((__global int *)(totals + 1) + 1, as_int((float)longest));
     }

@@ -3,16 +3,26 @@
 import sys
 import traceback
 import warnings
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
-from ..algebra.expr import Type
 from ..backends.engine import Engine
 from ..backends.reference.engine import Reference
 from ..errors import DeviceError, InputError, NoDeviceWarning, suggestion
-from ..plan import Plan
+from ..lowering.lowered import Lowered
+from ..lowering.moment import Moment
 from ..recipes import Drawer
+from .live import Live
+
+if TYPE_CHECKING:
+    from ..backends.opencl.devices import Device
+
+FindDrawer = Callable[[], Drawer | None]
+#: Lowers a division, given a `Setting`'s `find_drawer` and `shared`.
+Lower = Callable[[FindDrawer, dict[str, Any]], Lowered]
 
 SCHEDULES = ("auto", "resident", "stepped", "persistent")
 HOW_TO_GET_A_DEVICE = (
@@ -26,47 +36,96 @@ def check_schedule(schedule: str) -> None:
         raise InputError(f"{schedule!r} is not a schedule. {suggestion(schedule, SCHEDULES)}")
 
 
-def find_drawer(wanted: Any, real: Type) -> Drawer | None:
-    """The device that will run the network, if it can also draw it."""
-    if isinstance(wanted, str) and wanted.lower() == "reference":
-        return None
-    import pyopencl as cl
+@dataclass
+class _Drawing:
+    """The device that may draw wiring and values, and what the divisions draw only once."""
 
-    from ..backends.opencl.devices import candidates
-    from ..backends.opencl.drawer import DeviceDrawer
+    device: "Device | None"
+    shared: dict[str, Any] = field(default_factory=dict)
+    is_used: bool = False
 
-    for device in candidates(wanted):
-        with suppress(DeviceError, cl.Error):
-            if device.is_exact(real):
-                return DeviceDrawer(device) if device.can_draw() else None
-    return None
+    def find_drawer(self) -> Drawer | None:
+        if self.device is None or not self.device.can_draw():
+            return None
+        from ..backends.opencl.drawer import DeviceDrawer
+
+        self.is_used = True
+        return DeviceDrawer(self.device)
+
+    def moved_to(self, device: "Device | None") -> "_Drawing":
+        """What the host drew serves any device, and what a device drew only that one."""
+        return self if device is self.device else _Drawing(device, {} if self.is_used else self.shared)
 
 
-def choose_engine(plan: Plan, wanted: Any, schedule: str) -> Engine:
-    """The first device that is exact; failing that, the first that works at all."""
-    if isinstance(wanted, str) and wanted.lower() == "reference":
-        return Reference()
-    # Imported late, so that a process can import spikenet and then fork.
-    import pyopencl as cl
+class DeviceChoice:
+    """The engine of one simulation: that of the first device that is exact or, failing that, that works at all.
 
-    from ..backends.opencl.devices import candidates, devices
-    from ..backends.opencl.engine import OpenCL
+    Whether a device works shows only once the network's own kernel is built, so each is tried by loading the network.
+    """
 
-    inexact, problems = [], []
-    for device in candidates(wanted):
-        try:
-            if device.require_support(plan):
-                return OpenCL(device, schedule)
+    def __init__(self, wanted: Any, schedule: str) -> None:
+        self._wanted, self._schedule = wanted, schedule
+        is_reference = isinstance(wanted, str) and wanted.lower() == "reference"
+        self.engine: Engine | None = Reference() if is_reference else None
+        self._drawing = _Drawing(None)
+
+    def load(self, lower: Lower, moment: Moment) -> Live:
+        """Brings a division to the engine. The first division chooses it."""
+        if self.engine is None:
+            live = self._choose(lower, moment)
+            self.engine = live.engine
+            return live
+        return self._brought(lower, self.engine, moment)
+
+    def _choose(self, lower: Lower, moment: Moment) -> Live:
+        # Imported late, so that a process can import spikenet and then fork.
+        import pyopencl as cl
+
+        from ..backends.opencl.devices import candidates
+
+        inexact, problems = [], []
+        for device, may_draw in product(candidates(self._wanted), (True, False)):
+            if not may_draw and not self._drawing.is_used:
+                continue  # Only if it drew can the host's drawing mend anything.
+            try:
+                live = self._load_on(device, may_draw, lower, moment)
+            except (DeviceError, cl.Error) as error:
+                problems.append(str(error))
+                continue
+            if live.engine.bit_exact:
+                return live
+            live.engine.release()
             inexact.append(device)
-        except (DeviceError, cl.Error) as error:
-            problems.append(f"{str(error).splitlines()[0]}.")
-    if inexact:
-        return OpenCL(inexact[0], schedule)
-    if isinstance(wanted, str) and wanted.lower() == "auto":
-        _warn_once(" ".join(problems))
-        return Reference()
-    there = f"There are: {', '.join(['reference', *(each.name for each in devices())])}."
-    raise DeviceError(" ".join([f"no usable OpenCL device matches {wanted!r}.", *problems, there, HOW_TO_GET_A_DEVICE]))
+        if inexact:
+            return self._load_on(inexact[0], False, lower, moment)
+        return self._without_device(lower, moment, problems)
+
+    def _brought(self, lower: Lower, engine: Engine, moment: Moment) -> Live:
+        return Live(lower(self._drawing.find_drawer, self._drawing.shared), engine, moment)
+
+    def _load_on(self, device: "Device", may_draw: bool, lower: Lower, moment: Moment) -> Live:
+        from ..backends.opencl.engine import OpenCL
+        from .trial import Family, passes_trial
+
+        drawing = self._drawing = self._drawing.moved_to(device if may_draw else None)
+        engine = OpenCL(
+            device, self._schedule, lambda plan, shape: passes_trial(device, Family.of(plan, shape, drawing.is_used))
+        )
+        return self._brought(lower, engine, moment)
+
+    def _without_device(self, lower: Lower, moment: Moment, problems: list[str]) -> Live:
+        from ..backends.opencl.devices import devices
+
+        causes, wanted = dict.fromkeys(f"{each.splitlines()[0]}." for each in problems), self._wanted
+        if isinstance(wanted, str) and wanted.lower() == "auto" and not (problems and self._schedule == "persistent"):
+            self._drawing = self._drawing.moved_to(None)
+            live = self._brought(lower, Reference(), moment)
+            _warn_once(" ".join(causes))
+            return live
+        there = f"There are: {', '.join(['reference', *(each.name for each in devices())])}."
+        logs = [line for each in problems for line in each.splitlines()[1:]]
+        message = " ".join([f"no usable OpenCL device matches {wanted!r}.", *causes, there, HOW_TO_GET_A_DEVICE])
+        raise DeviceError("\n".join([message, *logs]))
 
 
 def _callers_level() -> int:

@@ -1,13 +1,12 @@
 """A simulation's realizations in groups that each fit the device. One is on it; the others wait on the host."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..algebra.expr import F32, F64, Array
-from ..backends.engine import Engine
 from ..errors import CapacityError
 from ..lowering.lowered import Lowered
 from ..lowering.moment import Moment
@@ -18,7 +17,7 @@ from ..memory import require_memory
 from ..network.network import Network
 from ..network.population import SpikeSource
 from ..plan import Plan
-from .choice import choose_engine, find_drawer
+from .choice import DeviceChoice, FindDrawer
 from .live import Live
 
 
@@ -27,14 +26,11 @@ class Divisions:
         self.network = network
         self.seed = seed
         self.precision = precision
-        self._device = device
-        self._schedule = schedule
+        self._choice = DeviceChoice(device, schedule)
         self._real = F32 if precision == "float32" else F64
-        self._drawer, self._shared = cache(partial(find_drawer, device, self._real)), dict[str, Any]()
         #: That of the division on the device is out of date.
         self._moments: list[Moment] = []
         self._awake: tuple[int, Live] | None = None
-        self._engine: Engine | None = None
 
     def __len__(self) -> int:
         return len(self._moments)
@@ -92,12 +88,14 @@ class Divisions:
             self._moments[number:] = [part for each in self._moments[number:] for part in each.split(-(-size // 2))]
 
     def _brought(self, moment: Moment) -> Live:
+        return self._choice.load(partial(self._lowered, moment), moment)
+
+    def _lowered(self, moment: Moment, find_drawer: FindDrawer, shared: dict[str, Any]) -> Lowered:
         draws = expected_draws(self.network, len(moment))
-        setting = Setting(self.network.clock, self._real, self.seed, moment.origins, self._drawer, draws, self._shared)
+        setting = Setting(self.network.clock, self._real, self.seed, moment.origins, find_drawer, draws, shared)
         lowered = Lowered(self.network, setting)
         self._require_host_memory(lowered.plan)
-        self._engine = self._engine or choose_engine(lowered.plan, self._device, self._schedule)
-        return Live(lowered, self._engine, moment)
+        return lowered
 
     def _require_host_memory(self, plan: Plan) -> None:
         """For the realizations that have yet to start, and will wait on the host."""
@@ -141,5 +139,5 @@ class Divisions:
 
     def release(self) -> None:
         self._awake = None
-        if self._engine:
-            self._engine.release()
+        if self._choice.engine:
+            self._choice.engine.release()

@@ -1,5 +1,7 @@
 """The test of a device's rounding."""
 
+from functools import cache
+
 import numpy as np
 
 from ...algebra.evaluate import Evaluator
@@ -18,6 +20,7 @@ def _expressions(real: Type) -> list[Expr]:
     return [a * b - c, (a + b) - a, a / b, unary("sqrt", a), subnormal, cast(whole, real), cast(long, real)]
 
 
+@cache
 def source(real: Type) -> str:
     writer = Writer({symbol(name, real): name for name in "abc"}, {})
     for k, each in enumerate(_expressions(real)):

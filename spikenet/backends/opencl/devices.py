@@ -3,22 +3,26 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from hashlib import sha256
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from platformdirs import user_cache_path
+from pyopencl.characterize import has_src_build_cache
 
-from ...algebra.expr import F32, F64, I64, Array, Type
+from ...algebra.expr import F64, Array, Type
 from ...errors import CapacityError, DeviceError
 from ...memory import require_memory, size_text
 from ...plan import Plan, all_nodes
-from . import arithmetic
+from . import arithmetic, disk_cache, pocl_cache
+from .limits import kernel_group_limit
+
+# PyOpenCL's caches raise on a read-only or full disk, and wait on stale locks; disk_cache.py takes their place.
+# This is what PYOPENCL_NO_CACHE sets, but it also works when the user has imported PyOpenCL first.
+cl._PYOPENCL_NO_CACHE = True
 
 _OPTIONS = ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"]
 _process_with_opencl: int | None = None
@@ -41,18 +45,38 @@ class Device:
         self.is_gpu = handle.type != cl.device_type.CPU and bool(handle.type & cl.device_type.GPU)
         self.name = f"{handle.name.strip()} ({handle.platform.name.strip()})"
         self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._building: dict[tuple[str, tuple[str, ...]], threading.Lock] = {}
         self._per_thread = threading.local()
-        self._exact: dict[Type, bool] = {}
+        self._verdicts: dict[object, bool] = {}
         #: How many programs were compiled, or fetched from the disk cache.
         self.builds = 0
 
     @cached_property
+    def has_long_atomics(self) -> bool:
+        return "cl_khr_int64_base_atomics" in self.handle.extensions.split()
+
+    @cached_property
+    def has_doubles(self) -> bool:
+        return "cl_khr_fp64" in self.handle.extensions.split()
+
+    @cached_property
+    def _options(self) -> list[str]:
+        return [*_OPTIONS, *(["-DHAS_LONG_ATOMICS"] if self.has_long_atomics else [])]
+
+    @cached_property
+    def _identity(self) -> tuple[object, ...]:
+        """All but the source that decides what a compiler makes. Processors of one name can differ in their vectors."""
+        handle, forced = self.handle, os.environ.get("PYOPENCL_BUILD_OPTIONS")
+        versions = (handle.platform.version, handle.version, handle.driver_version)
+        return self.name, *versions, handle.native_vector_width_float, self._options, forced
+
+    @cached_property
     def context(self) -> Any:
-        return cl.Context([self.handle])
+        return vars(self).setdefault("context", cl.Context([self.handle]))  # Threads that race all get the first.
 
     @cached_property
     def queue(self) -> Any:
-        return cl.CommandQueue(self.context)
+        return vars(self).setdefault("queue", cl.CommandQueue(self.context))
 
     @cached_property
     def copy_queue(self) -> Any:
@@ -61,24 +85,46 @@ class Device:
 
     def kernel(self, source: str, name: str, options: tuple[str, ...] = (), shared: bool = False) -> Any:
         """Whoever uses a `shared` kernel sets all its arguments just before each launch."""
-        if (source, options) not in self._programs:
-            self._programs[source, options] = self._build(source, options)
-            self.builds += 1
+        with self._building.setdefault((source, options), threading.Lock()):
+            if (source, options) not in self._programs:
+                self._programs[source, options] = self._build(source, options)
+                self.builds += 1
         kernels: dict[Any, Any] = vars(self._per_thread) if shared else {}
         if (source, name) not in kernels:
             kernels[source, name] = cl.Kernel(self._programs[source, options], name)
         return kernels[source, name]
 
+    def group_size(self, kernel: Any, wanted: int) -> int:
+        """For a kernel that works in groups of any size."""
+        return min(wanted, kernel_group_limit(kernel, self.handle))
+
     def _build(self, source: str, options: tuple[str, ...]) -> Any:
+        if has_src_build_cache(self.handle):
+            return self._compiled(source, options)
+        key = (self._identity, options, source)
+        if binary := disk_cache.fetch(key):
+            with suppress(cl.Error):
+                return self._built(cl.Program(self.context, [self.handle], [binary]), options)
+        program = self._compiled(source, options)
+        with suppress(cl.Error):
+            disk_cache.store(key, program.binaries[0])
+        return program
+
+    def _built(self, program: Any, options: tuple[str, ...]) -> Any:
+        # Several threads build at once, and catch_warnings would have them undo each other's filters.
+        warnings.filterwarnings("ignore", category=cl.CompilerWarning)
+        return program.build([*self._options, *options])
+
+    def _compiled(self, source: str, options: tuple[str, ...]) -> Any:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", cl.CompilerWarning)
-                return cl.Program(self.context, source).build([*_OPTIONS, *options])
+            return self._built(cl.Program(self.context, source), options)
         except cl.Error as error:
-            with NamedTemporaryFile("w", prefix="spikenet-", suffix=".cl", delete=False) as saved:
-                saved.write(source)
-            log = "\n".join(str(error).splitlines()[:12])
-            raise DeviceError(f"{self.name} could not build a kernel, saved as {saved.name}\n{log}") from None
+            log, where = "\n".join(str(error).splitlines()[:12]), ""
+            with suppress(OSError):
+                with NamedTemporaryFile("w", prefix="spikenet-", suffix=".cl", delete=False) as saved:
+                    saved.write(source)
+                where = f", saved as {saved.name}"
+            raise DeviceError(f"{self.name} could not build a kernel{where}\n{log}") from None
 
     def buffer(self, size: int, what: str) -> Any:
         if size > (largest := self.handle.max_mem_alloc_size):
@@ -114,18 +160,19 @@ class Device:
         for first in range(0, size, 2**30):  # No length then outgrows 32 bits.
             cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.uint32), first, min(size - first, 2**30))
 
-    def is_exact(self, real: Type) -> bool:
-        """Whether it rounds as IEEE 754 says. Flags cannot be trusted, so it is tried once and remembered on disk."""
-        if real not in self._exact:
-            source, handle = arithmetic.source(real), self.handle
-            identity = repr((self.name, handle.platform.version, handle.driver_version, _OPTIONS, source))
-            proof = user_cache_path("spikenet") / f"exact-{sha256(identity.encode()).hexdigest()[:32]}"
-            self._exact[real] = os.path.exists(proof) or self._passes_check(source, real)
-            if self._exact[real]:
-                with suppress(OSError):  # With a read-only home, it is simply checked each time.
-                    proof.parent.mkdir(parents=True, exist_ok=True)
-                    proof.touch()
-        return self._exact[real]
+    def passes(self, subject: object, trial: Callable[[], bool]) -> bool:
+        """The verdict of a trial, which is held once for this device and driver, and then remembered on disk."""
+        if subject not in self._verdicts:
+            key = (self._identity, subject)
+            if (verdict := disk_cache.fetch(key)) is None:
+                disk_cache.store(key, verdict := b"passed" if trial() else b"failed")
+            self._verdicts[subject] = verdict == b"passed"
+        return self._verdicts[subject]
+
+    def rounds_exactly(self, real: Type) -> bool:
+        """Whether it rounds as IEEE 754 says. Flags cannot be trusted, so it is tried."""
+        source = arithmetic.source(real)
+        return self.passes(source, lambda: self._passes_check(source, real))
 
     def _passes_check(self, source: str, real: Type) -> bool:
         inputs, expected = arithmetic.cases(real)
@@ -133,27 +180,16 @@ class Device:
         self.kernel(source, "check")(self.queue, inputs.shape[1:], None, self.upload(inputs, "a check"), outputs)
         return self.read(outputs, expected.shape, real).tobytes() == expected.tobytes()
 
-    def require_support(self, plan: Plan) -> bool:
-        """Raises if it cannot run the Plan, and otherwise says whether it will do so exactly."""
+    def require_support(self, plan: Plan) -> set[Type]:
+        """Raises if it cannot run the Plan, and otherwise returns the Plan's types of float."""
         codes = {each.code for each in plan.populations}
         needs_doubles = plan.real == F64 or any(each.type == F64 for code in codes for each in all_nodes(code.roots))
-        extensions = self.handle.extensions.split()
-        if needs_doubles and "cl_khr_fp64" not in extensions:
+        if needs_doubles and not self.has_doubles:
             raise DeviceError(f"{self.name} has no float64, which this precision or an expression in t needs")
-        if plan.receiver_type == I64 and "cl_khr_int64_base_atomics" not in extensions:
-            raise DeviceError(f"{self.name} has no 64-bit atomics, which these weights need")
-        return all([self.is_exact(plan.real), *([self.is_exact(F64)] if needs_doubles else [])])
+        return {plan.real, F64} if needs_doubles else {plan.real}
 
     def can_draw(self) -> bool:
-        return {"cl_khr_fp64", "cl_khr_int64_base_atomics"} <= set(self.handle.extensions.split()) and self.is_exact(
-            F64
-        )
-
-    def status(self) -> str:
-        try:
-            return "bit-exact" if self.is_exact(F32) else "runs, but does not round as IEEE 754 says"
-        except (DeviceError, cl.Error) as error:
-            return f"unusable: {str(error).splitlines()[0]}"
+        return self.has_doubles and self.rounds_exactly(F64)
 
 
 @cache
@@ -162,17 +198,26 @@ def _wrapped(handle: Any) -> Device:
 
 
 def _handles() -> Iterator[Any]:
+    pocl_cache.make_room()
     with suppress(cl.Error):  # Having no platform, or no device, is reported as an error.
         for platform in cl.get_platforms():
             with suppress(cl.Error):
                 yield from platform.get_devices()
 
 
+def _rank(device: Device) -> tuple[int, int]:
+    """Discrete GPUs, integrated ones, and then CPUs by the speed of their runtime."""
+    handle = device.handle
+    if device.is_gpu:  # Makers count compute units in different ways, so memory is the better guide to a GPU's class.
+        return int(handle.host_unified_memory), -handle.global_mem_size
+    runtime = handle.platform.name
+    return 2 if "Intel" in runtime else 3 if "Portable" in runtime else 4, -handle.max_compute_units
+
+
 def devices() -> list[Device]:
     """The most promising first."""
     require_own_process()
-    found = [_wrapped(handle) for handle in _handles()]
-    return sorted(found, key=lambda each: (not each.is_gpu, "Intel" not in each.name, -each.handle.max_compute_units))
+    return sorted(map(_wrapped, _handles()), key=_rank)
 
 
 def candidates(wanted: Any) -> list[Device]:

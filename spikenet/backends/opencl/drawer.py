@@ -58,7 +58,7 @@ class DeviceDrawer:
 
     def _run(self, kernel: Any, items: int, at_once: int, *arguments: Any) -> None:
         kernel.set_args(*arguments)
-        group = self._group
+        group = self._device.group_size(kernel, self._group)
         at_once = -(-at_once // group) * group
         for first in range(0, items, at_once):
             size = -(-min(at_once, items - first) // group) * group

@@ -1,6 +1,7 @@
 """Runs a Plan on an OpenCL device, in chunks, fetching each chunk's spikes while the next one runs."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from time import perf_counter
 
@@ -15,17 +16,21 @@ from . import structs, tuning
 from .buffers import Buffers
 from .devices import Device, require_own_process
 from .launcher import Launcher
+from .limits import Limits
+from .pacing import Pacer
 from .recorder import Recorder
+from .shape import Shape
 
-_CHUNK_SECONDS = 0.1  # Short enough for display watchdogs, Ctrl-C and the progress bar.
 _MOST_WINDOWS = 2**14  # in a chunk, so that a barrier's counter cannot overflow
 
 _Fetch = Callable[[], list[Events]]
 
 
 class OpenCL(Engine):
-    def __init__(self, device: Device, schedule: str) -> None:
+    def __init__(self, device: Device, schedule: str, passes_trial: Callable[[Plan, Shape], bool]) -> None:
+        """`passes_trial` says whether kernels like those of a Plan were seen to equal the reference."""
         self._device, self._wanted_schedule, self.device_name = device, schedule, device.name
+        self._passes_trial, self.bit_exact = passes_trial, True
         self._buffers: Buffers | None = None
 
     def load(self, plan: Plan, snapshot: Snapshot) -> None:
@@ -43,20 +48,29 @@ class OpenCL(Engine):
         for name in ("_recorder", "_launcher"):
             vars(self).pop(name, None)
 
+    def _shape(self, plan: Plan, limits: Limits) -> Shape:
+        return tuning.choose_shape(plan, limits, self._wanted_schedule)
+
     def _prepare(self, plan: Plan) -> None:
-        device = self._device
-        exact = device.require_support(plan)
-        shape = tuning.choose_shape(plan, device.handle, self._wanted_schedule)
-        recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
-        buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes)
-        launcher = Launcher(device, plan, shape, buffers)
-        self.plan, self.schedule, self.bit_exact = plan, shape.schedule, exact
+        device, limits = self._device, Limits(self._device.handle)
+        reals = device.require_support(plan)
+        # The checks compile kernels of their own, unless their verdicts are cached, and so run beside the preparing.
+        with ThreadPoolExecutor() as pool:
+            rounding = [pool.submit(device.rounds_exactly, real) for real in reals]
+            while True:
+                shape = self._shape(plan, limits)
+                trial = pool.submit(self._passes_trial, plan, shape)
+                recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
+                buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes)
+                launcher = Launcher(device, plan, shape, buffers)
+                if limits.admit(launcher.kernels, shape.kernel):
+                    break
+                del recorder, buffers, launcher  # The next attempt needs their memory.
+        # What an inexact kernel has computed stays inexact.
+        self.bit_exact &= all(each.result() for each in (*rounding, trial))
+        self.plan, self.schedule, self.source, self._window = plan, shape.schedule, launcher.source, shape.window
         self._buffers, self._recorder, self._launcher, self._progress = buffers, recorder, launcher, launcher.progress
-        self.source, self._window = launcher.source, shape.window
-        # A cautious guess, until the first chunk has been timed.
-        work = tuning.Work.of(plan)
-        operations = max((work.operations + 20 * work.events) * len(plan.realizations), 1)
-        self._pace = int(np.clip((5e10 if device.is_gpu else 5e8) / operations, 1, 1024))
+        self._pacer = Pacer(device, plan, shape, buffers.layout.groups)
 
     def details(self) -> tuple[str, dict[str, int]]:
         shape, layout = self._launcher.shape, self.buffers.layout
@@ -97,28 +111,27 @@ class OpenCL(Engine):
         self.buffers.plastic.normalize(population, how)
 
     def run(self, steps: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
-        end = self.step + steps
+        end, recorder = self.step + steps, self._recorder
         last: Chunk | None = None
         fetch: _Fetch = list
         while self.step < end and not interrupted():
             began = perf_counter()
-            length = min(end - self.step, self._pace, longest_chunk(self.plan), self._recorder.most_steps(self.step))
+            length = min(end - self.step, self._pacer.steps, longest_chunk(self.plan), recorder.most_steps(self.step))
             length = min(length, _MOST_WINDOWS) if self.schedule == "persistent" else length
             chunk = range(self.step, self.step + length)
             self._begin(chunk)
             self._enqueue()
-            queued = perf_counter()
+            away = 0.0
             if last is not None:
-                yield replace(last, events=last.events + fetch())
-            resumed = perf_counter()
+                last, left = replace(last, events=last.events + fetch()), perf_counter()
+                yield last
+                away = perf_counter() - left
             events, fetch, fullest = self._finish(chunk)
-            # Shorter chunks would not shorten what the host spends on each, so that counts only up to a point.
-            seconds = perf_counter() - began - max(resumed - queued - _CHUNK_SECONDS / 2, 0)
-            last = Chunk(chunk, events, self._recorder.traces(), self._recorder.counts(chunk))
-            self.step, self._progress["clock"] = chunk.stop, 0
-            # The next chunk should neither take too long nor fill a log, which leaves the other realizations waiting.
-            room = min(_CHUNK_SECONDS / seconds, 0.8 * self._recorder.mark / fullest if fullest else 8)
-            self._pace = max(int(length * min(room, 8)), self._pace if room >= 1 else 1)
+            seconds = perf_counter() - began
+            done = chunk[: int(self._progress["until"][0])]
+            last = Chunk(done, events, recorder.traces(done), recorder.counts(chunk, done))
+            self.step, self._progress["clock"] = done.stop, 0
+            self._pacer.follow(len(done), seconds, away, fullest / recorder.mark if fullest else 0)
         if last is not None:
             yield replace(last, events=last.events + fetch())
 
@@ -136,9 +149,11 @@ class OpenCL(Engine):
         launcher.bind(recorder.log.buffer, recorder.samples.buffer)
 
     def _enqueue(self) -> None:
-        if self.schedule == "persistent" or self._window > 1:
+        is_persistent, self._launched = self.schedule == "persistent", perf_counter()
+        if is_persistent or self._window > 1:
             self.buffers.keep_copy()
-        self._launcher.enqueue(self._window, self.schedule == "persistent")
+        unfinished = int(np.count_nonzero(self._progress["clock"] < self._progress["until"]))
+        self._launcher.enqueue(self._window, is_persistent, self._pacer.quantum_bits(unfinished, is_persistent))
 
     def _trusted_report(self) -> Array:
         """Goes back and does it again, the careful way, if the groups lost each other or ran past a fault."""
@@ -154,13 +169,18 @@ class OpenCL(Engine):
             self._enqueue()
 
     def _finish(self, chunk: range) -> tuple[list[Events], _Fetch, int]:
-        """Relaunches until all realizations are through. Returns the spikes so far, the rest, and the most logged."""
+        """Relaunches until all realizations are through, or level after one has spent its budget.
+
+        Returns the spikes so far, the rest, and the most logged.
+        """
         events: list[Events] = []
         progress, logged = self._progress, np.zeros(len(self._progress), np.int64)
         fault: Fault | None = None
         while True:
             report = self._trusted_report()
             progress["clock"] = np.minimum(np.minimum(report["stop_even"], report["stop_odd"]), progress["until"])
+            if self._pacer.is_spent(report["spent"], perf_counter() - self._launched):
+                progress["until"] = np.minimum(progress["until"], progress["clock"].max())
             logged += report["logged"]
             fetch = self._recorder.drain_log(chunk, report["logged"])
             # A sum of finite values can overflow too, so a suspect may turn out well, and then goes on.

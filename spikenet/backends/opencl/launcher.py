@@ -13,9 +13,9 @@ from ...plan import Plan
 from . import structs
 from .buffers import Buffers
 from .devices import Device
+from .limits import takes_register_cap
 from .shape import WARP, KernelShape, Shape
 from .source import step_source
-from .tuning import takes_register_cap
 
 PATIENCE = 2**21  # looks at a barrier before a group gives up: about a second
 _NEVER = 2**32 - 1
@@ -54,8 +54,8 @@ class Launcher:
         self._ahead = {"add_up_totals": 1} if adds_up_first else {}
         self._ahead |= {"learn_ahead": layout.learning_parts} if plan.plastic and not shape.kernel.learns_within else {}
         names = [*self._ahead, "advance"]
-        self._kernels = [device.kernel(self.source, name, built.build_options) for name in names]
-        self._bound: list[Any] = [None] * self._kernels[0].num_args
+        self.kernels = [device.kernel(self.source, name, built.build_options) for name in names]
+        self._bound: list[Any] = [None] * self.kernels[0].num_args
         rows = len(plan.realizations)
         parts: list[Any] = [
             ("launch", structs.LAUNCH),
@@ -87,17 +87,17 @@ class Launcher:
             return
         for k, (argument, bound) in enumerate(zip(arguments, self._bound, strict=True)):
             if argument is not bound:
-                for kernel in self._kernels:
+                for kernel in self.kernels:
                     kernel.set_arg(k, argument)
         self._bound = arguments
 
-    def enqueue(self, window: int, is_persistent: bool) -> None:
+    def enqueue(self, window: int, is_persistent: bool, quantum_bits: int) -> None:
         progress, queue, kernel = self.progress, self._device.queue, self.shape.kernel
         progress["stop_even"] = progress["stop_odd"] = _NEVER
-        progress["logged"] = progress["sick"] = 0
-        self.set(window=window, is_persistent=is_persistent, patience=PATIENCE)
+        progress["logged"] = progress["sick"] = progress["spent"] = 0
+        self.set(window=window, is_persistent=is_persistent, patience=PATIENCE, quantum_bits=quantum_bits)
         self._device.write(self._control_buffer, self._control, wait=False)
-        group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self._kernels
+        group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self.kernels
         if kernel.is_resident:
             cl.enqueue_nd_range_kernel(queue, advance, (rows * group,), (group,))
         else:

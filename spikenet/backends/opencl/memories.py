@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...algebra.expr import BOOL, I32, U32, Array
+from ...algebra.expr import I32, U32, Array
 from ...algebra.sorting import ranks
 from ...errors import CapacityError
 from ...plan import Plan
 from . import structs
+from .reads import counts_spikes
 from .records import Ownership
 from .shape import padded
 
@@ -25,7 +26,7 @@ class Memories:
         for memory, (number, depth) in zip(self.table, plan.memories.items(), strict=True):
             population, owners = plan.populations[number], self._owners[number]
             slots = 1 << (depth + 2 * window - 1).bit_length()
-            words = 1 if population.code.fired is None or population.code.fired.type == BOOL else 2
+            words = 1 + counts_spikes(population.code)
             own_size = int(np.bincount(owners.of(np.arange(population.size))).max()) * (number in targets)
             lengths = {"counts": slots, "entries": slots * population.size * words}
             lengths |= {"own_counts": 2 * owners.parts, "own_entries": 2 * owners.parts * own_size}

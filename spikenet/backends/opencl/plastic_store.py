@@ -69,4 +69,5 @@ class PlasticStore:
             *map(np.uint32, (plastic["column_starts"], plastic["columns"], targets)),
             numbers,
         )
-        cl.enqueue_nd_range_kernel(device.queue, kernel, (padded(targets, WARP), self._rows), (WARP, 1))
+        group = device.group_size(kernel, WARP)
+        cl.enqueue_nd_range_kernel(device.queue, kernel, (padded(targets, group), self._rows), (group, 1))

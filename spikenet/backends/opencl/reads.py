@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ...algebra.expr import Expr, walk
+from ...algebra.expr import BOOL, Expr, walk
 from ...plan import Code
 
 
@@ -34,3 +34,8 @@ def operations(code: Code) -> int:
 def single_longs(code: Code) -> int:
     """The length of that block."""
     return -(-sum(code.tables[k].itemsize for k in single_values(code)) // 8)
+
+
+def counts_spikes(code: Code) -> bool:
+    """Whether one of its neurons can spike several times in a step."""
+    return code.fired is not None and code.fired.type != BOOL

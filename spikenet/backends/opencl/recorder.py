@@ -46,7 +46,6 @@ class Recorder:
         self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")
         self._counts = [_Growing(device, "the counts of one bin") for _ in plan.counts]
         self._count_columns = [device.upload(count_columns(plan.first_ids, each), "a table") for each in plan.counts]
-        self._group = min(256, device.handle.max_work_group_size) if device.is_gpu else 1
         #: The kernel has each population's probes together.
         self._probe_order = sorted(range(len(plan.traces)), key=lambda k: plan.traces[k].population)
         self.size_log(plan)
@@ -63,7 +62,7 @@ class Recorder:
         share = min(_LOG_EVENTS // min(self._rows, 1024), self._device.handle.global_mem_size // 256 // self._rows)
         self.mark = max(min(share, 2**12 * worst), worst)
         self.capacity, self._worst = self.mark + worst * self._overrun, worst
-        if self.capacity * self._rows >= 2**32:
+        if self.capacity * max(self._rows, 2) >= 2**32:
             raise CapacityError(f"one step could have {worst * self._rows:,} spikes to record; the limit is 2**31")
         self.log.of_size(4 * self._rows * self.capacity)
 
@@ -75,7 +74,8 @@ class Recorder:
     def _launch(self, name: str, rows: int, *args: Any) -> Any:
         kernel = self._kernels[name]
         kernel.set_args(*(np.uint32(arg) if isinstance(arg, int) else arg for arg in args))
-        return cl.enqueue_nd_range_kernel(self._device.queue, kernel, (rows * self._group,), (self._group,))
+        group = self._device.group_size(kernel, 256) if self._device.is_gpu else 1
+        return cl.enqueue_nd_range_kernel(self._device.queue, kernel, (rows * group,), (group,))
 
     def most_steps(self, first: int) -> int:
         """How long a chunk from step `first` can be before its samples or counts outgrow their share of memory."""
@@ -144,13 +144,15 @@ class Recorder:
                 log = (self.log.buffer, self.capacity, self._bounds, self._plan.neurons)
                 self._launch("count_log", self._rows, *log, columns, *window, buffer.buffer)
 
-    def counts(self, steps: range) -> list[Array]:
-        return [
-            self._device.read(buffer.buffer, (self._rows, len(each.bins(steps.start, steps.stop)), each.columns), U32)
-            for each, buffer in zip(self._plan.counts, self._counts, strict=True)
-        ]
+    def counts(self, begun: range, done: range) -> list[Array]:
+        """Of the steps `done`, with which the chunk that was `begun` starts."""
+        counts = []
+        for each, buffer in zip(self._plan.counts, self._counts, strict=True):
+            room, filled = (len(each.bins(steps.start, steps.stop)) for steps in (begun, done))
+            counts.append(self._device.read(buffer.buffer, (self._rows, room, each.columns), U32)[:, :filled])
+        return counts
 
-    def traces(self) -> list[Array]:
+    def traces(self, done: range) -> list[Array]:
         real, traces = self._plan.real, []
         for trace, probe in zip(self._plan.traces, self._probes, strict=True):
             shape = (self._rows, int(probe["count"]), trace.columns)
@@ -159,7 +161,8 @@ class Recorder:
                 means = self._means.of_size(rows * real.itemsize)
                 self._launch("average_rows", rows, buffer, np.uint64(offset), len(trace.neurons), means)
                 buffer, offset = means, 0
-            traces.append(self._device.read(buffer, shape, real, offset * real.itemsize))
+            samples = self._device.read(buffer, shape, real, offset * real.itemsize)
+            traces.append(samples[:, : len(trace.due(done.start, done.stop))])
         return traces
 
 

@@ -3,15 +3,17 @@
 from functools import lru_cache
 from math import gcd
 
-from ...algebra.expr import BOOL, F32, I32, I64, U32, Type, walk
+from ...algebra.expr import F32, I32, I64, U32, Type, walk
 from ...plan import TIDY_EVERY, Code
 from .contact_tables import LOOK_AHEAD
+from .pacing import QUANTA
 from .plastic_source import PlasticKind, learning_source
 from .population_source import CpuKind, GpuKind
-from .reads import single_longs
+from .reads import counts_spikes, single_longs
 from .shape import KernelShape
 from .synapse_tables import Storage
 from .templates import fill, program
+from .tuning import PLASTIC_COST
 from .writer import C_TYPES
 
 
@@ -62,6 +64,8 @@ def step_source(
         "SWEEPS_INDIVIDUAL": storage.sweeps_individual,
         "LANES": shape.lanes,
         "TIDY_EVERY": TIDY_EVERY,
+        "QUANTA": QUANTA,
+        "PLASTIC_COST": PLASTIC_COST,
         "GROUP": shape.group,
         "HAS_TOTALS": has_totals,
         "LEARNS": bool(plastic),
@@ -111,7 +115,7 @@ def _gpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, short_ids: boo
         "RUN": gcd(shape.width, 4),
         "ONE_ROUND": shape.one_round,
         "LOCAL_RING": shape.local_ring,
-        "MANY_SPIKES": any(code.fired is not None and code.fired.type != BOOL for code in kinds),
+        "MANY_SPIKES": any(map(counts_spikes, kinds)),
     }
     parts = [GpuKind(k, code, real) for k, code in enumerate(kinds) if not code.learning]
     return definitions, fill("gpu_common") + fill(

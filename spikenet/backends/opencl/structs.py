@@ -14,10 +14,10 @@ POPULATION = _struct("kind size padded first_id column first_place first_probe m
 TILE = _struct("population first end")
 LAUNCH = _struct(
     "realizations neurons tiles ring_width ring_size first_turn log_capacity log_mark logging "
-    "totals first_total window is_persistent patience groups list_capacity segments routes zero unused",
+    "totals first_total window is_persistent patience groups list_capacity segments routes zero quantum_bits",
     "first_step",
 )
-PROGRESS = _struct("realization clock until stop_even stop_odd logged sick unused")
+PROGRESS = _struct("realization clock until stop_even stop_odd logged sick spent")
 PROBE = _struct("first_due every count width low high", "samples columns")
 SEGMENT = _struct("start end route next")
 ROUTE = _struct("offset is_individual", "amount")

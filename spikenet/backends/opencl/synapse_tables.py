@@ -244,7 +244,9 @@ class SynapseTables:
             piece = np.zeros(len(sources), structs.SEGMENT)
             piece["start"], piece["end"] = bundle.cuts[sources, 0], bundle.cuts[sources, -1]
             if self._layout.owns_targets:
+                lengths = piece["end"] - piece["start"]
                 piece["start"] = bundle.first_cut + sources * bundle.cuts.shape[1]
+                piece["end"] = piece["start"] + lengths
             piece["route"] = bundle.route | bundle.banks[sources] << 24
             pieces.append(piece)
             owners.append(plan.first_ids[bundle.source] + sources)

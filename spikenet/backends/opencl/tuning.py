@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from ...algebra.expr import BOOL
 from ...errors import DeviceError
 from ...plan import Plan
 from . import structs
-from .reads import operations, plain_reads, single_longs
+from .limits import takes_register_cap
+from .reads import counts_spikes, operations, plain_reads, single_longs
 from .shape import LONGEST_WINDOW, WARP, KernelShape, Shape, padded
 
 _REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
 _LIGHT_STEP = 120  # operations
 _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
 _ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
-_PLASTIC_COST = 12  # of a plastic synapse, in static ones
+PLASTIC_COST = 12  # of a plastic synapse, in static ones
 _BACKUP_BYTES = 2**28
+_WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
 
 
 class Work(NamedTuple):
@@ -31,7 +32,7 @@ class Work(NamedTuple):
     def of(cls, plan: Plan) -> "Work":
         neurons = [each for each in plan.populations if not each.contacts]
         total = sum(each.size * operations(each.code) / each.code.every + each.terms * 12 for each in neurons)
-        return cls(total, (plan.synapses + plan.plastic_synapses * _PLASTIC_COST) * _ASSUMED_ACTIVITY)
+        return cls(total, (plan.synapses + plan.plastic_synapses * PLASTIC_COST) * _ASSUMED_ACTIVITY)
 
 
 def _is_light(plan: Plan) -> bool:
@@ -76,10 +77,6 @@ def is_tested_for_persistence(device: Any) -> bool:
     return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
 
 
-def takes_register_cap(device: Any) -> bool:
-    return "cl_nv_compiler_options" in device.extensions
-
-
 def _most_per_item(plan: Plan) -> int:
     words = max(
         sum(max(type.itemsize, 4) for type in code.state) + sum(4 for each in plain_reads(code) if each.op == "own")
@@ -95,7 +92,7 @@ def _tiles(plan: Plan, per_item: int) -> int:
 
 def _list_bytes(plan: Plan) -> int:
     """Of the spike list, for each neuron that a group holds."""
-    counts = any(each.code.fired is not None and each.code.fired.type != BOOL for each in plan.populations)
+    counts = any(counts_spikes(each.code) for each in plan.populations)
     return (2 if plan.neurons <= 2**16 else 4) + (4 if counts else 0)
 
 
@@ -118,6 +115,8 @@ class _Gpu:
     def __init__(self, plan: Plan, device: Any) -> None:
         self.plan, self.device, self.rows, self.units = plan, device, len(plan.realizations), device.max_compute_units
         self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
+        if not self.largest:
+            raise DeviceError(f"{device.name.strip()} has no groups of {WARP} work-items")
         self.room = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
         longs = max((single_longs(plan.populations[k].code) for k in plan.plastic), default=0)
         briefing = 64 + len(plan.plastic) * (structs.PLASTIC.itemsize + 8 * (3 + longs) + 3 * structs.MEMORY.itemsize)
@@ -184,7 +183,11 @@ class _Gpu:
         return Shape(kernel, min(-(-4 * self.units // self.rows), _tiles(plan, per_item)), self._window(kernel))
 
     def _window(self, kernel: KernelShape) -> int:
-        return 1 if self.plan.plastic and not kernel.learns_within else _window(self.plan)
+        """A launch cannot halt within a window, so even the busiest must be short."""
+        plan = self.plan
+        most_events = max((plan.synapses + 2 * PLASTIC_COST * plan.plastic_synapses) * self.rows, 1)
+        longest = max(_WINDOW_EVENTS * self.units // most_events, 1)
+        return 1 if plan.plastic and not kernel.learns_within else min(_window(plan), longest)
 
     def seconds(self, shape: Shape) -> float:
         """For one step of all realizations."""

@@ -1,0 +1,197 @@
+"""Earns "bit-exact": runs a small network through a family of real kernels, and compares it with the reference."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from hashlib import sha256
+from math import gcd
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyopencl as cl
+
+from ..algebra.expr import F32, I32, I64, Array, Type
+from ..backends.engine import Engine, Fault, Normalization
+from ..backends.opencl import tuning
+from ..backends.opencl.devices import Device
+from ..backends.opencl.drawer import DeviceDrawer
+from ..backends.opencl.engine import OpenCL
+from ..backends.opencl.layout import Layout
+from ..backends.opencl.limits import Limits
+from ..backends.opencl.reads import counts_spikes
+from ..backends.opencl.shape import WARP, KernelShape, Shape, padded
+from ..backends.reference.engine import Reference
+from ..equations.neuron import Neuron
+from ..equations.synapse import WEIGHT
+from ..errors import DeviceError
+from ..junctions import Ohmic
+from ..lowering.lowered import Lowered
+from ..lowering.setting import Setting
+from ..network.lattice import Lattice
+from ..network.network import Network
+from ..network.wiring import AllToAll, Edges, FixedInDegree, FixedProbability
+from ..plan import Plan
+from ..recipes import Drawer
+from ..synapses import STDP
+from ..units import Hz, ms, mV, nS, pA
+from ..values.distributions import Normal, Uniform
+from ..version import __version__
+
+_LEGS = (5, 19)  # steps; the second starts with input on its way, and passes the flushing of subnormals
+_CELL = """
+dv/dt = (30*mV - v + (i_syn + i_gap + i_sum)/(10*nS)) / (2*ms) + 3*mV*xi/sqrt(ms) : mV (unless refractory)
+di_syn/dt = -i_syn / ms : pA
+i_gap : pA
+i_sum : pA
+"""
+
+
+class Family(NamedTuple):
+    """What kernels have in common, apart from their models and sizes."""
+
+    real: Type
+    receiver_type: Type
+    kernel: KernelShape
+    is_persistent: bool = False
+    learns: bool = False
+    is_coupled: bool = False
+    #: Some neuron can spike several times in a step.
+    many_spikes: bool = False
+    #: The device draws wiring and values.
+    draws: bool = False
+
+    @classmethod
+    def of(cls, plan: Plan, shape: Shape, draws: bool) -> "Family":
+        kernel = shape.kernel
+        if kernel.group:
+            # Small groups, so that the few neurons of a trial take several of them, or several rounds.
+            group = 4 * WARP if kernel.is_resident and kernel.one_round else 2 * WARP
+            lanes, width = 4 if kernel.owns_targets else WARP, gcd(kernel.width, 4)
+            kernel = replace(kernel, width=width, group=group, lanes=lanes, local_ring=bool(kernel.local_ring))
+        many_spikes = any(counts_spikes(each.code) for each in plan.populations)
+        features = (shape.is_persistent, bool(plan.plastic), plan.is_coupled, many_spikes, draws)
+        return cls(plan.real, plan.receiver_type, kernel, *features)
+
+
+def _network(family: Family) -> Network:
+    net, size = Network(), 45 * (family.kernel.width if family.kernel.group else 2)
+    model = Neuron(_CELL, threshold="v > 15*mV", reset="v = 0*mV", refractory=0.3 * ms, method="euler")
+    cells = net.population("cells", size, model, v=Normal(8 * mV, 4 * mV))
+    senders = net.poisson_source("noise", 7, 6000 * Hz) if family.many_spikes else cells
+    numbers = np.arange(3 * size)
+    weight, delay = Uniform(-9 * pA, 11 * pA), Uniform(0.2 * ms, 0.5 * ms)
+    net.connect(cells, cells, "i_syn", FixedProbability(0.2), weight=weight, delay=delay, name="individual")
+    net.connect(
+        senders,
+        cells,
+        "v",
+        Edges(numbers % len(senders), numbers // 3),
+        weight=0.3 * mV,
+        delay=0.3 * ms,
+        name="uniform",
+    )
+    if family.learns:
+        rule = STDP(a_plus=0.5 * pA, a_minus=0.4 * pA, w_max=8 * pA)
+        wiring = Edges(numbers * 7 % size, numbers // 3)
+        net.connect(cells, cells, "i_syn", wiring, weight=4 * pA, delay=0.2 * ms, synapse=rule, name="plastic")
+    if family.is_coupled:
+        net.couple(cells, Lattice((size // 5, 5)), Ohmic(0.5 * nS))
+        net.sum(cells, "i_syn", cells, "i_sum", AllToAll(), weight=0.002, name="total")
+        net.sum(cells, "i_syn", cells, "i_sum", FixedInDegree(3), weight=0.1, name="gathered")
+    for population in net.populations.values():
+        net.record_spikes(population)
+    net.record(cells[1::2], "v", every=0.2 * ms, mean=True)
+    net.record_counts(cells)
+    return net
+
+
+class _DrawingAll(Setting):
+    def drawer_for(self, draws: float) -> Drawer | None:
+        return self.find_drawer()
+
+
+def _lowered(network: Network, real: Type, drawer: Drawer | None) -> Lowered:
+    return Lowered(network, _DrawingAll(network.clock, real, 1, np.arange(2, dtype=np.uint32), lambda: drawer, 0, {}))
+
+
+class _OnTrial(OpenCL):
+    def __init__(self, device: Device, family: Family) -> None:
+        super().__init__(device, "auto", lambda *_: False)
+        self._family = family
+
+    def _shape(self, plan: Plan, limits: Limits) -> Shape:
+        kernel = self._family.kernel
+        if kernel.group > limits.max_work_group_size:
+            group = limits.max_work_group_size // WARP * WARP
+            kernel = replace(kernel, group=group, one_round=not kernel.is_resident)
+        if kernel.is_resident:
+            return Shape(
+                replace(kernel, local_ring=kernel.local_ring and padded(Layout(plan, Shape(kernel)).ring_size, 256))
+            )
+        window = 1 if plan.plastic and not kernel.learns_within else plan.shortest_lag or 1
+        return Shape(kernel, 3, window, self._family.is_persistent)
+
+
+def _outcome(engine: Engine, lowered: Lowered, receiver_type: Type) -> Iterator[Array]:
+    """All that is recorded, whatever the chunks, and all state at the end."""
+    plan = replace(lowered.plan, receiver_type=I64) if receiver_type == I64 else lowered.plan
+    engine.load(plan, lowered.start())
+    chunks = [chunk for steps in _LEGS for chunk in engine.run(steps, lambda: False)]
+    for row in range(len(plan.realizations)):
+        spikes = [each.first_step * plan.neurons + each.of_row(row) for chunk in chunks for each in chunk.events]
+        yield np.sort(np.concatenate([np.empty(0, np.uint32), *spikes]))
+    yield np.concatenate([chunk.traces[0] for chunk in chunks], axis=1)
+    yield np.sum([chunk.counts[0].sum(axis=1, dtype=I64) for chunk in chunks], axis=0)
+    for number, contacts in plan.plastic.items():
+        values = ((11, contacts.target_count), (0, 1), (8, 1), (2**16, 1))
+        arrays = (np.full((len(plan.realizations), length), value, plan.real) for value, length in values)
+        weight = plan.populations[number].state_names.index(WEIGHT)
+        engine.normalize(number, Normalization(weight, None, *arrays))
+    snapshot = engine.snapshot()
+    yield from (values for state in snapshot.state for values in state.values())
+    yield from (*snapshot.pending.values(), *snapshot.recent.values())
+
+
+def _equals_reference(device: Device, family: Family) -> bool:
+    network = _network(family).frozen()
+    on_host = _lowered(network, family.real, None)
+    on_device = _lowered(network, family.real, DeviceDrawer(device)) if family.draws else on_host
+    expected = _outcome(Reference(), on_host, family.receiver_type)
+    found = _outcome(_OnTrial(device, family), on_device, family.receiver_type)
+    try:
+        return all(a.tobytes() == b.tobytes() for a, b in zip(expected, found, strict=True))
+    except Fault:
+        return False
+
+
+@cache
+def _sources_hash() -> str:
+    """Of the kernels, of the code that writes and launches them, and of this trial."""
+    here = Path(__file__)
+    files = [*here.parents[1].glob("kernels/*.cl"), *here.parents[1].glob("backends/opencl/*.py"), here]
+    return sha256(b"".join([__version__.encode(), *(each.read_bytes() for each in sorted(files))])).hexdigest()
+
+
+def _verdict(device: Device, family: Family) -> bool:
+    return device.passes((_sources_hash(), family), partial(_equals_reference, device, family))
+
+
+def status(device: Device) -> str:
+    """In a few words, from the trial of the kernel that a small network gets."""
+    try:
+        if not device.rounds_exactly(F32):
+            return "runs, but does not round as IEEE 754 says"
+        plan = _lowered(_network(Family(F32, I32, KernelShape(True, 1))).frozen(), F32, None).plan
+        family = Family.of(plan, tuning.choose_shape(plan, Limits(device.handle), "resident"), draws=False)
+        return "bit-exact" if _verdict(device, family) else "runs, but its kernels differ from the reference"
+    except (DeviceError, cl.Error) as error:
+        return f"unusable: {str(error).splitlines()[0]}"
+
+
+def passes_trial(device: Device, family: Family) -> bool:
+    """A trial that cannot be held earns nothing, and is not remembered."""
+    try:
+        return _verdict(device, family)
+    except (DeviceError, cl.Error):
+        return False
