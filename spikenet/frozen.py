@@ -45,6 +45,8 @@ def detached(value: Any) -> Any:
         return tuple(value if set(map(type, value)) <= {int, float, bool} else map(detached, value))
     if hasattr(value, "tocoo"):
         return value.copy()
+    if isinstance(value, np.ndarray) and value.dtype == object and not np.ma.is_masked(value):
+        return detached(value.tolist())  # A masked array times a unit gives an array of quantities.
     # Subclasses stay what they are, so that a mask or another library's unit is still noticed.
     return _locked(np.array(value, subok=True)) if hasattr(value, "__array__") else value
 

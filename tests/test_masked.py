@@ -116,6 +116,6 @@ def test_single_values(take):
 
 def test_an_array_with_nothing_masked_is_taken(simulate):
     net, whole = sn.Network(), np.ma.array([1, 0], mask=False)
-    cells = net.population("cells", 2, sn.models.LIFExp(), v=mV * whole, i_e=pA * whole)
+    cells = net.population("cells", 2, sn.models.LIFExp(), v=whole * mV, i_e=pA * whole)
     sim = simulate(net)
     assert sim.get(cells[whole], "v").tolist() == sim.get(cells[whole], "i_e").tolist() == [[0, 1]]
