@@ -7,7 +7,8 @@ The slope is the sum of its conductances, or steeper, so it cannot pass the leve
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..algebra.expr import Expr, call, literal, select, substitute, symbol
+from ..algebra.expr import Expr, call, literal, select, substitute, symbol, symbols
+from ..algebra.floats import at_most, polynomial
 from ..algebra.slopes import chord, tangent
 from .system import Increments, System, later, substituted
 
@@ -21,7 +22,7 @@ def _own_slope(system: System, name: str) -> Expr | None:
     if system.is_linear([name]) or (slope := tangent(system.rates[name], name)) is None:
         return along_chord
     slope, along_chord = system.gathered(system.step * slope), literal(0) if along_chord is None else along_chord
-    return select((slope < along_chord) & (slope > -1e30), slope, along_chord)  # A root's tangent can be infinite.
+    return select((slope < along_chord) & (slope > -1e20), slope, along_chord)  # A root's tangent can be infinite.
 
 
 def _slopes(system: System, group: list[str]) -> _Slopes:
@@ -72,10 +73,18 @@ def _solved_together(slopes: _Slopes, pushes: Increments) -> Increments:
     return {name: row[None].real for name, row in rows.items()}
 
 
+def _exprel(system: System, z: Expr) -> Expr:
+    """Where z reads variables, e**-|z| is taken as one over its series: as stable, and a third of the work."""
+    if all(name in system.binder.fields for name in symbols(z) if isinstance(name, str)):
+        return call("exprel", z)
+    series = polynomial(at_most(call("abs", z), 1e6), [1, 1 / 2, 1 / 6, 1 / 24])
+    return series / (1 - at_most(z, 0) * series)
+
+
 def _relaxed(system: System, slopes: _Slopes, pushes: Increments) -> Increments:
     """`pushes` are what Euler's step would add."""
     if len(pushes) == 1:
-        return {x: push * call("exprel", slopes[x, x]) if slopes else push for x, push in pushes.items()}
+        return {x: push * _exprel(system, slopes[x, x]) if slopes else push for x, push in pushes.items()}
     slopes = {(name, other): system.unless_held(name, each) for (name, other), each in slopes.items()}
     return _solved_together(slopes, {name: system.unless_held(name, each) for name, each in pushes.items()})
 
