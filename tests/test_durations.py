@@ -26,9 +26,12 @@ def test_each_run_ends_at_the_step_nearest_to_the_sum(reference, tmp_path, micro
         assert round(sim.t.m * 10) == (calls * microseconds + 50) // 100
 
 
-def test_the_leftover_outlasts_whole_steps_but_no_reset(reference):
+def test_the_leftover_outlasts_whole_steps_and_checkpoints_but_no_reset(reference, tmp_path):
     sim = reference(alone(COUNTER)[0], 2)
     assert [len(sim.run(each * ms).steps) for each in (0.25, 0.3, 0)] == [3, 3, 0]
+    sim.save(path := tmp_path / "a.h5")
+    for options in ({}, {"realizations": [1]}, {"realizations": 3, "branch_from": 0}):
+        assert sn.Simulation.load(path, device="reference", **options).run(0.25 * ms).stop == 0.8
     for seed in (None, 1):
         sim.reset(seed=seed)
         assert sim.run(0.25 * ms).stop == 0.3

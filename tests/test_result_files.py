@@ -69,7 +69,8 @@ def test_an_old_result_is_saved_anew_and_joined_to_its_continuation(path, versio
     old.save(path)
     again = sn.Result.load(path)
     assert (old.numerics_version, again.numerics_version, again.digest()) == (1, 1, old.digest())
-    sim = sn.Simulation.load(STORED / f"checkpoint-{version}.h5", device="reference")
+    with pytest.warns(sn.NumericsWarning):
+        sim = sn.Simulation.load(STORED / f"checkpoint-{version}.h5", device="reference")
     sim.run(5 * ms)
     joined = sn.Result.concatenate(old, sim.run(1 * ms))
     assert (joined.stop, joined.numerics_version) == (old.stop + 1, 0)

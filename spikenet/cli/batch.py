@@ -26,7 +26,7 @@ from ..running.simulation import Simulation
 def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any]) -> str | None:
     """The first option in which this command differs from the one that made the catalog."""
     agreements = {
-        "network, --set or --plot": catalog.network_fingerprint == fingerprint(network),
+        "network, --set, --plot or release of spikenet": catalog.network_fingerprint == fingerprint(network),
         "--seed": catalog.seed == settings["seed"],
         "--precision": catalog.precision == settings["precision"],
         "--realizations": np.array_equal(catalog.realizations, realizations_to_run(network, settings["realizations"])),

@@ -1,16 +1,13 @@
 """A result's catalog as plain JSON and arrays. The root's attributes hold the rest of it."""
 
-import json
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any
 
-from ..algebra.expr import Array
 from ..clock import Clock
 from ..plan import Recording
-from ..quantities import Dimension, Unit
 from ..results.catalog import Catalog, Sweep
-from .packing import Packed
+from .packing import Packed, pack, unpack
+from .value_schema import unit_from, unit_record
 
 
 def catalog_attributes(catalog: Catalog) -> dict[str, Any]:
@@ -21,15 +18,6 @@ def catalog_attributes(catalog: Catalog) -> dict[str, Any]:
         "numerics_version": catalog.numerics_version,
         "network_fingerprint": catalog.network_fingerprint,
     }
-
-
-def unit_record(unit: Unit) -> dict[str, Any]:
-    powers = [each.as_integer_ratio() for each in unit.dimension.powers]
-    return {"name": unit.name, "powers": powers, "size": unit.size.as_integer_ratio()}
-
-
-def unit_from(entry: Mapping[str, Any]) -> Unit:
-    return Unit(entry["name"], Dimension(tuple(Fraction(*each) for each in entry["powers"])), Fraction(*entry["size"]))
 
 
 def sweep_entries(sweep: Sweep) -> list[dict[str, Any]]:
@@ -53,12 +41,6 @@ def _recording_entry(recording: Recording) -> dict[str, Any]:
 
 
 def packed_catalog(catalog: Catalog) -> Packed:
-    arrays: list[Array] = []
-
-    def numbered(array: Array) -> dict[str, int]:
-        arrays.append(array)
-        return {"$array": len(arrays) - 1}
-
     document = {
         "realizations": catalog.realizations,
         "populations": [{"name": name, "size": int(size)} for name, size in catalog.populations.items()],
@@ -72,11 +54,11 @@ def packed_catalog(catalog: Catalog) -> Packed:
         "models": [{"part": name, "text": text} for name, text in catalog.equations.items()],
         "sweep": sweep_entries(catalog.sweep),
     }
-    return Packed(json.dumps(document, default=numbered), arrays)
+    return pack(document)
 
 
 def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
-    document = json.loads(packed.document, object_hook=lambda x: packed.arrays[x["$array"]] if "$array" in x else x)
+    document = unpack(packed)
 
     def recordings(kind: str) -> tuple[Recording, ...]:
         return tuple(
