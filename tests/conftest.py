@@ -56,6 +56,17 @@ BACKENDS = [REFERENCE] + [
 ]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test that needs float64 is skipped on a device that has none, such as Apple's GPUs."""
+    try:
+        return (yield)
+    except sn.DeviceError as error:
+        if any(f"{each.name} has no float64" in str(error) for each in DEVICES if not each.has_doubles):
+            pytest.skip("needs float64")
+        raise
+
+
 @pytest.fixture(params=BACKENDS, ids=str)
 def simulate(request):
     """`Simulation`, on the reference and on each device."""
