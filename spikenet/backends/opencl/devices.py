@@ -45,7 +45,6 @@ class Device:
         self.is_gpu = handle.type != cl.device_type.CPU and bool(handle.type & cl.device_type.GPU)
         self.name = f"{handle.name.strip()} ({handle.platform.name.strip()})"
         self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
-        self._building: dict[tuple[str, tuple[str, ...]], threading.Lock] = {}
         self._per_thread = threading.local()
         self._verdicts: dict[object, bool] = {}
         #: How many programs were compiled, or fetched from the disk cache.
@@ -72,7 +71,7 @@ class Device:
 
     @cached_property
     def context(self) -> Any:
-        return vars(self).setdefault("context", cl.Context([self.handle]))  # Threads that race all get the first.
+        return vars(self).setdefault("context", cl.Context([self.handle]))  # Dask's threads all get the first.
 
     @cached_property
     def queue(self) -> Any:
@@ -85,10 +84,9 @@ class Device:
 
     def kernel(self, source: str, name: str, options: tuple[str, ...] = (), shared: bool = False) -> Any:
         """Whoever uses a `shared` kernel sets all its arguments just before each launch."""
-        with self._building.setdefault((source, options), threading.Lock()):
-            if (source, options) not in self._programs:
-                self._programs[source, options] = self._build(source, options)
-                self.builds += 1
+        if (source, options) not in self._programs:
+            self._programs[source, options] = self._build(source, options)
+            self.builds += 1
         kernels: dict[Any, Any] = vars(self._per_thread) if shared else {}
         if (source, name) not in kernels:
             kernels[source, name] = cl.Kernel(self._programs[source, options], name)
@@ -111,9 +109,9 @@ class Device:
         return program
 
     def _built(self, program: Any, options: tuple[str, ...]) -> Any:
-        # Several threads build at once, and catch_warnings would have them undo each other's filters.
-        warnings.filterwarnings("ignore", category=cl.CompilerWarning)
-        return program.build([*self._options, *options])
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", cl.CompilerWarning)
+            return program.build([*self._options, *options])
 
     def _compiled(self, source: str, options: tuple[str, ...]) -> Any:
         try:

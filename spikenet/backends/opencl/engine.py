@@ -1,7 +1,6 @@
 """Runs a Plan on an OpenCL device, in chunks, fetching each chunk's spikes while the next one runs."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from time import perf_counter
 
@@ -54,20 +53,16 @@ class OpenCL(Engine):
     def _prepare(self, plan: Plan) -> None:
         device, limits = self._device, Limits(self._device.handle)
         reals = device.require_support(plan)
-        # The checks compile kernels of their own, unless their verdicts are cached, and so run beside the preparing.
-        with ThreadPoolExecutor() as pool:
-            rounding = [pool.submit(device.rounds_exactly, real) for real in reals]
-            while True:
-                shape = self._shape(plan, limits)
-                trial = pool.submit(self._passes_trial, plan, shape)
-                recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
-                buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes)
-                launcher = Launcher(device, plan, shape, buffers)
-                if limits.admit(launcher.kernels, shape.kernel):
-                    break
-                del recorder, buffers, launcher  # The next attempt needs their memory.
+        while True:
+            shape = self._shape(plan, limits)
+            recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
+            buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes)
+            launcher = Launcher(device, plan, shape, buffers)
+            if limits.admit(launcher.kernels, shape.kernel):
+                break
+            del recorder, buffers, launcher  # The next attempt needs their memory.
         # What an inexact kernel has computed stays inexact.
-        self.bit_exact &= all(each.result() for each in (*rounding, trial))
+        self.bit_exact = self.bit_exact and all(map(device.rounds_exactly, reals)) and self._passes_trial(plan, shape)
         self.plan, self.schedule, self.source, self._window = plan, shape.schedule, launcher.source, shape.window
         self._buffers, self._recorder, self._launcher, self._progress = buffers, recorder, launcher, launcher.progress
         self._pacer = Pacer(device, plan, shape, buffers.layout.groups)

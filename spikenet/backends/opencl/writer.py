@@ -155,7 +155,10 @@ class Writer:
         """`condition` has a value for each neuron."""
         if self._width == 1:
             return f"{condition} ? {if_true} : {if_false}"
-        mask = f"convert_long{self._width}({condition})" if type.itemsize == 8 else condition
+        element = (
+            None if type == BOOL else {1: "char", 8: "long"}.get(type.itemsize)
+        )  # A mask is as wide as its values.
+        mask = f"convert_{element}{self._width}({condition})" if element else condition
         return f"select({if_false}, {if_true}, {mask})"  # Oclgrind misreads what Clang makes of ?: on vectors.
 
     def _operation(self, each: Expr) -> str:
