@@ -75,6 +75,30 @@ def test_values_keep_their_bits_and_units_whatever_their_names(reference, path):
     assert resumed.get("synapses", "delay").max() == 0 and fingerprint(resumed.network) == fingerprint(net)
 
 
+def test_every_choice_of_a_model_is_kept(simulate, path):
+    net = sn.Network()
+    model = sn.Neuron(
+        "dv/dt = (drive - v)/ms : mV \n do2/dt = -o2*o2/ms : 1",
+        {"drive": sn.Uniform(20 * mV, 40 * mV)},
+        threshold="v > 10*mV",
+        reset="v = 0*mV; o2 += 1",
+        spikes="on_crossing",
+        method={"o2": "rk4"},
+        max_step=0.05 * ms,
+        ranges={"drive": (0 * mV, None)},
+    )
+    cells = net.population("cells", 5, model)
+    unbounded = sn.Synapse(on_post="w += o2_post*mV", reads="before_reset")
+    net.record(net.connect(cells, cells, "v", sn.AllToAll(), weight=0.1 * mV, synapse=unbounded), "w")
+    sim = simulate(net)
+    sim.run(0.8 * ms)
+    sim.save(path)
+    resumed = load(path)
+    assert resumed.run(2 * ms).digest() == sim.run(2 * ms).digest() and state_of(resumed) == state_of(sim)
+    with pytest.raises(sn.InputError, match="must not be below 0"):
+        resumed.set("cells", "drive", -1 * mV)
+
+
 def test_the_fingerprint_tells_networks_apart():
     def made(p=0.1, weight=1.0, tau=10.0, first=0, method=None):
         net, cells = alone(sn.models.LIFExp(tau_m=tau * ms, method=method), 4)

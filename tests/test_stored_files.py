@@ -33,13 +33,22 @@ def assert_close(found, expected, share):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_an_old_checkpoint_goes_on_as_it_did_and_is_saved_whole(sample, tmp_path):
     sim = loaded(sample)
-    assert_close(held_by(sim), stored_values(sample, "held/"), 1e-6)
+    if sample != "plasticity":  # Its own test reads one realization at a time, which is much quicker.
+        assert_close(held_by(sim), stored_values(sample, "held/"), 1e-6)
     sim.save(tmp_path / "again.h5")
     result = sim.run(RUN_ON)
     assert_close(recorded_in(result), stored_values(sample, "recorded/"), 1e-5)
     again = sn.Simulation.load(tmp_path / "again.h5", device="reference")
     assert fingerprint(again.network) == fingerprint(sim.network)
     assert again.run(RUN_ON).digest() == result.digest()
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_old_plastic_synapses_hold_what_they_did(number):
+    stored = stored_values("plasticity", "held/")
+    own = {key: x for key, x in stored.items() if "edges in" not in key or key.endswith(f"edges in {number}")}
+    own |= {key: x[[number]] for key, x in own.items() if key != "t" and "edges in" not in key}
+    assert_close(held_by(loaded("plasticity", realizations=[number])), own, 1e-6)
 
 
 def test_an_old_checkpoint_goes_on_as_it_did_on_every_back_end(simulate):
