@@ -30,6 +30,7 @@ def assert_close(found, expected, share):
         np.testing.assert_allclose(found[key], values, share, share * np.abs(values).max(initial=0), err_msg=key)
 
 
+@pytest.mark.filterwarnings("ignore::spikenet.NumericsWarning")  # A division that has not run since is still old.
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_an_old_checkpoint_goes_on_as_it_did_and_is_saved_whole(sample, tmp_path):
     sim = loaded(sample)
