@@ -109,6 +109,28 @@ def test_the_fingerprint_tells_networks_apart():
     assert made() == made(weight=1, method="exact") and len(others | {made()}) == 6
 
 
+@pytest.mark.parametrize(("weight", "fingerprints"), [("d/um", 2), ("rand()", 1)])
+def test_positions_count_where_they_are_read(weight, fingerprints):
+    def made(side):
+        net, cells = alone(SPIKING, 4)
+        net.place(cells, box=[side] * um)
+        net.connect(cells, cells, "n", sn.AllToAll(), weight=weight)
+        return fingerprint(net)
+
+    assert len({made(1), made(2)}) == fingerprints
+
+
+def test_cells_that_were_placed_during_a_simulation_are_still_the_same_network(reference, path):
+    net, cells = alone(SPIKING, 4)
+    sim = reference(net)
+    first = sim.run(1 * ms)
+    net.place(cells, box=[9] * um)
+    sim.save(path)
+    resumed = load(path)
+    assert sn.Result.concatenate(first, resumed.run(1 * ms)).stop == 2
+    assert (resumed.positions("cells") == sim.positions(cells)).all()
+
+
 def test_what_is_left_of_a_step_is_kept(reference, path):
     sim = reference(alone(COUNTER)[0], 2)
     sim.run(0.25 * ms)

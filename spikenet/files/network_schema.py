@@ -40,8 +40,17 @@ _WEIGHTED = "name pre post variable wiring self_connections weight"
 
 
 def fingerprint(network: Network) -> str:
-    """Equal for networks with the same parts, values and recordings."""
-    return digest_of(network_record(network))
+    """Equal for networks with the same parts, values and recordings.
+
+    Positions count only where something reads them, since cells can be placed while a simulation runs.
+    """
+    edges = (network.projections | network.sums | network.couplings).values()
+    measured = {end.population.name for each in edges if each.reads_distances for end in (each.pre, each.post)}
+    record = network_record(network)
+    for population in record["populations"]:
+        if population["name"] not in measured:
+            population["placement"] = None
+    return digest_of(record)
 
 
 def driven_names(network: Network, cells: Cells) -> frozenset[str]:

@@ -57,6 +57,11 @@ class Wired(Frozen):
         if isinstance(self.wiring, ByDistance):
             self.space()
 
+    @property
+    def reads_distances(self) -> bool:
+        values = (each for each in vars(self).values() if isinstance(each, DistanceExpression))
+        return isinstance(self.wiring, ByDistance) or any("d" in symbols(each.expr) for each in values)
+
     def space(self) -> Array:
         """The periods of the space that both ends lie in."""
         one, other = (end.population.placement for end in (self.pre, self.post))
