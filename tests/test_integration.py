@@ -1,12 +1,14 @@
 """The default methods against an adaptive solver, and the choice of a method for each variable."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 from samples import alone, source_into
 from scipy.integrate import solve_ivp
 from scipy.linalg import expm
+from scipy.special import expit
 
 import spikenet as sn
 from spikenet.algebra.functions import TRANSCENDENTAL, compute
@@ -145,6 +147,65 @@ def test_what_variables_exchange_is_conserved(simulate, speed):
     rates = np.array([[-speed, 2 * speed, 0], [speed, -3 * speed, 1], [0, speed, -1]])
     np.testing.assert_allclose(found, expm(2 * rates)[:, 0], atol=2e-3)
     assert sum(found) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("speed", [2, 20, 100])
+def test_what_flows_one_way_is_conserved(simulate, speed):
+    equations = """
+        dtransmitter/dt = -transmitter/(0.3*ms) : 1
+        dclosed/dt = -k*transmitter*closed : 1
+        dopen/dt = k*transmitter*closed - open*exp(transmitter)/ms : 1
+        dspent/dt = open*exp(transmitter)/ms : 1"""
+    net, cells = alone(sn.Neuron(equations, {"k": speed / ms}), transmitter=1, closed=1)
+    (sim := simulate(net)).run(3 * ms)
+    assert sum(sim.get(cells, name).item() for name in ("closed", "open", "spent")) == pytest.approx(1, abs=1e-5)
+    assert sim.get(cells, "closed").item() == pytest.approx(np.exp(-0.3 * speed), abs=1e-3)
+
+
+def crossings(rates, start, level, duration):
+    def excess(t, state):
+        return state[0] - level
+
+    excess.direction = 1
+    return solve_ivp(lambda t, x: rates(*x), (0, duration), start, "LSODA", events=excess, rtol=1e-7).t_events[0]
+
+
+REGENERATIVE = {
+    "persistent sodium": (
+        """dv/dt = (10 - 8*(v + 80) - 20*(v - 60)/(1 + exp(-(v + 20)/15)) - 10*w*(v + 90))/ms : 1
+        dw/dt = (1/(1 + exp(-(v + 25)/5)) - w)/ms : 1""",
+        lambda v, w: [
+            10 - 8 * (v + 80) - 20 * (v - 60) * expit((v + 20) / 15) - 10 * w * (v + 90),
+            expit((v + 25) / 5) - w,
+        ],
+        -66,
+        -30,
+    ),
+    "FitzHugh-Nagumo": (
+        "dv/dt = 100*(v - v**3/3 - w + 0.5)/ms : 1 \n dw/dt = (v + 0.7 - 0.8*w)/10/ms : 1",
+        lambda v, w: [100 * (v - v**3 / 3 - w + 0.5), (v + 0.7 - 0.8 * w) / 10],
+        -1,
+        0,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REGENERATIVE)
+def test_a_quick_upstroke_is_followed_in_substeps(kernel, name):
+    equations, rates, start, level = REGENERATIVE[name]
+    model = sn.Neuron(equations, threshold=f"v > {level}")
+    net, cells = alone(model, 20, v=start * np.linspace(1, 1.1, 20))
+    net.record_spikes(cells)
+    result = sn.Simulation(net, **kernel).run(70 * ms)
+
+    spikes = result.spikes(cells)
+    np.testing.assert_allclose(spikes.times[spikes.ids == 0], crossings(rates, [start, 0], level, 70) + 0.05, atol=0.2)
+    assert sn.verify(net, 8 * ms, **kernel)
+
+
+def test_growth_that_no_substep_can_follow_stops_the_run(simulate):
+    with pytest.raises(sn.NumericalError, match="smaller dt"):
+        simulate(alone(sn.Neuron("dv/dt = 1e5*(v - v**3)/ms : 1"), v=0.1)[0]).run(1 * ms)
 
 
 def test_a_held_compartment_stands_still_for_the_other(reference):
@@ -328,6 +389,36 @@ def test_the_membranes_own_conductance_counts_in_coupled_cells(fast):
     assert spikes.times[spikes.ids == 80] - spikes.times[spikes.ids == 33] == pytest.approx(23.59, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("equations", "update"),
+    [
+        ("dq/dt = i_gap : fC \n v : mV", "v = q/(100*pF)"),
+        ("v : mV", "v += dt*i_gap/(100*pF)"),
+        ("dv/dt = i_gap/c : mV \n dc/dt = 0 : pF", None),
+        ("dv/dt = where(v < 0*mV, i_gap/(100*pF), 0) : mV", None),
+    ],
+)
+def test_a_capacitance_is_found_in_any_guise(reference, equations, update):
+    def pair(dt):
+        model = sn.Neuron(f"{equations} \n i_gap : pA", update=update)
+        values = {"v": [-60, -40] * mV, "q": [-6, -4] * sn.units.pC, "c": 100 * pF}
+        net, cells = alone(model, 2, dt, **{name: x for name, x in values.items() if name in model.equations.units})
+        net.couple(cells, sn.Edges([0], [1]), sn.junctions.Ohmic(1100 * nS))
+        return net
+
+    (sim := with_the_named_dt(reference, pair, 0.1)).run(1 * ms)
+    assert sim.get("cells", "v") == pytest.approx(-50, abs=0.01)
+
+
+def test_a_quick_gate_needs_a_shorter_dt_for_its_wave(fast):
+    def delay(sim):
+        spikes = sim.run(30 * ms).spikes("cells")
+        return spikes.times[spikes.ids == 80][0] - spikes.times[spikes.ids == 33][0]
+
+    build = partial(cable, sn.models.TraubMiles(e_l=-70 * mV), 400 * nS, amplitude=10 * nA)
+    assert delay(with_the_named_dt(fast, build, 0.025)) == pytest.approx(delay(fast(build(0.002 * ms))), rel=0.02)
+
+
 def test_a_rectifiers_largest_conductance_counts(simulate):
     def pair(dt, **values):
         model = sn.Neuron("dv/dt = i_gap/c : mV \n i_gap : pA", {"c": 100 * pF})
@@ -348,7 +439,7 @@ def test_one_dt_is_named_for_all_populations(fast):
         net.record_spikes(net.population("squid", 1, sn.models.HodgkinHuxley(), j_ext=10 * DENSITY))
         return net
 
-    assert len(with_the_named_dt(fast, both, 5).run(1 * second).spikes("squid").times) == pytest.approx(69, abs=1)
+    assert len(with_the_named_dt(fast, both, 40).run(1 * second).spikes("squid").times) == pytest.approx(69, abs=1)
 
 
 @pytest.mark.parametrize("rate", ["sign*x*(1 - x)/(10*ms)", "sign*x/(10*ms)"])

@@ -143,6 +143,8 @@ def test_onsets_that_tie_round_up_in_every_period(reference):
         ("F*F*v/(exp(z) - 1)/F/R/T", 0.5),
         ("F*(v - e)/(R*T)/(exp((F*v - F*e)/(R*T)) - 1)", 1),
         ("(exp(z) - 1)/z", 1),
+        ("z/(1 - 1/exp(z))", 1),
+        ("z**2*exp(z)/(exp(z) - 1)**2", 1),
         ("z/sinh(z/2)", 2),
         ("sin(3*z)/z", 3),
         ("z/tanh(z)", 1),

@@ -69,6 +69,22 @@ def test_free_weights_can_be_set_to_any_size_and_written_back(reference):
     assert sim.get("cells", "n").item() == pytest.approx(1e9)
 
 
+@pytest.mark.parametrize("total", [1e-9, 1e9])
+def test_free_weights_can_be_normalized_to_any_size(simulate, total):
+    sim = simulate(paired(STDP(a_plus=0, a_minus=0), [[1]], [[]]))
+    sim.normalize("p", total)
+    sim.run(2 * ms)
+    assert sim.get("cells", "n").item() == pytest.approx(total, rel=0.01, abs=0)
+
+
+def test_a_swept_bound_means_what_each_of_its_values_does(reference):
+    rule = STDP(a_plus=1, a_minus=0, w_min=sn.PerRealization([0, -1]))
+    (sim := reference(paired(rule, [[1]], [[1]], weight=0))).run(2 * ms)
+    assert sim.get("p", "w").ravel().tolist() == [1, 0]
+    sim.set("p", "w_max", np.inf)
+    sim.set("p", "w", 1e3)
+
+
 def reading(reads, delay=None, **events):
     net, cells = alone(sn.Neuron("o2 : 1 \n n : 1", threshold="t % ms < dt/2", reset="o2 += 1"), 2, o2=[10, 20])
     rule = sn.Synapse("seen : 1", reads=reads, **events)

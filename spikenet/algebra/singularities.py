@@ -20,6 +20,8 @@ def _is_call(each: Expr, name: str) -> bool:
 
 
 def _without_cancellation(each: Expr) -> Expr:
+    if each.op == "sub" and (last := each.args[1]).op == "div" and last.args[0] is each.args[0] is literal(1):
+        return -call("expm1", -last.args[1].args[0]) if _is_call(last.args[1], "exp") else each
     if each.op in ("add", "sub"):
         for first, (growth, one) in enumerate((each.args[::-1], each.args)):
             if _is_call(growth, "exp") and one.is_literal(1 if each.op == "sub" else -1):
@@ -122,7 +124,7 @@ def _cancelled(each: Expr, parameters: Collection[str]) -> Expr:
                 own.remove(small)
                 ratio = _over_argument(small, is_divisor=own is below)
                 safe = _product([found[0], ratio], own) if own is below else _product([*own, ratio], [found[0]])
-                return select(reduce(and_, found[1]), safe, each) if found[1] else safe
+                return select(reduce(and_, found[1]), safe, each) if found[1] else _cancelled(safe, parameters)
     if each.op == "div" and _is_call(each.args[1], "exprel"):
         return each.args[0] * call("bernoulli", *each.args[1].args)
     return each

@@ -86,9 +86,15 @@ def chosen_methods(equations: Equations, changing: Collection[str], choice: str 
             return next((problem for x, problem in inexact.items() if x == name or x in upstream[name]), None)
         return None if method in ("euler", MIDPOINT) else _obstacle_in_noise(name, rates)
 
+    def flows_on(name: str, other: str) -> bool:
+        """As from a channel's state to the next, which must get what it loses."""
+        is_alike = equations.units[other].dimension == DIMENSIONLESS and other not in symbols(rates[name])
+        return is_alike and name in (linear_terms(rates[other], [name]) or {})
+
     def best(name: str) -> str:
         acts_back = any(name in upstream[other] for other in upstream[name] - {name})
-        candidates = ["exact", *["rush_larsen"] * (name in found_gates and acts_back), MIDPOINT]
+        is_gate = name in found_gates and acts_back and not any(flows_on(name, x) for x in upstream[name])
+        candidates = ["exact", *["rush_larsen"] * is_gate, MIDPOINT]
         return next(each for each in candidates if not obstacle(name, each))
 
     if choice in GATE_METHODS and not found_gates:

@@ -13,7 +13,10 @@ from ..algebra.linear import linear_terms
 from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..frozen import Frozen, detached
 from ..quantities import Unit, require_unit, split
-from ..values import Varying, unit_of
+from ..values import unit_of
+from ..values.distributions import Distribution
+from ..values.per_realization import PerRealization
+from ..values.sampled import Sampled
 from . import text
 from .decays import decays
 from .display import model_html
@@ -120,11 +123,13 @@ def _with_both_bounds(parameters: Mapping[str, Any], learning_unit: Unit | None)
     unit = learning_unit if name is None else unit_of(parameters[name], name)
     assert unit is not None
     ends = dict(zip(BOUNDS, unit.from_inner(np.array([-NO_BOUND, NO_BOUND])), strict=True))
-    if name is not None:
-        value = parameters[name]
-        is_outer = isinstance(value, Varying) or (split(value, name)[0] * ends[name] > 0).any()
-        ends = dict.fromkeys(BOUNDS, 0) if is_outer else ends
-    return {each: unit.attach(end) for each, end in ends.items()} | dict(parameters)
+    bounds = {each: unit.attach(end) for each, end in ends.items()}
+    if name is not None and not isinstance(value := parameters[name], Distribution | Sampled):
+        is_swept = isinstance(value, PerRealization)
+        is_inner = (value.values if is_swept else split(value, name)[0]) * ends[name] <= 0
+        bounds = {each: unit.attach(np.where(is_inner, end, 0.0)) for each, end in ends.items()}
+        bounds = {each: PerRealization(end) for each, end in bounds.items()} if is_swept else bounds
+    return bounds | dict(parameters)
 
 
 class Rule(Model):

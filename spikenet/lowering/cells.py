@@ -22,11 +22,11 @@ from ..quantities import unit_named
 from .binder import Binder
 from .clamps import Clamping, clamping
 from .fields import Field, evaluate_field
-from .integrators import increments_of
 from .poisson import poisson_count
 from .pulses import pulse_value
 from .setting import Setting
 from .slowness import only_decays, slow_neurons
+from .stepping import Loop, increments_of
 from .system import DT, System
 from .variables import Variables, before_reset
 
@@ -93,7 +93,7 @@ class Step:
         overwritten = {each.target for each in self.reset if each.overwrites}
         runaways = {x: self.threshold for x in overwritten if self.threshold is not None and self.model.tests(x)}
         self.system = System(rates, equations.units, holds, self.binder, runaways)
-        self.increments = increments_of(self.system, self.model, self.model.method(driven))
+        self.increments, self.loops = increments_of(self.system, self.model, self.model.method(driven))
         self._declare_variables(gates(equations, driven))
         if self.model.spike_rule(driven | cells.sampled) == ON_CROSSING:
             self.variables.declare(_WAS_OVER, U8)
@@ -140,7 +140,7 @@ class Step:
         slow = slow_neurons(changes, gating, voltages, self.binder.fields)
         statements = [each for each in (*self.update, *self.reset) if each.target not in self.around.watched]
         times = moments(statements, equations, self.threshold) - set(self.around.watched)
-        for name in (*self.names, *self._published):
+        for name in (*self.names, *self._published, *(name for loop in self.loops for name in loop.kept)):
             variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
         if self.model.refractory is not None:
             variables.current[("refractory",)] = variables.declare(_HELD_FOR, I32) > 0
@@ -152,6 +152,8 @@ class Step:
         samples = [variables.bind(self._seen(expr)) for expr in self.around.sampled]
         if self.around.every > 1:  # The interval that is integrated began earlier.
             variables.current[Supplied.TIME] = self._time(plan.STEP - (self.around.every - 1))
+        for loop in self.loops:
+            self._repeat(loop)
         changes = {name: variables.bind(increment, name) for name, increment in self.increments.items()}
         for name, change in changes.items():
             variables.add(name, change, self._hold(name))
@@ -172,6 +174,14 @@ class Step:
         if _HELD_FOR in variables.stored:  # The countdown runs on past zero, which saves a test on every step.
             variables.assign(_HELD_FOR, at_least(variables.stored[_HELD_FOR], 0))
         return self._finished(samples, advance, fired, reset, variables.commit())
+
+    def _repeat(self, loop: Loop) -> None:
+        variables = self.variables
+        variables.current |= {name: plan.carried(k, self.binder.real) for k, name in enumerate(loop.updates)}
+        outcomes = plan.repeated(list(map(variables.bind, loop.updates.values())), variables.bind(loop.goes_on))
+        variables.current |= dict(zip(loop.updates, outcomes, strict=True))
+        for name, value in loop.kept.items():
+            variables.assign(name, variables.bind(value))
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, on the stored state."""

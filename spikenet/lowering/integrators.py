@@ -3,22 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import reduce
-from operator import add, or_
+from operator import add
 from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Expr, call, literal, select, substitute, symbol, symbols
+from ..algebra.expr import Expr, call, literal, select, symbol, symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..equations.methods import GATE_METHODS, MIDPOINT
-from ..equations.model import Model
 from ..equations.symbols import Supplied
-from .fields import Field, aligned, evaluate_field
+from .fields import aligned, evaluate_field
 from .midpoint import exponential_midpoint
 from .propagator import propagators
-from .substeps import gated_membranes, substep_counts
-from .system import DT, TIME, Increments, System, later, substituted
+from .system import TIME, Increments, System, substituted
 
 
 def euler(system: System) -> Increments:
@@ -104,7 +102,7 @@ _METHODS: dict[str, Callable[[System], Increments]] = {
 }
 
 
-def _one_step(system: System, methods: Mapping[str, str]) -> Increments:
+def one_step(system: System, methods: Mapping[str, str], gate_step: Expr | None = None) -> Increments:
     """Each method takes all variables through its stages, and keeps the increments of its own."""
 
     def stepped(part: System) -> Increments:
@@ -112,44 +110,6 @@ def _one_step(system: System, methods: Mapping[str, str]) -> Increments:
         increments = {method: _METHODS[method](part) for method in set(wanted.values())}
         return {name: increments[method][name] for name, method in wanted.items()}
 
-    first = stepped(system.of([name for name in system.rates if methods[name] in GATE_METHODS]))
+    gates = system.of([name for name in system.rates if methods[name] in GATE_METHODS])
+    first = stepped(gates if gate_step is None else replace(gates, step=gate_step))
     return first | substituted(stepped(system.of(system.rates.keys() - first.keys())), system.moved(first))
-
-
-def _in_substeps(system: System, methods: Mapping[str, str], counts: Field) -> Increments:
-    """Written out for the neuron that needs the most. The others sit the rest out."""
-    key = ("sub-steps", len(system.binder.fields))
-    system.binder.fields[key] = counts
-    system, noises = system.with_steady_noise()
-    system = replace(system, step=DT / symbol(key))
-    totals = one = _one_step(system, methods)
-    for k in range(1, int(counts.values.max())):
-        reached = system.moved(totals)
-        more = substituted({name: later(each, system.step * k) for name, each in one.items()}, reached)
-        ends = [substitute(test, {name: reached[name]}) for name, test in system.runaways.items() if name in reached]
-        ends += [symbol(key) <= k] if counts.values.min() <= k else []
-        sums = {name: total + more[name] for name, total in totals.items()}
-        totals = {name: select(reduce(or_, ends), totals[name], sums[name]) for name in sums} if ends else sums
-    return substituted(totals, noises)
-
-
-def increments_of(system: System, model: Model, methods: Mapping[str, str]) -> Increments:
-    """A variable takes as many sub-steps as those that it reads need, with its own copies of them."""
-    sources, membranes = model.equations.upstream, gated_membranes(model, methods)
-    groups: dict[frozenset[str] | None, list[str]] = {}
-    for name, method in methods.items():
-        groups.setdefault(None if method == "exact" else frozenset(sources[name]).intersection(membranes), []).append(
-            name
-        )
-    increments = Increments()
-    for pacing, names in groups.items():
-        part = system.of({x for name in names for x in (name, *sources[name])})
-        if pacing is None:
-            found = exact(part)
-        elif pacing or isinstance(model.max_step, float):
-            dt = system.binder.fields[Supplied.DT].values.item()
-            found = _in_substeps(part, methods, substep_counts(model, pacing, system.binder.fields, dt))
-        else:
-            found = _one_step(part, methods)
-        increments |= {name: found[name] for name in names}
-    return {name: increments[name] for name in methods}

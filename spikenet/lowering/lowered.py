@@ -194,7 +194,8 @@ class Lowered:
                 if isinstance(each, Clamp) and each.values.keys() == {"value"}:
                     clamped[each.target.ids] |= each.variable in self.network.watched(cells)
             driven = {*self.state_names[cells.name], *self.summed_names[cells.name], *(x.variable for x in inputs)}
-            return demands_of(cells, cells.model.method(driven), self.constants[cells.name], sides, clamped)
+            start = partial(self.start_values, cells)
+            return demands_of(cells, cells.model.method(driven), self.constants[cells.name], start, sides, clamped)
 
         everyone, dt = [x for x in self.network.populations.values() if isinstance(x, Cells)], self.setting.clock.dt
         if not all(is_met(demands(cells), dt) for cells in everyone if cells.name in names):

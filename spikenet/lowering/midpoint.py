@@ -1,7 +1,7 @@
 """The exponential midpoint method, of second order.
 
-Half a step predicts all variables. Each then relaxes over the whole step, with its rate made linear about that point.
-The slope is the sum of its conductances, or steeper, so it cannot pass the level that they pull it to.
+A first pass predicts each variable's mean over the step. In a second, each relaxes with its rate made linear about that
+point. Large conductances set its slope, so it cannot pass the level that they pull it to.
 """
 
 from collections.abc import Mapping
@@ -16,13 +16,27 @@ from .system import Increments, System, later, substituted
 _Slopes = dict[tuple[str, str], Expr]
 
 
+def _chord_and_tangent(system: System, name: str) -> tuple[Expr, Expr]:
+    """Times the step. A root's tangent can be infinite, and the chord then stands in for it."""
+    relaxation, slope = system.relaxation(name), tangent(system.rates[name], name)
+    along_chord = literal(0) if relaxation is None else system.gathered(relaxation)
+    steepness = along_chord if slope is None else system.gathered(system.step * slope)
+    return along_chord, select(call("abs", steepness) < 1e20, steepness, along_chord)
+
+
+def bending(system: System, name: str) -> tuple[Expr, Expr]:
+    """How far a variable's rate is from linear in it, and how fast the variable runs away, over a step."""
+    along_chord, along_tangent = _chord_and_tangent(system, name)
+    return call("abs", along_tangent - along_chord), along_tangent
+
+
 def _own_slope(system: System, name: str) -> Expr | None:
-    along_chord = system.relaxation(name)
-    along_chord = None if along_chord is None else system.gathered(along_chord)
-    if system.is_linear([name]) or (slope := tangent(system.rates[name], name)) is None:
-        return along_chord
-    slope, along_chord = system.gathered(system.step * slope), literal(0) if along_chord is None else along_chord
-    return select((slope < along_chord) & (slope > -1e20), slope, along_chord)  # A root's tangent can be infinite.
+    if system.is_linear([name]):
+        relaxation = system.relaxation(name)
+        return None if relaxation is None else system.gathered(relaxation)
+    # The tangent is the more accurate. Beyond these limits, it could carry the variable past its level.
+    along_chord, along_tangent = _chord_and_tangent(system, name)
+    return at_most(along_tangent, select(along_chord < -0.5, along_chord, 1))
 
 
 def _slopes(system: System, group: list[str]) -> _Slopes:
@@ -52,7 +66,14 @@ class _Complex(NamedTuple):
         return _Complex(other.real - self.real, other.imaginary - self.imaginary)
 
 
-def _solved_together(slopes: _Slopes, pushes: Increments) -> Increments:
+class _Motion(NamedTuple):
+    """What a step adds to a variable by its end, and on average."""
+
+    change: Expr
+    mean: Expr
+
+
+def _solved_together(slopes: _Slopes, pushes: Increments) -> dict[str, _Motion]:
     """Rosenbrock's step with the coefficient (1 + i)/2. It damps like an exponential, and keeps what is conserved."""
     rows: dict[str, dict[str | None, _Complex]] = {x: {None: _Complex(push, literal(0))} for x, push in pushes.items()}
     for (name, other), slope in ({(x, x): literal(0) for x in pushes} | slopes).items():
@@ -70,55 +91,59 @@ def _solved_together(slopes: _Slopes, pushes: Increments) -> Increments:
         eliminate(name, names[k + 1 :])
     for k in reversed(range(len(names))):
         eliminate(names[k], names[:k])
-    return {name: row[None].real for name, row in rows.items()}
+    return {name: _Motion(row[None].real, (row[None].real - row[None].imaginary) * 0.5) for name, row in rows.items()}
 
 
-def _exprel(system: System, z: Expr) -> Expr:
+def _alone(system: System, z: Expr | None, push: Expr) -> _Motion:
     """Where z reads variables, e**-|z| is taken as one over its series: as stable, and a third of the work."""
+    if z is None:
+        return _Motion(push, push * 0.5)
     if all(name in system.binder.fields for name in symbols(z) if isinstance(name, str)):
-        return call("exprel", z)
-    series = polynomial(at_most(call("abs", z), 1e6), [1, 1 / 2, 1 / 6, 1 / 24])
-    return series / (1 - at_most(z, 0) * series)
+        whole = call("exprel", z)
+        mean = select(call("abs", z) < 0.03, polynomial(z, [1 / 2, 1 / 6, 1 / 24]), (whole - 1) / z)
+        return _Motion(push * whole, push * mean)
+    size = at_most(call("abs", z), 1e6)
+    tail = polynomial(size, [1 / 2, 1 / 6, 1 / 24])
+    series = 1 + size * tail
+    scale = push / (1 - at_most(z, 0) * series)
+    return _Motion(scale * series, scale * select(z < 0, series - tail, tail))
 
 
-def _relaxed(system: System, slopes: _Slopes, pushes: Increments) -> Increments:
+def _relaxed(system: System, slopes: _Slopes, pushes: Increments) -> dict[str, _Motion]:
     """`pushes` are what Euler's step would add."""
     if len(pushes) == 1:
-        return {x: push * _exprel(system, slopes[x, x]) if slopes else push for x, push in pushes.items()}
+        return {name: _alone(system, slopes.get((name, name)), push) for name, push in pushes.items()}
     slopes = {(name, other): system.unless_held(name, each) for (name, other), each in slopes.items()}
     return _solved_together(slopes, {name: system.unless_held(name, each) for name, each in pushes.items()})
 
 
-def _halfway(system: System, slopes: _Slopes, pushes: Increments) -> Increments:
-    """A steady decay gives its mean over the step, which keeps the charge of even the briefest synapse."""
-    (name, push), *others = pushes.items()
-    if not others and slopes and system.is_constant(z := slopes[name, name]):
-        changes = {name: push * select(call("abs", z) < 1e-5, 0.5 + z / 6, (call("exprel", z) - 1) / z)}
-    else:
-        changes = _relaxed(system, {k: x * 0.5 for k, x in slopes.items()}, {k: x * 0.5 for k, x in pushes.items()})
-    for name, change in changes.items():
-        if name in system.runaways and not system.is_linear([name]):  # Past its threshold, the model means nothing.
-            changes[name] = select(substitute(system.runaways[name], {name: symbol(name) + change}), 0, change)
-    return changes
+def _motions(system: System, point: Mapping[str, Expr] | None) -> dict[str, _Motion]:
+    """One pass, with the rates made linear about the start, or about the start plus these changes.
+
+    A variable gets the mean of what flows into it, which is just what its sources lose.
+    """
+    motions: dict[str, _Motion] = {}
+    for group in system.exchanges():
+        is_linear, inflows = system.is_linear(group), system.inflows[group[0]].difference(group)
+        changes = {name: change for name, change in (point or {}).items() if not (is_linear and name in group)}
+        values = system.moved(changes | {name: motions[name].mean for name in inflows})
+        pushes = {name: system.gathered(system.step * system.rates[name]) for name in group}
+        slopes, pushes = (_at(system, each, values, point is not None) for each in (_slopes(system, group), pushes))
+        for (name, other), slope in slopes.items():
+            if other in changes:  # back along the line, to the start
+                pushes[name] = pushes[name] - slope * system.unless_held(other, changes[other])
+        motions |= _relaxed(system, slopes, pushes)
+    return motions
+
+
+def _at(system: System, exprs: dict[Any, Expr], values: Mapping[Any, Expr], is_halfway: bool) -> dict[Any, Expr]:
+    return {key: substitute(later(x, system.step * 0.5) if is_halfway else x, values) for key, x in exprs.items()}
 
 
 def exponential_midpoint(system: System) -> Increments:
     system, noises = system.with_steady_noise()
-    groups = [
-        (_slopes(system, group), {name: system.gathered(system.step * system.rates[name]) for name in group})
-        for group in system.exchanges()
-    ]
-    halves = {name: change for group in groups for name, change in _halfway(system, *group).items()}
-    middle, increments = system.moved(halves), Increments()
-
-    def at(point: Mapping[Any, Expr], expr: Expr) -> Expr:
-        return substitute(later(expr, system.step * 0.5), point)
-
-    for slopes, pushes in groups:
-        is_linear = system.is_linear(pushes)
-        point = {name: value for name, value in middle.items() if not (is_linear and name in pushes)}
-        slopes, pushes = {k: at(point, x) for k, x in slopes.items()}, {k: at(point, x) for k, x in pushes.items()}
-        for (name, other), slope in () if is_linear else slopes.items():  # back along the line, to the start
-            pushes[name] = pushes[name] - slope * system.unless_held(other, halves[other])
-        increments |= _relaxed(system, slopes, pushes)
-    return substituted(increments, noises)
+    middle = {name: motion.mean for name, motion in _motions(system, None).items()}
+    for name, threshold in system.runaways.items():
+        if name in middle and not system.is_linear([name]):  # Past its threshold, the model means nothing.
+            middle[name] = select(substitute(threshold, {name: symbol(name) + middle[name]}), 0, middle[name])
+    return substituted({name: motion.change for name, motion in _motions(system, middle).items()}, noises)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import F32, I32, Array, Expr, symbols
+from ..algebra.expr import F32, I32, Array, Expr, literal, symbols
 from ..equations.symbols import Supplied
 from ..equations.synapse import BOUNDS, LARGEST, NO_BOUND, WEIGHT
 from ..errors import CapacityError, InputError
@@ -174,8 +174,11 @@ class Plastic(Synapses):
             if each.target in sizes and (each.adds or each.target not in symbols(each.value)):
                 known = {**constants, **{name: Field.fixed(size[:, None]) for name, size in sizes.items()}}
                 sizes[each.target] = np.maximum(sizes[each.target], self._largest(each.value, known))
-        drivers = sizes.keys() & rule.inputs_of(WEIGHT) if WEIGHT in rule.decays else ()
-        return reduce(np.maximum, (sizes[x] for x in drivers if units[x].name == units[WEIGHT].name), sizes[WEIGHT])
+        sizes |= {x: abs(constants[x].values).max(axis=(0, 2)) for x in constants.keys() - BOUNDS}
+        drivers = sizes.keys() & symbols(rule.equations.derivatives.get(WEIGHT, literal(0)))
+        return reduce(
+            np.maximum, (sizes[x] for x in drivers if units[x].dimension == units[WEIGHT].dimension), sizes[WEIGHT]
+        )
 
     def weight_limits(self, constants: Mapping[str, Field]) -> Array:
         """For each realization or for all: the bound on the weights or, if that is loose, what they may grow to."""
@@ -194,6 +197,9 @@ class Plastic(Synapses):
         sizes = np.where(moves[:, None], heaviest.values[0], constants[HEAVIEST].values[0])
         return {HEAVIEST: Field.fixed(sizes)} if moves.any() else {}
 
+    def is_loose(self, constants: Mapping[str, Field]) -> bool:
+        return bool((self.weight_limits(constants) < self._bounds(constants)).any())
+
     @property
     def bits(self) -> int:
         return min(_BITS, _BITS_OF_A_SUM - self._most_inputs.bit_length())
@@ -201,7 +207,7 @@ class Plastic(Synapses):
     def scaled(self, constants: Mapping[str, Field]) -> Self:
         """Each realization's quantum follows from its own values."""
         real, limits = self._setting.real, self.weight_limits(constants)
-        is_loose = bool((limits < self._bounds(constants)).any())
+        is_loose = self.is_loose(constants)
         if LARGEST in constants:
             limits = abs(constants[LARGEST].values[0, :, 0])
         elif self.rule.gain is not None:

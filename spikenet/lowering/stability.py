@@ -1,27 +1,40 @@
 """Refuses a time step that is too long for the cells or their junctions, and names one that is short enough."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import reduce
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..algebra.expr import Array, Expr, substitute, symbol, symbols
-from ..algebra.linear import constant_slope
-from ..algebra.slopes import tangent
+from ..algebra.expr import Array, Expr, call, literal, substitute, symbol, symbols
+from ..algebra.slopes import chord, tangent
 from ..equations.junction import VOLTAGES
-from ..equations.methods import MIDPOINT
-from ..equations.model import AUTO
-from ..equations.symbols import Draw
+from ..equations.methods import GATE_METHODS, MIDPOINT
+from ..equations.model import AUTO, Model
+from ..equations.symbols import Draw, Supplied
 from ..errors import InputError
+from ..network.coupling import Side
 from ..network.population import Cells
 from .fields import Field, evaluate_field
 from .junctions import JunctionSet
-from .substeps import MOST_SUBSTEPS, gated_membranes, membrane_pace, steps_a_millisecond
+from .substeps import (
+    MOST_SUBSTEPS,
+    gated_membranes,
+    largest_size,
+    membrane_pace,
+    sizes_at_voltages,
+    steps_a_millisecond,
+)
 
-# Junction currents lag by half a step, which slows a wave. It stays within 2% at this many steps a millisecond, times
-# the root of the membrane's pace in 1/ms. Measured on cables of Noble's and of Hodgkin and Huxley's cells.
-_STEPS_FOR_A_WAVE = 1.62
+#: Gives those of the named variables.
+StartValues = Callable[[Collection[str]], Mapping[str, Field]]
+
+# Junction currents lag by half a step, which slows a wave in proportion to the pace of its upstroke. This many steps
+# for that pace keep it near 2%. Coupling as weak as this, in 1/ms, halves the effect. Both are fitted to cables.
+_STEPS_FOR_AN_UPSTROKE, _WEAK_COUPLING = 1.7, 0.4
+# The threshold is tested once a step. In a longer one, a whole action potential could come and go.
+_SUBSTEPS_OF_A_SPIKE = 8
 
 
 class Conductances(NamedTuple):
@@ -37,7 +50,7 @@ class Demand(NamedTuple):
 
     #: With fewer, the run is refused.
     least: float
-    #: With these, it is right. They differ where the user chose a method, and so the risk.
+    #: With these, it is right. It is much more where the user chose a method, and so the risk.
     enough: float
     reason: str
 
@@ -60,51 +73,80 @@ def conductances_of(junctions: JunctionSet, values: Mapping[str, Field]) -> Cond
     return Conductances(at_rest, largest)
 
 
-def _junction_paces(
-    cells: Cells, constants: Mapping[Any, Field], sides: Sequence[tuple[JunctionSet, int, Conductances]]
-) -> dict[str, list[Array]]:
-    """For each coupled voltage, the sums of a cell's `Conductances` over its capacitance."""
-    paces: dict[str, list[Array]] = {}
-    for junctions, side, conductances in sides:
-        end = junctions.coupling.sides[side]
-        rate = cells.model.equations.derivatives.get(end.voltage)
-        slope = None if rate is None else constant_slope(rate, end.current, constants.__contains__)
-        if slope is not None and junctions.count:
-            ends, elastance = junctions.ends(), abs(evaluate_field(slope, constants).values).max(axis=0)
-            present, sums = ends[1] >= 0, list[Array]()
-            for bound in conductances[: 1 + (conductances.largest is not conductances.at_rest)]:
-                weights = np.broadcast_to(bound, (len(bound), len(present)))[:, present]
-                sums.append(
-                    np.stack([np.bincount(ends[side][present], row, cells.size) for row in weights]) * elastance
-                )
-            earlier = paces.get(end.voltage, [0, 0])
-            paces[end.voltage] = [earlier[0] + sums[0], earlier[1] + sums[-1]]
-    return paces
+def _elastance(cells: Cells, side: Side, known: Mapping[Any, Field], start: StartValues) -> Array:
+    """One over the capacitance: how the voltage answers the current, through the equations and the updates."""
+    model, dt = cells.model, symbol(Supplied.DT)
+    after: dict[Any, Expr] = {name: symbol(name) + dt * rate for name, rate in model.equations.derivatives.items()}
+    for each in model.update:
+        value = substitute(each.value, after)
+        after[each.target] = after.get(each.target, symbol(each.target)) + value if each.adds else value
+    if (slope := tangent(after.get(side.voltage, literal(0)), side.current)) is None:
+        return np.zeros((1, 1))
+    read = set(symbols(slope)).intersection(cells.units) - known.keys() - {side.voltage, side.current}
+    return sizes_at_voltages(slope / dt, model, {**known, **start(read)}).max(axis=0)
+
+
+def _summed(junctions: JunctionSet, side: int, conductances: Array, size: int) -> Array:
+    ends = junctions.ends()
+    present = ends[1] >= 0
+    weights = np.broadcast_to(conductances, (len(conductances), len(present)))[:, present]
+    return np.stack([np.bincount(ends[side][present], row, size) for row in weights])
+
+
+def _upstroke_pace(model: Model, methods: Mapping[str, str], name: str, known: Mapping[Any, Field]) -> Array:
+    """In 1/ms: between the membrane's pace and that of its quickest gate, or that of an instantaneous one."""
+    rates, upstream = model.equations.derivatives, model.equations.upstream
+    slopes = (chord(rates[x], x) for x in upstream[name] if methods[x] in GATE_METHODS)
+    gates = (sizes_at_voltages(slope.lowest, model, known).min(axis=0) for slope in slopes if slope)
+    pace = np.sqrt(membrane_pace(model, name, known) * reduce(np.maximum, gates, np.zeros((1, 1))))
+    along_chord, along_tangent = chord(rates[name], name), tangent(rates[name], name)
+    if along_chord is None or along_tangent is None:
+        return pace
+    return np.maximum(pace, largest_size(call("max", along_tangent - along_chord.lowest, literal(0)), model, known))
 
 
 def demands_of(
     cells: Cells,
     methods: Mapping[str, str],
     constants: Mapping[Any, Field],
+    start: StartValues,
     sides: Sequence[tuple[JunctionSet, int, Conductances]],
     clamped: Array,
 ) -> list[Demand]:
     model, membranes, what = cells.model, gated_membranes(cells.model, methods), f"population {cells.name!r}"
-    steps = steps_a_millisecond(model, membranes, constants).max() / MOST_SUBSTEPS
-    demands = [Demand(steps, steps, f"{what}, which would need more than {MOST_SUBSTEPS} sub-steps")]
-    for voltage, (at_rest, largest) in _junction_paces(cells, constants, sides).items():
-        own = membrane_pace(model, voltage, constants)
+    known = {**constants, Supplied.DT: Field.fixed(cells.clock.dt)}
+    most = _SUBSTEPS_OF_A_SPIKE if membranes else MOST_SUBSTEPS
+    steps = steps_a_millisecond(model, membranes, known).max() / most
+    demands = [Demand(steps, steps, f"{what}, which would need more than {most} sub-steps")]
+    # For each coupled voltage: its junctions' `Conductances` over its capacitance, and the currents that they give.
+    paces: dict[str, tuple[Any, Any, set[str]]] = {}
+    for junctions, k, conductances in (each for each in sides if each[0].count):
+        side, at_rest = junctions.coupling.sides[k], _summed(junctions, k, conductances.at_rest, cells.size)
+        is_ohmic, elastance = conductances.largest is conductances.at_rest, _elastance(cells, side, known, start)
+        largest = at_rest if is_ohmic else _summed(junctions, k, conductances.largest, cells.size)
+        before = paces.get(side.voltage, (0, 0, set()))
+        paces[side.voltage] = (
+            before[0] + at_rest * elastance,
+            before[1] + largest * elastance,
+            {*before[2], side.current},
+        )
+    for voltage, (at_rest, largest, currents) in paces.items():
+        charged = [name for name, rate in model.equations.derivatives.items() if not currents.isdisjoint(symbols(rate))]
+        charged = [voltage] if voltage in charged else [x for x in charged if voltage not in methods]
+        own = reduce(np.maximum, (membrane_pace(model, name, known) for name in charged), np.zeros((1, 1)))
         # No difference between neighbours may change its sign within a step.
-        if model.max_step != AUTO or methods[voltage] not in ("exact", MIDPOINT):
-            least, enough = at_rest, 2 * largest + own
-        elif voltage in membranes:
-            least = enough = np.maximum(2 * largest, largest + _STEPS_FOR_A_WAVE * np.sqrt(own))
+        if model.max_step != AUTO or any(methods[name] not in ("exact", MIDPOINT) for name in charged):
+            least, enough = at_rest * (voltage in charged), 2 * largest + own
+        elif gated := [name for name in charged if name in membranes]:
+            upstroke = reduce(np.maximum, (_upstroke_pace(model, methods, name, known) for name in gated))
+            waves = _STEPS_FOR_AN_UPSTROKE * upstroke * largest / (largest + _WEAK_COUPLING)
+            least, enough = np.maximum(2 * largest, waves), np.maximum(2 * largest, 1.25 * waves)
         else:
             least = enough = 2 * largest + own / 2
         least, enough = (np.where(clamped | (largest == 0), 0, each).max(axis=0) for each in (least, enough))
         reason = f"the junctions of {what}, cell {least.argmax()}"
         if (largest > 2 * at_rest).any():
-            reason += ", whose conductance is counted at voltages up to their largest_vj"
+            reason += ", which rectify (if the cells never differ by as much as largest_vj, give couple a lower one)"
         demands.append(Demand(least.max(), enough.max(), reason))
     return demands
 

@@ -13,16 +13,15 @@ from ..equations.model import AUTO, Model
 from ..quantities import DIMENSIONLESS, unit_named
 from .fields import Field, evaluate_field
 
-#: Each is written out in the kernel.
-MOST_SUBSTEPS = 16
+MOST_SUBSTEPS = 128
 #: The longest step of a gated membrane, in its time constants with all channels open.
 _TIME_CONSTANTS_A_STEP = 8.0
-_VOLTAGES = np.arange(-80.0, 81, 40)
+_VOLTAGES = np.arange(-80.0, 61, 20)
 _MILLIVOLT = unit_named("mV")
 
 
-def _largest_size(expr: Expr, model: Model, known: Mapping[Any, Field], others: float) -> Array:
-    """With gates wide open, at any voltage, and with all other variables at `others`."""
+def sizes_at_voltages(expr: Expr, model: Model, known: Mapping[Any, Field], others: float = 1e-9) -> Array:
+    """Indexed [voltage, realization, neuron]: with gates wide open, and with all other variables at `others`."""
 
     def ends(name: Any) -> list[Field]:
         if name in known:
@@ -36,17 +35,18 @@ def _largest_size(expr: Expr, model: Model, known: Mapping[Any, Field], others: 
     values = {name: ends(name) for name in symbols(expr)}
     cases = (0, -1)[: max(map(len, values.values()), default=1)]
     sizes = (abs(evaluate_field(expr, {name: each[k] for name, each in values.items()}).values) for k in cases)
-    return reduce(np.maximum, (np.where(np.isfinite(each), each, 0).max(axis=0) for each in sizes))
+    return reduce(np.maximum, (np.where(np.isfinite(each), each, 0) for each in sizes))
+
+
+def largest_size(expr: Expr, model: Model, known: Mapping[Any, Field]) -> Array:
+    """Indexed [realization, neuron]. Synaptic conductances and the like are left out, as factors or as divisors."""
+    return np.minimum(*(sizes_at_voltages(expr, model, known, others).max(axis=0) for others in (1e-9, 1.0)))
 
 
 def membrane_pace(model: Model, name: str, known: Mapping[Any, Field]) -> Array:
-    """A voltage's own largest conductance over its capacitance, in 1/ms, indexed [realization, neuron].
-
-    Synaptic conductances and the like are left out, whether they multiply or divide.
-    """
-    if (slope := chord(model.equations.derivatives[name], name)) is None:
-        return np.zeros((1, 1))
-    return np.minimum(*(_largest_size(slope.lowest, model, known, others) for others in (1e-9, 1.0)))
+    """A voltage's own largest conductance over its capacitance, in 1/ms."""
+    slope = chord(model.equations.derivatives[name], name)
+    return np.zeros((1, 1)) if slope is None else largest_size(slope.lowest, model, known)
 
 
 def gated_membranes(model: Model, methods: Mapping[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any, Self
 
@@ -74,15 +74,17 @@ class System:
     def unless_held(self, name: str, change: Expr) -> Expr:
         return select(self.holds[name], 0, change) if name in self.holds else change
 
+    @cached_property
+    def inflows(self) -> dict[str, set[str]]:
+        """For each variable, those of its unit that flow into it, directly or through others."""
+        direct = {name: self._alike(name, symbols(rate)) for name, rate in self.rates.items()}
+        return upstream({name: [x for x in direct[name] if chord(self.rates[name], x)] for name in direct})
+
     def exchanges(self) -> list[list[str]]:
-        """The variables in groups of one unit that flow into each other, as compartments or a channel's states do."""
-        sources = upstream(
-            {name: [x for x in self._alike(name, symbols(rate)) if chord(rate, x)] for name, rate in self.rates.items()}
-        )
-        groups = (
-            tuple(x for x in sources if x == name or (x in sources[name] and name in sources[x])) for name in sources
-        )
-        return list(map(list, dict.fromkeys(groups)))
+        """The variables in groups that flow into each other, as compartments do. Each follows those that feed it."""
+        flows = self.inflows
+        groups = (tuple(x for x in flows if x == name or (x in flows[name] and name in flows[x])) for name in flows)
+        return sorted(map(list, dict.fromkeys(groups)), key=lambda group: len(flows[group[0]].union(group)))
 
     def _alike(self, name: str, others: Iterable[Any]) -> list[str]:
         dimension = self.units[name].dimension

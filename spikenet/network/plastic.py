@@ -61,7 +61,7 @@ class SynapseValues(Cells):
         return WEIGHT if written == "weight" else super().known_name(written)
 
     def declare(self, name: str, value: Any, size: int) -> Declared:
-        what = self.describe(name)
+        what, value = self.describe(name), finite_bound(value) if name in BOUNDS else value
         if (
             self.size == 1
             and size == 1

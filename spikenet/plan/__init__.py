@@ -35,6 +35,7 @@ from .code import (
     Slot,
     all_nodes,
     captured,
+    carried,
     dealt,
     lookup,
     near,
@@ -43,6 +44,7 @@ from .code import (
     peer,
     rank,
     received,
+    repeated,
     state,
     total,
 )
@@ -75,6 +77,7 @@ __all__ = [
     "Total",
     "all_nodes",
     "captured",
+    "carried",
     "dealt",
     "lookup",
     "near",
@@ -83,6 +86,7 @@ __all__ = [
     "peer",
     "rank",
     "received",
+    "repeated",
     "state",
     "total",
 ]

@@ -1,5 +1,6 @@
 """The code of one step, and the nodes by which it reaches state, tables and other populations."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -65,12 +66,9 @@ def captured(number: int, type: Type) -> Expr:
     return symbol(Slot("captured", number), type)
 
 
-def ordered_sum(count: Expr, term: Expr) -> Expr:
-    """Zero, plus `term` at TERM = 0, 1, ... `count - 1` in turn. It must be safe to evaluate at any higher TERM too.
-
-    The node's value is the loop's body, which reads the node's other arguments as `captured`.
-    """
-    inside: dict[Expr, Expr] = {TERM: TERM}
+def _loop_body(roots: Sequence[Expr], moving: Iterable[Expr]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
+    """The roots with all that does not follow from `moving` read as `captured`, and those values in their order."""
+    inside: dict[Expr, Expr] = {each: each for each in moving}
     outside: dict[Expr, Expr] = {}
 
     def operand(each: Expr) -> Expr:
@@ -78,17 +76,40 @@ def ordered_sum(count: Expr, term: Expr) -> Expr:
             return inside.get(each, each)
         return outside.setdefault(each, captured(len(outside), each.type))
 
-    for each in walk([term]):
+    for each in walk(roots):
         if any(arg in inside for arg in each.args):
             inside[each] = with_args(each, map(operand, each.args))
-    body = operand(term)
+    return tuple(map(operand, roots)), tuple(outside)
+
+
+def ordered_sum(count: Expr, term: Expr) -> Expr:
+    """Zero, plus `term` at TERM = 0, 1, ... `count - 1` in turn. It must be safe to evaluate at any higher TERM too.
+
+    The node's value is the loop's body, which reads the node's other arguments as `captured`.
+    """
+    (body,), outside = _loop_body([term], [TERM])
     return node("sum", term.type, (count, *outside), body)
+
+
+def carried(number: int, type: Type) -> Expr:
+    return symbol(Slot("carried", number), type)
+
+
+def repeated(updates: Sequence[Expr], goes_on: Expr) -> list[Expr]:
+    """What the `carried` values come to. They start at zero, and `updates` replace them for as long as `goes_on` holds.
+
+    It must hold at the start. The loop's value is its body, the updates and then the test.
+    """
+    body, outside = _loop_body([*updates, goes_on], (carried(k, each.type) for k, each in enumerate(updates)))
+    loop = node("loop", I32, outside, body)
+    return [node("outcome", each.type, (loop,), k) for k, each in enumerate(updates)]
 
 
 def all_nodes(roots: list[Expr]) -> list[Expr]:
     """With those inside loops."""
     outer = walk(roots)
-    return outer + walk(each.value for each in outer if each.op == "sum")
+    bodies = ([each.value] if each.op == "sum" else each.value for each in outer if each.op in ("sum", "loop"))
+    return outer + walk(root for body in bodies for root in body)
 
 
 #: A plastic synapse's two neurons, and how many spikes of the same neuron and step it has already seen.

@@ -128,7 +128,7 @@ def normalize(divisions: Divisions, realizations: Array, part: Part, total: Any)
         )
     totals = np.full((len(given), part.post.population.size), np.nan)
     totals[:, part.post.ids] = given
-    divisions.change(lambda rows, live: live.learned(part.name).normalize(_of_rows(totals, rows)))
+    divisions.change(lambda rows, live: live.normalize(part.name, _of_rows(totals, rows)))
 
 
 def _is_synapse_value(part: Weighted, name: str, value: Any) -> bool:

@@ -100,8 +100,8 @@ class Learned:
         for name, values in self._changes.items():
             self._engine.write(self._number, self._plan.state_names.index(name), values)
 
-    def normalize(self, totals: Array) -> None:
-        """`totals` is indexed [realization, target], and NaN leaves a target alone."""
+    def normalize(self, totals: Array) -> dict[str, Field]:
+        """`totals` is indexed [realization, target], and NaN leaves a target alone. Returns what `change` does."""
         if not self._plastic.rule.is_bounded:
             raise InputError(f"the weights of {self._described} have no bounds, so they cannot be normalized")
         real, rows, names = self._lowered.plan.real, len(self._lowered.plan.realizations), self._plan.state_names
@@ -117,7 +117,10 @@ class Learned:
         given: Any = (
             each.astype(real) for each in (np.broadcast_to(totals, (rows, totals.shape[1])), low, high, scale)
         )
+        before = self._stored(WEIGHT).copy() if self._plastic.is_loose(constants) else None
         self._engine.normalize(self._number, Normalization(names.index(WEIGHT), carry, *given))
+        self._changes = {}
+        return {} if before is None else self._plastic.heaviest_after_set(self._stored(WEIGHT), before, constants)
 
 
 def describe_fault(plastic: Plastic, name: str, fault: Fault, when: str) -> str:

@@ -198,14 +198,21 @@ class Live:
         self._settle(neurons.population)
 
     def _set_learned(self, synapses: Selection, name: str, field: Field) -> None:
-        owner, learned = synapses.population, self.learned(synapses.population.name)
-        if constants := learned.change(synapses, name, field):
-            plastic = self.lowered.plastic[owner.name]
-            changed = self.lowered.with_constants({(owner, k): x for k, x in constants.items()}, self.engine.step)
-            is_rescaled = plastic.scaled(changed.constants[owner.name]) is not plastic
-            self._redeliver(changed) if is_rescaled else self._adopt(changed)
-            self._changed |= {(owner.name, key) for key in constants}
+        learned = self.learned(synapses.population.name)
+        self._take_constants(synapses.population.name, learned.change(synapses, name, field))
         learned.commit()
+
+    def normalize(self, projection: str, totals: Array) -> None:
+        self._take_constants(projection, self.learned(projection).normalize(totals))
+
+    def _take_constants(self, projection: str, constants: dict[str, Field]) -> None:
+        if constants:
+            plastic = self.lowered.plastic[projection]
+            owner = plastic.population
+            changed = self.lowered.with_constants({(owner, k): x for k, x in constants.items()}, self.engine.step)
+            is_rescaled = plastic.scaled(changed.constants[projection]) is not plastic
+            self._redeliver(changed) if is_rescaled else self._adopt(changed)
+            self._changed |= {(projection, name) for name in constants}
 
     def _set_state(self, neurons: Selection, name: str, values: Array) -> None:
         population = neurons.population

@@ -28,6 +28,7 @@ def single_values(code: Code) -> dict[int, int]:
 def operations(code: Code) -> int:
     """In a step without a spike."""
     roots = [*code.advance, *([] if code.fired is None else [code.fired])]
+    roots += [root for each in walk(roots) if each.op == "loop" for root in each.value]
     return sum(1 for each in walk(roots) if each.args and each.op != "lookup") + 4 * (len(code.state) + code.receivers)
 
 

@@ -1,11 +1,11 @@
 """Writes expressions as OpenCL C, on scalars or on vectors. No name of a user's ever reaches it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from math import isinf, isnan
 
 from ...algebra.expr import BOOL, COMPARISONS, F32, F64, I32, I64, U8, U32, U64, Expr, Type, cast, rewrite, walk
-from ...plan import NEURON, TERM, Slot, captured
+from ...plan import NEURON, TERM, Slot, captured, carried
 from .templates import indented
 
 C_TYPES = {BOOL: "int", I32: "int", U8: "uchar", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
@@ -33,7 +33,7 @@ def varying_nodes(roots: Iterable[Expr], known: Iterable[Expr] = ()) -> set[Expr
     for each in walk(roots):
         is_source = (
             each is NEURON
-            or each.op in ("own", "near")
+            or each.op in ("own", "near", "loop")
             or (isinstance(each.value, Slot) and each.value.kind != "captured")
         )
         if is_source or any(arg in varying for arg in each.args):
@@ -100,7 +100,11 @@ class Writer:
             if each.op == "literal":
                 self.names[each] = _literal(each)
             elif each.op == "sum" and each not in self.names:
+                self._sum(each)
+            elif each.op == "loop" and each not in self.names:
                 self._loop(each)
+            elif each.op == "outcome":
+                self.names[each] = f"{self.names[each.args[0]]}_{each.value}"
             elif each not in self.names:
                 self.define(each, self._operation(each))
         return self.names[root]
@@ -118,17 +122,36 @@ class Writer:
         for each in sorted(nodes, key=lambda each: -height[each]):
             self.value(each)
 
-    def _loop(self, each: Expr) -> None:
-        count, *outside = each.args
+    def _inside(self, roots: Iterable[Expr], outside: Sequence[Expr], names: Mapping[Expr, str]) -> "Writer":
+        """For the body of a loop, which reads `outside` as captured."""
         inner_names = {captured(k, arg.type): self.names[arg] for k, arg in enumerate(outside)}
         differing = [captured(k, arg.type) for k, arg in enumerate(outside) if arg in self._varying]
-        body = Writer(
-            inner_names | {TERM: "term"},
-            self._arrays,
-            self._width,
-            varying_nodes([each.value], differing),
-            self._numbers,
-        )
+        varying = varying_nodes(roots, differing)
+        return Writer(inner_names | dict(names), self._arrays, self._width, varying, self._numbers)
+
+    def _loop(self, each: Expr) -> None:
+        """Lanes that are done keep their values while the others go on."""
+        *updates, test = each.value
+        loop = self.names[each] = f"x{next(self._numbers)}"
+        names = {carried(k, update.type): f"{loop}_{k}" for k, update in enumerate(updates)}
+        self._lines += [f"{self.type_name(value.type)} {name} = 0;" for value, name in names.items()]
+        body = self._inside(each.value, each.args, names)
+        goes_on = body.value(test)
+        body.write(f"if (!{'any_lane' if self._width > 1 else ''}({goes_on})) break;")
+        body.interleave(updates)
+        for (value, name), new in zip(names.items(), list(map(body.per_neuron, updates)), strict=True):
+            body.write(
+                f"const {self.type_name(value.type)} {name}_next = {self.choice(goes_on, value.type, new, name)};"
+            )
+        self._lines += [
+            "IN_ORDER for (;;) {",
+            *indented([*body.take(), *(f"{x} = {x}_next;" for x in names.values())]),
+            "}",
+        ]
+
+    def _sum(self, each: Expr) -> None:
+        count, *outside = each.args
+        body = self._inside([each.value], outside, {TERM: "term"})
         total = self.names[each] = f"x{next(self._numbers)}"
         if self._is_vector(each):
             more = f"term < {self.per_neuron(count)}"
@@ -155,9 +178,8 @@ class Writer:
         """`condition` has a value for each neuron."""
         if self._width == 1:
             return f"{condition} ? {if_true} : {if_false}"
-        element = (
-            None if type == BOOL else {1: "char", 8: "long"}.get(type.itemsize)
-        )  # A mask is as wide as its values.
+        # A mask is as wide as its values.
+        element = None if type == BOOL else {1: "char", 8: "long"}.get(type.itemsize)
         mask = f"convert_{element}{self._width}({condition})" if element else condition
         return f"select({if_false}, {if_true}, {mask})"  # Oclgrind misreads what Clang makes of ?: on vectors.
 

@@ -42,14 +42,17 @@ class Evaluation:
         }
         self._evaluator = cache(lambda block: Evaluator(self._blocks[block], self._operation))
 
-    def _operation(self, each: Expr) -> Callable[..., Array]:
+    def _operation(self, each: Expr) -> Callable[..., Any]:
         neuron, number = self._given[NEURON.value], each.value
         if each.op == "sum":
             return partial(self._ordered_sum, Evaluator([each.value], self._operation), each.type)
+        if each.op == "loop":
+            return partial(self._loop, Evaluator(each.value[:-1]), Evaluator(each.value[-1:]), len(each.value) - 1)
         operations: dict[str, Callable[..., Array]] = {
             "lookup": lambda index: _entries(self._tables[number], index),
             "own": lambda offset: _entries(self._tables[number], offset + neuron),
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
+            "outcome": lambda values: values[number],
             "dealt": lambda *words: np.choose(neuron % 4, words),
             "peer": lambda index: _entries(self.linked[number], index),
             "near": lambda offset, size: _entries(self.linked[number], np.clip(offset + neuron, 0, size - 1)),
@@ -68,6 +71,16 @@ class Evaluation:
         for number in range(count.max()):
             total = np.where(number < count, total + term({**given, TERM.value: number})[0], total)
         return total
+
+    @staticmethod
+    def _loop(updates: Evaluator, test: Evaluator, count: int, *outside: Array) -> list[Any]:
+        values: list[Any] = [0] * count
+        given = {Slot("captured", k): each for k, each in enumerate(outside)}
+        while True:
+            given |= {Slot("carried", k): each for k, each in enumerate(values)}
+            if not (goes_on := test(given)[0]).any():
+                return values
+            values = [np.where(goes_on, new, old) for new, old in zip(updates(given), values, strict=True)]
 
     def evaluate(self, block: Hashable, step: int, state: list[Array], received: list[Array]) -> list[Array]:
         given: dict[Any, Any] = self._given | {STEP.value: step}
