@@ -328,6 +328,12 @@ def test_exponential_euler_takes_functions_of_the_variable_as_they_stand(referen
     assert set(changed(INTERNEURON, method="exponential_euler").method().values()) == {"exponential_euler"}
 
 
+def test_exponential_euler_is_brians(fast):
+    net, cells = alone(sn.Neuron(MORRIS_LECAR, method="exponential_euler"), dt=0.02 * ms, v=-20 * mV)
+    (sim := fast(net, precision="float64")).run(60 * ms)
+    assert sim.get(cells, "v").item() == pytest.approx(-39.741604565645, abs=1e-9)  # from Brian2 2.9.0
+
+
 def test_a_neurons_substeps_follow_from_its_own_values(kernel, reference):
     def voltages(simulate, g_na):
         (sim := simulate(alone(sn.models.HodgkinHuxley(), len(g_na), j_ext=20 * DENSITY, g_na=g_na)[0])).run(3 * ms)

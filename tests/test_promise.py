@@ -181,11 +181,11 @@ def test_random_networks(batch):
 
 
 STORED = {
-    ("mixed", "float32"): "b67e308d7185a353",
-    ("mixed", "float64"): "0e113469c3266ee2",
+    ("mixed", "float32"): "a95ee0ccf878e71b",
+    ("mixed", "float64"): "c3a29452f3100548",
     ("coba", "float32"): "ef160fb5ad03b8c7",
     ("coba", "float64"): "ef160fb5ad03b8c7",
-    ("coupled", "float32"): "33c32f39c3b9d1a6",
+    ("coupled", "float32"): "33ec0828cb022042",
     ("cuba", "float32"): "8fd2925c49d1f1d5",
 }
 
