@@ -247,6 +247,27 @@ def plasticity():
     return sim
 
 
+def bounds():
+    """A single bound of zero, and weights that are far from the declared ones."""
+    net = sn.Network()
+    made = net.population("cells", 2, sn.models.LIFConductance(), i_ext=5 * nA)
+    noise = net.poisson_source("noise", 3, 2000 * Hz)
+    sizes = {"a_plus": 0.01 * nS, "a_minus": 0.3 * nS}
+    kinds = {
+        "floor": (sn.synapses.STDP(**sizes, w_min=0 * nS), 0 * nS),
+        "ceiling": (sn.synapses.STDP(**sizes, w_max=sn.PerRealization([0, 1] * nS)), 0 * nS),
+        "raised": (sn.Synapse(on_post="w *= 1.01", w_max=1 * nS), 1e-12 * nS),
+        "grown": (sn.Synapse(on_pre="w *= 30", w_max=1 * nS), 1e-12 * nS),
+    }
+    for name, (synapse, weight) in kinds.items():
+        net.record(net.connect(noise, made, "g_e", sn.AllToAll(), weight=weight, synapse=synapse, name=name), "w")
+    net.record(made, "g_e")
+    sim = sn.Simulation(net, 2, seed=8, device="reference")
+    sim.run(5 * ms)
+    sim.set("raised", "weight", 0.5 * nS)
+    return sim
+
+
 def _noisy():
     net = sn.Network()
     grid = sn.Grid(drive=[1, 2] * nA, weight=[0.5, 1] * mV)
@@ -327,7 +348,7 @@ def recorded_in(result):
 
 def write(folder):
     assert not hasattr(sn.version, "NUMERICS_VERSION"), "these are files of 0.1.0"
-    for sample in (wiring, cells, own_models, tissue, plasticity, unstarted, branches, unfinished):
+    for sample in (wiring, cells, own_models, tissue, plasticity, bounds, unstarted, branches, unfinished):
         path = folder / f"{sample.__name__}-checkpoint-2.h5"
         (sample(path) if sample is branches else sample()).save(path)
         sim = sn.Simulation.load(path, device="reference")

@@ -11,7 +11,7 @@ from spikenet.files.network_schema import fingerprint, network_record
 from spikenet.units import ms
 
 STORED = Path(__file__).parent / "stored"
-SAMPLES = ["wiring", "cells", "own_models", "tissue", "plasticity", "unstarted", "branches", "unfinished"]
+SAMPLES = ["wiring", "cells", "own_models", "tissue", "plasticity", "bounds", "unstarted", "branches", "unfinished"]
 
 
 def loaded(sample, **options):

@@ -18,8 +18,10 @@ from ..equations.junction import VOLTAGES, Junction
 from ..equations.model import Model
 from ..equations.neuron import Neuron
 from ..equations.symbols import Draw, Supplied
-from ..equations.synapse import Synapse
+from ..equations.synapse import BOUNDS, WEIGHT, Synapse
 from ..equations.system import Equations, noise_in
+from ..lowering.fields import Field
+from ..lowering.plastic import HEAVIEST
 from ..lowering.setting import is_random
 from ..lowering.synapses import static_inputs
 from ..network import wiring
@@ -29,7 +31,7 @@ from ..network.population import Cells
 from ..network.projection import is_listed, synapse_value
 from ..quantities import DIMENSIONLESS, Dimension, Unit
 from ..units import registry
-from ..values import distributions
+from ..values import distributions, unit_of
 from ..values.per_realization import ByRow, PerRealization
 from ..values.sampled import Sampled
 from . import state_schema as schema
@@ -94,6 +96,13 @@ def _methods(model: Model, named: str | None, driven: Collection[str]) -> dict[s
     return dict.fromkeys(equations.derivatives, "euler") | dict.fromkeys(_gates(equations, {*own, *driven}), method)
 
 
+def _implied_bounds(keywords: Record) -> Record:
+    """From the keywords of `connect`. Beside one bound the other was zero, even if that left the weight no room."""
+    given = keywords["synapse"].definition["parameters"] | keywords
+    zeros = [unit_of(given[name], name).attach(0) for name in BOUNDS if name in given]
+    return {name: zero for zero in zeros for name in BOUNDS if name not in given}
+
+
 class _Replay:
     def __init__(self) -> None:
         self.network = Network()
@@ -150,6 +159,8 @@ class _Replay:
             if method not in _CALLS:
                 raise ValueError(f"unknown call {method!r}")
             arguments, keywords = self.value(given, packed.arrays)
+            if method == "connect" and keywords.get("synapse"):
+                keywords |= _implied_bounds(keywords)
             getattr(self.network, method)(*arguments, **keywords)
         return self.network
 
@@ -159,6 +170,13 @@ def _records_in(tree: Any) -> Iterator[Record]:
         yield tree
     for branch in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
         yield from _records_in(branch)
+
+
+def drop_tolerances(tree: Any) -> None:
+    """Has all the distances in these records compared to the last bit."""
+    for record in _records_in(tree):
+        if isinstance(record.get("tolerance"), float):
+            record["tolerance"] = 0.0
 
 
 def _network(replay: _Replay) -> Record:
@@ -193,6 +211,15 @@ def _on_the_way(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:
     yield from ((*key, each.integers, each.exponent) for key, each in old.pending.items())
 
 
+def _set_values(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:
+    """Weights with bounds had no record of their size, and may be far from the declared ones by now."""
+    yield from ((*key, each.values, each.every, each.start) for key, each in old.constants.items())
+    for name, projection in network.plastic.items():
+        if projection.rule.is_bounded:
+            size = Field.fixed(abs(old.state[name][WEIGHT]).max(axis=1, keepdims=True).astype(float))
+            yield name, HEAVIEST, size.values, size.every, size.start
+
+
 def _division(network: Network, old: Any) -> Record:
     weights = [(name, _set_weight(network, name, given), step) for name, (given, step) in old.weights.items()]
     drawn_now = [name for name, weight, step in weights if step == old.step and is_random(weight)]
@@ -204,7 +231,7 @@ def _division(network: Network, old: Any) -> Record:
         "numerics_version": 1,
         "state": table(schema.STATE, old.state.items()) if started else None,
         "on_the_way": table(schema.ON_THE_WAY, _on_the_way(network, old) if started else ()),
-        "set_values": table(schema.SET_VALUES, ((*k, x.values, x.every, x.start) for k, x in old.constants.items())),
+        "set_values": table(schema.SET_VALUES, _set_values(network, old) if started else ()),
         "set_weights": table(schema.SET_WEIGHTS, ((name, value_record(x), step, 0) for name, x, step in weights)),
         "random_sets": table(schema.RANDOM_SETS, ((name, "weight", 1) for name in drawn_now)),
         "sources": table(schema.SOURCES, ((k, x.neurons, x.stamps, x.counts) for k, x in old.schedules.items())),
@@ -226,7 +253,5 @@ def migrated(calls: Packed, run: Packed) -> tuple[Record, Record]:
             "leftover": 0.0,
         },
     )
-    for record in _records_in(list(records)):
-        if isinstance(record.get("tolerance"), float):  # Distances were compared to the last bit.
-            record["tolerance"] = 0.0
+    drop_tolerances(list(records))
     return records
