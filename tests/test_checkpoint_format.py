@@ -253,6 +253,24 @@ def test_what_is_unknown_or_missing_is_an_error(running, path, name, change, mes
         load(path)
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda division: division["state"][0]["values"].pop("v"), "lacks 'v of a' among the state of realization 1"),
+        (lambda division: division["state"][0]["values"].update(u=np.zeros((1, 75))), "holds 'u of a'"),
+        (lambda division: division["on_the_way"].pop(), "lacks 'input to"),
+        (lambda division: division["sources"].pop(), "lacks 'spikes of given'"),
+    ],
+)
+def test_a_division_that_waits_is_checked_at_once(reference, path, change, message):
+    sim = reference(mixed(), 2, division_size=1)
+    sim.run(0.2 * ms)
+    sim.save(path)
+    rewrite(path, "run", lambda run: change(run["divisions"][1]))
+    with pytest.raises(sn.FileError, match=message):
+        load(path)
+
+
 def test_spikes_that_plastic_synapses_have_yet_to_see_cannot_be_missing(reference, path):
     reference(plastic(record=False), 2).save(path)
     rewrite(path, "run", lambda run: run["divisions"][0]["recent"].pop())

@@ -13,7 +13,8 @@ from ..results.collector import Unfinished
 from ..version import NUMERICS_VERSION, __version__
 from .catalog_schema import sweep_entries, sweep_from
 from .checkpoint_migration import migrated
-from .container import Draft, read_packed, reading, root_attributes, write_errors, write_packed
+from .container import Draft, read_packed, reading, root_attributes, write_packed
+from .destination import write_errors
 from .network_schema import network_from, network_record
 from .packing import Record, entries, pack, unpack
 from .state_schema import (

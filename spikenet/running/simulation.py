@@ -32,6 +32,7 @@ from .choice import check_schedule
 from .divisions import Divisions
 from .live import Live
 from .runner import Runner
+from .stored_state import require_alike
 from .summary import Summary, summary_of
 
 Realizations = int | Sequence[int] | Array
@@ -277,6 +278,7 @@ class Simulation:
         made.network, made.precision = saved.network, saved.precision
         made._placing = (device, schedule, division_size, client)
         made._begin(saved.seed, saved.moments, saved.sweep)
+        require_alike(saved.moments)
         made._idle.unfinished, made._idle.leftover = saved.unfinished, saved.leftover
         return made
 

@@ -39,13 +39,31 @@ def require_known_changes(moment: Moment, lowered: Lowered) -> None:
     _require_same(moment.schedules, lowered.schedules, "the spike sources")
 
 
-def _state(stored: dict[str, Array], plan: PopulationPlan, moment: Moment) -> dict[str, Array]:
-    """Two kinds of state depend on the form of the code, and so on more than the network.
+def _outline(moment: Moment) -> list[str]:
+    """What it holds, but for the carries, which only some divisions may need."""
+    assert moment.state is not None
+    held = [f"input to {variable} of {name}" for name, variable, _ in moment.pending]
+    held += [f"spikes of {name}" for name in moment.schedules]
+    for part, state in moment.state.items():
+        carries = set(map(carry_of, state))
+        held += [part, *(f"{name} of {part}" for name in state if name not in carries)]
+    return held
 
-    A carry is kept only where some realization of the division needs it, so a part of the division may have no use for
-    it. Other arithmetic may also want carries that are not there, which start at zero as after `set`, and other parts
-    of a junction's conductance, which are worked out again from its variables. A variable that it keeps in float64
-    takes its carry in.
+
+def require_alike(moments: Iterable[Moment]) -> None:
+    """A division is checked against the network only on the device, so those that wait are held to the first."""
+    firsts: dict[int, list[str]] = {}
+    for moment in (each for each in moments if each.state is not None):
+        held, what = _outline(moment), f"the state of realization {moment.realizations[0]}"
+        _require_same(dict.fromkeys(held), dict.fromkeys(firsts.setdefault(moment.numerics, held)), what)
+
+
+def _state(stored: dict[str, Array], plan: PopulationPlan, moment: Moment) -> dict[str, Array]:
+    """One population's stored state, checked, without the carries that these realizations do not need.
+
+    State of another numerics version may differ further. A missing carry starts at zero, as after `set`. The stored
+    parts of a junction's conductance are dropped, to be worked out again. A variable that is now kept in float64 has
+    its carry folded in.
     """
     carries = {carry_of(name) for name in plan.state_names}
     wanted = [name for name in plan.state_names if name != CURSOR]
@@ -53,9 +71,8 @@ def _state(stored: dict[str, Array], plan: PopulationPlan, moment: Moment) -> di
     if moment.numerics != NUMERICS_VERSION:
         found = {name: each for name, each in found.items() if not name.endswith(" of g")}
         wanted = [name for name in wanted if name in found or not (name in carries or name.endswith(" of g"))]
-        for name in found.keys() & {
-            x for x, type in zip(plan.state_names, plan.code.state, strict=True) if type == F64
-        }:
+        doubles = {name for name, type in zip(plan.state_names, plan.code.state, strict=True) if type == F64}
+        for name in found.keys() & doubles:
             found[name] = found[name].astype(F64) - stored.get(carry_of(name), 0)
     _require_same(found, wanted, f"the state of {plan.name!r}")
     for name, values in found.items():
