@@ -148,3 +148,9 @@ def test_only_stretches_of_one_network_are_joined(reference, path, network, opti
     assert sn.Result.concatenate(first, same.run(1 * ms)).stop == 2
     with pytest.raises(sn.InputError, match=message):
         sn.Result.concatenate(first, other.run(1 * ms))
+
+
+def test_a_count_beyond_the_file_names_the_first_missing_realization(reference, path):
+    reference(small(), 2).run(0.1 * ms, to=path)
+    with pytest.raises(sn.InputError, match="no realization 2;"):
+        sn.Result.load(path, 5)

@@ -208,7 +208,7 @@ def realization_row(realizations: Array, wanted: int | None) -> int:
     if wanted is None:
         return 0
     if not isinstance(wanted, int | np.integer) or wanted not in realizations:
-        raise InputError(f"there is no realization {wanted!r}; these were run: {shown(realizations)}")
+        raise InputError(f"there is no realization {shown(wanted)}; these were run: {shown(realizations)}")
     return int(np.flatnonzero(realizations == wanted)[0])
 
 
