@@ -1,12 +1,16 @@
 """Files that spikenet 0.1.0 wrote hold the same network and state today, and go on as they did then."""
 
+from dataclasses import replace
 from pathlib import Path
+from shutil import copytree
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from stored_samples import RUN_ON, held_by, recorded_in
 
 import spikenet as sn
+from spikenet.cli import main
 from spikenet.files.network_schema import fingerprint, network_record
 from spikenet.units import ms
 
@@ -85,3 +89,41 @@ def test_an_old_checkpoint_keeps_its_edges_at_the_cut_off_even_when_it_starts_ov
     sim.run(0.1 * ms)
     sim.reset()
     assert sim.count("cut-off") == sim.count("cut-off in text") == 120  # of the 144 that lie within it
+
+
+def test_an_old_result_is_joined_only_to_a_run_of_its_own_models():
+    old, sim = sn.Result.load(STORED / "branches-result-2.h5"), loaded("branches")
+    sim.run(RUN_ON)
+    later = sim.run(1 * ms)
+    assert sn.Result.concatenate(old, later).stop == later.stop
+    models = {"cells": later.catalog.equations["cells"] | {"threshold": "v > 0*mV"}}
+    other = replace(later, catalog=replace(later.catalog, equations=models))
+    with pytest.raises(sn.InputError, match="different networks"):
+        sn.Result.concatenate(old, other)
+
+
+@pytest.fixture
+def old_job(tmp_path, capsys):
+    copytree(STORED / "job-2.h5.unfinished", tmp_path / "job.h5.unfinished")
+    words = ["run", str(STORED.parent / "stored_job.py"), "--out", str(tmp_path / "job.h5"), "--resume"]
+    words += ["--device", "reference", "--duration", "3ms", "--checkpoint-every", "1ms"]
+    return lambda *more: (main([*words, *more]), capsys.readouterr().err)
+
+
+@pytest.mark.filterwarnings("ignore::spikenet.NumericsWarning")
+def test_an_old_job_goes_on_as_it_did_even_if_it_is_stopped_again(old_job, tmp_path, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("spikenet.cli.batch.save_results", Mock(side_effect=KeyboardInterrupt))
+        assert old_job()[0] == 130
+    assert old_job()[0] == 0 and [each.name for each in tmp_path.iterdir()] == ["job.h5"]
+    found, expected = (recorded_in(sn.Result.load(x)) for x in (tmp_path / "job.h5", STORED / "job-result-2.h5"))
+    assert_close(found, expected, 1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::spikenet.NumericsWarning")
+@pytest.mark.parametrize(
+    "more", ["--set drive=6nA", "--set seen=u", "--set spikes=2", "--set rate=mV/second", "--realizations 2"]
+)
+def test_an_old_job_does_not_go_on_as_another(old_job, more):
+    status, errors = old_job(*more.split())
+    assert status == 2 and "started with another" in errors and more.split()[0] in errors

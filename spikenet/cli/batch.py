@@ -21,12 +21,17 @@ from ..results.catalog import Catalog, realizations_to_run
 from ..results.collector import known_bytes
 from ..results.result import Result
 from ..running.simulation import Simulation
+from . import earlier_jobs
 
 
-def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any]) -> str | None:
-    """The first option in which this command differs from the one that made the catalog."""
+def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any], is_alike: bool = False) -> str | None:
+    """The first option in which this command differs from the one that made the catalog.
+
+    `is_alike` vouches for the network, whatever its fingerprint.
+    """
+    is_same_network = is_alike or catalog.network_fingerprint == fingerprint(network)
     agreements = {
-        "network, --set, --plot or release of spikenet": catalog.network_fingerprint == fingerprint(network),
+        "network, --set, --plot or release of spikenet": is_same_network,
         "--seed": catalog.seed == settings["seed"],
         "--precision": catalog.precision == settings["precision"],
         "--realizations": np.array_equal(catalog.realizations, realizations_to_run(network, settings["realizations"])),
@@ -84,9 +89,18 @@ class Batch:
         if not self._checkpoint.exists():
             return Simulation(network, **settings)
         resumed = Simulation.load(self._checkpoint, device=settings["device"], schedule=settings["schedule"])
-        if difference := _difference(resumed._idle.catalog, network, settings):
+        is_alike = False
+        if self._is_from_first_release():
+            is_alike = earlier_jobs.is_same_network(resumed.network, network)
+            settings = {**settings, "realizations": settings["realizations"] or 1}  # A sweep did not run whole.
+        if difference := _difference(resumed._idle.catalog, network, settings, is_alike):
             raise InputError(f"the run in {self._folder} was started with another {difference}")
         return resumed
+
+    def _is_from_first_release(self) -> bool:
+        """The checkpoint cannot tell, since it is written again as the job goes on."""
+        with Result.load(self._stretch(0)) as first:
+            return not first.catalog.network_fingerprint
 
     def run(self, simulation: Simulation, duration: Any, every: Any) -> Result:
         clock, now = simulation.network.clock, simulation._idle.step

@@ -13,6 +13,9 @@ from .result import Result
 from .selecting import loaded
 from .spike_store import SpikeStore
 
+#: What a model from an old checkpoint has in another form than it was declared in.
+_WRITTEN_OUT = ("method", "spikes", "reads")
+
 
 def joined_provenance(parts: Iterable[tuple[str, bool, float]]) -> tuple[str, bool, float]:
     devices, exact, seconds = zip(*parts, strict=True)
@@ -24,18 +27,30 @@ def _has_bins_at(result: Result, end: int) -> bool:
     return all(span[end] in held.span for span, held in zip(spans, result._counts, strict=True) if span)
 
 
+def _are_of_one_network(earlier: Catalog, later: Catalog) -> bool:
+    """Results of formats 1 and 2 have only their models' text to go by."""
+    if earlier.network_fingerprint and later.network_fingerprint:
+        return earlier.network_fingerprint == later.network_fingerprint
+    if not earlier.network_fingerprint and not later.network_fingerprint:
+        return earlier.equations == later.equations
+    one, other = (
+        {part: {key: x for key, x in text.items() if key not in _WRITTEN_OUT} for part, text in each.equations.items()}
+        for each in (earlier, later)
+    )
+    return one == other
+
+
 def joined_catalog(earlier: Catalog, later: Catalog) -> Catalog:
     for name, value in earlier.identity.items():
         if later.identity[name] != value:
             raise InputError(f"these results cannot be joined: they differ in {name}")
-    fingerprints = {earlier.network_fingerprint, later.network_fingerprint} - {""}
-    if len(fingerprints) > 1 or (not fingerprints and earlier.equations != later.equations):
+    if not _are_of_one_network(earlier, later):
         raise InputError("these results cannot be joined: they are of different networks")
     return replace(
         earlier,
         sweep=common_sweep([earlier.sweep, later.sweep]),
         numerics_version=earlier.numerics_version if earlier.numerics_version == later.numerics_version else 0,
-        network_fingerprint=max(fingerprints, default=""),
+        network_fingerprint=earlier.network_fingerprint or later.network_fingerprint,
     )
 
 
