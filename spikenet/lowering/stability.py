@@ -136,7 +136,10 @@ def demands_of(
         own = reduce(np.maximum, (membrane_pace(model, name, known) for name in charged), np.zeros((1, 1)))
         # No difference between neighbours may change its sign within a step.
         if model.max_step != AUTO or any(methods[name] not in ("exact", MIDPOINT) for name in charged):
-            least, enough = at_rest * (voltage in charged), 2 * largest + own
+            # The edge of stability is known only where the capacitance is a constant.
+            slopes = (tangent(model.equations.derivatives.get(voltage, literal(0)), each) for each in currents)
+            is_known = all(known.keys() >= set(symbols(each)) for each in slopes if each is not None)
+            least, enough = at_rest * (voltage in charged and is_known), 2 * largest + own
         elif gated := [name for name in charged if name in membranes]:
             upstroke = reduce(np.maximum, (_upstroke_pace(model, methods, name, known) for name in gated))
             waves = _STEPS_FOR_AN_UPSTROKE * upstroke * largest / (largest + _WEAK_COUPLING)
