@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import DEVICES
 from variants import python
 
 import spikenet as sn
@@ -27,6 +26,10 @@ print(result.bit_exact, result.digest())
 DISKS = {
     "read-only": 'mount -t tmpfs -o ro none "$XDG_CACHE_HOME"',
     "full": 'mount -t tmpfs -o size=4k none "$XDG_CACHE_HOME" && echo > "$XDG_CACHE_HOME/filler"',
+    "full for temporary files": 'mkdir "$XDG_CACHE_HOME/tmp" && export TMPDIR="$XDG_CACHE_HOME/tmp" && '
+    'mount -t tmpfs -o size=4k none "$TMPDIR"',
+    "not executable for temporary files": 'mkdir "$XDG_CACHE_HOME/tmp" && export TMPDIR="$XDG_CACHE_HOME/tmp" && '
+    'mount -t tmpfs -o noexec none "$TMPDIR"',
 }
 
 
@@ -37,10 +40,9 @@ def assert_runs(device, cache, *before):
 
 
 @pytest.fixture
-def caching():
-    """A device whose runtime leaves the caching to spikenet."""
-    found = [each for each in DEVICES if not devices.has_src_build_cache(each.handle)]
-    return found[0] if found else pytest.skip("these runtimes keep their own caches")
+def caching(device):
+    """Each device whose runtime leaves the caching to spikenet."""
+    return pytest.skip("this runtime keeps its own cache") if device.caches_by_itself else device
 
 
 @pytest.mark.parametrize("disk", DISKS)
@@ -62,7 +64,7 @@ def test_an_entry_that_cannot_be_stored_leaves_nothing_behind(tmp_path, monkeypa
 
 def test_with_truncated_entries_and_stale_locks(caching, tmp_path):
     assert_runs(caching, tmp_path)
-    entries = {each: each.stat().st_size for each in tmp_path.glob("spikenet/*")}
+    entries = {each: each.stat().st_size for each in tmp_path.rglob("*") if each.is_file()}
     assert max(entries.values()) > 1000
     for entry, size in entries.items():
         os.truncate(entry, size // 2)
@@ -76,7 +78,27 @@ def test_with_truncated_entries_and_stale_locks(caching, tmp_path):
     holder.execute("BEGIN EXCLUSIVE")
     assert_runs(caching, tmp_path)
     holder.close()
-    assert all(entry.stat().st_size > size // 2 for entry, size in entries.items())
+    assert all(entry.stat().st_size > size // 2 for entry, size in entries.items() if "spikenet" in entry.parts[-2])
+
+
+WORKERS = """
+import multiprocessing, spikenet as sn
+from spikenet.networks import coba
+def work():
+    print(sn.Simulation(coba.build(50), device={!r}).run(5 * sn.units.ms).digest() + " ", end="", flush=True)
+workers = [multiprocessing.get_context("fork").Process(target=work) for _ in range(3)]
+for each in workers:
+    each.start()
+for each in workers:
+    each.join()
+"""
+
+
+def test_workers_that_start_cold_at_once_agree_and_leave_no_temporary_files(device, reference, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    done = python(WORKERS.format(device.name), XDG_CACHE_HOME=tmp_path, TMPDIR=temporary)
+    assert done.stdout.split() == [reference(coba.build(50)).run(5 * sn.units.ms).digest()] * 3
+    assert not list(temporary.iterdir())
 
 
 def test_a_binary_is_used_again_unless_the_driver_refuses_it(caching, tmp_path, monkeypatch):

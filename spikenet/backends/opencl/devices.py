@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
-from pyopencl.characterize import has_src_build_cache
+from pyopencl.characterize import nv_compute_capability
 
 from ...algebra.expr import F64, Array, Type
 from ...errors import CapacityError, DeviceError
@@ -59,6 +59,11 @@ class Device:
         return "cl_khr_fp64" in self.handle.extensions.split()
 
     @cached_property
+    def caches_by_itself(self) -> bool:
+        """NVIDIA's driver keeps machine code, whereas the binary that it hands out would be compiled again."""
+        return nv_compute_capability(self.handle) is not None
+
+    @cached_property
     def _options(self) -> list[str]:
         return [*_OPTIONS, *(["-DHAS_LONG_ATOMICS"] if self.has_long_atomics else [])]
 
@@ -97,7 +102,7 @@ class Device:
         return min(wanted, kernel_group_limit(kernel, self.handle))
 
     def _build(self, source: str, options: tuple[str, ...]) -> Any:
-        if has_src_build_cache(self.handle):
+        if self.caches_by_itself:
             return self._compiled(source, options)
         key = (self._identity, options, source)
         if binary := disk_cache.fetch(key):
@@ -196,7 +201,7 @@ def _wrapped(handle: Any) -> Device:
 
 
 def _handles() -> Iterator[Any]:
-    pocl_cache.make_room()
+    pocl_cache.redirect()
     with suppress(cl.Error):  # Having no platform, or no device, is reported as an error.
         for platform in cl.get_platforms():
             with suppress(cl.Error):

@@ -1,35 +1,37 @@
-"""PoCL compiles through files in its cache. Where it cannot write them, it lists no device or aborts the process."""
+"""Keeps PoCL from its own cache, where a damaged entry or a full disk aborts the process. disk_cache.py serves it."""
 
-import atexit
 import os
 import shutil
 from contextlib import suppress
 from functools import cache
+from multiprocessing.util import Finalize
 from pathlib import Path
-from tempfile import TemporaryFile, mkdtemp
+from tempfile import NamedTemporaryFile, gettempdir
+from uuid import uuid4
+
+from . import disk_cache
 
 _LEAST_FREE = 2**24  # bytes
 
 
-def _has_room(folder: Path) -> bool:
-    try:
-        existing = next(each for each in (folder, *folder.parents) if each.exists())
-        with TemporaryFile(dir=existing, buffering=0) as probe:  # Only writing shows that a quota is used up.
-            return probe.write(bytes(2**13)) == 2**13 and shutil.disk_usage(existing).free >= _LEAST_FREE
-    except OSError:
-        return False
+def _is_usable(folder: Path) -> bool:
+    """PoCL writes libraries there, and loads them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with NamedTemporaryFile(dir=folder, buffering=0) as probe:  # Only writing shows that a quota is used up.
+        os.chmod(probe.name, 0o700)
+        has_room = probe.write(bytes(2**13)) == 2**13 and shutil.disk_usage(folder).free >= _LEAST_FREE
+        return has_room and os.access(probe.name, os.X_OK)
 
 
 @cache
-def make_room() -> None:
-    """Gives PoCL a temporary folder if its own is of no use. It reads the variable at the first OpenCL call."""
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    if not _has_room(Path(os.environ.get("POCL_CACHE_DIR") or Path(caches, "pocl", "kcache")).absolute()):
-        with suppress(OSError):
-            os.environ["POCL_CACHE_DIR"] = folder = mkdtemp(prefix="spikenet-")
-            atexit.register(_remove, folder, os.getpid())
-
-
-def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # and not a fork of it
-        shutil.rmtree(folder, ignore_errors=True)
+def redirect() -> None:
+    """Names a folder for this process alone. PoCL reads the name, and makes the folder, at the first OpenCL call."""
+    # A stored binary holds each kernel for groups of any size. Without this, every process would compile it again.
+    os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
+    for parent in (gettempdir, disk_cache.folder):
+        with suppress(*disk_cache.TROUBLES):
+            if _is_usable(Path(parent())):
+                os.environ["POCL_CACHE_DIR"] = folder = os.path.join(parent(), f"spikenet-pocl-{uuid4().hex}")
+                # Unlike atexit's, this runs when a worker process ends too, and not in a fork of this one.
+                Finalize(None, shutil.rmtree, (folder, True), exitpriority=0)
+                return
