@@ -84,6 +84,20 @@ def test_a_wrong_kernel_is_not_called_exact(untried, spoil, fault):
     assert sorted(untried._verdicts.values()) == [False, True]  # It rounds well, and the trial came to an end.
 
 
+@pytest.mark.parametrize("gpu_kernel", [False, True])
+def test_a_wrong_loop_over_substeps_is_not_called_exact(untried, monkeypatch, gpu_kernel):
+    net, _ = alone(sn.Neuron("dv/dt = (1 + v - v**3/3) / ms : 1"), 3)
+    with Variant(untried, gpu_kernel=gpu_kernel).in_force():
+        assert sn.Simulation(net).run(1 * ms).bit_exact
+        untried._verdicts.clear()
+        monkeypatch.setattr(disk_cache, "fetch", lambda _: None)
+        build = untried._build
+        untried._programs.clear()
+        at_most_two = "IN_ORDER for (int round = 0; round < 2; round++)"
+        untried._build = lambda text, options: build(text.replace("IN_ORDER for (;;)", at_most_two), options)
+        assert not sn.Simulation(net).run(1 * ms).bit_exact
+
+
 def test_each_family_of_kernels_has_its_own_verdict(untried, spoil):
     spoil("gpu_resident", "turn = wrapped(turn + launch.ring_width, launch.ring_size);", "")
     with Variant(untried, gpu_kernel=True).in_force():

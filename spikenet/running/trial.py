@@ -19,7 +19,7 @@ from ..backends.opencl.drawer import DeviceDrawer
 from ..backends.opencl.engine import OpenCL
 from ..backends.opencl.layout import Layout
 from ..backends.opencl.limits import Limits
-from ..backends.opencl.reads import counts_spikes
+from ..backends.opencl.reads import counts_spikes, takes_substeps
 from ..backends.opencl.shape import WARP, KernelShape, Shape, padded
 from ..backends.reference.engine import Reference
 from ..equations.neuron import Neuron
@@ -45,6 +45,8 @@ di_syn/dt = -i_syn / ms : pA
 i_gap : pA
 i_sum : pA
 """
+#: It takes sub-steps by default, whose number differs from neuron to neuron and from step to step.
+_NONLINEAR = "du/dt = (u - u**3/3 + v/(5*mV)) / (0.1*ms) : 1"
 
 
 class Family(NamedTuple):
@@ -58,6 +60,7 @@ class Family(NamedTuple):
     is_coupled: bool = False
     #: Some neuron can spike several times in a step.
     many_spikes: bool = False
+    has_substeps: bool = False
     #: The device draws wiring and values.
     draws: bool = False
 
@@ -70,13 +73,15 @@ class Family(NamedTuple):
             lanes, width = 4 if kernel.owns_targets else WARP, gcd(kernel.width, 4)
             kernel = replace(kernel, width=width, group=group, lanes=lanes, local_ring=bool(kernel.local_ring))
         many_spikes = any(counts_spikes(each.code) for each in plan.populations)
-        features = (shape.is_persistent, bool(plan.plastic), plan.is_coupled, many_spikes, draws)
+        has_substeps = any(takes_substeps(each.code) for each in plan.populations)
+        features = (shape.is_persistent, bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, draws)
         return cls(plan.real, plan.receiver_type, kernel, *features)
 
 
 def _network(family: Family) -> Network:
     net, size = Network(), 45 * (family.kernel.width if family.kernel.group else 2)
-    model = Neuron(_CELL, threshold="v > 15*mV", reset="v = 0*mV", refractory=0.3 * ms, method="euler")
+    equations, methods = _CELL + (_NONLINEAR if family.has_substeps else ""), {"v": "euler", "i_syn": "euler"}
+    model = Neuron(equations, threshold="v > 15*mV", reset="v = 0*mV", refractory=0.3 * ms, method=methods)
     cells = net.population("cells", size, model, v=Normal(8 * mV, 4 * mV))
     senders = net.poisson_source("noise", 7, 6000 * Hz) if family.many_spikes else cells
     numbers = np.arange(3 * size)
@@ -107,6 +112,8 @@ def _network(family: Family) -> Network:
 
 
 class _DrawingAll(Setting):
+    """Lets the device draw however little there is to draw."""
+
     def drawer_for(self, draws: float) -> Drawer | None:
         return self.find_drawer()
 
@@ -116,6 +123,8 @@ def _lowered(network: Network, real: Type, drawer: Drawer | None) -> Lowered:
 
 
 class _OnTrial(OpenCL):
+    """Runs the family's kernel, whichever would suit the trial's own network."""
+
     def __init__(self, device: Device, family: Family) -> None:
         super().__init__(device, "auto", lambda *_: False)
         self._family = family

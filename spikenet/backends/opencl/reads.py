@@ -32,6 +32,11 @@ def operations(code: Code) -> int:
     return sum(1 for each in walk(roots) if each.args and each.op != "lookup") + 4 * (len(code.state) + code.receivers)
 
 
+@lru_cache(maxsize=256)
+def takes_substeps(code: Code) -> bool:
+    return any(each.op == "loop" for each in walk(code.roots))
+
+
 def single_longs(code: Code) -> int:
     """The length of that block."""
     return -(-sum(code.tables[k].itemsize for k in single_values(code)) // 8)
