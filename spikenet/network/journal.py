@@ -2,7 +2,7 @@
 
 Nothing goes until the cell declares something. Then each call replaces what the cell had made with the same method, or
 under the same name if the cell spells that out. What came from a call that was edited out goes with the first of them.
-What the cell merely skips, stays.
+What the cell merely skips stays, unless another of its calls replaces it in that way.
 """
 
 import re
