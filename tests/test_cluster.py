@@ -55,6 +55,29 @@ def test_a_run_works_after_a_restart_and_across_one(reference):
         assert sn.Result.concatenate(own).digest() == expected.select(number).digest()
 
 
+def test_building_goes_on_when_its_tasks_are_cancelled(reference, client, monkeypatch):
+    gather = client.gather
+
+    def cancelled_once(futures):
+        monkeypatch.undo()
+        client.cancel(futures)  # as a restart does
+        return gather(futures)
+
+    monkeypatch.setattr(client, "gather", cancelled_once)
+    assert reference(sources(), 2, client=client).run(ms).digest() == reference(sources(), 2).run(ms).digest()
+
+
+def test_a_closed_client_is_named_and_the_state_can_be_saved(reference, client, tmp_path):
+    sim, alone = reference(sources(), 2, client=client), reference(sources(), 2)
+    assert sim.run(ms).digest() == alone.run(ms).digest()
+    client.close()
+    for call in (lambda: sim.run(ms), lambda: reference(sources(), 2, client=client)):
+        with pytest.raises(sn.DeviceError, match="client has been closed"):
+            call()
+    sim.save(tmp_path / "state.h5")
+    assert sn.Simulation.load(tmp_path / "state.h5", device="reference").run(ms).digest() == alone.run(ms).digest()
+
+
 def test_ctrl_c_stops_the_workers_and_the_simulation_goes_on(reference, client):
     sim, (worker,) = reference(sources(), 2, client=client), client.cluster.workers.values()
 

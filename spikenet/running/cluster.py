@@ -1,9 +1,9 @@
 """Runs divisions on the workers of a Dask client. A task is a pure function, so one that was lost can be repeated."""
 
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import local
 from time import monotonic
@@ -101,23 +101,36 @@ class Cluster:
 
     def catalog(self, moment: Moment) -> Catalog:
         """The workers build the network, since this machine may have neither the device nor the memory for it."""
-        places = [{"workers": [each], "allow_other_workers": True} for each in self.client.nthreads()] or [{}]
-        futures = [self.submit(_describe, moment=moment.take(slice(1)), **place) for place in places]
-        catalog, self.schedule = self.client.gather(futures)[0]
-        return catalog
+        while True:
+            with self._explaining(), suppress(CancelledError):  # A restart cancels the tasks.
+                places = [{"workers": [each], "allow_other_workers": True} for each in self.client.nthreads()] or [{}]
+                futures = [self.submit(_describe, moment=moment.take(slice(1)), **place) for place in places]
+                catalog, self.schedule = self.client.gather(futures)[0]
+                return catalog
 
     def run(self, stretch: Stretch, divisions: Divisions) -> None:
         """Hands on what each division recorded, as soon as `divisions` holds its new state."""
+        tasks = _Tasks(self, stretch, divisions)
+        with self._explaining():
+            try:
+                while not stretch.should_stop() and tasks.share_out():
+                    tasks.collect()
+            finally:
+                tasks.cancel()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Names the cause of what Dask raises."""
         from distributed import KilledWorker
 
-        tasks = _Tasks(self, stretch, divisions)
         try:
-            while not stretch.should_stop() and tasks.share_out():
-                tasks.collect()
+            yield
         except KilledWorker as error:
             raise DeviceError(f"one division has killed several workers, perhaps for lack of memory: {error}") from None
-        finally:
-            tasks.cancel()
+        except Exception as error:  # A closed client fails in many ways.
+            if self.client.status in ("closing", "closed"):
+                raise DeviceError("the simulation's Dask client has been closed") from error
+            raise
 
 
 class _Tasks:
