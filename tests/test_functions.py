@@ -5,7 +5,7 @@ from samples import alone
 
 import spikenet as sn
 from spikenet.algebra.expr import call, symbol
-from spikenet.algebra.functions import DEFINITIONS, TRANSCENDENTAL, compute
+from spikenet.algebra.functions import FUNCTIONS, TRANSCENDENTAL, compute
 from spikenet.units import ms
 
 PRECISIONS = ["float32", "float64"]
@@ -101,7 +101,7 @@ def test_every_function_has_the_same_bits_on_a_device(device, reference, precisi
     x = np.r_[arguments("exp")[0], arguments("sin")[0], arguments("log")[0], [0, -0.0, 1, -1, 89.2, -800, 710.2]]
     net, cells = alone(sn.Neuron("x : 1 \n y : 1"), len(x), x=x, y=np.roll(x, 801))
     extra = {"pow": ", y", "min": ", y", "max": ", y", "mod": ", y", "clip": ", -1, y"}
-    for name in DEFINITIONS:
+    for name in FUNCTIONS:
         net.record(cells, f"{name}(x{extra.get(name, '')})")
     net.poisson_input(cells, "x", rate=0 / ms, weight=1)  # makes x a state, so that the device does the work
     on_device = sn.Simulation(net, device=device.handle, precision=precision)

@@ -31,9 +31,6 @@ def _rounding_error(x: Expr) -> Expr:
     return at_most(abs(x), 1e30) * 2.0 ** -FORMATS[x.type].pick(22, 48)
 
 
-#: No name that equations can spell.
-ROUNDING_ERROR = "rounding error"
-
 #: Smooth functions of one plain number.
 TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
     "exp": exponential.exp,
@@ -58,7 +55,8 @@ TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
 #: Their results stay small when their arguments grow with the clock.
 _BOUNDING = (*TRANSCENDENTAL, "mod")
 
-DEFINITIONS: dict[str, Callable[..., Expr]] = {
+#: All that equations can call.
+FUNCTIONS: dict[str, Callable[..., Expr]] = {
     **TRANSCENDENTAL,
     "pow": exponential.power,
     "sqrt": partial(unary, "sqrt"),
@@ -72,8 +70,9 @@ DEFINITIONS: dict[str, Callable[..., Expr]] = {
     "max": _maximum,
     "clip": lambda x, low, high: _minimum(_maximum(x, low), high),
     "mod": _modulo,
-    ROUNDING_ERROR: _rounding_error,
 }
+ROUNDING_ERROR = "rounding error"
+DEFINITIONS = FUNCTIONS | {ROUNDING_ERROR: _rounding_error}
 
 
 def whole_power(x: Expr, exponent: int) -> Expr:

@@ -11,7 +11,7 @@ from operator import ge, gt, le, lt
 from typing import Any
 
 from ..algebra.expr import BOOL, F64, Expr, binary, call, cast, literal, select, symbol, symbols
-from ..algebra.functions import DEFINITIONS, TRANSCENDENTAL, compute, whole_power
+from ..algebra.functions import FUNCTIONS, TRANSCENDENTAL, compute, whole_power
 from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
 from . import tolerance
@@ -29,12 +29,7 @@ _BUILT_IN = {
 }
 _NOISE = re.compile(r"(xi|ξ)(_\w+)?")
 _ALIASES = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "minimum": "min", "maximum": "max"}
-_ARGUMENT_COUNTS = dict.fromkeys(filter(str.isidentifier, DEFINITIONS), 1) | {
-    "rand": 0,
-    "randn": 0,
-    "where": 3,
-    "clip": 3,
-}
+_ARGUMENT_COUNTS = dict.fromkeys(FUNCTIONS, 1) | {"rand": 0, "randn": 0, "where": 3, "clip": 3}
 _ARGUMENT_COUNTS |= dict.fromkeys(("min", "max", "mod", "pow"), 2)
 _SYNTAX_WORDS = {"and", "or", "not", "if", "else", "True", "False"}
 # Papers call a rate lambda. A keyword is parsed under a stand-in of the same length, and read back from the text.

@@ -129,7 +129,7 @@ def _with_both_bounds(parameters: Mapping[str, Any], learning_unit: Unit | None)
         is_inner = (value.values if is_swept else split(value, name)[0]) * ends[name] <= 0
         bounds = {each: unit.attach(np.where(is_inner, end, 0.0)) for each, end in ends.items()}
         bounds = {each: PerRealization(end) for each, end in bounds.items()} if is_swept else bounds
-    return bounds | dict(parameters)
+    return detached(bounds) | dict(parameters)
 
 
 class Rule(Model):

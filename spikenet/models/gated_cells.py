@@ -68,15 +68,8 @@ def Noble1962(*, method: Method = None, max_step: Any = AUTO, **parameters: Any)
 def NobleLike(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
     """Noble's fibre with more potassium current and no leak: quiet until stimulated, with a 97 ms action potential."""
     defaults = _NOBLE_DEFAULTS | {"g_l": 0 * _DENSITY, "g_k_rest": 0.2 * _DENSITY, "a_h": 0.166 / ms, "a_n": 0.003 / ms}
-    return _cell(
-        "NobleLike",
-        _NOBLE,
-        defaults,
-        parameters,
-        method=method,
-        max_step=max_step,
-        start={"v": -84.9514214 * mV} | _SETTLED,
-    )
+    start = {"v": -84.9514214 * mV} | _SETTLED
+    return _cell("NobleLike", _NOBLE, defaults, parameters, method=method, max_step=max_step, start=start)
 
 
 def HodgkinHuxley(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
@@ -93,15 +86,8 @@ def HodgkinHuxley(*, method: Method = None, max_step: Any = AUTO, **parameters: 
     """
     defaults = {"area": 100 * um**2, "c_m": 1 * uF / cm**2, "phi": 1, "e_na": 50 * mV, "e_k": -77 * mV}
     defaults |= {"e_l": -54.387 * mV, "g_na": 120 * _DENSITY, "g_k": 36 * _DENSITY, "g_l": 0.3 * _DENSITY}
-    return _cell(
-        "HodgkinHuxley",
-        equations,
-        defaults,
-        parameters,
-        method=method,
-        max_step=max_step,
-        start={"v": -65 * mV} | _SETTLED,
-    )
+    start = {"v": -65 * mV} | _SETTLED
+    return _cell("HodgkinHuxley", equations, defaults, parameters, method=method, max_step=max_step, start=start)
 
 
 def TraubMiles(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
