@@ -7,7 +7,7 @@ import pytest
 import spikenet as sn
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 # The code blocks of released manuals, which must go on running. They are never edited.
 RELEASED = sorted((ROOT / "tests").glob("manual-*/*.md"))
 

@@ -1,0 +1,125 @@
+"""How each of the built-in networks is run and drawn for the gallery."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+import spikenet as sn
+from spikenet.networks import noble_reentry, pacemaker, wang2002
+from spikenet.units import Hz, ms, second
+
+SIZE = (9, 4.2)
+
+
+def _axes(*grid: int, **options: Any) -> Any:
+    return pyplot.subplots(*grid, figsize=SIZE, layout="constrained", **options)
+
+
+def raster(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    result.plot_raster(ax=ax)
+    return figure
+
+
+def spikes_alone(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    result.plot_raster(ax=ax, rate=False)
+    return figure
+
+
+def tall_raster(sim: sn.Simulation, result: sn.Result) -> Figure:
+    """With room for the names of small populations."""
+    figure = raster(sim, result)
+    figure.set_figheight(7)
+    return figure
+
+
+def raster_and_conductance(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, (above, below) = _axes(2, 1, sharex=True)
+    result.plot_raster(ax=above, rate=False).set_xlabel("")
+    sn.plot.traces(result.trace("junctions", "g"), ax=below)
+    return figure
+
+
+def raster_and_weights(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, (left, right) = _axes(1, 2, width_ratios=(3, 2))
+    result.plot_raster(ax=left, start=result.stop * ms - 200 * ms)
+    sn.plot.weights(sim, "plastic", ax=right)
+    return figure
+
+
+def weights(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    sn.plot.weights(sim, "plastic", ax=ax)
+    return figure
+
+
+def snapshots(sim: sn.Simulation, result: sn.Result) -> Figure:
+    return sn.tissue.plot_snapshots(result.trace("cells", "v"), noble_reentry.SHEET, [350, 400, 450] * ms)
+
+
+def raster_and_activation(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, (left, right) = _axes(1, 2)
+    result.plot_raster("pacers", ax=left, rate=False)
+    sn.tissue.plot_map(sn.tissue.activation_map(result.spikes("tissue"), pacemaker.SHEET), pacemaker.SHEET, ax=right)
+    return figure
+
+
+def pool_rates(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    for name, pool in wang2002.POOLS.items():
+        counts = result.counts(sim.network["pyramids"][pool])
+        ax.plot(counts.times, counts.rates[0], label=f"Pool {name}")
+    ax.axvspan(wang2002.ONSET.m_as(ms), wang2002.OFFSET.m_as(ms), color="0.93", zorder=0, label="Stimulus")
+    ax.set(xlabel="Time (ms)", ylabel="Rate (Hz)", xlim=(result.start, result.stop))
+    ax.legend(frameon=False, loc="upper left")
+    return figure
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A run of a network's `build(**settings)`, and the function that draws it."""
+
+    duration: Any
+    caption: str = "The spikes, with their rate beneath."
+    draw: Callable[[sn.Simulation, sn.Result], Figure] = raster
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: How the run is smaller than the network's own, if it is.
+    scaled_down: str = ""
+
+
+#: In the gallery's order. A network that is not named here comes last, with `DEFAULT`.
+PICTURES = {
+    "coba": Picture(300 * ms),
+    "cuba": Picture(300 * ms),
+    "cobahh": Picture(200 * ms),
+    "brunel": Picture(200 * ms, "Regime C: the spikes, with their rate beneath."),
+    "izhikevich": Picture(1 * second),
+    "microcircuit": Picture(
+        300 * ms, draw=tall_raster, settings={"scale": 0.2}, scaled_down="a fifth of the neurons and synapses"
+    ),
+    "spatial_sheet": Picture(300 * ms),
+    "wang_buzsaki": Picture(400 * ms),
+    "wang2002": Picture(
+        wang2002.DURATION,
+        "The two pools' rates in one trial.",
+        pool_rates,
+        {"coherence": 12.8, "trials": 1},
+        "one trial, where the psychometric curve takes 600",
+    ),
+    "song_stdp": Picture(
+        1000 * second, "The weights at the end. All began at the upper bound.", weights, {"rate": 10 * Hz}
+    ),
+    "brunel_stdp": Picture(
+        500 * ms, "The last spikes, and the plastic weights at the end. All began at 0.1 mV.", raster_and_weights
+    ),
+    "noble_reentry": Picture(460 * ms, "The voltage at three times after the second stimulus.", snapshots),
+    "pacemaker": Picture(1 * second, "The neurons' spikes, and the first wave in the sheet.", raster_and_activation),
+    "reverberation": Picture(150 * ms, "One wave goes round and round.", spikes_alone),
+    "gated_block": Picture(5 * second, "The beats, and the two junctions' conductances.", raster_and_conductance),
+    "gated_sheet": Picture(1 * second, "A burst, and the junctions' mean conductance.", raster_and_conductance),
+}
+DEFAULT = Picture(500 * ms)
