@@ -8,12 +8,13 @@ from pathlib import Path
 from sphinx.cmd.build import build_main
 
 from . import api, gallery, pages
+from .other_hosts import loaded_from_other_hosts
 
 BUILD = pages.ROOT / "build"
 SOURCES, SITE = BUILD / "manual-sources", BUILD / "manual"
 
 
-def main() -> int:
+def main() -> None:
     argparse.ArgumentParser("python -m manual", description=f"Build the manual as a site in {SITE}.").parse_args()
     for folder in (SOURCES, SITE):  # Sphinx would keep removed pages, and warn only of those that changed.
         if folder.exists():
@@ -22,10 +23,12 @@ def main() -> int:
     api.write(SOURCES)
     gallery.write(SOURCES)
     options = ["--fail-on-warning", "--quiet", "--conf-dir", Path(__file__).parent, "--doctree-dir", SOURCES / ".trees"]
-    status = build_main([str(argument) for argument in (*options, SOURCES, SITE)])
-    print("The build failed: see the warnings above." if status else f"Open {(SITE / 'index.html').as_uri()}")
-    return status
+    if build_main([str(argument) for argument in (*options, SOURCES, SITE)]):
+        sys.exit("The build failed: see the messages above.")
+    if loaded := loaded_from_other_hosts(SITE):
+        sys.exit("\n".join(["The site must load nothing from other hosts, but:", *loaded]))
+    print(f"Open {(SITE / 'index.html').as_uri()}")
 
 
 if __name__ == "__main__":  # The gallery's workers import this file again.
-    sys.exit(main())
+    main()

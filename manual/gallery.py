@@ -20,8 +20,8 @@ SEED = 1
 INTRODUCTION = f"""# Gallery
 
 The networks in `networks/`, which come with spikenet: `spikenet run coba` runs one, and
-`from spikenet.networks import coba` imports it. Each picture is drawn from a run with seed {SEED} when this site is built.
-A network has its full size unless its entry says that it is scaled down, and most runs are short.
+`from spikenet.networks import coba` imports it. Each picture is drawn from a run with seed {SEED}
+when this site is built. Most runs are short, but a network has its full size unless it is marked as scaled down.
 """
 
 

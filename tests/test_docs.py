@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import spikenet as sn
+from manual import api
+from manual.other_hosts import loaded_from_other_hosts
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
@@ -66,3 +68,22 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_site_may_link_to_other_hosts_but_not_load_from_them(tmp_path):
+    (tmp_path / "fine.html").write_text('<a href="https://example.org/paper">A paper</a><img src="_images/coba.png">')
+    (tmp_path / "page.html").write_text(
+        '<script defer src="https://example.org/math.js"></script><link rel="stylesheet" href="//example.org/a.css">'
+    )
+    (tmp_path / "style.css").write_text("@font-face { src: url(https://example.org/font.woff2) }")
+    assert loaded_from_other_hosts(tmp_path) == [
+        "page.html loads https://example.org/math.js",
+        "page.html loads //example.org/a.css",
+        "style.css loads https://example.org/font.woff2",
+    ]
+
+
+def test_the_api_reference_cannot_leave_out_a_public_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(sn, "__all__", [*sn.__all__, "Ring"])
+    with pytest.raises(SystemExit, match="lacks Ring:"):
+        api.write(tmp_path)
