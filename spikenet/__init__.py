@@ -1,4 +1,23 @@
-"""A spiking network simulator whose results are the same, bit for bit, on every device."""
+"""A spiking network simulator whose results are the same, bit for bit, on every device.
+
+Declare cells, synapses and recordings in a `Network`, make a `Simulation` of it, and run that to get a `Result`.
+Ready-made parts are in `models`, `synapses` and `junctions`; `analysis`, `plot` and `tissue` measure and draw results.
+
+Values that you give carry a unit from `spikenet.units`. Results are plain NumPy arrays, with times in ms and variables
+in their declared unit. A realization is one copy of the network with its own random numbers. All examples assume the
+imports of this one.
+
+Examples
+--------
+>>> import numpy as np
+>>> import spikenet as sn
+>>> from spikenet.units import Hz, ms, mV, nA, nS, pA, um
+>>> net = sn.Network()
+>>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+>>> net.record_spikes(cells)
+>>> sn.Simulation(net).run(20 * ms).spikes(cells).times
+array([ 6.4, 13.9, 14.8])
+"""
 
 from . import analysis, junctions, models, plot, synapses, tissue, units
 from .backends import pip_runtime

@@ -4,6 +4,8 @@ Amplitudes and bounds are in the weight's unit. A bound that is left out keeps t
 weight is free.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from .equations.synapse import Synapse, finite_bound
@@ -11,6 +13,7 @@ from .errors import InputError
 from .quantities import HERTZ, MILLISECOND, NUMBER, Unit, require_unit
 from .units import Hz, ms
 from .values import unit_of
+from .values.aliases import Parameter
 
 __all__ = ["STDP", "InhibitorySTDP", "RewardSTDP", "TripletSTDP", "TsodyksMarkram"]
 
@@ -40,19 +43,48 @@ def _amplitudes(model: str, w_min: Any, w_max: Any, **values: Any) -> dict[str, 
 
 def STDP(
     *,
-    tau_plus: Any = 20 * ms,
-    tau_minus: Any = 20 * ms,
-    a_plus: Any,
-    a_minus: Any,
-    w_min: Any = None,
-    w_max: Any = None,
+    tau_plus: Parameter = 20 * ms,
+    tau_minus: Parameter = 20 * ms,
+    a_plus: Parameter,
+    a_minus: Parameter,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
     multiplicative: bool = False,
     nearest: bool = False,
 ) -> Synapse:
-    """A target's spike d after an arrival adds a_plus exp(-d/tau_plus); d before, it takes a_minus exp(-d/tau_minus).
+    """Spike-timing-dependent plasticity between pairs of spikes.
 
-    `multiplicative` scales each by the share of the range that is left in its direction. With `nearest`, a spike pairs
-    only with the latest one on the other side.
+    A target's spike a time d after an arrival adds `a_plus * exp(-d/tau_plus)` to the weight. One that comes d before
+    it takes `a_minus * exp(-d/tau_minus)` away.
+
+    Parameters
+    ----------
+    tau_plus, tau_minus : Parameter, default 20 * ms
+        The time constants of potentiation and of depression.
+    a_plus, a_minus : Parameter
+        The amplitudes of potentiation and of depression, in the weight's unit. Neither is negative.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
+    multiplicative : bool, default False
+        Whether each change is scaled by the share of the range that is left in its direction. It needs finite bounds.
+    nearest : bool, default False
+        Whether a spike pairs only with the latest one on the other side, instead of with all.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> stdp = sn.synapses.STDP(a_plus=1 * pA, a_minus=1 * pA, w_max=100 * pA)
+    >>> plastic = net.connect(cells[2], cells[1], "i_e", sn.OneToOne(), weight=10 * pA, synapse=stdp)
+    >>> sim = sn.Simulation(net)
+    >>> result = sim.run(14 * ms)  # The source spikes at 6.4 ms, and the target some 7.5 ms later.
+    >>> print(sim.get(plastic, "weight").round(1))
+    [[10.7]]
     """
     bounds = [each for each in (w_min, w_max) if each is not None]
     if multiplicative and (not bounds or any(finite_bound(each) is not each for each in bounds)):
@@ -71,18 +103,38 @@ def STDP(
 
 def TripletSTDP(
     *,
-    tau_plus: Any = 16.8 * ms,
-    tau_minus: Any = 33.7 * ms,
-    tau_x: Any = 101 * ms,
-    tau_y: Any = 125 * ms,
-    a2_plus: Any,
-    a3_plus: Any,
-    a2_minus: Any,
-    a3_minus: Any,
-    w_min: Any = None,
-    w_max: Any = None,
+    tau_plus: Parameter = 16.8 * ms,
+    tau_minus: Parameter = 33.7 * ms,
+    tau_x: Parameter = 101 * ms,
+    tau_y: Parameter = 125 * ms,
+    a2_plus: Parameter,
+    a3_plus: Parameter,
+    a2_minus: Parameter,
+    a3_minus: Parameter,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
 ) -> Synapse:
-    """Pfister and Gerstner's (2006) rule with all spikes interacting: earlier spikes on a side enlarge its changes."""
+    """The triplet rule of Pfister and Gerstner (2006), with all spikes interacting.
+
+    It is STDP in which earlier spikes on one side enlarge the changes that this side's spikes make.
+
+    Parameters
+    ----------
+    tau_plus, tau_minus : Parameter, optional
+        The time constants of potentiation and of depression.
+    tau_x, tau_y : Parameter, optional
+        The time constants with which earlier spikes of the source, and of the target, count.
+    a2_plus, a3_plus, a2_minus, a3_minus : Parameter
+        The amplitudes of potentiation (plus) and depression (minus) by pairs (2) and triplets (3), in the weight's
+        unit. None is negative.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+    """
     amplitudes = {"a2_plus": a2_plus, "a3_plus": a3_plus, "a2_minus": a2_minus, "a3_minus": a3_minus}
     return _synapse(
         _PAIR_TRACES + "dx_slow/dt = -x_slow / tau_x : 1\ndy_slow/dt = -y_slow / tau_y : 1",
@@ -95,12 +147,33 @@ def TripletSTDP(
 
 
 def InhibitorySTDP(
-    *, eta: Any, target_rate: Any = 3 * Hz, tau: Any = 20 * ms, w_min: Any = None, w_max: Any = None
+    *,
+    eta: Parameter,
+    target_rate: Parameter = 3 * Hz,
+    tau: Parameter = 20 * ms,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
 ) -> Synapse:
-    """The rule of Vogels and others (2011), which steers the target to `target_rate`.
+    """The inhibitory plasticity of Vogels and others (2011), which steers the target's rate to a set value.
 
     Spikes that are close in either order strengthen the synapse, and every arrival weakens it. If the weight cannot be
     positive, as for an inhibitory current, stronger means more negative.
+
+    Parameters
+    ----------
+    eta : Parameter
+        The learning rate, in the weight's unit. It is not negative.
+    target_rate : Parameter, default 3 * Hz
+        The rate to which the target is steered.
+    tau : Parameter, default 20 * ms
+        The time constant within which two spikes count as close.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. At least one is needed to tell its sign, and it can be infinite.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
     """
     if w_min is None and w_max is None:
         raise InputError("InhibitorySTDP needs w_max, or w_min if the weight is negative; either can be infinite")
@@ -121,20 +194,41 @@ def InhibitorySTDP(
 
 def RewardSTDP(
     *,
-    tau_plus: Any = 20 * ms,
-    tau_minus: Any = 20 * ms,
-    tau_c: Any = 1000 * ms,
-    tau_d: Any = 200 * ms,
-    a_plus: Any,
-    a_minus: Any,
-    reward: Any = 1,
-    baseline: Any = 0 * Hz,
-    w_min: Any = None,
-    w_max: Any = None,
+    tau_plus: Parameter = 20 * ms,
+    tau_minus: Parameter = 20 * ms,
+    tau_c: Parameter = 1000 * ms,
+    tau_d: Parameter = 200 * ms,
+    a_plus: Parameter,
+    a_minus: Parameter,
+    reward: Parameter = 1,
+    baseline: Parameter = 0 * Hz,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
 ) -> Synapse:
-    """After Izhikevich (2007): STDP marks an eligibility `c`, which dopamine `d` turns into a change of weight.
+    """Reward-modulated STDP, after Izhikevich (2007).
 
-    Each spike of the modulator releases dopamine whose integral is `reward`; a negative one punishes.
+    STDP marks an eligibility `c`, which dopamine `d` turns into a change of weight: `dw/dt = c * (d - baseline)`. The
+    `modulator` of `Network.connect` releases the dopamine.
+
+    Parameters
+    ----------
+    tau_plus, tau_minus : Parameter, default 20 * ms
+        The time constants of potentiation and of depression.
+    tau_c, tau_d : Parameter, optional
+        The time constants with which the eligibility and the dopamine decay.
+    a_plus, a_minus : Parameter
+        What a pair of spikes adds to the eligibility or takes from it, at most, in the weight's unit.
+    reward : Parameter, default 1
+        The integral of the dopamine that one spike of the modulator releases, without a unit. A negative one punishes.
+    baseline : Parameter, default 0 * Hz
+        The level of dopamine at which weights do not change, in a unit like Hz.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
     """
     times = {"tau_plus": tau_plus, "tau_minus": tau_minus, "tau_c": tau_c, "tau_d": tau_d}
     return _synapse(
@@ -152,8 +246,25 @@ def RewardSTDP(
     )
 
 
-def TsodyksMarkram(*, U: Any = 0.5, tau_rec: Any = 800 * ms, tau_fac: Any = 0 * ms) -> Synapse:
-    """Short-term depression and facilitation: a spike delivers `w * u * x`, and uses up that share `u` of `x`."""
+def TsodyksMarkram(*, U: Parameter = 0.5, tau_rec: Parameter = 800 * ms, tau_fac: Parameter = 0 * ms) -> Synapse:
+    """Short-term depression and facilitation, after Tsodyks and Markram.
+
+    A spike delivers `w * u * x`, and uses up the share `u` of the resources `x`, which start at 1.
+
+    Parameters
+    ----------
+    U : Parameter, default 0.5
+        The share that a first spike uses, from 0 to 1.
+    tau_rec : Parameter, default 800 * ms
+        The time constant with which the resources recover. At 0 there is no depression.
+    tau_fac : Parameter, default 0 * ms
+        The time constant with which facilitation fades. At 0 there is none.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+    """
     return _synapse(
         """
         du/dt = -u / max(tau_fac, dt/1000) : 1

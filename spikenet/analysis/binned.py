@@ -1,6 +1,6 @@
 """How spike counts vary, and how they vary together. Variances divide by n."""
 
-from typing import Any
+from __future__ import annotations
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ..memory import require_memory
 from ..results.catalog import Neurons
 from ..results.result import Result
 from ..results.trains import Trains
+from ..values.aliases import Time
 from .intervals import totals
 
 
@@ -30,23 +31,77 @@ def _moments(trains: Trains, width: int) -> tuple[Array, Array]:
     return total / bins, (np.concatenate(squares) * bins - total**2) / bins**2
 
 
-def fano(result: Result, neurons: Neurons = None, *, bin: Any, start: Any = None, stop: Any = None) -> Array:
-    """The variance of a neuron's counts from bin to bin, over their mean; indexed [realization, neuron]."""
+def fano(
+    result: Result, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
+) -> Array:
+    """Compute each neuron's Fano factor in time: the variance of its counts from bin to bin, over their mean.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time
+        The width of a bin, a multiple of dt. A last, short bin is left out.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    ndarray
+        Indexed [realization, neuron]; NaN for a silent neuron.
+    """
     trains = Trains(result, neurons, start, stop)
     mean, variance = _moments(trains, trains.width(bin, "bin"))
     return _quotient(variance, mean)
 
 
-def trial_fano(result: Result, neurons: Neurons = None, *, start: Any = None, stop: Any = None) -> Array:
-    """The variance of a neuron's count from realization to realization, over its mean; indexed [neuron]."""
+def trial_fano(
+    result: Result, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None
+) -> Array:
+    """Compute each neuron's Fano factor over realizations: the variance of its spike count, over the mean.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    ndarray
+        Indexed [neuron]; NaN for a neuron that is silent in all realizations.
+    """
     counts = totals(Trains(result, neurons, start, stop))
     return _quotient(counts.var(axis=0), counts.mean(axis=0))
 
 
-def synchrony(result: Result, neurons: Neurons = None, *, bin: Any, start: Any = None, stop: Any = None) -> Array:
-    """Golomb's χ for each realization: 1 if all neurons fire alike, and near 1/√N if they are independent.
+def synchrony(
+    result: Result, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
+) -> Array:
+    """Compute Golomb's measure of synchrony, χ.
 
     Its square is the variance of the neurons' mean count, over the mean of their own variances.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time
+        The width of a bin, a multiple of dt. A last, short bin is left out.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    ndarray
+        Indexed [realization]: 1 if all N neurons fire alike, and near 1/√N if they are independent.
     """
     trains = Trains(result, neurons, start, stop)
     width = trains.width(bin, "bin")
@@ -54,8 +109,27 @@ def synchrony(result: Result, neurons: Neurons = None, *, bin: Any, start: Any =
     return np.sqrt(_quotient(together, len(trains.ids) * _moments(trains, width)[1].sum(axis=1)))
 
 
-def correlations(result: Result, neurons: Neurons = None, *, bin: Any, start: Any = None, stop: Any = None) -> Array:
-    """Pearson's coefficient of each pair's counts, indexed [realization, neuron, neuron]."""
+def correlations(
+    result: Result, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
+) -> Array:
+    """Compute Pearson's correlation coefficient between the binned spike counts of each pair of neurons.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time
+        The width of a bin, a multiple of dt. A last, short bin is left out.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    ndarray
+        Indexed [realization, neuron, neuron]; NaN for a neuron whose count never varies.
+    """
     trains = Trains(result, neurons, start, stop)
     shape, done = (len(trains.realizations), len(trains.ids), len(trains.ids)), 0
     require_memory(8 * np.prod(shape, dtype=float), f"{shape} correlations", "Take fewer neurons, as in cells[:200].")

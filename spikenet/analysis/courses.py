@@ -1,5 +1,7 @@
 """A population's activity in time, and its rhythms."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from math import gcd
 from typing import Any
@@ -14,27 +16,46 @@ from ..results.records import Counts, Trace
 from ..results.result import Result
 from ..results.trains import Trains
 from ..units import ms
+from ..values.aliases import Rate, Time
 
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    #: In ms: the bins' centres, or lags.
+    """Values along an axis of time, as `psth` and `correlogram` return them.
+
+    Attributes
+    ----------
+    times : ndarray
+        The bins' centres, or the lags, in ms.
+    values : ndarray
+        Rates in Hz, or numbers of pairs, indexed [realization, time].
+    """
+
     times: Array
-    #: Indexed [realization, time].
     values: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    #: In Hz.
+    """A power spectrum for each realization, as `spectrum` returns it.
+
+    Attributes
+    ----------
+    frequencies : ndarray
+        In Hz.
+    power : ndarray
+        The one-sided power density, indexed [realization, frequency].
+    unit : str
+        The unit of `power`, such as "mV²/Hz".
+    """
+
     frequencies: Array
-    #: One-sided, in `unit`, indexed [realization, frequency].
     power: Array
     unit: str
 
     @property
     def peaks(self) -> Array:
-        """For each realization, the frequency above zero with the most power."""
+        """For each realization, the frequency above zero with the most power, in Hz; NaN if there is no power."""
         return np.where(self.power[:, 1:].any(axis=1), self.frequencies[1:][self.power[:, 1:].argmax(axis=1)], np.nan)
 
 
@@ -52,18 +73,78 @@ def rate_course(trains: Trains, width: int, stride: int) -> Course:
 
 
 def psth(
-    result: Result, neurons: Neurons = None, *, bin: Any, every: Any = None, start: Any = None, stop: Any = None
+    result: Result,
+    neurons: Neurons = None,
+    *,
+    bin: Time,
+    every: Time | None = None,
+    start: Time | None = None,
+    stop: Time | None = None,
 ) -> Course:
-    """The neurons' mean rate in Hz, in bins that start `every` so often. By default they do not overlap."""
+    """Compute the neurons' mean firing rate as it changes in time: the peri-stimulus time histogram.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time
+        The width of a bin, a multiple of dt. A last, short bin is left out.
+    every : Time, optional
+        The time from the start of one bin to that of the next. By default it is `bin`, so that they do not overlap.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    Course
+        The bins' centres as `times` in ms, and `values` in Hz, indexed [realization, time].
+
+    Examples
+    --------
+    >>> from spikenet.networks import coba
+    >>> result = sn.Simulation(coba.build(size=100), realizations=2).run(20 * ms)
+    >>> course = sn.analysis.psth(result, bin=10 * ms, every=5 * ms)
+    >>> course.times.tolist(), course.values.shape
+    ([5.0, 10.0, 15.0], (2, 3))
+    """
     trains = Trains(result, neurons, start, stop)
     width = trains.width(bin, "bin")
     return rate_course(trains, width, width if every is None else trains.width(every, "every"))
 
 
 def correlogram(
-    result: Result, one: Neurons, other: Neurons, *, bin: Any, lag: Any, start: Any = None, stop: Any = None
+    result: Result,
+    one: Neurons,
+    other: Neurons,
+    *,
+    bin: Time,
+    lag: Time,
+    start: Time | None = None,
+    stop: Time | None = None,
 ) -> Course:
-    """How many pairs of spikes lie each number of bins apart, up to `lag`. It is positive where `other` is later."""
+    """Count the pairs of spikes, one from each of two groups of neurons, that lie each number of bins apart.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    one, other : Selection or str
+        The two groups: each a population, a selection from one, or its name.
+    bin : Time
+        The width of a bin, a multiple of dt. A last, short bin is left out.
+    lag : Time
+        The longest lag in either direction, a multiple of dt.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    Course
+        The lags as `times` in ms, positive where `other` is later, and the counts as `values`, indexed
+        [realization, lag].
+    """
     from scipy.signal import fftconvolve
 
     first, second = (Trains(result, each, start, stop) for each in (one, other))
@@ -97,14 +178,32 @@ def spectrum(
     source: Result | Trace | Counts,
     neurons: Neurons = None,
     *,
-    bin: Any = None,
-    resolution: Any = None,
-    start: Any = None,
-    stop: Any = None,
+    bin: Time | None = None,
+    resolution: Rate | None = None,
+    start: Time | None = None,
+    stop: Time | None = None,
 ) -> Spectrum:
-    """Welch's estimate for the neurons' mean rate, in bins of about 1 ms, or the mean of a trace's neurons' spectra.
+    """Estimate the power spectrum of a population's rate, or of a trace, by Welch's method.
 
-    Hann windows of `1/resolution` overlap by half. By default they last half a second, or as long as there is.
+    Parameters
+    ----------
+    source : Result or Trace or Counts
+        A result or counts, for the spectrum of the neurons' mean rate; or a trace, for the mean of its neurons'
+        spectra. A trace or counts take no other argument than `resolution`.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time, optional
+        The width of the bins in which the rate is taken, a multiple of dt. By default it is about 1 ms.
+    resolution : Rate, optional
+        The spacing of the frequencies. Hann windows of `1/resolution` overlap by half. By default they last half a
+        second, or as long as there is.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    Spectrum
+        Its `frequencies` in Hz, its `power` indexed [realization, frequency], and its `peaks`.
     """
     from scipy.signal import welch
 

@@ -1,7 +1,8 @@
 """How often each neuron fires, and how regularly."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -10,14 +11,30 @@ from ..quantities import whole_number
 from ..results.catalog import Neurons
 from ..results.result import Result
 from ..results.trains import Trains
+from ..values.aliases import Time
 
 
 def totals(trains: Trains) -> Array:
     return np.concatenate([each[:, :, 0] for each in trains.binned(len(trains.steps))])
 
 
-def rates(result: Result, neurons: Neurons = None, *, start: Any = None, stop: Any = None) -> Array:
-    """In Hz, indexed [realization, neuron]."""
+def rates(result: Result, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None) -> Array:
+    """Compute each neuron's mean firing rate.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    ndarray
+        Rates in Hz, indexed [realization, neuron].
+    """
     trains = Trains(result, neurons, start, stop)
     return totals(trains) / trains.seconds
 
@@ -29,8 +46,25 @@ def gaps(trains: Trains) -> Iterator[tuple[range, Array, Array]]:
         yield rows, owners[1:][same], np.diff(steps)[same]
 
 
-def intervals(result: Result, neurons: Neurons = None, *, start: Any = None, stop: Any = None) -> list[Array]:
-    """For each realization, all intervals between a neuron's spikes in ms, sorted by neuron and then by time."""
+def intervals(
+    result: Result, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None
+) -> list[Array]:
+    """List the intervals between each neuron's successive spikes.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    list of ndarray
+        For each realization, all intervals in ms, sorted by neuron and then by time.
+    """
     trains, found = Trains(result, neurons, start, stop), []
     for rows, owners, lengths in gaps(trains):
         found += np.split(
@@ -39,8 +73,35 @@ def intervals(result: Result, neurons: Neurons = None, *, start: Any = None, sto
     return found
 
 
-def cv(result: Result, neurons: Neurons = None, *, least: int = 3, start: Any = None, stop: Any = None) -> Array:
-    """The spread of the intervals over their mean, indexed [realization, neuron]; NaN with fewer than `least`."""
+def cv(
+    result: Result, neurons: Neurons = None, *, least: int = 3, start: Time | None = None, stop: Time | None = None
+) -> Array:
+    """Compute each neuron's coefficient of variation: the standard deviation of its intervals over their mean.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    least : int, default 3
+        The fewest intervals that a neuron must have; with fewer it gets NaN.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+
+    Returns
+    -------
+    ndarray
+        Indexed [realization, neuron]: 0 for regular firing, and near 1 for a Poisson train.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> net.record_spikes(cells)
+    >>> sn.analysis.cv(sn.Simulation(net).run(40 * ms))
+    array([[nan, nan,  0.]])
+    """
     trains, least, parts = Trains(result, neurons, start, stop), whole_number(least, "least", 1, 2**62), []
     for rows, owners, lengths in gaps(trains):
         count, total = (np.bincount(owners, each, len(rows) * len(trains.ids)) for each in (None, lengths))

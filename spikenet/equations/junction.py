@@ -1,5 +1,7 @@
 """A gap junction model."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,6 +10,7 @@ from ..algebra.linear import linear_terms
 from ..errors import EquationError, InputError, UnitError
 from ..frozen import detached
 from ..quantities import MILLISECOND, scalar, shown, unit_named
+from ..values.aliases import Bounds, Parameters, StartValues, Time
 from .methods import Method
 from .model import Model
 from .system import noise_in
@@ -18,24 +21,59 @@ _CONDUCTANCE = unit_named("nS")
 
 
 class Junction(Model):
-    """A gap junction, in the language of `Neuron`. It must define its conductance `g`.
+    """A gap junction model, written in the language of `Neuron`. `Network.couple` joins cells by it.
 
-    It sees the voltages `v1` and `v2` of its two sides, and `vj = v1 - v2`; `g * vj` flows from side 1 to side 2.
-    Variables that `start` leaves out start stationary, at `vj = resting_vj`. Slow gating can be advanced only `every`
-    so often, and `dt` then stands for that interval. For the check that dt is small enough, `largest` bounds `g`, at
-    voltages up to the parameter `largest_vj`; by default it is `g` with its variables as they start.
+    It sees the voltages `v1` and `v2` of its two sides, and `vj = v1 - v2`. The current `g * vj` flows from side 1 to
+    side 2.
+
+    Parameters
+    ----------
+    equations : str
+        As for `Neuron`. They, or the parameters, must define the conductance `g`.
+    parameters : Parameters, optional
+        Default values, which also fix each parameter's unit. `resting_vj` (0 mV) and `largest_vj` (130 mV) are always
+        there.
+    method : str or dict, optional
+        An integrator's name, or a dict of them by variable. By default each variable takes the best that applies.
+    update : str, optional
+        Statements that run in order on every step, after the differential equations.
+    start : StartValues, optional
+        Start values. A variable with a differential equation and no start value starts stationary at `vj = resting_vj`.
+    ranges : Bounds, optional
+        The lowest and highest values of some parameters. They hold however a parameter is given, drawn or set.
+    every : Time, optional
+        The time between updates of its variables, for slow gating; `dt` then stands for that interval. By default they
+        advance on every step.
+    largest : str, default "g"
+        An expression that bounds `g` at voltages up to `largest_vj`, for the check that dt is short enough. By default
+        it is `g` with its variables as they start.
+    tolerance : float, optional
+        Times and lengths that differ by less than this many ms or µm count as equal.
+
+    Attributes
+    ----------
+    definition : dict
+        All that was given, by the names of these parameters.
+
+    Examples
+    --------
+    >>> equations = '''
+    ... dx/dt = (1/(1 + exp((abs(vj) - 40*mV)/(8*mV))) - x) / (200*ms) : 1
+    ... g = g_max * x : nS
+    ... '''
+    >>> slow = sn.Junction(equations, {"g_max": 50 * nS})
     """
 
     def __init__(
         self,
         equations: str,
-        parameters: Mapping[str, Any] | None = None,
+        parameters: Parameters | None = None,
         *,
         method: Method = None,
         update: str | None = None,
-        start: Mapping[str, Any] | None = None,
-        ranges: Mapping[str, tuple[Any, Any]] | None = None,
-        every: Any = None,
+        start: StartValues | None = None,
+        ranges: Bounds | None = None,
+        every: Time | None = None,
         largest: str = "g",
         tolerance: float = TOLERANCE,
     ) -> None:
@@ -52,7 +90,7 @@ class Junction(Model):
             raise EquationError("a junction must define its conductance, as in 'g = g_open * p : nS'")
         self.conductance, self.largest = (self._conductance(text) for text in ("g", largest))
         self.current = self.conductance * symbol("vj")
-        #: In ms.
+        # In ms.
         self.every = None if every is None else scalar(every, MILLISECOND, "every of Junction")
         if self.every is not None and self.every <= 0:
             raise InputError(f"every of Junction must be positive, not {shown(every)}")
@@ -65,10 +103,33 @@ class Junction(Model):
         return term.expr
 
     def require_solvable(self, unknown: list[str]) -> None:
+        """Refuse, with an `EquationError`, variables whose stationary values cannot be found. A network calls this.
+
+        :meta private:
+
+        Parameters
+        ----------
+        unknown : list[str]
+            The variables that were given no start value.
+        """
         for name in unknown:
             rate = self.equations.derivatives[name]
             if linear_terms(rate, [*unknown, *noise_in(rate)]) is None or name not in symbols(rate):
                 raise EquationError(f"the stationary value of {name!r} cannot be solved for; give it a start value")
 
     def steps_between_updates(self, dt: float) -> int:
+        """Count the steps from one update of the junction's variables to the next.
+
+        :meta private:
+
+        Parameters
+        ----------
+        dt : float
+            The network's time step, in ms.
+
+        Returns
+        -------
+        int
+            The whole steps that fit in `every`, and at least 1.
+        """
         return 1 if self.every is None or not self.changing else max(int(self.every / dt + 1e-6), 1)

@@ -27,7 +27,7 @@ def _checked_max_step(given: Any) -> float | str | None:
 
 class Model(Frozen):
     _caches = ("_methods",)
-    #: All that was given, from which the model can be made again.
+    # All that was given, from which the model can be made again.
     definition: dict[str, Any]
     threshold: Expr | None = None
     refractory: Expr | None = None
@@ -52,7 +52,7 @@ class Model(Frozen):
         self.update = [] if update is None else self.equations.statements(update, "update")
         self.reset: list[Assignment] = []
         self._choice = checked_choice(method, self.equations)
-        #: In ms, or AUTO, or None for no sub-steps.
+        # In ms, or AUTO, or None for no sub-steps.
         self.max_step = _checked_max_step(max_step)
         self.ranges = Ranges(ranges, parameters)
         if not isinstance(start, Mapping | None):
@@ -64,13 +64,24 @@ class Model(Frozen):
 
     @property
     def changing(self) -> set[str]:
-        """The variables that the model itself changes."""
+        """The variables that the model itself changes.
+
+        :meta private:
+        """
         return {*self.equations.derivatives, *(each.target for each in (*self.reset, *self.update))}
 
     def method(self, driven: Collection[str] = ()) -> dict[str, str]:
-        """For each variable with a differential equation, the name of its integration method.
+        """Tell which integration method each variable takes.
 
-        `driven` are the names that a network changes from step to step, by pulses, synapses or junctions.
+        Parameters
+        ----------
+        driven : Collection[str], default ()
+            The names that a network changes from step to step, by pulses, synapses or junctions.
+
+        Returns
+        -------
+        dict[str, str]
+            The method's name for each variable that has a differential equation.
         """
         changing = frozenset({*self.changing, *self._supplied, *driven})
         if changing not in self._methods:
@@ -78,15 +89,53 @@ class Model(Frozen):
         return dict(self._methods[changing])
 
     def spike_rule(self, varying: Collection[str] = ()) -> str | None:
-        """Whether it spikes "while_true" or "on_crossing", if a network lets the names `varying` change in time."""
+        """Tell whether a spike needs the threshold to hold, or to be crossed.
+
+        :meta private:
+
+        Parameters
+        ----------
+        varying : Collection[str], default ()
+            The names that a network lets change in time.
+
+        Returns
+        -------
+        str or None
+            "while_true" or "on_crossing"; None without a threshold.
+        """
         return None
 
     def resolved(self, driven: Collection[str] = (), sampled: Collection[str] = ()) -> dict[str, Any]:
-        """The `definition` with its defaults written out, for a network in which these are driven or `Sampled`."""
+        """Write out the defaults that `definition` leaves open.
+
+        Parameters
+        ----------
+        driven, sampled : Collection[str], default ()
+            The names that a network changes from step to step, and those that it gives as `Sampled`.
+
+        Returns
+        -------
+        dict[str, Any]
+            The constructor's keywords, with a method for each variable.
+        """
         rule = {"spikes": self.spike_rule({*driven, *sampled})} if "spikes" in self.definition else {}
         return self.definition | {"method": self.method(driven)} | rule
 
     def tests(self, variable: str) -> bool:
+        """Tell whether the threshold reads a variable.
+
+        :meta private:
+
+        Parameters
+        ----------
+        variable : str
+            The variable's name.
+
+        Returns
+        -------
+        bool
+            False also if there is no threshold.
+        """
         return self.threshold is not None and variable in symbols(self.threshold)
 
     def _repr_html_(self) -> str:

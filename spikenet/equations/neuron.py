@@ -1,5 +1,7 @@
 """A cell model."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,6 +10,7 @@ from ..errors import EquationError, UnitError, UnknownNameError, suggestion
 from ..frozen import detached
 from ..quantities import MILLISECOND, magnitude, require_not_negative
 from ..values import Varying
+from ..values.aliases import Bounds, Parameter, Parameters, StartValues, Time
 from . import text
 from .methods import Method
 from .model import AUTO, Model
@@ -19,33 +22,71 @@ WHILE_TRUE, ON_CROSSING = SPIKE_RULES = ("while_true", "on_crossing")
 
 
 class Neuron(Model):
-    """A cell model, in the equation language of docs/equations.md. It only describes; a population gives it cells.
+    """A cell model, written as equations in Brian's notation. `Network.population` makes cells of it.
 
-    `threshold` is the condition for a spike, and `reset` the statements that follow one. `refractory` is a time, or an
-    expression in the parameters. `spikes` is "while_true" or "on_crossing"; by default a cell spikes on crossing only
-    if nothing else keeps it from spiking on every step.
+    Parameters
+    ----------
+    equations : str
+        Differential equations (`dv/dt = ... : mV`), formulas (`leak = ... : pA`) and plain variables (`i_ext : pA`),
+        one to a line, each ending in its unit. The manual's page "Equations" gives the language.
+    parameters : Parameters, optional
+        Default values, which also fix each parameter's unit.
+    threshold : str, optional
+        The condition for a spike. Without one, the cell never spikes.
+    reset : str, optional
+        Statements that run after a spike.
+    refractory : Parameter or str, optional
+        For how long after a spike there can be no other: a time, or an expression. Variables flagged
+        `(unless refractory)` are held meanwhile.
+    spikes : str, optional
+        "while_true" for a spike on every step on which the threshold holds, or "on_crossing" for one each time that it
+        comes to hold. The default is the first with a reset, a refractory period, or a threshold that is random or
+        constant.
+    method : str or dict, optional
+        "exact", "exponential_midpoint", "rush_larsen", "euler", "exponential_euler", "euler_gates_first" or "rk4", or a
+        dict of them by variable. By default each variable takes the best that applies.
+    max_step : Time or str, optional
+        The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
+    update : str, optional
+        Statements that run in order on every step, after the differential equations.
+    start : StartValues, optional
+        Start values of variables, other than 0.
+    ranges : Bounds, optional
+        The lowest and highest values of some parameters. They hold however a parameter is given, drawn or set.
+    tolerance : float, optional
+        Times and lengths that differ by less than this many ms or µm count as equal.
 
-    `method` is an integrator's name, or a dict of them by variable; by default each variable takes the best that
-    applies. `max_step` is the longest sub-step: a time, None for none, or "auto" for what a gated cell needs.
-    `update` are statements that run in order on every step, after the differential equations if there are any. `start`
-    gives variables other start values than 0. `ranges` gives parameters a lowest and a highest value, or None.
-    Times and lengths within `tolerance`, in ms or µm, count as equal.
+    Attributes
+    ----------
+    definition : dict
+        All that was given, by the names of these parameters.
+
+    Examples
+    --------
+    >>> sn.Neuron(
+    ...     "dv/dt = (v_in - v) / tau : mV (unless refractory)",
+    ...     {"v_in": 20 * mV, "tau": 10 * ms},
+    ...     threshold="v >= 15*mV",
+    ...     reset="v = 0*mV",
+    ...     refractory=2 * ms,
+    ... )
+    Neuron(v: exact)
     """
 
     def __init__(
         self,
         equations: str,
-        parameters: Mapping[str, Any] | None = None,
+        parameters: Parameters | None = None,
         *,
         threshold: str | None = None,
         reset: str | None = None,
-        refractory: Any = None,
+        refractory: Parameter | str | None = None,
         spikes: str | None = None,
         method: Method = None,
-        max_step: Any = AUTO,
+        max_step: Time | str | None = AUTO,
         update: str | None = None,
-        start: Mapping[str, Any] | None = None,
-        ranges: Mapping[str, tuple[Any, Any]] | None = None,
+        start: StartValues | None = None,
+        ranges: Bounds | None = None,
         tolerance: float = TOLERANCE,
     ) -> None:
         spiking = {"threshold": threshold, "reset": reset, "refractory": refractory, "spikes": spikes}
@@ -89,8 +130,25 @@ class Neuron(Model):
         is_random = any(isinstance(name, Draw) for name in read)
         return WHILE_TRUE if self.reset or self.refractory is not None or is_constant or is_random else ON_CROSSING
 
-    def extended(self, equations: str, parameters: Mapping[str, Any] | None = None) -> "Neuron":
-        """This model with more equations. One that defines a parameter or a plain variable takes its place."""
+    def extended(self, equations: str, parameters: Parameters | None = None) -> Neuron:
+        """Make a model that has further equations.
+
+        Parameters
+        ----------
+        equations : str
+            The new equations. One that defines a parameter or a plain variable of this model takes its place.
+        parameters : Parameters, optional
+            Default values of new parameters, or new defaults of old ones.
+
+        Returns
+        -------
+        Neuron
+            The new model. This one stays as it is.
+
+        Examples
+        --------
+        >>> driven = sn.models.LIFExp().extended("i_ext = peak * sin(t/(5*ms)) : pA", {"peak": 600 * pA})
+        """
         defined = {defined_name(each) for each in text.definitions(equations)}
         old: dict[str, Any] = self.definition
         kept = [

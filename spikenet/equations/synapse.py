@@ -1,5 +1,7 @@
 """A model of plastic synapses, and the rule that it becomes between two populations."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -14,6 +16,7 @@ from ..errors import EquationError, InputError, UnitError, UnknownNameError, sug
 from ..frozen import Frozen, detached
 from ..quantities import Unit, require_unit, split
 from ..values import unit_of
+from ..values.aliases import Bounds, Parameter, Parameters, StartValues
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
@@ -36,14 +39,55 @@ _FLAGS = ("constant", "event-driven", "clock-driven")  # The last two are Brian'
 
 
 class Synapse(Frozen):
-    """A model of plastic synapses, in the language of `Neuron`; docs/plasticity.md describes it.
+    """A model of plastic synapses, written in the language of `Neuron`, for the `synapse` of `Network.connect`.
 
-    Each has a weight `w`, which stays between `w_min` and `w_max` if it has them. Its `equations` are solved exactly
-    between spikes. `on_pre` runs when a spike arrives, `on_post` when the target spikes, and `on_modulator` when the
-    projection's modulator does. They can read the two neurons' variables, as `v_pre` and `v_post`; `reads` says whether
-    they see the neuron that has just spiked "before_reset" or "after_reset". An arriving spike delivers `w` first,
-    unless `on_pre` says what and when with `output += ...`; `largest_output` bounds that. `ranges` gives parameters a
-    lowest and a highest value, or None, which hold however they are given later.
+    Each synapse has a weight `w`. Its statements can read the two neurons' variables, as `v_pre` and `v_post`. The
+    manual's page "Plasticity" gives the details.
+
+    Parameters
+    ----------
+    equations : str, default ""
+        As for `Neuron`. They are solved exactly between spikes, so a variable can only relax, or be driven by those
+        that do.
+    parameters : Parameters, optional
+        Default values, which also fix each parameter's unit.
+    on_pre : str, optional
+        Statements that run when a spike arrives. It delivers `w` first, unless they say what and when with
+        `output += ...`.
+    on_post : str, optional
+        Statements that run when the target spikes.
+    on_modulator : str, optional
+        Statements that run for each spike of the projection's modulator.
+    w_min, w_max : Parameter, optional
+        The bounds to which `w` is clipped. One that is left out keeps the weight's sign; with neither, it is free.
+    largest_output : Parameter, optional
+        The most that one spike can deliver, which sets the resolution of what it does. By default it follows from the
+        bounds or the weights.
+    start : StartValues, optional
+        Start values of variables, other than 0.
+    ranges : Bounds, optional
+        The lowest and highest values of some parameters. They hold however a parameter is given, drawn or set.
+    reads : str, optional
+        Whether statements see a neuron that has just spiked "before_reset" or "after_reset". It must be given where the
+        two differ.
+    tolerance : float, optional
+        Times and lengths that differ by less than this many ms or µm count as equal.
+
+    Attributes
+    ----------
+    definition : dict
+        All that was given. The bounds and `largest_output` are among its "parameters".
+
+    Examples
+    --------
+    >>> sn.Synapse(
+    ...     "dx/dt = -x / tau : 1",
+    ...     {"tau": 15 * ms, "eta": 0.01 * nS},
+    ...     on_pre="x += 1",
+    ...     on_post="w += eta * x",
+    ...     w_max=2 * nS,
+    ... )
+    Synapse(w, x; on_pre, on_post)
     """
 
     _caches = ("_rules",)
@@ -51,16 +95,16 @@ class Synapse(Frozen):
     def __init__(
         self,
         equations: str = "",
-        parameters: Mapping[str, Any] | None = None,
+        parameters: Parameters | None = None,
         *,
         on_pre: str | None = None,
         on_post: str | None = None,
         on_modulator: str | None = None,
-        w_min: Any = None,
-        w_max: Any = None,
-        largest_output: Any = None,
-        start: Mapping[str, Any] | None = None,
-        ranges: Mapping[str, tuple[Any, Any]] | None = None,
+        w_min: Parameter | None = None,
+        w_max: Parameter | None = None,
+        largest_output: Parameter | None = None,
+        start: StartValues | None = None,
+        ranges: Bounds | None = None,
         reads: str | None = None,
         tolerance: float = TOLERANCE,
     ) -> None:
@@ -69,7 +113,7 @@ class Synapse(Frozen):
         limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output}
         given = detached({**(parameters or {}), **{name: x for name, x in limits.items() if x is not None}})
         events = dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True))
-        #: All that was given.
+        # All that was given.
         self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events}
         self.defined = [name for each in text.definitions(equations) if (name := defined_name(each))]
         self.statements = {name: list(text.statements(each or "", name)) for name, each in events.items()}
@@ -84,8 +128,27 @@ class Synapse(Frozen):
         Ranges(ranges, given)
         self._rules: dict[Any, Rule] = {}
 
-    def rule(self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]) -> "Rule":
-        """What it becomes between two populations. Many projections can share one, which is then parsed once."""
+    def rule(self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]) -> Rule:
+        """Bind the model to two populations. A network calls this; projections that are alike share the outcome.
+
+        :meta private:
+
+        Parameters
+        ----------
+        variable : str
+            The targets' variable that receives the output.
+        unit : Unit
+            Its unit.
+        of_neurons : Mapping[str, Unit]
+            The units of the neurons' names, such as `v_pre`.
+        values : Mapping[str, Any]
+            The further keywords of `Network.connect`.
+
+        Returns
+        -------
+        Rule
+            The parsed model, with all its units known.
+        """
         limits = {name: each for name, each in values.items() if name in (*BOUNDS, LARGEST)}
         key = (variable, unit.name, *((name, each.name) for name, each in of_neurons.items()))
         if limits:
@@ -95,7 +158,13 @@ class Synapse(Frozen):
         return self._rules[key]
 
     def resolved(self) -> dict[str, Any]:
-        """The `definition` with its defaults written out."""
+        """Write out the defaults that `definition` leaves open.
+
+        Returns
+        -------
+        dict[str, Any]
+            The constructor's keywords.
+        """
         return self.definition | {"reads": self.reads or AFTER_RESET}
 
     def _repr_html_(self) -> str:

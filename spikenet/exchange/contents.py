@@ -85,7 +85,7 @@ def segment_name(realization: int) -> str:
 
 def observations(result: Result, population: str) -> Array:
     """Each unbroken span in which a neuron's spikes were recorded, in order: the ids, first steps and ends."""
-    number, size = result.recorded_ids(population)[0], result.catalog.populations[population]
+    number, size = result._recorded_ids(population)[0], result.catalog.populations[population]
     since, found = np.full(size, -1), [np.empty((3, 0), np.int64)]
     spikes, start = result.spikes(population), result.steps.start
     since[spikes.ids[spikes.steps == start]] = start  # Such a spike belongs to the step before, and to its recordings.

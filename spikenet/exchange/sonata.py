@@ -15,7 +15,7 @@ _SORTING = h5py.enum_dtype({"none": 0, "by_id": 1, "by_time": 2}, np.uint8)
 def to_sonata(result: Result, path: Any, realization: int | None, overwrite: bool) -> None:
     if realization is None and len(result.realizations) > 1:
         raise InputError("a SONATA file holds one realization; say which, with realization=")
-    result.require_spikes()
+    result._require_spikes()
     if bad := [name for name in result.spiking if "/" in name or "\0" in name or name == "."]:
         raise InputError(f"SONATA cannot hold a population named {bad[0]!r}: its names are those of HDF5 groups")
     with Draft(path, overwrite=overwrite) as draft, write_errors(path):

@@ -17,7 +17,7 @@ _KINDS = ("spikes", "signals", "sweep")
 
 def _spike_columns(result: Result) -> dict[str, Array]:
     """Sorted by realization, time, population and neuron. Populations go by their numbers."""
-    catalog, (rows, steps, ids) = result.catalog, result.spike_store.everything()
+    catalog, (rows, steps, ids) = result.catalog, result._stored_spikes.everything()
     populations = np.repeat(np.arange(len(catalog.names)), np.diff(catalog.first_ids))[ids]
     return {
         "realization": result.realizations[rows],
@@ -84,7 +84,7 @@ def to_xarray(result: Result) -> Any:
             else ([*axes, axis(each.noun, each.ids)], each.values, about)
         )
     for name in result.spiking:
-        ids = result.recorded_ids(name)[1]
+        ids = result._recorded_ids(name)[1]
         variables[f"{name.replace('/', '÷')}.firing rate"] = (
             ["realization", axis("neuron", ids)],
             result.rates(name)[:, ids],

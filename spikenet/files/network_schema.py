@@ -15,6 +15,7 @@ from ..equations.synapse import WEIGHT, Synapse
 from ..network.coupling import Coupling, Side
 from ..network.inputs import Clamp, Input, PoissonInput, Pulses
 from ..network.network import Network
+from ..network.parts import stateful_variables, summed_variables
 from ..network.placement import Placement
 from ..network.plastic import PlasticProjection
 from ..network.population import Cells, PoissonSource, Population, Selection, SpikeSource
@@ -57,7 +58,7 @@ def driven_names(network: Network, cells: Cells) -> frozenset[str]:
     """Those that change during a run, which decides the integration methods that apply."""
     pulses = (each for each in network.inputs.values() if isinstance(each, Pulses))
     pulsed = {each.variable for each in pulses if each.target.population is cells}
-    return frozenset(network.stateful(cells) | network.summed(cells) | pulsed)
+    return frozenset(stateful_variables(network, cells) | summed_variables(network, cells) | pulsed)
 
 
 def _is_stationary(record: Any) -> bool:

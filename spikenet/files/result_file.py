@@ -138,7 +138,7 @@ class FileCollector(Collector):
 
     def copy(self, result: Result) -> None:
         """In slabs, since the result may itself be a file that is larger than memory."""
-        for events in result.spike_store.events:
+        for events in result._stored_spikes.events:
             self.keep_events(events)
             self._draft.check()
         for recording, whole, part in zip(self.catalog.traces, self.traces, result._traces, strict=True):

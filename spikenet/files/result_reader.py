@@ -133,5 +133,5 @@ def load_result(path: Any, realizations: Any, start: Any, stop: Any) -> Result:
     with whole:
         if is_level:
             return whole.select(numbers, start, stop)
-        covered = whole.covered(whole.rows_of(numbers), began, reached)
+        covered = whole._covered(whole._rows_of(numbers), began, reached)
         return covered if start is stop is None else covered.select(None, start, stop)

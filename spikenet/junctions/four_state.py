@@ -1,8 +1,10 @@
 """Two hemichannels in series, each open or closed."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 from ..equations.junction import Junction
 from ..equations.ranges import not_negative
@@ -10,23 +12,41 @@ from ..errors import InputError
 from ..models.defaults import with_changes
 from ..quantities import shown
 from ..units import mV, nS, second
+from ..values.aliases import Parameter, Time
 from .markov import GATING_INTERVAL, markov_chain
 
 
 @dataclass(frozen=True)
 class Hemichannel:
-    """With x = polarity * (u - v0) for its own share u of the voltage, it closes at `rate * exp(a_beta * x)` and opens
-    at `rate * exp(-a_alpha * x)`, but neither faster than `cap`. Only the ratios of the conductances matter.
+    """The parameters of one side of a `FourState` junction.
+
+    With `x = polarity * (u - v0)` for its own share `u` of the voltage, it closes at `rate * exp(a_beta * x)` and opens
+    at `rate * exp(-a_alpha * x)`.
+
+    Parameters
+    ----------
+    rate : Parameter
+        The rate of opening and of closing at `u = v0`, in a unit like 1/ms.
+    a_alpha, a_beta : Parameter
+        How steeply opening and closing depend on the voltage, in a unit like 1/mV.
+    v0 : Parameter
+        The voltage at which the two rates are equal.
+    polarity : Parameter
+        1 if a positive voltage closes it, and -1 if a negative one does.
+    g_open, g_closed : Parameter
+        Its conductance in each state, as plain numbers: only the ratios among both sides' matter.
+    cap : Parameter
+        The highest rate of opening and of closing.
     """
 
-    rate: Any
-    a_alpha: Any
-    a_beta: Any
-    v0: Any
-    polarity: Any
-    g_open: Any
-    g_closed: Any
-    cap: Any
+    rate: Parameter
+    a_alpha: Parameter
+    a_beta: Parameter
+    v0: Parameter
+    polarity: Parameter
+    g_open: Parameter
+    g_closed: Parameter
+    cap: Parameter
 
 
 def _side(
@@ -47,11 +67,29 @@ CX43EGFP_CX45 = (
 )
 
 
-def FourState(g_open: Any, sides: Any = CX43, *, every: Any = GATING_INTERVAL) -> Junction:
-    """The four-state model. `g_open` is the conductance with everything open, which is more than that at rest.
+def FourState(g_open: Parameter, sides: Sequence[Hemichannel] = CX43, *, every: Time = GATING_INTERVAL) -> Junction:
+    """A voltage-gated gap junction of two hemichannels in series, each open or closed.
 
-    `sides` are the hemichannels of side 1 and side 2; `sides[::-1]` turns the junction round. The states are OO, OC, CO
-    and CC, with side 1 first.
+    The states' probabilities are `p_OO`, `p_OC`, `p_CO` and `p_CC`, with side 1 first.
+
+    Parameters
+    ----------
+    g_open : Parameter
+        The conductance with everything open, in a unit like nS. That at rest is lower.
+    sides : Sequence[Hemichannel], optional
+        The hemichannels of side 1 and side 2: `CX43` (the default), `CX43_CX45`, `CX43EGFP_CX45`, or a pair of your
+        own. `sides[::-1]` turns the junction round.
+    every : Time, optional
+        The time between updates of the states' probabilities. By default it is 0.1 ms.
+
+    Returns
+    -------
+    Junction
+        The model, for `Network.couple`.
+
+    Examples
+    --------
+    >>> mixed = sn.junctions.FourState(250 * nS, sn.junctions.CX43_CX45)
     """
     if not isinstance(sides, tuple | list) or [type(side) for side in sides] != [Hemichannel] * 2:
         raise InputError(f"sides must be a pair of Hemichannel, such as junctions.CX43_CX45, not {shown(sides)}")

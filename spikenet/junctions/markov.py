@@ -1,11 +1,13 @@
 """Turns a table of states and rates into a junction."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
 
 from ..equations.junction import Junction
 from ..errors import InputError, UnknownNameError, suggestion
 from ..units import ms
+from ..values.aliases import Bounds, Parameters, Time
 
 GATING_INTERVAL = 0.1 * ms
 
@@ -13,17 +15,44 @@ GATING_INTERVAL = 0.1 * ms
 def markov_chain(
     conductances: Mapping[str, str],
     rates: Mapping[tuple[str, str], str],
-    parameters: Mapping[str, Any] | None = None,
+    parameters: Parameters | None = None,
     *,
     equations: str = "",
-    ranges: Mapping[str, tuple[Any, Any]] | None = None,
-    every: Any = GATING_INTERVAL,
+    ranges: Bounds | None = None,
+    every: Time = GATING_INTERVAL,
 ) -> Junction:
-    """The average over many channels, each of which hops between states.
+    """A gap junction made from a table of states and rates: the average over many channels that hop between them.
 
-    `conductances` gives an expression for each state's conductance, and `rates[source, target]` each transition's.
-    They can read `vj`, the `parameters`, and further `equations`. State X has the probability `p_X`. The first state's
-    is what the others leave of 1; the others are variables, which start stationary.
+    State X has the probability `p_X`. The first state's is what the others leave of 1; the others are variables, which
+    start stationary. All expressions can read `vj`, the parameters and the further equations.
+
+    Parameters
+    ----------
+    conductances : Mapping[str, str]
+        For each state's name, an expression for the conductance if all channels are in it.
+    rates : Mapping[tuple[str, str], str]
+        For each transition `(source, target)`, an expression for its rate.
+    parameters : Parameters, optional
+        Default values, which also fix each parameter's unit.
+    equations : str, default ""
+        Further equations, as for `Junction`.
+    ranges : Bounds, optional
+        The lowest and highest values of some parameters. They hold however a parameter is given, drawn or set.
+    every : Time, optional
+        The time between updates of the states' probabilities. By default it is 0.1 ms.
+
+    Returns
+    -------
+    Junction
+        The model, for `Network.couple`.
+
+    Examples
+    --------
+    >>> gated = sn.junctions.markov_chain(
+    ...     {"O": "g_max", "C": "g_max / 10"},
+    ...     {("O", "C"): "k * exp(abs(vj) / (20*mV))", ("C", "O"): "10 * k"},
+    ...     {"g_max": 50 * nS, "k": 1 * Hz},
+    ... )
     """
     states = list(conductances)
     if len(states) < 2 or not all(isinstance(state, str) and f"p_{state}".isidentifier() for state in states):

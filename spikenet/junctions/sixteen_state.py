@@ -4,9 +4,11 @@ The layout follows the published abstracts. The equations could not be checked a
 come with it.
 """
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
 
 from ..equations.junction import Junction
 from ..equations.ranges import not_negative
@@ -14,6 +16,7 @@ from ..errors import InputError
 from ..models.defaults import with_changes
 from ..quantities import shown
 from ..units import ms, mV, nS, pS
+from ..values.aliases import Parameter, Time
 from .markov import GATING_INTERVAL, markov_chain
 
 _NAMES = ("fast1", "slow1", "slow2", "fast2")
@@ -22,18 +25,35 @@ _ITERATIONS = 4
 
 @dataclass(frozen=True)
 class Gate:
-    """With K = exp(a * (polarity * u - v0)) for its own share u of the voltage, it closes at `rate * K / (1 + K)` and
-    opens at `rate / (1 + K)`. Its conductance is `g_open` or `g_closed`, times `exp(u / rectification)` if given.
-    A closed slow gate does not conduct, whatever its `g_closed`.
+    """The parameters of one gate of a `SixteenState` junction.
+
+    With `K = exp(a * (polarity * u - v0))` for its own share `u` of the voltage, it closes at `rate * K / (1 + K)` and
+    opens at `rate / (1 + K)`.
+
+    Parameters
+    ----------
+    rate : Parameter
+        The sum of the rates of opening and closing, in a unit like 1/ms.
+    a : Parameter
+        How steeply they depend on the voltage, in a unit like 1/mV.
+    v0 : Parameter
+        The voltage, times `polarity`, at which they are equal.
+    polarity : Parameter
+        1 if a positive voltage closes it, and -1 if a negative one does.
+    g_open, g_closed : Parameter
+        Its conductance in each state, in a unit like pS. `g_closed` is 0 unless given, and a closed slow gate never
+        conducts.
+    rectification : Parameter, optional
+        A voltage. If it is given, the conductance is multiplied by `exp(u / rectification)`.
     """
 
-    rate: Any
-    a: Any
-    v0: Any
-    polarity: Any
-    g_open: Any
-    g_closed: Any = 0 * pS
-    rectification: Any = None
+    rate: Parameter
+    a: Parameter
+    v0: Parameter
+    polarity: Parameter
+    g_open: Parameter
+    g_closed: Parameter = 0 * pS
+    rectification: Parameter | None = None
 
 
 def _shares(state: str, gates: list[Gate]) -> tuple[list[str], str, list[str]]:
@@ -56,10 +76,27 @@ def _shares(state: str, gates: list[Gate]) -> tuple[list[str], str, list[str]]:
     return lines, f"g_open * ({' + '.join(f'1/g_open_{name}' for name in _NAMES)}) / {series}", voltages
 
 
-def SixteenState(g_open: Any, fast: Any, slow: Any, *, every: Any = GATING_INTERVAL) -> Junction:
-    """The 16-state model. `fast` and `slow` are each a `Gate`, or a pair of them for side 1 and side 2.
+def SixteenState(
+    g_open: Parameter, fast: Gate | Sequence[Gate], slow: Gate | Sequence[Gate], *, every: Time = GATING_INTERVAL
+) -> Junction:
+    """A voltage-gated gap junction of four gates in series: a fast and a slow one on each side.
 
-    `g_open` is the conductance with everything open. A state's letters, O or C, stand for fast1, slow1, slow2, fast2.
+    Its equations could not be checked against the papers, so no parameters come with it. A state's letters, O or C,
+    stand for fast1, slow1, slow2 and fast2, as in the probability `p_OOOC`.
+
+    Parameters
+    ----------
+    g_open : Parameter
+        The conductance with everything open, in a unit like nS.
+    fast, slow : Gate or Sequence[Gate]
+        One gate for both sides, or a pair for side 1 and side 2.
+    every : Time, optional
+        The time between updates of the states' probabilities. By default it is 0.1 ms.
+
+    Returns
+    -------
+    Junction
+        The model, for `Network.couple`.
     """
     pairs = [each if isinstance(each, tuple | list) else (each, each) for each in (fast, slow)]
     if any([type(gate) for gate in pair] != [Gate, Gate] for pair in pairs):

@@ -15,6 +15,7 @@ from ..equations.synapse import WEIGHT
 from ..errors import InputError
 from ..network.inputs import Clamp, Input
 from ..network.network import Network
+from ..network.parts import stateful_variables, summed_variables, watched_variables
 from ..network.population import Cells, Population, Selection, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
 from ..network.stateful_edges import SomeEdges, StatefulEdges
@@ -69,8 +70,8 @@ class Lowered:
         for _, each in sorted(network.inputs.items()):
             self._inputs[each.target.population.name].append(each)
         #: For each population, the names that are stored from step to step, and those that are summed afresh.
-        self.state_names = {each.name: network.stateful(each) for each in self.populations}
-        self.summed_names = {each.name: network.summed(each) for each in self.populations}
+        self.state_names = {each.name: stateful_variables(network, each) for each in self.populations}
+        self.summed_names = {each.name: summed_variables(network, each) for each in self.populations}
         #: All other values, for each population and input.
         self.constants: dict[str, Mapping[str, Field]] = {}
         owners: list[Population | Input] = [*self.populations, *network.inputs.values()]
@@ -192,7 +193,7 @@ class Lowered:
             inputs, clamped = self._inputs[cells.name], np.zeros(cells.size if sides else 1, bool)
             for each in inputs if sides else ():
                 if isinstance(each, Clamp) and each.values.keys() == {"value"}:
-                    clamped[each.target.ids] |= each.variable in self.network.watched(cells)
+                    clamped[each.target.ids] |= each.variable in watched_variables(self.network, cells)
             driven = {*self.state_names[cells.name], *self.summed_names[cells.name], *(x.variable for x in inputs)}
             start = partial(self.start_values, cells)
             return demands_of(cells, cells.model.method(driven), self.constants[cells.name], start, sides, clamped)
@@ -225,7 +226,7 @@ class Lowered:
                 inputs=[(each, self._over_population(each)) for each in self._inputs[name]],
                 sampled=sampled,
                 gathered=self._gathered(cells),
-                watched=self.network.watched(cells),
+                watched=watched_variables(self.network, cells),
                 read_before_reset=self._read_before_reset(cells),
             )
         return Step(cells, self.constants[name], around, self.setting)

@@ -4,6 +4,8 @@ Each takes a stimulus as a current `i_ext` or a density `j_ext`, junction curren
 each upward crossing of `v_th`.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 from ..equations.methods import Method
@@ -11,6 +13,7 @@ from ..equations.model import AUTO
 from ..equations.neuron import Neuron
 from ..equations.ranges import not_negative
 from ..units import cm, mS, ms, mV, pA, uA, uF, um
+from ..values.aliases import Parameter, Time
 from .defaults import with_changes
 
 _DENSITY = mS / cm**2
@@ -59,21 +62,164 @@ def _cell(name: str, equations: str, defaults: dict[str, Any], changes: dict[str
     return Neuron(equations + _GATES, with_changes(name, defaults, changes), **options)
 
 
-def Noble1962(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
-    """Noble's 1962 Purkinje fibre, which beats by itself every 564 ms."""
+def Noble1962(*, method: Method = None, max_step: Time | str | None = AUTO, **parameters: Parameter) -> Neuron:
+    """Noble's 1962 model of a cardiac Purkinje fibre, which beats by itself every 564 ms.
+
+    Parameters
+    ----------
+    method : str or dict, optional
+        An integrator's name, or a dict of them by variable. By default each variable takes the best that applies.
+    max_step : Time or str, optional
+        The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
+    **parameters : Parameter
+        New defaults for any of the parameters below.
+
+    Returns
+    -------
+    Neuron
+        Its variables are `v` (mV), the gates `m`, `h` and `n`, and the junction current `i_gap` (pA). It spikes at each
+        upward crossing of `v_th`.
+
+    Other Parameters
+    ----------------
+    i_ext : Parameter, default 0 * pA
+        Stimulus, as a current.
+    j_ext : Parameter, default 0 * uA / cm**2
+        Stimulus, as a current density.
+    v_th : Parameter, default -20 * mV
+        Spike threshold.
+    area : Parameter, default 7.6e-05 * cm**2
+        Membrane area.
+    c_m : Parameter, default 12 * uF / cm**2
+        Membrane capacitance.
+    g_na : Parameter, default 400 * mS / cm**2
+        Largest gated sodium conductance.
+    g_na_rest : Parameter, default 0.14 * mS / cm**2
+        Constant sodium conductance.
+    g_k : Parameter, default 1.2 * mS / cm**2
+        Largest gated potassium conductance.
+    g_k_rest : Parameter, default 0 * mS / cm**2
+        Constant potassium conductance.
+    g_l : Parameter, default 0.075 * mS / cm**2
+        Leak conductance.
+    e_na : Parameter, default 40 * mV
+        Reversal potential of sodium.
+    e_k : Parameter, default -100 * mV
+        Reversal potential of potassium.
+    e_l : Parameter, default -60 * mV
+        Reversal potential of the leak.
+    a_h : Parameter, default 0.17 / ms
+        Scale of the opening rate of the gate `h`.
+    a_n : Parameter, default 0.001 / ms
+        Scale of the opening rate of the gate `n`.
+    """
     start = {"v": -87 * mV, "m": 0.01, "h": 0.8, "n": 0.01}
     return _cell("Noble1962", _NOBLE, _NOBLE_DEFAULTS, parameters, method=method, max_step=max_step, start=start)
 
 
-def NobleLike(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
-    """Noble's fibre with more potassium current and no leak: quiet until stimulated, with a 97 ms action potential."""
+def NobleLike(*, method: Method = None, max_step: Time | str | None = AUTO, **parameters: Parameter) -> Neuron:
+    """A cardiac cell that is quiet until stimulated, with an action potential of 97 ms.
+
+    It is `Noble1962` with more potassium current and no leak.
+
+    Parameters
+    ----------
+    method : str or dict, optional
+        An integrator's name, or a dict of them by variable. By default each variable takes the best that applies.
+    max_step : Time or str, optional
+        The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
+    **parameters : Parameter
+        New defaults for any of the parameters below.
+
+    Returns
+    -------
+    Neuron
+        Its variables are `v` (mV), the gates `m`, `h` and `n`, and the junction current `i_gap` (pA). It spikes at each
+        upward crossing of `v_th`.
+
+    Other Parameters
+    ----------------
+    i_ext : Parameter, default 0 * pA
+        Stimulus, as a current.
+    j_ext : Parameter, default 0 * uA / cm**2
+        Stimulus, as a current density.
+    v_th : Parameter, default -20 * mV
+        Spike threshold.
+    area : Parameter, default 7.6e-05 * cm**2
+        Membrane area.
+    c_m : Parameter, default 12 * uF / cm**2
+        Membrane capacitance.
+    g_na : Parameter, default 400 * mS / cm**2
+        Largest gated sodium conductance.
+    g_na_rest : Parameter, default 0.14 * mS / cm**2
+        Constant sodium conductance.
+    g_k : Parameter, default 1.2 * mS / cm**2
+        Largest gated potassium conductance.
+    g_k_rest : Parameter, default 0.2 * mS / cm**2
+        Constant potassium conductance.
+    g_l : Parameter, default 0 * mS / cm**2
+        Leak conductance.
+    e_na : Parameter, default 40 * mV
+        Reversal potential of sodium.
+    e_k : Parameter, default -100 * mV
+        Reversal potential of potassium.
+    e_l : Parameter, default -60 * mV
+        Reversal potential of the leak.
+    a_h : Parameter, default 0.166 / ms
+        Scale of the opening rate of the gate `h`.
+    a_n : Parameter, default 0.003 / ms
+        Scale of the opening rate of the gate `n`.
+    """
     defaults = _NOBLE_DEFAULTS | {"g_l": 0 * _DENSITY, "g_k_rest": 0.2 * _DENSITY, "a_h": 0.166 / ms, "a_n": 0.003 / ms}
     start = {"v": -84.9514214 * mV} | _SETTLED
     return _cell("NobleLike", _NOBLE, defaults, parameters, method=method, max_step=max_step, start=start)
 
 
-def HodgkinHuxley(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
-    """The squid axon of 1952, with rest near -65 mV. `phi` scales all rates: 3**((T - 6.3)/10) at T degrees Celsius."""
+def HodgkinHuxley(*, method: Method = None, max_step: Time | str | None = AUTO, **parameters: Parameter) -> Neuron:
+    """Hodgkin and Huxley's 1952 model of the squid axon, with rest near -65 mV.
+
+    Parameters
+    ----------
+    method : str or dict, optional
+        An integrator's name, or a dict of them by variable. By default each variable takes the best that applies.
+    max_step : Time or str, optional
+        The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
+    **parameters : Parameter
+        New defaults for any of the parameters below.
+
+    Returns
+    -------
+    Neuron
+        Its variables are `v` (mV), the gates `m`, `h` and `n`, and the junction current `i_gap` (pA). It spikes at each
+        upward crossing of `v_th`.
+
+    Other Parameters
+    ----------------
+    i_ext : Parameter, default 0 * pA
+        Stimulus, as a current.
+    j_ext : Parameter, default 0 * uA / cm**2
+        Stimulus, as a current density.
+    v_th : Parameter, default -20 * mV
+        Spike threshold.
+    area : Parameter, default 100 * um**2
+        Membrane area.
+    c_m : Parameter, default 1 * uF / cm**2
+        Membrane capacitance.
+    phi : Parameter, default 1
+        Factor on all rates: `3**((T - 6.3)/10)` at T degrees Celsius.
+    e_na : Parameter, default 50 * mV
+        Reversal potential of sodium.
+    e_k : Parameter, default -77 * mV
+        Reversal potential of potassium.
+    e_l : Parameter, default -54.387 * mV
+        Reversal potential of the leak.
+    g_na : Parameter, default 120 * mS / cm**2
+        Largest gated sodium conductance.
+    g_k : Parameter, default 36 * mS / cm**2
+        Largest gated potassium conductance.
+    g_l : Parameter, default 0.3 * mS / cm**2
+        Leak conductance.
+    """
     equations = """
     dv/dt = (j_ext + (i_ext + i_gap)/area - j_ion) / c_m : mV
     j_ion = g_na * m**3 * h * (v - e_na) + g_k * n**4 * (v - e_k) + g_l * (v - e_l) : uA/cm**2
@@ -90,8 +236,61 @@ def HodgkinHuxley(*, method: Method = None, max_step: Any = AUTO, **parameters: 
     return _cell("HodgkinHuxley", equations, defaults, parameters, method=method, max_step=max_step, start=start)
 
 
-def TraubMiles(*, method: Method = None, max_step: Any = AUTO, **parameters: Any) -> Neuron:
-    """The cell of the COBAHH benchmark, with synaptic conductances `g_e` and `g_i`."""
+def TraubMiles(*, method: Method = None, max_step: Time | str | None = AUTO, **parameters: Parameter) -> Neuron:
+    """Traub and Miles's cell with synaptic conductances, as in the COBAHH benchmark.
+
+    Parameters
+    ----------
+    method : str or dict, optional
+        An integrator's name, or a dict of them by variable. By default each variable takes the best that applies.
+    max_step : Time or str, optional
+        The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
+    **parameters : Parameter
+        New defaults for any of the parameters below.
+
+    Returns
+    -------
+    Neuron
+        Its variables are `v` (mV), the gates `m`, `h` and `n`, the junction current `i_gap` (pA), and `g_e` and `g_i`
+        (nS), which receive the synapses. It spikes at each upward crossing of `v_th`, unless it is refractory.
+
+    Other Parameters
+    ----------------
+    i_ext : Parameter, default 0 * pA
+        Stimulus, as a current.
+    j_ext : Parameter, default 0 * uA / cm**2
+        Stimulus, as a current density.
+    v_th : Parameter, default -20 * mV
+        Spike threshold.
+    area : Parameter, default 20000 * um**2
+        Membrane area.
+    c_m : Parameter, default 1 * uF / cm**2
+        Membrane capacitance.
+    v_t : Parameter, default -63 * mV
+        Voltage from which the gates' rates are measured.
+    refractory : Parameter, default 3 * ms
+        Refractory period.
+    g_na : Parameter, default 100 * mS / cm**2
+        Largest gated sodium conductance.
+    g_k : Parameter, default 30 * mS / cm**2
+        Largest gated potassium conductance.
+    g_l : Parameter, default 0.05 * mS / cm**2
+        Leak conductance.
+    tau_e : Parameter, default 5 * ms
+        Time constant of excitation.
+    tau_i : Parameter, default 10 * ms
+        Time constant of inhibition.
+    e_na : Parameter, default 50 * mV
+        Reversal potential of sodium.
+    e_k : Parameter, default -90 * mV
+        Reversal potential of potassium.
+    e_l : Parameter, default -60 * mV
+        Reversal potential of the leak.
+    e_e : Parameter, default 0 * mV
+        Reversal potential of excitation.
+    e_i : Parameter, default -80 * mV
+        Reversal potential of inhibition.
+    """
     equations = """
     dv/dt = (j_ext + (i_ext + i_gap + g_e*(e_e - v) + g_i*(e_i - v))/area - j_ion) / c_m : mV
     dg_e/dt = -g_e / tau_e : nS

@@ -90,7 +90,7 @@ class Coupling(StatefulEdges):
             raise InputError(f"{self}: each entry is one two-way junction, so pass scipy.sparse.triu(matrix)")
 
     def _plain(self, name: str, value: Any) -> Any:
-        """A lattice also takes a value for each direction, or an array indexed [direction, *shape]."""
+        """A lattice also takes a value for each direction, or an array indexed ``[direction, *shape]``."""
         lattice = self.wiring
         if not isinstance(lattice, Lattice) or isinstance(value, Varying | str) or not is_listed(value):
             return value

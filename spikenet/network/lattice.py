@@ -1,8 +1,11 @@
 """Regular arrangements of cells."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from functools import cached_property
 from math import prod, sqrt
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,24 +13,49 @@ from ..algebra.expr import Array
 from ..errors import InputError, OutOfRangeError
 from ..frozen import detached
 from ..quantities import require_unmasked, scalar, shown, unit_named, whole_number
+from ..values.aliases import Length
 from .population import MOST_NEURONS
 from .wiring import Wiring
 
 
 class Lattice(Wiring):
-    """A chain, sheet or block of cells, each joined to its nearest neighbours. Cell k is at `unravel_index(k, shape)`.
+    """A chain, sheet or block of cells, as a wiring rule that joins each to its nearest neighbours.
 
-    `lattice[10:20, 5]` gives the indices of a region. A `hexagonal` sheet has six neighbours: its odd rows (those with
-    an odd second index) are shifted by half a cell. `periodic` is one truth value, or one for each axis. Cells where
-    `mask` is false are joined to nothing. `spacing` is the distance between neighbours, for measures and pictures.
+    Cell k is at `np.unravel_index(k, shape)`. `len` gives the number of cells, and `lattice[10:20, 5]` the indices of a
+    region.
+
+    Parameters
+    ----------
+    shape : int or Sequence[int]
+        The number of cells along each of 1 to 3 axes.
+    hexagonal : bool, default False
+        Whether a sheet's cells have six neighbours. Those with an odd second index are shifted by half a cell.
+    periodic : bool or Sequence[bool], default False
+        Whether the edges wrap round, for all axes or for each.
+    mask : ndarray or Sequence[Any], optional
+        Truth values in the lattice's shape. Cells where it is false are joined to nothing.
+    spacing : Length, optional
+        The distance between neighbours, for `Network.place`, measures and pictures.
+
+    Examples
+    --------
+    >>> sheet = sn.Lattice((4, 3), spacing=100 * um)
+    >>> len(sheet), sheet[:2, 0].tolist()
+    (12, [0, 3])
     """
 
     def __init__(
-        self, shape: Any, *, hexagonal: bool = False, periodic: Any = False, mask: Any = None, spacing: Any = None
+        self,
+        shape: int | Sequence[int],
+        *,
+        hexagonal: bool = False,
+        periodic: bool | Sequence[bool] = False,
+        mask: Array | Sequence[Any] | None = None,
+        spacing: Length | None = None,
     ) -> None:
         require_unmasked(periodic, "periodic of Lattice")
         require_unmasked(mask, "mask of Lattice")
-        sides = list(shape) if np.ndim(shape) else [shape]
+        sides = list(cast(Sequence[int], shape)) if np.ndim(shape) else [shape]
         self.shape = tuple(whole_number(side, "a side of a Lattice", 1, MOST_NEURONS) for side in sides)
         if not 1 <= len(self.shape) <= 3 or (hexagonal and len(self.shape) != 2):
             raise InputError(f"a Lattice has 1 to 3 sides, and 2 if it is hexagonal, not {shown(shape)}")
@@ -40,7 +68,7 @@ class Lattice(Wiring):
         self.mask = None if mask is None else np.array(mask)
         if self.mask is not None and (self.mask.shape != self.shape or not np.isin(self.mask, (0, 1)).all()):
             raise InputError(f"mask needs truth values of shape {self.shape}, but has shape {self.mask.shape}")
-        #: In µm.
+        # In µm.
         self.spacing = None if spacing is None else scalar(spacing, unit_named("um"), "spacing of Lattice")
         if self.spacing is not None and self.spacing <= 0:
             raise InputError(f"spacing of Lattice must be positive, not {shown(spacing)}")
@@ -70,7 +98,7 @@ class Lattice(Wiring):
 
     @property
     def positions(self) -> Array:
-        """Indexed [axis, *shape], in units of the spacing."""
+        """The cells' positions in units of the spacing, indexed ``[axis, *shape]``."""
         places = np.indices(self.shape).astype(float)
         if self.hexagonal:
             places[0] += places[1] % 2 / 2
@@ -83,7 +111,18 @@ class Lattice(Wiring):
         return np.array(self.shape) * ([1, sqrt(3) / 2] if self.hexagonal else 1)
 
     def neighbours(self, direction: int) -> Array:
-        """For each cell, the next one in this direction, or -1."""
+        """Find each cell's next neighbour in one direction.
+
+        Parameters
+        ----------
+        direction : int
+            The number of an axis; a hexagonal sheet has the directions 0, 1 and 2.
+
+        Returns
+        -------
+        ndarray
+            The neighbour's index, or -1 where there is none, indexed [cell].
+        """
         places = list(np.ix_(*(np.arange(side, dtype=np.int32) for side in self.shape)))
         if self.hexagonal and direction:
             places = [places[0] + places[1] % 2 - (direction == 2), places[1] + 1]

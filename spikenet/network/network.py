@@ -1,39 +1,61 @@
 """The network: the one object through which everything is declared."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any, TypeVar, cast
+from typing import Any, overload
 
 import numpy as np
 
-from ..algebra.expr import F64
-from ..algebra.expr import cast as cast_expr
-from ..clock import LAST_STEP, Clock
-from ..equations import text
+from ..clock import Clock
 from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..equations.synapse import Synapse
 from ..errors import InputError, UnknownNameError, suggestion
-from ..quantities import MILLISECOND, inner_unit, scalar, shown
+from ..quantities import MILLISECOND, scalar, shown
 from ..units import ms, um
+from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
 from .coupling import Coupling, Side
 from .display import network_html
-from .inputs import Clamp, Input, PoissonInput, Pulses
 from .lattice import Lattice
-from .parts import Parts, declaration
+from .parts import declaration
 from .placement import Placement
 from .plastic import PlasticProjection
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
-from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
 from .projection import Projection, Sum
-from .stateful_edges import SomeEdges, StatefulEdges
+from .recording import Recorders
+from .stimuli import Stimuli
+from .wiring import SparseMatrix, Wiring
 
-_Probe = TypeVar("_Probe", bound=Probe)
 
+class Network(Stimuli, Recorders):
+    """A description of populations, their connections, their inputs and what to record.
 
-class Network(Parts):
-    """Populations, their connections and what to record, on a time grid of step `dt`."""
+    It only describes; a `Simulation` runs it. A part's name works wherever the part does, and `net["name"]` finds it.
 
-    def __init__(self, dt: Any = 0.1 * ms) -> None:
+    Parameters
+    ----------
+    dt : Time, default 0.1 * ms
+        The time step.
+
+    Attributes
+    ----------
+    populations, projections, sums, couplings, inputs : dict
+        The parts that were declared, by name.
+
+    Examples
+    --------
+    >>> net = sn.Network(dt=0.1 * ms)
+    >>> cells = net.population("cells", 100, sn.models.LIFConductance())
+    >>> drive = net.poisson_input(cells, "g_e", rate=900 * Hz, weight=1 * nS)
+    >>> loop = net.connect(cells, cells, "g_i", sn.FixedProbability(0.1), weight=5 * nS)
+    >>> net.record_spikes(cells)
+    >>> net
+    <Network of cells (100); 1 projections>
+    """
+
+    def __init__(self, dt: Time = 0.1 * ms) -> None:
         step = scalar(dt, MILLISECOND, "dt")
         if step <= 0:
             raise InputError(f"dt must be positive, not {shown(dt)}")
@@ -41,15 +63,36 @@ class Network(Parts):
         super().__init__()
 
     @property
-    def dt(self) -> Any:
+    def dt(self) -> Time:
+        """The time step, as a quantity in ms."""
         return self.clock.dt * ms
 
     @declaration
-    def population(self, name: str, size: int, model: Neuron, /, **values: Any) -> Cells:
-        """Add `size` neurons. Keywords give start values (default 0) and parameters.
+    def population(self, name: str, size: int, model: Neuron, /, **values: PerNeuron | str) -> Cells:
+        """Add a population of neurons that share one model.
 
-        Each is one value, an array with one for each neuron, a distribution, or an expression such as
-        `"e_l + rand()*10*mV"`. A parameter can also be `Sampled`.
+        Parameters
+        ----------
+        name : str
+            A name that no other part of the network has.
+        size : int
+            The number of neurons.
+        model : Neuron
+            The cell model, such as `models.LIFExp()`.
+        **values : PerNeuron or str
+            Start values and parameters, in place of the model's. Text is an expression that is evaluated once. Only
+            what the model does not change can be `Sampled`.
+
+        Returns
+        -------
+        Cells
+            The population. `cells[:10]`, `cells[[4, 2]]` and `cells[mask]` select some of its neurons.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> net.population("cells", 80, sn.models.LIFExp(), v="e_l + rand()*10*mV", tau_m=sn.Normal(10 * ms, 1 * ms))
+        <Cells cells: 80 neurons>
         """
         if not isinstance(model, Neuron):
             hint = " Call it, with ()." if callable(model) else ""
@@ -57,8 +100,29 @@ class Network(Parts):
         return self._add(self.populations, Cells(self._new_name(name), size, self.clock, model, values))
 
     @declaration
-    def spike_source(self, name: str, size: int, ids: Any = None, times: Any = None) -> SpikeSource:
-        """Add sources of which `ids[k]` spikes at `times[k]`, rounded to the nearest step."""
+    def spike_source(self, name: str, size: int, ids: Indices | None = None, times: Times | None = None) -> SpikeSource:
+        """Add a population that spikes at given times. `Simulation.inject` can add more later.
+
+        Parameters
+        ----------
+        name : str
+            A name that no other part of the network has.
+        size : int
+            The number of neurons.
+        ids : Indices, optional
+            For each spike, its neuron. A single one stands for all the spikes.
+        times : Times, optional
+            For each spike, its time, which is rounded to the nearest step. A single one stands for all.
+
+        Returns
+        -------
+        SpikeSource
+            The population. Its spikes are the same in all realizations.
+
+        Examples
+        --------
+        >>> cue = sn.Network().spike_source("cue", 2, ids=[0, 1, 0], times=[1, 5, 20] * ms)
+        """
         if ids is None and times is None:
             ids = times = ()
         elif ids is None or times is None:
@@ -66,17 +130,47 @@ class Network(Parts):
         return self._add(self.populations, SpikeSource(self._new_name(name), size, self.clock, ids, times))
 
     @declaration
-    def poisson_source(self, name: str, size: int, rate: Any) -> PoissonSource:
-        """Add sources that spike at random."""
+    def poisson_source(self, name: str, size: int, rate: PerNeuron) -> PoissonSource:
+        """Add a population whose neurons spike at random, independently of each other.
+
+        Parameters
+        ----------
+        name : str
+            A name that no other part of the network has.
+        size : int
+            The number of neurons.
+        rate : PerNeuron
+            Each neuron's mean rate, in a unit like Hz.
+
+        Returns
+        -------
+        PoissonSource
+            The population. At a high rate, a neuron can spike several times in a step.
+        """
         return self._add(self.populations, PoissonSource(self._new_name(name), size, self.clock, rate))
 
     @declaration
     def place(
-        self, population: Population | str, positions: Any = None, *, box: Any = None, periodic: Any = False
+        self,
+        population: Population | str,
+        positions: Values | Lattice | None = None,
+        *,
+        box: Values | None = None,
+        periodic: bool | Sequence[bool] = False,
     ) -> None:
-        """Give a population `positions`: an array indexed [neuron, axis], or a `Lattice` that has a spacing.
+        """Give a population positions, for wiring, weights and delays that depend on distance.
 
-        With only a `box`, they are drawn evenly within it. `periodic` edges wrap round at the box's sides.
+        Parameters
+        ----------
+        population : Population or str
+            A whole population, or its name. It can be placed only once.
+        positions : Values or Lattice, optional
+            Lengths indexed [neuron, axis], with 1 to 3 axes; or a `Lattice` with a spacing, which brings its own box
+            and edges. By default they are drawn evenly within `box`.
+        box : Values, optional
+            The length of each side of the space.
+        periodic : bool or Sequence[bool], default False
+            Whether distances wrap round at the sides of the box, for all axes or for each.
         """
         chosen = self.select(population)
         what = f"population {chosen.population.name!r}"
@@ -91,31 +185,77 @@ class Network(Parts):
         chosen.population.place(placement)
         self._journal.note(chosen.population)
 
+    @overload
+    def connect(
+        self, pre: Selection | str, post: Selection | str, variable: str, wiring: Wiring | SparseMatrix, *,
+        weight: PerSynapse, synapse: Synapse, **values: Any,
+    ) -> PlasticProjection: ...  # fmt: skip
+
+    @overload
+    def connect(
+        self, pre: Selection | str, post: Selection | str, variable: str, wiring: Wiring | SparseMatrix, *,
+        weight: PerSynapse, delay: PerSynapse | None = None, self_connections: bool = True, shared: bool = True,
+        name: str | None = None, synapse: Synapse | None = None, modulator: Selection | str | None = None,
+        **values: Any,
+    ) -> Projection: ...  # fmt: skip
+
     @declaration
     def connect(
         self,
         pre: Selection | str,
         post: Selection | str,
         variable: str,
-        wiring: Any,
+        wiring: Wiring | SparseMatrix,
         *,
-        weight: Any,
-        delay: Any = None,
+        weight: PerSynapse,
+        delay: PerSynapse | None = None,
         self_connections: bool = True,
         shared: bool = True,
         name: str | None = None,
         synapse: Synapse | None = None,
         modulator: Selection | str | None = None,
-        **values: Any,
-    ) -> Any:
-        """Let each spike in `pre` add `weight` to `variable` of its targets in `post`, after `delay` (default 0).
+        **values: Parameter | str,
+    ) -> Projection:
+        """Add synapses, through which each spike of a source adds a weight to a variable of its targets.
 
-        Weights and delays are one value, a distribution, an expression in the distance `d`, a matrix indexed
-        [source, target], an array in the order of the edges, or `PerRealization`. Unless they are `shared`, the
-        wiring, weights and delays are drawn afresh for each realization.
+        Parameters
+        ----------
+        pre, post : Selection or str
+            The sources and the targets: each a population, a selection from one, or its name.
+        variable : str
+            The targets' variable that receives the weight, such as "g_e".
+        wiring : Wiring or SparseMatrix
+            A rule such as `FixedProbability(0.1)`, or a SciPy sparse matrix indexed [source, target].
+        weight : PerSynapse
+            In the unit of `variable`, unless a `synapse` declares another.
+        delay : PerSynapse, optional
+            The time from a spike to its arrival, rounded to whole steps. By default it is 0.
+        self_connections : bool, default True
+            Whether a neuron may be joined to itself.
+        shared : bool, default True
+            Whether all realizations have the same wiring, weights and delays, or each draws its own.
+        name : str, optional
+            The name by which it can be found. By default one is made from what it acts on.
+        synapse : Synapse, optional
+            A model that makes the synapses plastic, such as `synapses.STDP(...)`.
+        modulator : Selection or str, optional
+            The neurons whose spikes run the `on_modulator` of the `synapse`.
+        **values : Parameter or str
+            Parameters and start values of the `synapse`.
 
-        With a `synapse` they are plastic, and further keywords give its parameters and start values. Spikes of the
-        `modulator` run its `on_modulator`.
+        Returns
+        -------
+        Projection
+            The synapses, for `Simulation.get`, `set` and `connections`. With a `synapse` it is a `PlasticProjection`,
+            which can also be sliced and recorded.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 100, sn.models.LIFConductance())
+        >>> exc = net.connect(cells[:80], cells, "g_e", sn.FixedInDegree(8), weight=1 * nS, delay=1.5 * ms)
+        >>> sn.Simulation(net).count(exc)
+        800
         """
         sources, targets = self._spiking(pre), self.select(post)
         variable = self._receiving_variable(targets, variable)
@@ -137,13 +277,36 @@ class Network(Parts):
         source: str,
         post: Selection | str,
         variable: str,
-        wiring: Any,
+        wiring: Wiring | SparseMatrix,
         *,
-        weight: Any,
+        weight: PerSynapse,
         self_connections: bool = True,
         name: str | None = None,
     ) -> Sum:
-        """Graded synapses: each step, a target's plain `variable` is the weighted sum of its sources' `source`."""
+        """Add graded synapses, which make a variable of each target a weighted sum over its sources on every step.
+
+        Parameters
+        ----------
+        pre, post : Selection or str
+            The sources and the targets: each a population, a selection from one, or its name.
+        source : str
+            The sources' variable that is summed.
+        variable : str
+            The targets' variable that holds the sum. It must be a plain one, which nothing but sums changes.
+        wiring : Wiring or SparseMatrix
+            A rule such as `FixedProbability(0.1)`, or a SciPy sparse matrix indexed [source, target].
+        weight : PerSynapse
+            In the unit of `variable` over that of `source`.
+        self_connections : bool, default True
+            Whether a neuron may be joined to itself.
+        name : str, optional
+            The name by which it can be found. By default one is made from what it acts on.
+
+        Returns
+        -------
+        Sum
+            The graded synapses, for `Simulation.get`, `set` and `connections`.
+        """
         sources, targets = self.select(pre), self.select(post)
         source, variable = self._watched_variable(sources, source), self._summed_variable(targets, variable)
         if sources.population is targets.population and source == variable:
@@ -155,19 +318,47 @@ class Network(Parts):
     def couple(
         self,
         cells: Selection | str | tuple[Selection | str, Selection | str],
-        wiring: Any,
+        wiring: Wiring | SparseMatrix,
         junction: Junction,
         /,
         voltage: str | tuple[str, str] = "v",
         current: str | tuple[str, str] = "i_gap",
         *,
         name: str | None = None,
-        **values: Any,
+        **values: Parameter | str,
     ) -> Coupling:
-        """Join cells, or a pair of selections, by gap junctions. Each edge is one junction, with `pre` as side 1.
+        """Join cells by gap junctions. Each edge of the wiring is one two-way junction, with its source as side 1.
 
-        The plain variable `current` gets the sum of the currents that flow in. Keywords give the junction's parameters
-        and start values: one value, one for each junction or, on a lattice, one for each direction.
+        Parameters
+        ----------
+        cells : Selection or str or tuple
+            The cells to join among themselves, or a pair of selections for side 1 and side 2.
+        wiring : Wiring or SparseMatrix
+            A `Lattice`, another wiring rule, or a SciPy sparse matrix indexed [side 1, side 2].
+        junction : Junction
+            The junction model, such as `junctions.Ohmic(5 * nS)`.
+        voltage : str or tuple, default "v"
+            The name of the cells' voltage, or one for each side.
+        current : str or tuple, default "i_gap"
+            The name of the plain variable that gets the sum of the currents that flow in, or one for each side.
+        name : str, optional
+            The name by which it can be found. By default one is made from what it acts on.
+        **values : Parameter or str
+            The junction's parameters and start values. On a lattice, an array can also have one value for each
+            direction, or be indexed ``[direction, *shape]``.
+
+        Returns
+        -------
+        Coupling
+            The junctions, which can be sliced, recorded, read and set as cells can.
+
+        Examples
+        --------
+        >>> net, sheet = sn.Network(dt=0.05 * ms), sn.Lattice((4, 3))
+        >>> cells = net.population("cells", len(sheet), sn.models.NobleLike())
+        >>> gaps = net.couple(cells, sheet, sn.junctions.Ohmic(100 * nS))
+        >>> sn.Simulation(net).count(gaps)
+        17
         """
         pairs: list[Any] = [
             each if isinstance(each, tuple | list) else (each, each) for each in (cells, voltage, current)
@@ -180,149 +371,6 @@ class Network(Parts):
         )
         name = self._new_name(name, f"{one.neurons}<->{other.neurons}")
         return self._add(self.couplings, Coupling(name, (one, other), wiring, junction, values, self.clock))
-
-    @declaration
-    def poisson_input(
-        self, target: Selection | str, variable: str, *, rate: Any, weight: Any, name: str | None = None
-    ) -> Input:
-        """Give each target its own Poisson train, whose events each add `weight` to `variable`."""
-        targets = self.select(target)
-        variable = self._receiving_variable(targets, variable)
-        name = self._new_name(name, f"poisson->{targets}.{variable}")
-        return self._add(self.inputs, PoissonInput(name, targets, variable, rate, weight))
-
-    @declaration
-    def pulses(
-        self,
-        target: Selection | str,
-        variable: str,
-        *,
-        amplitude: Any,
-        start: Any,
-        width: Any,
-        period: Any = None,
-        count: Any = None,
-        name: str | None = None,
-    ) -> Input:
-        """Raise a current, or any other parameter, by `amplitude` for `start <= t < start + width`.
-
-        With a `period` the pulse repeats, `count` times or for ever. The pulses of separate calls add up.
-        """
-        times = {"start": start, "width": width, "period": period}
-        return self._add(self.inputs, self._pulses(target, variable, name, "pulses", amplitude, times, count))
-
-    @declaration
-    def s1_s2(
-        self,
-        target: Selection | str,
-        variable: str,
-        *,
-        amplitude: Any,
-        start: Any,
-        width: Any,
-        interval: Any,
-        period: Any = None,
-        count: Any = None,
-        s2_target: Selection | str | None = None,
-        s2_amplitude: Any = None,
-    ) -> tuple[Input, Input]:
-        """A train of `count` S1 pulses, and one S2 pulse that starts `interval` after the start of the last."""
-        if (period is None) != (count is None):
-            raise InputError("s1_s2 needs both a period and a count for its S1 train, or neither for a single S1")
-        times = {"start": start, "width": width, "period": period}
-        s1 = self._pulses(target, variable, None, "s1", amplitude, times, count)
-        target = target if s2_target is None else s2_target
-        amplitude = amplitude if s2_amplitude is None else s2_amplitude
-        s2 = self._pulses(target, variable, None, "s2", amplitude, times | {"interval": interval}, count)
-        return self._add(self.inputs, s1), self._add(self.inputs, s2)
-
-    def _pulses(self, target: Selection | str, variable: str, name: str | None, kind: str, *values: Any) -> Pulses:
-        targets = self.select(target)
-        cells = self._cells(targets)
-        variable = cells.known_name(variable)
-        if variable in cells.model.changing:
-            raise InputError(f"{cells.describe(variable)} is changed by its model; pulse a current or a parameter")
-        cells.model.method({variable})
-        return Pulses(self._new_name(name, f"{kind}->{targets}.{variable}"), targets, variable, *values)
-
-    @declaration
-    def clamp(
-        self,
-        target: Selection | str,
-        variable: str,
-        value: Any,
-        *,
-        start: Any = None,
-        stop: Any = None,
-        name: str | None = None,
-    ) -> Input:
-        """Hold a variable at `value`, which may be `Sampled`, from `start` to `stop`: a voltage clamp, for one."""
-        targets = self.select(target)
-        variable = self._receiving_variable(targets, variable)
-        name = self._new_name(name, f"clamp->{targets}.{variable}")
-        return self._add(self.inputs, Clamp(name, targets, variable, value, start, stop))
-
-    @declaration
-    def record_spikes(self, neurons: Selection | str, *, start: Any = None, stop: Any = None) -> None:
-        """Record spikes; with a window, those at `start < time <= stop`."""
-        chosen = self._spiking(neurons)
-        self._add_probe(SpikeProbe(chosen, window(start, stop, self.clock, f"the recording of {chosen}")))
-
-    @declaration
-    def record(
-        self,
-        neurons: Selection | StatefulEdges | SomeEdges | str,
-        expression: str,
-        every: Any = None,
-        *,
-        mean: bool = False,
-        start: Any = None,
-        stop: Any = None,
-    ) -> TraceProbe:
-        """Sample a variable or an expression at `start`, `start + every`, ... before `stop`; by default at every step.
-
-        With `mean`, only the mean over the neurons is kept.
-        """
-        chosen = self.find(neurons)
-        chosen = chosen[:] if isinstance(chosen, StatefulEdges) else chosen
-        if not isinstance(chosen, Selection | SomeEdges):
-            raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {chosen!r}")
-        equations = (self._cells(chosen) if isinstance(chosen, Selection) else chosen.whole.declared).model.equations
-        what = f"the recording of {chosen}"
-        written = text.expression(expression, what).text
-        term = equations.term(written, what, f"record {written}")
-        if isinstance(chosen, SomeEdges) and isinstance(chosen.whole, PlasticProjection):
-            chosen.whole.require_equal_counts()
-            chosen.whole.require_own(term.expr, what)
-        if mean and isinstance(chosen, Selection) and not len(chosen):
-            raise InputError(f"{what} has no neurons to average")
-        steps = window(start, stop, self.clock, what)[:: self._interval(every, 1, f"every of {what}")]
-        unit = equations.units.get(written) or inner_unit(term.dimension)
-        return self._add_probe(TraceProbe(chosen, steps, written, cast_expr(term.expr, F64), unit, bool(mean)))
-
-    @declaration
-    def record_counts(
-        self, neurons: Selection | str, every: Any = None, *, pooled: bool = False, start: Any = None, stop: Any = None
-    ) -> CountProbe:
-        """Count spikes in bins of width `every` (by default, in one bin), for each neuron or `pooled` over all."""
-        chosen = self._spiking(neurons)
-        what = f"the counts of {chosen}"
-        steps = window(start, stop, self.clock, what)[:: self._interval(every, LAST_STEP, f"every of {what}")]
-        return self._add_probe(CountProbe(chosen, steps, bool(pooled)))
-
-    def _add_probe(self, probe: _Probe) -> _Probe:
-        """Asking twice does not record twice."""
-        identity = probe.identity
-        for earlier in self.probes:
-            if earlier.owner == probe.owner and earlier.identity == identity:
-                self._journal.note(earlier, is_new=False)
-                return cast(_Probe, earlier)
-        self.probes.append(probe)
-        self._journal.note(probe)
-        return probe
-
-    def _interval(self, every: Any, default: int, what: str) -> int:
-        return default if every is None else self.clock.interval(scalar(every, MILLISECOND, what), what)
 
     def _repr_html_(self) -> str:
         return network_html(self, self.clock.dt)

@@ -43,10 +43,22 @@ class Parts:
 
     @property
     def plastic(self) -> dict[str, PlasticProjection]:
+        """The projections that have a synapse model, by name."""
         return {name: each for name, each in self.projections.items() if isinstance(each, PlasticProjection)}
 
     def select(self, neurons: Selection | str) -> Selection:
-        """A population by its name, or a selection once it is known to belong here."""
+        """Look up a population by its name, or check that a selection belongs to this network.
+
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population, a selection from one, or its name.
+
+        Returns
+        -------
+        Selection
+            Those neurons.
+        """
         if isinstance(neurons, str):
             return _named(self.populations, neurons, "population")
         if not isinstance(neurons, Selection):
@@ -57,10 +69,25 @@ class Parts:
 
     @property
     def registers(self) -> list[dict[str, Any]]:
+        """The dicts of populations, projections, inputs, sums and couplings.
+
+        :meta private:
+        """
         return [getattr(self, name) for name in _REGISTERS]
 
     def find(self, wanted: Part | str) -> Part:
-        """Any part of the network, by itself or by its name."""
+        """Look up any part by its name, as `net[name]` does, or check that it belongs to this network.
+
+        Parameters
+        ----------
+        wanted : Part or str
+            A population, projection, sum, coupling or input, a selection from one, or its name.
+
+        Returns
+        -------
+        Part
+            That part.
+        """
         parts = ChainMap(*self.registers)
         if isinstance(wanted, str):
             return _named(parts, wanted, "part of the network")
@@ -76,14 +103,22 @@ class Parts:
 
     @property
     def members(self) -> list[Member]:
-        """All parts and recordings, each after those that it builds on."""
+        """All parts and recordings, each after those that it builds on.
+
+        :meta private:
+        """
         return [*(part for register in self.registers for part in register.values()), *self.probes]
 
     def remove(self, *parts: Any) -> None:
-        """Take out parts, given by themselves, by their names or in lists; or what `record` returned.
+        """Take parts out of the network, with their recordings.
 
-        A part's recordings go with it. A population is refused while a connection or an input that stays needs it.
-        Simulations that were made earlier keep what they have.
+        A population is refused while a connection or an input that stays needs it. Simulations that were made earlier
+        keep what they have.
+
+        Parameters
+        ----------
+        *parts : Part or str or list
+            Whole parts, their names, what `record` or `record_counts` returned, or lists of these.
         """
         self._require_unfrozen()
         given = [self._member(x) for each in parts for x in (each if isinstance(each, list | tuple | set) else [each])]
@@ -114,7 +149,13 @@ class Parts:
         return partial(vars(self).update, before)
 
     def frozen(self) -> Self:
-        """A copy that later changes do not reach, and that refuses any of its own."""
+        """Copy the network as it is now, as a `Simulation` does.
+
+        Returns
+        -------
+        Network
+            A copy that later changes do not reach, and that refuses any of its own.
+        """
         self._journal.require_whole()
         twin = copy(self)
         registers = {name: FrozenDict(getattr(self, name)) for name in _REGISTERS}
@@ -173,7 +214,7 @@ class Parts:
             raise InputError(f"{cells.describe(name)} is constant; only a variable can receive input")
         if isinstance(cells.values[name], Sampled):
             raise InputError(f"{cells.describe(name)} follows {cells.values[name]}, so it cannot receive input")
-        if name in self.summed(cells):
+        if name in summed_variables(self, cells):
             raise InputError(
                 f"{cells.describe(name)} is a sum over junctions or graded synapses, so nothing can add to it"
             )
@@ -189,33 +230,37 @@ class Parts:
     def _summed_variable(self, targets: Selection, written: str) -> str:
         cells = self._cells(targets)
         name = cells.known_name(written)
-        if name in self.stateful(cells):
+        if name in stateful_variables(self, cells):
             raise InputError(f"{cells.describe(name)} changes by other means; a sum needs a plain variable of its own")
-        return name if name in self.summed(cells) else self._receiving_variable(targets, name)
+        return name if name in summed_variables(self, cells) else self._receiving_variable(targets, name)
 
-    def watched(self, population: Population) -> set[str]:
-        """The stored variables that other cells, junctions or plastic synapses read."""
-        sides = (side for each in self.couplings.values() for side in each.sides)
-        voltages = {side.voltage for side in sides if side.neurons.population is population}
-        sources = {each.source for each in self.sums.values() if each.pre.population is population}
-        read = {x.name for each in self.plastic.values() for x in each.reads.values() if x.population is population}
-        return voltages | sources | (read and read & self._moved(population))
 
-    def summed(self, population: Population) -> set[str]:
-        """The variables that are worked out afresh on each step, from other cells."""
-        sides = (side for each in self.couplings.values() for side in each.sides)
-        currents = {side.current for side in sides if side.neurons.population is population}
-        return currents | {each.variable for each in self.sums.values() if each.post.population is population}
+def watched_variables(network: Parts, population: Population) -> set[str]:
+    """The stored variables that other cells, junctions or plastic synapses read."""
+    sides = (side for each in network.couplings.values() for side in each.sides)
+    voltages = {side.voltage for side in sides if side.neurons.population is population}
+    sources = {each.source for each in network.sums.values() if each.pre.population is population}
+    read = {x.name for each in network.plastic.values() for x in each.reads.values() if x.population is population}
+    return voltages | sources | (read and read & _moved_variables(network, population))
 
-    def stateful(self, population: Population) -> set[str]:
-        """The variables that must be stored from step to step."""
-        return self.watched(population) | self._moved(population)
 
-    def _moved(self, population: Population) -> set[str]:
-        names = population.model.changing if isinstance(population, Cells) else set()
-        names |= {each.variable for each in self.projections.values() if each.post.population is population}
-        inputs = (each for each in self.inputs.values() if not isinstance(each, Pulses))
-        return names | {each.variable for each in inputs if each.target.population is population}
+def summed_variables(network: Parts, population: Population) -> set[str]:
+    """The variables that are worked out afresh on each step, from other cells."""
+    sides = (side for each in network.couplings.values() for side in each.sides)
+    currents = {side.current for side in sides if side.neurons.population is population}
+    return currents | {each.variable for each in network.sums.values() if each.post.population is population}
+
+
+def stateful_variables(network: Parts, population: Population) -> set[str]:
+    """The variables that must be stored from step to step."""
+    return watched_variables(network, population) | _moved_variables(network, population)
+
+
+def _moved_variables(network: Parts, population: Population) -> set[str]:
+    names = population.model.changing if isinstance(population, Cells) else set()
+    names |= {each.variable for each in network.projections.values() if each.post.population is population}
+    inputs = (each for each in network.inputs.values() if not isinstance(each, Pulses))
+    return names | {each.variable for each in inputs if each.target.population is population}
 
 
 def declaration(method: _Method) -> _Method:

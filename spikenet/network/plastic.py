@@ -126,10 +126,10 @@ class PlasticProjection(Projection, StatefulEdges):
         for each in self.declared.values.keys() & _ONE_FOR_ALL:
             if not is_one_value(self.declared.values[each]):
                 raise InputError(f"{self.declared.describe(each)} must be one value for all synapses")
-        #: The neurons' variables and parameters that its statements read.
+        # The neurons' variables and parameters that its statements read.
         self.reads = {name: of_neurons[name] for name in rule.reads_of_neurons}
         self.levels = self._levels()
-        #: For each event, those that it reads of its spike's own neuron before the reset has changed them.
+        # For each event, those that it reads of its spike's own neuron before the reset has changed them.
         self.reads_before_reset = {event: self._contested(event) for event in EVENTS if synapse.reads != AFTER_RESET}
         for event, names in self.reads_before_reset.items():
             if names and synapse.reads is None:
@@ -152,11 +152,17 @@ class PlasticProjection(Projection, StatefulEdges):
 
     @property
     def runs_alone(self) -> bool:
-        """Whether realizations differ in their synapses or delays, and so cannot share a launch."""
+        """Whether realizations differ in their synapses or delays, and so cannot share a launch.
+
+        :meta private:
+        """
         return not self.shared or isinstance(self.delay, PerRealization)
 
     def require_own(self, expr: Expr, what: str) -> None:
-        """For what is recorded or read."""
+        """For what is recorded or read.
+
+        :meta private:
+        """
         if any(isinstance(x, Draw) or (isinstance(x, str) and x not in self.declared.units) for x in symbols(expr)):
             raise InputError(f"{what} can read only the synapses' own variables and parameters")
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(expr)):
@@ -182,7 +188,10 @@ class PlasticProjection(Projection, StatefulEdges):
         return levels
 
     def require_settable(self, name: str, differs: bool, is_timed: bool) -> None:
-        """For a parameter, whose new values may differ between synapses."""
+        """For a parameter, whose new values may differ between synapses.
+
+        :meta private:
+        """
         what, shared = self.declared.describe(name), [x for x, level in self.levels.items() if level != Level.SYNAPSE]
         if differs and (is_timed or name in _ONE_FOR_ALL):
             raise InputError(f"{what} must be one value, or one series of samples, for all synapses")

@@ -46,7 +46,15 @@ def indices(given: Any, size: int, what: str) -> Array:
 
 
 class Selection(Frozen):
-    """Some neurons of one population, in the order given: `cells[:3200]`, `cells[[4, 2]]` or `cells[mask]`."""
+    """Some neurons of one population, in the order given: `cells[:3200]`, `cells[[4, 2]]` or `cells[mask]`.
+
+    `len` gives their number, and a selection can be indexed again.
+
+    Attributes
+    ----------
+    population : Population
+        The population that they belong to.
+    """
 
     def __init__(self, population: Population, members: range | Array) -> None:
         self.population, self._members = population, members
@@ -102,7 +110,10 @@ class Selection(Frozen):
             raise OutOfRangeError(f"index {numbers[outside].flat[0]} is outside {self}, which has {len(self)} neurons")
 
     def positions(self) -> Array:
-        """For each neuron of the population, its place in this selection, or -1."""
+        """For each neuron of the population, its place in this selection, or -1.
+
+        :meta private:
+        """
         places = np.full(self.population.size, -1)
         places[self.ids] = np.arange(len(self))
         return places
@@ -163,7 +174,17 @@ class Population(Selection):
 
 
 class Cells(Population):
-    """Neurons of one model."""
+    """A population of neurons of one model, as `Network.population` returns it. Index it to select some.
+
+    Attributes
+    ----------
+    name : str
+        Its name in the network.
+    size : int
+        The number of neurons.
+    model : Neuron
+        Their model.
+    """
 
     def __init__(self, name: str, size: int, clock: Clock, model: Model, values: Mapping[str, Any]) -> None:
         super().__init__(name, size, clock)

@@ -63,7 +63,10 @@ class Wired(Frozen):
         return isinstance(self.wiring, ByDistance) or any("d" in symbols(each.expr) for each in values)
 
     def space(self) -> Array:
-        """The periods of the space that both ends lie in."""
+        """The periods of the space that both ends lie in.
+
+        :meta private:
+        """
         one, other = (end.population.placement for end in (self.pre, self.post))
         if one is None or other is None:
             name = (self.pre if one is None else self.post).population.name
@@ -136,7 +139,7 @@ class Projection(Weighted):
     """The synapses made by one call of `Network.connect`."""
 
     noun = "projection"
-    #: In steps.
+    # In steps.
     shortest_delay: int
     may_be_delayed: bool
 
@@ -178,18 +181,27 @@ class Projection(Weighted):
 
     @property
     def varies(self) -> bool:
-        """Whether each synapse has its own weight or delay."""
+        """Whether each synapse has its own weight or delay.
+
+        :meta private:
+        """
         return any(
             is_listed(each) or isinstance(each, Distribution | DistanceExpression) for each in (self.weight, self.delay)
         )
 
     @property
     def is_separate(self) -> bool:
-        """Whether each realization needs its own table of synapses."""
+        """Whether each realization needs its own table of synapses.
+
+        :meta private:
+        """
         return not self.shared or any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
 
     def variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
-        """With other values. Wiring that is not shared takes its random numbers from a name of its own."""
+        """With other values. Wiring that is not shared takes its random numbers from a name of its own.
+
+        :meta private:
+        """
         name = self.name if self.shared else f"{self.name} in realization {realization}"
         return self._changed(name=name, weight=weight, delay=delay, **self._limits_of(delay))
 
@@ -218,17 +230,27 @@ class Sum(Weighted):
 
 @dataclass(frozen=True)
 class Connections:
-    """The synapses of a projection, with the weights and delays that are really used."""
+    """The edges of a projection, sum or coupling, as `Simulation.connections` returns them.
 
-    #: Indices within the source and target selections, as `Edges` takes them.
+    Each array is indexed [edge], and `len` gives their number.
+
+    Attributes
+    ----------
+    pre, post : ndarray
+        Each edge's ends, as indices within the source and target selections, as `Edges` takes them.
+    pre_ids, post_ids : ndarray
+        The same neurons' indices in their populations, as in `Spikes.ids`.
+    weight : ndarray
+        The weights as they are used, after rounding, in their declared unit. For junctions, the present conductance.
+    delay : ndarray
+        The delays in ms, after rounding.
+    """
+
     pre: Array
     post: Array
-    #: The same neurons' indices in their populations, as in `Spikes.ids`.
     pre_ids: Array
     post_ids: Array
-    #: In the unit of the target variable.
     weight: Array
-    #: In ms.
     delay: Array
 
     def __len__(self) -> int:

@@ -1,7 +1,9 @@
 """Rules for who connects to whom. Indices count within the source and target selections."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,18 +12,50 @@ from ..equations.tolerance import TOLERANCE
 from ..errors import InputError, OutOfRangeError
 from ..frozen import Frozen
 from ..quantities import NUMBER, scalar, shown, whole_number
+from ..values.aliases import Indices, Length, Scalar
 from .placement import MICROMETER, DistanceExpression
 from .population import MOST_NEURONS, indices
 
 _MOST_SYNAPSES = 2**40
 
 
+class SparseMatrix(Protocol):
+    """A SciPy sparse matrix indexed [source, target], whose entries are the edges."""
+
+    def tocoo(self) -> Any: ...
+
+
 class Wiring(Frozen):
+    """The base of the rules that say which sources are joined to which targets."""
+
     def check(self, sources: int, targets: int, what: str) -> None:
-        """Refuse ends that the rule cannot join."""
+        """Refuse, with an `InputError`, ends that the rule cannot join. A network calls this.
+
+        :meta private:
+
+        Parameters
+        ----------
+        sources, targets : int
+            The numbers of neurons at the two ends.
+        what : str
+            What is being wired, for the message.
+        """
 
     def listed_count(self, sources: int, targets: int) -> int | None:
-        """The length of a flat array of weights or delays, if the synapses have an order that users can know."""
+        """Count the edges, if they have an order that is known before they are drawn. A network calls this.
+
+        :meta private:
+
+        Parameters
+        ----------
+        sources, targets : int
+            The numbers of neurons at the two ends.
+
+        Returns
+        -------
+        int or None
+            The length that a flat array of weights or delays must have, or None if the rule takes none.
+        """
         return None
 
     def __repr__(self) -> str:
@@ -30,14 +64,14 @@ class Wiring(Frozen):
 
 
 class AllToAll(Wiring):
-    """Every source to every target."""
+    """A wiring rule that joins every source to every target."""
 
     def listed_count(self, sources: int, targets: int) -> int:
         return sources * targets
 
 
 class OneToOne(Wiring):
-    """The k-th source to the k-th target."""
+    """A wiring rule that joins the k-th source to the k-th target. There must be as many of each."""
 
     def check(self, sources: int, targets: int, what: str) -> None:
         if sources != targets:
@@ -48,7 +82,13 @@ class OneToOne(Wiring):
 
 
 class FixedProbability(Wiring):
-    """Each pair independently, with probability `p`. No pair is drawn twice."""
+    """A wiring rule that joins each pair independently with one probability, and no pair twice.
+
+    Parameters
+    ----------
+    p : float
+        The probability, from 0 to 1.
+    """
 
     def __init__(self, p: float) -> None:
         self.p = scalar(p, NUMBER, "p of FixedProbability")
@@ -57,38 +97,76 @@ class FixedProbability(Wiring):
 
 
 class FixedInDegree(Wiring):
-    """Each target draws `k` sources, with replacement: a pair can come up twice."""
+    """A wiring rule by which each target draws a fixed number of sources. A pair can come up twice.
+
+    Parameters
+    ----------
+    k : int
+        The number of synapses onto each target.
+    """
 
     def __init__(self, k: int) -> None:
         self.k = whole_number(k, "k of FixedInDegree", 0, MOST_NEURONS)
 
 
 class FixedOutDegree(Wiring):
-    """Each source draws `k` targets, with replacement: a pair can come up twice."""
+    """A wiring rule by which each source draws a fixed number of targets. A pair can come up twice.
+
+    Parameters
+    ----------
+    k : int
+        The number of synapses from each source.
+    """
 
     def __init__(self, k: int) -> None:
         self.k = whole_number(k, "k of FixedOutDegree", 0, MOST_NEURONS)
 
 
 class FixedTotal(Wiring):
-    """`n` synapses, each drawing its source and its target: a pair can come up twice."""
+    """A wiring rule by which each of a fixed number of synapses draws both its ends. A pair can come up twice.
+
+    Parameters
+    ----------
+    n : int
+        The number of synapses.
+    """
 
     def __init__(self, n: int) -> None:
         self.n = whole_number(n, "n of FixedTotal", 0, _MOST_SYNAPSES)
 
 
 class ByDistance(Wiring):
-    """Each pair no further apart than `within`, independently. The `probability` is a number or an expression in `d`.
+    """A wiring rule that joins each pair independently, with a probability that depends on its distance.
 
-    The work follows the number of synapses, so give `within` wherever the probability has died away. Distances
-    that differ by less than `tolerance`, in µm, are equal, so rounding decides nothing for a pair at the cut-off.
+    Both populations need positions from `Network.place` first.
+
+    Parameters
+    ----------
+    probability : str or float
+        A number, or an expression in the distance `d`.
+    within : Length, optional
+        The longest distance that is joined. Give it wherever the probability has died away: it saves work.
+    parameters : Mapping[str, Scalar], optional
+        Values of further names in `probability`.
+    tolerance : float, optional
+        Distances that differ by less than this many µm are equal, so rounding decides nothing at the cut-off.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> net.place(cells, [0, 100, 500] * um)
+    >>> near = sn.ByDistance(1, within=100 * um)
+    >>> local = net.connect(cells, cells, "i_e", near, weight="90*pA * exp(-d/(80*um))", self_connections=False)
+    >>> sn.Simulation(net).count(local)
+    2
     """
 
     def __init__(
         self,
         probability: str | float,
-        within: Any = None,
-        parameters: Mapping[str, Any] | None = None,
+        within: Length | None = None,
+        parameters: Mapping[str, Scalar] | None = None,
         *,
         tolerance: float = TOLERANCE,
     ) -> None:
@@ -109,9 +187,15 @@ class ByDistance(Wiring):
 
 
 class Edges(Wiring):
-    """A synapse from `pre[k]` to `post[k]` for each k. A single index stands for all the edges."""
+    """A wiring rule that lists its edges: one from `pre[k]` to `post[k]` for each k.
 
-    def __init__(self, pre: Any, post: Any) -> None:
+    Parameters
+    ----------
+    pre, post : Indices
+        Indices within the source and target selections. A single index stands for all the edges.
+    """
+
+    def __init__(self, pre: Indices, post: Indices) -> None:
         sources, targets = indices(pre, MOST_NEURONS, "pre of Edges"), indices(post, MOST_NEURONS, "post of Edges")
         if np.ndim(pre) == np.ndim(post) == 1 and len(sources) != len(targets):
             raise InputError(f"Edges needs pre and post of one length, not {len(sources)} and {len(targets)}")

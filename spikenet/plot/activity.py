@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from ..analysis.intervals import gaps
 from ..errors import InputError
 from ..quantities import HERTZ, MILLISECOND, scalar, shown
 from ..results.catalog import Neurons, realization_row
-from ..results.records import Trace
+from ..results.records import Counts, Trace
 from ..results.result import Result
 from ..results.trains import Trains
+from ..values.aliases import Rate, Time, Values
 from ..values.grid import Grid
 from .canvas import WIDE, axes, legend, plain, styled, with_unit
 
@@ -52,14 +53,30 @@ def traces(
     trace: Trace,
     *,
     realization: int | None = None,
-    start: Any = None,
-    stop: Any = None,
+    start: Time | None = None,
+    stop: Time | None = None,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """What `result.trace` returned: a line for each neuron, or an image for more than 50.
+    """Draw a trace against time: a line for each neuron, or an image for more than 50.
 
-    A mean gets a line for each realization, unless one is chosen. `style` goes to Matplotlib.
+    Parameters
+    ----------
+    trace : Trace
+        What `Result.trace` returned.
+    realization : int, optional
+        The number of the realization. By default it is the first, but a mean gets a line for each.
+    start, stop : Time, optional
+        The window to show. By default, the whole trace.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `plot`, or of `imshow` for an image.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
     """
     if not isinstance(trace, Trace):
         raise InputError(f"expected a trace, as from result.trace(cells, 'v'), not {shown(trace)}")
@@ -90,14 +107,37 @@ def intervals(
     result: Result,
     neurons: Neurons = None,
     *,
-    bin: Any = None,
-    longest: Any = None,
-    start: Any = None,
-    stop: Any = None,
+    bin: Time | None = None,
+    longest: Time | None = None,
+    start: Time | None = None,
+    stop: Time | None = None,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """The histogram of intervals between spikes, over all realizations; by default up to their 99th percentile."""
+    """Draw the histogram of the intervals between spikes, over all realizations.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time, optional
+        The width of a bar, a multiple of dt. By default there are up to 80 bars.
+    longest : Time, optional
+        The longest interval to show. By default it is the 99th percentile.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `stairs`.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
+    """
     trains, tally = Trains(result, neurons, start, stop), np.zeros(1, np.int64)
     for _, _, lengths in gaps(trains):
         more = np.bincount(lengths, minlength=len(tally))
@@ -115,11 +155,32 @@ def intervals(
 
 
 def spectrum(
-    source: Any, neurons: Neurons = None, *, highest: Any = None, ax: Axes | None = None, **options: Any
+    source: Result | Trace | Counts | analysis.Spectrum,
+    neurons: Neurons = None,
+    *,
+    highest: Rate | None = None,
+    ax: Axes | None = None,
+    **options: Any,
 ) -> Axes:
-    """The mean over the realizations, with their range around it, up to the frequency `highest`.
+    """Draw a power spectrum: its mean over the realizations, with their range around it.
 
-    It takes what `analysis.spectrum` takes, or what that returned.
+    Parameters
+    ----------
+    source : Result or Trace or Counts or analysis.Spectrum
+        What `analysis.spectrum` takes, or what it returned.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    highest : Rate, optional
+        The highest frequency to show. By default, all.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **options : Any
+        Keywords of `analysis.spectrum`.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
     """
     found = source if isinstance(source, analysis.Spectrum) else analysis.spectrum(source, neurons, **options)
     top = np.inf if highest is None else 1000 * scalar(highest, HERTZ, "highest")
@@ -137,13 +198,34 @@ def realizations(
     result: Result,
     neurons: Neurons = None,
     *,
-    bin: Any = None,
-    start: Any = None,
-    stop: Any = None,
+    bin: Time | None = None,
+    start: Time | None = None,
+    stop: Time | None = None,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """All realizations side by side: a row for each, whose colour is the neurons' mean rate."""
+    """Draw all realizations as an image, with a row for each whose colour is the neurons' mean rate in time.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    neurons : Selection or str, optional
+        A population, a selection from one, or its name. It can be left out if only one population was recorded.
+    bin : Time, optional
+        The width of a bin, a multiple of dt. By default there are up to 250 bins.
+    start, stop : Time, optional
+        Take only the spikes at `start < time <= stop`. By default, the time in which all the neurons were recorded.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `imshow`. Without `norm`, `vmin` or `vmax`, colours follow the rate's square root.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
+    """
     from matplotlib.colors import PowerNorm
 
     trains = Trains(result, neurons, start, stop)
@@ -158,15 +240,32 @@ def realizations(
     return ax
 
 
-def sweep(grid: Grid, values: Any, label: str = "", *, ax: Axes | None = None, **style: Any) -> Axes:
-    """One value for each realization of a `Grid`: a heat map with its first keyword along x, or a line if it has one.
+def sweep(grid: Grid, values: Values, label: str = "", *, ax: Axes | None = None, **style: Any) -> Axes:
+    """Draw a measure over a `Grid`: a heat map with its first keyword along x, or a line if it has only one.
 
-    Further keywords, and further axes of `values` such as neurons, are averaged over, leaving out NaN.
+    Parameters
+    ----------
+    grid : Grid
+        The grid that was swept.
+    values : Values
+        Indexed [realization, ...], or in the grid's shape. Further axes, and keywords after the second, are averaged
+        over, leaving out NaN.
+    label : str, default ""
+        What the values are. Their unit is added, if they have one.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `imshow`, or of `plot` for a line.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
     """
     if not isinstance(grid, Grid):
         raise InputError(f"expected the Grid that was swept, not {shown(grid)}")
     if hasattr(values, "units"):
-        label, values = with_unit(label, f"{values.units:~C}" or "1"), values.magnitude
+        label, values = with_unit(label, f"{values.units:~C}" or "1"), cast(Any, values).magnitude
     arranged = np.ma.masked_invalid(values if np.shape(values) == grid.shape else grid.arrange(values))
     means = arranged.reshape(*grid.shape[:2], -1).mean(axis=-1)
     (x, across), *others = ((with_unit(name, unit), numbers) for name, (numbers, unit) in grid.axes.items())

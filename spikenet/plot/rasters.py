@@ -10,6 +10,7 @@ from ..algebra.expr import Array
 from ..network.population import Selection
 from ..results.records import Spikes
 from ..results.result import Result
+from ..values.aliases import Time
 from .canvas import WIDE, axes, styled
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class _Band(NamedTuple):
 def _bands(result: Result, neurons: list[Selection | str], realization: int | None, colour: Any) -> list[_Band]:
     bands: list[_Band] = []
     for k, each in enumerate(neurons):
-        spikes, (population, ids) = result.spikes(each, realization), result.recorded_ids(each)
+        spikes, (population, ids) = result.spikes(each, realization), result._recorded_ids(each)
         low, high = (int(ids.min()), int(ids.max()) + 1) if len(ids) else (0, 1)
         bottom = bands[-1].rows.stop if bands else low
         rows = range(bottom, bottom + high - low)
@@ -101,21 +102,50 @@ def raster(
     *neurons: Selection | str,
     realization: int | None = None,
     rate: bool = True,
-    start: Any = None,
-    stop: Any = None,
+    start: Time | None = None,
+    stop: Time | None = None,
     ax: Axes | None = None,
     color: Any = None,
     **style: Any,
 ) -> Axes:
-    """One realization's spikes, by default of all recorded populations, with their `rate` beneath.
+    """Draw one realization's spikes, with time along x and a row for each neuron.
 
-    Beyond 150,000 spikes, a pixel's shade shows how many it holds; zooming in shows them again. `style` is for
-    the markers of fewer.
+    Beyond 150,000 spikes, a pixel's shade shows how many it holds, counted anew at each zoom.
+
+    Parameters
+    ----------
+    result : Result
+        A result with recorded spikes.
+    *neurons : Selection or str
+        The populations or selections to show, each in a band of its own. By default, all that were recorded.
+    realization : int, optional
+        The number of the realization. By default it is the first.
+    rate : bool, default True
+        Whether to draw each band's mean rate beneath, in Hz.
+    start, stop : Time, optional
+        The window to show. By default, the whole result.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    color : str or tuple, optional
+        A Matplotlib colour for all bands. By default each has its own.
+    **style : Any
+        Keywords of Matplotlib's `plot`, for the markers of up to 150,000 spikes.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
+
+    Examples
+    --------
+    >>> from spikenet.networks import coba
+    >>> result = sn.Simulation(coba.build(size=100), realizations=2).run(20 * ms)
+    >>> ax = sn.plot.raster(result, realization=1)
     """
     from .ticks import Within
 
     if not neurons:
-        result.require_spikes()
+        result._require_spikes()
     shown = list(neurons) or list[Selection | str](result.spiking)
     if start is not None or stop is not None:
         result = result.select(result.realizations[result.catalog.row(realization)], start, stop)

@@ -57,16 +57,35 @@ def _between_populations(sim: Simulation, realization: int | None, ax: Axes | No
 
 def connectivity(
     sim: Simulation,
-    edges: Any = None,
+    edges: Weighted | Coupling | str | None = None,
     *,
     weighted: bool = False,
     realization: int | None = None,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """Without `edges`, the inputs that each population gives a neuron of each other. With them, their matrix.
+    """Draw how populations are connected, or the matrix of one projection, sum or coupling.
 
-    That shows the synapses for each pair or, if `weighted`, their mean weight. A large one is cut into blocks.
+    Parameters
+    ----------
+    sim : Simulation
+        The simulation, which holds the wiring as it was drawn.
+    edges : Weighted or Coupling or str, optional
+        A projection, sum or coupling, or its name; a large one is shown in blocks. By default the picture shows how
+        many inputs a neuron of each population gets from each population.
+    weighted : bool, default False
+        Whether the matrix of `edges` shows the mean weight, instead of the number of synapses for each pair.
+    realization : int, optional
+        The number of the realization. By default it is the first.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `imshow`.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
     """
     if edges is None:
         return _between_populations(sim, realization, ax, style)
@@ -96,9 +115,36 @@ def connectivity(
 
 
 def weights(
-    sim: Simulation, edges: Any, *, bins: int = 50, realization: int | None = None, ax: Axes | None = None, **style: Any
+    sim: Simulation,
+    edges: Weighted | Coupling | str,
+    *,
+    bins: int = 50,
+    realization: int | None = None,
+    ax: Axes | None = None,
+    **style: Any,
 ) -> Axes:
-    """The histogram of the present weights in one realization."""
+    """Draw the histogram of the present weights in one realization.
+
+    Parameters
+    ----------
+    sim : Simulation
+        The simulation, which holds the weights.
+    edges : Weighted or Coupling or str
+        A projection, sum or coupling, or its name. For a coupling, the conductances are shown.
+    bins : int, default 50
+        The number of bars.
+    realization : int, optional
+        The number of the realization. By default it is the first.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `stairs`.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
+    """
     found, label = _edges(sim, edges)
     values = sim.connections(found, realization).weight
     low, high = (values.min(), values.max()) if len(values) else (0, 0)

@@ -17,7 +17,7 @@ def parts(result: Result) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array
     spiking = sorted((catalog.names[each], each) for each in catalog.spiking)
     for row in range(len(result.realizations)):
         for name, population in spiking:
-            yield f"the spikes of {name!r}", (name,), result.spike_store.of(population, row)
+            yield f"the spikes of {name!r}", (name,), result._stored_spikes.of(population, row)
     traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, map(loaded, result._traces), strict=True)
     for about, (expression, _), values in sorted(traces, key=lambda each: (each[0], each[1][0])):
         # The bits of a NaN, which a recorded expression may well be, differ between devices.

@@ -8,10 +8,10 @@ _MOST_SPIKES_READ = 20_000_000  # Beyond this, counting them would keep the user
 
 def result_html(result: Result) -> str:
     catalog, rows = result.catalog, len(result.realizations)
-    is_quick = sum(len(each.codes) for each in result.spike_store.events) <= _MOST_SPIKES_READ
+    is_quick = sum(len(each.codes) for each in result._stored_spikes.events) <= _MOST_SPIKES_READ
 
     def spikes(name: str) -> tuple[str, ...]:
-        ids = result.recorded_ids(name)[1]
+        ids = result._recorded_ids(name)[1]
         is_counted = is_quick and len(ids) and rows * catalog.first_ids[-1] <= _MOST_SPIKES_READ and result.steps
         return name, f"{len(ids):,}", f"{result.rates(name)[:, ids].mean():.3g} Hz" if is_counted else ""
 

@@ -73,7 +73,7 @@ def joined(stretches: Sequence[Result]) -> Result:
         catalog,
         range(stretches[0].steps.start, stretches[-1].steps.stop),
         *joined_provenance(each.provenance for each in stretches),
-        SpikeStore(catalog, [events for each in stretches for events in each.spike_store.loaded_events()]),
+        SpikeStore(catalog, [events for each in stretches for events in each._stored_spikes.loaded_events()]),
         [np.concatenate([*map(loaded, parts)], axis=1) for parts in zip(*(x._traces for x in stretches), strict=True)],
         [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
     )

@@ -10,11 +10,20 @@ from ..quantities import Unit
 
 @dataclass(frozen=True, eq=False)
 class Spikes:
-    """Sorted by time, then by id. A spike is stamped with the end of the step that found it."""
+    """The spikes of one realization, sorted by time and then by id. `len` gives their number.
+
+    Attributes
+    ----------
+    times : ndarray
+        Each spike's time in ms, which is the end of the step that found it.
+    steps : ndarray
+        The same times, in whole steps.
+    ids : ndarray
+        Each spike's neuron, as an index in its population.
+    """
 
     times: Array
     steps: Array
-    #: Indices in the population.
     ids: Array
 
     def __len__(self) -> int:
@@ -23,42 +32,68 @@ class Spikes:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """Samples of a variable or an expression, as `Result.trace` returns them.
+
+    Attributes
+    ----------
+    times : ndarray
+        The samples' times in ms.
+    values : ndarray
+        In `unit`, indexed [realization, time, neuron], or [realization, time] for a mean. It is read-only.
+    ids : ndarray
+        The neurons' indices in their population, or the edges' places in `Simulation.connections`.
+    realizations : ndarray
+        The realizations' numbers.
+    expression : str
+        What was sampled.
+    """
+
     times: Array
-    #: Indexed [realization, time, neuron], or [realization, time] for a mean.
     values: Array
     ids: Array
     realizations: Array
     expression: str
     unit_object: Unit = field(repr=False)
-    #: What `ids` count: neurons, or the edges of a coupling or a projection.
+    # What `ids` count: neurons, or the edges of a coupling or a projection.
     noun: str = field(default="neuron", repr=False)
 
     @property
     def unit(self) -> str:
+        """The name of the values' unit, or "1" if they have none."""
         return self.unit_object.name
 
     @property
     def label(self) -> str:
+        """The expression with its unit, such as "v (mV)", for the axis of a plot."""
         return self.expression if self.unit == "1" else f"{self.expression} ({self.unit})"
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Bin k holds the spikes at `edges[k] < time <= edges[k + 1]`."""
+    """Spike counts in bins of time, as `Result.counts` returns them.
+
+    Attributes
+    ----------
+    edges : ndarray
+        The bins' edges in ms. Bin k holds the spikes at `edges[k] < time <= edges[k + 1]`.
+    values : ndarray
+        Counts indexed [realization, bin, neuron], or [realization, bin] if pooled. It is read-only.
+    ids : ndarray
+        The neurons' indices in their population.
+    """
 
     edges: Array
-    #: Indexed [realization, bin, neuron], or [realization, bin] if pooled.
     values: Array
     ids: Array
 
     @property
     def times(self) -> Array:
-        """The bins' centres."""
+        """The bins' centres, in ms."""
         return (self.edges[:-1] + self.edges[1:]) / 2
 
     @property
     def rates(self) -> Array:
-        """In Hz for each neuron."""
+        """The counts as rates of one neuron, in Hz, indexed as `values` is."""
         seconds = np.diff(self.edges) / 1000
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.values / (seconds[:, None] if self.values.ndim == 3 else seconds * len(self.ids))

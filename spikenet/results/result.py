@@ -1,114 +1,72 @@
-"""What one stretch of a simulation recorded."""
+"""What one run of a simulation recorded."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..algebra.expr import Array
-from ..equations import text
-from ..errors import InputError, UnknownNameError, suggestion
+from ..errors import InputError
 from ..markup import page
-from ..network.parts import Part
 from ..network.population import Selection
-from ..network.probes import CountProbe, TraceProbe
-from ..network.stateful_edges import SomeEdges
-from ..plan import Recording
+from ..values.aliases import FilePath, Indices, Realizations, Time
 from .bins import Bins
-from .catalog import Catalog, Recorded, pick, realization_numbers
-from .records import Counts, Spikes, Trace
-from .selecting import loaded, taken, taken_events, whole_bins
+from .catalog import realization_numbers
+from .recordings import Recordings
+from .selecting import taken, taken_events, whole_bins
 from .spike_store import SpikeStore
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..files.result_reader import ResultFile
-
-
-def _read_only(view: Array) -> Array:
-    """Changing it in place would change the result."""
-    view.flags.writeable = False
-    return view
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    catalog: Catalog
-    #: The steps that were run.
-    steps: range
-    device: str
-    #: Whether the device rounds as IEEE 754 says, so that every other such device gives these very bits.
-    bit_exact: bool
-    wall_seconds: float
-    _spike_store: SpikeStore
-    _traces: list[Array]
-    _counts: list[Bins]
-    #: What the three above read from, unless they are in memory.
-    _file: ResultFile | None = None
+class Result(Recordings):
+    """The spikes, traces and counts that a run recorded, in all its realizations.
 
-    @property
-    def spike_store(self) -> SpikeStore:
-        if self._file:  # The store may remember enough to answer without it.
-            self._file.require_open()
-        return self._spike_store
+    `Simulation.run` and `Result.load` make one. It hands out plain NumPy arrays, with times in ms and variables in
+    their declared unit. As a context manager, it closes its file at the end of the block.
 
-    @property
-    def numerics_version(self) -> int:
-        """Within one version, equal runs give equal bits. It is 0 if stretches of several versions were joined."""
-        return self.catalog.numerics_version
+    Attributes
+    ----------
+    steps : range
+        The steps that it covers.
+    device : str
+        The name of the device that ran it.
+    bit_exact : bool
+        Whether that device rounds as IEEE 754 says, so that every other such device gives the same bits.
+    wall_seconds : float
+        The real time that the run took.
 
-    @property
-    def start(self) -> float:
-        """In ms."""
-        return float(self.catalog.clock.time(self.steps.start))
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> net.record_spikes(cells)
+    >>> result = sn.Simulation(net).run(20 * ms)
+    >>> spikes = result.spikes(cells)
+    >>> spikes.times.tolist(), spikes.ids.tolist()
+    ([6.4, 13.9, 14.8], [2, 1, 2])
+    """
 
-    @property
-    def stop(self) -> float:
-        """In ms."""
-        return float(self.catalog.clock.time(self.steps.stop))
+    def rates(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> Array:
+        """Compute each neuron's firing rate, over the time in which its spikes were recorded.
 
-    @property
-    def realizations(self) -> Array:
-        return self.catalog.realizations
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population whose spikes were recorded, a selection from it, or its name.
+        start, stop : Time, optional
+            Count only the spikes at `start < time <= stop`. By default, all.
 
-    def spikes(self, neurons: Selection | str, realization: int | None = None) -> Spikes:
-        """The recorded spikes of one realization, by default the first."""
-        population, wanted = self._spiking(neurons)
-        stamps, ids = self.spike_store.of(population, self.catalog.row(realization))
-        if wanted is not None:
-            chosen = np.isin(ids, wanted)
-            stamps, ids = stamps[chosen], ids[chosen]
-        return Spikes(self.catalog.clock.time(stamps), stamps, ids)
-
-    @property
-    def spiking(self) -> list[str]:
-        """The populations whose spikes were recorded."""
-        return [self.catalog.names[k] for k in sorted(self.catalog.spiking)]
-
-    def require_spikes(self) -> None:
-        if not self.catalog.spiking:
-            raise InputError("no spikes were recorded; call record_spikes before making the Simulation")
-
-    def recorded_ids(self, neurons: Selection | str) -> tuple[int, Array]:
-        """The population's number, and these neurons' ids. A whole population stands for those that were recorded."""
-        population, wanted = self._spiking(neurons)
-        return population, self.catalog.spiking[population] if wanted is None else wanted
-
-    def _spiking(self, neurons: Selection | str) -> tuple[int, Array | None]:
-        population, wanted = self.catalog.resolve(neurons)
-        recorded = self.catalog.spiking.get(population)
-        if recorded is None or (wanted is not None and not np.isin(wanted, recorded).all()):
-            raise InputError(
-                f"the spikes of {neurons} were not recorded; call record_spikes before making the Simulation"
-            )
-        return population, wanted
-
-    def rates(self, neurons: Selection | str, *, start: Any = None, stop: Any = None) -> Array:
-        """In Hz while their spikes were recorded, indexed [realization, neuron]; NaN for a neuron that never was."""
+        Returns
+        -------
+        ndarray
+            Rates in Hz, indexed [realization, neuron]; NaN for a neuron that was never recorded.
+        """
         if start is not None or stop is not None:
             return self.select(start=start, stop=stop).rates(neurons)
         population, wanted = self._spiking(neurons)
@@ -116,106 +74,76 @@ class Result:
         watched = np.zeros(size, np.int64)
         for span, ids in self.catalog.watches(population, self.steps):
             watched[ids] += len(span)
-        counts = self.spike_store.totals[:, self.catalog.first_ids[population] :][:, :size]
+        counts = self._stored_spikes.totals[:, self.catalog.first_ids[population] :][:, :size]
         rates = counts * 1000 / np.where(watched, self.catalog.clock.time(watched), np.nan)
         return rates if wanted is None else rates[:, wanted]
 
-    def trace(
-        self, neurons: Recorded | TraceProbe, expression: str | None = None, *, mean: bool | None = None
-    ) -> Trace:
-        """What `Network.record` sampled. Give the neurons and the expression, or what that call returned."""
-        catalog, steps = self.catalog, None
-        if isinstance(neurons, TraceProbe):
-            expression, mean, steps, neurons = neurons.text, neurons.mean, neurons.steps, neurons.neurons
-        population, ids = catalog.resolve(neurons)
-        own = {k: name for k, (name, _) in enumerate(catalog.expressions) if catalog.traces[k].population == population}
-        if expression is None and len(set(own.values())) != 1:
-            raise InputError(f"say which trace of {neurons} is meant. {suggestion('', own.values())}")
-        wanted = text.expression(expression or next(iter(own.values())), "the expression of a trace").text
-        numbers = [k for k, name in own.items() if name.replace(" ", "") == wanted.replace(" ", "")]
-        if not numbers:
-            raise UnknownNameError(f"{expression!r} of {neurons} was not recorded. {suggestion(wanted, own.values())}")
-        k, columns = self._pick(catalog.traces, numbers, neurons, ids, mean, steps, f"{wanted!r} of {neurons}")
-        return self._trace(k, columns)
-
-    def all_traces(self) -> Iterator[Trace]:
-        """In the order in which they were declared."""
-        return (self._trace(k, slice(None)) for k in range(len(self._traces)))
-
-    def _trace(self, k: int, columns: Array | slice) -> Trace:
-        catalog = self.catalog
-        recording, (expression, unit) = catalog.traces[k], catalog.expressions[k]
-        due = recording.due(self.steps.start, self.steps.stop)
-        times = catalog.clock.time(recording.steps.start + np.arange(due.start, due.stop) * recording.steps.step)
-        values = loaded(self._traces[k])[:, :, 0 if recording.pooled else columns]
-        return Trace(
-            times,
-            _read_only(unit.from_inner(values)),
-            recording.neurons[columns].copy(),
-            self.realizations,
-            expression,
-            unit,
-            catalog.noun(recording.population),
-        )
-
-    def counts(self, neurons: Selection | CountProbe | str, *, pooled: bool | None = None) -> Counts:
-        """What `Network.record_counts` counted. Give the neurons, or what that call returned."""
-        catalog, steps = self.catalog, None
-        if isinstance(neurons, CountProbe):
-            pooled, steps, neurons = neurons.pooled, neurons.steps, neurons.neurons
-        population, ids = catalog.resolve(neurons)
-        numbers = [k for k, each in enumerate(catalog.counts) if each.population == population]
-        k, columns = self._pick(catalog.counts, numbers, neurons, ids, pooled, steps, f"the spike count of {neurons}")
-        return self._binned(k, columns)
-
-    def all_counts(self) -> Iterator[Counts]:
-        return (self._binned(k, slice(None)) for k in range(len(self._counts)))
-
-    def _binned(self, k: int, columns: Array | slice) -> Counts:
-        catalog, recording, (first, values) = self.catalog, self.catalog.counts[k], self._counts[k]
-        edges = recording.steps.start + (first + np.arange(values.shape[1] + 1)) * recording.steps.step
-        edges = np.minimum(edges, min(recording.steps.stop, self.steps.stop))
-        if len(edges) == 1 or edges[1] > self.steps.start:  # Else a spike injected at the start fell in an earlier bin.
-            edges[0] = max(edges[0], self.steps.start)
-        values = loaded(values)[:, :, 0 if recording.pooled else columns]
-        return Counts(catalog.clock.time(edges), _read_only(values), recording.neurons[columns].copy())
-
-    @staticmethod
-    def _pick(
-        recordings: Sequence[Recording],
-        numbers: list[int],
-        neurons: Recorded,
-        ids: Array | None,
-        pooled: bool | None,
-        steps: range | None,
-        what: str,
-    ) -> tuple[int, Array | slice]:
-        numbers = [
-            k for k in numbers if pooled in (None, recordings[k].pooled) and steps in (None, recordings[k].steps)
-        ]
-        if isinstance(neurons, Selection) and any(np.array_equal(recordings[k].neurons, neurons.ids) for k in numbers):
-            ids = neurons.ids
-        return pick(recordings, numbers, ids, what)
-
     def digest(self) -> str:
-        """A hash of all that was recorded. It is the same on every exact device, however the run was cut."""
+        """Compute a hash of all that was recorded, to compare runs by.
+
+        Returns
+        -------
+        str
+            Hexadecimal digits, which are the same on every exact device, however the run was cut.
+        """
         from .digest import digest
 
         return digest(self)
 
     @staticmethod
     def concatenate(results: Iterable[Result] | Result, *more: Result) -> Result:
-        """Join, in memory, stretches of one network that follow one another, as if they had been one run."""
+        """Join the results of runs that follow one another, as if they had been one run.
+
+        Parameters
+        ----------
+        results : iterable of Result, or Result
+            Results of one network, seed and precision, in the order of time; or the first of them.
+        *more : Result
+            Those that follow.
+
+        Returns
+        -------
+        Result
+            The whole, in memory.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sim = sn.Simulation(net)
+        >>> whole = sn.Result.concatenate(sim.run(2 * ms), sim.run(3 * ms))
+        >>> whole.start, whole.stop
+        (0.0, 5.0)
+        """
         from .joining import joined
 
         return joined([*(results if isinstance(results, Iterable) else [results]), *more])
 
-    @property
-    def provenance(self) -> tuple[str, bool, float]:
-        return self.device, self.bit_exact, self.wall_seconds
+    def select(
+        self, realizations: Indices | None = None, start: Time | None = None, stop: Time | None = None
+    ) -> Result:
+        """Cut out some realizations and a window of time.
 
-    def select(self, realizations: Any = None, start: Any = None, stop: Any = None) -> Result:
-        """Some realizations, by their numbers, between two times, in memory. Bins that the times cut are left out."""
+        Parameters
+        ----------
+        realizations : Indices, optional
+            A realization's number, or a list of them: `2` is number 2 alone. By default, all.
+        start, stop : Time, optional
+            The window, within the result's own. A bin of counts that it cuts through is left out.
+
+        Returns
+        -------
+        Result
+            That part, in memory.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> part = sn.Simulation(net, realizations=4).run(5 * ms).select([3, 1], start=2 * ms)
+        >>> part.realizations.tolist(), part.start, part.stop
+        ([3, 1], 2.0, 5.0)
+        """
         clock, own = self.catalog.clock, self.steps
         first, end = (
             x if time is None else clock.step_at(time, "a time") for x, time in ((own.start, start), (own.stop, stop))
@@ -223,15 +151,15 @@ class Result:
         if not own.start <= first <= end <= own.stop:
             window = f"{clock.time(first):g} to {clock.time(end):g} ms"
             raise InputError(f"{window} is not within this result's {self.start:g} to {self.stop:g} ms")
-        return self._taken(self.rows_of(realizations), range(first, end), first > own.start, end < own.stop)
+        return self._taken(self._rows_of(realizations), range(first, end), first > own.start, end < own.stop)
 
-    def rows_of(self, realizations: Any) -> Array:
+    def _rows_of(self, realizations: Any) -> Array:
         if realizations is None:
             return np.arange(len(self.realizations))
         listed: Any = [realizations] if np.isscalar(realizations) else realizations
         return np.array([self.catalog.row(each) for each in realization_numbers(listed)])
 
-    def covered(self, rows: Array, began: Array, reached: Array) -> Result:
+    def _covered(self, rows: Array, began: Array, reached: Array) -> Result:
         """The steps that all these rows have, if each was recorded only from `began` to `reached`."""
         first, end = int(began[rows].max()), int(reached[rows].min())
         return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
@@ -248,30 +176,53 @@ class Result:
             bins = range(start, max(min(bins.stop, first + values.shape[1]), start))
             counts.append(Bins(bins.start, taken(values, rows, range(bins.start - first, bins.stop - first))))
         window, neurons = range(steps.start - is_from_start, steps.stop), int(catalog.first_ids[-1])
-        spikes = SpikeStore(catalog, list(taken_events(self.spike_store.events, rows, window, neurons)))
+        spikes = SpikeStore(catalog, list(taken_events(self._stored_spikes.events, rows, window, neurons)))
         return Result(catalog, steps, *self.provenance, spikes, traces, counts)
 
-    def swept(self, part: Part | str, name: str) -> Array:
-        """What `PerRealization` gave each realization, in the declared unit."""
-        owner = str(part) if isinstance(part, str | Selection | SomeEdges) else getattr(part, "name", part)
-        if (owner, name) not in (sweep := self.catalog.sweep):
-            there = ", ".join(f"{each!r} of {owner!r}" for owner, each in sweep) or "nothing"
-            raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")
-        values, unit = sweep[str(owner), name]
-        return unit.from_inner(values).copy()
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the result to an HDF5 file, which `Result.load` opens.
 
-    def save(self, path: Any, *, overwrite: bool = False) -> None:
-        """Write it as HDF5. An earlier file is replaced only with `overwrite`, and stays whole if writing fails."""
+        Parameters
+        ----------
+        path : FilePath
+            The file to write.
+        overwrite : bool, default False
+            Whether an existing file may be replaced. It stays whole if writing fails.
+        """
         from ..files.result_file import save_results
 
         save_results(iter([self]), self.steps.stop, path, overwrite)
 
     @staticmethod
-    def load(path: Any, realizations: Any = None, start: Any = None, stop: Any = None) -> Result:
-        """Open a file, and read from it only what is asked for.
+    def load(
+        path: FilePath, realizations: Realizations | None = None, start: Time | None = None, stop: Time | None = None
+    ) -> Result:
+        """Open a result file, from which only what is asked for is then read.
 
-        `realizations` is a count or a list of numbers, as in `Simulation`. With that, `start` or `stop`, the part is
-        read at once, as by `select`, and the file is closed again.
+        With `realizations`, `start` or `stop`, that part is read into memory at once, and the file is closed again.
+
+        Parameters
+        ----------
+        path : FilePath
+            A file from `Result.save`, or from `Simulation.run` with `to`.
+        realizations : Realizations, optional
+            A count or a list of numbers, as for `Simulation`: `2` is numbers 0 and 1. By default, all.
+        start, stop : Time, optional
+            A window, as for `select`.
+
+        Returns
+        -------
+        Result
+            Close it when you are done, or use it in a `with` block.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sn.Simulation(net).run(5 * ms).save("run.h5")
+        >>> with sn.Result.load("run.h5") as result:
+        ...     result.stop
+        5.0
         """
         from ..files.result_reader import load_result
 
@@ -293,37 +244,94 @@ class Result:
         return self._file is not None and self._file.is_closed
 
     def plot_raster(self, *neurons: Selection | str, **options: Any) -> Axes:
-        """Draw one realization's spikes, as `plot.raster` does."""
+        """Draw one realization's spikes, as `plot.raster` does.
+
+        Parameters
+        ----------
+        *neurons : Selection or str
+            The populations or selections to show. By default, all whose spikes were recorded.
+        **options : Any
+            The keywords of `plot.raster`.
+
+        Returns
+        -------
+        Axes
+            The Matplotlib axes that were drawn into.
+        """
         from ..plot import raster
 
         return raster(self, *neurons, **options)
 
     def to_pandas(self, kind: str = "spikes") -> Any:
-        """A long table of the "spikes", of the "signals" (traces and counts), or of the "sweep"."""
+        """Convert the result to a long table. It needs the extra `pandas`.
+
+        Parameters
+        ----------
+        kind : str, default "spikes"
+            "spikes" for a row for each spike, "signals" for each value of each trace and count, or "sweep" for each
+            realization.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The table, with times in ms.
+        """
         from ..exchange.tables import to_pandas
 
         return to_pandas(self, kind)
 
     def to_xarray(self) -> Any:
-        """A Dataset of all that was recorded, with the swept values as coordinates."""
+        """Convert the result to labelled arrays. It needs the extra `xarray`.
+
+        Returns
+        -------
+        xarray.Dataset
+            A variable such as "cells.v" for each recording, with times in ms and the swept values as coordinates.
+        """
         from ..exchange.tables import to_xarray
 
         return to_xarray(self)
 
     def to_neo(self) -> Any:
-        """A Block, with a Segment for each realization."""
+        """Convert the result to Neo's objects, which Elephant takes. It needs the extra `neo`.
+
+        Returns
+        -------
+        neo.Block
+            It has a segment for each realization.
+        """
         from ..exchange.neo_block import to_neo
 
         return to_neo(self)
 
-    def to_nwb(self, path: Any, *, overwrite: bool = False, **metadata: Any) -> None:
-        """Write all that was recorded as an NWB file. Keywords go to PyNWB's `NWBFile`."""
+    def to_nwb(self, path: FilePath, *, overwrite: bool = False, **metadata: Any) -> None:
+        """Write all that was recorded as a Neurodata Without Borders file. It needs the extra `nwb`.
+
+        Parameters
+        ----------
+        path : FilePath
+            The file to write.
+        overwrite : bool, default False
+            Whether an existing file may be replaced.
+        **metadata : Any
+            Keywords of PyNWB's `NWBFile`, such as `experimenter`.
+        """
         from ..exchange.nwb import to_nwb
 
         to_nwb(self, path, metadata, overwrite)
 
-    def to_sonata(self, path: Any, realization: int | None = None, *, overwrite: bool = False) -> None:
-        """Write one realization's spikes as a SONATA spike file."""
+    def to_sonata(self, path: FilePath, realization: int | None = None, *, overwrite: bool = False) -> None:
+        """Write one realization's spikes as a SONATA spike file.
+
+        Parameters
+        ----------
+        path : FilePath
+            The file to write.
+        realization : int, optional
+            The number of the realization. By default it is the first.
+        overwrite : bool, default False
+            Whether an existing file may be replaced.
+        """
         from ..exchange.sonata import to_sonata
 
         to_sonata(self, path, realization, overwrite)

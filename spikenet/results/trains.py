@@ -34,9 +34,9 @@ class Trains:
         self._result, self.clock, names = result, result.catalog.clock, result.spiking
         if neurons is None and len(names) > 1:
             raise InputError(f"say whose spikes are meant: {', '.join(names[:20])}")
-        result.require_spikes()
+        result._require_spikes()
         neurons = names[0] if neurons is None else neurons
-        self.name, (self._population, self.ids) = str(neurons), result.recorded_ids(neurons)
+        self.name, (self._population, self.ids) = str(neurons), result._recorded_ids(neurons)
         self.steps, self.realizations = self._window(start, stop), result.realizations
 
     def _window(self, start: Any, stop: Any) -> range:
@@ -65,7 +65,7 @@ class Trains:
 
     def batches(self, cells: int = 1) -> Iterator[Batch]:
         """`cells` is how many values the caller will make for each realization."""
-        catalog, store = self._result.catalog, self._result.spike_store
+        catalog, store = self._result.catalog, self._result._stored_spikes
         columns = np.full(catalog.first_ids[-1], -1, np.int32)
         columns[catalog.first_ids[self._population] + self.ids] = np.arange(len(self.ids))
         is_everyone = np.array_equal(columns, np.arange(len(columns)))

@@ -1,6 +1,8 @@
 """The simulation: a network made ready on a device."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,43 +12,67 @@ from ..algebra.expr import Array
 from ..errors import InputError, NumericalError
 from ..files.network_schema import fingerprint
 from ..lowering.moment import Moment
-from ..lowering.nearby import positions_of
 from ..markup import page, table
-from ..network.coupling import Coupling
 from ..network.network import Network
-from ..network.parts import Part
-from ..network.population import Selection, SpikeSource
-from ..network.projection import Connections, Weighted
-from ..quantities import MILLISECOND, shown, whole_number
+from ..quantities import shown, whole_number
 from ..results.catalog import (
     Sweep,
     catalog_of,
     declared_sweep,
     realization_numbers,
-    realization_row,
     realizations_to_run,
 )
 from ..results.result import Result
-from . import access
+from ..values.aliases import FilePath, Realizations, Time
+from .between_runs import BetweenRuns
 from .choice import check_schedule
 from .divisions import Divisions
-from .live import Live
 from .runner import Runner
 from .stored_state import require_alike
 from .summary import Summary, summary_of
 
-Realizations = int | Sequence[int] | Array
 
+class Simulation(BetweenRuns):
+    """A network made ready to run on a device, with its state in one or many realizations.
 
-class Simulation:
-    """Holds the state of a network in many realizations, each with its own random numbers.
+    Each realization has its own random numbers. `device`, `schedule`, `division_size` and `client` change no result. As
+    a context manager, it closes itself at the end of the block.
 
-    `realizations` is a count, or a list of realization numbers. By default there is one, or as many as the network's
-    sweep has values for.
+    Parameters
+    ----------
+    network : Network
+        The network, as it is now: later changes to it do not reach the simulation.
+    realizations : Realizations, optional
+        A count, or a list of realization numbers. By default there is one, or as many as the network's sweep has.
+    seed : int, default 0
+        The seed of all random numbers.
+    precision : str, default "float32"
+        "float32" or "float64".
+    device : str or pyopencl.Device, default "auto"
+        "auto", "cpu", "gpu", "reference" (NumPy), part of a device's name, or a PyOpenCL device.
+    schedule : str, default "auto"
+        How the work is laid out on the device: "auto", "resident", "stepped" or "persistent".
+    division_size : int, optional
+        The most realizations that run together. By default, as many as fit on the device.
+    client : distributed.Client, optional
+        A Dask client, whose workers then run the divisions.
 
-    `device` is "auto", "cpu", "gpu", "reference", part of a device's name, or a PyOpenCL device. Realizations that do
-    not fit on it together run in divisions, of at most `division_size` if that is given. With a Dask `client`, its
-    workers run the divisions. None of these, nor `schedule`, changes any result.
+    Attributes
+    ----------
+    network : Network
+        The copy of the network that is simulated. It cannot be changed.
+    realizations : ndarray
+        The realizations' numbers, in the order of the first axis of all results.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> net.record_spikes(cells)
+    >>> sim = sn.Simulation(net, realizations=2, seed=1)
+    >>> sim.run(20 * ms).rates(cells)
+    array([[  0.,  50., 100.],
+           [  0.,  50., 100.]])
     """
 
     def __init__(
@@ -91,32 +117,7 @@ class Simulation:
         catalog = replace(
             catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
         )
-        self._runner: Runner | None = Runner(divisions, cluster, catalog)
-
-    @property
-    def _idle(self) -> Runner:
-        if self._runner is None:
-            raise InputError("this simulation was closed")
-        if self._runner.is_running:
-            raise InputError("this simulation is running; read or change it between two calls of run or stream")
-        return self._runner
-
-    @property
-    def _level(self) -> Runner:
-        runner = self._idle
-        if runner.furthest > runner.step:
-            time = self.network.clock.time(runner.furthest)
-            raise InputError(f"the last run stopped with some of it at {time:g} ms; run on before changing anything")
-        return runner
-
-    @property
-    def _live(self) -> Live:
-        return self._idle.divisions.live
-
-    @property
-    def t(self) -> Any:
-        """The time at which the next run starts, with its unit."""
-        return MILLISECOND.attach(self.network.clock.time(self._idle.step))
+        self._runner = Runner(divisions, cluster, catalog)
 
     @property
     def partial_result(self) -> Result | None:
@@ -125,107 +126,110 @@ class Simulation:
 
     @property
     def divisions(self) -> list[Array]:
-        """The realizations that run together."""
+        """The groups of realizations that run together, each as an array of their numbers."""
         return [self.realizations[rows.start : rows.stop] for rows, _ in self._idle.divisions.spans()]
 
     @property
     def device(self) -> str:
+        """The name of the device that it runs on."""
         return self._idle.cluster.device if self._idle.cluster else self._live.engine.device_name
 
     @property
     def schedule(self) -> str:
+        """How the work is laid out: "resident", "stepped" or "persistent", or "reference" without a device."""
         return (self._idle.cluster or self._live.engine).schedule
 
     @property
     def source(self) -> str:
-        """The generated OpenCL C."""
+        """The OpenCL C that was generated for the network."""
         return self._live.engine.source
 
     def summary(self) -> Summary:
-        """What runs where and how, and the memory that each buffer takes, for one division."""
+        """Describe what runs where and how, and the memory that it takes.
+
+        Returns
+        -------
+        Summary
+            The account of one division. Print it to read it.
+        """
         return summary_of(self._live.engine, len(self._idle.divisions))
 
-    def positions(self, neurons: Selection | str) -> Array:
-        """In µm, indexed [neuron, axis]."""
-        return positions_of(self.network.select(neurons), self._live.lowered.setting)
-
-    def run(self, duration: Any, *, to: Any = None, overwrite: bool = False, progress: bool | None = None) -> Result:
-        """Go on for `duration`, and return what was recorded meanwhile.
+    def run(
+        self, duration: Time, *, to: FilePath | None = None, overwrite: bool = False, progress: bool | None = None
+    ) -> Result:
+        """Advance the simulation from where it stopped, and return what was recorded meanwhile.
 
         It ends at the step that is nearest to the sum of all durations so far, so rounding never adds up.
 
-        With `to`, the recordings stream to that file, and the result reads from there. A file of that name is replaced
-        only with `overwrite`. A progress bar appears once a run proves long, unless `progress` says otherwise.
+        Parameters
+        ----------
+        duration : Time
+            The simulated time to add.
+        to : FilePath, optional
+            An HDF5 file to which the recordings stream, and from which the result then reads. By default they stay in
+            memory.
+        overwrite : bool, default False
+            Whether an existing file may be replaced.
+        progress : bool, optional
+            Whether to show a progress bar. By default one appears once a run proves long.
+
+        Returns
+        -------
+        Result
+            The recordings of this run alone. `Result.concatenate` joins those of several.
+
+        Raises
+        ------
+        NumericalError
+            If a variable turns NaN or infinite. `partial_result` then holds what was recorded.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sim = sn.Simulation(net)
+        >>> first, later = sim.run(2 * ms), sim.run(3 * ms)
+        >>> later.start, later.stop
+        (2.0, 5.0)
         """
         if to is None:
             return self._idle.to_memory(duration, progress)
         return self._idle.to_file(duration, progress, to, overwrite)
 
-    def stream(self, duration: Any, callback: Callable[[Result], Any], *, progress: bool | None = None) -> None:
-        """Go on for `duration` and keep nothing: `callback` gets a result for each chunk of each division."""
+    def stream(self, duration: Time, callback: Callable[[Result], Any], *, progress: bool | None = None) -> None:
+        """Advance the simulation, and hand the recordings to a function in chunks instead of keeping them.
+
+        Parameters
+        ----------
+        duration : Time
+            The simulated time to add.
+        callback : callable
+            It is called with a `Result` for each chunk of each division, and cannot read or change the simulation.
+        progress : bool, optional
+            Whether to show a progress bar. By default one appears once a run proves long.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> net.record_spikes(cells)
+        >>> counts = []
+        >>> sn.Simulation(net).stream(20 * ms, lambda chunk: counts.append(len(chunk.spikes(cells))))
+        >>> sum(counts)
+        3
+        """
         if not callable(callback):
             raise InputError(f"stream needs a function to call, not {shown(callback)}; for a file, use run(..., to=)")
         self._idle.to_callback(duration, progress, callback)
 
-    def get(self, part: Part | str, name: str, *, units: bool = False) -> Any:
-        """A variable, formula, parameter or rate, indexed [realization, neuron], in its declared unit.
-
-        For a projection, "weight", "delay" or a name of its synapse, indexed [realization, synapse] in the order of
-        `connections`.
-        """
-        values, unit = access.get(self._idle.divisions, self.network.find(part), name)
-        return unit.attach(values) if units else values
-
-    def set(self, part: Part | str, name: str, value: Any) -> None:
-        """Change a variable, parameter, rate or weight. Takes what could be declared, and what `get` returns.
-
-        Spikes that are already on their way keep the weights that they were sent with.
-        """
-        runner = self._level
-        sweep = access.set(runner.divisions, runner.catalog, self.network.find(part), name, value)
-        if sweep is not runner.catalog.sweep:
-            runner.catalog = replace(runner.catalog, sweep=sweep)
-
-    def normalize(self, projection: Part | str, total: Any) -> None:
-        """Scale each target's weights in a plastic projection to add up to `total`, and clip them to their bounds.
-
-        `total` is one value, one for each target, or `PerRealization`. The weights stay on the device.
-        """
-        access.normalize(self._level.divisions, self.realizations, self.network.find(projection), total)
-
-    def inject(self, source: Selection | str, ids: Any, times: Any) -> None:
-        """Add spikes to a spike source, in all realizations. The times are absolute, and not in the past."""
-        chosen, runner = self.network.select(source), self._level
-        if not isinstance(chosen.population, SpikeSource):
-            raise InputError(f"population {chosen.population.name!r} is not a spike source")
-        neurons, stamps = chosen.population.checked_spikes(ids, times, chosen)
-        if (stamps < runner.step).any():
-            earliest = self.network.clock.time(stamps.min())
-            raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
-        runner.divisions.change(lambda _, live: live.inject(chosen.population, neurons, stamps))
-
-    def connections(self, edges: Weighted | Coupling | str, realization: int | None = None) -> Connections:
-        """The edges of a projection, sum or coupling. Those given as `Edges` keep their order.
-
-        For junctions, `weight` is the present conductance.
-        """
-        return access.connections(*self._edges(edges, realization))
-
-    def count(self, edges: Weighted | Coupling | str, realization: int | None = None) -> int:
-        """How many `connections` there are, without fetching them."""
-        return access.count(*self._edges(edges, realization))
-
-    def _edges(
-        self, edges: Weighted | Coupling | str, realization: int | None
-    ) -> tuple[Live, Weighted | Coupling, int]:
-        found = self.network.find(edges)
-        if not isinstance(found, Weighted | Coupling):
-            raise InputError(f"{found!r} has no connections")
-        row, live = self._idle.divisions.holding(realization_row(self.realizations, realization))
-        return live, found, row
-
     def reset(self, *, seed: int | None = None) -> None:
-        """Start over at time 0, as declared: what was set or injected is forgotten. A new `seed` redraws everything."""
+        """Start over at time 0, as declared. What was set or injected is forgotten.
+
+        Parameters
+        ----------
+        seed : int, optional
+            A new seed, from which everything is drawn anew. By default the seed stays.
+        """
         runner = self._idle
         origins = runner.divisions.origins()
         sweep = declared_sweep(self.network, origins)
@@ -237,10 +241,15 @@ class Simulation:
             runner.divisions.release()
             self._begin(seed, [Moment(self.realizations, origins)], sweep)
 
-    def save(self, path: Any, *, overwrite: bool = False) -> None:
-        """Write a checkpoint, from which `load` goes on with the same bits on any device.
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a checkpoint, from which `Simulation.load` goes on with the same bits on any exact device.
 
-        It replaces an earlier checkpoint, but any other file only with `overwrite`.
+        Parameters
+        ----------
+        path : FilePath
+            The file to write.
+        overwrite : bool, default False
+            Whether a file that is not a checkpoint may be replaced. An earlier checkpoint always is.
         """
         from ..files.checkpoint import Checkpoint
         from ..files.container import checkpoint_overwrite
@@ -257,7 +266,7 @@ class Simulation:
     @classmethod
     def load(
         cls,
-        path: Any,
+        path: FilePath,
         realizations: Realizations | None = None,
         *,
         branch_from: int | None = None,
@@ -266,9 +275,38 @@ class Simulation:
         division_size: int | None = None,
         client: Any = None,
     ) -> Self:
-        """Go on from a checkpoint, with all its realizations or some.
+        """Make a simulation that goes on from a checkpoint.
 
-        With `branch_from`, the `realizations` are new: each starts as a copy of that one, and has its own noise.
+        Parameters
+        ----------
+        path : FilePath
+            A file that `Simulation.save` wrote.
+        realizations : Realizations, optional
+            A count, or a list of realization numbers. By default, all that were saved.
+        branch_from : int, optional
+            The number of a saved realization. The `realizations` are then new: each starts as a copy of that one, and
+            has its own noise.
+        device : str or pyopencl.Device, default "auto"
+            "auto", "cpu", "gpu", "reference" (NumPy), part of a device's name, or a PyOpenCL device.
+        schedule : str, default "auto"
+            How the work is laid out on the device: "auto", "resident", "stepped" or "persistent".
+        division_size : int, optional
+            The most realizations that run together. By default, as many as fit on the device.
+        client : distributed.Client, optional
+            A Dask client, whose workers then run the divisions.
+
+        Returns
+        -------
+        Simulation
+            It stands at the checkpoint's time. Refer to the parts of its network by their names.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sn.Simulation(net).save("settled.h5")
+        >>> sn.Simulation.load("settled.h5", realizations=4, branch_from=0).get("cells", "v").shape
+        (4, 3)
         """
         from ..files.checkpoint import Checkpoint
         from .resuming import chosen_from

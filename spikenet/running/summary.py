@@ -8,11 +8,24 @@ from ..memory import size_text
 
 @dataclass(frozen=True, repr=False)
 class Summary:
+    """What a simulation runs, where and how, as `Simulation.summary` returns it.
+
+    Attributes
+    ----------
+    network : str
+        The numbers of neurons, synapses and realizations, in words.
+    device, schedule : str
+        As those of the `Simulation`.
+    layout : str
+        How the schedule spreads the work over the device, in words.
+    memory : dict[str, int]
+        Bytes on the device, by buffer.
+    """
+
     network: str
     device: str
     schedule: str
     layout: str
-    #: Bytes on the device, by buffer.
     memory: dict[str, int]
 
     def __repr__(self) -> str:

@@ -1,5 +1,7 @@
 """Runs a device beside the reference, and finds where they first differ."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,16 +13,30 @@ from ..network.network import Network
 from ..plan import Snapshot
 from ..quantities import MILLISECOND
 from ..results.digest import parts
-from .simulation import Realizations, Simulation
+from ..values.aliases import Realizations, Time
+from .simulation import Simulation
 
 _STRETCH = 256  # steps between comparisons
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """The outcome of `verify`. It is true if nothing differed, and prints as a sentence.
+
+    Attributes
+    ----------
+    device : str
+        The device and the schedule that were tested.
+    steps : int
+        The number of steps that were to be compared.
+    step : int or None
+        The first step after which something differed.
+    difference : str or None
+        What differed there.
+    """
+
     device: str
     steps: int
-    #: The first step after which something differed, and what it was; None if nothing did.
     step: int | None = None
     difference: str | None = None
 
@@ -34,9 +50,30 @@ class Verdict:
 
 
 def verify(
-    network: Network, duration: Any, realizations: Realizations | None = None, *, device: Any = "auto", **options: Any
+    network: Network, duration: Time, realizations: Realizations | None = None, *, device: Any = "auto", **options: Any
 ) -> Verdict:
-    """Compare all state, the input on its way and all recordings. `options` are those of `Simulation`."""
+    """Run a network on a device and on the NumPy reference, and find where they first differ.
+
+    All state, the input on its way and all recordings are compared, bit for bit.
+
+    Parameters
+    ----------
+    network : Network
+        The network to run.
+    duration : Time
+        The simulated time to compare.
+    realizations : Realizations, optional
+        As for `Simulation`, but all must fit on the device at once.
+    device : str or pyopencl.Device, default "auto"
+        The OpenCL device to test, as for `Simulation`.
+    **options : Any
+        Further keywords of `Simulation`, such as `seed` and `precision`.
+
+    Returns
+    -------
+    Verdict
+        True if the two agree; otherwise it names the first step and value that differ.
+    """
     tested = Simulation(network, realizations, device=device, **options)
     if len(tested.divisions) > 1:
         raise CapacityError("verify takes only as many realizations as fit the device at once")

@@ -1,5 +1,8 @@
 """Upstrokes, action potential durations and conduction velocities. Times are in ms; what did not happen is NaN."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,26 +14,58 @@ from ..network.lattice import Lattice
 from ..quantities import MILLISECOND, NUMBER, scalar, shown
 from ..results.records import Spikes, Trace
 from ..units import mV
+from ..values.aliases import Time, Values, Voltage
 from .beats import Beats
 
 UPSTROKE = -20 * mV
 
 
-def activation_times(trace: Trace, threshold: Any = UPSTROKE, *, repolarized: Any = None) -> Array:
-    """When each beat rose through `threshold`, interpolated between samples, indexed [realization, beat, neuron].
+def activation_times(trace: Trace, threshold: Voltage = UPSTROKE, *, repolarized: Voltage | None = None) -> Array:
+    """Find when each beat of each cell rose through a threshold, interpolated between samples.
 
-    A cell begins a new beat only after it has fallen to the voltage `repolarized`. By default that is 80% of the way
-    back from its peak, or -60 mV, whichever comes first.
+    Parameters
+    ----------
+    trace : Trace
+        A voltage trace, from `Result.trace`.
+    threshold : Voltage, optional
+        The voltage through which an upstroke rises. By default it is -20 mV.
+    repolarized : Voltage, optional
+        The voltage to which a cell must fall before it can begin a new beat. By default that is 80% of the way back
+        from its peak, or -60 mV, whichever comes first.
+
+    Returns
+    -------
+    ndarray
+        Times in ms, indexed [realization, beat, neuron]; NaN where a cell has fewer beats.
     """
     beats = Beats(trace, threshold, repolarized)
     return beats.table(beats.starts())
 
 
-def apd(trace: Trace, percent: float = 90, threshold: Any = UPSTROKE, *, repolarized: Any = None) -> Array:
-    """From each upstroke until the voltage last falls `percent` of the way from its peak to where the beat began.
+def apd(
+    trace: Trace, percent: float = 90, threshold: Voltage = UPSTROKE, *, repolarized: Voltage | None = None
+) -> Array:
+    """Measure the action potential duration of each beat of each cell.
 
-    That is the lowest voltage since the beat before. The beats, and the axes, are those of `activation_times`. A beat
-    that the trace holds only in part has NaN.
+    It lasts from the upstroke until the voltage last falls `percent` of the way from its peak to its lowest value since
+    the beat before.
+
+    Parameters
+    ----------
+    trace : Trace
+        A voltage trace, from `Result.trace`.
+    percent : float, default 90
+        How far the cell must have repolarized, between 0 and 100.
+    threshold : Voltage, optional
+        The voltage through which an upstroke rises. By default it is -20 mV.
+    repolarized : Voltage, optional
+        The voltage to which a cell must fall before it can begin a new beat. By default that is 80% of the way back
+        from its peak, or -60 mV, whichever comes first.
+
+    Returns
+    -------
+    ndarray
+        Durations in ms, indexed [realization, beat, neuron]; NaN for a beat that the trace holds only in part.
     """
     share = scalar(percent, NUMBER, "percent") / 100
     if not 0 < share < 1:
@@ -56,12 +91,35 @@ def on_lattice(values: Array, ids: Array, lattice: Lattice) -> Array:
 
 
 def activation_map(
-    recorded: Spikes | Trace, lattice: Lattice, *, after: Any = None, threshold: Any = UPSTROKE, repolarized: Any = None
+    recorded: Spikes | Trace,
+    lattice: Lattice,
+    *,
+    after: Time | None = None,
+    threshold: Voltage = UPSTROKE,
+    repolarized: Voltage | None = None,
 ) -> Array:
-    """When each cell was first activated, from `after` on, in the lattice's shape.
+    """Find when each cell of a lattice was first activated.
 
-    From spikes it is one realization's, to the step, and any spike counts. From a voltage trace it is the first of
-    `activation_times`, and has a first axis for the realizations.
+    Parameters
+    ----------
+    recorded : Spikes or Trace
+        A voltage trace, of which the first of `activation_times` counts; or one realization's spikes, of which any
+        does.
+    lattice : Lattice
+        The lattice of these cells.
+    after : Time, optional
+        Leave out the activations before this time.
+    threshold : Voltage, optional
+        The voltage through which an upstroke rises. By default it is -20 mV.
+    repolarized : Voltage, optional
+        The voltage to which a cell must fall before it can begin a new beat. By default that is 80% of the way back
+        from its peak, or -60 mV, whichever comes first.
+
+    Returns
+    -------
+    ndarray
+        Times in ms, indexed ``[realization, *shape]`` from a trace and ``[*shape]`` from spikes; NaN for a cell that
+        was not activated, not recorded, or masked.
     """
     earliest = -np.inf if after is None else scalar(after, MILLISECOND, "after")
     if isinstance(recorded, Spikes):
@@ -73,8 +131,29 @@ def activation_map(
     return on_lattice(np.where(np.isinf(first), np.nan, first), recorded.ids, lattice)
 
 
-def conduction_velocity(activation: Any, lattice: Lattice, between: tuple[Any, Any] | None = None) -> Any:
-    """In cm/s, from an activation map: the wave's local speed at each cell, or its mean speed `between` two cells."""
+def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[Any] | None = None) -> Array:
+    """Compute the speed of a wave from its activation map.
+
+    Parameters
+    ----------
+    activation : Values
+        Times indexed ``[..., *shape]``, as from `activation_map`. Plain numbers are in ms.
+    lattice : Lattice
+        The lattice of the map. It needs a spacing.
+    between : tuple, optional
+        Two cells, each by its index or its coordinates, for the mean speed along the straight line between them.
+
+    Returns
+    -------
+    ndarray
+        Speeds in cm/s: the local one at each cell, indexed as `activation` is; or with `between`, one for each map.
+
+    Examples
+    --------
+    >>> cable = sn.Lattice(4, spacing=100 * um)
+    >>> print(sn.tissue.conduction_velocity([0, 0.5, 1, 1.5] * ms, cable, between=(0, 3)))
+    20.0
+    """
     if isinstance(activation, pint.Quantity):
         activation = activation.magnitude * scalar(1 * activation.units, MILLISECOND, "an activation map")
     times, axes = with_gaps(activation), len(lattice.shape)

@@ -16,6 +16,7 @@ from ..network.lattice import Lattice
 from ..quantities import MILLISECOND, magnitude, whole_number
 from ..results.catalog import realization_row
 from ..results.records import Trace
+from ..values.aliases import FilePath, Times
 from .measures import on_lattice, with_gaps
 
 if TYPE_CHECKING:
@@ -76,7 +77,28 @@ def plot_map(
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
-    """Draw a value for each cell, such as an activation map. NaN is grey; `style` goes to `imshow`."""
+    """Draw a value for each cell of a lattice, such as an activation map.
+
+    Parameters
+    ----------
+    values : ndarray
+        One realization's values, flat or in the lattice's shape. NaN and masked cells are grey.
+    lattice : Lattice
+        The lattice of these cells. Its first axis runs to the right.
+    label : str, default "Activation time (ms)"
+        The label of the colour bar.
+    layer : int, optional
+        For a block, the index along its third axis that is shown. By default it is the middle one.
+    ax : Axes, optional
+        The Matplotlib axes to draw into. By default a new figure is made.
+    **style : Any
+        Keywords of Matplotlib's `imshow`.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn into.
+    """
     if np.size(values) != lattice.size:
         raise InputError(
             f"a map of {lattice!r} needs {lattice.size} values, not shape {np.shape(values)}; pick one realization"
@@ -101,13 +123,34 @@ def _frames(trace: Trace, lattice: Lattice, samples: Array, realization: int | N
 def plot_snapshots(
     trace: Trace,
     lattice: Lattice,
-    times: Any,
+    times: Times,
     *,
     realization: int | None = None,
     layer: int | None = None,
     **style: Any,
 ) -> Figure:
-    """Draw the samples nearest to `times`, on one colour scale."""
+    """Draw a lattice at several times, side by side on one colour scale.
+
+    Parameters
+    ----------
+    trace : Trace
+        Samples of each cell, from `Result.trace`.
+    lattice : Lattice
+        The lattice of these cells. Its first axis runs to the right.
+    times : Times
+        The times to show. The nearest sample is taken for each.
+    realization : int, optional
+        The number of the realization. By default it is the first.
+    layer : int, optional
+        For a block, the index along its third axis that is shown. By default it is the middle one.
+    **style : Any
+        Keywords of Matplotlib's `imshow`.
+
+    Returns
+    -------
+    Figure
+        A new Matplotlib figure.
+    """
     wanted = magnitude(times, MILLISECOND, "times").ravel()
     slack = np.diff(trace.times).max(initial=0)
     if (
@@ -129,17 +172,27 @@ def plot_snapshots(
 
 @dataclass(frozen=True)
 class Movie:
-    """Plays in a notebook when it is a cell's last expression."""
+    """An animation, as `animate` returns it. It plays in a notebook when it is a cell's last expression."""
 
     _make: Callable[[], FuncAnimation]
 
     @cached_property
     def animation(self) -> FuncAnimation:
-        """It is made on demand, because Matplotlib warns of one that is dropped unplayed."""
+        """The Matplotlib animation. It is made on demand, because Matplotlib warns of one that is dropped unplayed."""
         return self._make()
 
-    def save(self, path: Any, *, overwrite: bool = False, **options: Any) -> None:
-        """A GIF needs nothing more; other formats need ffmpeg. An existing file needs `overwrite`."""
+    def save(self, path: FilePath, *, overwrite: bool = False, **options: Any) -> None:
+        """Write the movie to a file.
+
+        Parameters
+        ----------
+        path : FilePath
+            The file, whose suffix gives the format. A GIF needs nothing more; other formats need ffmpeg.
+        overwrite : bool, default False
+            Whether an existing file may be replaced.
+        **options : Any
+            Keywords of Matplotlib's `Animation.save`, such as `fps`.
+        """
         defaults: dict[str, Any] = {"writer": "pillow"} if str(path).lower().endswith(".gif") else {}
         with drafted(path, overwrite) as temporary:
             self.animation.save(temporary, **defaults | options)
@@ -157,7 +210,28 @@ def animate(
     frames: int = _MOST_FRAMES,
     **style: Any,
 ) -> Movie:
-    """A movie of at most `frames` evenly spaced samples."""
+    """Make a movie of a trace on a lattice.
+
+    Parameters
+    ----------
+    trace : Trace
+        Samples of each cell, from `Result.trace`.
+    lattice : Lattice
+        The lattice of these cells. Its first axis runs to the right.
+    realization : int, optional
+        The number of the realization. By default it is the first.
+    layer : int, optional
+        For a block, the index along its third axis that is shown. By default it is the middle one.
+    frames : int, optional
+        The most frames. They are evenly spaced samples, and by default at most 150.
+    **style : Any
+        Keywords of Matplotlib's `imshow`.
+
+    Returns
+    -------
+    Movie
+        It plays in a notebook, and `save` writes it to a file.
+    """
     from matplotlib import pyplot
     from matplotlib.animation import FuncAnimation
 

@@ -1,9 +1,11 @@
 """Distributions for start values, parameters, weights and delays. Each is a formula on four random words."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Callable
 from math import inf, sqrt
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..algebra import random
 from ..algebra.exponential import exp, log, log1p
@@ -14,19 +16,24 @@ from ..errors import InputError
 from ..frozen import Frozen, detached
 from ..quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
 
+if TYPE_CHECKING:
+    from .aliases import Scalar
+
 ALWAYS = literal(True, BOOL)
 Number = Callable[[float], Expr]
 
 
 class Distribution(Frozen):
+    """The base of the distributions from which start values, parameters, weights and delays can be drawn."""
+
     unit: Unit
-    #: No draw falls outside.
+    # No draw falls outside.
     bounds: tuple[float, float]
-    #: A little under the mean magnitude of a draw; it sets the resolution of weights.
+    # A little under the mean magnitude of a draw; it sets the resolution of weights.
     typical_size: float
 
     def __init__(self, **arguments: Any) -> None:
-        #: As they were given.
+        # As they were given.
         self.arguments = detached({name: value for name, value in arguments.items() if value is not None})
         units = [split(value, f"{name} of {type(self).__name__}")[1] for name, value in self.arguments.items()]
         self.unit = next((unit for unit in units if unit.dimension != DIMENSIONLESS), units[0])
@@ -46,9 +53,21 @@ class Distribution(Frozen):
 
     @abstractmethod
     def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
-        """A float64 value in inner units, and whether to accept it or to draw again.
+        """Write one draw as a formula on random words. A simulation calls this; it returns no numbers.
 
-        `number` brings a parameter in as data, so that like distributions share one formula.
+        :meta private:
+
+        Parameters
+        ----------
+        words : random.Words
+            Four random words.
+        number : Number
+            Brings a parameter in as data, so that like distributions share one formula.
+
+        Returns
+        -------
+        tuple of Expr
+            A float64 value in inner units, and whether to accept it or to draw again.
         """
 
     def __repr__(self) -> str:
@@ -56,9 +75,19 @@ class Distribution(Frozen):
 
 
 class Uniform(Distribution):
-    """Evenly between `low` and `high`."""
+    """A uniform distribution, from which each neuron or synapse draws its own value.
 
-    def __init__(self, low: Any, high: Any) -> None:
+    Parameters
+    ----------
+    low, high : Scalar
+        The ends, in the unit of what is drawn.
+
+    Examples
+    --------
+    >>> cells = sn.Network().population("cells", 100, sn.models.LIFExp(), v=sn.Uniform(-65 * mV, -55 * mV))
+    """
+
+    def __init__(self, low: Scalar, high: Scalar) -> None:
         super().__init__(low=low, high=high)
         self.bounds = (self._argument("low"), self._argument("high"))
         if self.bounds[0] > self.bounds[1]:
@@ -71,9 +100,15 @@ class Uniform(Distribution):
 
 
 class Normal(Distribution):
-    """Gaussian, with this mean and standard deviation."""
+    """A Gaussian distribution, from which each neuron or synapse draws its own value.
 
-    def __init__(self, mean: Any, std: Any) -> None:
+    Parameters
+    ----------
+    mean, std : Scalar
+        The mean and the standard deviation, in the unit of what is drawn.
+    """
+
+    def __init__(self, mean: Scalar, std: Scalar) -> None:
         super().__init__(mean=mean, std=std)
         self._mean, self._std = self._argument("mean"), self._spread()
         self.bounds = (self._mean - random.NORMAL_REACH * self._std, self._mean + random.NORMAL_REACH * self._std)
@@ -84,9 +119,17 @@ class Normal(Distribution):
 
 
 class TruncatedNormal(Distribution):
-    """A Gaussian, drawn again while it is below `low` or above `high`. `mean` and `std` are those before the cut."""
+    """A Gaussian distribution whose values are drawn again until they lie within bounds.
 
-    def __init__(self, mean: Any, std: Any, low: Any = None, high: Any = None) -> None:
+    Parameters
+    ----------
+    mean, std : Scalar
+        The mean and the standard deviation before the cut, in the unit of what is drawn.
+    low, high : Scalar, optional
+        The bounds. One that is left out does not limit the values.
+    """
+
+    def __init__(self, mean: Scalar, std: Scalar, low: Scalar | None = None, high: Scalar | None = None) -> None:
         super().__init__(mean=mean, std=std, low=low, high=high)
         self._mean, self._std = self._argument("mean"), self._spread()
         low = -inf if low is None else self._argument("low")
@@ -101,7 +144,7 @@ class TruncatedNormal(Distribution):
         self.typical_size = max(0.2 * abs(self._mode), 0.2 * width, abs(self._mode) - 0.8 * self._std)
 
     def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
-        """Robert's (1995) choice of proposals, so that even a narrow or distant window accepts about half."""
+        # Robert's (1995) choice of proposals, so that even a narrow or distant window accepts about half.
         (low, high), std, depth = self.bounds, self._std, self._depth
         spot, chance = random.uniform(words[0], words[1], F64), random.uniform(words[2], words[3], F64)
         if (high - low) * (1 + depth) < 2 * std:
@@ -120,9 +163,16 @@ class TruncatedNormal(Distribution):
 
 
 class LogNormal(Distribution):
-    """Lognormal. `mean` and `std` are those of the values, not of their logarithm; a negative mean flips the sign."""
+    """A lognormal distribution, from which each neuron or synapse draws its own value.
 
-    def __init__(self, mean: Any, std: Any) -> None:
+    Parameters
+    ----------
+    mean, std : Scalar
+        The mean and the standard deviation of the values, not of their logarithm, in the unit of what is drawn. A
+        negative mean gives negative values.
+    """
+
+    def __init__(self, mean: Scalar, std: Scalar) -> None:
         super().__init__(mean=mean, std=std)
         self._mean = self._argument("mean")
         if self._mean == 0:

@@ -1,9 +1,11 @@
 """Values that differ between realizations."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pint
@@ -13,6 +15,9 @@ from ..algebra.expr import Array
 from ..errors import InputError, UnitError
 from ..frozen import Frozen
 from ..quantities import shown, split
+
+if TYPE_CHECKING:
+    from .aliases import Values
 
 
 def rows_for(values: Array, realizations: Array, what: str) -> Array:
@@ -41,14 +46,27 @@ def _operand(value: Any) -> Any:
 
 
 class PerRealization(Frozen):
-    """`values[k]` is the value in realization number k: one value, or one for each neuron or listed synapse.
+    """A sweep: a parameter, start value, weight, delay or rate that differs between realizations.
 
     Arithmetic works on the values, as in `-g * 0.1*mV`.
+
+    Parameters
+    ----------
+    values : Values
+        With their unit, indexed [realization number], and then optionally by neuron or listed synapse.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cell = net.population("cell", 1, sn.models.LIFExp(), i_ext=sn.PerRealization([0, 500, 800] * pA))
+    >>> net.record_spikes(cell)
+    >>> sn.Simulation(net).run(20 * ms).rates(cell)[:, 0]
+    array([  0.,  50., 100.])
     """
 
     __array_ufunc__ = None  # NumPy then leaves its operators to this class.
 
-    def __init__(self, values: Any) -> None:
+    def __init__(self, values: Values) -> None:
         self.values, self.unit = split(values, "values of PerRealization")
         self.values = self.values[:, 0] if self.values.shape[1:] == (1,) else self.values
         if self.values.ndim not in (1, 2) or not len(self.values):
@@ -57,10 +75,24 @@ class PerRealization(Frozen):
                 f"but have shape {self.values.shape}"
             )
 
-    def taken(self, places: Array) -> "PerRealization":
+    def taken(self, places: Array) -> PerRealization:
+        """Make a sweep from some of these values.
+
+        :meta private:
+
+        Parameters
+        ----------
+        places : ndarray
+            For each new realization, the index of its value.
+
+        Returns
+        -------
+        PerRealization
+            The new sweep.
+        """
         return self._changed(values=self.values[places])
 
-    def _combined(self, operation: Callable[[Any, Any], Any], other: Any, swapped: bool) -> "PerRealization":
+    def _combined(self, operation: Callable[[Any, Any], Any], other: Any, swapped: bool) -> PerRealization:
         if isinstance(other, PerRealization) and len(other) != len(self):
             raise InputError(f"{self} and {other} differ in length; a Grid gives every combination")
         sides = (self, other)[:: -1 if swapped else 1]
@@ -77,7 +109,7 @@ class PerRealization(Frozen):
     __mul__, __rmul__ = _operators(operator.mul)
     __truediv__, __rtruediv__ = _operators(operator.truediv)
 
-    def __neg__(self) -> "PerRealization":
+    def __neg__(self) -> PerRealization:
         return self._combined(operator.mul, -1, False)
 
     def __len__(self) -> int:

@@ -1,20 +1,36 @@
 """Values that change in time."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..frozen import Frozen
 from ..quantities import MILLISECOND, scalar, split
 
+if TYPE_CHECKING:
+    from .aliases import Time, Values
+
 
 class Sampled(Frozen):
-    """A rate or parameter that takes the next of `values` after each interval `every`, and keeps the last.
+    """A time series for a rate or a parameter, which takes each value in turn and then keeps the last.
 
-    `values` is indexed [time], [time, neuron] or [realization, time, neuron]; the neuron axis may have length 1.
-    The series starts at time 0, or at the current time if it is given to `Simulation.set`.
+    It starts at time 0, or at the present time if it is given to `Simulation.set`.
+
+    Parameters
+    ----------
+    values : Values
+        With their unit, indexed [time], [time, neuron] or [realization, time, neuron]. The neuron axis may have length
+        1.
+    every : Time
+        How long each value holds, a multiple of dt.
+
+    Examples
+    --------
+    >>> burst = sn.Network().poisson_source("burst", 10, sn.Sampled([5, 80, 5] * Hz, every=20 * ms))
     """
 
-    def __init__(self, values: Any, every: Any) -> None:
+    def __init__(self, values: Values, every: Time) -> None:
         numbers, self.unit = split(values, "values of Sampled")
         self.every = scalar(every, MILLISECOND, "every of Sampled")
         if not 1 <= numbers.ndim <= 3 or numbers.size == 0:
@@ -23,7 +39,7 @@ class Sampled(Frozen):
                 f"but have shape {numbers.shape}"
             )
         self.per_realization = numbers.ndim == 3
-        #: [time, realization, neuron], in inner units
+        # [time, realization, neuron], in inner units
         self.values = numbers.swapaxes(0, 1) if self.per_realization else numbers.reshape(len(numbers), 1, -1)
 
     def __repr__(self) -> str:

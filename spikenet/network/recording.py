@@ -1,0 +1,143 @@
+"""The methods of `Network` that say what to record."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar, cast
+
+from ..algebra.expr import F64
+from ..algebra.expr import cast as cast_expr
+from ..clock import LAST_STEP, Clock
+from ..equations import text
+from ..errors import InputError
+from ..quantities import MILLISECOND, inner_unit, scalar
+from ..values.aliases import Time
+from .parts import Parts, declaration
+from .plastic import PlasticProjection
+from .population import Selection
+from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
+from .stateful_edges import SomeEdges, StatefulEdges
+
+_Probe = TypeVar("_Probe", bound=Probe)
+
+
+class Recorders(Parts):
+    """The part of `Network` that adds probes."""
+
+    clock: Clock
+
+    @declaration
+    def record_spikes(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> None:
+        """Record the spikes of some neurons, for `Result.spikes`, `Result.rates` and `analysis`.
+
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population, a selection from one, or its name.
+        start, stop : Time, optional
+            Record only the spikes at `start < time <= stop`. By default, all.
+        """
+        chosen = self._spiking(neurons)
+        self._add_probe(SpikeProbe(chosen, window(start, stop, self.clock, f"the recording of {chosen}")))
+
+    @declaration
+    def record(
+        self,
+        neurons: Selection | StatefulEdges | SomeEdges | str,
+        expression: str,
+        every: Time | None = None,
+        *,
+        mean: bool = False,
+        start: Time | None = None,
+        stop: Time | None = None,
+    ) -> TraceProbe:
+        """Record samples of a variable or an expression, for `Result.trace`.
+
+        Parameters
+        ----------
+        neurons : Selection or Coupling or PlasticProjection or str
+            Cells, junctions or plastic synapses, a selection from them, or their name.
+        expression : str
+            A name of their model, or an expression in those, such as "g_e*(e_e - v)".
+        every : Time, optional
+            The time between samples, a multiple of dt. By default it is dt.
+        mean : bool, default False
+            Whether to keep only the mean over the neurons.
+        start, stop : Time, optional
+            Samples are taken at `start`, `start + every`, ... before `stop`. By default, from 0 and for ever.
+
+        Returns
+        -------
+        TraceProbe
+            A handle for `Result.trace`, which is needed only if the same thing is recorded in several ways.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> probe = net.record(cells, "v - e_l", every=2 * ms, mean=True, start=1 * ms)
+        >>> sn.Simulation(net).run(6 * ms).trace(probe).times
+        array([1., 3., 5.])
+        """
+        chosen = self.find(neurons)
+        chosen = chosen[:] if isinstance(chosen, StatefulEdges) else chosen
+        if not isinstance(chosen, Selection | SomeEdges):
+            raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {chosen!r}")
+        equations = (self._cells(chosen) if isinstance(chosen, Selection) else chosen.whole.declared).model.equations
+        what = f"the recording of {chosen}"
+        written = text.expression(expression, what).text
+        term = equations.term(written, what, f"record {written}")
+        if isinstance(chosen, SomeEdges) and isinstance(chosen.whole, PlasticProjection):
+            chosen.whole.require_equal_counts()
+            chosen.whole.require_own(term.expr, what)
+        if mean and isinstance(chosen, Selection) and not len(chosen):
+            raise InputError(f"{what} has no neurons to average")
+        steps = window(start, stop, self.clock, what)[:: self._interval(every, 1, f"every of {what}")]
+        unit = equations.units.get(written) or inner_unit(term.dimension)
+        return self._add_probe(TraceProbe(chosen, steps, written, cast_expr(term.expr, F64), unit, bool(mean)))
+
+    @declaration
+    def record_counts(
+        self,
+        neurons: Selection | str,
+        every: Time | None = None,
+        *,
+        pooled: bool = False,
+        start: Time | None = None,
+        stop: Time | None = None,
+    ) -> CountProbe:
+        """Count spikes in bins of time, without keeping the spikes, for `Result.counts`.
+
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population, a selection from one, or its name.
+        every : Time, optional
+            The width of a bin, a multiple of dt. By default there is one bin.
+        pooled : bool, default False
+            Whether to keep one count for all the neurons together, instead of one for each.
+        start, stop : Time, optional
+            Count only the spikes at `start < time <= stop`. By default, all.
+
+        Returns
+        -------
+        CountProbe
+            A handle for `Result.counts`, which is needed only if the same neurons are counted in several ways.
+        """
+        chosen = self._spiking(neurons)
+        what = f"the counts of {chosen}"
+        steps = window(start, stop, self.clock, what)[:: self._interval(every, LAST_STEP, f"every of {what}")]
+        return self._add_probe(CountProbe(chosen, steps, bool(pooled)))
+
+    def _add_probe(self, probe: _Probe) -> _Probe:
+        """Asking twice does not record twice."""
+        identity = probe.identity
+        for earlier in self.probes:
+            if earlier.owner == probe.owner and earlier.identity == identity:
+                self._journal.note(earlier, is_new=False)
+                return cast(_Probe, earlier)
+        self.probes.append(probe)
+        self._journal.note(probe)
+        return probe
+
+    def _interval(self, every: Any, default: int, what: str) -> int:
+        return default if every is None else self.clock.interval(scalar(every, MILLISECOND, what), what)

@@ -1,0 +1,226 @@
+"""The methods of `Simulation` that read and change its state between two runs."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..algebra.expr import Array
+from ..errors import InputError
+from ..lowering.nearby import positions_of
+from ..network.coupling import Coupling
+from ..network.network import Network
+from ..network.parts import Part
+from ..network.population import Selection, SpikeSource
+from ..network.projection import Connections, Weighted
+from ..quantities import MILLISECOND
+from ..results.catalog import (
+    realization_row,
+)
+from ..values.aliases import Indices, PerNeuron, PerSynapse, Time, Times, Values
+from ..values.per_realization import PerRealization
+from . import access
+from .live import Live
+from .runner import Runner
+
+
+class BetweenRuns:
+    """The part of `Simulation` that reads and changes its state."""
+
+    network: Network
+    realizations: Array
+    _runner: Runner | None
+
+    @property
+    def _idle(self) -> Runner:
+        if self._runner is None:
+            raise InputError("this simulation was closed")
+        if self._runner.is_running:
+            raise InputError("this simulation is running; read or change it between two calls of run or stream")
+        return self._runner
+
+    @property
+    def _level(self) -> Runner:
+        runner = self._idle
+        if runner.furthest > runner.step:
+            time = self.network.clock.time(runner.furthest)
+            raise InputError(f"the last run stopped with some of it at {time:g} ms; run on before changing anything")
+        return runner
+
+    @property
+    def _live(self) -> Live:
+        return self._idle.divisions.live
+
+    @property
+    def t(self) -> Time:
+        """The time at which the next run starts, as a quantity in ms."""
+        return MILLISECOND.attach(self.network.clock.time(self._idle.step))
+
+    def positions(self, neurons: Selection | str) -> Array:
+        """Return where some neurons are, as `Network.place` gave or drew it.
+
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population, a selection from one, or its name.
+
+        Returns
+        -------
+        ndarray
+            Positions in µm, indexed [neuron, axis].
+        """
+        return positions_of(self.network.select(neurons), self._live.lowered.setting)
+
+    def get(self, part: Part | str, name: str, *, units: bool = False) -> Any:
+        """Read the present values of a variable, formula, parameter or rate.
+
+        Parameters
+        ----------
+        part : Part or str
+            A population, projection, sum, coupling or input, a selection from one, or its name.
+        name : str
+            What to read. A projection has "weight", "delay" and the names of its synapse.
+        units : bool, default False
+            Whether to return a quantity instead of plain numbers.
+
+        Returns
+        -------
+        ndarray or Quantity
+            Values in their declared unit, indexed [realization, neuron]; for edges [realization, edge], in the order of
+            `connections`.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sn.Simulation(net).get(cells, "v").tolist()
+        [[-65.0, -65.0, -65.0]]
+        """
+        values, unit = access.get(self._idle.divisions, self.network.find(part), name)
+        return unit.attach(values) if units else values
+
+    def set(self, part: Part | str, name: str, value: PerNeuron | PerSynapse) -> None:
+        """Change a variable, parameter, rate or weight between two runs.
+
+        Spikes that are already on their way keep the weights that they were sent with.
+
+        Parameters
+        ----------
+        part : Part or str
+            A population, projection, sum, coupling or input, a selection from one, or its name.
+        name : str
+            What to change. Of a projection without a synapse model, only the "weight" can be set.
+        value : PerNeuron or PerSynapse
+            Anything that could be declared for it, or an array indexed [realization, neuron] as from `get`, with its
+            unit. A distribution is drawn afresh, and a `Sampled` series starts now.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sim = sn.Simulation(net)
+        >>> sim.set(cells[:2], "v", -55 * mV)
+        >>> sim.get(cells, "v").tolist()
+        [[-55.0, -55.0, -65.0]]
+        """
+        runner = self._level
+        sweep = access.set(runner.divisions, runner.catalog, self.network.find(part), name, value)
+        if sweep is not runner.catalog.sweep:
+            runner.catalog = replace(runner.catalog, sweep=sweep)
+
+    def normalize(self, projection: Part | str, total: Values | PerRealization) -> None:
+        """Scale the weights of a plastic projection so that those of each target add up to a total.
+
+        They are then clipped to their bounds, so a sum can fall short. The weights stay on the device.
+
+        Parameters
+        ----------
+        projection : PlasticProjection or str
+            A whole projection that was made with `synapse=`, or its name.
+        total : Values or PerRealization
+            In the weight's unit: one value, or an array indexed [target] or [realization, target].
+        """
+        access.normalize(self._level.divisions, self.realizations, self.network.find(projection), total)
+
+    def inject(self, source: Selection | str, ids: Indices, times: Times) -> None:
+        """Add spikes to a spike source, in all realizations.
+
+        Parameters
+        ----------
+        source : Selection or str
+            What `Network.spike_source` returned, a selection from it, or its name.
+        ids : Indices
+            For each spike, its neuron's index within `source`. A single one stands for all the spikes.
+        times : Times
+            For each spike, its time since the start of the simulation, and not before `t`. A single one stands for all.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cue = net.spike_source("cue", 2)
+        >>> net.record_spikes(cue)
+        >>> sim = sn.Simulation(net)
+        >>> sim.inject(cue, ids=[0, 1], times=sim.t + 2 * ms)
+        >>> sim.run(5 * ms).spikes(cue).times
+        array([2., 2.])
+        """
+        chosen, runner = self.network.select(source), self._level
+        if not isinstance(chosen.population, SpikeSource):
+            raise InputError(f"population {chosen.population.name!r} is not a spike source")
+        neurons, stamps = chosen.population.checked_spikes(ids, times, chosen)
+        if (stamps < runner.step).any():
+            earliest = self.network.clock.time(stamps.min())
+            raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
+        runner.divisions.change(lambda _, live: live.inject(chosen.population, neurons, stamps))
+
+    def connections(self, edges: Weighted | Coupling | str, realization: int | None = None) -> Connections:
+        """List the edges of a projection, sum or coupling, as they were drawn.
+
+        Parameters
+        ----------
+        edges : Projection or Sum or Coupling or str
+            What `Network.connect`, `sum` or `couple` returned, or its name.
+        realization : int, optional
+            The number of the realization. By default it is the first.
+
+        Returns
+        -------
+        Connections
+            Each edge's two ends, present weight and delay. Those given as `Edges` keep their order.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> chain = net.connect(cells[:2], cells[1:], "i_e", sn.OneToOne(), weight=50 * pA, delay=1 * ms)
+        >>> made = sn.Simulation(net).connections(chain)
+        >>> made.pre_ids.tolist(), made.post_ids.tolist(), made.delay.tolist()
+        ([0, 1], [1, 2], [1.0, 1.0])
+        """
+        return access.connections(*self._edges(edges, realization))
+
+    def count(self, edges: Weighted | Coupling | str, realization: int | None = None) -> int:
+        """Count the edges of a projection, sum or coupling, without fetching them.
+
+        Parameters
+        ----------
+        edges : Projection or Sum or Coupling or str
+            What `Network.connect`, `sum` or `couple` returned, or its name.
+        realization : int, optional
+            The number of the realization. By default it is the first.
+
+        Returns
+        -------
+        int
+            The number of edges that `connections` would list.
+        """
+        return access.count(*self._edges(edges, realization))
+
+    def _edges(
+        self, edges: Weighted | Coupling | str, realization: int | None
+    ) -> tuple[Live, Weighted | Coupling, int]:
+        found = self.network.find(edges)
+        if not isinstance(found, Weighted | Coupling):
+            raise InputError(f"{found!r} has no connections")
+        row, live = self._idle.divisions.holding(realization_row(self.realizations, realization))
+        return live, found, row
