@@ -1,12 +1,18 @@
 """The API reference: a page for each topic, which Sphinx fills from the docstrings."""
 
 import inspect
+import re
 from pathlib import Path
 from pkgutil import resolve_name
+from pprint import pformat
+from textwrap import indent
 from types import ModuleType
+
+from sphinx.pycode import ModuleAnalyzer
 
 import spikenet as sn
 from spikenet import units
+from spikenet.values import aliases
 
 from .pages import toctree
 
@@ -53,10 +59,10 @@ MODULES = [name for name in sn.__all__ if isinstance(getattr(sn, name), ModuleTy
 def _entry(name: str) -> str:
     thing = resolve_name(f"spikenet.{name}")
     if not inspect.isclass(thing):
-        return f".. auto{'function' if inspect.isfunction(thing) else 'data'}:: spikenet.{name}\n"
+        return f".. autofunction:: spikenet.{name}\n"
     if issubclass(thing, Exception):
         return f".. autoexception:: spikenet.{name}\n   :show-inheritance:\n"
-    return f".. autoclass:: spikenet.{name}\n   :members:\n   :inherited-members: tuple\n"
+    return f".. autoclass:: spikenet.{name}\n   :members:\n   :inherited-members: dict, tuple\n"
 
 
 def _entries(names: list[str]) -> str:
@@ -73,10 +79,28 @@ def _unit_table() -> str:
     return "".join(f"- {', '.join(alike)}\n" for alike in names.values())
 
 
+def _constant(name: str, value: object) -> str:
+    """Its value, since autodoc would show the docstring of its type."""
+    shown = re.sub(r"<Quantity\((.+?), '(.+?)'\)>", r"\1 * \2", pformat(value, width=120)).replace("* 1 /", "/")
+    return f".. data:: spikenet.{name}\n\n   .. code-block:: python\n\n{indent(shown, ' ' * 6)}\n"
+
+
 def _module(name: str) -> str:
     module = getattr(sn, name)
-    body = _unit_table() if module is units else _entries([f"{name}.{member}" for member in module.__all__])
-    return f".. automodule:: spikenet.{name}\n.. currentmodule:: None\n\n{body}"
+    if module is units:
+        body = [_unit_table()]
+    else:
+        members = {f"{name}.{member}": getattr(module, member) for member in module.__all__}
+        body = [_entries([path for path, member in members.items() if callable(member)])]
+        body += [_constant(path, member) for path, member in members.items() if not callable(member)]
+    return "\n".join([f".. automodule:: spikenet.{name}\n.. currentmodule:: None\n", *body])
+
+
+def _aliases() -> str:
+    """Each with its docstring alone. Autodoc would add the whole union of types that the name is there to spare."""
+    docstrings = ModuleAnalyzer.for_module(aliases.__name__).find_attr_docs()
+    entries = [f".. data:: {name}\n\n" + indent("\n".join(lines), "   ") for (_, name), lines in docstrings.items()]
+    return "\n".join([f".. automodule:: {aliases.__name__}\n", *entries])
 
 
 def write(sources: Path) -> None:
@@ -84,6 +108,7 @@ def write(sources: Path) -> None:
     if missing := sorted(set(sn.__all__) - listed):
         raise SystemExit(f"The API reference lacks {', '.join(missing)}: add to TOPICS in {__file__}")
     bodies = {title: _entries(names) for title, names in TOPICS.items()}
+    bodies["Kinds of parameters"] = _aliases()
     bodies |= {f"spikenet.{name}": _module(name) for name in MODULES}
     (sources / "api").mkdir()
     pages = {title: "api/" + title.removeprefix("spikenet.").lower().replace(" ", "-") for title in bodies}

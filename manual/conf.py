@@ -1,5 +1,7 @@
 """Sphinx's settings. Nothing here may load a font, script or style from another host."""
 
+from sphinx.application import Sphinx
+
 import spikenet
 
 project = "spikenet"
@@ -8,19 +10,18 @@ release = spikenet.__version__
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon", "sphinx_copybutton"]
 exclude_patterns = [".*"]
 highlight_language = "none"
-smartquotes = False  # It would turn an option's two hyphens into a dash.
+smartquotes_action = "D"  # Dashes only: the quotes in docstrings are Python's.
 
 myst_heading_anchors = 4
 nb_execution_mode = "off"
 
 default_role = "py:obj"
-autodoc_member_order = "bysource"
+autodoc_member_order = "groupwise"
 autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # The docstrings say what a parameter takes, with its unit.
 autosummary_generate = False
 napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]  # The built-in style misreads "pre, post : ndarray".
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
@@ -31,3 +32,13 @@ html_css_files = ["manual.css"]
 html_copy_source = False
 html_show_copyright = False
 copybutton_exclude = ".linenos, .gp, .go"
+
+
+def _keep_first_sentence(app: Sphinx, kind: str, name: str, thing: object, options: object, lines: list[str]) -> None:
+    """Napoleon takes what precedes a colon in an attribute's first line for its type, so give it an empty one."""
+    if kind in ("attribute", "property") and lines and lines[0]:
+        lines[0] = f": {lines[0]}"
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("autodoc-process-docstring", _keep_first_sentence, priority=400)  # Napoleon's is 500.

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 import spikenet as sn
-from manual import api
 from manual.other_hosts import loaded_from_other_hosts
 
 ROOT = Path(__file__).parents[1]
@@ -84,6 +83,9 @@ def test_the_site_may_link_to_other_hosts_but_not_load_from_them(tmp_path):
 
 
 def test_the_api_reference_cannot_leave_out_a_public_name(tmp_path, monkeypatch):
+    pytest.importorskip("sphinx")
+    from manual import api
+
     monkeypatch.setattr(sn, "__all__", [*sn.__all__, "Ring"])
     with pytest.raises(SystemExit, match="lacks Ring:"):
         api.write(tmp_path)
