@@ -62,7 +62,8 @@ def _entry(name: str) -> str:
         return f".. autofunction:: spikenet.{name}\n"
     if issubclass(thing, Exception):
         return f".. autoexception:: spikenet.{name}\n   :show-inheritance:\n"
-    return f".. autoclass:: spikenet.{name}\n   :members:\n   :inherited-members: dict, tuple\n"
+    is_only_returned = name.count(".") > 1  # Its constructor's parameters are of no use, then.
+    return f".. autoclass:: spikenet.{name}{'()' * is_only_returned}\n   :members:\n   :inherited-members:\n"
 
 
 def _entries(names: list[str]) -> str:

@@ -1,6 +1,11 @@
 """Sphinx's settings. Nothing here may load a font, script or style from another host."""
 
+from types import BuiltinMethodType, MethodDescriptorType
+
+from docutils.nodes import Element
+from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 
 import spikenet
 
@@ -40,5 +45,20 @@ def _keep_first_sentence(app: Sphinx, kind: str, name: str, thing: object, optio
         lines[0] = f": {lines[0]}"
 
 
+def _is_built_in(app: Sphinx, kind: str, name: str, thing: object, skip: bool, options: object) -> bool | None:
+    """A class that extends dict or tuple would list all their methods. None leaves the choice to autodoc."""
+    return isinstance(thing, BuiltinMethodType | MethodDescriptorType) or None
+
+
+def _link_public_name(app: Sphinx, env: BuildEnvironment, node: pending_xref, text: Element) -> Element | None:
+    """Docstrings of any module write `Result.trace` for `spikenet.Result.trace`."""
+    if node.get("refdomain") != "py":
+        return None
+    target = f"spikenet.{node['reftarget']}"
+    return env.domains["py"].resolve_xref(env, node.get("refdoc"), app.builder, "obj", target, node, text)
+
+
 def setup(app: Sphinx) -> None:
     app.connect("autodoc-process-docstring", _keep_first_sentence, priority=400)  # Napoleon's is 500.
+    app.connect("autodoc-skip-member", _is_built_in)
+    app.connect("missing-reference", _link_public_name)
