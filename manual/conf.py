@@ -21,6 +21,7 @@ myst_heading_anchors = 4
 nb_execution_mode = "off"
 
 default_role = "py:obj"
+autodoc_inherit_docstrings = False  # Grid refuses the methods that change a dict, but would show their docstrings.
 autodoc_member_order = "groupwise"
 autodoc_preserve_defaults = True
 autodoc_typehints = "none"  # The docstrings say what a parameter takes, with its unit.
