@@ -1,6 +1,6 @@
 import argparse
 
-from spikenet.backends.opencl.devices import candidates
+from spikenet.backends.opencl.device.devices import candidates
 
 from . import corners, integrators, large_networks, long_runs, plasticity, small_networks, tissue
 from .harness import CASES, Peers

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import spikenet as sn
-from spikenet.backends.opencl.devices import candidates
+from spikenet.backends.opencl.device.devices import candidates
 from spikenet.networks import cobahh
 from spikenet.units import ms, mV, nS, second
 

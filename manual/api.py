@@ -46,9 +46,9 @@ TOPICS = {
     ],
     "Results": [
         "Result",
-        "results.records.Spikes",
-        "results.records.Trace",
-        "results.records.Counts",
+        "recordings.records.Spikes",
+        "recordings.records.Trace",
+        "recordings.records.Counts",
         "tissue.pictures.Movie",
     ],
     "Errors and warnings": [name for name in sn.__all__ if name.endswith(("Error", "Warning"))],

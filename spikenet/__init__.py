@@ -21,10 +21,7 @@ array([ 6.4, 13.9, 14.8])
 
 from . import analysis, junctions, models, plot, synapses, tissue, units
 from .backends import pip_runtime
-from .equations.junction import Junction
-from .equations.neuron import Neuron
-from .equations.synapse import Synapse
-from .errors import (
+from .base.errors import (
     CapacityError,
     DeviceError,
     EquationError,
@@ -39,6 +36,10 @@ from .errors import (
     UnitError,
     UnknownNameError,
 )
+from .base.version import __version__
+from .equations.junction import Junction
+from .equations.neuron import Neuron
+from .equations.synapse import Synapse
 from .network.lattice import Lattice
 from .network.network import Network
 from .network.wiring import (
@@ -51,14 +52,13 @@ from .network.wiring import (
     FixedTotal,
     OneToOne,
 )
-from .results.result import Result
-from .running.simulation import Simulation
+from .result import Result
 from .running.verify import verify
+from .simulation import Simulation
 from .values.distributions import LogNormal, Normal, TruncatedNormal, Uniform
 from .values.grid import Grid
 from .values.per_realization import PerRealization
 from .values.sampled import Sampled
-from .version import __version__
 
 __all__ = [
     "AllToAll",

@@ -12,8 +12,8 @@ from hypothesis import HealthCheck, settings
 from variants import Variant
 
 import spikenet as sn
-from spikenet.backends.opencl import tuning
-from spikenet.backends.opencl.devices import candidates, devices
+from spikenet.backends.opencl.device.devices import candidates, devices
+from spikenet.backends.opencl.runtime import tuning
 from spikenet.running.trial import status
 
 os.environ["MPLBACKEND"] = "agg"

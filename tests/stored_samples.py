@@ -295,9 +295,9 @@ def branches(path):
 
 def unfinished():
     """Stopped by Ctrl-C with one division at the run's end, one within it, and two at its start."""
-    from spikenet.running.stretch import Stretch
+    from spikenet.running.run_segment import RunSegment
 
-    sim, hand_on = _noisy(), Stretch.hand_on
+    sim, hand_on = _noisy(), RunSegment.hand_on
 
     def pressing(stretch, piece):
         hand_on(stretch, piece)
@@ -306,7 +306,7 @@ def unfinished():
 
     sim.run(1 * ms)
     with (
-        patch.object(Stretch, "hand_on", pressing),
+        patch.object(RunSegment, "hand_on", pressing),
         patch("spikenet.backends.reference.engine._CHUNK_SECONDS", 0),
         suppress(KeyboardInterrupt),
     ):

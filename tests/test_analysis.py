@@ -5,7 +5,7 @@ import pytest
 
 import spikenet as sn
 from spikenet import analysis
-from spikenet.results import spike_store
+from spikenet.recordings import spike_store
 from spikenet.units import Hz, ms, mV, pA
 
 elephant = pytest.importorskip("elephant")

@@ -11,7 +11,7 @@ import pytest
 from variants import python
 
 import spikenet as sn
-from spikenet.backends.opencl import devices, disk_cache
+from spikenet.backends.opencl.device import devices, disk_cache
 from spikenet.networks import coba
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the caches by Linux's variables")

@@ -10,10 +10,10 @@ import pytest
 from samples import COUNTER, alone, changed_on_the_way, coupled, mixed, plastic, state_of
 
 import spikenet as sn
-from spikenet.files.container import read_packed, write_packed
-from spikenet.files.network_schema import fingerprint, network_record
-from spikenet.files.packing import pack, unpack
-from spikenet.lowering import edges
+from spikenet.io.container import read_packed, write_packed
+from spikenet.io.network_schema import fingerprint, network_record
+from spikenet.io.packing import pack, unpack
+from spikenet.lowering.wiring import rules as edges
 from spikenet.networks import coba
 from spikenet.units import Hz, ms, mV, nS, pA, second, um
 
@@ -191,7 +191,7 @@ def test_each_part_that_draws_has_a_hash_that_follows_the_seed_alone(reference, 
     [
         ("spikenet.algebra.random.below", "a->b.x_e"),
         ("spikenet.algebra.random.uniform", "a"),
-        ("spikenet.lowering.edges.log", r"a\[0:60\]->a.v"),
+        ("spikenet.lowering.wiring.rules.log", r"a\[0:60\]->a.v"),
     ],
 )
 def test_a_release_that_draws_otherwise_refuses_the_checkpoint(reference, path, changed, part):

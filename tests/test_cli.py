@@ -82,7 +82,9 @@ def test_an_interrupted_run_leaves_the_earlier_result(spikenet, tmp_path, monkey
     words = ("run", "mine.py", "--device", "reference", "--out", "out.h5", "--duration", "5ms")
     assert spikenet(*words)[0] == 0 and not (tmp_path / "out.h5.unfinished").exists()
     earlier = (tmp_path / "out.h5").read_bytes()
-    monkeypatch.setattr("spikenet.running.attendance.Attendance.reached", lambda self, _: self._on_signal(2, None))
+    monkeypatch.setattr(
+        "spikenet.running.progress.ProgressAndInterrupt.reached", lambda self, _: self._on_signal(2, None)
+    )
     assert spikenet(*words, "--seed", "1", "--overwrite")[0] == 130 and (tmp_path / "out.h5").read_bytes() == earlier
 
 

@@ -96,7 +96,7 @@ def test_ctrl_c_stops_the_workers_and_the_simulation_goes_on(reference, client):
 @pytest.mark.parametrize("to_file", [False, True])
 def test_workers_that_join_during_a_run_get_work(reference, client, monkeypatch, tmp_path, to_file):
     """There are more of them than the divisions that the run began with, and the first is under way when they come."""
-    advance, ask, busy, questions = tasks.Stretch.run, tasks._StopRequest.__call__, set(), []
+    advance, ask, busy, questions = tasks.RunSegment.run, tasks._StopRequest.__call__, set(), []
 
     def asking(request):
         questions.append(request)
@@ -115,7 +115,7 @@ def test_workers_that_join_during_a_run_get_work(reference, client, monkeypatch,
     monkeypatch.setattr("spikenet.backends.reference.engine._CHUNK_SECONDS", 0)
     monkeypatch.setattr(tasks, "_RECALL_INTERVAL", 0)
     monkeypatch.setattr(tasks._StopRequest, "__call__", asking)
-    monkeypatch.setattr(tasks.Stretch, "run", advancing)
+    monkeypatch.setattr(tasks.RunSegment, "run", advancing)
     sim = reference(sources(), 12, client=client)
     assert sim.run(3 * ms, to=tmp_path / "run.h5" if to_file else None).digest() == expected.digest()
     assert len(busy) == 6

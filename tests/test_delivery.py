@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import arrays
 from samples import ALWAYS_FIRING, COUNTER, alone, source_into
 
 import spikenet as sn
-from spikenet.algebra.expr import F32, F64
-from spikenet.lowering.fixed_point import quantize
+from spikenet.base.arrays import F32, F64
+from spikenet.lowering.values.fixed_point import quantize
 from spikenet.units import ms, mV
 
 
@@ -130,7 +130,7 @@ def test_fixed_point_weights_are_close_and_stay_put(weights, precision):
 
 
 def test_no_spike_is_dropped_when_all_fire_on_every_step(kernel, monkeypatch):
-    monkeypatch.setattr("spikenet.backends.opencl.recorder._LOG_EVENTS", 20_000)  # so that the logs fill, often
+    monkeypatch.setattr("spikenet.backends.opencl.runtime.recorder._LOG_EVENTS", 20_000)  # so that the logs fill, often
     net, cells = alone(ALWAYS_FIRING, 1500)
     counter = net.population("counter", 1, COUNTER)
     net.connect(cells, counter, "n", sn.AllToAll(), weight=1)

@@ -10,9 +10,10 @@ from samples import alone
 from variants import Variant
 
 import spikenet as sn
-from spikenet.backends.opencl import devices, launcher, limits, pacing, tuning
+from spikenet.backends.opencl.device import devices, limits
+from spikenet.backends.opencl.runtime import launcher, pacing, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
-from spikenet.lowering import setting
+from spikenet.lowering import context as setting
 from spikenet.networks import brunel, coba
 from spikenet.units import ms
 

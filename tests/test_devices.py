@@ -9,8 +9,8 @@ from samples import COUNTER, alone
 from variants import python
 
 import spikenet as sn
-from spikenet.algebra.expr import F32
-from spikenet.backends.opencl import devices, disk_cache
+from spikenet.backends.opencl.device import devices, disk_cache
+from spikenet.base.arrays import F32
 from spikenet.running import choice, trial
 from spikenet.units import ms
 

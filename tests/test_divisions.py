@@ -11,9 +11,9 @@ import pytest
 from samples import changed_on_the_way, coupled, mixed, state_of, swept
 
 import spikenet as sn
-from spikenet.backends.opencl.devices import Device
+from spikenet.backends.opencl.device.devices import Device
 from spikenet.networks import coba
-from spikenet.running.stretch import Stretch
+from spikenet.running.run_segment import RunSegment
 from spikenet.units import ms, mV, pA
 
 needs_signals = pytest.mark.skipif(threading.current_thread() is not threading.main_thread(), reason="needs signals")
@@ -50,7 +50,7 @@ def test_divisions_are_sized_to_the_device(fast, monkeypatch):
         if size > room / 2:
             raise sn.CapacityError("no room")
 
-    monkeypatch.setattr("spikenet.backends.opencl.recorder._LOG_EVENTS", 1)
+    monkeypatch.setattr("spikenet.backends.opencl.runtime.recorder._LOG_EVENTS", 1)
     monkeypatch.setattr(Device, "require_room", small)
     divided = fast(coba.build(500, 20), 40)
     assert 1 < len(divided.divisions) < 20 and "divisions" in repr(divided.summary())
@@ -63,7 +63,7 @@ def test_divisions_are_sized_to_the_device(fast, monkeypatch):
 @contextmanager
 def ctrl_c_in(row):
     """Presses it when the division that starts at this row hands over its first chunk, which is one step long."""
-    hand_on, pressed = Stretch.hand_on, []
+    hand_on, pressed = RunSegment.hand_on, []
 
     def pressing(stretch, piece):
         hand_on(stretch, piece)
@@ -71,9 +71,9 @@ def ctrl_c_in(row):
             pressed.append(signal.raise_signal(signal.SIGINT))
 
     with (
-        patch.object(Stretch, "hand_on", pressing),
+        patch.object(RunSegment, "hand_on", pressing),
         patch("spikenet.backends.reference.engine._CHUNK_SECONDS", 0),
-        patch("spikenet.backends.opencl.engine.longest_chunk", lambda plan: 3),
+        patch("spikenet.backends.opencl.runtime.engine.longest_chunk", lambda plan: 3),
         pytest.raises(KeyboardInterrupt),
     ):
         yield
@@ -124,7 +124,7 @@ def test_a_full_disk_does_not_take_what_a_stopped_run_had_in_memory(reference, t
     sim = reference(swept(), 4, division_size=2)
     with ctrl_c_in(2):
         sim.run(6 * ms)
-    with patch("spikenet.files.container.Draft.check", side_effect=sn.FileError), pytest.raises(sn.FileError):
+    with patch("spikenet.io.container.Draft.check", side_effect=sn.FileError), pytest.raises(sn.FileError):
         sim.run(6 * ms, to=tmp_path / "full.h5")
     assert sim.partial_result.stop == 6
     assert sim.run(6 * ms).digest() == reference(swept(), 4).run(6 * ms).digest()

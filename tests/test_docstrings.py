@@ -11,7 +11,7 @@ from matplotlib import pyplot
 
 import spikenet as sn
 from spikenet.network.projection import Connections
-from spikenet.results.records import Counts, Spikes, Trace
+from spikenet.recordings.records import Counts, Spikes, Trace
 from spikenet.running.summary import Summary
 from spikenet.running.verify import Verdict
 from spikenet.tissue.pictures import Movie

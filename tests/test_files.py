@@ -14,10 +14,10 @@ from samples import COUNTER, alone, changed_on_the_way, coupled, mixed, source_i
 
 import spikenet as sn
 from spikenet.cli.loading import built_in_names, load_network
-from spikenet.files.container import read_packed, write_packed
-from spikenet.files.network_schema import fingerprint, network_from, network_record
-from spikenet.files.packing import pack, unpack
-from spikenet.results.digest import parts
+from spikenet.io.container import read_packed, write_packed
+from spikenet.io.network_schema import fingerprint, network_from, network_record
+from spikenet.io.packing import pack, unpack
+from spikenet.recordings.digest import parts
 from spikenet.units import Hz, ms, mV, second, um
 
 STORED = Path(__file__).parent / "stored"
@@ -144,7 +144,7 @@ def test_a_part_equals_a_run_of_that_part(reference, path):
 
 @pytest.mark.parametrize("size", [None, 2])
 def test_streaming_to_a_file_or_a_callback(simulate, path, monkeypatch, size):
-    for module in ("reference.engine", "opencl.engine"):
+    for module in ("reference.engine", "opencl.runtime.engine"):
         monkeypatch.setattr(f"spikenet.backends.{module}.longest_chunk", lambda plan: 17)
     sim, chunks = simulate(swept(), 4, division_size=size), []
     expected = sim.run(10 * ms)
@@ -158,7 +158,7 @@ def test_streaming_to_a_file_or_a_callback(simulate, path, monkeypatch, size):
 
 
 def test_a_callback_that_fails_stops_the_run_where_it_can_go_on(simulate, monkeypatch):
-    for module in ("reference.engine", "opencl.engine"):
+    for module in ("reference.engine", "opencl.runtime.engine"):
         monkeypatch.setattr(f"spikenet.backends.{module}.longest_chunk", lambda plan: 17)
     sim, chunks = simulate(mixed()), []
 

@@ -7,9 +7,10 @@ import pytest
 from samples import ALWAYS_FIRING, alone, state_of
 
 import spikenet as sn
-from spikenet.backends.opencl import launcher, synapse_tables, tuning
+from spikenet.backends.opencl.memory import synapse_tables
+from spikenet.backends.opencl.runtime import launcher, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
-from spikenet.lowering import setting
+from spikenet.lowering import context as setting
 from spikenet.networks import brunel, coba, microcircuit
 from spikenet.plan import DrawnFanout
 from spikenet.units import ms, mV, pA
@@ -132,7 +133,7 @@ def test_one_large_network_takes_every_core(fast):
 
 
 def test_a_full_log_within_a_window_loses_nothing(kernel, monkeypatch):
-    monkeypatch.setattr("spikenet.backends.opencl.recorder._LOG_EVENTS", 1000)
+    monkeypatch.setattr("spikenet.backends.opencl.runtime.recorder._LOG_EVENTS", 1000)
     net, cells = alone(ALWAYS_FIRING, 300)
     net.connect(cells, net.population("sink", 300, sn.Neuron("n : 1")), "n", sn.AllToAll(), weight=1, delay=0.6 * ms)
     net.record_spikes(cells)

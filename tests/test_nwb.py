@@ -5,7 +5,7 @@ import pytest
 from samples import alone, mixed, plastic, swept
 
 import spikenet as sn
-from spikenet.exchange import nwb
+from spikenet.io.exports import nwb
 from spikenet.units import cm, ms, registry, uA
 
 neo, nwbinspector = pytest.importorskip("neo"), pytest.importorskip("nwbinspector")

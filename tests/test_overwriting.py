@@ -10,7 +10,7 @@ from samples import mixed
 
 import spikenet as sn
 from spikenet.cli import main
-from spikenet.running.stretch import Stretch
+from spikenet.running.run_segment import RunSegment
 from spikenet.units import ms
 
 SOURCE = """
@@ -27,13 +27,13 @@ JOB = ("run", "mine.py", "--device", "reference", "--duration", "5ms")
 WAITING_JOB = """
 import sys
 from spikenet.cli import main
-from spikenet.running.stretch import Stretch
+from spikenet.running.stretch import RunSegment
 
 def wait(stretch, divisions):
     print("running", flush=True)
     sys.stdin.read()
 
-Stretch.run = wait
+RunSegment.run = wait
 main(sys.argv[1:])
 """
 WRITERS = {
@@ -68,7 +68,7 @@ def test_only_a_checkpoint_replaces_a_checkpoint_unasked(reference, tmp_path, wr
 
 @pytest.mark.parametrize("has_links", [True, False])
 def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_run(reference, tmp_path, monkeypatch, has_links):
-    path, run = tmp_path / "a.h5", Stretch.run
+    path, run = tmp_path / "a.h5", RunSegment.run
     expected = reference(mixed()).run(1 * ms).digest()
 
     def no_links(*_):
@@ -78,7 +78,7 @@ def test_a_file_that_appears_during_the_run_is_kept_and_so_is_the_run(reference,
         monkeypatch.setattr(Path, "hardlink_to", no_links)
     assert reference(mixed()).run(1 * ms, to=path).digest() == expected
     path.unlink()
-    monkeypatch.setattr(Stretch, "run", lambda *given: (path.write_text("theirs"), run(*given)))
+    monkeypatch.setattr(RunSegment, "run", lambda *given: (path.write_text("theirs"), run(*given)))
     with pytest.raises(sn.FileError, match="appeared meanwhile") as caught:
         reference(mixed()).run(1 * ms, to=path)
     (ours,) = set(tmp_path.iterdir()) - {path}

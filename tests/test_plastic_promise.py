@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from samples import learned_by, plastic, state_of
 
 import spikenet as sn
-from spikenet.backends.opencl import tuning
+from spikenet.backends.opencl.runtime import tuning
 from spikenet.units import Hz, ms, mV, pA
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from samples import alone, coupled, mixed, state_of
 
 import spikenet as sn
-from spikenet.backends.opencl import tuning
+from spikenet.backends.opencl.runtime import tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.networks import coba, cuba
 from spikenet.units import Hz, ms, mV, pA
@@ -198,7 +198,7 @@ def test_stored_digests(simulate, name, precision):
 
 
 def test_verify_names_the_first_difference(device, monkeypatch):
-    from spikenet.backends.opencl.engine import OpenCL
+    from spikenet.backends.opencl.runtime.engine import OpenCL
 
     honest = OpenCL.snapshot
 

@@ -5,8 +5,9 @@ from scipy import stats
 
 import spikenet as sn
 from spikenet.algebra.evaluate import Evaluator
-from spikenet.algebra.expr import U32, literal
+from spikenet.algebra.expr import literal
 from spikenet.algebra.random import philox
+from spikenet.base.arrays import U32
 from spikenet.units import ms
 
 

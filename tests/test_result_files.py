@@ -9,8 +9,8 @@ import pytest
 from samples import alone, mixed, swept
 
 import spikenet as sn
+from spikenet.base.version import NUMERICS_VERSION
 from spikenet.units import Hz, ms, mV, pA
-from spikenet.version import NUMERICS_VERSION
 
 STORED = Path(__file__).parent / "stored"
 

@@ -5,7 +5,7 @@ import pytest
 from samples import SWEPT, state_of, swept
 
 import spikenet as sn
-from spikenet.lowering import setting
+from spikenet.lowering import context as setting
 from spikenet.networks import coba
 from spikenet.units import Hz, ms, mV, nS, pA
 

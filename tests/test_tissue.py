@@ -4,8 +4,8 @@ from samples import alone
 
 import spikenet as sn
 from spikenet import tissue
-from spikenet.quantities import unit_named
-from spikenet.results.records import Trace
+from spikenet.base.quantities import unit_named
+from spikenet.recordings.records import Trace
 from spikenet.units import ms, mV, second, um
 
 # A triangle from -80 up to 20 mV in 1 ms and back in 10 ms, every 30 ms from `onset` on.

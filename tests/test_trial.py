@@ -12,8 +12,10 @@ from samples import COUNTER, alone
 from variants import Variant, python
 
 import spikenet as sn
-from spikenet.backends.opencl import devices, disk_cache, drawer, source, templates
-from spikenet.lowering import setting
+from spikenet.backends.opencl.codegen import source, templates
+from spikenet.backends.opencl.device import devices, disk_cache
+from spikenet.backends.opencl.memory import sampler as drawer
+from spikenet.lowering import context as setting
 from spikenet.networks import coba
 from spikenet.running import choice, trial
 from spikenet.units import Hz, ms, mV, nS

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from spikenet.backends.opencl import tuning
+from spikenet.backends.opencl.runtime import tuning
 
 
 def python(code, *before, timeout=300, **variables):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .expr import Array, Expr, walk
+from ..base.arrays import Array
+from .expr import Expr, walk
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": np.add,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from math import floor, frexp, inf, ldexp
 
-from .expr import F32, F64, U32, U64, Expr, Operand, Type, literal, reinterpret, select, unary
+from ..base.arrays import F32, F64, U32, U64, Type
+from .expr import Expr, Operand, literal, reinterpret, select, unary
 
 
 @dataclass(frozen=True)

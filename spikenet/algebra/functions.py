@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
+from ..base.arrays import BOOL, Array
 from . import circular, exponential
 from .evaluate import Evaluator
-from .expr import BOOL, Array, Expr, cast, literal, select, unary, walk, with_args
+from .expr import Expr, cast, literal, select, unary, walk, with_args
 from .floats import FORMATS, at_least, at_most, exact_product
 
 

@@ -5,9 +5,10 @@ from hashlib import blake2b
 from math import pi
 from typing import TypeAlias
 
+from ..base.arrays import F32, F64, I32, U32, U64, Type
 from .circular import cos
 from .exponential import log
-from .expr import F32, F64, I32, U32, U64, Expr, Type, cast, unary
+from .expr import Expr, cast, unary
 
 Words: TypeAlias = tuple[Expr, Expr, Expr, Expr]
 Key: TypeAlias = tuple[int, int]

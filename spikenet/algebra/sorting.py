@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .expr import Array
+from ..base.arrays import Array
 
 
 def stable_order(keys: Array) -> Array | slice:

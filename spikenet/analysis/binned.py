@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..memory import require_memory
-from ..results.catalog import Neurons
-from ..results.result import Result
-from ..results.trains import Trains
+from ..base.arrays import Array
+from ..base.memory import require_memory
+from ..recordings.catalog import Neurons
+from ..recordings.trains import Trains
+from ..result import Result
 from ..values.aliases import Time
 from .intervals import totals
 

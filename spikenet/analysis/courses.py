@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..quantities import HERTZ, scalar, shown
-from ..results.catalog import Neurons
-from ..results.records import Counts, Trace
-from ..results.result import Result
-from ..results.trains import Trains
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import HERTZ, scalar, shown
+from ..recordings.catalog import Neurons
+from ..recordings.records import Counts, Trace
+from ..recordings.trains import Trains
+from ..result import Result
 from ..units import ms
 from ..values.aliases import Rate, Time
 

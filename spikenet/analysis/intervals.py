@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..quantities import whole_number
-from ..results.catalog import Neurons
-from ..results.result import Result
-from ..results.trains import Trains
+from ..base.arrays import Array
+from ..base.quantities import whole_number
+from ..recordings.catalog import Neurons
+from ..recordings.trains import Trains
+from ..result import Result
 from ..values.aliases import Time
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..algebra.expr import Array
+from ..base.arrays import Array
 from ..plan import Plan, Receiver, Recording, Snapshot
 
 

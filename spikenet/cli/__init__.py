@@ -5,9 +5,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ..errors import SpikenetError
+from ..base.errors import SpikenetError
+from ..base.version import __version__
 from ..running.choice import SCHEDULES
-from ..version import __version__
 from . import commands
 from .loading import built_in_names
 

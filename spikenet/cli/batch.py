@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from ..errors import FileError, InputError
-from ..files.destination import DiskFull, publish, require_disk, writable, write_errors
-from ..files.network_schema import fingerprint
-from ..files.result_file import save_results
+from ..base.errors import FileError, InputError
+from ..base.quantities import MILLISECOND
+from ..io.destination import DiskFull, publish, require_disk, writable, write_errors
+from ..io.network_schema import fingerprint
+from ..io.result_file import save_results
 from ..network.network import Network
-from ..quantities import MILLISECOND
-from ..results.catalog import Catalog, realizations_to_run
-from ..results.collector import known_bytes
-from ..results.result import Result
-from ..running.simulation import Simulation
+from ..recordings.catalog import Catalog, realizations_to_run
+from ..recordings.collector import known_bytes
+from ..result import Result
+from ..simulation import Simulation
 from . import earlier_jobs
 
 

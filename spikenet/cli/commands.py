@@ -7,17 +7,17 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..files.destination import drafted, named_path, writable, write_errors
-from ..memory import size_text
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.memory import size_text
+from ..base.quantities import MILLISECOND, scalar
+from ..io.destination import drafted, named_path, writable, write_errors
 from ..network.network import Network
 from ..network.probes import CountProbe, SpikeProbe
-from ..quantities import MILLISECOND, scalar
-from ..results.result import Result
+from ..result import Result
 from ..running import verify as verifying
 from ..running.choice import HOW_TO_GET_A_DEVICE
-from ..running.simulation import Simulation
+from ..simulation import Simulation
 from .loading import built_in_names, load_network, typed_value
 
 
@@ -134,7 +134,7 @@ def verify(options: Namespace) -> int:
 
 
 def devices(options: Namespace) -> int:
-    from ..backends.opencl.devices import devices
+    from ..backends.opencl.device.devices import devices
     from ..running.trial import status
 
     found = devices()

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import networks
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.quantities import shown
 from ..equations import text
 from ..equations.parser import parse_unit
-from ..errors import InputError, UnknownNameError, suggestion
 from ..network.network import Network
-from ..quantities import shown
 
 _NUMBER = re.compile(r"(?P<number>[-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?\*? ?(?P<unit>.*)")
 

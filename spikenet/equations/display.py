@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..markup import page, table
-from ..quantities import shown
+from ..base.markup import page, table
+from ..base.quantities import shown
 from .text import lines
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..algebra.expr import symbol, symbols
 from ..algebra.linear import linear_terms
-from ..errors import EquationError, InputError, UnitError
-from ..frozen import detached
-from ..quantities import MILLISECOND, scalar, shown, unit_named
+from ..base.errors import EquationError, InputError, UnitError
+from ..base.frozen import detached
+from ..base.quantities import MILLISECOND, scalar, shown, unit_named
 from ..values.aliases import Bounds, Parameters, StartValues, Time
 from .methods import Method
 from .model import Model

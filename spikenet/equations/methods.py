@@ -8,8 +8,8 @@ from typing import Any
 
 from ..algebra.expr import Expr, symbols, walk
 from ..algebra.linear import linear_terms
-from ..errors import EquationError, InputError, UnknownNameError, suggestion
-from ..quantities import DIMENSIONLESS, shown
+from ..base.errors import EquationError, InputError, UnknownNameError, suggestion
+from ..base.quantities import DIMENSIONLESS, shown
 from .symbols import Draw, Supplied
 from .system import Equations, noise_in
 from .text import normal_name

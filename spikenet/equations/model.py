@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..algebra.expr import Expr, symbols
-from ..errors import InputError, UnknownNameError, suggestion
-from ..frozen import Frozen
-from ..quantities import MILLISECOND, NUMBER, Unit, scalar, shown
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.frozen import Frozen
+from ..base.quantities import MILLISECOND, NUMBER, Unit, scalar, shown
 from .display import model_html
 from .methods import Method, checked_choice, chosen_methods
 from .ranges import Ranges

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..algebra.expr import symbols
-from ..errors import EquationError, UnitError, UnknownNameError, suggestion
-from ..frozen import detached
-from ..quantities import MILLISECOND, magnitude, require_not_negative
+from ..base.errors import EquationError, UnitError, UnknownNameError, suggestion
+from ..base.frozen import detached
+from ..base.quantities import MILLISECOND, magnitude, require_not_negative
 from ..values import Varying
 from ..values.aliases import Bounds, Parameter, Parameters, StartValues, Time
 from . import text

@@ -10,10 +10,11 @@ from math import isfinite, pi
 from operator import ge, gt, le, lt
 from typing import Any
 
-from ..algebra.expr import BOOL, F64, Expr, binary, call, cast, literal, select, symbol, symbols
+from ..algebra.expr import Expr, binary, call, cast, literal, select, symbol, symbols
 from ..algebra.functions import FUNCTIONS, TRANSCENDENTAL, compute, whole_power
-from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
-from ..quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
+from ..base.arrays import BOOL, F64
+from ..base.errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
+from ..base.quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
 from . import tolerance
 from .symbols import Draw, Supplied
 from .text import Excerpt

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..quantities import Unit, scalar, shown, split
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import Unit, scalar, shown, split
 from ..values import Varying, unit_of
 from ..values.per_realization import PerRealization
 from .text import normal_name

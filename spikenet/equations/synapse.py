@@ -12,9 +12,9 @@ import numpy as np
 
 from ..algebra.expr import Expr, symbol, symbols, with_args
 from ..algebra.linear import linear_terms
-from ..errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
-from ..frozen import Frozen, detached
-from ..quantities import Unit, require_unit, split
+from ..base.errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
+from ..base.frozen import Frozen, detached
+from ..base.quantities import Unit, require_unit, split
 from ..values import unit_of
 from ..values.aliases import Bounds, Parameter, Parameters, StartValues
 from ..values.distributions import Distribution

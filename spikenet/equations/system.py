@@ -5,14 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..algebra.expr import BOOL, COMPARISONS, F64, Expr, cast, symbol, symbols, walk, with_args
+from ..algebra.expr import COMPARISONS, Expr, cast, symbol, symbols, walk, with_args
 from ..algebra.functions import unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.singularities import without_singularities
-from ..errors import InputError, UnitError, UnknownNameError, suggestion
-from ..frozen import Frozen
-from ..quantities import DIMENSIONLESS, TIME, Dimension, Unit
+from ..base.arrays import BOOL, F64
+from ..base.errors import InputError, UnitError, UnknownNameError, suggestion
+from ..base.frozen import Frozen
+from ..base.quantities import DIMENSIONLESS, TIME, Dimension, Unit
 from ..values import unit_of
 from . import text
 from .parser import Parser, is_reserved, parse_unit, spelled

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from textwrap import shorten
 
-from ..errors import EquationError, InputError
+from ..base.errors import EquationError, InputError
 
 _SIGNS = str.maketrans(
     {

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..algebra.expr import Expr, call, literal, select, symbols
 from ..algebra.functions import ROUNDING_ERROR
-from ..quantities import DIMENSIONLESS, TIME, Dimension, unit_named
+from ..base.quantities import DIMENSIONLESS, TIME, Dimension, unit_named
 from .symbols import Draw
 
 #: In ms or in µm.

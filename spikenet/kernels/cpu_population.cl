@@ -22,7 +22,7 @@ case $kind: {
             $reset
             listed = collect(list, listed, spikes & (neuron < population.size), population.first_id + first);
         }
-        if (IS_DUE($every * TIDY_EVERY)) {
+        if (IS_DUE($every * FLUSH_EVERY)) {
             $tidy
         }
         $store

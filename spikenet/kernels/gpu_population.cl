@@ -34,7 +34,7 @@ case $kind: {
         EACH_NEURON is_sick |= neuron < population.size && !IS_FINITE($health);
         if (is_sick) FALL_SICK
     }
-    if (IS_DUE($every * TIDY_EVERY)) EACH_NEURON {
+    if (IS_DUE($every * FLUSH_EVERY)) EACH_NEURON {
         $tidy
     }
     $publish

@@ -10,30 +10,31 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from .. import plan
-from ..algebra.expr import I32, Array, Expr
+from ..algebra.expr import Expr
+from ..base.arrays import I32, Array
+from ..base.errors import InputError
 from ..equations.synapse import WEIGHT
-from ..errors import InputError
 from ..network.inputs import Clamp, Input
 from ..network.network import Network
 from ..network.parts import stateful_variables, summed_variables, watched_variables
 from ..network.population import Cells, Population, Selection, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
 from ..network.stateful_edges import SomeEdges, StatefulEdges
-from .binder import Binder
-from .cells import Gather, Step, Surroundings
-from .delivery import Backlog, Delivery
-from .fields import Field, overlay
-from .fixed_point import FixedPoint, reduced
-from .graded import Graded
-from .junctions import JunctionSet, junction_set
-from .learning import Events
-from .plastic import Plastic
-from .room import require_room
-from .setting import Setting
-from .sources import Schedule, lower_poisson_source, lower_spike_source
-from .stability import Conductances, Demand, conductances_of, demands_of, is_met, refusal
-from .swept import synapses_of
-from .synapses import Synapses
+from .code.binder import Binder
+from .code.sources import SpikeTimes, lower_poisson_source, lower_spike_source
+from .code.step import Gather, PopulationIO, Step
+from .code.synapse_events import SynapseCodeBuilder
+from .context import BuildContext
+from .parts.graded import Graded
+from .parts.junctions import JunctionSet, junction_set
+from .parts.plastic import Plastic
+from .parts.static import Synapses
+from .parts.swept import synapses_of
+from .passes.capacity import require_room
+from .passes.receivers import Backlog, Delivery
+from .passes.stability import Conductances, Demand, conductances_of, demands_of, is_met, refusal
+from .values.fields import Field, overlay
+from .values.fixed_point import FixedPoint, reduced
 
 
 class Feed(NamedTuple):
@@ -46,21 +47,21 @@ class Feed(NamedTuple):
 class Lowered:
     """Never changed in place: each `with_` method returns a new one, so a change that is refused loses nothing."""
 
-    def __init__(self, network: Network, setting: Setting) -> None:
-        self.network, self.setting = network, setting
+    def __init__(self, network: Network, context: BuildContext) -> None:
+        self.network, self.context = network, context
         self.number = {name: k for k, name in enumerate([*network.populations, *network.couplings, *network.plastic])}
         self.populations = list(network.populations.values())
-        require_room(network, setting)
-        self.junctions = {name: junction_set(each, self.number, setting) for name, each in network.couplings.items()}
+        require_room(network, context)
+        self.junctions = {name: junction_set(each, self.number, context) for name, each in network.couplings.items()}
         self.populations += [each.population for each in self.junctions.values()]
-        plastic = {name: Plastic(each, self.number, setting) for name, each in network.plastic.items()}
+        plastic = {name: Plastic(each, self.number, context) for name, each in network.plastic.items()}
         self.synapses: dict[str, Synapses] = dict(plastic)
         self.populations += [each.population for each in plastic.values()]
         self.graded: dict[str, Graded] = {}
         totals: dict[tuple[str, str], plan.Total] = {}  # Sums over the same sources share one.
         for name, described in sorted(network.sums.items()):
             key = (str(described.pre), described.source)
-            self.graded[name] = Graded(described, self.number, [*totals, key].index(key), setting)
+            self.graded[name] = Graded(described, self.number, [*totals, key].index(key), context)
             if total := self.graded[name].total:
                 totals[key] = total
         self.traces = [each for each in network.probes if isinstance(each, TraceProbe)]
@@ -82,10 +83,10 @@ class Lowered:
         self._require_stable(self.number)
         self.constants |= {name: each.completed(self.constants[name]) for name, each in plastic.items()}
         self.synapses = {
-            name: plastic[name].scaled(self.constants[name]) if name in plastic else synapses_of(each, setting)
+            name: plastic[name].scaled(self.constants[name]) if name in plastic else synapses_of(each, context)
             for name, each in network.projections.items()
         }
-        self.schedules = {p.name: Schedule.of(*p.spikes) for p in self.populations if isinstance(p, SpikeSource)}
+        self.schedules = {p.name: SpikeTimes.of(*p.spikes) for p in self.populations if isinstance(p, SpikeSource)}
         self._backlog: dict[plan.Receiver, Backlog] = {}
         self._most_spikes: dict[str, int] = {}
         self._binders: dict[str, Binder] = {}
@@ -93,9 +94,9 @@ class Lowered:
         populations = tuple(self._lower(each, 0) for each in self.populations)
         receiver_type, fanouts = self._receiver_type(populations), self._delivery.fanouts()
         self.plan = plan.Plan(
-            real=setting.real,
+            real=context.real,
             receiver_type=receiver_type,
-            realizations=setting.realizations,
+            realizations=context.realizations,
             populations=populations,
             fanouts=fanouts,
             spikes=tuple(self._recording(each, False) for each in self.spikes),
@@ -121,7 +122,7 @@ class Lowered:
             if isinstance(edges, Plastic) and name == WEIGHT:
                 known[name] = edges.start_weights
                 continue
-            known[name] = self.setting.field(
+            known[name] = self.context.field(
                 owner.values[name], neurons, (owner.name, name), owner.describe(name), known
             )
             if edges is not None:
@@ -167,7 +168,7 @@ class Lowered:
             return Selection(edges.population, edges.slots)[some.key]
         return Selection(edges.population, edges.slots[some.among(edges.count)])
 
-    def events(self, plastic: Plastic) -> Events:
+    def events(self, plastic: Plastic) -> SynapseCodeBuilder:
         of_neurons: dict[str, Field | plan.Link] = {}
         for key, (_, cells, name) in plastic.projection.reads.items():
             if name in self.summed_names[cells.name]:
@@ -176,7 +177,7 @@ class Lowered:
             of_neurons[key] = (
                 plan.Link(self.number[cells.name], name) if is_stored else self.constants[cells.name][name]
             )
-        return Events(plastic, self.constants[plastic.projection.name], of_neurons, self.setting)
+        return SynapseCodeBuilder(plastic, self.constants[plastic.projection.name], of_neurons, self.context)
 
     def _sides(self, population: Population) -> list[tuple[JunctionSet, int]]:
         sets = (each for _, each in sorted(self.junctions.items()))
@@ -198,7 +199,7 @@ class Lowered:
             start = partial(self.start_values, cells)
             return demands_of(cells, cells.model.method(driven), self.constants[cells.name], start, sides, clamped)
 
-        everyone, dt = [x for x in self.network.populations.values() if isinstance(x, Cells)], self.setting.clock.dt
+        everyone, dt = [x for x in self.network.populations.values() if isinstance(x, Cells)], self.context.clock.dt
         if not all(is_met(demands(cells), dt) for cells in everyone if cells.name in names):
             raise refusal([each for cells in everyone for each in demands(cells)], dt)
 
@@ -216,12 +217,12 @@ class Lowered:
         name = cells.name
         sampled = [each.expr for each in self.traces if each.owner == name]
         if junctions := self.junctions.get(name):
-            around = Surroundings(
+            around = PopulationIO(
                 sampled=sampled, gathered=junctions.gathered(), published=junctions.published, every=junctions.every
             )
         else:
             receivers = self._delivery.receivers[self.number[name]]
-            around = Surroundings(
+            around = PopulationIO(
                 inlets={inlet: exponent for inlet, (_, exponent) in receivers.items()},
                 inputs=[(each, self._over_population(each)) for each in self._inputs[name]],
                 sampled=sampled,
@@ -229,7 +230,7 @@ class Lowered:
                 watched=watched_variables(self.network, cells),
                 read_before_reset=self._read_before_reset(cells),
             )
-        return Step(cells, self.constants[name], around, self.setting)
+        return Step(cells, self.constants[name], around, self.context)
 
     def _read_before_reset(self, cells: Cells) -> list[str]:
         plastic = self.network.plastic.values()
@@ -259,7 +260,7 @@ class Lowered:
             step = self.step(population)
             self._binders = self._binders | {name: step.binder}
             return step.lowered()
-        binder = Binder(self.setting, name, {})
+        binder = Binder(self.context, name, {})
         if name not in self.schedules:
             return lower_poisson_source(population, constants["rate"], binder)
         return lower_spike_source(population, self.schedules[name].where(self.schedules[name].stamps > now), binder)
@@ -275,7 +276,7 @@ class Lowered:
     def _receiver_type(self, populations: tuple[plan.PopulationPlan, ...]) -> np.dtype[np.generic]:
         # The bound never falls: a source's earlier spikes may still be on their way.
         self._most_spikes = {p.name: max(p.most_spikes, self._most_spikes.get(p.name, 0)) for p in populations}
-        return self._delivery.receiver_type(self._most_spikes, self.setting.real)
+        return self._delivery.receiver_type(self._most_spikes, self.context.real)
 
     def _recording(self, probe: Probe, pooled: bool) -> plan.Recording:
         ids = self.select(probe.neurons).ids
@@ -318,7 +319,7 @@ class Lowered:
         changed.graded = self.graded | {graded.described.name: graded}
         return changed._relowered([graded.described.post.population.name], now)
 
-    def with_schedule(self, name: str, schedule: Schedule, now: int) -> Self:
+    def with_schedule(self, name: str, schedule: SpikeTimes, now: int) -> Self:
         """The source's cursors must be zeroed along with this."""
         changed = copy(self)
         changed.schedules = self.schedules | {name: schedule}
@@ -327,7 +328,7 @@ class Lowered:
     def renumbered(self, realizations: Array) -> Self:
         """The same values and wiring, with the random numbers of other realizations from now on."""
         changed = copy(self)
-        changed.setting = replace(self.setting, realizations=realizations)
+        changed.context = replace(self.context, realizations=realizations)
         changed.plan = replace(self.plan, realizations=realizations)
         return changed
 
@@ -339,7 +340,7 @@ class Lowered:
         snapshot: plan.Snapshot,
         on_the_way: Mapping[plan.Receiver, FixedPoint],
         synapses: Collection[Synapses] = (),
-        sent: Mapping[str, Schedule] | None = None,
+        sent: Mapping[str, SpikeTimes] | None = None,
     ) -> Self:
         """With other weights, or with the spikes `sent` just now. Gives the snapshot its pending input."""
         changed, exponents = copy(self), self._delivery.exponents
@@ -365,7 +366,7 @@ class Lowered:
             changed._send(snapshot, name, spikes)
         return changed
 
-    def _send(self, snapshot: plan.Snapshot, source: str, spikes: Schedule) -> None:
+    def _send(self, snapshot: plan.Snapshot, source: str, spikes: SpikeTimes) -> None:
         """As if the step before this one had found them."""
         if (number := self.number[source]) in self.plan.memories:
             shape = (len(self.plan.realizations), self.plan.memories[number], self.populations[number].size)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import UnknownNameError, suggestion
-from ..quantities import require_unit
+from ..base.errors import UnknownNameError, suggestion
+from ..base.quantities import require_unit
 from ..values import unit_of
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..clock import Clock
+from ..base.arrays import Array
+from ..base.clock import Clock
+from ..base.errors import InputError, UnitError
+from ..base.quantities import shown, split, unit_named
 from ..equations.junction import Junction
 from ..equations.text import normal_name
-from ..errors import InputError, UnitError
-from ..quantities import shown, split, unit_named
 from ..values import Varying
 from .declared import require_never_negative
 from .lattice import Lattice

@@ -4,10 +4,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..algebra.expr import Array, Expr
-from ..clock import Clock
-from ..errors import InputError
-from ..quantities import Unit, magnitude, require_not_negative, require_unit
+from ..algebra.expr import Expr
+from ..base.arrays import Array
+from ..base.clock import Clock
+from ..base.errors import InputError
+from ..base.quantities import Unit, magnitude, require_not_negative, require_unit
 from ..values import Varying
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization

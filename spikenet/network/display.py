@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..algebra.expr import Expr
-from ..markup import page, table
-from ..quantities import MILLISECOND, Unit
+from ..base.markup import page, table
+from ..base.quantities import MILLISECOND, Unit
 from .parts import Parts
 from .plastic import PlasticProjection
 from .population import Cells

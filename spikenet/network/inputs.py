@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, UnknownNameError, suggestion
-from ..frozen import Frozen
-from ..quantities import HERTZ, MILLISECOND, NUMBER, Unit
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.frozen import Frozen
+from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit
 from ..values.per_realization import PerRealization
 from .declared import Declared, declare, require_never_negative
 from .population import Selection

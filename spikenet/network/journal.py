@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
+from ..base.errors import InputError
 from .dependencies import Member, dependents, label, listed
 from .probes import Probe
 from .reruns import Cell, CellRun, present_run

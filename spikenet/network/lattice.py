@@ -9,10 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError, OutOfRangeError
-from ..frozen import detached
-from ..quantities import require_unmasked, scalar, shown, unit_named, whole_number
+from ..base.arrays import Array
+from ..base.errors import InputError, OutOfRangeError
+from ..base.frozen import detached
+from ..base.quantities import require_unmasked, scalar, shown, unit_named, whole_number
 from ..values.aliases import Length
 from .population import MOST_NEURONS
 from .wiring import Wiring

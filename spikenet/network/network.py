@@ -8,12 +8,12 @@ from typing import Any, overload
 
 import numpy as np
 
-from ..clock import Clock
+from ..base.clock import Clock
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.quantities import MILLISECOND, scalar, shown
 from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..equations.synapse import Synapse
-from ..errors import InputError, UnknownNameError, suggestion
-from ..quantities import MILLISECOND, scalar, shown
 from ..units import ms, um
 from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
 from .coupling import Coupling, Side

@@ -7,9 +7,9 @@ from functools import partial, wraps
 from itertools import count as counting
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
-from ..errors import InputError, UnknownNameError, suggestion
-from ..frozen import FrozenDict
-from ..quantities import shown
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.frozen import FrozenDict
+from ..base.quantities import shown
 from ..values.sampled import Sampled
 from .coupling import Coupling
 from .dependencies import Member, dependents, label, listed

@@ -6,13 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algebra.expr import F64, Array, cast, literal, substitute, symbols
+from ..algebra.expr import cast, literal, substitute, symbols
+from ..base.arrays import F64, Array
+from ..base.errors import EquationError, InputError, UnitError
+from ..base.frozen import Frozen, detached
+from ..base.quantities import Unit, magnitude, require_unmasked, scalar, shown, unit_named
 from ..equations.symbols import Draw
 from ..equations.system import Equations
 from ..equations.tolerance import TOLERANCE
-from ..errors import EquationError, InputError, UnitError
-from ..frozen import Frozen, detached
-from ..quantities import Unit, magnitude, require_unmasked, scalar, shown, unit_named
 
 MICROMETER = unit_named("um")
 

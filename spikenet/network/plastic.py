@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..algebra.expr import Expr, symbols
+from ..base.errors import EquationError, InputError
+from ..base.levels import Level
+from ..base.quantities import shown
 from ..equations.symbols import Draw, Supplied
 from ..equations.synapse import (
     AFTER_RESET,
@@ -20,9 +23,6 @@ from ..equations.synapse import (
     finite_bound,
 )
 from ..equations.text import normal_name
-from ..errors import EquationError, InputError
-from ..levels import Level
-from ..quantities import shown
 from ..values import Varying
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization

@@ -10,14 +10,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algebra.expr import Array, Expr, symbols
-from ..clock import Clock
+from ..algebra.expr import Expr, symbols
+from ..base.arrays import Array
+from ..base.clock import Clock
+from ..base.errors import EquationError, InputError, OutOfRangeError, UnknownNameError, suggestion
+from ..base.frozen import Frozen, detached
+from ..base.quantities import HERTZ, MILLISECOND, Unit, magnitude, require_unmasked, shown, whole_number
 from ..equations.model import Model
 from ..equations.symbols import Supplied
 from ..equations.text import normal_name
-from ..errors import EquationError, InputError, OutOfRangeError, UnknownNameError, suggestion
-from ..frozen import Frozen, detached
-from ..quantities import HERTZ, MILLISECOND, Unit, magnitude, require_unmasked, shown, whole_number
 from ..values import Varying
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..algebra.expr import Expr
-from ..clock import LAST_STEP, Clock
-from ..errors import InputError
-from ..quantities import Unit
+from ..base.clock import LAST_STEP, Clock
+from ..base.errors import InputError
+from ..base.quantities import Unit
 from .population import Selection
 
 

@@ -5,11 +5,12 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from ..algebra.expr import Array, symbols
+from ..algebra.expr import symbols
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.frozen import Frozen
+from ..base.quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
 from ..equations.tolerance import TOLERANCE
-from ..errors import InputError
-from ..frozen import Frozen
-from ..quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from .declared import require_never_negative

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any, TypeVar, cast
 
-from ..algebra.expr import F64
 from ..algebra.expr import cast as cast_expr
-from ..clock import LAST_STEP, Clock
+from ..base.arrays import F64
+from ..base.clock import LAST_STEP, Clock
+from ..base.errors import InputError
+from ..base.quantities import MILLISECOND, inner_unit, scalar
 from ..equations import text
-from ..errors import InputError
-from ..quantities import MILLISECOND, inner_unit, scalar
 from ..values.aliases import Time
 from .parts import Parts, declaration
 from .plastic import PlasticProjection

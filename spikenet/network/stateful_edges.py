@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..frozen import detached
-from ..quantities import require_unmasked
+from ..base.arrays import Array
+from ..base.frozen import detached
+from ..base.quantities import require_unmasked
 from .population import Cells, Population, Selection
 from .projection import Wired
 

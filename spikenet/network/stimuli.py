@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..errors import InputError
+from ..base.errors import InputError
 from ..values.aliases import PerNeuron
 from .inputs import Clamp, Input, PoissonInput, Pulses
 from .parts import Parts, declaration

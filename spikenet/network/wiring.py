@@ -7,11 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..algebra.expr import Array, symbols
+from ..algebra.expr import symbols
+from ..base.arrays import Array
+from ..base.errors import InputError, OutOfRangeError
+from ..base.frozen import Frozen
+from ..base.quantities import NUMBER, scalar, shown, whole_number
 from ..equations.tolerance import TOLERANCE
-from ..errors import InputError, OutOfRangeError
-from ..frozen import Frozen
-from ..quantities import NUMBER, scalar, shown, whole_number
 from ..values.aliases import Indices, Length, Scalar
 from .placement import MICROMETER, DistanceExpression
 from .population import MOST_NEURONS, indices

@@ -7,7 +7,7 @@ Step n takes the state from t = n dt to t + dt. For each neuron, a back end
 3. evaluates `advance` and `fired` on the old state, and replaces the state by `advance`;
 4. where `fired` is not zero, replaces the state by `reset`, logs the spikes, and adds each synapse's amount to its
    target's slot for step n + lag;
-5. after every `TIDY_EVERY`th step, replaces the state by `tidy`;
+5. after every `FLUSH_EVERY`th step, replaces the state by `tidy`;
 6. stops if a `checked` variable is not finite.
 
 What a neuron reads of others, through links and totals, is their state at the end of step n - 1. Code that runs only
@@ -22,6 +22,7 @@ The synapses of a plastic projection are a population whose code has `learning`.
 """
 
 from .code import (
+    FLUSH_EVERY,
     NEURON,
     REALIZATION,
     REPEAT,
@@ -29,7 +30,6 @@ from .code import (
     STEP,
     TARGET,
     TERM,
-    TIDY_EVERY,
     Code,
     Learning,
     Slot,
@@ -48,10 +48,11 @@ from .code import (
     state,
     total,
 )
-from .synapses import Contacts, DrawnFanout, Fanout, Modulator, Receiver
+from .synapses import DrawnFanout, Fanout, Modulator, Receiver, SynapseIndex
 from .whole import TOTAL_LANES, Link, Plan, PopulationPlan, Recording, Snapshot, Total
 
 __all__ = [
+    "FLUSH_EVERY",
     "NEURON",
     "REALIZATION",
     "REPEAT",
@@ -59,10 +60,8 @@ __all__ = [
     "STEP",
     "TARGET",
     "TERM",
-    "TIDY_EVERY",
     "TOTAL_LANES",
     "Code",
-    "Contacts",
     "DrawnFanout",
     "Fanout",
     "Learning",
@@ -74,6 +73,7 @@ __all__ = [
     "Recording",
     "Slot",
     "Snapshot",
+    "SynapseIndex",
     "Total",
     "all_nodes",
     "captured",

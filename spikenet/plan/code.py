@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..algebra.expr import I32, I64, U32, Expr, Type, node, symbol, walk, with_args
-from ..levels import Level
+from ..algebra.expr import Expr, node, symbol, walk, with_args
+from ..base.arrays import I32, I64, U32, Type
+from ..base.levels import Level
 
-TIDY_EVERY = 16
+FLUSH_EVERY = 16
 
 STEP, REALIZATION, NEURON = symbol("step", I64), symbol("realization", U32), symbol("neuron", U32)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..levels import Level
-from ..recipes import Recipe
+from ..base.arrays import Array
+from ..base.levels import Level
+from .recipes import Recipe
 
 
 class Receiver(NamedTuple):
@@ -111,7 +111,7 @@ class Modulator(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Contacts:
+class SynapseIndex:
     """Whom plastic synapses join."""
 
     source: int

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..algebra.expr import Array, Type
+from ..base.arrays import Array, Type
 from .code import Code
-from .synapses import Contacts, DrawnFanout, Fanout, Receiver
+from .synapses import DrawnFanout, Fanout, Receiver, SynapseIndex
 
 
 class Link(NamedTuple):
@@ -40,7 +40,7 @@ class PopulationPlan:
     links: tuple[Link, ...] = ()
     #: Of all its neurons' ordered sums together; a guide to its cost.
     terms: int = 0
-    contacts: Contacts | None = None
+    contacts: SynapseIndex | None = None
 
     def length(self, state: int) -> int:
         return (
@@ -99,7 +99,7 @@ class Plan:
         return 1 if self.is_coupled else min(lags, default=None)
 
     @cached_property
-    def plastic(self) -> dict[int, Contacts]:
+    def plastic(self) -> dict[int, SynapseIndex]:
         """By population."""
         return {k: each.contacts for k, each in enumerate(self.populations) if each.contacts}
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from .. import analysis
-from ..algebra.expr import Array
 from ..analysis.courses import rate_course
 from ..analysis.intervals import gaps
-from ..errors import InputError
-from ..quantities import HERTZ, MILLISECOND, scalar, shown
-from ..results.catalog import Neurons, realization_row
-from ..results.records import Counts, Trace
-from ..results.result import Result
-from ..results.trains import Trains
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import HERTZ, MILLISECOND, scalar, shown
+from ..recordings.catalog import Neurons, realization_row
+from ..recordings.records import Counts, Trace
+from ..recordings.trains import Trains
+from ..result import Result
 from ..values.aliases import Rate, Time, Values
 from ..values.grid import Grid
 from .canvas import WIDE, axes, legend, plain, styled, with_unit

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..errors import InputError
-from ..quantities import shown
+from ..base.errors import InputError
+from ..base.quantities import shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

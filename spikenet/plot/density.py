@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.image import AxesImage
 
-from ..algebra.expr import Array
+from ..base.arrays import Array
 
 _BLOCK = 2**16  # spikes, whose temporaries stay in cache
 _FAINTEST = 0.15  # so that a lone spike still shows

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..algebra.expr import Array
+from ..base.arrays import Array
 from ..network.population import Selection
-from ..results.records import Spikes
-from ..results.result import Result
+from ..recordings.records import Spikes
+from ..result import Result
 from ..values.aliases import Time
 from .canvas import WIDE, axes, styled
 

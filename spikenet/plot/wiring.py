@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
+from ..base.quantities import shown, whole_number
 from ..network.coupling import Coupling
 from ..network.network import Network
 from ..network.projection import Weighted
-from ..quantities import shown, whole_number
-from ..running.simulation import Simulation
+from ..simulation import Simulation
 from .canvas import axes, plain, styled, with_unit
 
 if TYPE_CHECKING:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
+from ..base.arrays import Array
+from ..base.errors import InputError, UnknownNameError
+from ..base.memory import require_memory
+from ..base.quantities import MILLISECOND, Unit, magnitude, require_unit
 from ..equations.synapse import WEIGHT
 from ..equations.text import normal_name
-from ..errors import InputError, UnknownNameError
-from ..lowering.plastic import Plastic
-from ..lowering.synapses import SharedSynapses, Synapses
-from ..memory import require_memory
+from ..lowering.parts.plastic import Plastic
+from ..lowering.parts.static import SharedSynapses, Synapses
 from ..network.coupling import Coupling
 from ..network.inputs import Input
 from ..network.parts import Part
@@ -20,14 +21,13 @@ from ..network.plastic import PlasticProjection, SynapseValues
 from ..network.population import Cells, Population, Selection
 from ..network.projection import Connections, Weighted
 from ..network.stateful_edges import SomeEdges, StatefulEdges
-from ..quantities import MILLISECOND, Unit, magnitude, require_unit
-from ..results.catalog import Catalog, Sweep
+from ..recordings.catalog import Catalog, Sweep
 from ..values.per_realization import ByRow, PerRealization, rows_for
 from .divisions import Divisions
-from .live import Live
+from .loaded_division import LoadedDivision
 
 
-def _own(live: Live, part: Part) -> Selection | Input:
+def _own(live: LoadedDivision, part: Part) -> Selection | Input:
     chosen = live.lowered.select(part) if isinstance(part, StatefulEdges | SomeEdges) else part
     assert isinstance(chosen, Selection | Input)
     return chosen
@@ -41,7 +41,7 @@ def _is_weight(owner: Population | Input, name: str) -> bool:
     return isinstance(owner, SynapseValues) and name in (WEIGHT, "weight")
 
 
-def _read(live: Live, part: Part, name: str) -> tuple[Array, Unit]:
+def _read(live: LoadedDivision, part: Part, name: str) -> tuple[Array, Unit]:
     if isinstance(part, Weighted) and (name == "delay" or not isinstance(part, PlasticProjection)):
         if name not in ("weight", "delay"):
             raise UnknownNameError(f"{part} has a 'weight' and a 'delay', but no {name!r}")
@@ -65,7 +65,7 @@ def get(divisions: Divisions, part: Part, name: str) -> tuple[Array, Unit]:
     return values[0] if len(values) == 1 else np.concatenate(values), units[0]
 
 
-def connections(live: Live, edges: Weighted | Coupling, row: int) -> Connections:
+def connections(live: LoadedDivision, edges: Weighted | Coupling, row: int) -> Connections:
     lowered = live.lowered
     if isinstance(edges, PlasticProjection):
         return replace(lowered.synapses[edges.name].connections(), weight=_read(live, edges, WEIGHT)[0][row] * 1.0)
@@ -78,7 +78,7 @@ def connections(live: Live, edges: Weighted | Coupling, row: int) -> Connections
     return Connections(edges.pre.positions()[pre], edges.post.positions()[post], pre, post, g, np.zeros(len(g)))
 
 
-def count(live: Live, edges: Weighted | Coupling, row: int) -> int:
+def count(live: LoadedDivision, edges: Weighted | Coupling, row: int) -> int:
     if isinstance(edges, Coupling):
         return live.lowered.junctions[edges.name].count
     weighted = live.lowered.weighted(edges.name)
@@ -91,7 +91,7 @@ def _shape(value: Any) -> tuple[int, ...]:
     return np.shape(getattr(value, "magnitude", value))
 
 
-def _weights(live: Live, part: Weighted, value: Any, realizations: Array) -> Any:
+def _weights(live: LoadedDivision, part: Weighted, value: Any, realizations: Array) -> Any:
     """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
     what, shape, rows = f"the weight of {part}", _shape(value), len(realizations)
     if isinstance(value, PerRealization):
@@ -160,7 +160,7 @@ def set(divisions: Divisions, catalog: Catalog, part: Part, name: str, value: An
                 raise InputError(f"{found.describe(name)} is indexed [realization, neuron], {whole}, not {shape}")
             value = ByRow(magnitude(value, unit, found.describe(name)))
 
-    def make(rows: range, live: Live) -> None:
+    def make(rows: range, live: LoadedDivision) -> None:
         own = ByRow(_of_rows(value.values, rows)) if isinstance(value, ByRow) else value
         live.set_weights(weighted, own) if weighted else live.set(_own(live, part), name, own)
 

@@ -5,22 +5,20 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..lowering.nearby import positions_of
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import MILLISECOND
+from ..lowering.wiring.nearby import positions_of
 from ..network.coupling import Coupling
 from ..network.network import Network
 from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
 from ..network.projection import Connections, Weighted
-from ..quantities import MILLISECOND
-from ..results.catalog import (
-    realization_row,
-)
+from ..recordings.catalog import realization_row
 from ..values.aliases import Indices, PerNeuron, PerSynapse, Time, Times, Values
 from ..values.per_realization import PerRealization
 from . import access
-from .live import Live
+from .loaded_division import LoadedDivision
 from .runner import Runner
 
 
@@ -48,7 +46,7 @@ class BetweenRuns:
         return runner
 
     @property
-    def _live(self) -> Live:
+    def _live(self) -> LoadedDivision:
         return self._idle.divisions.live
 
     @property
@@ -69,7 +67,7 @@ class BetweenRuns:
         ndarray
             Positions in µm, indexed [neuron, axis].
         """
-        return positions_of(self.network.select(neurons), self._live.lowered.setting)
+        return positions_of(self.network.select(neurons), self._live.lowered.context)
 
     def get(self, part: Part | str, name: str, *, units: bool = False) -> Any:
         """Read the present values of a variable, formula, parameter or rate.
@@ -218,7 +216,7 @@ class BetweenRuns:
 
     def _edges(
         self, edges: Weighted | Coupling | str, realization: int | None
-    ) -> tuple[Live, Weighted | Coupling, int]:
+    ) -> tuple[LoadedDivision, Weighted | Coupling, int]:
         found = self.network.find(edges)
         if not isinstance(found, Weighted | Coupling):
             raise InputError(f"{found!r} has no connections")

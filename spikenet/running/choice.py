@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 from ..backends.engine import Engine
 from ..backends.reference.engine import Reference
-from ..errors import DeviceError, InputError, NoDeviceWarning, suggestion
+from ..base.errors import DeviceError, InputError, NoDeviceWarning, suggestion
 from ..lowering.lowered import Lowered
-from ..lowering.moment import Moment
-from ..recipes import Drawer
-from .live import Live
+from ..plan.recipes import Sampler
+from .division_state import DivisionState
+from .loaded_division import LoadedDivision
 
 if TYPE_CHECKING:
-    from ..backends.opencl.devices import Device
+    from ..backends.opencl.device.devices import Device
 
-FindDrawer = Callable[[], Drawer | None]
-#: Lowers a division, given a `Setting`'s `find_drawer` and `shared`.
+FindDrawer = Callable[[], Sampler | None]
+#: Lowers a division, given a `BuildContext`'s `find_drawer` and `shared`.
 Lower = Callable[[FindDrawer, dict[str, Any]], Lowered]
 
 SCHEDULES = ("auto", "resident", "stepped", "persistent")
@@ -44,13 +44,13 @@ class _Drawing:
     shared: dict[str, Any] = field(default_factory=dict)
     is_used: bool = False
 
-    def find_drawer(self) -> Drawer | None:
+    def find_drawer(self) -> Sampler | None:
         if self.device is None or not self.device.can_draw():
             return None
-        from ..backends.opencl.drawer import DeviceDrawer
+        from ..backends.opencl.memory.sampler import DeviceSampler
 
         self.is_used = True
-        return DeviceDrawer(self.device)
+        return DeviceSampler(self.device)
 
     def moved_to(self, device: "Device | None") -> "_Drawing":
         """What the host drew serves any device, and what a device drew only that one."""
@@ -69,7 +69,7 @@ class DeviceChoice:
         self.engine: Engine | None = Reference() if is_reference else None
         self._drawing = _Drawing(None)
 
-    def load(self, lower: Lower, moment: Moment) -> Live:
+    def load(self, lower: Lower, moment: DivisionState) -> LoadedDivision:
         """Brings a division to the engine. The first division chooses it."""
         if self.engine is None:
             live = self._choose(lower, moment)
@@ -77,11 +77,11 @@ class DeviceChoice:
             return live
         return self._brought(lower, self.engine, moment)
 
-    def _choose(self, lower: Lower, moment: Moment) -> Live:
+    def _choose(self, lower: Lower, moment: DivisionState) -> LoadedDivision:
         # Imported late, so that a process can import spikenet and then fork.
         import pyopencl as cl
 
-        from ..backends.opencl.devices import candidates
+        from ..backends.opencl.device.devices import candidates
 
         inexact, problems = [], []
         for device, may_draw in product(candidates(self._wanted), (True, False)):
@@ -100,11 +100,11 @@ class DeviceChoice:
             return self._load_on(inexact[0], False, lower, moment)
         return self._without_device(lower, moment, problems)
 
-    def _brought(self, lower: Lower, engine: Engine, moment: Moment) -> Live:
-        return Live(lower(self._drawing.find_drawer, self._drawing.shared), engine, moment)
+    def _brought(self, lower: Lower, engine: Engine, moment: DivisionState) -> LoadedDivision:
+        return LoadedDivision(lower(self._drawing.find_drawer, self._drawing.shared), engine, moment)
 
-    def _load_on(self, device: "Device", may_draw: bool, lower: Lower, moment: Moment) -> Live:
-        from ..backends.opencl.engine import OpenCL
+    def _load_on(self, device: "Device", may_draw: bool, lower: Lower, moment: DivisionState) -> LoadedDivision:
+        from ..backends.opencl.runtime.engine import OpenCL
         from .trial import Family, passes_trial
 
         drawing = self._drawing = self._drawing.moved_to(device if may_draw else None)
@@ -113,8 +113,8 @@ class DeviceChoice:
         )
         return self._brought(lower, engine, moment)
 
-    def _without_device(self, lower: Lower, moment: Moment, problems: list[str]) -> Live:
-        from ..backends.opencl.devices import devices
+    def _without_device(self, lower: Lower, moment: DivisionState, problems: list[str]) -> LoadedDivision:
+        from ..backends.opencl.device.devices import devices
 
         causes, wanted = dict.fromkeys(f"{each.splitlines()[0]}." for each in problems), self._wanted
         if isinstance(wanted, str) and wanted.lower() == "auto" and not (problems and self._schedule == "persistent"):
@@ -130,7 +130,11 @@ class DeviceChoice:
 
 def _callers_level() -> int:
     frames = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
-    return next(k for k, each in enumerate(frames, 1) if not each.f_globals["__name__"].startswith("spikenet.running"))
+    return next(
+        k
+        for k, each in enumerate(frames, 1)
+        if not each.f_globals["__name__"].startswith(("spikenet.running", "spikenet.simulation"))
+    )
 
 
 @cache

@@ -10,15 +10,15 @@ from time import monotonic
 from typing import Any
 from uuid import uuid4
 
-from ..errors import DeviceError, InputError
-from ..files.network_schema import network_from, network_record
-from ..files.packing import Packed, pack, unpack
-from ..lowering.moment import Moment
-from ..quantities import shown
-from ..results.catalog import Catalog, catalog_of
-from ..results.collector import Piece
+from ..base.errors import DeviceError, InputError
+from ..base.quantities import shown
+from ..io.network_schema import network_from, network_record
+from ..io.packing import Packed, pack, unpack
+from ..recordings.catalog import Catalog, catalog_of
+from ..recordings.collector import Piece
+from .division_state import DivisionState
 from .divisions import Divisions
-from .stretch import Stretch
+from .run_segment import RunSegment
 
 _DIVISIONS_FOR_A_WORKER = 4  # so that a slow or lost one holds up little
 _RECALL_INTERVAL = 1.0  # seconds between a task's questions to the scheduler
@@ -61,7 +61,7 @@ def _advance(end: int, *task: Any) -> bytes:
     """The division as far as it got, the devices that it ran on, and what it recorded."""
     divisions, pieces = _divisions(*task), list[Piece]()
     try:
-        stretch = Stretch(end, _StopRequest(), pieces.append)
+        stretch = RunSegment(end, _StopRequest(), pieces.append)
         stretch.run(divisions)
         return pickle.dumps((divisions.moments(), stretch.devices, pieces))
     finally:
@@ -73,7 +73,7 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _by_first_row(moments: list[Moment], first: int = 0) -> dict[int, Moment]:
+def _by_first_row(moments: list[DivisionState], first: int = 0) -> dict[int, DivisionState]:
     found = {}
     for moment in moments:
         found[first] = moment
@@ -93,13 +93,13 @@ class Cluster:
         self._network, self._settings = divisions.network, (divisions.seed, divisions.precision, device, schedule)
         self._sent_network: Any = None
 
-    def submit(self, function: Callable[..., Any], *first: Any, moment: Moment, **options: Any) -> Any:
+    def submit(self, function: Callable[..., Any], *first: Any, moment: DivisionState, **options: Any) -> Any:
         if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
             self._sent_network = self.client.submit(_same, pack(network_record(self._network)), pure=False)
         task = (self._token, self._sent_network, self._settings, pickle.dumps(moment))
         return self.client.submit(function, *first, *task, pure=False, **options)
 
-    def catalog(self, moment: Moment) -> Catalog:
+    def catalog(self, moment: DivisionState) -> Catalog:
         """The workers build the network, since this machine may have neither the device nor the memory for it."""
         while True:
             with self._explaining(), suppress(CancelledError):  # A restart cancels the tasks.
@@ -108,7 +108,7 @@ class Cluster:
                 catalog, self.schedule = self.client.gather(futures)[0]
                 return catalog
 
-    def run(self, stretch: Stretch, divisions: Divisions) -> None:
+    def run(self, stretch: RunSegment, divisions: Divisions) -> None:
         """Hands on what each division recorded, as soon as `divisions` holds its new state."""
         tasks = _Tasks(self, stretch, divisions)
         with self._explaining():
@@ -136,7 +136,7 @@ class Cluster:
 class _Tasks:
     """The tasks of one run. A division goes by the first of its rows."""
 
-    def __init__(self, cluster: Cluster, stretch: Stretch, divisions: Divisions) -> None:
+    def __init__(self, cluster: Cluster, stretch: RunSegment, divisions: Divisions) -> None:
         self._cluster, self._stretch, self._divisions = cluster, stretch, divisions
         self._moments = _by_first_row(divisions.moments())
         self._rows = sum(map(len, self._moments.values()))
@@ -144,7 +144,7 @@ class _Tasks:
         self._recalls: dict[int, Any] = {}
         divisions.release()
 
-    def _keep(self, moments: dict[int, Moment]) -> None:
+    def _keep(self, moments: dict[int, DivisionState]) -> None:
         self._moments = dict(sorted((self._moments | moments).items()))
         self._divisions.take(list(self._moments.values()))
 
@@ -158,7 +158,7 @@ class _Tasks:
             if len(self._moments[first]) >= 2 * size:  # It was cut for far fewer workers.
                 self._recalls[first] = Event(self._futures[first].key, client)
                 self._recalls[first].set()
-        parts: dict[int, Moment] = {}
+        parts: dict[int, DivisionState] = {}
         for first, moment in self._moments.items():
             if moment.step < end and first not in self._futures:
                 parts |= _by_first_row(moment.split(size), first)

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import F32, F64, Array
-from ..errors import CapacityError
+from ..base.arrays import F32, F64, Array
+from ..base.errors import CapacityError
+from ..base.memory import require_memory
+from ..lowering.code.sources import SpikeTimes
+from ..lowering.context import BuildContext
 from ..lowering.lowered import Lowered
-from ..lowering.moment import Moment
-from ..lowering.room import expected_draws
-from ..lowering.setting import Setting
-from ..lowering.sources import Schedule
-from ..memory import require_memory
+from ..lowering.passes.capacity import expected_draws
 from ..network.network import Network
 from ..network.population import SpikeSource
 from ..plan import Plan
 from .choice import DeviceChoice, FindDrawer
-from .live import Live
+from .division_state import DivisionState
+from .loaded_division import LoadedDivision
 
 
 class Divisions:
@@ -29,17 +29,17 @@ class Divisions:
         self._choice = DeviceChoice(device, schedule)
         self._real = F32 if precision == "float32" else F64
         #: That of the division on the device is out of date.
-        self._moments: list[Moment] = []
-        self._awake: tuple[int, Live] | None = None
+        self._moments: list[DivisionState] = []
+        self._awake: tuple[int, LoadedDivision] | None = None
 
     def __len__(self) -> int:
         return len(self._moments)
 
-    def take(self, moments: list[Moment]) -> None:
+    def take(self, moments: list[DivisionState]) -> None:
         """These replace all that it holds."""
         self._moments, self._awake = moments, None
 
-    def moments(self) -> list[Moment]:
+    def moments(self) -> list[DivisionState]:
         if self._awake:
             self._moments[self._awake[0]] = self._awake[1].moment()
         return list(self._moments)
@@ -54,7 +54,9 @@ class Divisions:
             step = self._awake[1].engine.step if self._awake and self._awake[0] == number else each.step
             yield range(first, first := first + len(each)), step
 
-    def each(self, wanted: Callable[[range, int], bool] = lambda rows, step: True) -> Iterator[tuple[range, Live]]:
+    def each(
+        self, wanted: Callable[[range, int], bool] = lambda rows, step: True
+    ) -> Iterator[tuple[range, LoadedDivision]]:
         """Brings those that are `wanted`, by their rows and step, to the device in turn."""
         number = 0
         while number < len(self._moments):
@@ -64,16 +66,16 @@ class Divisions:
                 yield rows[: len(self._moments[number])], live
             number += 1
 
-    def holding(self, row: int) -> tuple[int, Live]:
+    def holding(self, row: int) -> tuple[int, LoadedDivision]:
         """The row's place in its division, and that division."""
         return next((row - rows.start, x) for rows, x in self.each(lambda rows, _: row in rows) if row in rows)
 
     @property
-    def live(self) -> Live:
+    def live(self) -> LoadedDivision:
         """Any of them."""
         return self._awake[1] if self._awake else self._wake(0)
 
-    def _wake(self, number: int) -> Live:
+    def _wake(self, number: int) -> LoadedDivision:
         if self._awake and self._awake[0] == number:
             return self._awake[1]
         self.take(self.moments())
@@ -87,13 +89,13 @@ class Divisions:
                     raise
             self._moments[number:] = [part for each in self._moments[number:] for part in each.split(-(-size // 2))]
 
-    def _brought(self, moment: Moment) -> Live:
+    def _brought(self, moment: DivisionState) -> LoadedDivision:
         return self._choice.load(partial(self._lowered, moment), moment)
 
-    def _lowered(self, moment: Moment, find_drawer: FindDrawer, shared: dict[str, Any]) -> Lowered:
+    def _lowered(self, moment: DivisionState, find_drawer: FindDrawer, shared: dict[str, Any]) -> Lowered:
         draws = expected_draws(self.network, len(moment))
-        setting = Setting(self.network.clock, self._real, self.seed, moment.origins, find_drawer, draws, shared)
-        lowered = Lowered(self.network, setting)
+        context = BuildContext(self.network.clock, self._real, self.seed, moment.origins, find_drawer, draws, shared)
+        lowered = Lowered(self.network, context)
         self._require_host_memory(lowered.plan)
         return lowered
 
@@ -109,14 +111,14 @@ class Divisions:
         )
 
     def restart(self) -> None:
-        fresh = [Moment(each.realizations, each.origins) for each in self._moments]
+        fresh = [DivisionState(each.realizations, each.origins) for each in self._moments]
         if self._awake:
             number, old = self._awake
-            self._moments, self._awake = fresh, (number, Live(old.declared, old.engine, fresh[number]))
+            self._moments, self._awake = fresh, (number, LoadedDivision(old.declared, old.engine, fresh[number]))
         else:
             self.take(fresh)
 
-    def change(self, make: Callable[[range, Live], None]) -> None:
+    def change(self, make: Callable[[range, LoadedDivision], None]) -> None:
         """In all divisions or, if one refuses, in none."""
         before = self.moments() if len(self) > 1 else None
         try:
@@ -127,14 +129,14 @@ class Divisions:
                 self.take(before)
             raise
 
-    def unsent(self) -> dict[str, Schedule]:
+    def unsent(self) -> dict[str, SpikeTimes]:
         """The spikes that are stamped with the present time of the division that is furthest behind."""
         steps = [step for _, step in self.spans()]
         number = steps.index(min(steps))
         if self._awake and self._awake[0] == number:
             return self._awake[1].opening
         last, sources = self._moments[number], self.network.populations.values()
-        due = {x.name: Schedule.of(*x.spikes) for x in sources if isinstance(x, SpikeSource)} | last.schedules
+        due = {x.name: SpikeTimes.of(*x.spikes) for x in sources if isinstance(x, SpikeSource)} | last.schedules
         return {name: each.where(np.equal(each.stamps, last.step)) for name, each in due.items()}
 
     def release(self) -> None:

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
 from ..backends.engine import Engine, Fault, Normalization
 from ..backends.reference.engine import sample_synapses
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.levels import Level
 from ..equations.synapse import BOUNDS, LARGEST, WEIGHT
-from ..errors import InputError
-from ..levels import Level
-from ..lowering.fields import Field, overlay
+from ..lowering.code.variables import compensation_of
 from ..lowering.lowered import Lowered, to_state
-from ..lowering.plastic import Plastic
-from ..lowering.variables import carry_of
+from ..lowering.parts.plastic import Plastic
+from ..lowering.values.fields import Field, overlay
 from ..network.population import Selection
 
 
@@ -73,7 +73,7 @@ class Learned:
                 f"{synapses.population.describe(name)} is stored once for each {owner}, so a {owner}'s synapses cannot "
                 f"differ in it. To store it for each synapse, give connect an expression, as in {name}='0'."
             )
-        if (carry := carry_of(name)) in self._levels:  # Writing back what was read changes nothing, not even the carry.
+        if (carry := compensation_of(name)) in self._levels:  # Writing back what was read changes nothing.
             self._keep(carry, np.where(new == old, self._by_synapse(carry, self._stored(carry)), 0))
 
     def change(self, synapses: Selection, name: str, field: Field) -> dict[str, Field]:
@@ -113,7 +113,7 @@ class Learned:
             raise InputError(f"the weights of {self._described} cannot add up to a total of the opposite sign")
         self._catch_up_for(WEIGHT)
         self.commit()
-        carry = names.index(carry_of(WEIGHT)) if carry_of(WEIGHT) in names else None
+        carry = names.index(compensation_of(WEIGHT)) if compensation_of(WEIGHT) in names else None
         given: Any = (
             each.astype(real) for each in (np.broadcast_to(totals, (rows, totals.shape[1])), low, high, scale)
         )

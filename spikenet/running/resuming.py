@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..files.checkpoint import Checkpoint
-from ..results.catalog import realization_row, sweep_of_rows
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..io.checkpoint import Checkpoint
+from ..recordings.catalog import realization_row, sweep_of_rows
 
 
 def chosen_from(saved: Checkpoint, numbers: Array | None, branch_from: Any) -> Checkpoint:

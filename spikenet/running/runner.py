@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..clock import LAST_STEP
-from ..errors import InputError, NumericalError
-from ..quantities import MILLISECOND, scalar, shown
-from ..results.catalog import Catalog
-from ..results.collector import Collector, Piece, Unfinished
-from ..results.result import Result
-from .attendance import Attendance
+from ..base.arrays import Array
+from ..base.clock import LAST_STEP
+from ..base.errors import InputError, NumericalError
+from ..base.quantities import MILLISECOND, scalar, shown
+from ..recordings.catalog import Catalog
+from ..recordings.collector import Collector, Piece, Unfinished
+from ..result import Result
 from .divisions import Divisions
-from .stretch import Stretch
+from .progress import ProgressAndInterrupt
+from .run_segment import RunSegment
 
 _NONE = np.empty(0, np.int64)
-_Deliver = Callable[[Stretch, Piece], None]
-_End = Callable[[Stretch], None]
+_Deliver = Callable[[RunSegment, Piece], None]
+_End = Callable[[RunSegment], None]
 
 
 class Runner:
@@ -91,8 +91,8 @@ class Runner:
             done += len(piece.rows) * len(piece.chunk.steps)
             attendance.reached(steps.start + done // rows)
 
-        with Attendance(self.catalog.clock, steps, progress) as attendance:
-            stretch = Stretch(steps.stop, attendance.interrupted, delivered)
+        with ProgressAndInterrupt(self.catalog.clock, steps, progress) as attendance:
+            stretch = RunSegment(steps.stop, attendance.interrupted, delivered)
             try:
                 self.is_running, self.unfinished = True, None
                 stretch.devices |= earlier.devices if earlier else {}
@@ -135,7 +135,7 @@ class Runner:
             )
         collector = Collector(self.catalog, steps, self._opening(steps))
 
-        def end(stretch: Stretch) -> None:
+        def end(stretch: RunSegment) -> None:
             self.partial_result = collector.result(*stretch.provenance)
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(stretch.devices)
@@ -143,9 +143,9 @@ class Runner:
         return self._collect(steps, progress, lambda _, piece: collector.add(piece), end)
 
     def to_file(self, duration: Any, progress: bool | None, path: Any, overwrite: bool) -> Result:
-        from ..files.container import Draft
-        from ..files.destination import DiskFull
-        from ..files.result_file import FileCollector
+        from ..io.container import Draft
+        from ..io.destination import DiskFull
+        from ..io.result_file import FileCollector
 
         shown_before, unfinished, spans = self.partial_result, self.unfinished, list(self.divisions.spans())
         steps, unwritten = self._steps(duration), list[Piece]()
@@ -156,14 +156,14 @@ class Runner:
             collector.reserve()
             self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
 
-            def deliver(stretch: Stretch, piece: Piece) -> None:
+            def deliver(stretch: RunSegment, piece: Piece) -> None:
                 unwritten.append(piece)
                 if len(unwritten) == 1:
                     collector.reserve_for(piece)
                     collector.add(piece)
                     collector.reserve_ahead(unwritten.pop())
 
-            def end(stretch: Stretch) -> None:
+            def end(stretch: RunSegment) -> None:
                 self.unfinished = unfinished if spans == list(self.divisions.spans()) else None
                 if (refusal := stretch.refusal) and not isinstance(refusal, DiskFull):
                     return
@@ -193,7 +193,7 @@ class Runner:
         steps = self._steps(duration)
         opening, last = self._opening(steps), perf_counter()
 
-        def deliver(stretch: Stretch, piece: Piece) -> None:
+        def deliver(stretch: RunSegment, piece: Piece) -> None:
             nonlocal last
             span, catalog = piece.chunk.steps, self.catalog.of_rows(slice(piece.rows.start, piece.rows.stop))
             collector = Collector(catalog, span, opening if span.start == steps.start else _NONE)

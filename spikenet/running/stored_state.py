@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ..algebra.expr import F64, Array
-from ..errors import FileError
+from ..base.arrays import F64, Array
+from ..base.errors import FileError
+from ..base.version import NUMERICS_VERSION
+from ..lowering.code.sources import CURSOR
+from ..lowering.code.variables import compensation_of
 from ..lowering.lowered import Lowered
-from ..lowering.moment import Moment
-from ..lowering.sources import CURSOR
-from ..lowering.variables import carry_of
 from ..plan import PopulationPlan, Snapshot
-from ..version import NUMERICS_VERSION
+from .division_state import DivisionState
 
 _PREFACE = "the checkpoint does not fit its network:"
 
@@ -31,7 +31,7 @@ def _require_shape(values: Array, shape: tuple[int, ...], what: str) -> None:
         raise FileError(f"{_PREFACE} {what} has shape {values.shape}, not {shape}")
 
 
-def require_known_changes(moment: Moment, lowered: Lowered) -> None:
+def require_known_changes(moment: DivisionState, lowered: Lowered) -> None:
     constants = {(owner, name) for owner, names in lowered.constants.items() for name in names}
     _require_known(moment.constants, constants, "the values that were set")
     static = (lowered.synapses.keys() - lowered.plastic.keys()) | lowered.graded.keys()
@@ -39,18 +39,18 @@ def require_known_changes(moment: Moment, lowered: Lowered) -> None:
     _require_same(moment.schedules, lowered.schedules, "the spike sources")
 
 
-def _outline(moment: Moment) -> list[str]:
+def _outline(moment: DivisionState) -> list[str]:
     """What it holds, but for the carries, which only some divisions may need."""
     assert moment.state is not None
     held = [f"input to {variable} of {name}" for name, variable, _ in moment.pending]
     held += [f"spikes of {name}" for name in moment.schedules]
     for part, state in moment.state.items():
-        carries = set(map(carry_of, state))
+        carries = set(map(compensation_of, state))
         held += [part, *(f"{name} of {part}" for name in state if name not in carries)]
     return held
 
 
-def require_alike(moments: Iterable[Moment]) -> None:
+def require_alike(moments: Iterable[DivisionState]) -> None:
     """A division is checked against the network only on the device, so those that wait are held to the first."""
     firsts: dict[int, list[str]] = {}
     for moment in (each for each in moments if each.state is not None):
@@ -58,14 +58,14 @@ def require_alike(moments: Iterable[Moment]) -> None:
         _require_same(dict.fromkeys(held), dict.fromkeys(firsts.setdefault(moment.numerics, held)), what)
 
 
-def _state(stored: dict[str, Array], plan: PopulationPlan, moment: Moment) -> dict[str, Array]:
+def _state(stored: dict[str, Array], plan: PopulationPlan, moment: DivisionState) -> dict[str, Array]:
     """One population's stored state, checked, without the carries that these realizations do not need.
 
     State of another numerics version may differ further. A missing carry starts at zero, as after `set`. The stored
     parts of a junction's conductance are dropped, to be worked out again. A variable that is now kept in float64 has
     its carry folded in.
     """
-    carries = {carry_of(name) for name in plan.state_names}
+    carries = {compensation_of(name) for name in plan.state_names}
     wanted = [name for name in plan.state_names if name != CURSOR]
     found = {name: each for name, each in stored.items() if name in wanted or name not in carries}
     if moment.numerics != NUMERICS_VERSION:
@@ -73,14 +73,14 @@ def _state(stored: dict[str, Array], plan: PopulationPlan, moment: Moment) -> di
         wanted = [name for name in wanted if name in found or not (name in carries or name.endswith(" of g"))]
         doubles = {name for name, type in zip(plan.state_names, plan.code.state, strict=True) if type == F64}
         for name in found.keys() & doubles:
-            found[name] = found[name].astype(F64) - stored.get(carry_of(name), 0)
+            found[name] = found[name].astype(F64) - stored.get(compensation_of(name), 0)
     _require_same(found, wanted, f"the state of {plan.name!r}")
     for name, values in found.items():
         _require_shape(values, (len(moment), plan.length(plan.state_names.index(name))), f"{name!r} of {plan.name!r}")
     return found
 
 
-def checked_snapshot(moment: Moment, lowered: Lowered, receivers: Collection[tuple[str, str, bool]]) -> Snapshot:
+def checked_snapshot(moment: DivisionState, lowered: Lowered, receivers: Collection[tuple[str, str, bool]]) -> Snapshot:
     """As yet without the input on its way, which is checked against the `receivers`."""
     assert moment.state is not None
     plans = {each.name: each for each in lowered.plan.populations}

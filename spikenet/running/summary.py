@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..backends.engine import Engine
-from ..memory import size_text
+from ..base.memory import size_text
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,32 +11,32 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from ..algebra.expr import F32, I32, I64, Array, Type
 from ..backends.engine import Engine, Fault, Normalization
-from ..backends.opencl import tuning
-from ..backends.opencl.devices import Device
-from ..backends.opencl.drawer import DeviceDrawer
-from ..backends.opencl.engine import OpenCL
-from ..backends.opencl.layout import Layout
-from ..backends.opencl.limits import Limits
-from ..backends.opencl.reads import counts_spikes, takes_substeps
+from ..backends.opencl.codegen.reads import counts_spikes, takes_substeps
+from ..backends.opencl.device.devices import Device
+from ..backends.opencl.device.limits import Limits
+from ..backends.opencl.memory.layout import Layout
+from ..backends.opencl.memory.sampler import DeviceSampler
+from ..backends.opencl.runtime import tuning
+from ..backends.opencl.runtime.engine import OpenCL
 from ..backends.opencl.shape import WARP, KernelShape, Shape, padded
 from ..backends.reference.engine import Reference
+from ..base.arrays import F32, I32, I64, Array, Type
+from ..base.errors import DeviceError
+from ..base.version import __version__
 from ..equations.neuron import Neuron
 from ..equations.synapse import WEIGHT
-from ..errors import DeviceError
-from ..junctions import Ohmic
+from ..lowering.context import BuildContext
 from ..lowering.lowered import Lowered
-from ..lowering.setting import Setting
+from ..models.junctions.simple import Ohmic
+from ..models.synapses import STDP
 from ..network.lattice import Lattice
 from ..network.network import Network
 from ..network.wiring import AllToAll, Edges, FixedInDegree, FixedProbability
 from ..plan import Plan
-from ..recipes import Drawer
-from ..synapses import STDP
+from ..plan.recipes import Sampler
 from ..units import Hz, ms, mV, nS, pA
 from ..values.distributions import Normal, Uniform
-from ..version import __version__
 
 _LEGS = (5, 19)  # steps; the second starts with input on its way, and passes the flushing of subnormals
 _CELL = """
@@ -111,14 +111,14 @@ def _network(family: Family) -> Network:
     return net
 
 
-class _DrawingAll(Setting):
+class _DrawingAll(BuildContext):
     """Lets the device draw however little there is to draw."""
 
-    def drawer_for(self, draws: float) -> Drawer | None:
+    def drawer_for(self, draws: float) -> Sampler | None:
         return self.find_drawer()
 
 
-def _lowered(network: Network, real: Type, drawer: Drawer | None) -> Lowered:
+def _lowered(network: Network, real: Type, drawer: Sampler | None) -> Lowered:
     return Lowered(network, _DrawingAll(network.clock, real, 1, np.arange(2, dtype=np.uint32), lambda: drawer, 0, {}))
 
 
@@ -165,7 +165,7 @@ def _outcome(engine: Engine, lowered: Lowered, receiver_type: Type) -> Iterator[
 def _equals_reference(device: Device, family: Family) -> bool:
     network = _network(family).frozen()
     on_host = _lowered(network, family.real, None)
-    on_device = _lowered(network, family.real, DeviceDrawer(device)) if family.draws else on_host
+    on_device = _lowered(network, family.real, DeviceSampler(device)) if family.draws else on_host
     expected = _outcome(Reference(), on_host, family.receiver_type)
     found = _outcome(_OnTrial(device, family), on_device, family.receiver_type)
     try:
@@ -178,7 +178,7 @@ def _equals_reference(device: Device, family: Family) -> bool:
 def _sources_hash() -> str:
     """Of the kernels, of the code that writes and launches them, and of this trial."""
     here = Path(__file__)
-    files = [*here.parents[1].glob("kernels/*.cl"), *here.parents[1].glob("backends/opencl/*.py"), here]
+    files = [*here.parents[1].glob("kernels/*.cl"), *here.parents[1].glob("backends/opencl/**/*.py"), here]
     return sha256(b"".join([__version__.encode(), *(each.read_bytes() for each in sorted(files))])).hexdigest()
 
 

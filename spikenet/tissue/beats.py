@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..quantities import scalar, shown, unit_named
-from ..results.records import Trace
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import scalar, shown, unit_named
+from ..recordings.records import Trace
 
 MILLIVOLT = unit_named("mV")
 #: A cell has repolarized once it is this share of the way back from its peak, or below this voltage, where sodium

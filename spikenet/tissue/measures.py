@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pint
 
-from ..algebra.expr import Array
-from ..errors import InputError
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import MILLISECOND, NUMBER, scalar, shown
 from ..network.lattice import Lattice
-from ..quantities import MILLISECOND, NUMBER, scalar, shown
-from ..results.records import Spikes, Trace
+from ..recordings.records import Spikes, Trace
 from ..units import mV
 from ..values.aliases import Time, Values, Voltage
 from .beats import Beats

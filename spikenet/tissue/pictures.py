@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..files.destination import drafted
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.quantities import MILLISECOND, magnitude, whole_number
+from ..io.destination import drafted
 from ..network.lattice import Lattice
-from ..quantities import MILLISECOND, magnitude, whole_number
-from ..results.catalog import realization_row
-from ..results.records import Trace
+from ..recordings.catalog import realization_row
+from ..recordings.records import Trace
 from ..values.aliases import FilePath, Times
 from .measures import on_lattice, with_gaps
 

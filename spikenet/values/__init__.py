@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..quantities import Unit, split
+from ..base.quantities import Unit, split
 from .distributions import Distribution
 from .per_realization import PerRealization
 from .sampled import Sampled

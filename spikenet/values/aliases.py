@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import pint
 
-from ..algebra.expr import Array
+from ..base.arrays import Array
 from .distributions import Distribution
 from .per_realization import PerRealization
 from .sampled import Sampled

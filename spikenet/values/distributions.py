@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..algebra import random
 from ..algebra.exponential import exp, log, log1p
-from ..algebra.expr import BOOL, F64, Expr, literal
+from ..algebra.expr import Expr, literal
 from ..algebra.floats import at_most
 from ..algebra.functions import compute
-from ..errors import InputError
-from ..frozen import Frozen, detached
-from ..quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
+from ..base.arrays import BOOL, F64
+from ..base.errors import InputError
+from ..base.frozen import Frozen, detached
+from ..base.quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
 
 if TYPE_CHECKING:
     from .aliases import Scalar

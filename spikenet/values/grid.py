@@ -6,10 +6,10 @@ from math import prod
 
 import numpy as np
 
-from ..algebra.expr import Array
-from ..errors import InputError
-from ..frozen import Frozen, FrozenDict
-from ..quantities import split
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.frozen import Frozen, FrozenDict
+from ..base.quantities import split
 from .aliases import Values
 from .per_realization import PerRealization
 

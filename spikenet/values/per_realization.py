@@ -11,10 +11,10 @@ import numpy as np
 import pint
 from pint.compat import upcast_type_map
 
-from ..algebra.expr import Array
-from ..errors import InputError, UnitError
-from ..frozen import Frozen
-from ..quantities import shown, split
+from ..base.arrays import Array
+from ..base.errors import InputError, UnitError
+from ..base.frozen import Frozen
+from ..base.quantities import shown, split
 
 if TYPE_CHECKING:
     from .aliases import Values

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..errors import InputError
-from ..frozen import Frozen
-from ..quantities import MILLISECOND, scalar, split
+from ..base.errors import InputError
+from ..base.frozen import Frozen
+from ..base.quantities import MILLISECOND, scalar, split
 
 if TYPE_CHECKING:
     from .aliases import Time, Values

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...algebra.expr import Type
+from ...base.arrays import Type
 
 
 def _struct(words: str, longs: str = "") -> Type:

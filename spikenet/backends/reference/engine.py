@@ -5,9 +5,9 @@ from time import perf_counter
 
 import numpy as np
 
-from ...algebra.expr import I32, Array
+from ...base.arrays import I32, Array
 from ...plan import (
-    TIDY_EVERY,
+    FLUSH_EVERY,
     Fanout,
     Link,
     Plan,
@@ -18,7 +18,7 @@ from ...plan import (
 )
 from ..engine import Chunk, Engine, Events, Normalization, count_spikes, longest_chunk
 from .evaluation import Evaluation, totals_of
-from .learner import Learner, normalized
+from .plastic import Learner, normalized
 
 _CHUNK_SECONDS = 0.2
 
@@ -158,7 +158,7 @@ class Reference(Engine):
                 reset = runner.evaluate("reset", step, state, [])
                 state = [np.where(fired, new, old) for new, old in zip(reset, state, strict=True)]
                 self._fan_out(number, fired.astype(np.int64))
-            if own_steps % TIDY_EVERY == 0:
+            if own_steps % FLUSH_EVERY == 0:
                 state = runner.evaluate("tidy", step, state, [])
             self._state[number] = state
             finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)

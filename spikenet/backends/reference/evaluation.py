@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...algebra.evaluate import Evaluator
-from ...algebra.expr import I32, Array, Expr, Type
+from ...algebra.expr import Expr
+from ...base.arrays import I32, Array, Type
 from ...plan import (
     NEURON,
     REALIZATION,

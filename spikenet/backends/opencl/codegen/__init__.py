@@ -1,0 +1,1 @@
+"""Writes a Plan's code as OpenCL C."""

@@ -1,0 +1,1 @@
+"""Finding devices, checking them, and compiling for them."""

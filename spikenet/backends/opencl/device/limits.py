@@ -1,0 +1,55 @@
+"""A compiled kernel can need so many registers, or so much local memory, that it takes less than its device offers."""
+
+from typing import Any
+
+import pyopencl as cl
+
+from ....base.errors import DeviceError
+from ..shape import WARP, KernelShape
+
+
+def kernel_group_limit(kernel: Any, handle: Any) -> int:
+    own = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, handle)
+    return int(min(own, handle.max_work_item_sizes[0]))
+
+
+def takes_register_cap(device: Any) -> bool:
+    return "cl_nv_compiler_options" in device.extensions
+
+
+class Limits:
+    """Stands in for a PyOpenCL device while a shape is chosen, with limits that fall until the kernels fit."""
+
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+        self.max_work_group_size: int = min(handle.max_work_group_size, handle.max_work_item_sizes[0])
+        self.local_mem_size: int = handle.local_mem_size
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._handle, name)
+
+    def _group_limit(self, kernel: Any, shape: KernelShape) -> int:
+        if not takes_register_cap(self._handle):
+            return kernel_group_limit(kernel, self._handle)
+        # NVIDIA reports 256 for every kernel. Its compiler fits the registers to the declared size, or to the cap.
+        return int(self._handle.registers_per_block_nv) // shape.registers if shape.registers else shape.group
+
+    def admit(self, kernels: list[Any], shape: KernelShape) -> bool:
+        """Whether the kernels can be launched in this shape. If not, the limits fall."""
+        if not shape.group:
+            return True
+        info, handle = cl.kernel_work_group_info.LOCAL_MEM_SIZE, self._handle
+        group = min(self._group_limit(each, shape) for each in kernels)
+        local = max(each.get_work_group_info(info, handle) for each in kernels)
+        if group >= shape.group and local <= handle.local_mem_size:
+            return True
+        if local > handle.local_mem_size:
+            self.local_mem_size //= 2
+        if group < shape.group:
+            self.max_work_group_size = min(group, self.max_work_group_size - 1)
+        if self.max_work_group_size < WARP or self.local_mem_size < 1024:
+            raise DeviceError(
+                f"{handle.name.strip()} cannot launch this network's kernel: it takes groups of {group}, and "
+                f"{local:,} bytes of the {handle.local_mem_size:,} of local memory"
+            )
+        return False

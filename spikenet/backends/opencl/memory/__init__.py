@@ -1,0 +1,1 @@
+"""Where state, tables and synapses lie on a device, and how they get there."""

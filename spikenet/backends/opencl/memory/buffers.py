@@ -1,0 +1,141 @@
+"""A Plan's state, tables, synapses and receivers on a device."""
+
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ....base.arrays import Array
+from ....plan import Plan, Receiver, Snapshot
+from ..device.devices import Device
+from ..shape import Shape
+from .layout import Layout, Tables
+from .plastic_store import PlasticStore
+from .synapse_index import SynapseIndexTables, contact_bytes
+from .synapse_tables import SynapseTables, table_sizes
+
+_QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
+_MEETING_BYTES = 512  # for each realization
+
+
+class Buffers:
+    def __init__(
+        self, device: Device, plan: Plan, shape: Shape, earlier: "Buffers | None", recording_bytes: int
+    ) -> None:
+        self._device, self._plan = device, plan
+        self.layout = layout = Layout(plan, shape)
+        self._rows = rows = len(plan.realizations)
+        self._ring_bytes = rows * layout.ring_size * plan.receiver_type.itemsize
+        self._meeting_bytes = rows * _MEETING_BYTES * shape.kernel.spreads_tiles
+        self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
+        wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
+        self._contacts_key = (plan.plastic, shape, layout.mail_offset, layout.kinds)
+        contacts = (
+            earlier.plastic.contacts if earlier is not None and earlier._contacts_key == self._contacts_key else None
+        )
+        keeps_copy = shape.is_persistent or shape.window > 1
+        #: In bytes.
+        self.sizes = {
+            "state": layout.state_bytes,
+            "input on its way": self._ring_bytes,
+            "copy of both to fall back on": (layout.state_bytes + self._ring_bytes) * keeps_copy,
+            "parameters": sum(table.nbytes for each in plan.populations for table in each.tables),
+            "spikes to deliver": rows * 3 * layout.list_capacity * 8,
+        }
+        needed = recording_bytes + sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
+        needed += 0 if contacts else contact_bytes(plan, layout)
+        device.require_room(needed, f"this network, in {rows:,} realization(s),")
+        self.sizes |= table_sizes(plan, layout) | {"wiring of plastic synapses": contact_bytes(plan, layout)}
+        self._state = device.buffer(layout.state_bytes, "the state")
+        self._rings = device.buffer(self._ring_bytes, "the input that is on its way")
+        self._copies = [(device.buffer(each.size, "a copy"), each) for each in (self._state, self._rings) if keeps_copy]
+        self._map = [device.upload(each, "the populations") for each in (layout.populations, layout.tiles)]
+        totals = rows * len(plan.totals) * plan.real.itemsize * (layout.groups if shape.kernel.can_persist else 1)
+        scratch = (totals, self._meeting_bytes, self.sizes["spikes to deliver"])
+        self._scratch = [device.buffer(size, "the spikes to deliver") for size in scratch]
+        self._wiring: SynapseTables = wiring or SynapseTables(device, plan, layout)
+        contacts = contacts or SynapseIndexTables(device, plan, layout, shape)
+        self.plastic: PlasticStore = PlasticStore(device, plan, layout, self._state, contacts)
+        self.storage, self.strides = self._wiring.storage, self._wiring.strides
+        self.load_tables(plan)
+
+    def clear_meetings(self) -> None:
+        self._device.clear(self._scratch[1], self._meeting_bytes)
+
+    def keep_copy(self) -> None:
+        for copy, original in self._copies:
+            cl.enqueue_copy(self._device.queue, copy, original)
+
+    def go_back(self) -> None:
+        for copy, original in self._copies:
+            cl.enqueue_copy(self._device.queue, original, copy)
+
+    def load_tables(self, plan: Plan) -> None:
+        tables = Tables(plan, self.layout)
+        self._tables = [self._device.upload(each, "the parameters") for each in (tables.contents(), tables.places)]
+        self.trace_columns, self.first_total = tables.trace_columns, tables.first_total
+
+    @property
+    def arguments(self) -> list[Any]:
+        """The first of STEP_ARGUMENTS."""
+        return [
+            self._state,
+            *self._tables,
+            *self._map,
+            self._rings,
+            *self._scratch,
+            self.plastic.contacts.buffer,
+            *self._wiring.arguments,
+        ]
+
+    def read(self, population: int, state: int, steps_done: Array | int) -> Array:
+        if population in self.layout.records:
+            return self.plastic.read(population, state)
+        about, array = self._plan.populations[population], self.layout.arrays[population][state]
+        whole = self._device.read(self._state, array.shape, array.type, array.offset)
+        if array.shape[1] == 1:
+            return whole[:, 0, : about.size]
+        half = steps_done // about.code.every % array.shape[1]
+        return whole[np.arange(self._rows), half, array.margin : array.margin + about.size]
+
+    def write(self, population: int, state: int, values: Array) -> None:
+        if population in self.layout.records:
+            self.plastic.write(population, {state: values})
+            return
+        array = self.layout.arrays[population][state]
+        whole, end = np.empty(array.shape, array.type), array.margin + values.shape[1]
+        whole[:, :, array.margin : end] = values[:, None]
+        whole[:, :, : array.margin] = whole[:, :, end:] = values[:, None, -1:]
+        self._device.write(self._state, whole, array.offset, wait=whole.nbytes > _QUEUED_BYTES)
+
+    def _part(self, receiver: Receiver, step: int) -> tuple[Any, ...]:
+        slots = (step + np.arange(self._plan.longest_lag)) % self.layout.ring_slots
+        first = self.layout.column(receiver)
+        return slice(None), slots, slice(first, first + self._plan.populations[receiver.population].size)
+
+    @property
+    def _ring_shape(self) -> tuple[int, int, int]:
+        return self._rows, self.layout.ring_slots, self.layout.ring_width
+
+    def pending(self, step: int) -> dict[Receiver, Array]:
+        rings = self._device.read(self._rings, self._ring_shape, self._plan.receiver_type)
+        return {each: rings[self._part(each, step)].astype(np.int64) for each in self._plan.receivers}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._device.clear(self._state, self.layout.state_bytes)
+        for number, (population, given) in enumerate(zip(self._plan.populations, snapshot.state, strict=True)):
+            fields = {k: given[name] for k, name in enumerate(population.state_names) if name in given}
+            if population.contacts:
+                self.plastic.write(number, fields)
+                continue
+            for k, values in fields.items():
+                self.write(number, k, np.broadcast_to(values, (len(values), population.size)))
+        if snapshot.recent:
+            self.plastic.write_recent(snapshot.recent, snapshot.step)
+        if not snapshot.pending:
+            self._device.clear(self._rings, self._ring_bytes)
+            return
+        rings = np.zeros(self._ring_shape, self._plan.receiver_type)
+        for receiver, sums in snapshot.pending.items():
+            rings[self._part(receiver, snapshot.step)] = sums
+        self._device.write(self._rings, rings)

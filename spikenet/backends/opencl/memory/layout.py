@@ -1,0 +1,185 @@
+"""Where everything lies in the device's few flat buffers."""
+
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from ....base.arrays import Array, Type
+from ....base.errors import CapacityError
+from ....base.levels import Level
+from ....plan import Plan, Receiver
+from .. import structs
+from ..codegen.reads import plain_reads, single_values
+from ..shape import WARP, Shape, padded
+from .records import Ownership, Records, arrangement, record_type
+from .spike_history import Memories
+
+_ALIGNMENT = 128
+_MARGIN = 32  # values
+_SHORTEST_TILE = 64  # neurons, on a CPU
+
+
+class StateArray(NamedTuple):
+    offset: int  # bytes
+    type: Type
+    #: [realization, half, padded neuron]; only state that others read has two halves, and margins.
+    shape: tuple[int, int, int]
+    margin: int
+
+    @property
+    def place(self) -> tuple[int, int]:
+        return self.offset + self.margin * self.type.itemsize, prod(self.shape[1:]) * self.type.itemsize
+
+
+class Layout:
+    def __init__(self, plan: Plan, shape: Shape) -> None:
+        self.kinds = tuple(dict.fromkeys(each.code for each in plan.populations))
+        self.padded = [padded(each.size, 1 if each.contacts else shape.kernel.padding) for each in plan.populations]
+        #: For each population, where each state array is.
+        self.arrays: list[list[StateArray]] = []
+        self.state_bytes = 0
+        for population, length in zip(plan.populations, self.padded, strict=True):
+            self.arrays.append([])
+            for k, type in enumerate(() if population.contacts else population.code.state):
+                halves, margin = (2, _MARGIN) if k in population.code.shared else (1, 0)
+                array = StateArray(
+                    self.state_bytes, type, (len(plan.realizations), halves, length + 2 * margin), margin
+                )
+                self.arrays[-1].append(array)
+                # The gap keeps equally long arrays from falling on the same cache sets.
+                self.state_bytes += padded(prod(array.shape) * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
+        widths = [each.code.receivers * length for each, length in zip(plan.populations, self.padded, strict=True)]
+        self._columns = np.cumsum([0, *widths])
+        self.ring_slots, self.ring_width = shape.ring_slots(plan), max(sum(widths), 16)
+        self.ring_size = self.ring_slots * self.ring_width
+        if self.ring_size >= 2**31:
+            raise CapacityError(f"{self.ring_width:,} receivers times {self.ring_slots:,} steps of delay exceed 2**31")
+        self._tile_lengths = [
+            shape.kernel.padding
+            if shape.kernel.group
+            else max(padded(-(-each.size // shape.groups), 16), _SHORTEST_TILE)
+            for each in plan.populations
+        ]
+        self.tiles = np.concatenate([self._tiles(plan, number) for number in range(len(plan.populations))])
+        kernel = shape.kernel
+        is_chosen = kernel.is_resident or kernel.spreads_tiles
+        #: For each realization.
+        self.groups = (
+            shape.groups if is_chosen else max(padded(len(self.tiles) * WARP, kernel.group) // kernel.group, 1)
+        )
+        self.owns_targets, self.parts = kernel.owns_targets, self.groups if kernel.owns_targets else 1
+        # Work-items read a little beyond the end of the list.
+        self.list_capacity = (plan.neurons * shape.window + 2 * kernel.group) * kernel.owns_targets
+        self.learning_parts = shape.groups
+        self._place_plastic(plan, shape)
+        self.populations = np.zeros(len(plan.populations), structs.POPULATION)
+        arrays = [1 + len(each.code.state) + len(each.code.tables) + len(each.links) for each in plan.populations]
+        kind_of = {code: k for k, code in enumerate(self.kinds)}
+        for name, values in {
+            "kind": [kind_of[each.code] for each in plan.populations],
+            "size": [each.size for each in plan.populations],
+            "padded": self.padded,
+            "first_id": plan.first_ids[:-1],
+            "column": self._columns[:-1],
+            "first_place": np.cumsum([0, *arrays[:-1]]),
+            "first_probe": np.cumsum([0, *(len(each.code.samples) for each in plan.populations[:-1])]),
+            "memory": [self.memories.places.get(k, 0) for k in range(len(plan.populations))],
+        }.items():
+            self.populations[name] = values
+
+    def _place_plastic(self, plan: Plan, shape: Shape) -> None:
+        def owners(population: int) -> Ownership:
+            return Ownership(*self.ownership(population), self.learning_parts)
+
+        rows = len(plan.realizations)
+        self.arrangements = {k: arrangement(each, owners(each.target)) for k, each in plan.plastic.items()}
+        #: For each population of plastic synapses, and each level.
+        self.records: dict[int, list[Records]] = {k: [] for k in plan.plastic}
+        for (number, arranged), level in product(self.arrangements.items(), Level):
+            type, elements = record_type(plan.populations[number].code, level), arranged.elements(level)
+            length = plan.plastic[number].length(level) if isinstance(elements, slice) else len(elements)
+            self.records[number].append(Records(self.state_bytes, type, (rows, length), elements))
+            self.state_bytes += padded(rows * length * type.itemsize, _ALIGNMENT)
+        self.memories, self.mail_offset = Memories(plan, shape.window, owners), self.state_bytes
+        self.state_bytes += rows * self.memories.words * 4
+
+    def _tiles(self, plan: Plan, number: int) -> Array:
+        population, length = plan.populations[number], self._tile_lengths[number]
+        firsts = np.arange(0, 0 if population.code.is_idle else population.size, length)
+        tiles = np.zeros(len(firsts), structs.TILE)
+        tiles["population"], tiles["first"], tiles["end"] = number, firsts, np.minimum(firsts + length, population.size)
+        return tiles
+
+    def ownership(self, population: int) -> tuple[int, int]:
+        """Its first tile and its tiles' length. Tile k belongs to part k % parts."""
+        return int(np.searchsorted(self.tiles["population"], population)), self._tile_lengths[population]
+
+    def column(self, receiver: Receiver) -> int:
+        return int(self._columns[receiver.population]) + receiver.number * self.padded[receiver.population]
+
+
+def with_padding(values: Array, length: int) -> Array:
+    """Idle lanes copy the last neuron, so that whatever they look up is there."""
+    out = np.empty((len(values), length), values.dtype)
+    out[:, : values.shape[1]], out[:, values.shape[1] :] = values, values[:, -1:]
+    return out
+
+
+def _block(singles: list[Array]) -> Array:
+    """Their bytes side by side, in one row or in one for each realization."""
+    rows, size = max((len(each) for each in singles), default=1), sum(each.itemsize for each in singles)
+    block, offset = np.zeros((rows, padded(size, 8)), np.uint8), 0
+    for each in singles:
+        block[:, offset : offset + each.itemsize] = each.view(np.uint8)
+        offset += each.itemsize
+    return block
+
+
+class Tables:
+    """The contents of the table buffer, and the places of all arrays."""
+
+    def __init__(self, plan: Plan, layout: Layout) -> None:
+        self._parts: list[tuple[int, Array]] = []
+        self.size = 0
+        places = []
+        for number, (population, length) in enumerate(zip(plan.populations, layout.padded, strict=True)):
+            singles, tables = single_values(population.code), list(population.tables)
+            places += [self._placed(_block([tables[k] for k in singles])), *(x.place for x in layout.arrays[number])]
+            if learning := population.code.learning:
+                places += [layout.records[number][level].place for level in learning.levels]
+                for k in {each.value for each in plain_reads(population.code) if each.op == "own"}:
+                    tables[k] = np.ascontiguousarray(tables[k][:, layout.records[number][Level.SYNAPSE].elements])
+            for k, table in enumerate(tables):
+                overrun = length - population.size if table.shape[1] >= population.size else 0
+                padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in singles else table
+                places.append((0, 0) if k in singles else self._placed(padded_table))
+            places += [layout.arrays[link.population][plan.state_number(link)].place for link in population.links]
+        self.first_total = len(places)
+        for total in plan.totals:
+            state = layout.arrays[total.link.population][plan.state_number(total.link)]
+            places += [state.place, (self._add(total.neurons.astype(np.int32)), len(total.neurons))]
+        self.places = np.array(places, structs.PLACE)
+        #: For each trace, the offset of its table from neuron to column.
+        self.trace_columns = []
+        for trace in plan.traces:
+            columns = np.full(0 if trace.population in plan.plastic else layout.padded[trace.population], -1, np.int32)
+            if len(columns):
+                columns[trace.neurons] = np.arange(len(trace.neurons))
+            self.trace_columns.append(self._add(columns))
+
+    def _placed(self, rows: Array) -> tuple[int, int]:
+        return self._add(rows), rows[0].nbytes if len(rows) > 1 else 0
+
+    def _add(self, array: Array) -> int:
+        offset = padded(self.size, _ALIGNMENT if array.nbytes >= _ALIGNMENT else 8)
+        self._parts.append((offset, array))
+        self.size = offset + array.nbytes
+        return offset
+
+    def contents(self) -> Array:
+        whole = np.zeros(self.size, np.uint8)
+        for offset, array in self._parts:
+            whole[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
+        return whole

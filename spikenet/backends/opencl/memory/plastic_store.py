@@ -1,0 +1,73 @@
+"""Moves the state of plastic synapses, and the spikes that wait for them, between the host and the state buffer."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ....base.arrays import U32, Array
+from ....plan import Plan
+from ...engine import Normalization
+from ..codegen.templates import fill, program
+from ..codegen.writer import C_TYPES
+from ..device.devices import Device
+from ..shape import WARP, padded
+from .layout import Layout
+from .records import Records
+from .synapse_index import SynapseIndexTables
+
+
+class PlasticStore:
+    def __init__(self, device: Device, plan: Plan, layout: Layout, state: Any, contacts: SynapseIndexTables) -> None:
+        self._device, self._plan, self._layout, self._state, self.contacts = device, plan, layout, state, contacts
+        self._rows = len(plan.realizations)
+
+    def _records(self, population: int, state: int) -> Records:
+        return next(each for each in self._layout.records[population] if str(state) in each.fields)
+
+    def _fetched(self, records: Records) -> Array:
+        return self._device.read(self._state, records.shape, records.type, records.offset)
+
+    def read(self, population: int, state: int) -> Array:
+        records, length = self._records(population, state), self._plan.populations[population].length(state)
+        values = np.empty((self._rows, length), records.type[str(state)])
+        values[:, records.elements] = self._fetched(records)[str(state)]
+        return values
+
+    def write(self, population: int, values: Mapping[int, Array]) -> None:
+        """By the numbers of the state. What is left out stays."""
+        for records in self._layout.records[population]:
+            if own := {str(k): each for k, each in values.items() if str(k) in records.fields}:
+                whole = (
+                    self._fetched(records) if len(own) < len(records.fields) else np.zeros(records.shape, records.type)
+                )
+                for name, each in own.items():
+                    whole[name] = each[:, records.elements] if each.shape[1] > 1 else each
+                self._device.write(self._state, whole, records.offset)
+
+    def recent(self, step: int) -> dict[int, Array]:
+        memories = self._layout.memories
+        mail = self._device.read(self._state, (self._rows, memories.words), U32, self._layout.mail_offset)
+        return memories.recent(mail, step)
+
+    def write_recent(self, recent: dict[int, Array], step: int) -> None:
+        self._device.write(self._state, self._layout.memories.mail(recent, step), self._layout.mail_offset)
+
+    def normalize(self, population: int, how: Normalization) -> None:
+        device, records, targets = self._device, self._records(population, how.weight), how.totals.shape[1]
+        source = program({"real": C_TYPES[self._plan.real]}, fill("normalize"))
+        kernel = device.kernel(source, "normalize_weights", shared=True)
+        weight, carry = (records.fields.get(str(k), -1) for k in (how.weight, how.carry))
+        plastic = self.contacts.plastics[list(self._plan.plastic).index(population)]
+        numbers = device.upload(np.hstack([how.low, how.high, how.scale, how.totals]), "the totals")
+        kernel.set_args(
+            self._state,
+            *map(np.uint64, records.place),
+            *map(np.int32, (records.type.itemsize, weight, carry)),
+            self.contacts.buffer,
+            *map(np.uint32, (plastic["column_starts"], plastic["columns"], targets)),
+            numbers,
+        )
+        group = device.group_size(kernel, WARP)
+        cl.enqueue_nd_range_kernel(device.queue, kernel, (padded(targets, group), self._rows), (group, 1))

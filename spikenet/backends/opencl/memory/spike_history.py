@@ -1,0 +1,84 @@
+"""The lists in which spikes wait for plastic synapses, as kernels/memory.cl has them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ....algebra.sorting import ranks
+from ....base.arrays import I32, U32, Array
+from ....base.errors import CapacityError
+from ....plan import Plan
+from .. import structs
+from ..codegen.reads import counts_spikes
+from ..shape import padded
+from .records import Ownership
+
+
+class Memories:
+    """Together they are a realization's mail."""
+
+    def __init__(self, plan: Plan, window: int, ownership: Callable[[int], Ownership]) -> None:
+        self._plan, self._owners = plan, {k: ownership(k) for k in plan.memories}
+        self.table, self.words = np.zeros(len(plan.memories), structs.MEMORY), 0
+        #: Each population's entry in the table, counted from 1.
+        self.places = {k: n for n, k in enumerate(plan.memories, 1)}
+        targets = {each.target for each in plan.plastic.values()}
+        for memory, (number, depth) in zip(self.table, plan.memories.items(), strict=True):
+            population, owners = plan.populations[number], self._owners[number]
+            slots = 1 << (depth + 2 * window - 1).bit_length()
+            words = 1 + counts_spikes(population.code)
+            own_size = int(np.bincount(owners.of(np.arange(population.size))).max()) * (number in targets)
+            lengths = {"counts": slots, "entries": slots * population.size * words}
+            lengths |= {"own_counts": 2 * owners.parts, "own_entries": 2 * owners.parts * own_size}
+            if self.words + sum(lengths.values()) >= 2**32 - 128:
+                raise CapacityError(f"{population.size:,} neurons times {slots:,} steps of plastic delay exceed 2**32")
+            for name, length in lengths.items():
+                memory[name], self.words = self.words, self.words + padded(length, 32)
+            memory["mask"] = slots - 1
+            memory["size"] = population.size
+            memory["words"] = words
+            memory["own_size"] = own_size
+            memory["first_tile"], memory["tile_length"] = owners[:2]
+
+    def _lists(self, mail: Array, step: int) -> list[tuple[int, Array, Array, Array]]:
+        """For each population: views of its counts and entries, and the slots of the last steps."""
+        lists = []
+        for memory, (number, depth) in zip(self.table.tolist(), self._plan.memories.items(), strict=True):
+            counts, entries, mask, size, words = memory[:5]
+            shape = (len(mail), mask + 1, size, words)
+            held = mail[:, entries : entries + (mask + 1) * size * words].reshape(shape)
+            lists.append((number, mail[:, counts : counts + mask + 1], held, (step - 1 - np.arange(depth)) & mask))
+        return lists
+
+    def recent(self, mail: Array, step: int) -> dict[int, Array]:
+        recent = {}
+        for number, counts, entries, slots in self._lists(mail, step):
+            longest = int(counts[:, slots].max())
+            rows, ago, places = np.nonzero(np.arange(longest) < counts[:, slots, None])
+            found = entries[rows, slots[ago], places]
+            recent[number] = np.zeros((len(mail), len(slots), entries.shape[2]), I32)
+            recent[number][rows, ago, found[:, 0]] = found[:, 1] if found.shape[1] > 1 else 1
+        return recent
+
+    def mail(self, recent: dict[int, Array], step: int) -> Array:
+        mail = np.zeros((len(self._plan.realizations), self.words), U32)
+        for memory, (number, counts, entries, slots) in zip(self.table, self._lists(mail, step), strict=True):
+            if number not in recent:
+                continue
+            rows, ago, neurons = np.nonzero(recent[number])
+            counts[:, slots] = np.count_nonzero(recent[number], axis=2)
+            found = np.stack([neurons, recent[number][rows, ago, neurons]], axis=1)
+            entries[rows, slots[ago], ranks(rows * len(slots) + ago)] = found[:, : entries.shape[3]]
+            if memory["own_size"]:
+                rows, neurons = rows[ago == 0], neurons[ago == 0]
+                lists = 2 * self._owners[number].of(neurons) + (step - 1) % 2
+                order = np.lexsort([lists, rows])
+                rows, neurons, lists = rows[order], neurons[order], lists[order]
+                np.add.at(mail, (rows, memory["own_counts"] + lists), 1)
+                mail[
+                    rows,
+                    memory["own_entries"]
+                    + lists * memory["own_size"]
+                    + ranks(rows * 2 * self._owners[number].parts + lists),
+                ] = neurons
+        return mail

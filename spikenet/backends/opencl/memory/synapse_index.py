@@ -1,0 +1,148 @@
+"""The wiring of plastic synapses, as the one buffer that kernels/learning.cl walks."""
+
+from typing import Any
+
+import numpy as np
+
+from ....algebra.sorting import stable_order
+from ....base.arrays import U32, Array
+from ....base.errors import CapacityError
+from ....plan import Plan, Receiver, SynapseIndex
+from .. import structs
+from ..codegen.reads import single_longs
+from ..device.devices import Device
+from ..shape import WARP, Shape, padded
+from .layout import Layout
+from .records import Arrangement
+
+LOOK_AHEAD = 64  # entries of a column, by which a CPU fetches synapses early
+
+
+def _source_words(contacts: SynapseIndex) -> tuple[int, int]:
+    """The first source, and how many words have a bit for each from there on."""
+    return (int(contacts.sources.min()), int(np.ptp(contacts.sources)) // 32 + 1) if len(contacts.sources) else (0, 0)
+
+
+def _index_words(contacts: SynapseIndex, arranged: Arrangement) -> int:
+    return arranged.ownership.parts * len(contacts.distinct_delays) * _source_words(contacts)[1]
+
+
+def contact_bytes(plan: Plan, layout: Layout) -> int:
+    rows = sum(len(x.axons) + _index_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
+    sampled = sum(len(each.neurons) for each in plan.traces if each.population in plan.plastic)
+    return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled
+
+
+def _bits(lanes: float, group: int) -> int:
+    """Of the power of two that reaches `lanes`, as far as it divides the group."""
+    return min(max(int(np.ceil(lanes)) - 1, 0).bit_length(), (group & -group).bit_length() - 1) if group else 0
+
+
+class SynapseIndexTables:
+    def __init__(self, device: Device, plan: Plan, layout: Layout, shape: Shape) -> None:
+        self._plan, self._layout, self._group = plan, layout, shape.kernel.group
+        self._has_warps = shape.kernel.has_ptx
+        head, self.plastics = np.zeros(1, structs.CONTACTS), np.zeros(len(plan.plastic), structs.PLASTIC)
+        memories = layout.memories
+        head[0] = (layout.mail_offset, memories.words, layout.learning_parts, shape.window, 0)
+        self._pieces: list[tuple[int, Array]] = []
+        self._length = (head.nbytes + memories.table.nbytes + self.plastics.nbytes) // 4
+        for entry, (number, contacts) in zip(self.plastics, plan.plastic.items(), strict=True):
+            for name, value in self._fields(number, contacts, layout.arrangements[number]).items():
+                entry[name] = value
+        self._pieces.append((0, np.concatenate([each.view(U32) for each in (head, memories.table, self.plastics)])))
+        whole = np.zeros(self._length, U32)
+        while self._pieces:
+            first, piece = self._pieces.pop()
+            whole[first : first + piece.size] = piece.reshape(-1)
+        self.buffer = device.upload(whole, "the wiring of plastic synapses")
+        del self._plan, self._layout
+
+    def _add(self, piece: Array, spare: int = 0) -> int:
+        first = padded(self._length, 4)
+        self._pieces.append((first, piece))
+        self._length = first + piece.size + spare
+        if self._length >= 2**32 - 2**10:
+            raise CapacityError(f"{self._plan.plastic_synapses:,} plastic synapses need tables of over 2**32 words")
+        return first
+
+    def _fields(self, number: int, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, Any]:
+        plan, layout, places = self._plan, self._layout, self._layout.memories.places
+        count, learning = len(contacts.targets), plan.populations[number].code.learning
+        assert learning is not None
+        targets = contacts.targets[arranged.synapses]
+        rows = np.repeat(np.arange(len(arranged.axons), dtype=U32), np.diff(arranged.starts))
+        distinct = contacts.distinct_delays
+        late, early = np.split(distinct, [np.count_nonzero(distinct == 0) if contacts.jumps else len(distinct)])
+        by_target, lengths = stable_order(targets), np.bincount(targets, minlength=contacts.target_count)
+        columns = np.empty((count, 2), U32)
+        columns[:, 0] = np.arange(count)[by_target] if isinstance(by_target, slice) else by_target
+        columns[:, 1] = rows[by_target]
+        inlets = [0 if k is None else layout.column(Receiver(contacts.target, k)) for k in learning.inlets]
+        return {
+            "population": number,
+            "kind": layout.populations["kind"][number],
+            **{f"{x.name.lower()}_place": 1 + learning.levels.index(x) for x in set(learning.levels)},
+            "single_longs": single_longs(plan.populations[number].code),
+            "first_late_delay": min(late, default=0),
+            "first_early_delay": min(early, default=0),
+            "source": places[contacts.source],
+            "target_memory": places[contacts.target],
+            "delay_list": self._add(distinct),
+            "delays": len(distinct),
+            "late_delays": len(late),
+            "late_column": inlets[0],
+            "early_column": inlets[1],
+            **self._teams(count / max(len(arranged.axons), 1), max(len(late), len(early))),
+            "column_bits": _bits(count / max(int(np.count_nonzero(lengths)), 1), self._group),
+            "targets": self._add(targets),
+            "column_starts": self._add(np.concatenate([[0], np.cumsum(lengths)])),
+            "columns": self._add(columns, 2 * LOOK_AHEAD),
+            "sampled": self._sampled(number, arranged, rows, targets),
+            **self._rows(contacts, arranged),
+            **self._modulation(contacts, arranged),
+        }
+
+    def _teams(self, row_length: float, delays: int) -> dict[str, int]:
+        """Enough lanes for most rows at once, and as many teams for each delay as that leaves."""
+        warp = _bits(WARP, self._group) if self._has_warps else 0
+        row_bits = min(_bits(1.3 * row_length, self._group), warp or 31)
+        for_each_delay = _bits(self._group, self._group) - _bits(delays, self._group)
+        return {"row_bits": row_bits, "sharing_bits": max(max(for_each_delay, warp) - row_bits, 0)}
+
+    def _rows(self, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
+        sources, first, words = contacts.sources[arranged.axons], *_source_words(contacts)
+        delays = np.searchsorted(contacts.distinct_delays, contacts.delays[arranged.axons])
+        places = (arranged.parts * len(contacts.distinct_delays) + delays) * words + (sources - first) // 32
+        index = np.zeros((_index_words(contacts, arranged), 2), U32)
+        firsts = np.flatnonzero(np.diff(places, prepend=-1))
+        index[places[firsts], 0] = np.add.reduceat(1 << (sources - first) % 32, firsts)
+        index[places[firsts], 1] = firsts
+        rows = np.stack([arranged.starts, np.append(sources, 0)], axis=1)
+        return {"first_source": first, "words": words, "index": self._add(index), "rows": self._add(rows)}
+
+    def _by_part(self, arranged: Arrangement, targets: Array, entries: Array) -> Array:
+        """Adds the entries in the order of their targets' parts, and returns the bounds of each part's, in entries."""
+        parts, width = arranged.ownership.of(targets), entries.shape[1]
+        first = self._add(entries[stable_order(parts)]) // width
+        return first + np.concatenate([[0], np.cumsum(np.bincount(parts, minlength=arranged.ownership.parts))])
+
+    def _modulation(self, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
+        if contacts.modulator is None:
+            return {}
+        population, neurons = contacts.modulator
+        targets, mask = np.arange(contacts.target_count), np.zeros(self._plan.populations[population].size, U32)
+        mask[neurons] = 1
+        owned = self._add(self._by_part(arranged, targets, targets[:, None]))
+        return {"modulator": self._layout.memories.places[population], "modulating": self._add(mask), "owned": owned}
+
+    def _sampled(self, number: int, arranged: Arrangement, rows: Array, targets: Array) -> int:
+        """For each trace and part, where its entries of (synapse, row, target, column) lie."""
+        traces, bounds = [each for each in self._plan.traces if each.population == number], [np.empty(0, int)]
+        places = np.empty(len(rows) * bool(traces), U32)
+        places[arranged.synapses if traces else slice(None)] = np.arange(len(places))
+        for trace in traces:
+            own = places[trace.neurons]
+            entries = np.stack([own, rows[own], targets[own], np.arange(len(own))], axis=1, dtype=U32, casting="unsafe")
+            bounds.append(self._by_part(arranged, targets[own], entries))
+        return self._add(np.concatenate(bounds))

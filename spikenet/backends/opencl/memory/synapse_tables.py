@@ -1,0 +1,267 @@
+"""All fanouts as the tables that kernels/step.cl walks.
+
+A source's synapses that each have their own weight or delay lie together, whatever projections they came from. Those
+with one weight and one delay need only their targets. Either table is cut into banks if one buffer cannot hold it.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....base.arrays import I32, I64, U32, Array, Type
+from ....base.errors import CapacityError
+from ....plan import DrawnFanout, Fanout, Plan
+from .. import structs
+from ..device.devices import Device
+from .layout import Layout
+from .sampler import COUNT, STORE, DeviceSampler
+
+_PADDING = 4  # synapses, for the last batch
+MOST_IN_A_BANK = 2**32 - 2**16
+
+
+class Storage(NamedTuple):
+    """What the kernel's source must know of the tables."""
+
+    target: Type
+    #: Of an individual synapse's offset and amount.
+    half_pair: Type
+    #: Whether realizations differ in their synapses, and whether in a factor or a shift for individual ones.
+    is_swept: bool
+    sweeps_individual: bool
+    uniform_banks: int = 1
+    individual_banks: int = 1
+
+    @classmethod
+    def for_plan(cls, plan: Plan) -> "Storage":
+        is_short = all(each.size <= 2**16 for each in plan.populations if each.code.receivers)
+        is_wide = plan.real.itemsize == 8 or any(
+            each.heaviest >= 2**31 * 0.999 for each in plan.fanouts if not each.is_uniform
+        )
+        return cls(
+            np.dtype(np.uint16) if is_short else U32,
+            I64 if is_wide else I32,
+            any(each.is_swept for each in plan.fanouts),
+            any(each.gains is not None and not each.is_uniform for each in plan.fanouts),
+        )
+
+    def bytes_each(self, is_uniform: bool) -> int:
+        return self.target.itemsize if is_uniform else 2 * self.half_pair.itemsize
+
+
+@dataclass(eq=False)
+class _Bundle:
+    """The fanouts of one population that share a segment for each source."""
+
+    source: int
+    route: int
+    is_uniform: bool
+    row: int | None
+    fanouts: list[Any] = field(default_factory=list)
+    #: Indexed [source, part], with one more column: first counts, and then positions in the bank.
+    cuts: Any = None
+    #: For each source.
+    banks: Any = None
+    first_cut: int = 0
+
+    @property
+    def is_drawn(self) -> bool:
+        return isinstance(self.fanouts[0], DrawnFanout)
+
+
+def _bundles(plan: Plan) -> list[_Bundle]:
+    """Drawn ones first, so that their cursors are the start of the cuts."""
+    bundles: dict[Any, _Bundle] = {}
+    for number, fanout in enumerate(plan.fanouts, 1):
+        route = number if fanout.is_uniform or fanout.gains is not None else 0
+        bundle = _Bundle(fanout.source, route, fanout.is_uniform, fanout.row)
+        bundles.setdefault(route or (fanout.source, type(fanout), fanout.row), bundle).fanouts.append(fanout)
+    return sorted(bundles.values(), key=lambda each: not each.is_drawn)
+
+
+def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
+    storage = Storage.for_plan(plan)
+    bundles, copies = _bundles(plan), len(plan.realizations)
+    rows = sum(plan.populations[each.source].size for each in bundles)
+    segments = max(sum(plan.populations[each.source].size for each in bundles if not each.row), plan.neurons)
+    segments *= copies if any(each.row is not None for each in bundles) else 1
+    routes = len(plan.fanouts) * (copies if any(x.gains is not None and x.row is None for x in plan.fanouts) else 1)
+    return {
+        "synapses": sum(each.count * storage.bytes_each(each.is_uniform) for each in plan.fanouts),
+        "index of synapses": segments * structs.SEGMENT.itemsize
+        + routes * structs.ROUTE.itemsize
+        + rows * 4 * (layout.parts + 1) * layout.owns_targets,
+    }
+
+
+class SynapseTables:
+    def __init__(self, device: Device, plan: Plan, layout: Layout) -> None:
+        self._device, self._plan, self._layout, self.storage = device, plan, layout, Storage.for_plan(plan)
+        self._drawer, bundles, columns = DeviceSampler(device), _bundles(plan), layout.parts + 1
+        end = columns  # The first row is empty, for neurons without synapses.
+        for bundle in bundles:
+            bundle.first_cut, end = end, end + plan.populations[bundle.source].size * columns
+        if end >= 2**32 or len(plan.fanouts) >= 2**24:
+            raise CapacityError(f"the index of the synapses needs {end:,} entries; the limit is 2**32")
+        cuts = np.zeros(end, U32)
+        drawn = [each for each in bundles if each.is_drawn]
+        cursors = self._count(bundles, drawn, cuts)
+        self._banks = {
+            is_uniform: self._banked([each for each in bundles if each.is_uniform == is_uniform], is_uniform)
+            for is_uniform in (True, False)
+        }
+        self.storage = self.storage._replace(
+            uniform_banks=len(self._banks[True]), individual_banks=len(self._banks[False])
+        )
+        device.write(cursors, cuts[: drawn[-1].first_cut + drawn[-1].cuts.size if drawn else 0])
+        for bundle in bundles:
+            (self._draw_into if bundle.is_drawn else self._copy_into)(bundle, cursors)
+        tables = {"segments": self._all_segments(bundles), "routes": self._routes()}
+        #: From one realization's entries to the next one's.
+        self.strides = {name: each.shape[1] * (len(each) > 1) for name, each in tables.items()}
+        index = (*tables.values(), cuts if layout.owns_targets else cuts[:0])
+        self.arguments = [
+            *(device.upload(each, "the index of the synapses") for each in index),
+            *self._banks[True],
+            *self._banks[False],
+        ]
+
+    def _offset(self, fanout: Fanout | DrawnFanout, lags: Any) -> Any:
+        return lags % self._layout.ring_slots * self._layout.ring_width + self._layout.column(fanout.receiver)
+
+    def _routes(self) -> Array:
+        fanouts, layout = self._plan.fanouts, self._layout
+        rows = max((len(each.gains) for each in fanouts if each.gains is not None), default=1)
+        routes = np.zeros((rows, len(fanouts) + 1), structs.ROUTE)
+        routes["amount"] = routes["is_individual"] = 1
+        for route, each in zip(routes.T[1:], fanouts, strict=True):
+            gains, shifts = 1 if each.gains is None else each.gains, 0 if each.shifts is None else each.shifts
+            if each.is_uniform:
+                route["amount"] = gains * (each.factor if isinstance(each, DrawnFanout) else each.amounts)
+                route["offset"], route["is_individual"] = self._offset(each, each.lag_range[0] + shifts), 0
+            else:
+                route["amount"], route["offset"] = gains, shifts % layout.ring_slots * layout.ring_width
+        return routes
+
+    def _cut_numbers(self, fanout: Fanout) -> Array:
+        """For each synapse, its place in its bundle's cuts."""
+        layout, lengths = self._layout, np.diff(fanout.starts)
+        numbers = np.repeat(np.arange(len(lengths)) * (layout.parts + 1), lengths)
+        first_tile, length = layout.ownership(fanout.receiver.population)
+        return numbers if layout.parts == 1 else numbers + (first_tile + fanout.targets // length) % layout.parts
+
+    def _wire(self, fanout: DrawnFanout, phase: int, cursors: Any, bank: Any, **fields: Any) -> None:
+        layout, storage = self._layout, self.storage
+        fields |= dict(zip(("first_tile", "tile_length"), layout.ownership(fanout.receiver.population), strict=True))
+        fields |= {"parts": layout.parts, "ring_width": layout.ring_width, "ring_slots": layout.ring_slots}
+        fields |= {"short_targets": storage.target.itemsize == 2, "wide_amounts": storage.half_pair == I64}
+        fields |= {"column": layout.column(fanout.receiver), "factor": fanout.factor, "is_uniform": fanout.is_uniform}
+        lag = fanout.extra_lag if fanout.recipe.delays else fanout.lag_range[0]
+        self._drawer.wire(fanout.recipe, phase, (None, cursors, bank), lag=lag, **fields)
+
+    def _count(self, bundles: list[_Bundle], drawn: list[_Bundle], cuts: Array) -> Any:
+        for bundle in bundles:
+            size = self._plan.populations[bundle.source].size
+            bundle.cuts = cuts[bundle.first_cut :][: size * (self._layout.parts + 1)].reshape(size, -1)
+            for fanout in () if bundle.is_drawn else bundle.fanouts:
+                bundle.cuts.reshape(-1)[1:] += np.bincount(
+                    self._cut_numbers(fanout), minlength=bundle.cuts.size - 1
+                ).astype(U32)
+        length = drawn[-1].first_cut + drawn[-1].cuts.size if drawn else 0
+        cursors = self._device.buffer(4 * length, "the index of the synapses")
+        self._device.clear(cursors, 4 * length)
+        for bundle in drawn:
+            for fanout in bundle.fanouts:
+                self._wire(fanout, COUNT, cursors, None, first_cursor=bundle.first_cut + 1, end_source=len(bundle.cuts))
+        self._device.read_into(cuts[:length], cursors)
+        return cursors
+
+    def _banked(self, bundles: list[_Bundle], is_uniform: bool) -> list[Any]:
+        """Turns the counts into positions, starting another bank between two sources whenever one is full."""
+        each = self.storage.bytes_each(is_uniform)
+        room = min(self._device.handle.max_mem_alloc_size // each - _PADDING, MOST_IN_A_BANK)
+        lengths = [bundle.cuts.sum(axis=1, dtype=np.int64) for bundle in bundles]
+        starts, bases = np.cumsum(np.concatenate([[0], *lengths])), [0]
+        while starts[-1] - bases[-1] > room:
+            bases.append(int(starts[np.searchsorted(starts, bases[-1] + room, "right") - 1]))
+            if bases[-1] == bases[-2] or len(bases) > 32:
+                raise CapacityError(f"{starts[-1]:,} synapses cannot be cut into buffers of {room:,}")
+        for bundle in bundles:
+            own, starts = starts[: len(bundle.cuts)], starts[len(bundle.cuts) :]
+            bundle.banks = np.searchsorted(bases, own, "right") - 1
+            bundle.cuts[:, 0] = own - np.array(bases)[bundle.banks]
+            np.cumsum(bundle.cuts, axis=1, out=bundle.cuts)
+        return [
+            self._device.buffer((int(size) + _PADDING) * each, "synapses") for size in np.diff([*bases, starts[-1]])
+        ]
+
+    def _spans(self, bundle: _Bundle) -> list[tuple[Any, int, int]]:
+        """Each bank that the bundle uses, and the sources that lie there."""
+        numbers = range(bundle.banks[0], bundle.banks[-1] + 1)
+        return [(self._banks[bundle.is_uniform][k], *np.searchsorted(bundle.banks, [k, k + 1])) for k in numbers]
+
+    def _draw_into(self, bundle: _Bundle, cursors: Any) -> None:
+        for bank, first, end in self._spans(bundle):
+            for fanout in bundle.fanouts:
+                self._wire(
+                    fanout, STORE, cursors, bank, first_cursor=bundle.first_cut, first_source=first, end_source=end
+                )
+
+    def _copy_into(self, bundle: _Bundle, cursors: Any) -> None:
+        if bundle.is_uniform:
+            table = bundle.fanouts[0].targets.astype(self.storage.target)
+        else:
+            table, end = np.empty((sum(each.count for each in bundle.fanouts), 2), self.storage.half_pair), 0
+            for each in bundle.fanouts:
+                table[end : end + each.count, 0] = self._offset(each, each.lags) + each.targets
+                table[end : end + each.count, 1], end = each.amounts, end + each.count
+        if len(bundle.fanouts) > 1 or self._layout.parts > 1:
+            table = table[
+                np.argsort(np.concatenate([self._cut_numbers(each) for each in bundle.fanouts]), kind="stable")
+            ]
+        for bank, first, end in self._spans(bundle):
+            if first < end:
+                start, stop = int(bundle.cuts[first, 0]), int(bundle.cuts[end - 1, -1])
+                self._device.write(bank, table[: stop - start], start * self.storage.bytes_each(bundle.is_uniform))
+                table = table[stop - start :]
+
+    def _all_segments(self, bundles: list[_Bundle]) -> Array:
+        by_row: dict[int | None, list[_Bundle]] = {None: []}
+        for each in bundles:
+            by_row.setdefault(each.row, []).append(each)
+        rows = range(len(self._plan.realizations) if len(by_row) > 1 else 1)
+        lists = [self._segments(by_row[None] + by_row.get(row, [])) for row in rows]
+        table = np.zeros((len(rows), max(map(len, lists))), structs.SEGMENT)
+        for whole, part in zip(table, lists, strict=True):
+            whole[: len(part)] = part
+        return table
+
+    def _segments(self, bundles: list[_Bundle]) -> Array:
+        plan, pieces, owners = self._plan, [np.empty(0, structs.SEGMENT)], [np.empty(0, np.int64)]
+        for bundle in bundles:
+            sources = np.flatnonzero(bundle.cuts[:, -1] != bundle.cuts[:, 0])
+            piece = np.zeros(len(sources), structs.SEGMENT)
+            piece["start"], piece["end"] = bundle.cuts[sources, 0], bundle.cuts[sources, -1]
+            if self._layout.owns_targets:
+                lengths = piece["end"] - piece["start"]
+                piece["start"] = bundle.first_cut + sources * bundle.cuts.shape[1]
+                piece["end"] = piece["start"] + lengths
+            piece["route"] = bundle.route | bundle.banks[sources] << 24
+            pieces.append(piece)
+            owners.append(plan.first_ids[bundle.source] + sources)
+        segments = _linked(np.concatenate(pieces), np.concatenate(owners), plan.neurons)
+        segments["route"][: plan.neurons][plan.watched_by(plan.spikes + plan.counts)] |= structs.LOGGED
+        return segments
+
+
+def _linked(pieces: Array, owners: Array, neurons: int) -> Array:
+    """Each neuron's first piece goes to the neuron's own index, so that most spikes need one look-up."""
+    order = np.argsort(owners, kind="stable")
+    pieces, owners = pieces[order], owners[order]
+    follows = np.diff(owners, prepend=-1) == 0
+    places = np.where(follows, neurons + np.cumsum(follows) - 1, owners)
+    pieces["next"][:-1] = np.where(follows, places, 0)[1:]
+    segments = np.zeros(neurons + int(follows.sum()), structs.SEGMENT)
+    segments[places] = pieces
+    return segments

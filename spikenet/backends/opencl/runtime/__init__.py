@@ -1,0 +1,1 @@
+"""Launching kernels, and fetching what they record."""

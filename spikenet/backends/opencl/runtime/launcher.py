@@ -1,0 +1,124 @@
+"""Queues the launches that take every realization from its own clock to the end of a chunk."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from operator import is_not
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ....base.arrays import Array
+from ....plan import Plan
+from .. import structs
+from ..codegen.source import step_source
+from ..device.devices import Device
+from ..device.limits import takes_register_cap
+from ..memory.buffers import Buffers
+from ..shape import WARP, KernelShape, Shape
+
+PATIENCE = 2**21  # looks at a barrier before a group gives up: about a second
+_NEVER = 2**32 - 1
+_MUCH_SPILLED = 256  # bytes of a work-item
+
+
+def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[KernelShape], str]) -> KernelShape:
+    """When a large group spills much, NVIDIA's compiler may give up half of its registers too, so that two groups fit
+    on a unit. That takes up to three times as long. Under an explicit cap it uses them all."""
+
+    def spilled(shape: KernelShape) -> int:
+        kernel = device.kernel(source_of(shape), "advance", shape.build_options)
+        return int(kernel.get_work_group_info(cl.kernel_work_group_info.PRIVATE_MEM_SIZE, device.handle))
+
+    if shape.group < 512 or shape.registers or not takes_register_cap(device.handle) or spilled(shape) < _MUCH_SPILLED:
+        return shape
+    return min(shape, replace(shape, registers=device.handle.registers_per_block_nv // shape.group), key=spilled)
+
+
+class Launcher:
+    def __init__(self, device: Device, plan: Plan, shape: Shape, buffers: Buffers) -> None:
+        self._device, self._buffers, self.shape, layout = device, buffers, shape, buffers.layout
+        short_ids, listeners = plan.neurons <= 2**16, (len(plan.plastic), len(plan.memories))
+
+        def source_of(kernel: KernelShape) -> str:
+            return step_source(
+                layout.kinds, kernel, plan.real, plan.receiver_type, buffers.storage, short_ids, listeners
+            )
+
+        built = _least_spilling(device, shape.kernel, source_of)
+        self.source = source_of(built)
+        adds_up_first = (
+            "define HAS_TOTALS 1" in self.source and not shape.kernel.is_resident and not shape.kernel.can_persist
+        )
+        #: The kernels that are launched ahead of each step, with their groups for each realization.
+        self._ahead = {"add_up_totals": 1} if adds_up_first else {}
+        self._ahead |= {"learn_ahead": layout.learning_parts} if plan.plastic and not shape.kernel.learns_within else {}
+        names = [*self._ahead, "advance"]
+        self.kernels = [device.kernel(self.source, name, built.build_options) for name in names]
+        self._bound: list[Any] = [None] * self.kernels[0].num_args
+        rows = len(plan.realizations)
+        parts: list[Any] = [
+            ("launch", structs.LAUNCH),
+            ("progress", structs.PROGRESS, (rows,)),
+            ("probes", structs.PROBE, (len(plan.traces),)),
+        ]
+        self._control = np.zeros(1, parts)
+        self._control_buffer = device.buffer(self._control.nbytes, "the realizations' clocks")
+        self.launch, self.progress, self.probes = (self._control[name][0] for name, *_ in parts)
+        self.progress["realization"] = plan.realizations
+        self.set(realizations=rows, neurons=plan.neurons, tiles=len(layout.tiles), groups=layout.groups)
+        self.set(ring_width=layout.ring_width, ring_size=layout.ring_size, list_capacity=layout.list_capacity)
+        self.set(totals=len(plan.totals), first_total=buffers.first_total, **buffers.strides)
+        #: For each period, how many groups it takes to reach the last tile that runs so often.
+        self._groups_by_period: dict[int, int] = {}
+        for number, population in enumerate(plan.populations):
+            if not population.code.is_idle:
+                every = 1 if population.code.samples else population.code.every
+                tiles = np.searchsorted(layout.tiles["population"], number, "right")
+                self._groups_by_period[every] = int(-(-tiles * WARP // max(shape.kernel.group, 1)))
+
+    def set(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            self.launch[name] = value
+
+    def bind(self, log: Any, samples: Any) -> None:
+        arguments = [*self._buffers.arguments, log, samples, self._control_buffer]
+        if not any(map(is_not, arguments, self._bound)):
+            return
+        for k, (argument, bound) in enumerate(zip(arguments, self._bound, strict=True)):
+            if argument is not bound:
+                for kernel in self.kernels:
+                    kernel.set_arg(k, argument)
+        self._bound = arguments
+
+    def enqueue(self, window: int, is_persistent: bool, quantum_bits: int) -> None:
+        progress, queue, kernel = self.progress, self._device.queue, self.shape.kernel
+        progress["stop_even"] = progress["stop_odd"] = _NEVER
+        progress["logged"] = progress["sick"] = progress["spent"] = 0
+        self.set(window=window, is_persistent=is_persistent, patience=PATIENCE, quantum_bits=quantum_bits)
+        self._device.write(self._control_buffer, self._control, wait=False)
+        group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self.kernels
+        if kernel.is_resident:
+            cl.enqueue_nd_range_kernel(queue, advance, (rows * group,), (group,))
+        else:
+            self._buffers.clear_meetings()
+            # One launch more delivers the last window's spikes.
+            windows = -(-int((progress["until"] - progress["clock"]).max()) // window) + kernel.owns_targets
+            for number, groups in enumerate(self._group_counts(1 if is_persistent else windows), 1):
+                for each, parts in zip(before, self._ahead.values(), strict=True):
+                    cl.enqueue_nd_range_kernel(queue, each, (rows * parts * group, 1), (group, 1), (0, number))
+                cl.enqueue_nd_range_kernel(queue, advance, (rows * groups * group, 1), (group, 1), (0, number))
+        queue.flush()
+
+    def _group_counts(self, launches: int) -> list[int]:
+        clocks = self.progress["clock"]
+        if self.shape.kernel.spreads_tiles or len(self._groups_by_period) < 2 or (clocks != clocks[0]).any():
+            return [self._buffers.layout.groups] * launches
+        ends = int(self.launch["first_step"]) + int(clocks[0]) + 1 + np.arange(launches)
+        return np.max(
+            [(ends % every == 0) * groups for every, groups in self._groups_by_period.items()], axis=0
+        ).tolist()
+
+    def report(self) -> Array:
+        """Waits for the launches."""
+        return self._device.read(self._control_buffer, len(self.progress), structs.PROGRESS, structs.LAUNCH.itemsize)

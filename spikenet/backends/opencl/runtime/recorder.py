@@ -1,0 +1,170 @@
+"""The device's side of recording: the spike log, the sample buffer, and their way to the host."""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ....base.arrays import U32, Array
+from ....base.errors import CapacityError
+from ....plan import Plan, Recording
+from ...engine import Events, count_columns
+from .. import structs
+from ..codegen.templates import fill, program
+from ..codegen.writer import C_TYPES
+from ..device.devices import Device
+
+_LOG_EVENTS = 2**24  # for every 1,024 realizations
+_CHUNK_BYTES = 2**25  # of samples, and of counts
+
+
+class _Growing:
+    """A buffer that is replaced when it is too small."""
+
+    def __init__(self, device: Device, what: str) -> None:
+        self._device, self._what = device, what
+        self.buffer = device.buffer(0, what)
+
+    def of_size(self, size: int) -> Any:
+        if size > self.buffer.size:
+            self.buffer = self._device.buffer(size, self._what)
+        return self.buffer
+
+
+class Recorder:
+    def __init__(self, device: Device, plan: Plan, overrun: int) -> None:
+        """`overrun` is how many steps can still be logged once a halt is called for."""
+        self._overrun = overrun
+        self._device, self._plan, self._rows = device, plan, len(plan.realizations)
+        watched = plan.watched_by(plan.spikes + plan.counts)
+        self._watched = [np.count_nonzero(watched[first:end]) for first, end in pairwise(plan.first_ids)]
+        self.log, self.samples = _Growing(device, "the spike log"), _Growing(device, "the samples of one step")
+        self._packed, self._means = _Growing(device, "the spike log"), _Growing(device, "the means")
+        self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")
+        self._counts = [_Growing(device, "the counts of one bin") for _ in plan.counts]
+        self._count_columns = [device.upload(count_columns(plan.first_ids, each), "a table") for each in plan.counts]
+        #: The kernel has each population's probes together.
+        self._probe_order = sorted(range(len(plan.traces)), key=lambda k: plan.traces[k].population)
+        self.size_log(plan)
+        samples = self._rows * sum(len(each.neurons) for each in plan.traces) * plan.real.itemsize
+        counts = [self._rows * each.columns * 4 * 2 for each in plan.counts]  # A chunk can straddle two bins.
+        #: What even the shortest chunk needs.
+        self.least_bytes = self.log.buffer.size * (1 + bool(plan.spikes)) + samples + sum(counts)
+        for buffer, size in zip([self.samples, *self._counts], [samples, *counts], strict=True):
+            buffer.of_size(size)
+
+    def size_log(self, plan: Plan) -> None:
+        """A realization halts once its log has passed the mark, and beyond the mark is room for the worst to come."""
+        worst = sum(int(n) * each.most_spikes for n, each in zip(self._watched, plan.populations, strict=True))
+        share = min(_LOG_EVENTS // min(self._rows, 1024), self._device.handle.global_mem_size // 256 // self._rows)
+        self.mark = max(min(share, 2**12 * worst), worst)
+        self.capacity, self._worst = self.mark + worst * self._overrun, worst
+        if self.capacity * max(self._rows, 2) >= 2**32:
+            raise CapacityError(f"one step could have {worst * self._rows:,} spikes to record; the limit is 2**31")
+        self.log.of_size(4 * self._rows * self.capacity)
+
+    @cached_property
+    def _kernels(self) -> dict[str, Any]:
+        source = program({"real": C_TYPES[self._plan.real]}, fill("recording"))
+        return {name: self._device.kernel(source, name) for name in ("pack_log", "count_log", "average_rows")}
+
+    def _launch(self, name: str, rows: int, *args: Any) -> Any:
+        kernel = self._kernels[name]
+        kernel.set_args(*(np.uint32(arg) if isinstance(arg, int) else arg for arg in args))
+        group = self._device.group_size(kernel, 256) if self._device.is_gpu else 1
+        return cl.enqueue_nd_range_kernel(self._device.queue, kernel, (rows * group,), (group,))
+
+    def most_steps(self, first: int) -> int:
+        """How long a chunk from step `first` can be before its samples or counts outgrow their share of memory."""
+        plan = self._plan
+        sizes = [(each, len(each.neurons) * plan.real.itemsize) for each in plan.traces]
+        sizes += [(each, each.columns * 4) for each in plan.counts]
+        limits = [
+            max(each.steps.start - first, 0)
+            + max(_CHUNK_BYTES // (size * self._rows * len(sizes)), 1) * each.steps.step
+            for each, size in sizes
+            if size and each.steps.stop > first
+        ]
+        return min([*limits, max(2**32 // max(self._worst, 1) - 1, 1)])  # No count may overflow.
+
+    def is_logging(self, steps: range) -> bool:
+        return _overlap(self._plan.spikes + self._plan.counts, steps)
+
+    def begin(self, steps: range, trace_columns: list[int]) -> Array:
+        """Makes room for a chunk, and returns its probes."""
+        probes, values = np.zeros(len(self._plan.traces), structs.PROBE), 0
+        for k, trace in enumerate(self._plan.traces):
+            due, neurons = trace.due(steps.start, steps.stop), trace.neurons
+            first = trace.steps[due.start] - steps.start if due else 0
+            span = (neurons.min(), neurons.max() + 1) if len(neurons) else (0, 0)
+            probes[k] = (values, trace_columns[k], first, min(trace.steps.step, 2**31), len(due), len(neurons), *span)
+            values += self._rows * len(due) * len(neurons)
+        self.samples.of_size(values * self._plan.real.itemsize)
+        for counts, buffer in zip(self._plan.counts, self._counts, strict=True):
+            size = 4 * self._rows * len(counts.bins(steps.start, steps.stop)) * counts.columns
+            self._device.clear(buffer.of_size(size), size)
+        self._probes = probes
+        return probes[self._probe_order]
+
+    def drain_log(self, steps: range, logged: Array) -> Callable[[], list[Events]]:
+        """Frees the log for the next launch. Call the result once that is under way, to fetch the spikes."""
+        bounds = np.zeros(self._rows + 1, np.int64)
+        logged.cumsum(out=bounds[1:])
+        total = int(bounds[-1])
+        if total and (self._plan.counts or self._rows > 1):
+            self._device.write(self._bounds, bounds.astype(U32))
+            self._count(steps)
+        if not total or not _overlap(self._plan.spikes, steps):
+            return list
+        if self._rows == 1:
+            events = [Events(steps.start, self._device.read(self.log.buffer, total, U32), bounds)]
+            return lambda: events
+        packed = self._packed.of_size(4 * self._rows * self.capacity)
+        packing = self._launch("pack_log", self._rows, self.log.buffer, self.capacity, self._bounds, packed)
+
+        def fetch() -> list[Events]:
+            codes = np.empty(total, U32)
+            self._device.queue.flush()
+            cl.enqueue_copy(self._device.copy_queue, codes, packed, wait_for=[packing])
+            return [Events(steps.start, codes, bounds)]
+
+        return fetch
+
+    def _count(self, steps: range) -> None:
+        for counts, columns, buffer in zip(self._plan.counts, self._count_columns, self._counts, strict=True):
+            if bins := counts.bins(steps.start, steps.stop):
+                first, end = max(counts.steps.start, steps.start), min(counts.steps.stop, steps.stop)
+                # A bin longer than the chunk is cut down to 32 bits, keeping the place of its end.
+                length = min(counts.steps.step, 2**30)
+                lead = max(length - (counts.steps[bins.start] + counts.steps.step - first), 0)
+                window = (first - steps.start, end - steps.start, lead, length, len(bins), counts.columns)
+                log = (self.log.buffer, self.capacity, self._bounds, self._plan.neurons)
+                self._launch("count_log", self._rows, *log, columns, *window, buffer.buffer)
+
+    def counts(self, begun: range, done: range) -> list[Array]:
+        """Of the steps `done`, with which the chunk that was `begun` starts."""
+        counts = []
+        for each, buffer in zip(self._plan.counts, self._counts, strict=True):
+            room, filled = (len(each.bins(steps.start, steps.stop)) for steps in (begun, done))
+            counts.append(self._device.read(buffer.buffer, (self._rows, room, each.columns), U32)[:, :filled])
+        return counts
+
+    def traces(self, done: range) -> list[Array]:
+        real, traces = self._plan.real, []
+        for trace, probe in zip(self._plan.traces, self._probes, strict=True):
+            shape = (self._rows, int(probe["count"]), trace.columns)
+            buffer, offset = self.samples.buffer, int(probe["samples"])
+            if trace.pooled and (rows := shape[0] * shape[1]):
+                means = self._means.of_size(rows * real.itemsize)
+                self._launch("average_rows", rows, buffer, np.uint64(offset), len(trace.neurons), means)
+                buffer, offset = means, 0
+            samples = self._device.read(buffer, shape, real, offset * real.itemsize)
+            traces.append(samples[:, : len(trace.due(done.start, done.stop))])
+        return traces
+
+
+def _overlap(recordings: tuple[Recording, ...], steps: range) -> bool:
+    return any(each.steps.start < steps.stop and steps.start < each.steps.stop for each in recordings)

@@ -1,0 +1,227 @@
+"""Picks the schedule and the kernel's shape, from rough costs that were measured on the tested devices."""
+
+from dataclasses import replace
+from math import gcd
+from typing import Any, NamedTuple
+
+import pyopencl as cl
+
+from ....base.errors import DeviceError
+from ....plan import Plan
+from .. import structs
+from ..codegen.reads import counts_spikes, operations, plain_reads, single_longs
+from ..device.limits import takes_register_cap
+from ..shape import LONGEST_WINDOW, WARP, KernelShape, Shape, padded
+
+_REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
+_LIGHT_STEP = 120  # operations
+_LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
+_ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
+PLASTIC_COST = 12  # of a plastic synapse, in static ones
+_BACKUP_BYTES = 2**28
+_WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
+
+
+class Work(NamedTuple):
+    """Of one realization in one step."""
+
+    operations: float
+    events: float
+
+    @classmethod
+    def of(cls, plan: Plan) -> "Work":
+        neurons = [each for each in plan.populations if not each.contacts]
+        total = sum(each.size * operations(each.code) / each.code.every + each.terms * 12 for each in neurons)
+        return cls(total, (plan.synapses + plan.plastic_synapses * PLASTIC_COST) * _ASSUMED_ACTIVITY)
+
+
+def _is_light(plan: Plan) -> bool:
+    return all(operations(each.code) < _LIGHT_STEP for each in plan.populations)
+
+
+def _window(plan: Plan) -> int:
+    """Windows need a copy of the state to fall back on, and gain nothing where a step is long anyway."""
+    is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < _BACKUP_BYTES
+    return min(plan.shortest_lag or LONGEST_WINDOW, LONGEST_WINDOW) if is_small else 1
+
+
+def repays_copy(steps: int, size: int, is_gpu: bool) -> bool:
+    """Whether windows save more in launches than the copy of `size` bytes that they need takes."""
+    return steps * 10e-6 > size / (1e12 if is_gpu else 8e9)
+
+
+def choose_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+    if schedule == "persistent" and not is_tested_for_persistence(device):
+        raise DeviceError(
+            f"the persistent schedule lies outside the OpenCL standard, and is not tested on {device.name}"
+        )
+    return cpu_shape(plan, device, schedule) if device.type == cl.device_type.CPU else gpu_shape(plan, device, schedule)
+
+
+def cpu_seconds(plan: Plan, cores: int, window: int) -> float:
+    work = Work.of(plan)
+    return (work.operations / 40e9 + work.events * 1e-9) / cores + (15e-6 / window if cores > 1 else 0)
+
+
+def cpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+    native = min(max(device.native_vector_width_float, 4), 16)
+    # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
+    width = native if _is_light(plan) or plan.elements < 32 else min(2 * native, 16)
+    groups, window = max(device.max_compute_units // len(plan.realizations), 1), _window(plan)
+    if schedule == "resident" or (schedule == "auto" and cpu_seconds(plan, groups, window) >= cpu_seconds(plan, 1, 1)):
+        return Shape(KernelShape(True, width))
+    return Shape(KernelShape(False, width, owns_targets=True), groups, window)
+
+
+def is_tested_for_persistence(device: Any) -> bool:
+    return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
+
+
+def _most_per_item(plan: Plan) -> int:
+    words = max(
+        sum(max(type.itemsize, 4) for type in code.state) + sum(4 for each in plain_reads(code) if each.op == "own")
+        for code in {each.code for each in plan.populations if not each.contacts}
+    )
+    return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
+
+
+def _tiles(plan: Plan, per_item: int) -> int:
+    length = per_item * WARP
+    return max(sum(padded(each.size, length) // length for each in plan.populations if not each.code.is_idle), 1)
+
+
+def _list_bytes(plan: Plan) -> int:
+    """Of the spike list, for each neuron that a group holds."""
+    counts = any(counts_spikes(each.code) for each in plan.populations)
+    return (2 if plan.neurons <= 2**16 else 4) + (4 if counts else 0)
+
+
+def _row_length(plan: Plan) -> float:
+    """Of a typical segment."""
+    merged: dict[int, int] = {}
+    for each in plan.first_fanouts:
+        merged[each.source] = max(merged.get(each.source, 0), 0 if each.is_uniform else each.rows)
+    return plan.synapses / max(
+        sum(each.rows for each in plan.first_fanouts if each.is_uniform) + sum(merged.values()), 1
+    )
+
+
+def _lanes(synapses: float, least: int, group: int) -> int:
+    """Enough to take them in one pass, at four for each work-item."""
+    return gcd(1 << (max(int(synapses * 5 / 16) + 1, least) - 1).bit_length(), group)
+
+
+class _Gpu:
+    def __init__(self, plan: Plan, device: Any) -> None:
+        self.plan, self.device, self.rows, self.units = plan, device, len(plan.realizations), device.max_compute_units
+        self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
+        if not self.largest:
+            raise DeviceError(f"{device.name.strip()} has no groups of {WARP} work-items")
+        self.room = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
+        longs = max((single_longs(plan.populations[k].code) for k in plan.plastic), default=0)
+        briefing = 64 + len(plan.plastic) * (structs.PLASTIC.itemsize + 8 * (3 + longs) + 3 * structs.MEMORY.itemsize)
+        self.is_briefed = bool(plan.plastic) and briefing < self.room // 4
+        self.room -= briefing * self.is_briefed
+        self.most = max(min(_most_per_item(plan), self.room // (self.largest * _list_bytes(plan))), 1)
+        self.is_nvidia = takes_register_cap(device)
+
+    def fitting(self, groups: int) -> list[int]:
+        """The shares of registers with which so many groups hold all neurons."""
+        return [k for k in range(1, self.most + 1) if _tiles(self.plan, k) * WARP <= self.largest * groups]
+
+    def resident(self) -> Shape:
+        plan, fitting = self.plan, self.fitting(1)
+        if not fitting:
+            lanes = _lanes(_row_length(plan), WARP, self.largest)
+            return Shape(KernelShape(True, min(self.most, 4), self.largest, lanes, one_round=False))
+        # In an ensemble, smaller groups share a unit, so that one computes while another waits for its synapses.
+        is_ensemble = self.rows > self.units
+        per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2)) if is_ensemble else fitting[0]
+        wanted = max(_tiles(plan, per_item) * WARP, WARP if is_ensemble else 256)
+        group = min(1 << (wanted - 1).bit_length(), self.largest)
+        registers = 64 if is_ensemble and _is_light(plan) and self.is_nvidia else 0
+        kernel = KernelShape(True, per_item, group, _lanes(_row_length(plan), WARP, group), registers=registers)
+        columns = sum(each.code.receivers * padded(each.size, kernel.padding) for each in plan.populations)
+        length = padded(max(plan.longest_lag * columns, 1), 256)
+        fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.room
+        return Shape(replace(kernel, local_ring=length) if fits else kernel)
+
+    def one_wave(self) -> Shape | None:
+        """No more groups than run at once."""
+        plan, groups = self.plan, self.units // self.rows
+        if not groups or not (fitting := self.fitting(groups)):
+            return None
+        tiles, row = _tiles(plan, fitting[0]), _row_length(plan)
+        groups = min(groups, tiles)
+        group = (
+            self.largest
+            if plan.synapses or plan.plastic
+            else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
+        )
+        # Plastic synapses already make each step a chain of waits, so the static ones had better wait once a window.
+        least = _LONG_SHARE / _window(plan) if plan.plastic else _LONG_SHARE
+        owns_targets = groups > 1 and row / groups >= least
+        lanes = _lanes(row / groups, 1, group) if owns_targets else _lanes(row, WARP, group)
+        can_persist = is_tested_for_persistence(self.device)
+        kernel = KernelShape(
+            False, fitting[0], group, lanes, owns_targets=owns_targets, can_persist=can_persist, has_ptx=can_persist
+        )
+        return Shape(kernel, groups, self._window(kernel), can_persist)
+
+    def many_waves(self) -> Shape:
+        plan, group = self.plan, min(self.largest, 256 if self.plan.synapses or self.plan.plastic else 128)
+        per_item = max(k for k in (1, 2, 4) if k <= self.most)
+        # Left alone, the compiler spends registers on a long step until too few work-items fit to hide any wait.
+        is_one_long_step = not _is_light(plan) and sum(not each.code.is_idle for each in plan.populations) == 1
+        kernel = KernelShape(
+            False,
+            per_item,
+            group,
+            _lanes(_row_length(plan), WARP, group),
+            registers=96 * (is_one_long_step and self.is_nvidia),
+        )
+        return Shape(kernel, min(-(-4 * self.units // self.rows), _tiles(plan, per_item)), self._window(kernel))
+
+    def _window(self, kernel: KernelShape) -> int:
+        """A launch cannot halt within a window, so even the busiest must be short."""
+        plan = self.plan
+        most_events = max((plan.synapses + 2 * PLASTIC_COST * plan.plastic_synapses) * self.rows, 1)
+        longest = max(_WINDOW_EVENTS * self.units // most_events, 1)
+        return 1 if plan.plastic and not kernel.learns_within else min(_window(plan), longest)
+
+    def seconds(self, shape: Shape) -> float:
+        """For one step of all realizations."""
+        work, kernel = Work.of(self.plan), shape.kernel
+        on_one_unit = work.operations / 200e9 + work.events / (8e9 if kernel.local_ring else 1.5e9)
+        if kernel.is_resident:
+            waits = (0.7e-6 if kernel.local_ring else 1.5e-6) * (
+                1 if kernel.one_round else _tiles(self.plan, kernel.width) / 32
+            )
+            return (waits + on_one_unit) * max(self.rows / self.units, 1)
+        # Each launch reads and writes all state, which the other schedules keep in registers.
+        words = sum(each.size * (len(each.code.state) + each.code.receivers) for each in self.plan.populations)
+        meeting = (2.5e-6 if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12) / shape.window
+        return (
+            meeting
+            + 0.5e-6
+            + on_one_unit * self.rows / (shape.groups * self.rows if kernel.spreads_tiles else self.units)
+        )
+
+
+def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+    gpu = _Gpu(plan, device)
+    shape, has_warps = _scheduled(gpu, schedule), bool(plan.plastic) and is_tested_for_persistence(device)
+    kernel = replace(shape.kernel, local_briefing=gpu.is_briefed, has_ptx=shape.kernel.has_ptx or has_warps)
+    return replace(shape, kernel=kernel)
+
+
+def _scheduled(gpu: _Gpu, schedule: str) -> Shape:
+    if schedule == "resident":
+        return gpu.resident()
+    shared = gpu.one_wave()
+    if schedule == "persistent" and shared is None:
+        raise DeviceError(f"this network is too large for the persistent schedule on {gpu.device.name}")
+    shared = shared or gpu.many_waves()
+    if schedule == "auto":
+        return min((gpu.resident(), shared), key=gpu.seconds)
+    return replace(shared, is_persistent=schedule == "persistent")

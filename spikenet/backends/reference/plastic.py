@@ -1,0 +1,111 @@
+"""Runs the code of plastic synapses."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ...algebra.evaluate import Evaluator
+from ...algebra.expr import Expr
+from ...base.arrays import I64, Array
+from ...base.levels import Level
+from ...plan import NEURON, REALIZATION, REPEAT, SOURCE, STEP, TARGET, PopulationPlan, Slot, SynapseIndex
+from ..engine import Normalization
+
+
+class Learner:
+    def __init__(self, population: PopulationPlan, levels: Sequence[Level], realizations: Array) -> None:
+        assert population.contacts is not None
+        self._code, self._tables, self.contacts = population.code, population.tables, population.contacts
+        self._levels, self._realizations = levels, realizations
+        self._evaluator = lru_cache(lambda roots: Evaluator(roots, self._operation))
+        #: What it reads of the neurons; set before each step.
+        self.linked: list[Array] = []
+
+    def _operation(self, each: Expr) -> Callable[..., Array]:
+        def entries(table: Array, index: Array) -> Array:
+            return table[self._rows if len(table) > 1 else 0, index]
+
+        operations: dict[str, Callable[..., Array]] = {
+            "lookup": lambda index: entries(self._tables[each.value], index),
+            "own": lambda offset: entries(self._tables[each.value], offset + self._elements),
+            "peer": lambda index: entries(self.linked[each.value], index),
+        }
+        return operations[each.op]
+
+    def evaluate(
+        self,
+        roots: Sequence[Expr],
+        state: list[Array],
+        level: Level,
+        rows: Array,
+        elements: Array,
+        step: int,
+        repeat: int = 0,
+    ) -> list[Array]:
+        """For these synapses, axons or targets, in these realizations."""
+        contacts, self._rows, self._elements = self.contacts, rows, elements
+        places = {level: elements}
+        if level == Level.SYNAPSE:
+            places |= {Level.AXON: contacts.axons[elements], Level.TARGET: contacts.targets[elements]}
+        given: dict[Any, Any] = {STEP.value: step, REPEAT.value: repeat, NEURON.value: elements}
+        given |= {REALIZATION.value: self._realizations[rows], TARGET.value: places.get(Level.TARGET)}
+        given[SOURCE.value] = contacts.sources[places[Level.AXON]] if Level.AXON in places else None
+        for k, stored_for in enumerate(self._levels):
+            given[Slot("state", k)] = state[k][rows, places[stored_for]] if stored_for in places else None
+        shape = np.broadcast_shapes(rows.shape, elements.shape)
+        return [np.broadcast_to(each, shape) for each in self._evaluator(tuple(roots))(given)]
+
+    def sample(self, state: list[Array], synapses: Array, step: int, roots: Sequence[Expr]) -> list[Array]:
+        """Indexed [realization, synapse]."""
+        return self.evaluate(roots, state, Level.SYNAPSE, np.arange(len(self._realizations))[:, None], synapses, step)
+
+    def _act(
+        self, block: tuple[Expr, ...], level: Level, spikes: Array, state: list[Array], step: int, *more: Expr
+    ) -> list[tuple[Array, ...]]:
+        """`spikes` is indexed [realization, axon or target]. Returns the rows, synapses and `more` of each round."""
+        rounds = []
+        for repeat in range(spikes.max(initial=0)):
+            updates = []
+            for each in (Level.SYNAPSE, level):
+                hit = spikes > repeat
+                places = np.nonzero(hit[:, self.contacts.owners(level)] if each == Level.SYNAPSE else hit)
+                changes, extra = self._code.changes(block, each), more if each == Level.SYNAPSE else ()
+                values = self.evaluate([*changes.values(), *extra], state, each, places[0], places[1], step, repeat)
+                updates += [(k, places, new) for k, new in zip(changes, values, strict=False)]
+                rounds += [(*places, *values[len(changes) :])] * bool(extra)
+            for k, places, new in updates:
+                state[k][places] = new
+        return rounds
+
+    def arrive(self, early: bool, state: list[Array], recent: Array, step: int, slots: Sequence[Array]) -> None:
+        """`recent` holds the sources' spikes, and `slots` the sums of the target's receivers for this step."""
+        contacts, learning = self.contacts, self._code.learning
+        assert learning is not None
+        if (inlet := learning.inlets[early]) is not None:
+            spikes = recent[:, contacts.lags - 1, contacts.sources] * (contacts.are_early == early)
+            sent = (learning.amount, learning.factors[early])
+            for rows, synapses, amounts, factors in self._act(
+                learning.on_pre, Level.AXON, spikes, state, step + early, *sent
+            ):
+                np.add.at(slots[inlet], (rows, contacts.targets[synapses]), amounts.astype(I64) * factors)
+
+    def follow(self, state: list[Array], recent: dict[int, Array], step: int) -> None:
+        """The spikes of the targets, and then those of the modulator."""
+        contacts, learning = self.contacts, self._code.learning
+        assert learning is not None
+        self._act(learning.on_post, Level.TARGET, recent[contacts.target][:, 0], state, step)
+        if modulator := contacts.modulator:
+            spikes = recent[modulator.population][:, 0, modulator.neurons].sum(axis=1, keepdims=True)
+            self._act(learning.on_modulator, Level.TARGET, spikes.repeat(contacts.target_count, axis=1), state, step)
+
+
+def normalized(contacts: SynapseIndex, weights: Array, how: Normalization) -> Array:
+    sums = np.zeros((len(weights), contacts.target_count), I64)
+    np.add.at(sums, (np.arange(len(weights))[:, None], contacts.targets), np.rint(weights * how.scale).astype(I64))
+    with np.errstate(all="ignore"):
+        factors = (how.totals / (sums.astype(weights.dtype) / how.scale))[:, contacts.targets]
+        scaled = weights * factors
+    scaled = np.where(scaled < how.low, how.low, np.where(scaled > how.high, how.high, scaled))
+    return np.where(np.isfinite(factors), scaled, weights)

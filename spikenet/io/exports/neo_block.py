@@ -1,0 +1,62 @@
+"""Neo's objects, which Elephant takes."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from ...base.arrays import Array
+from ...base.quantities import Unit
+from ...result import Result
+from . import library
+from .contents import Signal, observations, provenance, segment_name, signals, swept_values, trains
+
+
+def _in_neos_units(values: Any, unit: Unit) -> Any:
+    """Its units library knows fewer prefixes; those that it lacks are spelled out in SI."""
+    quantities = library("quantities", "neo")
+    try:
+        return quantities.Quantity(values, "" if unit.name == "1" else unit.name.replace("µ", "u").replace("μ", "u"))
+    except LookupError:
+        factor, name = unit.in_si()
+        return quantities.Quantity(values * factor, name)
+
+
+def _signals(neo: Any, signal: Signal, ms: Any) -> Iterator[Any]:
+    """One for each realization."""
+    about = {"name": signal.name, "population": signal.population, "array_annotations": {"neuron": signal.ids}}
+    for values in _in_neos_units(signal.values.copy(), signal.unit):
+        if signal.interval is None:
+            yield neo.IrregularlySampledSignal(signal.times * ms, values, **about)
+        else:
+            yield neo.AnalogSignal(values, t_start=signal.times[0] * ms, sampling_period=signal.interval * ms, **about)
+
+
+def _trains(neo: Any, result: Result, population: str, realization: int, spans: Array, at: Any) -> Iterator[Any]:
+    """A train has one start and one stop, so a neuron whose recording paused has several."""
+    times, highs = trains(result, population, realization, spans)
+    start, stop = at(result.steps.start), at(result.steps.stop)
+    whole = neo.SpikeTrain(times, stop, stop.units, t_start=start)  # Slices skip the checks, which are slow.
+    for (neuron, first, end), (low, high) in zip(spans.T.tolist(), pairwise([0, *highs.tolist()]), strict=True):
+        train = whole[low:high]
+        train.t_start, train.t_stop = at(first), at(end)
+        train.annotations = {"population": population, "neuron": neuron}
+        yield train
+
+
+def to_neo(result: Result) -> Any:
+    neo, ms = library("neo", "neo"), library("quantities", "neo").ms
+    block, segments = neo.Block(**provenance(result)), []
+    found = [_signals(neo, each, ms) for each in signals(result)]
+    swept = {name: _in_neos_units(*each) for name, each in swept_values(result).items()}
+    spans = {name: observations(result, name) for name in result.spiking}
+    at = cache(lambda step: float(result.catalog.clock.time(step)) * ms)
+    for row, number in enumerate(result.realizations.tolist()):
+        segment = neo.Segment(segment_name(number), index=row, realization=number)
+        segment.annotations |= {name: values[row] for name, values in swept.items()}
+        segment.spiketrains = [x for name in spans for x in _trains(neo, result, name, number, spans[name], at)]
+        for each in found:
+            segment.add(next(each))
+        segments.append(segment)
+    block.segments = segments  # Appending would compare each with all before it.
+    return block

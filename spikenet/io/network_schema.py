@@ -1,0 +1,289 @@
+"""A network as plain data, with every default written out; docs/files.md gives the schema.
+
+It is read off the parts themselves, so it is the network that runs, however that came about.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..base.clock import LAST_STEP
+from ..base.quantities import HERTZ, MILLISECOND
+from ..equations.junction import Junction
+from ..equations.model import Model
+from ..equations.neuron import Neuron
+from ..equations.synapse import WEIGHT, Synapse
+from ..network.coupling import Coupling, Side
+from ..network.inputs import Clamp, Input, PoissonInput, Pulses
+from ..network.network import Network
+from ..network.parts import stateful_variables, summed_variables
+from ..network.placement import Placement
+from ..network.plastic import PlasticProjection
+from ..network.population import Cells, PoissonSource, Population, Selection, SpikeSource
+from ..network.probes import CountProbe, Probe, TraceProbe
+from ..network.projection import Projection, Sum, Weighted
+from ..network.stateful_edges import SomeEdges
+from .packing import Record, digest_of, entries
+from .value_schema import (
+    declared_record,
+    model_from,
+    records_by_name,
+    rule_from,
+    rule_record,
+    value_from,
+    value_record,
+    values_by_name,
+)
+
+#: Stands for the start value of a junction's variable that is solved for.
+_STATIONARY = {"kind": "stationary"}
+_WEIGHTED = "name pre post variable wiring self_connections weight"
+
+
+def fingerprint(network: Network) -> str:
+    """Equal for networks with the same parts, values and recordings.
+
+    Positions count only where something reads them, since cells can be placed while a simulation runs.
+    """
+    edges = (network.projections | network.sums | network.couplings).values()
+    measured = {end.population.name for each in edges if each.reads_distances for end in (each.pre, each.post)}
+    record = network_record(network)
+    for population in record["populations"]:
+        if population["name"] not in measured:
+            population["placement"] = None
+    return digest_of(record)
+
+
+def driven_names(network: Network, cells: Cells) -> frozenset[str]:
+    """Those that change during a run, which decides the integration methods that apply."""
+    pulses = (each for each in network.inputs.values() if isinstance(each, Pulses))
+    pulsed = {each.variable for each in pulses if each.target.population is cells}
+    return frozenset(stateful_variables(network, cells) | summed_variables(network, cells) | pulsed)
+
+
+def _is_stationary(record: Any) -> bool:
+    return isinstance(record, dict) and record["kind"] == _STATIONARY["kind"]
+
+
+def _span_record(span: range | slice) -> Record:
+    return {"first": span.start, "end": span.stop, "every": span.step}
+
+
+def _part_record(part: Selection | SomeEdges) -> Record:
+    name, key = (part.population.name, part._members) if isinstance(part, Selection) else (part.whole.name, part.key)
+    return {"of": name, "members": _span_record(key) if isinstance(key, range | slice) else np.asarray(key)}
+
+
+def _values_record(cells: Cells) -> Record:
+    """What was not given is zero."""
+    return {
+        name: value_record(cells.given[name]) if name in cells.given else declared_record(np.zeros(()), unit)
+        for name, unit in cells.units.items()
+    }
+
+
+def _placement_record(placement: Placement) -> Record:
+    return {"positions": placement.positions, "box": placement.box, "periods": placement.periods}
+
+
+def _weighted_record(edges: Weighted) -> Record:
+    return {
+        "name": edges.name,
+        "pre": _part_record(edges.pre),
+        "post": _part_record(edges.post),
+        "variable": edges.variable,
+        "wiring": rule_record(edges.wiring),
+        "self_connections": not edges.skips_self,
+        "weight": declared_record(edges.weight, edges.unit),
+    }
+
+
+def _projection_record(projection: Projection) -> Record:
+    plasticity = None
+    if isinstance(projection, PlasticProjection):
+        plasticity = {
+            "model": records_by_name(projection.synapse.resolved()),
+            "values": {name: each for name, each in _values_record(projection.declared).items() if name != WEIGHT},
+            "modulator": None if projection.modulator is None else _part_record(projection.modulator),
+        }
+    delay = declared_record(projection.delay, MILLISECOND)
+    return _weighted_record(projection) | {"delay": delay, "shared": projection.shared, "plasticity": plasticity}
+
+
+def _coupling_record(coupling: Coupling) -> Record:
+    units = coupling.declared.units
+    return {
+        "name": coupling.name,
+        "sides": [
+            {"cells": _part_record(x.neurons), "voltage": x.voltage, "current": x.current} for x in coupling.sides
+        ],
+        "wiring": rule_record(coupling.wiring),
+        "model": records_by_name(coupling.junction.resolved(())),
+        "values": _values_record(coupling.declared)
+        | {name: declared_record(each, units[name]) for name, each in coupling.per_direction.items()}
+        | dict.fromkeys(coupling.unknown, _STATIONARY),
+    }
+
+
+_INPUTS = {
+    "poisson": (PoissonInput, "rate weight"),
+    "pulses": (Pulses, "amplitude start width period interval count"),
+    "clamp": (Clamp, "value start stop"),
+}
+
+
+def _input_record(source: Input) -> Record:
+    kind, names = next((kind, names) for kind, (made, names) in _INPUTS.items() if isinstance(source, made))
+    values = {name: declared_record(each, source.units[name]) for name, each in source.values.items()}
+    head = {"name": source.name, "kind": kind, "target": _part_record(source.target), "variable": source.variable}
+    rounding = {"rounds_width": source.rounds_width} if isinstance(source, Pulses) else {}
+    return head | {"values": dict.fromkeys(names.split()) | values} | rounding
+
+
+def _probe_record(probe: Probe) -> Record:
+    common = {"part": _part_record(probe.neurons), "steps": _span_record(probe.steps)}
+    if isinstance(probe, TraceProbe):
+        return {"kind": "trace", **common, "expression": probe.text, "mean": probe.mean}
+    return (
+        {"kind": "counts", **common, "pooled": probe.pooled}
+        if isinstance(probe, CountProbe)
+        else {"kind": "spikes", **common}
+    )
+
+
+def network_record(network: Network) -> Record:
+    models: dict[tuple[Model, frozenset[str], frozenset[str]], Record] = {}
+
+    def population_record(population: Population) -> Record:
+        placement = population.placement and _placement_record(population.placement)
+        head = {"name": population.name, "size": population.size, "placement": placement}
+        if isinstance(population, SpikeSource):
+            return head | {"kind": "spike_source", "ids": population.spikes[0], "steps": population.spikes[1]}
+        if not isinstance(population, Cells):
+            return head | {"kind": "poisson_source", "rate": declared_record(population.values["rate"], HERTZ)}
+        if (key := (population.model, driven_names(network, population), frozenset(population.sampled))) not in models:
+            models[key] = records_by_name(population.model.resolved(*key[1:]))
+        return head | {"kind": "cells", "model": models[key], "values": _values_record(population)}
+
+    return {
+        "dt": network.clock.dt,
+        "populations": list(map(population_record, network.populations.values())),
+        "projections": list(map(_projection_record, network.projections.values())),
+        "sums": [_weighted_record(each) | {"source": each.source} for each in network.sums.values()],
+        "couplings": list(map(_coupling_record, network.couplings.values())),
+        "inputs": list(map(_input_record, network.inputs.values())),
+        "recordings": list(map(_probe_record, network.probes)),
+    }
+
+
+class _Reader:
+    """It makes the parts directly: a model's names could clash with the keywords of the network's methods."""
+
+    def __init__(self, dt: float) -> None:
+        self.network, self._models = Network(MILLISECOND.attach(dt)), dict[str, Any]()
+
+    def _model(self, record: Record, made: type) -> Any:
+        """Parts that had one model share it again, and it is parsed once."""
+        if (key := digest_of(record)) not in self._models:
+            self._models[key] = model_from(record, made)
+        return self._models[key]
+
+    def _time(self, steps: Any) -> Any:
+        return MILLISECOND.attach(self.network.clock.time(steps))
+
+    def _part(self, record: Record) -> Any:
+        name, members = entries(record, "of members")
+        whole, span = self.network[name], entries(members, "first end every") if isinstance(members, dict) else None
+        if not isinstance(whole, Population):
+            return whole[slice(*span) if span else members]
+        part = Selection(whole, range(*span) if span else members)
+        return whole if part.is_whole else part
+
+    @staticmethod
+    def _require_all_values(cells: Cells, values: Record, *others: str) -> None:
+        entries(values, " ".join(name for name in cells.units if name not in others))
+
+    def population(self, record: Record) -> Population:
+        head, clock = "name size placement kind", self.network.clock
+        made: Population
+        match record["kind"]:
+            case "cells":
+                name, size, placement, _, model, values = entries(record, f"{head} model values")
+                made = Cells(name, size, clock, self._model(model, Neuron), values_by_name(values))
+                self._require_all_values(made, values)
+            case "spike_source":
+                name, size, placement, _, ids, steps = entries(record, f"{head} ids steps")
+                made = SpikeSource(name, size, clock, ids, self._time(steps))
+            case "poisson_source":
+                name, size, placement, _, rate = entries(record, f"{head} rate")
+                made = PoissonSource(name, size, clock, value_from(rate))
+            case kind:
+                raise ValueError(f"unknown kind of population {kind!r}")
+        if placement is not None:
+            made.place(Placement(*entries(placement, "positions box periods")))
+        return made
+
+    def projection(self, record: Record) -> Projection:
+        name, pre, post, variable, rule, self_connections, weight, delay, shared, plasticity = entries(
+            record, f"{_WEIGHTED} delay shared plasticity"
+        )
+        ends, given = (self._part(pre), self._part(post)), (rule_from(rule), value_from(weight), value_from(delay))
+        common = (name, *ends, variable, *given, self_connections, shared)
+        if plasticity is None:
+            return Projection(*common)
+        model, values, modulator = entries(plasticity, "model values modulator")
+        heard = modulator and self._part(modulator)
+        made = PlasticProjection(self._model(model, Synapse), heard, values_by_name(values), *common)
+        self._require_all_values(made.declared, values, WEIGHT)
+        return made
+
+    def sum(self, record: Record) -> Sum:
+        name, pre, post, variable, rule, self_connections, weight, source = entries(record, f"{_WEIGHTED} source")
+        given = (rule_from(rule), value_from(weight), self_connections)
+        return Sum(name, self._part(pre), source, self._part(post), variable, *given)
+
+    def coupling(self, record: Record) -> Coupling:
+        name, sides, rule, model, values = entries(record, "name sides wiring model values")
+        ends = (entries(each, "cells voltage current") for each in sides)
+        one, other = (Side(self._part(cells), voltage, current) for cells, voltage, current in ends)
+        given = {name: value_from(each) for name, each in values.items() if not _is_stationary(each)}
+        made = Coupling(name, (one, other), rule_from(rule), self._model(model, Junction), given, self.network.clock)
+        self._require_all_values(made.declared, values)
+        return made
+
+    def input(self, record: Record) -> Input:
+        made, names = _INPUTS[record["kind"]]
+        keys = "name kind target variable values" + " rounds_width" * (made is Pulses)
+        name, _, target, variable, values, *rounding = entries(record, keys)
+        given = list(map(value_from, entries(values, names)))
+        if made is Pulses:
+            amplitude, *times, count = given
+            given = [amplitude, dict(zip(names.split()[1:-1], times, strict=True)), count]
+        return made(name, self._part(target), variable, *given, *rounding)
+
+    def add_recording(self, record: Record) -> None:
+        own = {"spikes": "", "counts": "pooled", "trace": "expression mean"}[record["kind"]]
+        kind, part, steps, *others = entries(record, f"kind part steps {own}")
+        start, stop, every = (None if x == LAST_STEP else self._time(x) for x in entries(steps, "first end every"))
+        if kind == "spikes":
+            self.network.record_spikes(self._part(part), start=start, stop=stop)
+        elif kind == "counts":
+            self.network.record_counts(self._part(part), every, pooled=others[0], start=start, stop=stop)
+        else:
+            self.network.record(self._part(part), others[0], every, mean=others[1], start=start, stop=stop)
+
+
+def network_from(record: Record) -> Network:
+    dt, populations, projections, sums, couplings, inputs, recordings = entries(
+        record, "dt populations projections sums couplings inputs recordings"
+    )
+    reader = _Reader(dt)
+    network = reader.network
+    network.populations.update((each.name, each) for each in map(reader.population, populations))
+    network.projections.update((each.name, each) for each in map(reader.projection, projections))
+    network.sums.update((each.name, each) for each in map(reader.sum, sums))
+    network.couplings.update((each.name, each) for each in map(reader.coupling, couplings))
+    network.inputs.update((each.name, each) for each in map(reader.input, inputs))
+    for each in recordings:
+        reader.add_recording(each)
+    return network.frozen()

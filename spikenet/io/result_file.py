@@ -1,0 +1,187 @@
+"""Writes recordings to a file piece by piece, with a checksum on each of HDF5's chunks."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from math import prod
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from ..backends.engine import Events
+from ..base.arrays import Array, Type
+from ..recordings.catalog import Catalog
+from ..recordings.collector import Collector, Piece
+from ..recordings.joining import joined_catalog, joined_provenance, require_adjacent
+from ..result import Result
+from .catalog_schema import catalog_attributes, packed_catalog
+from .container import Draft, write_packed
+from .destination import require_disk, write_errors
+
+_BLOCK = np.dtype([(name, "<i8") for name in ("first_step", "end_step", "first_row", "rows")])
+_SLAB_BYTES = 2**25
+_CHUNK_BYTES = 2**16
+# A piece usually ends within chunks, which the next piece writes again. They add up to no more than this.
+_REWRITTEN_BYTES = 2**20
+_INDEX_BYTES = 32  # for each chunk: its address, size and checksum
+_SPARE_BYTES = 2**16  # for the lists' last chunks, HDF5's headers, and the attributes
+# When a run is told to stop, the next piece is under way. So there should be room for two: a few tenths of a second of
+# work, which is from 2 + 4 to 8 + 64 times the last piece while pieces still grow.
+_SECONDS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 0.4, 6, 72
+
+
+def _even_part(length: int, most: int) -> int:
+    """The size of equal parts of at most `most`, which leave the least unused."""
+    return -(-length // -(-length // max(most, 1)))
+
+
+def _chunk_shape(shape: tuple[int, ...], itemsize: int, rewritten: int) -> tuple[int, int, int]:
+    """As few rows as can be, since realizations are read one by one."""
+    rows, length, columns = shape
+    samples = _even_part(length, min(rewritten // rows, _CHUNK_BYTES) // (columns * itemsize))
+    return _even_part(rows, _CHUNK_BYTES // (samples * columns * itemsize)), samples, _even_part(columns, _CHUNK_BYTES)
+
+
+class FileCollector(Collector):
+    def __init__(self, draft: Draft, catalog: Catalog, steps: range, opening: Array) -> None:
+        self._draft, self._file = draft, draft.file
+        self._spare, self._last_time = _SPARE_BYTES + 20 * len(catalog.realizations), perf_counter()
+        with write_errors(draft.path):
+            write_packed(self._file.create_group("catalog"), packed_catalog(catalog))
+            self._file.create_dataset("realizations", data=catalog.realizations, fletcher32=True)
+            self._lists = [
+                self._file.create_dataset(
+                    f"spikes/{name}", (0,), type, maxshape=(None,), chunks=(length,), fletcher32=True
+                )
+                for name, type, length in (("codes", "<u4", 2**12), ("bounds", "<i8", 2**8), ("blocks", _BLOCK, 2**5))
+            ]
+            self._file["spikes"].attrs["neurons"] = max(catalog.first_ids[-1], 1)
+            super().__init__(catalog, steps, opening)
+        #: For each realization, the step from which it is recorded here.
+        self.began = self.reached.copy()
+        self._datasets: list[Any] = [*self.traces, *(bins.values for bins in self.counts)]
+
+    def _require_room(self, size: int) -> None:
+        require_disk(self._draft.path, size)
+
+    def _allocate(self, kind: str, number: int, shape: tuple[int, ...], type: Type) -> Any:
+        layout: dict[str, Any] = {"maxshape": (None,) * 3}  # An empty one too is cut short if the run stops.
+        if prod(shape):
+            share = _REWRITTEN_BYTES // (len(self.catalog.traces) + len(self.catalog.counts))
+            chunks = _chunk_shape(shape, type.itemsize, share)
+            layout = {"chunks": chunks, "fletcher32": True}
+            self._spare += _INDEX_BYTES * prod(-(-whole // part) for whole, part in zip(shape, chunks, strict=True))
+        dataset = self._file.create_dataset(f"{kind}/{number}", shape, type, **layout)
+        if kind == "traces":
+            dataset.attrs["unit"] = str(self.catalog.expressions[number][1].dimension)
+        return dataset
+
+    def begin_late(self, began: Array) -> None:
+        """What each row recorded before its step, opening spikes included, went elsewhere."""
+        self.began[:] = self.reached[:] = began
+        late = np.flatnonzero(began > self.steps.start)
+        for bins, earlier in zip(self.counts, self._earlier, strict=True):
+            if earlier.span and len(late):
+                opened = bins.values[:, :1]
+                opened[late] = 0
+                bins.values[:, :1] = opened
+
+    def keep_events(self, events: Events) -> None:
+        block = np.array([(events.first_step, events.end_step, events.first_row, len(events.bounds) - 1)], _BLOCK)
+        for dataset, more in zip(self._lists, (events.codes[:], events.bounds, block), strict=True):
+            length = len(dataset)
+            dataset.resize((length + len(more),))
+            dataset[length:] = more
+
+    def reserve(self, size: float = 0) -> None:
+        """Room for so many bytes, and for finishing the file. Without it, `DiskFull` leaves the file as it was."""
+        self._draft.reserve(int(1.01 * size) + self._spare)
+
+    def reserve_for(self, piece: Piece) -> None:
+        chunk = piece.chunk
+        size = sum(each.codes.nbytes + each.bounds.nbytes + _BLOCK.itemsize for each in chunk.events)
+        for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
+            if part.size:  # Wherever it starts, it touches no more than this of whole chunks.
+                sides = zip(part.shape, dataset.chunks, dataset.shape, strict=True)
+                touched = (min((own - 2) // side + 2, -(-whole // side)) * side for own, side, whole in sides)
+                size += dataset.dtype.itemsize * prod(touched)
+        self.reserve(size)
+
+    def reserve_ahead(self, last: Piece) -> None:
+        """For what is likely to come before the run can be stopped, so that the file ends where the simulation does."""
+        chunk, seconds = last.chunk, perf_counter() - self._last_time
+        size = sum(each.codes.nbytes for each in chunk.events) + sum(each.nbytes for each in chunk.traces)
+        size += sum(8 * each[:, 1:].size for each in chunk.counts)
+        to_come = (self.steps.stop - self.reached).sum(dtype=float) / (len(last.rows) * len(chunk.steps))
+        self._last_time += seconds
+        self.reserve(size * min(max(_SECONDS_AHEAD / seconds, _FEWEST_AHEAD), _MOST_AHEAD, to_come))
+
+    def add(self, piece: Piece) -> None:
+        with write_errors(self._draft.path):
+            super().add(piece)
+        self._draft.check()
+
+    def commit(self, device: str, bit_exact: bool, wall_seconds: float) -> None:
+        end = int(self.reached.max())
+        with write_errors(self._draft.path):
+            if end < self.steps.stop:
+                for dataset, length in zip(self._datasets, chain(*self._lengths(end)), strict=True):
+                    if length < dataset.shape[1]:
+                        dataset.resize(length, axis=1)
+            for name, steps in (("began", self.began), ("reached", self.reached)):
+                self._file.create_dataset(name, data=steps, fletcher32=True)
+            self._file.attrs.update(catalog_attributes(self.catalog), first_step=self.steps.start, end_step=end)
+            self._file.attrs.update(device=device, bit_exact=bit_exact, wall_seconds=wall_seconds)
+            for number, bins in enumerate(self.counts):
+                self._file[f"counts/{number}"].attrs["first_bin"] = bins.first
+        self._draft.commit()
+
+    def copy(self, result: Result) -> None:
+        """In slabs, since the result may itself be a file that is larger than memory."""
+        for events in result._stored_spikes.events:
+            self.keep_events(events)
+            self._draft.check()
+        for recording, whole, part in zip(self.catalog.traces, self.traces, result._traces, strict=True):
+            for span, slab in self._slabs(part, len(recording.due(self.steps.start, result.steps.start))):
+                whole[:, span] = slab
+        for (first, whole), bins in zip(self.counts, result._counts, strict=True):
+            for span, slab in self._slabs(bins.values, bins.first - first):
+                whole[:, span] += slab
+        self.reached[:] = result.steps.stop
+
+    def _slabs(self, values: Any, offset: int) -> Iterable[tuple[slice, Array]]:
+        rows, length, columns = values.shape
+        at_once = max(_SLAB_BYTES // max(8 * rows * columns, 1), 1)
+        for first in range(0, length, at_once):
+            end = min(first + at_once, length)
+            yield slice(offset + first, offset + end), values[:, first:end]
+            self._draft.check()
+
+
+def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bool) -> None:
+    """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
+    last = next(stretches)
+    with Draft(path, "result", overwrite=overwrite) as draft, write_errors(path):
+        collector, origins = _Copier(draft, last, range(last.steps.start, end)), [last.provenance]
+        collector.copy(last)
+        for each in stretches:
+            require_adjacent(last, each)
+            collector.catalog, last = joined_catalog(collector.catalog, each.catalog), each
+            collector.copy(each)
+            origins.append(each.provenance)
+        collector.commit(*joined_provenance(origins))
+
+
+class _Copier(FileCollector):
+    def __init__(self, draft: Draft, first: Result, steps: range) -> None:
+        self._first = first
+        super().__init__(draft, first.catalog, steps, np.empty(0, np.int64))
+
+    def _bin_spans(self) -> list[range]:
+        held = [each.span for each in self._first._counts]
+        if self._first.steps == self.steps:
+            return held
+        return [
+            range(x.start, max(own.stop, x.stop)) if x else own
+            for x, own in zip(held, super()._bin_spans(), strict=True)
+        ]

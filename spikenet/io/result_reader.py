@@ -1,0 +1,137 @@
+"""Opens a result's file, and reads its recordings only when they are asked for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..backends.engine import Events
+from ..base.arrays import Array
+from ..base.errors import FileError, InputError
+from ..recordings.bins import Bins
+from ..recordings.catalog import realization_numbers
+from ..recordings.spike_store import SpikeStore
+from ..result import Result
+from .catalog_schema import unpacked_catalog
+from .container import read_errors, read_packed, reading, root_attributes
+from .destination import named_path
+from .result_migration import migrated
+
+
+def _identity(file: Any) -> tuple[Any, ...]:
+    """The attributes hold the run's wall time, in which no two runs agree."""
+    return root_attributes(file), file["realizations"][...].tobytes()
+
+
+class ResultFile:
+    """An open file. It is pickled as its name, and then opened again at the first read."""
+
+    def __init__(self, path: Path, file: Any) -> None:
+        self._path, self._file, self._identity = path, file, _identity(file)
+        self._datasets: dict[str, Any] = {}
+        self.is_closed = False
+
+    def require_open(self) -> None:
+        if self.is_closed:
+            raise InputError(f"this result was closed; Result.load opens {self._path} again")
+
+    def read(self, name: str, key: Any) -> Array:
+        self.require_open()
+        if self._file is None:
+            with reading(self._path, "result") as file:
+                if _identity(file) != self._identity:
+                    raise FileError(f"{self._path} was replaced since this result was opened")
+                self._file = file
+        with read_errors(self._path):
+            if name not in self._datasets:
+                self._datasets[name] = self._file[name]
+            return self._datasets[name][key]
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        self._file, self._datasets, self.is_closed = None, {}, True
+
+    def __getstate__(self) -> dict[str, Any]:
+        self.require_open()
+        return vars(self) | {"_file": None, "_datasets": {}}
+
+
+@dataclass(frozen=True)
+class _StoredArray:
+    """A dataset, read only when it is sliced."""
+
+    file: ResultFile
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def __getitem__(self, key: Any) -> Array:
+        return self.file.read(self.name, key)
+
+
+@dataclass(frozen=True)
+class _StoredSpikes:
+    """One block's codes, read only when they are sliced."""
+
+    file: ResultFile
+    start: int
+    length: int
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, key: slice) -> Array:
+        first, end, _ = key.indices(self.length)
+        return self.file.read("spikes/codes", slice(self.start + first, self.start + end))
+
+
+def _spike_blocks(file: Any, opened: ResultFile) -> list[Events]:
+    events, used, bounds = [], 0, file["spikes/bounds"][...]
+    for first_step, end_step, first_row, rows in file["spikes/blocks"][...].tolist():
+        own, bounds = bounds[: rows + 1], bounds[rows + 1 :]
+        codes: Any = _StoredSpikes(opened, used, int(own[-1]))
+        events.append(Events(first_step, codes, own, first_row, end_step))
+        used += len(codes)
+    return events
+
+
+def _whole_result(path: Path, file: Any) -> Result:
+    attributes, packed = migrated(root_attributes(file), read_packed(file["catalog"]))
+    catalog, opened = unpacked_catalog(attributes, packed), ResultFile(path, file)
+
+    def stored(name: str) -> Any:
+        dataset = file[name]
+        return _StoredArray(opened, name, dataset.shape, dataset.dtype)
+
+    counts = [f"counts/{k}" for k in range(len(catalog.counts))]
+    return Result(
+        catalog,
+        range(attributes["first_step"], attributes["end_step"]),
+        attributes["device"],
+        attributes["bit_exact"],
+        attributes["wall_seconds"],
+        SpikeStore(catalog, _spike_blocks(file, opened)),
+        [stored(f"traces/{k}") for k in range(len(catalog.traces))],
+        [Bins(int(file[name].attrs["first_bin"]), stored(name)) for name in counts],
+        opened,
+    )
+
+
+def load_result(path: Any, realizations: Any, start: Any, stop: Any) -> Result:
+    numbers = None if realizations is None else realization_numbers(realizations)
+    with reading(path, "result") as file:
+        whole, began, reached = (
+            _whole_result(named_path(path).resolve(), file),
+            file["began"][...],
+            file["reached"][...],
+        )
+    is_level = (began == whole.steps.start).all() and (reached == whole.steps.stop).all()
+    if is_level and numbers is start is stop is None:
+        return whole
+    with whole:
+        if is_level:
+            return whole.select(numbers, start, stop)
+        covered = whole._covered(whole._rows_of(numbers), began, reached)
+        return covered if start is stop is None else covered.select(None, start, stop)

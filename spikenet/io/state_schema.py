@@ -1,0 +1,104 @@
+"""What a simulation holds beyond its network, as plain data; docs/files.md gives the schema."""
+
+from typing import Any
+
+import numpy as np
+
+from ..backends.engine import Chunk, Events
+from ..lowering.code.sources import SpikeTimes
+from ..lowering.context import Occasion
+from ..lowering.values.fields import Field
+from ..lowering.values.fixed_point import FixedPoint
+from ..recordings.collector import Piece, Unfinished
+from ..running.division_state import DivisionState
+from .packing import Record, entries
+from .value_schema import value_from, value_record
+
+# The columns of each table.
+STATE = "population values"
+ON_THE_WAY = "population variable jumps integers exponent"
+SET_VALUES = "part name values every start"
+SET_WEIGHTS = "part weight step repeat"
+RANDOM_SETS = "part name count"
+SOURCES = "population ids steps counts"
+RECENT = "population counts"
+DEVICES = "name bit_exact"
+PIECES = "first_row end_row first_step end_step spikes traces counts"
+SPIKES = "first_step codes bounds first_row end_step"
+
+_DIVISION = (
+    "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent"
+)
+
+
+def table(columns: str, rows: Any) -> list[Record]:
+    """As a list, since users' names could be mistaken for the keys of the format."""
+    return [dict(zip(columns.split(), row, strict=True)) for row in rows]
+
+
+def rows_of(records: list[Record], columns: str) -> list[list[Any]]:
+    return [entries(each, columns) for each in records]
+
+
+def division_record(moment: DivisionState) -> Record:
+    return {
+        "realizations": moment.realizations,
+        "origins": moment.origins,
+        "step": moment.step,
+        "numerics_version": moment.numerics,
+        "state": None if moment.state is None else table(STATE, moment.state.items()),
+        "on_the_way": table(ON_THE_WAY, ((*key, x.integers, x.exponent) for key, x in moment.pending.items())),
+        "set_values": table(SET_VALUES, ((*key, x.values, x.every, x.start) for key, x in moment.constants.items())),
+        "set_weights": table(SET_WEIGHTS, ((k, value_record(x), *when) for k, (x, when) in moment.weights.items())),
+        "random_sets": table(RANDOM_SETS, ((*key, count) for key, count in moment.random_sets.items())),
+        "sources": table(SOURCES, ((k, x.neurons, x.stamps, x.counts) for k, x in moment.schedules.items())),
+        "recent": table(RECENT, moment.recent.items()),
+    }
+
+
+def _weight_from(record: Record) -> Any:
+    weight = value_from(record)
+    return np.asarray(weight) if isinstance(weight, float) else weight
+
+
+def division_from(record: Record) -> DivisionState:
+    realizations, origins, step, numerics, state, pending, values, weights, draws, sources, recent = entries(
+        record, _DIVISION
+    )
+    if state is None and any((step, pending, values, weights, draws, sources, recent)):
+        raise ValueError("a division that has started lacks its state")
+    return DivisionState(
+        realizations,
+        origins,
+        step,
+        None if state is None else dict(rows_of(state, STATE)),
+        {(name, variable, jumps): FixedPoint(*x) for name, variable, jumps, *x in rows_of(pending, ON_THE_WAY)},
+        {(part, name): Field(*field) for part, name, *field in rows_of(values, SET_VALUES)},
+        {part: (_weight_from(weight), Occasion(*when)) for part, weight, *when in rows_of(weights, SET_WEIGHTS)},
+        {name: SpikeTimes(*spikes) for name, *spikes in rows_of(sources, SOURCES)},
+        dict(rows_of(recent, RECENT)),
+        {(part, name): count for part, name, count in rows_of(draws, RANDOM_SETS)},
+        numerics,
+    )
+
+
+def unfinished_record(unfinished: Unfinished) -> Record:
+    def row(rows: range, chunk: Chunk) -> tuple[Any, ...]:
+        spikes = table(SPIKES, ((x.first_step, x.codes, x.bounds, x.first_row, x.end_step) for x in chunk.events))
+        return rows.start, rows.stop, chunk.steps.start, chunk.steps.stop, spikes, chunk.traces, chunk.counts
+
+    return {
+        "first_step": unfinished.start,
+        "opening_spikes": unfinished.opening,
+        "pieces": table(PIECES, (row(each.rows, each.chunk) for each in unfinished.pieces)),
+        "devices": table(DEVICES, unfinished.devices.items()),
+    }
+
+
+def unfinished_from(record: Record) -> Unfinished:
+    start, opening, recorded, devices = entries(record, "first_step opening_spikes pieces devices")
+    pieces = [
+        Piece(range(row, end_row), Chunk(range(step, end), [Events(*x) for x in rows_of(spikes, SPIKES)], *others))
+        for row, end_row, step, end, spikes, *others in rows_of(recorded, PIECES)
+    ]
+    return Unfinished(start, opening, pieces, dict(rows_of(devices, DEVICES)))

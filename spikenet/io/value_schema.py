@@ -1,0 +1,183 @@
+"""Declared values and wiring rules as plain data; docs/files.md gives the schema."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pint
+
+from ..base.errors import InputError
+from ..base.quantities import MILLISECOND, Dimension, Unit, inner_unit, shown, split
+from ..network import wiring
+from ..network.lattice import Lattice
+from ..network.placement import MICROMETER, DistanceExpression
+from ..units import registry
+from ..values import distributions
+from ..values.per_realization import ByRow, PerRealization
+from ..values.sampled import Sampled
+from .packing import Record, entries
+
+_DISTRIBUTIONS = {
+    "uniform": (distributions.Uniform, "low high"),
+    "normal": (distributions.Normal, "mean std"),
+    "truncated_normal": (distributions.TruncatedNormal, "mean std low high"),
+    "lognormal": (distributions.LogNormal, "mean std"),
+}
+_PLAIN_RULES = {
+    "all_to_all": (wiring.AllToAll, ""),
+    "one_to_one": (wiring.OneToOne, ""),
+    "fixed_probability": (wiring.FixedProbability, "p"),
+    "fixed_in_degree": (wiring.FixedInDegree, "k"),
+    "fixed_out_degree": (wiring.FixedOutDegree, "k"),
+    "fixed_total": (wiring.FixedTotal, "n"),
+    "edges": (wiring.Edges, "pre post"),
+}
+
+
+def unit_record(unit: Unit) -> Record:
+    powers = [each.as_integer_ratio() for each in unit.dimension.powers]
+    return {"name": unit.name, "powers": powers, "size": unit.size.as_integer_ratio()}
+
+
+def unit_from(record: Record) -> Unit:
+    name, powers, size = entries(record, "name powers size")
+    return Unit(name, Dimension(tuple(Fraction(*each) for each in powers)), Fraction(*size))
+
+
+@lru_cache(maxsize=256)
+def _unit_text(factors: tuple[tuple[str, Any], ...]) -> str | None:
+    """None for a unit that only another registry knows."""
+    if not all(name in registry for name, _ in factors):
+        return None
+    return "*".join(name if power == 1 else f"{name}**{power:.17g}" for name, power in factors)
+
+
+def _numbers_record(value: Any) -> Record:
+    """In the unit in which they were given, since that is the unit in which a parameter is read back."""
+    quantity, text = 1 * value if isinstance(value, pint.Unit) else value, ""
+    if isinstance(quantity, pint.Quantity):
+        if (known := _unit_text(tuple(quantity.unit_items()))) is None:
+            return declared_record(*split(quantity, "a value"))
+        quantity, text = quantity.magnitude, known
+    return {"kind": "numbers", "values": np.asarray(quantity, np.float64), "unit": text}
+
+
+def _is_plain(items: Any) -> bool:
+    """Whether nested lists hold nothing but numbers."""
+    others = (each for each in items if not isinstance(each, int | float | np.number | np.bool_))
+    return all(isinstance(each, list | tuple) and _is_plain(each) for each in others)
+
+
+def value_record(value: Any) -> Any:
+    """Text, truth values and None stand for themselves."""
+    match value:
+        case None | bool() | str():
+            return value
+        case Mapping():
+            return {"kind": "by_name", "values": records_by_name(value)}
+        case list() | tuple() if len(value) == 2 or not _is_plain(value):  # A pair may be the ends of a range.
+            return {"kind": "list", "values": list(map(value_record, value))}
+        case PerRealization():
+            return {"kind": "per_realization", "values": value.values, "unit": unit_record(value.unit)}
+        case ByRow():
+            return {"kind": "per_row", "values": value.values}
+        case Sampled():
+            values = value.values.swapaxes(0, 1) if value.per_realization else value.values[:, 0]
+            return {"kind": "sampled", "values": values, "unit": unit_record(value.unit), "every": value.every}
+        case DistanceExpression():
+            return {"kind": "in_distance", "unit": unit_record(value.unit), **_expression_record(value)}
+        case distributions.Distribution():
+            kind, names = _entry_for(value, _DISTRIBUTIONS)
+            return {"kind": kind} | {name: value_record(value.arguments.get(name)) for name in names}
+    return _numbers_record(value)
+
+
+def records_by_name(values: Mapping[str, Any]) -> Record:
+    return {str(name): value_record(each) for name, each in values.items()}
+
+
+def declared_record(value: Any, unit: Unit) -> Any:
+    """For a value whose arrays are in inner units."""
+    return value_record(inner_unit(unit.dimension).attach(value) if isinstance(value, np.ndarray) else value)
+
+
+def _expression_record(expression: DistanceExpression) -> Record:
+    parameters = records_by_name(expression.parameters)
+    return {"text": expression.text, "parameters": parameters, "tolerance": expression.tolerance}
+
+
+def _entry_for(value: Any, table: Mapping[str, tuple[type, str]]) -> tuple[str, list[str]]:
+    for kind, (made, names) in table.items():
+        if isinstance(value, made):
+            return kind, names.split()
+    raise InputError(f"{shown(value)} cannot be stored: only spikenet's own rules and distributions can")
+
+
+def value_from(record: Any) -> Any:
+    if record is None or isinstance(record, bool | str):
+        return record
+    match record["kind"]:
+        case "numbers":
+            _, numbers, unit = entries(record, "kind values unit")
+            return registry.Quantity(numbers, unit) if unit else numbers
+        case "by_name":
+            return values_by_name(entries(record, "kind values")[1])
+        case "list":
+            return list(map(value_from, entries(record, "kind values")[1]))
+        case "per_realization":
+            _, values, unit = entries(record, "kind values unit")
+            return PerRealization(values)._changed(unit=unit_from(unit))
+        case "per_row":
+            return ByRow(entries(record, "kind values")[1])
+        case "sampled":
+            _, values, unit, every = entries(record, "kind values unit every")
+            return Sampled(values, MILLISECOND.attach(every))._changed(unit=unit_from(unit))
+        case "in_distance":
+            _, unit, text, parameters, tolerance = entries(record, "kind unit text parameters tolerance")
+            return DistanceExpression(text, unit_from(unit), values_by_name(parameters), "an expression", tolerance)
+        case kind if kind in _DISTRIBUTIONS:
+            made, names = _DISTRIBUTIONS[kind]
+            return made(*map(value_from, entries(record, f"kind {names}")[1:]))
+    raise ValueError(f"unknown kind of value {record['kind']!r}")
+
+
+def values_by_name(records: Record) -> dict[str, Any]:
+    return {name: value_from(each) for name, each in records.items()}
+
+
+def model_from(record: Record, made: Any) -> Any:
+    """No default of the present release may fill a gap."""
+    model = made(**values_by_name(record))
+    entries(record, " ".join(model.definition))
+    return model
+
+
+def rule_record(rule: wiring.Wiring) -> Record:
+    if isinstance(rule, wiring.ByDistance):
+        within = rule.within if np.isfinite(rule.within) else None
+        return {"kind": "by_distance", "within": within, **_expression_record(rule.probability)}
+    if isinstance(rule, Lattice):
+        mask = None if rule.mask is None else rule.mask.astype(np.uint8)
+        sides = {"shape": rule.shape, "hexagonal": rule.hexagonal, "periodic": rule.periodic}
+        return {"kind": "lattice", **sides, "mask": mask, "spacing": rule.spacing}
+    kind, names = _entry_for(rule, _PLAIN_RULES)
+    return {"kind": kind} | {name: getattr(rule, name) for name in names}
+
+
+def rule_from(record: Record) -> wiring.Wiring:
+    def length(micrometres: float | None) -> Any:
+        return micrometres and MICROMETER.attach(micrometres)
+
+    match record["kind"]:
+        case "by_distance":
+            _, within, text, parameters, tolerance = entries(record, "kind within text parameters tolerance")
+            return wiring.ByDistance(text, length(within), values_by_name(parameters), tolerance=tolerance)
+        case "lattice":
+            _, shape, hexagonal, periodic, mask, spacing = entries(record, "kind shape hexagonal periodic mask spacing")
+            return Lattice(shape, hexagonal=hexagonal, periodic=periodic, mask=mask, spacing=length(spacing))
+        case kind if kind in _PLAIN_RULES:
+            made, names = _PLAIN_RULES[kind]
+            return made(*entries(record, f"kind {names}")[1:])
+    raise ValueError(f"unknown kind of wiring {record['kind']!r}")

@@ -1,0 +1,1 @@
+"""Writes the blocks of code that neurons, sources and synapses run."""

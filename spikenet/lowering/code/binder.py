@@ -1,0 +1,172 @@
+"""Turns a model's expressions into a Plan's: what is constant moves to the host, and the rest gets its precision."""
+
+from collections import UserDict
+from collections.abc import Callable, Hashable, Mapping
+from copy import copy
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from ... import plan
+from ...algebra import random
+from ...algebra.expr import Expr, cast, literal, node, symbols, walk
+from ...algebra.floats import at_most
+from ...algebra.functions import DEFINITIONS, TRANSCENDENTAL
+from ...algebra.linear import constant_nodes
+from ...base.arrays import BOOL, F64, I32, U8, U32, Array, Type
+from ...base.errors import CapacityError, InputError
+from ...equations.symbols import Draw, Supplied
+from ..context import BuildContext
+from ..values.fields import Field, evaluate_field
+
+_Made = TypeVar("_Made")
+#: The upper word of the step.
+ERA = cast(plan.STEP >> 32, U32)
+
+
+class _Consulted(UserDict[Any, Field]):
+    """Notes whose values were looked at: the code, or another field, may then depend on them."""
+
+    def __init__(self, fields: Mapping[Any, Field]) -> None:
+        self.data, self.names = dict(fields), set[Any]()
+
+    def __getitem__(self, name: Any) -> Field:
+        self.names.add(name)
+        return self.data[name]
+
+
+class Binder:
+    """Collects one population's tables while its code is written."""
+
+    def __init__(self, context: BuildContext, owner: str, fields: Mapping[Any, Field]) -> None:
+        self.context, self.real, self._owner = context, context.real, owner
+        #: The symbols whose values the host knows.
+        self.fields = _Consulted(fields)
+        self.tables: list[Array] = []
+        #: With how often each linked population runs.
+        self.links: dict[plan.Link, int] = {}
+        self.terms = 0
+        self._made: dict[Hashable, Any] = {}
+        #: The tables that hold a constant expression: each one's number, the expression and the names in it.
+        self._constants: list[tuple[int, Expr, set[Any]]] = []
+
+    def is_constant(self, name: Any) -> bool:
+        return name in self.fields and not self.fields.data[name].is_timed
+
+    def table(self, rows: Any, type: Type) -> int:
+        with np.errstate(over="ignore"):
+            array = np.atleast_2d(rows).astype(type, order="C")
+        if array.shape[1] >= 2**31:
+            raise CapacityError(f"{self._owner!r} needs a table of {array.shape[1]:,} values; the limit is 2**31")
+        self.tables.append(array)
+        return len(self.tables) - 1
+
+    def number(self, value: float, type: Type) -> Expr:
+        """As data, so that another value needs no compiling."""
+        return plan.lookup(self.table(value, type), type, literal(0, I32))
+
+    def link(self, population: int, state_name: str, every: int = 1) -> int:
+        self.links.setdefault(plan.Link(population, state_name), every)
+        return list(self.links).index(plan.Link(population, state_name))
+
+    def remembered(self, key: Hashable, make: Callable[[], _Made]) -> _Made:
+        """So that one table serves all who need it."""
+        if ("remembered", key) not in self._made:
+            self._made["remembered", key] = make()
+        return self._made["remembered", key]
+
+    def read(self, field: Field, type: Type, index: Expr | None = None) -> Expr:
+        """The entry of the neuron itself, or that at `index`."""
+        if type == BOOL:
+            return cast(self.read(field, U8, index), I32).differs(0)
+        times, realizations, width = field.values.shape
+        table = self.table(field.values.swapaxes(0, 1).reshape(realizations, -1), type)
+        row = literal(0, I32)
+        if field.is_timed:
+            start, every, last = (self.number(each, plan.STEP.type) for each in (field.start, field.every, times - 1))
+            row = cast(at_most((plan.STEP - start) // every, last), I32) * self.number(width, I32)
+        if width > 1 and index is not None:
+            return plan.lookup(table, type, row + index if field.is_timed else index)
+        return plan.own_entry(table, type, row) if width > 1 else plan.lookup(table, type, row)
+
+    def random_words(self, *identity: str) -> random.Words:
+        """Fresh for each neuron, step and realization."""
+        return self._block(self._key(identity), plan.NEURON)
+
+    def random_word(self, *identity: str) -> Expr:
+        """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
+        return plan.dealt(self._block(self._key(identity), plan.NEURON >> 2))
+
+    def _block(self, key: tuple[Expr, Expr], element: Expr, era: Expr = ERA) -> random.Words:
+        return random.philox((element, cast(plan.STEP, U32), plan.REALIZATION, era), key)
+
+    def _key(self, identity: tuple[str, ...]) -> tuple[Expr, Expr]:
+        low, high = (self.number(word, U32) for word in self.context.key(*identity))
+        return low, high
+
+    def bind(self, root: Expr, current: Mapping[Any, Expr], type: Type | None = None) -> Expr:
+        """`current` gives the symbols that change.
+
+        What involves the time stays in float64 until a smooth function takes it, so a late clock loses no accuracy.
+        """
+        constant = constant_nodes(root, self.is_constant)
+        bound: dict[Expr, Expr] = {}
+
+        def operand(each: Expr, type: Type) -> Expr:
+            type = BOOL if each.type == BOOL else type
+            if each in constant:
+                return self._constant(each, type)
+            return bound[each] if type == BOOL else cast(bound[each], type)
+
+        for each in walk([root]):
+            if each in constant:
+                continue
+            if each.op == "symbol":
+                bound[each] = current[each.value] if each.value in current else self._supplied(each.value)
+                continue
+            width = F64 if any(arg in bound and bound[arg].type == F64 for arg in each.args) else self.real
+            args = tuple(operand(arg, width) for arg in each.args)
+            if each.op == "call":
+                result = DEFINITIONS[each.value](*args)
+                bound[each] = cast(result, self.real) if each.value in TRANSCENDENTAL else result
+            else:
+                bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
+        return operand(root, type or self.real)
+
+    def require_finite(self, expr: Expr, values: Array) -> None:
+        if not np.isfinite(values).all() and (names := [repr(x) for x in symbols(expr) if isinstance(x, str)]):
+            problem = f"divide by zero or give NaN with these values of {', '.join(names)}"
+            raise InputError(f"the equations of {self._owner!r} {problem}")
+
+    def _constant(self, expr: Expr, type: Type) -> Expr:
+        if (expr, type) not in self._made:
+            field, names = evaluate_field(expr, self.fields.data), set(symbols(expr))
+            is_literal = names <= {Supplied.DT}
+            self.require_finite(expr, field.values)
+            self._constants += [(len(self.tables), expr, names)] * (not is_literal)
+            self._made[expr, type] = literal(field.values.item(), type) if is_literal else self.read(field, type)
+        return self._made[expr, type]
+
+    def with_value(self, name: str, field: Field) -> Self | None:
+        """With the tables for another value of a constant, if nothing else can change with it."""
+        if name in self.fields.names or field.is_timed or field.values.shape != self.fields.data[name].values.shape:
+            return None
+        changed = copy(self)
+        changed.fields, changed.tables = _Consulted(self.fields.data | {name: field}), list(self.tables)
+        changed.fields.names = self.fields.names
+        for table, expr, names in self._constants:
+            if name in names:
+                self.require_finite(expr, values := evaluate_field(expr, changed.fields.data).values)
+                with np.errstate(over="ignore"):
+                    changed.tables[table] = values[0].astype(self.tables[table].dtype, order="C")
+        return changed
+
+    def _supplied(self, name: Any) -> Expr:
+        if name not in self._made:
+            if isinstance(name, Draw):
+                words = self.random_words(self._owner, name.kind, name.label)
+                uniform = name.kind == "rand"
+                self._made[name] = random.uniform(*words[:2], self.real) if uniform else random.normal(words, self.real)
+            else:
+                self._made[name] = self.read(self.fields[name], self.real)
+        return self._made[name]

@@ -1,0 +1,99 @@
+"""How a cell reaches its partners: through lists of edges, or by fixed offsets on a lattice."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ... import plan
+from ...algebra.expr import Expr, cast, select
+from ...base.arrays import I32, U8, U32, Array
+from ...network.lattice import Lattice
+from ..values.fields import Field
+from .binder import Binder
+
+
+@dataclass(frozen=True, eq=False)
+class Incidence:
+    """For each neuron of a population, some edges in a fixed order."""
+
+    size: int
+    #: Sorted by owner.
+    owners: Array
+    edges: Array
+
+    def summed(self, binder: Binder, term: Callable[[Callable[[Field, np.dtype[np.generic]], Expr]], Expr]) -> Expr:
+        """The sum of `term` over each neuron's edges. It is given a function that reads a value by edge."""
+        counts = np.bincount(self.owners, minlength=self.size)
+        count, start = (
+            binder.read(Field.fixed(each), I32)
+            for each in (counts, np.minimum(np.cumsum(counts) - counts, max(len(self.edges) - 1, 0)))
+        )
+        entry = start + select(count > plan.TERM, plan.TERM, 0)
+
+        def read(field: Field, type: np.dtype[np.generic]) -> Expr:
+            if not field.values.size:
+                field = Field.fixed(0)
+            return binder.read(
+                field.map(lambda values: values[:, :, self.edges] if values.shape[2] > 1 else values), type, entry
+            )
+
+        binder.terms += len(self.edges)
+        return plan.ordered_sum(count, term(read))
+
+
+@dataclass(frozen=True)
+class Heading:
+    """One way along one of a lattice's directions."""
+
+    direction: int
+    is_forward: bool
+    #: The distances in the cells' numbering at which the neighbour can lie, and which holds: 1, 2..., or 0 for none.
+    offsets: tuple[int, ...]
+    first_bit: int
+
+    @property
+    def bits(self) -> int:
+        return len(self.offsets).bit_length()
+
+
+class Stencil:
+    """A lattice as a few bits for each cell."""
+
+    def __init__(self, lattice: Lattice) -> None:
+        self.lattice, self.headings = lattice, list[Heading]()
+        self.flags = np.zeros(lattice.size, U32)
+        cells = np.arange(lattice.size, dtype=I32)
+        for direction in range(lattice.directions):
+            for is_forward in (True, False):
+                partners = self.partners(direction, is_forward)
+                distances, waiting = partners - cells, partners >= 0
+                first_bit, offsets = sum(each.bits for each in self.headings), list[int]()
+                while waiting.any():
+                    offsets.append(int(distances[waiting.argmax()]))
+                    found = waiting & (distances == offsets[-1])
+                    self.flags |= found * U32.type(len(offsets) << first_bit)
+                    waiting &= ~found
+                self.headings.append(Heading(direction, is_forward, tuple(offsets), first_bit))
+
+    def partners(self, direction: int, is_forward: bool) -> Array:
+        ahead = self.lattice.neighbours(direction)
+        if is_forward:
+            return ahead
+        behind = np.full_like(ahead, -1)
+        behind[ahead[ahead >= 0]] = np.flatnonzero(ahead >= 0)
+        return behind
+
+    @cached_property
+    def _type(self) -> np.dtype[np.generic]:
+        return U8 if sum(each.bits for each in self.headings) <= 8 else I32
+
+    def read_flags(self, binder: Binder, cell: Expr | None = None) -> Expr:
+        return cast(binder.read(Field.fixed(self.flags), self._type, cell), I32)
+
+    @staticmethod
+    def cases(heading: Heading, flags: Expr) -> Iterator[tuple[Expr, int]]:
+        code = flags & ((1 << heading.bits) - 1 << heading.first_bit)
+        for number, offset in enumerate(heading.offsets, 1):
+            yield code.equals(number << heading.first_bit), offset

@@ -1,0 +1,42 @@
+"""Poisson counts by comparing one random word with integer thresholds: right at any rate, and the same everywhere."""
+
+import numpy as np
+
+from ... import plan
+from ...algebra.expr import Expr, cast
+from ...base.arrays import I32, U32, Array
+from ...base.errors import InputError
+from ..values.fields import Field
+from .binder import Binder
+
+MOST_EVENTS_A_STEP = 100_000
+_CELLS_AT_ONCE = 2**20
+
+
+def _rows(means: Array) -> tuple[Array, Array, int]:
+    """Rows of [least count, falling thresholds..., 0], run together; their lengths; and the largest count."""
+    # Beyond these counts lies less than 2**-40 of the probability.
+    least = np.maximum(np.floor(means - 7.5 * np.sqrt(means)), 0)[:, None]
+    most = np.ceil(means + 7.5 * np.sqrt(means) + 9)[:, None]
+    counts = least + np.arange(1, (most - least).max() + 1)
+    # Relative to that of the least count, each probability is a plain product.
+    relative = np.cumprod(np.where(counts <= most, means[:, None] / counts, 0), axis=1)
+    at_least = np.cumsum(relative[:, ::-1], axis=1)[:, ::-1]
+    thresholds = np.minimum(np.rint(at_least / (at_least[:, :1] + 1) * 2.0**32), 2**32 - 1)
+    steps = np.count_nonzero(thresholds, axis=1)
+    rows = np.hstack([least, thresholds, np.zeros_like(least)])
+    return rows[np.arange(rows.shape[1]) < steps[:, None] + 2].astype(U32), steps + 2, int((least[:, 0] + steps).max())
+
+
+def poisson_count(rate: Field, binder: Binder, name: str) -> tuple[Expr, int]:
+    """The number of events in this step, and the most that it can be."""
+    means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
+    if means[-1] > MOST_EVENTS_A_STEP:
+        raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
+    at_once = int(_CELLS_AT_ONCE / (15 * np.sqrt(means[-1]) + 10))
+    entries, lengths, most = zip(*(_rows(means[k : k + at_once]) for k in range(0, len(means), at_once)), strict=True)
+    table = binder.table(np.concatenate(entries), U32)
+    offsets = np.cumsum(np.concatenate([[0], *lengths]))
+    offset = binder.read(rate.map(lambda values: offsets[which].reshape(values.shape)), I32)
+    least = plan.lookup(table, U32, offset)
+    return cast(least, I32) + plan.rank(table, offset + 1, binder.random_word(name, "events")), max(most)

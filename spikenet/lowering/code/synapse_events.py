@@ -1,0 +1,196 @@
+"""The code of plastic synapses: bring each variable up to the time of a spike, and then run that spike's statements."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import plan
+from ...algebra import random
+from ...algebra.expr import Expr, cast, literal, select, substitute, symbol, symbols, unary
+from ...algebra.floats import at_least, at_most
+from ...algebra.linear import gather_constants
+from ...base.arrays import F64, I64, U32
+from ...base.levels import Level
+from ...equations.decays import ELAPSED
+from ...equations.symbols import Supplied
+from ...equations.synapse import BOUNDS, EVENTS, LEARNING, OUTPUT, WEIGHT
+from ...equations.system import moments
+from ..context import BuildContext
+from ..parts.plastic import Plastic
+from ..parts.static import Receivers
+from ..values.fields import Field
+from .binder import ERA, Binder
+from .variables import Variables, before_reset, compensation_of
+
+#: The state that says when each level's variables were last brought up to date.
+_CLOCKS = {Level.SYNAPSE: "synapse clock", Level.AXON: "axon clock", Level.TARGET: "target clock"}
+_ROUNDING_ROOM = 1.0001  # A product of values that are each within their bounds can round a little past the limit.
+
+
+class _SynapseBinder(Binder):
+    size: int
+
+    def random_words(self, *identity: str) -> random.Words:
+        """Fresh also for each of a source's spikes within one step."""
+        key = self._key(identity)
+        synapse = self.remembered("synapse", lambda: self.read(Field.fixed(np.arange(self.size)), U32))
+        return self._block(key, synapse, ERA | cast(plan.REPEAT, U32) << 11)
+
+
+class SynapseCodeBuilder:
+    """Use each only once."""
+
+    def __init__(
+        self,
+        plastic: Plastic,
+        constants: Mapping[str, Field],
+        of_neurons: Mapping[str, Field | plan.Link],
+        context: BuildContext,
+    ) -> None:
+        self._plastic, self._rule, described = plastic, plastic.rule, plastic.projection
+        self._binder = binder = _SynapseBinder(
+            context, described.name, {Supplied.DT: Field.fixed(context.clock.dt), **constants}
+        )
+        binder.size = plastic.population.size
+        self._variables = variables = Variables(binder)
+        rule, times = self._rule, moments(self._rule.statements, self._rule.equations)
+        self._names = [name for name in rule.equations.variables if name in rule.changing]
+        summed = {each.target for each in rule.statements if each.adds} - rule.decays.keys()
+        self._levels: dict[str, Level] = {}
+        for name in self._names:
+            is_slow = rule.learns if name == WEIGHT else name in summed
+            variables.declare(name, F64 if name in times - {WEIGHT} else binder.real, np.array([[is_slow]]))
+            self._levels |= dict.fromkeys((name, compensation_of(name)), described.levels[name])
+        for level in sorted({described.levels[name] for name in rule.decays}):
+            variables.declare(_CLOCKS[level], I64)
+            self._levels[_CLOCKS[level]] = level
+        variables.current[Supplied.TIME] = context.clock.time(cast(plan.STEP, F64))
+        for name, source in of_neurons.items():
+            index = plan.SOURCE if described.reads[name].is_source else plan.TARGET
+            variables.current[name] = (
+                binder.read(source, binder.real, index)
+                if isinstance(source, Field)
+                else plan.peer(binder.link(*source), binder.real, index)
+            )
+            if isinstance(source, plan.Link) and any(name in each for each in described.reads_before_reset.values()):
+                link = binder.link(source.population, before_reset(source.state_name))
+                variables.current[before_reset(name)] = plan.peer(link, binder.real, index)
+
+    def _decayed(self, name: str, until: Expr, as_change: bool = False) -> Expr:
+        stored, level, decay = self._variables.stored, self._levels[name], self._rule.decays[name]
+        since, formula = stored[_CLOCKS[level]], decay.change if as_change else decay.value
+        # What is stored elsewhere had its last jump before `since`: every such jump brings the synapse up to date.
+        drivers = [x for x in symbols(formula) if x in self._rule.decays and self._levels[x] != level]
+        known: dict[Any, Expr] = stored | {x: self._decayed(x, since) for x in drivers}
+        known[Supplied.ELAPSED] = cast(until - since, self._binder.real)
+        in_steps = substitute(formula, {Supplied.ELAPSED: ELAPSED * symbol(Supplied.DT)})
+        return self._binder.bind(gather_constants(in_steps, self._binder.is_constant), known, stored[name].type)
+
+    def _catch_up(self) -> None:
+        variables = self._variables
+        for name in self._rule.decays:
+            self._change(name, self._decayed(name, plan.STEP, as_change=name == WEIGHT), adds=name == WEIGHT)
+        variables.current |= {clock: plan.STEP for clock in _CLOCKS.values() if clock in variables.stored}
+
+    def _change(self, name: str, value: Expr, adds: bool) -> None:
+        variables = self._variables
+        frozen = variables.bind(symbol(LEARNING).equals(0)) if name == WEIGHT else None
+        (variables.add if adds else variables.assign)(name, value, frozen)
+        if name == WEIGHT:
+            low, high = (variables.bind(symbol(each)) for each in BOUNDS)
+            variables.assign(name, at_most(at_least(variables.current[name], low), high))
+
+    def _touched(self, event: str) -> set[Level]:
+        """An event leaves alone the levels that it only reads."""
+        rule, levels = self._rule, self._levels
+        touched = {levels[each.target] for each in rule.events[event] if each.target != OUTPUT}
+        rates = [rate for name, rate in rule.equations.derivatives.items() if levels[name] == Level.SYNAPSE]
+        is_driven = any(levels.get(name) in touched for name in symbols(*rates))
+        return touched | {Level.SYNAPSE} if is_driven else touched
+
+    def _commit(self, touched: set[Level]) -> tuple[Expr, ...]:
+        variables = self._variables
+        variables.flush(self._rule.decays.keys() - {WEIGHT})
+        variables.current |= {name: old for name, old in variables.stored.items() if self._levels[name] not in touched}
+        return variables.commit()
+
+    def _run(self, event: str) -> Expr | None:
+        """Returns the output, if there is one."""
+        output: Expr | None = None
+        self._catch_up()
+        earlier = {x: symbol(before_reset(x)) for x in self._plastic.projection.reads_before_reset.get(event, ())}
+        for each in self._rule.events[event]:
+            value = substitute(each.value, earlier)
+            if each.target == OUTPUT:
+                amount = self._variables.bind(value)
+                output = amount if output is None else output + amount
+            else:
+                value = gather_constants(value, self._binder.is_constant) if each.adds else value
+                self._change(each.target, self._variables.bind(value, each.target), each.adds)
+        return output
+
+    def _for_each_realization(self, values: Any, type: Any) -> Expr:
+        return self._binder.read(Field.fixed(values[:, None]).collapsed(), type)
+
+    def _on_pre(self) -> tuple[tuple[Expr, ...], Expr]:
+        plastic, real, output = self._plastic, self._binder.real, self._run("on_pre")
+        assert output is not None
+        touched = self._touched("on_pre")
+        fits = abs(output) <= self._for_each_realization(plastic.limits * _ROUNDING_ROOM, real)
+        if plastic.can_exceed:  # The weight then carries the news to the host, as NaN.
+            self._variables.assign(WEIGHT, literal(np.nan, real), unless=fits)
+            touched.add(Level.SYNAPSE)
+        quanta = select(fits, output, 0) * self._for_each_realization(np.ldexp(1.0, -plastic.exponents), real)
+        return self._commit(touched), cast(unary("rint", quanta), I64)
+
+    def _sampled(self, exprs: Sequence[Expr]) -> list[Expr]:
+        self._catch_up()
+        samples = [self._variables.bind(each) for each in exprs]
+        self._variables.commit()
+        return samples
+
+    def lowered(self, sampled: Sequence[Expr], receivers: Receivers) -> plan.PopulationPlan:
+        plastic, (on_pre, amount), blocks = self._plastic, self._on_pre(), []
+        for event in EVENTS[1:]:
+            self._run(event)
+            blocks.append(self._commit(self._touched(event)))
+        inlets = {inlet.jumps: receivers[inlet] for inlet in plastic.inlets}
+        late, early = (inlets[jumps][0].number if jumps in inlets else None for jumps in (False, True))
+        shifts = [np.maximum(plastic.exponents - inlets[x][1], 0) if x in inlets else None for x in (False, True)]
+        factors = [
+            literal(0, I64) if x is None else self._for_each_realization(1 << x.astype(I64), I64) for x in shifts
+        ]
+        levels = tuple(self._levels[name] for name in self._variables.stored)
+        learning = plan.Learning(levels, on_pre, blocks[0], blocks[1], amount, (factors[0], factors[1]), (late, early))
+        return self._finished(self._sampled(sampled), learning)
+
+    def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
+        """Code that only evaluates these, for each synapse."""
+        return self._finished(self._sampled(exprs), None)
+
+    def catching_up(self) -> plan.PopulationPlan:
+        """Code whose samples are all the state, brought up to date."""
+        self._catch_up()
+        return self._finished(list(self._commit(set(Level))), None)
+
+    def _finished(self, samples: list[Expr], learning: plan.Learning | None) -> plan.PopulationPlan:
+        stored, binder, population = self._variables.stored, self._binder, self._plastic.population
+        names = tuple(stored)
+        code = plan.Code(
+            state=tuple(each.type for each in stored.values()),
+            tables=tuple(table.dtype for table in binder.tables),
+            receivers=0,
+            samples=tuple(samples),
+            advance=(),
+            fired=None,
+            reset=(),
+            tidy=(),
+            checked=tuple(map(names.index, self._names)),
+            links=tuple(binder.links.values()),
+            learning=learning,
+        )
+        tables, links = tuple(binder.tables), tuple(binder.links)
+        return plan.PopulationPlan(
+            population.name, population.size, code, names, tables, 0, links, 0, self._plastic.contacts
+        )

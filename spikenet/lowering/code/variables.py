@@ -1,0 +1,84 @@
+"""A cell's state while its step is being written: how each variable is stored, added to and kept accurate."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ... import plan
+from ...algebra.expr import Expr, select
+from ...base.arrays import BOOL, F32, Array, Type
+from ..values.fields import Field
+from .binder import Binder
+
+# Far enough above the subnormals that few decays cross the gap between two tidyings.
+_TINY = {4: 2.0**-64, 8: 2.0**-512}
+
+
+def compensation_of(name: str) -> str:
+    """The state that holds what rounding has taken from a slow variable. No user's name holds a space."""
+    return f"{name} carry"
+
+
+def before_reset(name: str) -> str:
+    """The state that holds a variable as the threshold saw it, for synapses to read."""
+    return f"{name} before reset"
+
+
+class Variables:
+    def __init__(self, binder: Binder) -> None:
+        self._binder = binder
+        self.stored: dict[str, Expr] = {}
+        #: Each symbol's value at the point of the step that has been reached.
+        self.current: dict[Any, Expr] = {}
+        self._carried_where: dict[str, Expr] = {}
+
+    def declare(self, name: str, type: Type, slow: Array | None = None) -> Expr:
+        self.stored[name] = self.current[name] = plan.state(len(self.stored), type)
+        if slow is not None and type == F32 and slow.any():
+            self.declare(compensation_of(name), type)
+            # Whether a neuron carries depends on its own values alone, whatever else is in the batch.
+            if not slow.all():
+                self._carried_where[name] = self._binder.read(Field.fixed(slow), BOOL)
+        return self.stored[name]
+
+    def bind(self, expr: Expr, like: str | None = None) -> Expr:
+        return self._binder.bind(expr, self.current, None if like is None else self.stored[like].type)
+
+    def add(self, name: str, increment: Expr, unless: Expr | None = None) -> None:
+        old, carry = self.current[name], self.current.get(compensation_of(name))
+        if carry is None:
+            self._change({name: old + increment}, unless)
+            return
+        owed = increment - carry  # Kahan's summation
+        new = old + owed
+        excess = (new - old) - owed
+        if name in self._carried_where:
+            excess = select(self._carried_where[name], excess, 0)
+        self._change({name: new, compensation_of(name): excess}, unless)
+
+    def assign(self, name: str, value: Expr, unless: Expr | None = None) -> None:
+        changes, carry = {name: value}, compensation_of(name)
+        if carry in self.stored:  # A bound that does not bite, as in p = min(p, 1), must leave the carry alone.
+            changes[carry] = select(value.equals(self.current[name]), self.current[carry], 0)
+        self._change(changes, unless)
+
+    def _change(self, values: Mapping[str, Expr], unless: Expr | None) -> None:
+        for name, value in values.items():
+            self.current[name] = value if unless is None else select(unless, self.current[name], value)
+
+    def commit(self) -> tuple[Expr, ...]:
+        """End a block of the Plan. The next one reads the stored state again."""
+        block = tuple(self.current[name] for name in self.stored)
+        self.current |= self.stored
+        return block
+
+    def flush(self, names: Iterable[str], may_grow: bool = False) -> None:
+        """Subnormals are slow on some processors, and a decay that reaches them never leaves.
+
+        What may grow again keeps all the range that its type has, since nothing grows from zero.
+        """
+        for name in names:
+            if (each := self.current[name]).type.kind == "f":
+                least = float(np.finfo(each.type).smallest_normal) if may_grow else _TINY[each.type.itemsize]
+                self.current[name] = select(abs(each) < least, 0, each)

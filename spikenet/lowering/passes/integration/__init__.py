@@ -1,0 +1,1 @@
+"""Turns differential equations into what a step adds to each variable."""

@@ -1,0 +1,115 @@
+"""Integration methods, as formulas for what one step adds to each variable."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from ....algebra.expr import Expr, call, literal, select, symbol, symbols
+from ....algebra.graph import upstream
+from ....algebra.linear import linear_terms
+from ....equations.methods import GATE_METHODS, MIDPOINT
+from ....equations.symbols import Supplied
+from ...values.fields import aligned, evaluate_field
+from .midpoint import exponential_midpoint
+from .propagator import propagators
+from .system import TIME, Increments, System, substituted
+
+
+def euler(system: System) -> Increments:
+    return {name: system.gathered(system.step * system.driven(name)) for name in system.rates}
+
+
+def exponential_euler(system: System) -> Increments:
+    """Exact if all other variables stand still, and so do all functions of the variable itself."""
+    increments = euler(system)
+    for name in system.rates:
+        if (relaxation := system.relaxation(name)) is not None:
+            push = system.step * system.driven(name, relaxation)
+            increments[name] = system.gathered(push * call("exprel", relaxation))
+    return increments
+
+
+def rk4(system: System) -> Increments:
+    first = euler(system)
+
+    def stage(before: Increments, share: float) -> Increments:
+        moved = system.moved({name: change * share for name, change in before.items()})
+        return substituted(first, moved | {Supplied.TIME: TIME + system.step * share})
+
+    second = stage(first, 0.5)
+    third = stage(second, 0.5)
+    fourth = stage(third, 1)
+    return {name: ((first[name] + fourth[name]) + 2 * (second[name] + third[name])) * (1 / 6) for name in first}
+
+
+def exact(system: System) -> Increments:
+    read = set(symbols(*(rate for name, rate in system.rates.items() if name not in system.holds)))
+    read |= {
+        x for name, hold in system.holds.items() for x in symbols(system.rates[name]) if system.holds.get(x) is not hold
+    }
+    hold = next((hold for name, hold in system.holds.items() if name in read), None)
+    if hold is None:
+        return _propagated(system)
+    others = {name: each for name, each in system.holds.items() if each is not hold}
+    stilled = {name: literal(0) if system.holds.get(name) is hold else rate for name, rate in system.rates.items()}
+    free, held = exact(replace(system, holds=others)), exact(replace(system, rates=stilled, holds=others))
+    return {name: free[name] if stilled[name].is_literal(0) else select(hold, held[name], free[name]) for name in free}
+
+
+def _propagated(system: System) -> Increments:
+    """Whatever drives the system is taken as constant over the step."""
+    binder, names = system.binder, list(system.rates)
+    terms = {name: linear_terms(system.driven(name, system.relaxation(name)), names) or {} for name in names}
+    places = [(row, column) for row in names for column in terms[row] if column is not None]
+    arrays, on_grid = aligned([evaluate_field(terms[row][column], binder.fields) for row, column in places])
+    for (row, column), array in zip(places, arrays, strict=True):
+        binder.require_finite(terms[row][column], array)
+    matrix = {place: array.item() if array.size == 1 else array for place, array in zip(places, arrays, strict=True)}
+    with np.errstate(all="ignore"):
+        growth, drive = propagators(matrix, names, binder.fields[Supplied.DT].values.item())
+
+    def entry(value: Any) -> Expr:
+        name = ("propagator", len(binder.fields))
+        binder.fields[name] = on_grid(value)
+        return symbol(name)
+
+    sources = upstream({row: terms[row] for row in names})
+    looped = {row for row in names if any(row in sources[other] for other in sources[row] - {row})}
+    increments = {}
+    for row in names:
+        if looped & sources[row]:
+            # Variables that feed each other may nearly cancel, which only the rates as written do accurately.
+            parts = [entry(drive[row, x]) * system.driven(x, system.relaxation(x)) for x in names if (row, x) in drive]
+        else:
+            parts = [entry(growth[row, column]) * symbol(column) for column in names if (row, column) in growth]
+            if driving := [column for column in names if (row, column) in drive and None in terms[column]]:
+                parts.append(reduce(add, (entry(drive[row, column]) * terms[column][None] for column in driving)))
+        increments[row] = system.gathered(reduce(add, parts))
+    return increments
+
+
+_METHODS: dict[str, Callable[[System], Increments]] = {
+    MIDPOINT: exponential_midpoint,
+    "euler": euler,
+    "exponential_euler": exponential_euler,
+    "rush_larsen": exponential_euler,
+    "euler_gates_first": euler,
+    "rk4": rk4,
+}
+
+
+def one_step(system: System, methods: Mapping[str, str], gate_step: Expr | None = None) -> Increments:
+    """Each method takes all variables through its stages, and keeps the increments of its own."""
+
+    def stepped(part: System) -> Increments:
+        wanted = {name: MIDPOINT if methods[name] == "exact" else methods[name] for name in part.rates}
+        increments = {method: _METHODS[method](part) for method in set(wanted.values())}
+        return {name: increments[method][name] for name, method in wanted.items()}
+
+    gates = system.of([name for name in system.rates if methods[name] in GATE_METHODS])
+    first = stepped(gates if gate_step is None else replace(gates, step=gate_step))
+    return first | substituted(stepped(system.of(system.rates.keys() - first.keys())), system.moved(first))

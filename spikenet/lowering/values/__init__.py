@@ -1,0 +1,1 @@
+"""Declared values as numbers: fields, fixed-point weights and spike times."""

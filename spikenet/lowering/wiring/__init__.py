@@ -1,0 +1,1 @@
+"""Who is joined to whom, in which order, and with which values."""

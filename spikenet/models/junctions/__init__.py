@@ -1,0 +1,1 @@
+"""The gap junctions that `spikenet.junctions` offers."""

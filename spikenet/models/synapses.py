@@ -1,0 +1,271 @@
+"""The plastic synapses that `spikenet.synapses` offers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..base.errors import InputError
+from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, require_unit
+from ..equations.synapse import Synapse, finite_bound
+from ..units import Hz, ms
+from ..values import unit_of
+from ..values.aliases import Parameter
+
+_PAIR_TRACES = """
+    dx/dt = -x / tau_plus : 1
+    dy/dt = -y / tau_minus : 1
+    """
+
+
+def _synapse(equations: str, sizes: dict[str, Any], others: dict[str, Any], **events: Any) -> Synapse:
+    """The `sizes` cannot be negative."""
+    ranges = {name: (unit_of(each, name).attach(0), 1 if name == "U" else None) for name, each in sizes.items()}
+    others = {name: finite_bound(each) for name, each in others.items() if each is not None}
+    return Synapse(equations, sizes | others, ranges=ranges, **events)
+
+
+def _sizes(model: str, unit: Unit, **values: Any) -> dict[str, Any]:
+    for name, value in values.items():
+        require_unit(unit_of(value, f"{name} of {model}"), unit, f"{name} of {model}", value)
+    return values
+
+
+def _amplitudes(model: str, w_min: Any, w_max: Any, **values: Any) -> dict[str, Any]:
+    like = next(each for each in (finite_bound(w_max), finite_bound(w_min), *values.values()) if each is not None)
+    return _sizes(model, unit_of(like, f"the weight of {model}"), **values)
+
+
+def STDP(
+    *,
+    tau_plus: Parameter = 20 * ms,
+    tau_minus: Parameter = 20 * ms,
+    a_plus: Parameter,
+    a_minus: Parameter,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
+    multiplicative: bool = False,
+    nearest: bool = False,
+) -> Synapse:
+    """Spike-timing-dependent plasticity between pairs of spikes.
+
+    A target's spike a time d after an arrival adds `a_plus * exp(-d/tau_plus)` to the weight. One that comes d before
+    it takes `a_minus * exp(-d/tau_minus)` away.
+
+    Parameters
+    ----------
+    tau_plus, tau_minus : Parameter, default 20 * ms
+        The time constants of potentiation and of depression.
+    a_plus, a_minus : Parameter
+        The amplitudes of potentiation and of depression, in the weight's unit. Neither is negative.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
+    multiplicative : bool, default False
+        Whether each change is scaled by the share of the range that is left in its direction. It needs finite bounds.
+    nearest : bool, default False
+        Whether a spike pairs only with the latest one on the other side, instead of with all.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> stdp = sn.synapses.STDP(a_plus=1 * pA, a_minus=1 * pA, w_max=100 * pA)
+    >>> plastic = net.connect(cells[2], cells[1], "i_e", sn.OneToOne(), weight=10 * pA, synapse=stdp)
+    >>> sim = sn.Simulation(net)
+    >>> result = sim.run(14 * ms)  # The source spikes at 6.4 ms, and the target some 7.5 ms later.
+    >>> print(sim.get(plastic, "weight").round(1))
+    [[10.7]]
+    """
+    bounds = [each for each in (w_min, w_max) if each is not None]
+    if multiplicative and (not bounds or any(finite_bound(each) is not each for each in bounds)):
+        raise InputError("multiplicative STDP needs a finite w_max, or w_min if the weight is negative")
+    up, down = (" * (w_max - w) / (w_max - w_min)", " * (w - w_min) / (w_max - w_min)") if multiplicative else ("", "")
+    jump = "=" if nearest else "+="
+    return _synapse(
+        _PAIR_TRACES,
+        _sizes("STDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus)
+        | _amplitudes("STDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus),
+        {"w_min": w_min, "w_max": w_max},
+        on_pre=f"w -= a_minus * y{down}; x {jump} 1",
+        on_post=f"w += a_plus * x{up}; y {jump} 1",
+    )
+
+
+def TripletSTDP(
+    *,
+    tau_plus: Parameter = 16.8 * ms,
+    tau_minus: Parameter = 33.7 * ms,
+    tau_x: Parameter = 101 * ms,
+    tau_y: Parameter = 125 * ms,
+    a2_plus: Parameter,
+    a3_plus: Parameter,
+    a2_minus: Parameter,
+    a3_minus: Parameter,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
+) -> Synapse:
+    """The triplet rule of Pfister and Gerstner (2006), with all spikes interacting.
+
+    It is STDP in which earlier spikes on one side enlarge the changes that this side's spikes make.
+
+    Parameters
+    ----------
+    tau_plus, tau_minus : Parameter, optional
+        The time constants of potentiation and of depression.
+    tau_x, tau_y : Parameter, optional
+        The time constants with which earlier spikes of the source, and of the target, count.
+    a2_plus, a3_plus, a2_minus, a3_minus : Parameter
+        The amplitudes of potentiation (plus) and depression (minus) by pairs (2) and triplets (3), in the weight's
+        unit. None is negative.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+    """
+    amplitudes = {"a2_plus": a2_plus, "a3_plus": a3_plus, "a2_minus": a2_minus, "a3_minus": a3_minus}
+    return _synapse(
+        _PAIR_TRACES + "dx_slow/dt = -x_slow / tau_x : 1\ndy_slow/dt = -y_slow / tau_y : 1",
+        _sizes("TripletSTDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus, tau_x=tau_x, tau_y=tau_y)
+        | _amplitudes("TripletSTDP", w_min, w_max, **amplitudes),
+        {"w_min": w_min, "w_max": w_max},
+        on_pre="w -= y * (a2_minus + a3_minus * x_slow); x += 1; x_slow += 1",
+        on_post="w += x * (a2_plus + a3_plus * y_slow); y += 1; y_slow += 1",
+    )
+
+
+def InhibitorySTDP(
+    *,
+    eta: Parameter,
+    target_rate: Parameter = 3 * Hz,
+    tau: Parameter = 20 * ms,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
+) -> Synapse:
+    """The inhibitory plasticity of Vogels and others (2011), which steers the target's rate to a set value.
+
+    Spikes that are close in either order strengthen the synapse, and every arrival weakens it. If the weight cannot be
+    positive, as for an inhibitory current, stronger means more negative.
+
+    Parameters
+    ----------
+    eta : Parameter
+        The learning rate, in the weight's unit. It is not negative.
+    target_rate : Parameter, default 3 * Hz
+        The rate to which the target is steered.
+    tau : Parameter, default 20 * ms
+        The time constant within which two spikes count as close.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. At least one is needed to tell its sign, and it can be infinite.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+    """
+    if w_min is None and w_max is None:
+        raise InputError("InhibitorySTDP needs w_max, or w_min if the weight is negative; either can be infinite")
+    return _synapse(
+        """
+        dx/dt = -x / tau : 1
+        dy/dt = -y / tau : 1
+        step = where(w_max > 0, eta, -eta) : weight
+        """,
+        _sizes("InhibitorySTDP", MILLISECOND, tau=tau)
+        | _sizes("InhibitorySTDP", HERTZ, target_rate=target_rate)
+        | _amplitudes("InhibitorySTDP", w_min, w_max, eta=eta),
+        {"w_min": w_min, "w_max": w_max},
+        on_pre="w += step * (y - 2 * target_rate * tau); x += 1",
+        on_post="w += step * x; y += 1",
+    )
+
+
+def RewardSTDP(
+    *,
+    tau_plus: Parameter = 20 * ms,
+    tau_minus: Parameter = 20 * ms,
+    tau_c: Parameter = 1000 * ms,
+    tau_d: Parameter = 200 * ms,
+    a_plus: Parameter,
+    a_minus: Parameter,
+    reward: Parameter = 1,
+    baseline: Parameter = 0 * Hz,
+    w_min: Parameter | None = None,
+    w_max: Parameter | None = None,
+) -> Synapse:
+    """Reward-modulated STDP, after Izhikevich (2007).
+
+    STDP marks an eligibility `c`, which dopamine `d` turns into a change of weight: `dw/dt = c * (d - baseline)`. The
+    `modulator` of `Network.connect` releases the dopamine.
+
+    Parameters
+    ----------
+    tau_plus, tau_minus : Parameter, default 20 * ms
+        The time constants of potentiation and of depression.
+    tau_c, tau_d : Parameter, optional
+        The time constants with which the eligibility and the dopamine decay.
+    a_plus, a_minus : Parameter
+        What a pair of spikes adds to the eligibility or takes from it, at most, in the weight's unit.
+    reward : Parameter, default 1
+        The integral of the dopamine that one spike of the modulator releases, without a unit. A negative one punishes.
+    baseline : Parameter, default 0 * Hz
+        The level of dopamine at which weights do not change, in a unit like Hz.
+    w_min, w_max : Parameter, optional
+        The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+    """
+    times = {"tau_plus": tau_plus, "tau_minus": tau_minus, "tau_c": tau_c, "tau_d": tau_d}
+    return _synapse(
+        _PAIR_TRACES
+        + """dc/dt = -c / tau_c : weight
+        dd/dt = -d / tau_d : Hz
+        dw/dt = c * (d - baseline) : weight
+        """,
+        _sizes("RewardSTDP", MILLISECOND, **times)
+        | _amplitudes("RewardSTDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus),
+        {"w_min": w_min, "w_max": w_max, "reward": reward, "baseline": baseline},
+        on_pre="c -= a_minus * y; x += 1",
+        on_post="c += a_plus * x; y += 1",
+        on_modulator="d += reward / tau_d",
+    )
+
+
+def TsodyksMarkram(*, U: Parameter = 0.5, tau_rec: Parameter = 800 * ms, tau_fac: Parameter = 0 * ms) -> Synapse:
+    """Short-term depression and facilitation, after Tsodyks and Markram.
+
+    A spike delivers `w * u * x`, and uses up the share `u` of the resources `x`, which start at 1.
+
+    Parameters
+    ----------
+    U : Parameter, default 0.5
+        The share that a first spike uses, from 0 to 1.
+    tau_rec : Parameter, default 800 * ms
+        The time constant with which the resources recover. At 0 there is no depression.
+    tau_fac : Parameter, default 0 * ms
+        The time constant with which facilitation fades. At 0 there is none.
+
+    Returns
+    -------
+    Synapse
+        The model, for the `synapse` of `Network.connect`.
+    """
+    return _synapse(
+        """
+        du/dt = -u / max(tau_fac, dt/1000) : 1
+        dx/dt = (1 - x) / max(tau_rec, dt/1000) : 1
+        """,
+        _sizes("TsodyksMarkram", NUMBER, U=U) | _sizes("TsodyksMarkram", MILLISECOND, tau_rec=tau_rec, tau_fac=tau_fac),
+        {},
+        on_pre="u = U + where(tau_fac > 0*ms, u * (1 - U), 0); output += w * u * x; x -= u * x",
+        start={"x": 1},
+    )

@@ -1,0 +1,156 @@
+"""Gathers a run's chunks, from any of its realizations and in any order, into a result."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..backends.engine import Chunk, Events, count_spikes
+from ..base.arrays import I64, Array, Type
+from ..base.memory import require_memory
+from ..result import Result
+from .bins import Bins
+from .catalog import Catalog
+from .spike_store import SpikeStore
+
+_ADVICE = "Stream it to a file with run(..., to=path), or record less."
+_SPIKE_BYTES_UNCHECKED = 2**28
+
+
+@dataclass(frozen=True)
+class Piece:
+    #: The realizations that the chunk is from, by their places in the simulation.
+    rows: range
+    chunk: Chunk
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """What a stopped run recorded and could not hand over, for the next run to take up."""
+
+    start: int
+    opening: Array
+    pieces: list[Piece]
+    devices: dict[str, bool]
+
+
+def known_bytes(catalog: Catalog, steps: range) -> int:
+    """Of the traces and counts. How many spikes there will be cannot be known before the run."""
+    samples = sum(len(each.due(steps.start, steps.stop)) * each.columns for each in catalog.traces)
+    bins = sum(len(each.bins(steps.start, steps.stop)) * each.columns for each in catalog.counts)
+    return len(catalog.realizations) * (samples * np.dtype(catalog.precision).itemsize + bins * I64.itemsize)
+
+
+class Collector:
+    """`opening` are the neurons whose spikes are stamped with the run's start. They count to the step before."""
+
+    def __init__(self, catalog: Catalog, steps: range, opening: Array) -> None:
+        self.catalog, self.steps, self._events, self._spike_bytes = catalog, steps, list[Events](), 0
+        rows, real = len(catalog.realizations), np.dtype(catalog.precision)
+        #: For each realization, the step up to which it was recorded.
+        self.reached = np.full(rows, steps.start)
+        traces = [(rows, len(each.due(steps.start, steps.stop)), each.columns) for each in catalog.traces]
+        self._opening, self._earlier = opening, self._earlier_bins(opening)
+        spans = self._bin_spans()
+        counts = [(rows, len(span), each.columns) for each, span in zip(catalog.counts, spans, strict=True)]
+        self._require_room(known_bytes(catalog, steps))
+        self.traces = [self._allocate("traces", k, shape, real) for k, shape in enumerate(traces)]
+        self.counts = [Bins(spans[k].start, self._allocate("counts", k, x, I64)) for k, x in enumerate(counts)]
+        for (_, whole), (_, values) in zip(self.counts, self._earlier, strict=True):
+            if values.any():
+                whole[:, :1] = np.broadcast_to(values, (rows, 1, whole.shape[2]))
+        if len(opening):
+            codes, bounds = np.tile(opening.astype(np.uint32), rows), np.arange(rows + 1) * len(opening)
+            self.keep_events(Events(steps.start - 1, codes, bounds, 0, steps.start))
+
+    def _earlier_bins(self, opening: Array) -> list[Bins]:
+        """For each recording, the bin that the opening spikes fall in, or none."""
+        catalog, step = self.catalog, max(self.steps.start - 1, 0)
+        if not len(opening):
+            return [Bins(0, np.zeros((1, 0, 1), I64))] * len(catalog.counts)
+        spikes = np.zeros(len(opening), int), np.full(len(opening), step), opening
+        counted = [count_spikes(catalog.first_ids, 1, each, range(step, step + 1), *spikes) for each in catalog.counts]
+        return [
+            Bins(each.bins(step, step + 1).start, values if values.any() else values[:, :0])
+            for each, values in zip(catalog.counts, counted, strict=True)
+        ]
+
+    def _bin_spans(self) -> list[range]:
+        own = (each.bins(self.steps.start, self.steps.stop) for each in self.catalog.counts)
+        return [
+            range(x.first, max(span.stop, x.first + 1)) if x.span else span
+            for span, x in zip(own, self._earlier, strict=True)
+        ]
+
+    def _require_room(self, size: int) -> None:
+        require_memory(size, "this run's recording", _ADVICE)
+
+    def _allocate(self, kind: str, number: int, shape: tuple[int, ...], type: Type) -> Any:
+        return np.zeros(shape, type)
+
+    def keep_events(self, events: Events) -> None:
+        self._events.append(events)
+        self._spike_bytes += events.codes.nbytes
+
+    def add(self, piece: Piece) -> None:
+        chunk, rows = piece.chunk, slice(piece.rows.start, piece.rows.stop)
+        for events in chunk.events:
+            if len(events.codes):
+                self.keep_events(
+                    replace(
+                        events, first_row=rows.start + events.first_row, end_step=min(events.end_step, chunk.steps.stop)
+                    )
+                )
+        for recording, whole, part in zip(self.catalog.traces, self.traces, chunk.traces, strict=True):
+            if part.size:
+                done = len(recording.due(self.steps.start, chunk.steps.start))
+                whole[rows, done : done + part.shape[1]] = part
+        for recording, (first, whole), part in zip(self.catalog.counts, self.counts, chunk.counts, strict=True):
+            if part.size:
+                bins = recording.bins(chunk.steps.start, chunk.steps.stop)
+                whole[rows, bins.start - first : bins.stop - first] += part
+        self.reached[rows] = chunk.steps.stop
+        if self._spike_bytes > _SPIKE_BYTES_UNCHECKED:
+            self._spike_bytes = 0
+            require_memory(4 * _SPIKE_BYTES_UNCHECKED, "going on with this run's spikes", _ADVICE)
+
+    def _lengths(self, end: int) -> tuple[list[int], list[int]]:
+        """How many samples each trace has up to that step, and how many bins each count."""
+        start = self.steps.start
+        bins = [
+            max(each.bins(start, end).stop - held.first, len(opened.span) * (end > start))
+            for each, held, opened in zip(self.catalog.counts, self.counts, self._earlier, strict=True)
+        ]
+        return [len(each.due(start, end)) for each in self.catalog.traces], bins
+
+    def _cut(self, rows: slice, end: int) -> tuple[list[Array], list[Bins]]:
+        samples, bins = self._lengths(end)
+        return (
+            [whole[rows, :length] for whole, length in zip(self.traces, samples, strict=True)],
+            [Bins(first, whole[rows, :length]) for (first, whole), length in zip(self.counts, bins, strict=True)],
+        )
+
+    def result(self, device: str, bit_exact: bool, wall_seconds: float) -> Result:
+        """Of the realizations that got furthest."""
+        catalog, end = self.catalog, int(self.reached.max())
+        spikes = SpikeStore(catalog, self._events if end > self.steps.start else [])  # Else the opening is to come.
+        steps = range(self.steps.start, end)
+        result = Result(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
+        return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
+
+    def unfinished(self, devices: dict[str, bool]) -> Unfinished:
+        pieces, start = [], self.steps.start
+        for first, end in pairwise([0, *(np.flatnonzero(np.diff(self.reached)) + 1).tolist(), len(self.reached)]):
+            steps = range(start, int(self.reached[first]))
+            traces, binned = self._cut(slice(first, end), steps.stop)
+            counts = []
+            for recording, bins, earlier in zip(self.catalog.counts, binned, self._earlier, strict=True):
+                own, values = recording.bins(start, steps.stop), bins.values.copy()
+                if earlier.span and steps:
+                    values[:, :1] -= earlier.values
+                counts.append(values[:, own.start - bins.first :][:, : len(own)])
+            mine = [each for each in self._events if first <= each.first_row < end and each.first_step >= start]
+            events = [replace(each, first_row=each.first_row - first) for each in mine]
+            pieces += [Piece(range(first, end), Chunk(steps, events, traces, counts))] * bool(steps)
+        return Unfinished(start, self._opening, pieces, devices)

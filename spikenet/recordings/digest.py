@@ -1,0 +1,41 @@
+"""A hash of all that a result holds, in an order that depends on nothing but what was recorded."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..result import Result
+from .selecting import loaded
+
+
+def parts(result: Result) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
+    """All that was recorded: a label, what identifies it, and its arrays."""
+    catalog = result.catalog
+    spiking = sorted((catalog.names[each], each) for each in catalog.spiking)
+    for row in range(len(result.realizations)):
+        for name, population in spiking:
+            yield f"the spikes of {name!r}", (name,), result._stored_spikes.of(population, row)
+    traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, map(loaded, result._traces), strict=True)
+    for about, (expression, _), values in sorted(traces, key=lambda each: (each[0], each[1][0])):
+        # The bits of a NaN, which a recorded expression may well be, differ between devices.
+        yield (
+            f"the trace {expression!r} of {about[0]!r}",
+            (about, expression),
+            [np.where(values == values, values, np.nan)],
+        )
+    counts = zip(map(catalog.describe, catalog.counts), result._counts, strict=True)
+    for about, bins in sorted(counts, key=lambda each: each[0]):
+        yield f"the spike counts of {about[0]!r}", about, [loaded(bins.values)]
+
+
+def digest(result: Result) -> str:
+    hasher = sha256(ascii((result.steps.start, result.steps.stop, result.catalog.clock.dt)).encode())
+    for _, identity, arrays in parts(result):
+        hasher.update(ascii(identity).encode())
+        for array in arrays:
+            hasher.update(ascii(array.shape).encode())
+            hasher.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).data)
+    return hasher.hexdigest()

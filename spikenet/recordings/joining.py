@@ -1,0 +1,79 @@
+"""Joins stretches that follow one another, as if they had been one run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from ..base.errors import InputError
+from ..result import Result
+from .bins import Bins
+from .catalog import Catalog, common_sweep
+from .selecting import loaded
+from .spike_store import SpikeStore
+
+#: What a model from an old checkpoint has in another form than it was declared in.
+_WRITTEN_OUT = ("method", "spikes", "reads")
+
+
+def joined_provenance(parts: Iterable[tuple[str, bool, float]]) -> tuple[str, bool, float]:
+    devices, exact, seconds = zip(*parts, strict=True)
+    return ", ".join(dict.fromkeys(devices)), all(exact), sum(seconds)
+
+
+def _has_bins_at(result: Result, end: int) -> bool:
+    spans = (each.bins(result.steps.start, result.steps.stop) for each in result.catalog.counts)
+    return all(span[end] in held.span for span, held in zip(spans, result._counts, strict=True) if span)
+
+
+def _are_of_one_network(earlier: Catalog, later: Catalog) -> bool:
+    """Results of formats 1 and 2 have only their models' text to go by."""
+    if earlier.network_fingerprint and later.network_fingerprint:
+        return earlier.network_fingerprint == later.network_fingerprint
+    if not earlier.network_fingerprint and not later.network_fingerprint:
+        return earlier.equations == later.equations
+    one, other = (
+        {part: {key: x for key, x in text.items() if key not in _WRITTEN_OUT} for part, text in each.equations.items()}
+        for each in (earlier, later)
+    )
+    return one == other
+
+
+def joined_catalog(earlier: Catalog, later: Catalog) -> Catalog:
+    for name, value in earlier.identity.items():
+        if later.identity[name] != value:
+            raise InputError(f"these results cannot be joined: they differ in {name}")
+    if not _are_of_one_network(earlier, later):
+        raise InputError("these results cannot be joined: they are of different networks")
+    return replace(
+        earlier,
+        sweep=common_sweep([earlier.sweep, later.sweep]),
+        numerics_version=earlier.numerics_version if earlier.numerics_version == later.numerics_version else 0,
+        network_fingerprint=earlier.network_fingerprint or later.network_fingerprint,
+    )
+
+
+def require_adjacent(earlier: Result, later: Result) -> None:
+    if earlier.steps.stop != later.steps.start:
+        raise InputError(f"one result stops at {earlier.stop:g} ms, but the next starts at {later.start:g} ms")
+    if not (_has_bins_at(earlier, -1) and _has_bins_at(later, 0)):
+        raise InputError(f"these results cannot be joined: select left out a bin of counts at {later.start:g} ms")
+
+
+def joined(stretches: Sequence[Result]) -> Result:
+    if not stretches or not all(isinstance(each, Result) for each in stretches):
+        raise InputError("concatenate needs one or more results")
+    catalog = stretches[0].catalog
+    for earlier, later in pairwise(stretches):
+        if later.catalog is not earlier.catalog:
+            catalog = joined_catalog(catalog, later.catalog)
+        require_adjacent(earlier, later)
+    return Result(
+        catalog,
+        range(stretches[0].steps.start, stretches[-1].steps.stop),
+        *joined_provenance(each.provenance for each in stretches),
+        SpikeStore(catalog, [events for each in stretches for events in each._stored_spikes.loaded_events()]),
+        [np.concatenate([*map(loaded, parts)], axis=1) for parts in zip(*(x._traces for x in stretches), strict=True)],
+        [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
+    )

@@ -1,0 +1,282 @@
+"""The data of a `Result`, and the methods that read spikes, traces and counts from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..equations import text
+from ..network.parts import Part
+from ..network.population import Selection
+from ..network.probes import CountProbe, TraceProbe
+from ..network.stateful_edges import SomeEdges
+from ..plan import Recording
+from .bins import Bins
+from .catalog import Catalog, Recorded, pick
+from .records import Counts, Spikes, Trace
+from .selecting import loaded
+from .spike_store import SpikeStore
+
+if TYPE_CHECKING:
+    from ..io.result_reader import ResultFile
+
+
+def _read_only(view: Array) -> Array:
+    """Changing it in place would change the result."""
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recordings:
+    """The part of `Result` that holds what was recorded."""
+
+    catalog: Catalog
+    steps: range
+    device: str
+    bit_exact: bool
+    wall_seconds: float
+    _spike_store: SpikeStore
+    _traces: list[Array]
+    _counts: list[Bins]
+    # What the three above read from, unless they are in memory.
+    _file: ResultFile | None = None
+
+    @property
+    def _stored_spikes(self) -> SpikeStore:
+        if self._file:  # The store may remember enough to answer without it.
+            self._file.require_open()
+        return self._spike_store
+
+    @property
+    def numerics_version(self) -> int:
+        """The version of the arithmetic, within which equal runs give equal bits; 0 if several were joined."""
+        return self.catalog.numerics_version
+
+    @property
+    def start(self) -> float:
+        """The time at which the result begins, in ms."""
+        return float(self.catalog.clock.time(self.steps.start))
+
+    @property
+    def stop(self) -> float:
+        """The time at which the result ends, in ms."""
+        return float(self.catalog.clock.time(self.steps.stop))
+
+    @property
+    def realizations(self) -> Array:
+        """The realizations' numbers, in the order of the first axis of its arrays."""
+        return self.catalog.realizations
+
+    def spikes(self, neurons: Selection | str, realization: int | None = None) -> Spikes:
+        """Return the spikes that `Network.record_spikes` recorded in one realization.
+
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population whose spikes were recorded, a selection from it, or its name.
+        realization : int, optional
+            The number of the realization. By default it is the first.
+
+        Returns
+        -------
+        Spikes
+            Their `times` in ms, `steps`, and `ids` within the population, sorted by time and then by id.
+        """
+        population, wanted = self._spiking(neurons)
+        stamps, ids = self._stored_spikes.of(population, self.catalog.row(realization))
+        if wanted is not None:
+            chosen = np.isin(ids, wanted)
+            stamps, ids = stamps[chosen], ids[chosen]
+        return Spikes(self.catalog.clock.time(stamps), stamps, ids)
+
+    @property
+    def spiking(self) -> list[str]:
+        """The names of the populations whose spikes were recorded."""
+        return [self.catalog.names[k] for k in sorted(self.catalog.spiking)]
+
+    def _require_spikes(self) -> None:
+        if not self.catalog.spiking:
+            raise InputError("no spikes were recorded; call record_spikes before making the Simulation")
+
+    def _recorded_ids(self, neurons: Selection | str) -> tuple[int, Array]:
+        """The population's number, and these neurons' ids. A whole population stands for those that were recorded."""
+        population, wanted = self._spiking(neurons)
+        return population, self.catalog.spiking[population] if wanted is None else wanted
+
+    def _spiking(self, neurons: Selection | str) -> tuple[int, Array | None]:
+        population, wanted = self.catalog.resolve(neurons)
+        recorded = self.catalog.spiking.get(population)
+        if recorded is None or (wanted is not None and not np.isin(wanted, recorded).all()):
+            raise InputError(
+                f"the spikes of {neurons} were not recorded; call record_spikes before making the Simulation"
+            )
+        return population, wanted
+
+    def trace(
+        self, neurons: Recorded | TraceProbe, expression: str | None = None, *, mean: bool | None = None
+    ) -> Trace:
+        """Return the samples that `Network.record` took.
+
+        Parameters
+        ----------
+        neurons : Selection or TraceProbe or str
+            The neurons, junctions or synapses that were recorded, some of them, or their name; or what `record`
+            returned.
+        expression : str, optional
+            The variable or expression. It can be left out if only one was recorded of them.
+        mean : bool, optional
+            Whether their mean is meant, if that was recorded as well as each one's values. By default it is not.
+
+        Returns
+        -------
+        Trace
+            Its `times` in ms, and its `values` indexed [realization, time, neuron], or [realization, time] for a mean.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> probe = net.record(cells, "v", every=1 * ms)
+        >>> trace = sn.Simulation(net).run(5 * ms).trace(cells, "v")
+        >>> trace.values.shape, trace.unit
+        ((1, 5, 3), 'mV')
+        """
+        catalog, steps = self.catalog, None
+        if isinstance(neurons, TraceProbe):
+            expression, mean, steps, neurons = neurons.text, neurons.mean, neurons.steps, neurons.neurons
+        population, ids = catalog.resolve(neurons)
+        own = {k: name for k, (name, _) in enumerate(catalog.expressions) if catalog.traces[k].population == population}
+        if expression is None and len(set(own.values())) != 1:
+            raise InputError(f"say which trace of {neurons} is meant. {suggestion('', own.values())}")
+        wanted = text.expression(expression or next(iter(own.values())), "the expression of a trace").text
+        numbers = [k for k, name in own.items() if name.replace(" ", "") == wanted.replace(" ", "")]
+        if not numbers:
+            raise UnknownNameError(f"{expression!r} of {neurons} was not recorded. {suggestion(wanted, own.values())}")
+        k, columns = self._pick(catalog.traces, numbers, neurons, ids, mean, steps, f"{wanted!r} of {neurons}")
+        return self._trace(k, columns)
+
+    def all_traces(self) -> Iterator[Trace]:
+        """Go through all traces, in the order in which they were declared.
+
+        Returns
+        -------
+        iterator of Trace
+            One for each recording that `Network.record` made.
+        """
+        return (self._trace(k, slice(None)) for k in range(len(self._traces)))
+
+    def _trace(self, k: int, columns: Array | slice) -> Trace:
+        catalog = self.catalog
+        recording, (expression, unit) = catalog.traces[k], catalog.expressions[k]
+        due = recording.due(self.steps.start, self.steps.stop)
+        times = catalog.clock.time(recording.steps.start + np.arange(due.start, due.stop) * recording.steps.step)
+        values = loaded(self._traces[k])[:, :, 0 if recording.pooled else columns]
+        return Trace(
+            times,
+            _read_only(unit.from_inner(values)),
+            recording.neurons[columns].copy(),
+            self.realizations,
+            expression,
+            unit,
+            catalog.noun(recording.population),
+        )
+
+    def counts(self, neurons: Selection | CountProbe | str, *, pooled: bool | None = None) -> Counts:
+        """Return the spike counts that `Network.record_counts` took.
+
+        Parameters
+        ----------
+        neurons : Selection or CountProbe or str
+            The neurons that were counted, some of them, or their population's name; or what `record_counts` returned.
+        pooled : bool, optional
+            Whether their pooled count is meant, if that was recorded as well as each one's. By default it is not.
+
+        Returns
+        -------
+        Counts
+            The bins' `edges` in ms, and `values` indexed [realization, bin, neuron], or [realization, bin] if pooled.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> probe = net.record_counts(cells, every=10 * ms, pooled=True)
+        >>> sn.Simulation(net).run(20 * ms).counts(probe).values.tolist()
+        [[1, 2]]
+        """
+        catalog, steps = self.catalog, None
+        if isinstance(neurons, CountProbe):
+            pooled, steps, neurons = neurons.pooled, neurons.steps, neurons.neurons
+        population, ids = catalog.resolve(neurons)
+        numbers = [k for k, each in enumerate(catalog.counts) if each.population == population]
+        k, columns = self._pick(catalog.counts, numbers, neurons, ids, pooled, steps, f"the spike count of {neurons}")
+        return self._binned(k, columns)
+
+    def all_counts(self) -> Iterator[Counts]:
+        """Go through all spike counts, in the order in which they were declared.
+
+        Returns
+        -------
+        iterator of Counts
+            One for each recording that `Network.record_counts` made.
+        """
+        return (self._binned(k, slice(None)) for k in range(len(self._counts)))
+
+    def _binned(self, k: int, columns: Array | slice) -> Counts:
+        catalog, recording, (first, values) = self.catalog, self.catalog.counts[k], self._counts[k]
+        edges = recording.steps.start + (first + np.arange(values.shape[1] + 1)) * recording.steps.step
+        edges = np.minimum(edges, min(recording.steps.stop, self.steps.stop))
+        if len(edges) == 1 or edges[1] > self.steps.start:  # Else a spike injected at the start fell in an earlier bin.
+            edges[0] = max(edges[0], self.steps.start)
+        values = loaded(values)[:, :, 0 if recording.pooled else columns]
+        return Counts(catalog.clock.time(edges), _read_only(values), recording.neurons[columns].copy())
+
+    @staticmethod
+    def _pick(
+        recordings: Sequence[Recording],
+        numbers: list[int],
+        neurons: Recorded,
+        ids: Array | None,
+        pooled: bool | None,
+        steps: range | None,
+        what: str,
+    ) -> tuple[int, Array | slice]:
+        numbers = [
+            k for k in numbers if pooled in (None, recordings[k].pooled) and steps in (None, recordings[k].steps)
+        ]
+        if isinstance(neurons, Selection) and any(np.array_equal(recordings[k].neurons, neurons.ids) for k in numbers):
+            ids = neurons.ids
+        return pick(recordings, numbers, ids, what)
+
+    @property
+    def provenance(self) -> tuple[str, bool, float]:
+        """The result's `device`, `bit_exact` and `wall_seconds`."""
+        return self.device, self.bit_exact, self.wall_seconds
+
+    def swept(self, part: Part | str, name: str) -> Array:
+        """Return the values that a `PerRealization` gave to the realizations.
+
+        Parameters
+        ----------
+        part : Part or str
+            The population, projection, coupling or input that was given it, or its name.
+        name : str
+            The name of the value, such as "i_ext" or "weight".
+
+        Returns
+        -------
+        ndarray
+            Values in the declared unit, indexed [realization], or [realization, neuron] if each neuron has its own.
+        """
+        owner = str(part) if isinstance(part, str | Selection | SomeEdges) else getattr(part, "name", part)
+        if (owner, name) not in (sweep := self.catalog.sweep):
+            there = ", ".join(f"{each!r} of {owner!r}" for owner, each in sweep) or "nothing"
+            raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")
+        values, unit = sweep[str(owner), name]
+        return unit.from_inner(values).copy()

@@ -1,0 +1,99 @@
+"""The plain arrays that a result hands out. Times are in ms."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..base.arrays import Array
+from ..base.quantities import Unit
+
+
+@dataclass(frozen=True, eq=False)
+class Spikes:
+    """The spikes of one realization, sorted by time and then by id. `len` gives their number.
+
+    Attributes
+    ----------
+    times : ndarray
+        Each spike's time in ms, which is the end of the step that found it.
+    steps : ndarray
+        The same times, in whole steps.
+    ids : ndarray
+        Each spike's neuron, as an index in its population.
+    """
+
+    times: Array
+    steps: Array
+    ids: Array
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Samples of a variable or an expression, as `Result.trace` returns them.
+
+    Attributes
+    ----------
+    times : ndarray
+        The samples' times in ms.
+    values : ndarray
+        In `unit`, indexed [realization, time, neuron], or [realization, time] for a mean. It is read-only.
+    ids : ndarray
+        The neurons' indices in their population, or the edges' places in `Simulation.connections`.
+    realizations : ndarray
+        The realizations' numbers.
+    expression : str
+        What was sampled.
+    """
+
+    times: Array
+    values: Array
+    ids: Array
+    realizations: Array
+    expression: str
+    unit_object: Unit = field(repr=False)
+    # What `ids` count: neurons, or the edges of a coupling or a projection.
+    noun: str = field(default="neuron", repr=False)
+
+    @property
+    def unit(self) -> str:
+        """The name of the values' unit, or "1" if they have none."""
+        return self.unit_object.name
+
+    @property
+    def label(self) -> str:
+        """The expression with its unit, such as "v (mV)", for the axis of a plot."""
+        return self.expression if self.unit == "1" else f"{self.expression} ({self.unit})"
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Spike counts in bins of time, as `Result.counts` returns them.
+
+    Attributes
+    ----------
+    edges : ndarray
+        The bins' edges in ms. Bin k holds the spikes at `edges[k] < time <= edges[k + 1]`.
+    values : ndarray
+        Counts indexed [realization, bin, neuron], or [realization, bin] if pooled. It is read-only.
+    ids : ndarray
+        The neurons' indices in their population.
+    """
+
+    edges: Array
+    values: Array
+    ids: Array
+
+    @property
+    def times(self) -> Array:
+        """The bins' centres, in ms."""
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
+    @property
+    def rates(self) -> Array:
+        """The counts as rates of one neuron, in Hz, indexed as `values` is."""
+        seconds = np.diff(self.edges) / 1000
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return self.values / (seconds[:, None] if self.values.ndim == 3 else seconds * len(self.ids))

@@ -1,0 +1,62 @@
+"""Cuts some realizations and steps out of recordings, reading no more of a file than those."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ..backends.engine import Events
+from ..base.arrays import Array
+from ..base.memory import require_memory
+from ..plan import Recording
+
+_ADVICE = "Take some realizations or a window with result.select()."
+
+
+def loaded(values: Any) -> Array:
+    if isinstance(values, np.ndarray):
+        return values
+    require_memory(prod(values.shape) * values.dtype.itemsize, "this recording", _ADVICE)
+    return values[...]
+
+
+def taken(values: Any, rows: Array, span: range) -> Array:
+    """From an array or a dataset indexed [realization, time, column]."""
+    shape = (len(rows), len(span), values.shape[2])
+    require_memory(np.prod(shape, dtype=float) * values.dtype.itemsize, "this part of the recording", _ADVICE)
+    part, breaks = np.empty(shape, values.dtype), np.flatnonzero(np.diff(rows) != 1) + 1
+    for first, end in zip([0, *breaks], [*breaks, len(rows)], strict=True) if part.size else ():
+        part[first:end] = values[rows[first] : rows[end - 1] + 1, span.start : span.stop]
+    return part
+
+
+def whole_bins(counts: Recording, steps: range, cuts_start: bool, cuts_stop: bool) -> range:
+    """A bin cannot be divided once it is counted, so one that a new end cuts through is left out."""
+    bins = counts.bins(steps.start, steps.stop)
+    if bins and cuts_start and counts.steps[bins[0]] < steps.start:
+        bins = bins[1:]
+    if bins and cuts_stop and min(counts.steps[bins[-1]] + counts.steps.step, counts.steps.stop) > steps.stop:
+        bins = bins[:-1]
+    return bins
+
+
+def taken_events(blocks: Sequence[Events], rows: Array, steps: range, neurons: int) -> Iterator[Events]:
+    for block in blocks:
+        if block.end_step <= steps.start or block.first_step >= steps.stop:
+            continue
+        low, high = ((end - block.first_step) * neurons for end in (steps.start, steps.stop))
+        places = np.flatnonzero((rows >= block.first_row) & (rows < block.first_row + len(block.bounds) - 1))
+        is_inside = steps.start <= block.first_step and block.end_step <= steps.stop
+        if (
+            is_inside
+            and len(places) == len(block.bounds) - 1
+            and (rows[places] - places == block.first_row - places[0]).all()
+        ):
+            yield replace(block, codes=block.codes[:], first_row=int(places[0]))
+        elif len(places):
+            codes = [block.of_row(row) for row in rows[places[0] : places[-1] + 1].tolist()]
+            codes = [each[(each >= low) & (each < high)] for each in codes]
+            bounds = np.cumsum([0, *map(len, codes)])
+            yield Events(block.first_step, np.concatenate(codes), bounds, int(places[0]), block.end_step)

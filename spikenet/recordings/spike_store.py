@@ -1,0 +1,131 @@
+"""Spikes as the back ends hand them over, at four bytes each. They are sorted and expanded only when asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..backends.engine import Events
+from ..base.arrays import Array
+from ..base.clock import LAST_STEP
+from ..base.memory import require_memory
+from .catalog import Catalog
+
+_ADVICE = "Take some of them with result.select()."
+_BATCH = 2**19  # spikes, which then stay in the cache
+
+
+class SpikeStore:
+    def __init__(self, catalog: Catalog, events: Sequence[Events]) -> None:
+        self._catalog, self.events = catalog, [each for each in events if len(each.codes)]
+        self._last: tuple[int, list[tuple[Array, Array]]] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what was worked out from the spikes, which is several times as large."""
+        return SpikeStore, (self._catalog, self.events)
+
+    def loaded_events(self) -> list[Events]:
+        """They no longer depend on a file."""
+        unread = sum(len(each.codes) for each in self.events if not isinstance(each.codes, np.ndarray))
+        require_memory(4 * unread, f"reading {unread:,} spikes", _ADVICE)
+        return [replace(each, codes=each.codes[:]) for each in self.events]
+
+    def of(self, population: int, row: int) -> tuple[Array, Array]:
+        """Stamps and ids."""
+        if self._last is None or self._last[0] != row:
+            self._last = (row, self._by_population(row))
+        stamps, ids = self._last[1][population]
+        return stamps.copy(), ids.copy()
+
+    def _decoded(self, rows: range, blocks: Sequence[Events]) -> tuple[Array, Array, Array]:
+        """For each spike of these rows: its row's place among them, the step that found it, and its neuron."""
+        spans = []
+        for each in blocks:
+            first, end = max(rows.start - each.first_row, 0), min(rows.stop - each.first_row, len(each.bounds) - 1)
+            spans += [(each, first, each.bounds[first : end + 1])] * (first < end)
+        neurons, done = np.uint32(max(self._catalog.first_ids[-1], 1)), 0
+        places, steps, ids = np.empty((3, sum(int(bounds[-1] - bounds[0]) for *_, bounds in spans)), np.int64)
+        for each, first, bounds in spans:
+            codes = each.codes[int(bounds[0]) : int(bounds[-1])]
+            span, since = slice(done, done := done + len(codes)), codes // neurons
+            np.add(since, each.first_step, out=steps[span], dtype=np.int64)
+            np.subtract(codes, since * neurons, out=ids[span])
+            own = each.first_row + first - rows.start + np.arange(len(bounds) - 1)
+            places[span] = own if len(own) == 1 else own.repeat(np.diff(bounds))
+        return places, steps, ids
+
+    def batches(self, steps: range, cells: int) -> Iterator[tuple[range, Array, Array, Array]]:
+        """All rows, a few at a time, each of which also counts as `cells` spikes. Some may lie outside the `steps`."""
+        blocks = [each for each in self.events if each.first_step < steps.stop and each.end_step >= steps.start]
+        sizes = np.full(len(self._catalog.realizations), cells)
+        for each in blocks:
+            sizes[each.first_row :][: len(each.bounds) - 1] += np.diff(each.bounds)
+        groups = (sizes.cumsum() - sizes) // _BATCH
+        for first, end in pairwise([0, *(np.flatnonzero(np.diff(groups)) + 1).tolist(), len(sizes)]):
+            yield range(first, end), *self._decoded(range(first, end), blocks)
+
+    def everything(self) -> tuple[Array, Array, Array]:
+        """The rows, steps and neurons of all recorded spikes, in that order."""
+        count = sum(len(each.codes) for each in self.events)
+        require_memory(64 * count, f"a table of {count:,} spikes", _ADVICE)
+        parts = [
+            (np.full(len(steps), row), steps, ids) for row in self._busy_rows() for steps, ids in [self._sorted(row)]
+        ]
+        rows, steps, ids = (np.concatenate([np.empty(0, np.int64), *(each[k] for each in parts)]) for k in range(3))
+        return rows, steps, ids
+
+    def _busy_rows(self) -> list[int]:
+        rows = (each.first_row + np.flatnonzero(np.diff(each.bounds)) for each in self.events)
+        return np.unique(np.concatenate([np.empty(0, int), *rows])).tolist()
+
+    @cached_property
+    def totals(self) -> Array:
+        """Each neuron's number of spikes, indexed [realization, neuron of the network]."""
+        neurons, rows = int(self._catalog.first_ids[-1]), len(self._catalog.realizations)
+        totals = np.zeros(rows * neurons, np.int64)
+        for each in self.events:  # One at a time, since a file can hold more than memory does.
+            places, steps, ids = self._decoded(range(rows), [each])
+            np.add.at(totals, (places * neurons + ids)[self.are_wanted(steps, ids)], 1)
+        return totals.reshape(rows, neurons)
+
+    @cached_property
+    def _windows(self) -> dict[range, Array]:
+        """The neurons that are recorded in each window. The log may hold more, for the sake of counts."""
+        catalog, windows = self._catalog, dict[range, Array]()
+        for each in catalog.spikes:
+            watched = windows.setdefault(each.steps, np.zeros(catalog.first_ids[-1], bool))
+            watched[catalog.first_ids[each.population] + each.neurons] = True
+        return windows
+
+    def are_wanted(self, steps: Array, ids: Array) -> Array | slice:
+        if any(window == range(LAST_STEP) and watched.all() for window, watched in self._windows.items()):
+            return slice(None)
+        wanted, steps = np.zeros(len(ids), bool), np.maximum(steps, 0)
+        for window, watched in self._windows.items():
+            wanted |= watched[ids] & (steps >= window.start) & (steps < window.stop)
+        return wanted
+
+    def _sorted(self, row: int) -> tuple[Array, Array]:
+        total = max(int(self._catalog.first_ids[-1]), 1)
+        start = min((each.first_step for each in self.events), default=0)
+        keys = (np.add(each.of_row(row), (each.first_step - start) * total, dtype=np.int64) for each in self.events)
+        ids = np.concatenate([np.empty(0, np.int64), *keys])
+        ids.sort()  # All in place, since fresh memory costs more than the arithmetic.
+        steps = ids // total
+        ids -= steps * total
+        steps += start
+        wanted = self.are_wanted(steps, ids)
+        return steps[wanted], ids[wanted]
+
+    def _by_population(self, row: int) -> list[tuple[Array, Array]]:
+        first_ids, (steps, ids) = self._catalog.first_ids, self._sorted(row)
+        stamps = steps + 1
+        if len(first_ids) == 2:
+            return [(stamps, ids)]
+        owners = np.repeat(np.arange(len(first_ids) - 1, dtype=np.min_scalar_type(len(first_ids))), np.diff(first_ids))
+        order = np.argsort(owners[ids], kind="stable")
+        parts = np.split(order, np.searchsorted(owners[ids[order]], np.arange(1, len(first_ids) - 1)))
+        return [(stamps[part], ids[part] - first) for part, first in zip(parts, first_ids, strict=False)]

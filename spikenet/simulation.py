@@ -1,0 +1,342 @@
+"""The simulation: a network made ready on a device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from .base.arrays import Array
+from .base.errors import InputError, NumericalError
+from .base.markup import page, table
+from .base.quantities import shown, whole_number
+from .io.network_schema import fingerprint
+from .network.network import Network
+from .recordings.catalog import Sweep, catalog_of, declared_sweep, realization_numbers, realizations_to_run
+from .result import Result
+from .running.between_runs import BetweenRuns
+from .running.choice import check_schedule
+from .running.division_state import DivisionState
+from .running.divisions import Divisions
+from .running.runner import Runner
+from .running.stored_state import require_alike
+from .running.summary import Summary, summary_of
+from .values.aliases import FilePath, Realizations, Time
+
+
+class Simulation(BetweenRuns):
+    """A network made ready to run on a device, with its state in one or many realizations.
+
+    Each realization has its own random numbers. `device`, `schedule`, `division_size` and `client` change no result. As
+    a context manager, it closes itself at the end of the block.
+
+    Parameters
+    ----------
+    network : Network
+        The network, as it is now: later changes to it do not reach the simulation.
+    realizations : Realizations, optional
+        A count, or a list of realization numbers. By default there is one, or as many as the network's sweep has.
+    seed : int, default 0
+        The seed of all random numbers.
+    precision : str, default "float32"
+        "float32" or "float64".
+    device : str or pyopencl.Device, default "auto"
+        "auto", "cpu", "gpu", "reference" (NumPy), part of a device's name, or a PyOpenCL device.
+    schedule : str, default "auto"
+        How the work is laid out on the device: "auto", "resident", "stepped" or "persistent".
+    division_size : int, optional
+        The most realizations that run together. By default, as many as fit on the device.
+    client : distributed.Client, optional
+        A Dask client, whose workers then run the divisions.
+
+    Attributes
+    ----------
+    network : Network
+        The copy of the network that is simulated. It cannot be changed.
+    realizations : ndarray
+        The realizations' numbers, in the order of the first axis of all results.
+
+    Examples
+    --------
+    >>> net = sn.Network()
+    >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+    >>> net.record_spikes(cells)
+    >>> sim = sn.Simulation(net, realizations=2, seed=1)
+    >>> sim.run(20 * ms).rates(cells)
+    array([[  0.,  50., 100.],
+           [  0.,  50., 100.]])
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        realizations: Realizations | None = None,
+        *,
+        seed: int = 0,
+        device: Any = "auto",
+        precision: str = "float32",
+        schedule: str = "auto",
+        division_size: int | None = None,
+        client: Any = None,
+    ) -> None:
+        if not isinstance(network, Network):
+            raise InputError(f"expected a Network, not a {type(network).__name__}")
+        if not isinstance(precision, str) or precision not in ("float32", "float64"):
+            raise InputError(f"precision must be 'float32' or 'float64', not {precision!r}")
+        self.network, self.precision = network.frozen(), precision
+        numbers = realizations_to_run(network, realizations)
+        self._placing = (device, schedule, division_size, client)
+        self._begin(seed, [DivisionState(numbers, numbers)], declared_sweep(network, numbers))
+
+    def _begin(self, seed: int, moments: list[DivisionState], sweep: Sweep) -> None:
+        device, schedule, size, client = self._placing
+        check_schedule(schedule)
+        seed = whole_number(seed, "seed", 0, 2**128)
+        size = 2**62 if size is None else whole_number(size, "division_size", 1, 2**62)
+        size = 1 if any(each.runs_alone for each in self.network.plastic.values()) else size
+        moments = [part for each in moments for part in (each.split(size) if len(each) > size else [each])]
+        own_device = device if client is None or device == "reference" else "auto"
+        divisions, cluster = Divisions(self.network, seed, self.precision, own_device, schedule), None
+        divisions.take(list(moments))
+        if client is None:
+            catalog = catalog_of(divisions.live.lowered)
+        else:
+            from .running.cluster import Cluster
+
+            cluster = Cluster(client, divisions, device, schedule)
+            catalog = cluster.catalog(moments[0])
+        self.seed, self.realizations = seed, np.concatenate([each.realizations for each in moments])
+        catalog = replace(
+            catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
+        )
+        self._runner = Runner(divisions, cluster, catalog)
+
+    @property
+    def partial_result(self) -> Result | None:
+        """What the last run had recorded if something stopped it, in the realizations that got furthest."""
+        return self._runner.partial_result if self._runner else self._last_partial_result
+
+    @property
+    def divisions(self) -> list[Array]:
+        """The groups of realizations that run together, each as an array of their numbers."""
+        return [self.realizations[rows.start : rows.stop] for rows, _ in self._idle.divisions.spans()]
+
+    @property
+    def device(self) -> str:
+        """The name of the device that it runs on."""
+        return self._idle.cluster.device if self._idle.cluster else self._live.engine.device_name
+
+    @property
+    def schedule(self) -> str:
+        """How the work is laid out: "resident", "stepped" or "persistent", or "reference" without a device."""
+        return (self._idle.cluster or self._live.engine).schedule
+
+    @property
+    def source(self) -> str:
+        """The OpenCL C that was generated for the network."""
+        return self._live.engine.source
+
+    def summary(self) -> Summary:
+        """Describe what runs where and how, and the memory that it takes.
+
+        Returns
+        -------
+        Summary
+            The account of one division. Print it to read it.
+        """
+        return summary_of(self._live.engine, len(self._idle.divisions))
+
+    def run(
+        self, duration: Time, *, to: FilePath | None = None, overwrite: bool = False, progress: bool | None = None
+    ) -> Result:
+        """Advance the simulation from where it stopped, and return what was recorded meanwhile.
+
+        It ends at the step that is nearest to the sum of all durations so far, so rounding never adds up.
+
+        Parameters
+        ----------
+        duration : Time
+            The simulated time to add.
+        to : FilePath, optional
+            An HDF5 file to which the recordings stream, and from which the result then reads. By default they stay in
+            memory.
+        overwrite : bool, default False
+            Whether an existing file may be replaced.
+        progress : bool, optional
+            Whether to show a progress bar. By default one appears once a run proves long.
+
+        Returns
+        -------
+        Result
+            The recordings of this run alone. `Result.concatenate` joins those of several.
+
+        Raises
+        ------
+        NumericalError
+            If a variable turns NaN or infinite. `partial_result` then holds what was recorded.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sim = sn.Simulation(net)
+        >>> first, later = sim.run(2 * ms), sim.run(3 * ms)
+        >>> later.start, later.stop
+        (2.0, 5.0)
+        """
+        if to is None:
+            return self._idle.to_memory(duration, progress)
+        return self._idle.to_file(duration, progress, to, overwrite)
+
+    def stream(self, duration: Time, callback: Callable[[Result], Any], *, progress: bool | None = None) -> None:
+        """Advance the simulation, and hand the recordings to a function in chunks instead of keeping them.
+
+        Parameters
+        ----------
+        duration : Time
+            The simulated time to add.
+        callback : callable
+            It is called with a `Result` for each chunk of each division, and cannot read or change the simulation.
+        progress : bool, optional
+            Whether to show a progress bar. By default one appears once a run proves long.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> net.record_spikes(cells)
+        >>> counts = []
+        >>> sn.Simulation(net).stream(20 * ms, lambda chunk: counts.append(len(chunk.spikes(cells))))
+        >>> sum(counts)
+        3
+        """
+        if not callable(callback):
+            raise InputError(f"stream needs a function to call, not {shown(callback)}; for a file, use run(..., to=)")
+        self._idle.to_callback(duration, progress, callback)
+
+    def reset(self, *, seed: int | None = None) -> None:
+        """Start over at time 0, as declared. What was set or injected is forgotten.
+
+        Parameters
+        ----------
+        seed : int, optional
+            A new seed, from which everything is drawn anew. By default the seed stays.
+        """
+        runner = self._idle
+        origins = runner.divisions.origins()
+        sweep = declared_sweep(self.network, origins)
+        if seed is None or whole_number(seed, "seed", 0, 2**128) == self.seed:
+            runner.divisions.restart()
+            self._runner = Runner(runner.divisions, runner.cluster, replace(runner.catalog, sweep=sweep))
+        else:
+            runner.divisions.take([DivisionState(self.realizations, origins)])
+            runner.divisions.release()
+            self._begin(seed, [DivisionState(self.realizations, origins)], sweep)
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a checkpoint, from which `Simulation.load` goes on with the same bits on any exact device.
+
+        Parameters
+        ----------
+        path : FilePath
+            The file to write.
+        overwrite : bool, default False
+            Whether a file that is not a checkpoint may be replaced. An earlier checkpoint always is.
+        """
+        from .io.checkpoint import Checkpoint
+        from .io.container import checkpoint_overwrite
+        from .io.destination import writable
+
+        runner = self._idle
+        writable(path, checkpoint_overwrite(overwrite))  # before the state is fetched
+        if runner.failure:
+            raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
+        held = runner.divisions
+        run = held.moments(), runner.catalog.sweep, runner.unfinished, runner.leftover
+        Checkpoint(held.network, held.seed, held.precision, *run).save(path, self.device, overwrite)
+
+    @classmethod
+    def load(
+        cls,
+        path: FilePath,
+        realizations: Realizations | None = None,
+        *,
+        branch_from: int | None = None,
+        device: Any = "auto",
+        schedule: str = "auto",
+        division_size: int | None = None,
+        client: Any = None,
+    ) -> Self:
+        """Make a simulation that goes on from a checkpoint.
+
+        Parameters
+        ----------
+        path : FilePath
+            A file that `Simulation.save` wrote.
+        realizations : Realizations, optional
+            A count, or a list of realization numbers. By default, all that were saved.
+        branch_from : int, optional
+            The number of a saved realization. The `realizations` are then new: each starts as a copy of that one, and
+            has its own noise.
+        device : str or pyopencl.Device, default "auto"
+            "auto", "cpu", "gpu", "reference" (NumPy), part of a device's name, or a PyOpenCL device.
+        schedule : str, default "auto"
+            How the work is laid out on the device: "auto", "resident", "stepped" or "persistent".
+        division_size : int, optional
+            The most realizations that run together. By default, as many as fit on the device.
+        client : distributed.Client, optional
+            A Dask client, whose workers then run the divisions.
+
+        Returns
+        -------
+        Simulation
+            It stands at the checkpoint's time. Refer to the parts of its network by their names.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> sn.Simulation(net).save("settled.h5")
+        >>> sn.Simulation.load("settled.h5", realizations=4, branch_from=0).get("cells", "v").shape
+        (4, 3)
+        """
+        from .io.checkpoint import Checkpoint
+        from .running.resuming import chosen_from
+
+        numbers = None if realizations is None else realization_numbers(realizations)
+        saved, made = chosen_from(Checkpoint.load(path), numbers, branch_from), cls.__new__(cls)
+        made.network, made.precision = saved.network, saved.precision
+        made._placing = (device, schedule, division_size, client)
+        made._begin(saved.seed, saved.moments, saved.sweep)
+        require_alike(saved.moments)
+        made._idle.unfinished, made._idle.leftover = saved.unfinished, saved.leftover
+        return made
+
+    def close(self) -> None:
+        """Free the device's memory now. Results stay valid, and so does `partial_result`."""
+        if self._runner is not None:
+            self._idle.divisions.release()
+            self._last_partial_result, self._runner = self._runner.partial_result, None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _repr_html_(self) -> str:
+        if self._runner is None or self._runner.is_running:
+            return page(repr(self).strip("<>"))
+        rows = {
+            "Realizations": f"{len(self.realizations):,} in {len(self._idle.divisions)} division(s)",
+            "Device": f"{self.device}, {self.schedule}",
+            "Numbers": f"{self.precision}, seed {self.seed}",
+        }
+        return page(f"Simulation at {self.t:~}", table((), rows.items())) + self.network._repr_html_()
+
+    def __repr__(self) -> str:
+        if self._runner is None or self._runner.is_running:
+            return f"<Simulation, {'running' if self._runner else 'closed'}>"
+        return f"<Simulation at {self.t:~}: {len(self.realizations)} realization(s), {self.schedule} on {self.device}>"
