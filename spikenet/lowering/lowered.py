@@ -254,9 +254,7 @@ class Lowered:
             if (junctions := self.junctions.get(name)) and not (
                 self.state_names[name] or junctions.published or is_recorded
             ):
-                return plan.PopulationPlan(
-                    name, population.size, plan.Code((), (), 0, (), (), None, (), (), ()), (), (), 0
-                )
+                return plan.PopulationPlan(name, population.size, plan.Code(), (), (), 0)
             step = self.step(population)
             self._binders = self._binders | {name: step.binder}
             return step.lowered()
@@ -368,8 +366,8 @@ class Lowered:
 
     def _send(self, snapshot: plan.Snapshot, source: str, spikes: SpikeTimes) -> None:
         """As if the step before this one had found them."""
-        if (number := self.number[source]) in self.plan.memories:
-            shape = (len(self.plan.realizations), self.plan.memories[number], self.populations[number].size)
+        if (number := self.number[source]) in self.plan.spike_history:
+            shape = (len(self.plan.realizations), self.plan.spike_history[number], self.populations[number].size)
             snapshot.recent[number] = recent = np.broadcast_to(snapshot.recent.get(number, 0), shape).astype(I32)
             recent[:, 0, spikes.neurons] += spikes.counts
         for fanout in self._delivery.listed_fanouts(source):

@@ -4,25 +4,36 @@ Step n takes the state from t = n dt to t + dt. For each neuron, a back end
 
 1. reads the receivers' slots for step n, converts each to the nearest float, and zeroes them;
 2. stores `samples`, where they are due;
-3. evaluates `advance` and `fired` on the old state, and replaces the state by `advance`;
-4. where `fired` is not zero, replaces the state by `reset`, logs the spikes, and adds each synapse's amount to its
-   target's slot for step n + lag;
-5. after every `FLUSH_EVERY`th step, replaces the state by `tidy`;
-6. stops if a `checked` variable is not finite.
+3. runs the blocks in turn: one with a `Period` if it is due, and one with an `Event` if an earlier block emitted that;
+4. logs the spikes, and adds each static synapse's amount to its target's slot for step n + lag;
+5. stops if a `checked` variable is not finite.
 
-What a neuron reads of others, through links and totals, is their state at the end of step n - 1. Code that runs only
-`every` k steps skips 3 to 5 unless n + 1 is a multiple of k, and counts only its own steps towards tidying.
+What a neuron reads of others, through links and totals, is their state at the end of step n - 1.
 
-The synapses of a plastic projection are a population whose code has `learning`. Before all the above, they
+Before all the above, the edges of each plastic projection
 
-1. run `on_pre` for the spikes that arrive at t, and add each `amount` to the target's slot for step n;
-2. run `on_post` for the targets whose spike step n - 1 found, and then `on_modulator` for the modulator's;
+1. run their PRE block for the spikes that arrive at t, and deliver to the target's slot for step n;
+2. run POST for the targets whose spike step n - 1 found, and then MODULATOR for the modulator's;
 3. store `samples`, where they are due;
 4. do as in 1 for the spikes that arrive at t + dt and are early. For these, STEP reads n + 1.
 """
 
 from .code import (
     FLUSH_EVERY,
+    MODULATOR,
+    POST,
+    PRE,
+    SPIKE,
+    Block,
+    Code,
+    Delivery,
+    Domain,
+    Emission,
+    Event,
+    Period,
+    Write,
+)
+from .nodes import (
     NEURON,
     REALIZATION,
     REPEAT,
@@ -30,8 +41,6 @@ from .code import (
     STEP,
     TARGET,
     TERM,
-    Code,
-    Learning,
     Slot,
     all_nodes,
     captured,
@@ -53,20 +62,29 @@ from .whole import TOTAL_LANES, Link, Plan, PopulationPlan, Recording, Snapshot,
 
 __all__ = [
     "FLUSH_EVERY",
+    "MODULATOR",
     "NEURON",
+    "POST",
+    "PRE",
     "REALIZATION",
     "REPEAT",
     "SOURCE",
+    "SPIKE",
     "STEP",
     "TARGET",
     "TERM",
     "TOTAL_LANES",
+    "Block",
     "Code",
+    "Delivery",
+    "Domain",
     "DrawnFanout",
+    "Emission",
+    "Event",
     "Fanout",
-    "Learning",
     "Link",
     "Modulator",
+    "Period",
     "Plan",
     "PopulationPlan",
     "Receiver",
@@ -75,6 +93,7 @@ __all__ = [
     "Snapshot",
     "SynapseIndex",
     "Total",
+    "Write",
     "all_nodes",
     "captured",
     "carried",

@@ -1,179 +1,134 @@
-"""The code of one step, and the nodes by which it reaches state, tables and other populations."""
+"""The one form of code in a Plan: a list of blocks, each of which changes state when its trigger comes."""
 
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
-from ..algebra.expr import Expr, node, symbol, walk, with_args
-from ..base.arrays import I32, I64, U32, Type
+from ..algebra.expr import Expr
+from ..base.arrays import Type
 from ..base.levels import Level
 
+#: Subnormal values are flushed to zero after so many of a population's own steps.
 FLUSH_EVERY = 16
 
-STEP, REALIZATION, NEURON = symbol("step", I64), symbol("realization", U32), symbol("neuron", U32)
+
+class Domain(Enum):
+    """What a block runs over."""
+
+    #: Every neuron of a population. Edges that act on every step, as gated junctions do, are such a population too.
+    NEURONS = "neurons"
+    #: Those edges of a projection that an event reaches.
+    EDGES = "edges"
 
 
-class Slot(NamedTuple):
-    """The name of a symbol that stands for a state variable, or for what a receiver held."""
+class Period(NamedTuple):
+    """A trigger that comes in step n if n + 1 is a multiple of `steps`."""
 
-    kind: str
-    number: int
-
-
-def state(number: int, type: Type) -> Expr:
-    return symbol(Slot("state", number), type)
+    steps: int
 
 
-def received(number: int, type: Type) -> Expr:
-    return symbol(Slot("received", number), type)
+class Event(NamedTuple):
+    """A trigger that comes for single neurons or edges."""
+
+    name: str
 
 
-def lookup(table: int, type: Type, index: Expr) -> Expr:
-    return node("lookup", type, (index,), table)
+SPIKE = Event("spike")
+#: For edges: a source's spike arrives, the target has spiked, and a neuron of the modulator has spiked.
+PRE, POST, MODULATOR = Event("on_pre"), Event("on_post"), Event("on_modulator")
 
 
-def own_entry(table: int, type: Type, offset: Expr) -> Expr:
-    """The entry at `offset` plus the neuron's index. All neurons have the same offset."""
-    return node("own", type, (offset,), table)
+class Write(NamedTuple):
+    """The new value of a state variable."""
+
+    state: int
+    value: Expr
 
 
-def rank(table: int, offset: Expr, word: Expr) -> Expr:
-    """How many entries from `offset` on are above `word`. The entries fall, and end in a zero."""
-    return node("rank", I32, (offset, word), table)
+class Emission(NamedTuple):
+    """An event that a neuron has, for the later blocks of the same step."""
+
+    event: Event
+    #: A truth value or, for the spikes of sources, a count.
+    occurs: Expr
 
 
-def dealt(words: tuple[Expr, ...]) -> Expr:
-    """Of four words, the one at NEURON % 4. The four neurons that share them must all get the same words."""
-    return node("dealt", U32, words)
+class Delivery(NamedTuple):
+    """A whole number that each edge adds to one of its target's receivers."""
 
-
-def peer(link: int, type: Type, index: Expr) -> Expr:
-    return node("peer", type, (index,), link)
-
-
-def near(link: int, type: Type, offset: Expr, size: Expr) -> Expr:
-    """The linked state at `offset` plus the neuron's index; anything at all, if that is not from 0 to `size - 1`."""
-    return node("near", type, (offset, size), link)
-
-
-def total(type: Type, number: Expr) -> Expr:
-    return node("total", type, (number,))
-
-
-TERM = symbol("term", I32)
-
-
-def captured(number: int, type: Type) -> Expr:
-    return symbol(Slot("captured", number), type)
-
-
-def _loop_body(roots: Sequence[Expr], moving: Iterable[Expr]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
-    """The roots with all that does not follow from `moving` read as `captured`, and those values in their order."""
-    inside: dict[Expr, Expr] = {each: each for each in moving}
-    outside: dict[Expr, Expr] = {}
-
-    def operand(each: Expr) -> Expr:
-        if each in inside or each.op == "literal":
-            return inside.get(each, each)
-        return outside.setdefault(each, captured(len(outside), each.type))
-
-    for each in walk(roots):
-        if any(arg in inside for arg in each.args):
-            inside[each] = with_args(each, map(operand, each.args))
-    return tuple(map(operand, roots)), tuple(outside)
-
-
-def ordered_sum(count: Expr, term: Expr) -> Expr:
-    """Zero, plus `term` at TERM = 0, 1, ... `count - 1` in turn. It must be safe to evaluate at any higher TERM too.
-
-    The node's value is the loop's body, which reads the node's other arguments as `captured`.
-    """
-    (body,), outside = _loop_body([term], [TERM])
-    return node("sum", term.type, (count, *outside), body)
-
-
-def carried(number: int, type: Type) -> Expr:
-    return symbol(Slot("carried", number), type)
-
-
-def repeated(updates: Sequence[Expr], goes_on: Expr) -> list[Expr]:
-    """What the `carried` values come to. They start at zero, and `updates` replace them for as long as `goes_on` holds.
-
-    It must hold at the start. The loop's value is its body, the updates and then the test.
-    """
-    body, outside = _loop_body([*updates, goes_on], (carried(k, each.type) for k, each in enumerate(updates)))
-    loop = node("loop", I32, outside, body)
-    return [node("outcome", each.type, (loop,), k) for k, each in enumerate(updates)]
-
-
-def all_nodes(roots: list[Expr]) -> list[Expr]:
-    """With those inside loops."""
-    outer = walk(roots)
-    bodies = ([each.value] if each.op == "sum" else each.value for each in outer if each.op in ("sum", "loop"))
-    return outer + walk(root for body in bodies for root in body)
-
-
-#: A plastic synapse's two neurons, and how many spikes of the same neuron and step it has already seen.
-SOURCE, TARGET, REPEAT = (symbol(name, I32) for name in ("source", "target", "repeat"))
+    amount: Expr
+    #: For spikes that are not early, and for those that are: what the amount is multiplied by, and the receiver.
+    factors: tuple[Expr, Expr]
+    receivers: tuple[int | None, int | None]
 
 
 @dataclass(frozen=True)
-class Learning:
-    """What spikes do to a plastic synapse, which NEURON numbers. Each block is evaluated on the old state.
+class Block:
+    """Statements that run together. All their expressions read the state as it was before the block."""
 
-    Only `on_pre` changes an axon's state, and only the others a target's. Those parts read nothing of the synapse or
-    of its other end, and are evaluated once for the axon or the target.
-    """
-
-    levels: tuple[Level, ...]
-    on_pre: tuple[Expr, ...]
-    on_post: tuple[Expr, ...]
-    on_modulator: tuple[Expr, ...]
-    #: Evaluated along with `on_pre`. Times a factor, in the receivers' type, it is delivered.
-    amount: Expr
-    #: For spikes that are not early, and for those that are: the factor, and the number of the target's receiver.
-    factors: tuple[Expr, Expr]
-    inlets: tuple[int | None, int | None]
+    trigger: Period | Event
+    writes: tuple[Write, ...] = ()
+    emits: tuple[Emission, ...] = ()
+    reduces: tuple[Delivery, ...] = ()
 
     @property
     def roots(self) -> list[Expr]:
-        return [*self.on_pre, *self.on_post, *self.on_modulator, self.amount, *self.factors]
+        """Its expressions, and so all that it reads."""
+        delivered = (root for delivery in self.reduces for root in (delivery.amount, *delivery.factors))
+        return [*(write.value for write in self.writes), *(emission.occurs for emission in self.emits), *delivered]
 
 
 @dataclass(frozen=True)
 class Code:
-    """One step of one neuron. Populations that differ only in size and values have equal code."""
+    """What one neuron or edge does. Populations that differ only in size and values have equal code."""
 
-    state: tuple[Type, ...]
-    tables: tuple[Type, ...]
-    receivers: int
-    samples: tuple[Expr, ...]
-    advance: tuple[Expr, ...]
-    #: A truth value or, for sources, a count.
-    fired: Expr | None
-    reset: tuple[Expr, ...]
-    tidy: tuple[Expr, ...]
-    checked: tuple[int, ...]
+    domain: Domain = Domain.NEURONS
+    #: For neurons, the first is the step that integrates, and the others follow in their order.
+    blocks: tuple[Block, ...] = ()
+    state: tuple[Type, ...] = ()
+    #: For edges, what each state variable is stored once for. Only PRE changes an axon's state, and only the other
+    #: events a target's. Those writes read nothing of the edge or of its other end.
+    levels: tuple[Level, ...] = ()
+    tables: tuple[Type, ...] = ()
+    receivers: int = 0
+    #: The expressions that are recorded.
+    samples: tuple[Expr, ...] = ()
+    #: The state that must stay finite.
+    checked: tuple[int, ...] = ()
     #: The state that others read.
     shared: tuple[int, ...] = ()
     #: For each link, how often its population runs.
     links: tuple[int, ...] = ()
-    every: int = 1
-    #: The parts of `advance` that read other populations.
+    #: The parts of the step that read other populations.
     gathered: tuple[Expr, ...] = ()
-    learning: Learning | None = None
+
+    def on(self, trigger: Period | Event) -> Block:
+        """The first block with this trigger, or an empty one."""
+        return next((block for block in self.blocks if block.trigger == trigger), Block(trigger))
+
+    @property
+    def every(self) -> int:
+        """The steps from one of its own steps to the next."""
+        return next((block.trigger.steps for block in self.blocks if isinstance(block.trigger, Period)), 1)
+
+    @property
+    def fired(self) -> Expr | None:
+        """Whether, or how often, a neuron spikes in a step; None if it cannot."""
+        return next((count for block in self.blocks for event, count in block.emits if event == SPIKE), None)
+
+    @property
+    def is_event_driven(self) -> bool:
+        return self.domain is Domain.EDGES
 
     @property
     def is_idle(self) -> bool:
-        """It has no step of its own."""
-        return self.learning is not None or (not self.state and not self.samples and self.fired is None)
+        """Whether it has no step of its own."""
+        return self.is_event_driven or (not self.state and not self.samples and self.fired is None)
 
-    def changes(self, block: tuple[Expr, ...], level: Level) -> dict[int, Expr]:
-        """What a block of `learning` does to the state at one level."""
-        levels = self.learning.levels if self.learning else ()
-        return {k: new for k, new in enumerate(block) if levels[k] == level and new is not state(k, self.state[k])}
+    def changes(self, block: Block, level: Level) -> dict[int, Expr]:
+        """What a block of edges does to the state at one level."""
+        return {state: value for state, value in block.writes if self.levels[state] == level}
 
     @property
     def roots(self) -> list[Expr]:
-        optional = [*([] if self.fired is None else [self.fired]), *(self.learning.roots if self.learning else [])]
-        return [*self.samples, *self.advance, *optional, *self.reset, *self.tidy]
+        return [*self.samples, *(root for block in self.blocks for root in block.roots)]

@@ -40,14 +40,10 @@ class PopulationPlan:
     links: tuple[Link, ...] = ()
     #: Of all its neurons' ordered sums together; a guide to its cost.
     terms: int = 0
-    contacts: SynapseIndex | None = None
+    synapses: SynapseIndex | None = None
 
     def length(self, state: int) -> int:
-        return (
-            self.contacts.length(self.code.learning.levels[state])
-            if self.contacts and self.code.learning
-            else self.size
-        )
+        return self.synapses.length(self.code.levels[state]) if self.synapses else self.size
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,14 +97,14 @@ class Plan:
     @cached_property
     def plastic(self) -> dict[int, SynapseIndex]:
         """By population."""
-        return {k: each.contacts for k, each in enumerate(self.populations) if each.contacts}
+        return {k: each.synapses for k, each in enumerate(self.populations) if each.synapses}
 
     @cached_property
     def plastic_synapses(self) -> int:
         return sum(len(each.targets) for each in self.plastic.values())
 
     @cached_property
-    def memories(self) -> dict[int, int]:
+    def spike_history(self) -> dict[int, int]:
         """For each population that plastic synapses listen to, for how many steps its spikes must be remembered."""
         depths: dict[int, int] = {}
         for each in self.plastic.values():
@@ -124,7 +120,7 @@ class Plan:
         return [each for each in self.fanouts if not each.row]
 
     @cached_property
-    def synapses(self) -> int:
+    def static_synapses(self) -> int:
         return sum(each.count for each in self.first_fanouts)
 
     def state_number(self, link: Link) -> int:
@@ -169,5 +165,5 @@ class Snapshot:
     state: list[dict[str, Array]]
     #: int64, indexed [realization, steps from now, neuron]. What is missing is zero.
     pending: dict[Receiver, Array] = field(default_factory=dict)
-    #: For the Plan's `memories`, counts of spikes, indexed [realization, steps before the last, neuron].
+    #: For the Plan's `spike_history`, counts of spikes, indexed [realization, steps before the last, neuron].
     recent: dict[int, Array] = field(default_factory=dict)

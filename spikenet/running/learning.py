@@ -24,8 +24,7 @@ class Learned:
         self._lowered, self._engine, self._plastic, self._described = lowered, engine, plastic, plastic.projection
         self._number = lowered.number[self._described.name]
         self._plan = lowered.plan.populations[self._number]
-        assert self._plan.code.learning is not None
-        self._levels = dict(zip(self._plan.state_names, self._plan.code.learning.levels, strict=True))
+        self._levels = dict(zip(self._plan.state_names, self._plan.code.levels, strict=True))
         self._changes: dict[str, Array] = {}
 
     def _stored(self, name: str) -> Array:

@@ -89,7 +89,7 @@ def checked_snapshot(moment: DivisionState, lowered: Lowered, receivers: Collect
     for (name, variable, _), sums in moment.pending.items():
         shape = (len(moment), *sums.integers.shape[1:2], plans[name].size)
         _require_shape(sums.integers, shape, f"the input to {variable!r} of {name!r}")
-    depths = {lowered.populations[number].name: depth for number, depth in lowered.plan.memories.items()}
+    depths = {lowered.populations[number].name: depth for number, depth in lowered.plan.spike_history.items()}
     _require_same(moment.recent, depths, "the recent spikes")
     for name, spikes in moment.recent.items():
         _require_shape(spikes, (len(moment), depths[name], plans[name].size), f"the recent spikes of {name!r}")

@@ -39,8 +39,9 @@ class Summary:
 def summary_of(engine: Engine, divisions: int) -> Summary:
     plan = engine.plan
     kinds = {each.code for each in plan.populations if not each.code.is_idle}
-    synapses = f"{plan.synapses + plan.plastic_synapses:,} synapses" + f" ({plan.plastic_synapses:,} plastic)" * bool(
-        plan.plastic
+    synapses = (
+        f"{plan.static_synapses + plan.plastic_synapses:,} synapses"
+        + f" ({plan.plastic_synapses:,} plastic)" * bool(plan.plastic)
     )
     network = (
         f"{plan.elements:,} neurons and junctions of {len(kinds)} kind(s), {synapses}, "

@@ -7,9 +7,11 @@ import numpy as np
 
 from ...base.arrays import I32, Array
 from ...plan import (
-    FLUSH_EVERY,
+    SPIKE,
+    Event,
     Fanout,
     Link,
+    Period,
     Plan,
     PopulationPlan,
     Receiver,
@@ -32,15 +34,15 @@ def sample_now(engine: Engine, number: int, population: PopulationPlan) -> list[
 
     runner.linked, runner.totals = [read(link) for link in population.links], totals_of(plan, read)
     state = [read(Link(number, name)) for name in population.state_names]
-    return runner.evaluate("samples", engine.step, state, [np.zeros((), plan.real)] * population.code.receivers)
+    return runner.evaluate(
+        population.code.samples, engine.step, state, [np.zeros((), plan.real)] * population.code.receivers
+    )
 
 
 def sample_synapses(engine: Engine, number: int, population: PopulationPlan) -> list[Array]:
     """The same for plastic synapses."""
-    learning = engine.plan.populations[number].code.learning
-    assert learning is not None
     state = [engine.read(number, k) for k in range(len(population.state_names))]
-    learner = Learner(population, learning.levels, engine.plan.realizations)
+    learner = Learner(population, engine.plan.realizations)
     return learner.sample(state, np.arange(population.size), engine.step, population.code.samples)
 
 
@@ -71,7 +73,7 @@ class Reference(Engine):
         ]
         self._recent = {
             k: np.broadcast_to(snapshot.recent.get(k, 0), (rows, depth, plan.populations[k].size)).astype(I32, "C")
-            for k, depth in plan.memories.items()
+            for k, depth in plan.spike_history.items()
         }
         self._rings: dict[Receiver, Array] = {}
         for receiver in plan.receivers:
@@ -85,12 +87,8 @@ class Reference(Engine):
     def load_tables(self, plan: Plan) -> None:
         self.plan, self._depth = plan, plan.longest_lag + 1
         populations = list(enumerate(plan.populations))
-        self._populations = {k: Evaluation(each, plan.realizations) for k, each in populations if not each.contacts}
-        self._learners = {
-            k: Learner(each, each.code.learning.levels, plan.realizations)
-            for k, each in populations
-            if each.code.learning
-        }
+        self._populations = {k: Evaluation(each, plan.realizations) for k, each in populations if not each.synapses}
+        self._learners = {k: Learner(each, plan.realizations) for k, each in populations if each.synapses}
         self._logged = plan.watched_by(plan.spikes)
 
     def _slots_ahead(self) -> Array:
@@ -150,22 +148,29 @@ class Reference(Engine):
                 slot[:] = 0
             runner.linked, runner.totals = [read(link) for link in population.links], totals
             self._sample(number, received)
-            own_steps, waiting = divmod(step + 1, population.code.every)
-            if waiting:
-                continue
-            state = runner.evaluate("advance", step, self._state[number], received)
-            if population.code.fired is not None and (fired := state.pop()).any():
-                reset = runner.evaluate("reset", step, state, [])
-                state = [np.where(fired, new, old) for new, old in zip(reset, state, strict=True)]
-                self._fan_out(number, fired.astype(np.int64))
-            if own_steps % FLUSH_EVERY == 0:
-                state = runner.evaluate("tidy", step, state, [])
+            state, events = self._run_blocks(number, received)
+            if SPIKE in events:
+                self._fan_out(number, events[SPIKE].astype(np.int64))
             self._state[number] = state
             finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)
         self.step += 1
         rows = len(self.plan.realizations)
         if not finite and (fault := self.first_fault(np.full(rows, self.step), np.ones(rows, bool))):
             raise fault
+
+    def _run_blocks(self, number: int, received: list[Array]) -> tuple[list[Array], dict[Event, Array]]:
+        """Returns a population's new state, and the counts of the events that any of its neurons had."""
+        state, events = list(self._state[number]), dict[Event, Array]()
+        for block in self.plan.populations[number].code.blocks:
+            trigger = block.trigger
+            if (self.step + 1) % trigger.steps if isinstance(trigger, Period) else trigger not in events:
+                continue
+            values = self._populations[number].evaluate(block.roots, self.step, state, received)
+            for (k, _), new in zip(block.writes, values, strict=False):
+                state[k] = new if isinstance(trigger, Period) else np.where(events[trigger], new, state[k])
+            counts = zip(block.emits, values[len(block.writes) :], strict=True)
+            events |= {emission.event: count for emission, count in counts if count.any()}
+        return state, events
 
     def _slots(self, number: int) -> list[Array]:
         receivers = range(self.plan.populations[number].code.receivers)
@@ -179,7 +184,7 @@ class Reference(Engine):
                 if number in self._learners:
                     (chosen,) = self._learners[number].sample(state, trace.neurons, self.step, [code.samples[k]])
                 else:
-                    chosen = self._populations[number].evaluate(("sample", k), self.step, state, received)[0]
+                    chosen = self._populations[number].evaluate([code.samples[k]], self.step, state, received)[0]
                     chosen = chosen[:, trace.neurons]
                 self._samples[trace].append(_pairwise_mean(chosen[:, None]) if trace.pooled else chosen[:, None])
 

@@ -1,6 +1,6 @@
 """Evaluates the code of neurons and junctions."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -28,20 +28,13 @@ def _entries(table: Array, index: Array) -> Array:
 
 class Evaluation:
     def __init__(self, population: PopulationPlan, realizations: Array) -> None:
-        self._tables, code = population.tables, population.code
+        self._tables = population.tables
         self._given = {REALIZATION.value: realizations[:, None], NEURON.value: np.arange(population.size)}
         self.shape = (len(realizations), population.size)
         #: What it reads of others; set before each step.
         self.linked: list[Array] = []
         self.totals = np.empty((len(realizations), 0))
-        self._blocks: dict[Hashable, tuple[Expr, ...]] = {
-            "samples": code.samples,
-            **{("sample", k): (each,) for k, each in enumerate(code.samples)},
-            "advance": code.advance if code.fired is None else (*code.advance, code.fired),
-            "reset": code.reset,
-            "tidy": code.tidy,
-        }
-        self._evaluator = cache(lambda block: Evaluator(self._blocks[block], self._operation))
+        self._evaluator = cache(lambda roots: Evaluator(roots, self._operation))
 
     def _operation(self, each: Expr) -> Callable[..., Any]:
         neuron, number = self._given[NEURON.value], each.value
@@ -83,11 +76,11 @@ class Evaluation:
                 return values
             values = [np.where(goes_on, new, old) for new, old in zip(updates(given), values, strict=True)]
 
-    def evaluate(self, block: Hashable, step: int, state: list[Array], received: list[Array]) -> list[Array]:
+    def evaluate(self, roots: Sequence[Expr], step: int, state: list[Array], received: list[Array]) -> list[Array]:
         given: dict[Any, Any] = self._given | {STEP.value: step}
         given |= {Slot("state", k): each for k, each in enumerate(state)}
         given |= {Slot("received", k): each for k, each in enumerate(received)}
-        values = self._evaluator(block)(given)
+        values = self._evaluator(tuple(roots))(given)
         return [each if each.shape == self.shape else np.broadcast_to(each, self.shape) for each in values]
 
 

@@ -10,15 +10,29 @@ from ...algebra.evaluate import Evaluator
 from ...algebra.expr import Expr
 from ...base.arrays import I64, Array
 from ...base.levels import Level
-from ...plan import NEURON, REALIZATION, REPEAT, SOURCE, STEP, TARGET, PopulationPlan, Slot, SynapseIndex
+from ...plan import (
+    MODULATOR,
+    NEURON,
+    POST,
+    PRE,
+    REALIZATION,
+    REPEAT,
+    SOURCE,
+    STEP,
+    TARGET,
+    Block,
+    PopulationPlan,
+    Slot,
+    SynapseIndex,
+)
 from ..engine import Normalization
 
 
 class Learner:
-    def __init__(self, population: PopulationPlan, levels: Sequence[Level], realizations: Array) -> None:
-        assert population.contacts is not None
-        self._code, self._tables, self.contacts = population.code, population.tables, population.contacts
-        self._levels, self._realizations = levels, realizations
+    def __init__(self, population: PopulationPlan, realizations: Array) -> None:
+        assert population.synapses is not None
+        self._code, self._tables, self.contacts = population.code, population.tables, population.synapses
+        self._levels, self._realizations = population.code.levels, realizations
         self._evaluator = lru_cache(lambda roots: Evaluator(roots, self._operation))
         #: What it reads of the neurons; set before each step.
         self.linked: list[Array] = []
@@ -62,7 +76,7 @@ class Learner:
         return self.evaluate(roots, state, Level.SYNAPSE, np.arange(len(self._realizations))[:, None], synapses, step)
 
     def _act(
-        self, block: tuple[Expr, ...], level: Level, spikes: Array, state: list[Array], step: int, *more: Expr
+        self, block: Block, level: Level, spikes: Array, state: list[Array], step: int, *more: Expr
     ) -> list[tuple[Array, ...]]:
         """`spikes` is indexed [realization, axon or target]. Returns the rows, synapses and `more` of each round."""
         rounds = []
@@ -81,24 +95,21 @@ class Learner:
 
     def arrive(self, early: bool, state: list[Array], recent: Array, step: int, slots: Sequence[Array]) -> None:
         """`recent` holds the sources' spikes, and `slots` the sums of the target's receivers for this step."""
-        contacts, learning = self.contacts, self._code.learning
-        assert learning is not None
-        if (inlet := learning.inlets[early]) is not None:
+        contacts, block = self.contacts, self._code.on(PRE)
+        (delivery,) = block.reduces
+        if (inlet := delivery.receivers[early]) is not None:
             spikes = recent[:, contacts.lags - 1, contacts.sources] * (contacts.are_early == early)
-            sent = (learning.amount, learning.factors[early])
-            for rows, synapses, amounts, factors in self._act(
-                learning.on_pre, Level.AXON, spikes, state, step + early, *sent
-            ):
+            sent = (delivery.amount, delivery.factors[early])
+            for rows, synapses, amounts, factors in self._act(block, Level.AXON, spikes, state, step + early, *sent):
                 np.add.at(slots[inlet], (rows, contacts.targets[synapses]), amounts.astype(I64) * factors)
 
     def follow(self, state: list[Array], recent: dict[int, Array], step: int) -> None:
         """The spikes of the targets, and then those of the modulator."""
-        contacts, learning = self.contacts, self._code.learning
-        assert learning is not None
-        self._act(learning.on_post, Level.TARGET, recent[contacts.target][:, 0], state, step)
+        contacts, code = self.contacts, self._code
+        self._act(code.on(POST), Level.TARGET, recent[contacts.target][:, 0], state, step)
         if modulator := contacts.modulator:
             spikes = recent[modulator.population][:, 0, modulator.neurons].sum(axis=1, keepdims=True)
-            self._act(learning.on_modulator, Level.TARGET, spikes.repeat(contacts.target_count, axis=1), state, step)
+            self._act(code.on(MODULATOR), Level.TARGET, spikes.repeat(contacts.target_count, axis=1), state, step)
 
 
 def normalized(contacts: SynapseIndex, weights: Array, how: Normalization) -> Array:

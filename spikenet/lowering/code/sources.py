@@ -47,10 +47,9 @@ class SpikeTimes:
 def _source(
     source: Population, binder: Binder, fired: Expr, most: int, cursor: Expr | None = None
 ) -> plan.PopulationPlan:
-    names, advance = ((), ()) if cursor is None else ((CURSOR,), (cursor,))
-    same = tuple(plan.state(0, I32) for _ in names)
-    types = tuple(table.dtype for table in binder.tables)
-    code = plan.Code((I32,) * len(names), types, 0, (), advance, fired, same, same, ())
+    names, writes = ((), ()) if cursor is None else ((CURSOR,), (plan.Write(0, cursor),))
+    step = plan.Block(plan.Period(1), writes, (plan.Emission(plan.SPIKE, fired),))
+    code = plan.Code(blocks=(step,), state=(I32,) * len(names), tables=tuple(table.dtype for table in binder.tables))
     return plan.PopulationPlan(source.name, source.size, code, names, tuple(binder.tables), most)
 
 

@@ -168,15 +168,17 @@ class Step:
         for name, expr in self._published.items():
             variables.assign(name, variables.bind(expr))
         fired = self._test_threshold(at_start)
-        advance = variables.commit()
+        emits = () if fired is None else (plan.Emission(plan.SPIKE, fired),)
+        advance = plan.Block(plan.Period(self.around.every), variables.commit(), emits)
         self._after_spike()
-        reset = variables.commit()
+        reset = plan.Block(plan.SPIKE, variables.commit())
         decaying = [x for x in self.names if only_decays(x, self.model.equations)]
         variables.flush(decaying)
         variables.flush(variables.stored.keys() - decaying, may_grow=True)
         if _HELD_FOR in variables.stored:  # The countdown runs on past zero, which saves a test on every step.
             variables.assign(_HELD_FOR, at_least(variables.stored[_HELD_FOR], 0))
-        return self._finished(samples, advance, fired, reset, variables.commit())
+        flush = plan.Block(plan.Period(self.around.every * plan.FLUSH_EVERY), variables.commit())
+        return self._finished(samples, (advance, flush) if fired is None else (advance, reset, flush))
 
     def _repeat(self, loop: Loop) -> None:
         variables = self.variables
@@ -188,7 +190,7 @@ class Step:
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, on the stored state."""
-        return self._only_sampling([self.variables.bind(self._seen(expr)) for expr in exprs])
+        return self._finished([self.variables.bind(self._seen(expr)) for expr in exprs])
 
     def settling(self) -> tuple[list[str], plan.PopulationPlan]:
         """The state that follows from other values, and code whose samples are what it must be now."""
@@ -198,38 +200,26 @@ class Step:
         for name, expr in self.around.published.items():
             variables.assign(name, variables.bind(expr))
         names = [name for name, stored in variables.stored.items() if variables.current[name] is not stored]
-        return names, self._only_sampling([variables.current[name] for name in names])
+        return names, self._finished([variables.current[name] for name in names])
 
-    def _only_sampling(self, samples: list[Expr]) -> plan.PopulationPlan:
-        unchanged = tuple(self.variables.stored.values())
-        return self._finished(samples, unchanged, None, unchanged, unchanged)
-
-    def _finished(
-        self,
-        samples: list[Expr],
-        advance: tuple[Expr, ...],
-        fired: Expr | None,
-        reset: tuple[Expr, ...],
-        tidy: tuple[Expr, ...],
-    ) -> plan.PopulationPlan:
+    def _finished(self, samples: list[Expr], blocks: tuple[plan.Block, ...] = ()) -> plan.PopulationPlan:
         stored, binder, around = self.variables.stored, self.binder, self.around
-        names, needed = tuple(stored), set(walk(advance)) if around.gathered else set()
+        names, needed = (
+            tuple(stored),
+            set(walk(write.value for write in blocks[0].writes)) if blocks and around.gathered else set(),
+        )
         code = plan.Code(
             state=tuple(each.type for each in stored.values()),
             tables=tuple(table.dtype for table in binder.tables),
             receivers=len(around.inlets),
             samples=tuple(samples),
-            advance=advance,
-            fired=fired,
-            reset=reset,
-            tidy=tidy,
+            blocks=blocks,
             checked=tuple(map(names.index, self.names)),
             shared=tuple(k for k, name in enumerate(names) if name in around.watched or name in self._published),
             links=tuple(binder.links.values()),
-            every=around.every,
             gathered=tuple(each for name in around.gathered if (each := self.variables.current[name]) in needed),
         )
-        most_spikes = int(fired is not None)
+        most_spikes = int(code.fired is not None)
         return plan.PopulationPlan(
             self.cells.name,
             self.cells.size,

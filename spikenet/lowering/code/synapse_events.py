@@ -109,7 +109,7 @@ class SynapseCodeBuilder:
         is_driven = any(levels.get(name) in touched for name in symbols(*rates))
         return touched | {Level.SYNAPSE} if is_driven else touched
 
-    def _commit(self, touched: set[Level]) -> tuple[Expr, ...]:
+    def _commit(self, touched: set[Level]) -> tuple[plan.Write, ...]:
         variables = self._variables
         variables.flush(self._rule.decays.keys() - {WEIGHT})
         variables.current |= {name: old for name, old in variables.stored.items() if self._levels[name] not in touched}
@@ -133,7 +133,7 @@ class SynapseCodeBuilder:
     def _for_each_realization(self, values: Any, type: Any) -> Expr:
         return self._binder.read(Field.fixed(values[:, None]).collapsed(), type)
 
-    def _on_pre(self) -> tuple[tuple[Expr, ...], Expr]:
+    def _on_pre(self) -> tuple[tuple[plan.Write, ...], Expr]:
         plastic, real, output = self._plastic, self._binder.real, self._run("on_pre")
         assert output is not None
         touched = self._touched("on_pre")
@@ -154,41 +154,38 @@ class SynapseCodeBuilder:
         plastic, (on_pre, amount), blocks = self._plastic, self._on_pre(), []
         for event in EVENTS[1:]:
             self._run(event)
-            blocks.append(self._commit(self._touched(event)))
+            blocks.append(plan.Block(plan.Event(event), self._commit(self._touched(event))))
         inlets = {inlet.jumps: receivers[inlet] for inlet in plastic.inlets}
         late, early = (inlets[jumps][0].number if jumps in inlets else None for jumps in (False, True))
         shifts = [np.maximum(plastic.exponents - inlets[x][1], 0) if x in inlets else None for x in (False, True)]
         factors = [
             literal(0, I64) if x is None else self._for_each_realization(1 << x.astype(I64), I64) for x in shifts
         ]
-        levels = tuple(self._levels[name] for name in self._variables.stored)
-        learning = plan.Learning(levels, on_pre, blocks[0], blocks[1], amount, (factors[0], factors[1]), (late, early))
-        return self._finished(self._sampled(sampled), learning)
+        delivery = plan.Delivery(amount, (factors[0], factors[1]), (late, early))
+        return self._finished(self._sampled(sampled), (plan.Block(plan.PRE, on_pre, reduces=(delivery,)), *blocks))
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, for each synapse."""
-        return self._finished(self._sampled(exprs), None)
+        return self._finished(self._sampled(exprs))
 
     def catching_up(self) -> plan.PopulationPlan:
         """Code whose samples are all the state, brought up to date."""
         self._catch_up()
-        return self._finished(list(self._commit(set(Level))), None)
+        state = dict(enumerate(self._variables.stored.values())) | dict(self._commit(set(Level)))
+        return self._finished(list(state.values()))
 
-    def _finished(self, samples: list[Expr], learning: plan.Learning | None) -> plan.PopulationPlan:
+    def _finished(self, samples: list[Expr], blocks: tuple[plan.Block, ...] = ()) -> plan.PopulationPlan:
         stored, binder, population = self._variables.stored, self._binder, self._plastic.population
         names = tuple(stored)
         code = plan.Code(
+            domain=plan.Domain.EDGES,
+            blocks=blocks,
             state=tuple(each.type for each in stored.values()),
             tables=tuple(table.dtype for table in binder.tables),
-            receivers=0,
             samples=tuple(samples),
-            advance=(),
-            fired=None,
-            reset=(),
-            tidy=(),
             checked=tuple(map(names.index, self._names)),
             links=tuple(binder.links.values()),
-            learning=learning,
+            levels=tuple(self._levels[name] for name in stored),
         )
         tables, links = tuple(binder.tables), tuple(binder.links)
         return plan.PopulationPlan(

@@ -67,11 +67,11 @@ class Variables:
         for name, value in values.items():
             self.current[name] = value if unless is None else select(unless, self.current[name], value)
 
-    def commit(self) -> tuple[Expr, ...]:
-        """End a block of the Plan. The next one reads the stored state again."""
-        block = tuple(self.current[name] for name in self.stored)
+    def commit(self) -> tuple[plan.Write, ...]:
+        """Ends a block of the Plan, and returns what it writes. The next one reads the stored state again."""
+        values = [(self.current[name], old) for name, old in self.stored.items()]
         self.current |= self.stored
-        return block
+        return tuple(plan.Write(k, new) for k, (new, old) in enumerate(values) if new is not old)
 
     def flush(self, names: Iterable[str], may_grow: bool = False) -> None:
         """Subnormals are slow on some processors, and a decay that reaches them never leaves.

@@ -23,8 +23,7 @@ class PlasticKind(Kind):
         """`width` is that of a CPU's vectors, or 1."""
         super().__init__(kind, code, real)
         self._width = width
-        assert code.learning is not None
-        self._learning, self._levels = code.learning, code.learning.levels
+        self._levels, (self._delivery,) = code.levels, code.on(plan.PRE).reduces
         del self.arrays["totals", None]
         self._outer = self._writer(_NAMES, 1)
         for level in Level:
@@ -63,7 +62,7 @@ class PlasticKind(Kind):
         stores = [f"{self._field(k)} = {value};" for k, value in values.items()]
         return stores + [f"sick |= !IS_FINITE({values[k]});" for k in values if k in self.code.checked]
 
-    def _event(self, block: tuple[Expr, ...], level: Level, amount: Expr | None = None) -> list[list[str]]:
+    def _event(self, block: plan.Block, level: Level, amount: Expr | None = None) -> list[list[str]]:
         """The lines that load the axon or target, change its synapses, advance it, and store it."""
         own, of_synapse = (self.code.changes(block, each) for each in (level, Level.SYNAPSE))
         roots = [*of_synapse.values(), *([] if amount is None else [amount])]
@@ -125,12 +124,12 @@ class PlasticKind(Kind):
             scatter=effects([f"out{k}.at[j]" for k in range(len(roots))]),
         ).splitlines()
 
-    def _columns(self, block: tuple[Expr, ...]) -> str:
+    def _columns(self, block: plan.Block) -> str:
         slots = ("load_target", "synapses", "advance_target", "store_target")
         return fill("plastic_columns", **dict(zip(slots, self._event(block, Level.TARGET), strict=True)))
 
-    def does(self, block: tuple[Expr, ...]) -> bool:
-        return any(self.code.changes(block, level) for level in Level)
+    def does(self, block: plan.Block) -> bool:
+        return bool(block.writes)
 
     def _sample(self, number: int, sample: Expr) -> list[str]:
         writer = self._outer.nested()
@@ -143,8 +142,8 @@ class PlasticKind(Kind):
         return [loop, *indented(writer.take()), "}"]
 
     def source(self) -> str:
-        learning, common = self._learning, self._common_slots()
-        late, early = map(self._outer.value, learning.factors)
+        code, common = self.code, self._common_slots()
+        late, early = map(self._outer.value, self._delivery.factors)
         shared = self._outer.take()
         axons = "axon_records, sizeof(axon_record)" if Level.AXON in self._levels else "state, 0"
         slots = ("load_axon", "on_pre", "advance_axon", "store_axon")
@@ -156,24 +155,24 @@ class PlasticKind(Kind):
             records=f"(__global uchar *)synapse_records, sizeof(synapse_record), (__global uchar *){axons}",
             late_factor=late,
             early_factor=early,
-            **dict(zip(slots, self._event(learning.on_pre, Level.AXON, learning.amount), strict=True)),
-            has_on_post=str(int(self.does(learning.on_post))),
-            on_post=self._columns(learning.on_post),
-            has_on_modulator=str(int(self.does(learning.on_modulator))),
-            on_modulator=self._columns(learning.on_modulator),
+            **dict(zip(slots, self._event(code.on(plan.PRE), Level.AXON, self._delivery.amount), strict=True)),
+            has_on_post=str(int(self.does(code.on(plan.POST)))),
+            on_post=self._columns(code.on(plan.POST)),
+            has_on_modulator=str(int(self.does(code.on(plan.MODULATOR)))),
+            on_modulator=self._columns(code.on(plan.MODULATOR)),
             samples=[line for k, each in enumerate(self.code.samples) for line in self._sample(k, each)],
         )
 
     @property
     def events(self) -> dict[str, bool]:
         """Which it has any use for, in their order."""
-        learning = self._learning
+        code = self.code
         return {
-            "LATE": learning.inlets[0] is not None,
-            "POST": self.does(learning.on_post),
-            "MODULATOR": self.does(learning.on_modulator),
+            "LATE": self._delivery.receivers[0] is not None,
+            "POST": self.does(code.on(plan.POST)),
+            "MODULATOR": self.does(code.on(plan.MODULATOR)),
             "SAMPLES": bool(self.code.samples),
-            "EARLY": learning.inlets[1] is not None,
+            "EARLY": self._delivery.receivers[1] is not None,
         }
 
 

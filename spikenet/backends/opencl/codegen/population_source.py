@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from .... import plan
 from ....algebra.expr import Expr, literal, walk
@@ -21,6 +20,8 @@ class Kind:
         self.kind, self.code, self.real = kind, code, real
         self.state = [plan.state(k, type) for k, type in enumerate(code.state)]
         self.fired = literal(False, BOOL) if code.fired is None else code.fired
+        self.advance, self.reset = code.on(plan.Period(code.every)), code.on(plan.SPIKE)
+        self.flush = code.on(plan.Period(code.every * plan.FLUSH_EVERY))
         self.varying = varying_nodes([*code.roots, *self.state])
         self.singles = single_values(code)
         first_link = 1 + len(code.state) + len(code.tables)
@@ -86,13 +87,12 @@ class _NeuronKind(Kind, ABC):
             lines += [f"if (due{k} && {in_range.format(f'probe{k}')}) {{", *indented(inner.take()), "}"]
         return lines
 
-    def _assign(self, writer: Writer, block: Sequence[Expr], condition: str | None = None) -> list[str]:
+    def _assign(self, writer: Writer, block: plan.Block, condition: str | None = None) -> list[str]:
         """All of the block is evaluated on the old state, before any of it is stored."""
-        changed = [k for k, new in enumerate(block) if new is not self.state[k]]
-        for k in changed:
-            writer.write(f"const {writer.type_name(block[k].type)} new{k} = {writer.per_neuron(block[k])};")
-        for k in changed:
-            new = writer.choice(condition, block[k].type, f"new{k}", self.variables[k]) if condition else f"new{k}"
+        for k, value in block.writes:
+            writer.write(f"const {writer.type_name(value.type)} new{k} = {writer.per_neuron(value)};")
+        for k, value in block.writes:
+            new = writer.choice(condition, value.type, f"new{k}", self.variables[k]) if condition else f"new{k}"
             writer.write(f"{self.variables[k]} = {new};")
         return writer.take()
 
@@ -104,10 +104,14 @@ class _NeuronKind(Kind, ABC):
         return " + ".join(map(as_real, self.code.checked)) or "(real)0"
 
 
+def _widened(block: plan.Block) -> plan.Block:
+    writes = tuple(write._replace(value=widened(write.value)) for write in block.writes)
+    return replace(block, writes=writes, emits=tuple(x._replace(occurs=widened(x.occurs)) for x in block.emits))
+
+
 class CpuKind(_NeuronKind):
     def __init__(self, kind: int, code: plan.Code, real: Type, width: int) -> None:
-        blocks: dict[str, Any] = {name: tuple(map(widened, getattr(code, name))) for name in ("advance", "reset")}
-        super().__init__(kind, replace(code, **blocks, fired=None if code.fired is None else widened(code.fired)), real)
+        super().__init__(kind, replace(code, blocks=tuple(map(_widened, code.blocks))), real)
         self._width, self.variables = width, [f"state{k}" for k in range(len(code.state))]
 
     def _store_sample(self, probe: int, value: str) -> str:
@@ -141,11 +145,11 @@ class CpuKind(_NeuronKind):
             writer.write(f"{sums} = 0;")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
         dealing = []
-        for k, each in enumerate(x for x in walk([*code.advance, self.fired]) if x.op == "dealt"):
+        for k, each in enumerate(x for x in walk(self.advance.roots) if x.op == "dealt"):
             shared.append(f"uintW hands{k}[4];")
             dealing += self._deal(outer.nested(), each, f"hands{k}")
             writer.define(each, f"hands{k}[pass % 4]")
-        writer.interleave([*code.advance, self.fired])
+        writer.interleave(self.advance.roots)
         fired = writer.per_neuron(self.fired)
         forms = "fired = {0}, spikes = -fired" if self.fired.type == BOOL else "spikes = {0}, fired = spikes != 0"
         writer.write(f"const intW {forms.format(fired)};")
@@ -156,9 +160,9 @@ class CpuKind(_NeuronKind):
             load=load,
             sample=sample,
             deal=dealing,
-            advance=self._assign(writer, code.advance),
-            reset=self._assign(outer.nested(), code.reset, "fired"),
-            tidy=self._assign(outer.nested(), code.tidy),
+            advance=self._assign(writer, self.advance),
+            reset=self._assign(outer.nested(), self.reset, "fired"),
+            tidy=self._assign(outer.nested(), self.flush),
             store=[f"{array} = {variable};" for array, variable in zip(stored, self.variables, strict=True)],
             health=self._health(writer),
         )
@@ -237,9 +241,9 @@ class GpuKind(_NeuronKind):
             spike_type="bool" if self.fired.type == BOOL else "int",
             load=load,
             sample=sample,
-            advance=self._assign(writer, self.code.advance),
-            reset=self._assign(outer.nested(), self.code.reset),
-            tidy=self._assign(outer.nested(), self.code.tidy),
+            advance=self._assign(writer, self.advance),
+            reset=self._assign(outer.nested(), self.reset),
+            tidy=self._assign(outer.nested(), self.flush),
             publish=self._stores(shared=True),
             health=self._health(writer),
         )

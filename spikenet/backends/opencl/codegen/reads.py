@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from ....algebra.expr import Expr, walk
 from ....base.arrays import BOOL
-from ....plan import Code
+from ....plan import Code, Period
 
 
 @lru_cache(maxsize=256)
@@ -28,7 +28,7 @@ def single_values(code: Code) -> dict[int, int]:
 @lru_cache(maxsize=256)
 def operations(code: Code) -> int:
     """In a step without a spike."""
-    roots = [*code.advance, *([] if code.fired is None else [code.fired])]
+    roots = code.on(Period(code.every)).roots
     roots += [root for each in walk(roots) if each.op == "loop" for root in each.value]
     return sum(1 for each in walk(roots) if each.args and each.op != "lookup") + 4 * (len(code.state) + code.receivers)
 

@@ -49,7 +49,9 @@ def step_source(
     """`listeners` counts the plastic projections, and the populations that they listen to."""
     has_totals = any(each.op == "total" for code in kinds for each in walk(code.roots))
     plastic = [
-        PlasticKind(k, code, real, 1 if shape.group else shape.width) for k, code in enumerate(kinds) if code.learning
+        PlasticKind(k, code, real, 1 if shape.group else shape.width)
+        for k, code in enumerate(kinds)
+        if code.is_event_driven
     ]
     definitions: dict[str, object] = {
         "real": C_TYPES[real],
@@ -101,7 +103,7 @@ def _cpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         f"typedef {C_TYPES[type]}{width} loose_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));\n"
         for type in read_whole
     )
-    cases = [CpuKind(k, code, real, width).source() for k, code in enumerate(kinds) if not code.learning]
+    cases = [CpuKind(k, code, real, width).source() for k, code in enumerate(kinds) if not code.is_event_driven]
     return definitions, "".join(loose) + fill("cpu_step", populations=cases)
 
 
@@ -118,7 +120,7 @@ def _gpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, short_ids: boo
         "LOCAL_RING": shape.local_ring,
         "MANY_SPIKES": any(map(counts_spikes, kinds)),
     }
-    parts = [GpuKind(k, code, real) for k, code in enumerate(kinds) if not code.learning]
+    parts = [GpuKind(k, code, real) for k, code in enumerate(kinds) if not code.is_event_driven]
     return definitions, fill("gpu_common") + fill(
         "gpu_resident" if shape.is_resident else "gpu_stepped",
         registers=sorted({line for part in parts for line in part.declarations}),

@@ -125,7 +125,7 @@ class Buffers:
         self._device.clear(self._state, self.layout.state_bytes)
         for number, (population, given) in enumerate(zip(self._plan.populations, snapshot.state, strict=True)):
             fields = {k: given[name] for k, name in enumerate(population.state_names) if name in given}
-            if population.contacts:
+            if population.synapses:
                 self.plastic.write(number, fields)
                 continue
             for k, values in fields.items():

@@ -36,13 +36,13 @@ class StateArray(NamedTuple):
 class Layout:
     def __init__(self, plan: Plan, shape: Shape) -> None:
         self.kinds = tuple(dict.fromkeys(each.code for each in plan.populations))
-        self.padded = [padded(each.size, 1 if each.contacts else shape.kernel.padding) for each in plan.populations]
+        self.padded = [padded(each.size, 1 if each.synapses else shape.kernel.padding) for each in plan.populations]
         #: For each population, where each state array is.
         self.arrays: list[list[StateArray]] = []
         self.state_bytes = 0
         for population, length in zip(plan.populations, self.padded, strict=True):
             self.arrays.append([])
-            for k, type in enumerate(() if population.contacts else population.code.state):
+            for k, type in enumerate(() if population.synapses else population.code.state):
                 halves, margin = (2, _MARGIN) if k in population.code.shared else (1, 0)
                 array = StateArray(
                     self.state_bytes, type, (len(plan.realizations), halves, length + 2 * margin), margin
@@ -147,8 +147,8 @@ class Tables:
         for number, (population, length) in enumerate(zip(plan.populations, layout.padded, strict=True)):
             singles, tables = single_values(population.code), list(population.tables)
             places += [self._placed(_block([tables[k] for k in singles])), *(x.place for x in layout.arrays[number])]
-            if learning := population.code.learning:
-                places += [layout.records[number][level].place for level in learning.levels]
+            if population.code.is_event_driven:
+                places += [layout.records[number][level].place for level in population.code.levels]
                 for k in {each.value for each in plain_reads(population.code) if each.op == "own"}:
                     tables[k] = np.ascontiguousarray(tables[k][:, layout.records[number][Level.SYNAPSE].elements])
             for k, table in enumerate(tables):

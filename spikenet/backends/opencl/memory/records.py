@@ -17,8 +17,7 @@ from ....plan import Code, SynapseIndex
 
 def record_type(code: Code, level: Level) -> Type:
     """Its fields are named for their numbers in the state."""
-    assert code.learning is not None
-    numbers = [k for k, each in enumerate(code.learning.levels) if each == level]
+    numbers = [k for k, each in enumerate(code.levels) if each == level]
     fields = [(str(k), code.state[k]) for k in sorted(numbers, key=lambda k: -code.state[k].itemsize)]
     return np.dtype(fields, align=True)
 

@@ -18,12 +18,12 @@ class Memories:
     """Together they are a realization's mail."""
 
     def __init__(self, plan: Plan, window: int, ownership: Callable[[int], Ownership]) -> None:
-        self._plan, self._owners = plan, {k: ownership(k) for k in plan.memories}
-        self.table, self.words = np.zeros(len(plan.memories), structs.MEMORY), 0
+        self._plan, self._owners = plan, {k: ownership(k) for k in plan.spike_history}
+        self.table, self.words = np.zeros(len(plan.spike_history), structs.MEMORY), 0
         #: Each population's entry in the table, counted from 1.
-        self.places = {k: n for n, k in enumerate(plan.memories, 1)}
+        self.places = {k: n for n, k in enumerate(plan.spike_history, 1)}
         targets = {each.target for each in plan.plastic.values()}
-        for memory, (number, depth) in zip(self.table, plan.memories.items(), strict=True):
+        for memory, (number, depth) in zip(self.table, plan.spike_history.items(), strict=True):
             population, owners = plan.populations[number], self._owners[number]
             slots = 1 << (depth + 2 * window - 1).bit_length()
             words = 1 + counts_spikes(population.code)
@@ -43,7 +43,7 @@ class Memories:
     def _lists(self, mail: Array, step: int) -> list[tuple[int, Array, Array, Array]]:
         """For each population: views of its counts and entries, and the slots of the last steps."""
         lists = []
-        for memory, (number, depth) in zip(self.table.tolist(), self._plan.memories.items(), strict=True):
+        for memory, (number, depth) in zip(self.table.tolist(), self._plan.spike_history.items(), strict=True):
             counts, entries, mask, size, words = memory[:5]
             shape = (len(mail), mask + 1, size, words)
             held = mail[:, entries : entries + (mask + 1) * size * words].reshape(shape)

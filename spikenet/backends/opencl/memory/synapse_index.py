@@ -7,7 +7,7 @@ import numpy as np
 from ....algebra.sorting import stable_order
 from ....base.arrays import U32, Array
 from ....base.errors import CapacityError
-from ....plan import Plan, Receiver, SynapseIndex
+from ....plan import PRE, Plan, Receiver, SynapseIndex
 from .. import structs
 from ..codegen.reads import single_longs
 from ..device.devices import Device
@@ -68,8 +68,8 @@ class SynapseIndexTables:
 
     def _fields(self, number: int, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, Any]:
         plan, layout, places = self._plan, self._layout, self._layout.memories.places
-        count, learning = len(contacts.targets), plan.populations[number].code.learning
-        assert learning is not None
+        count, code = len(contacts.targets), plan.populations[number].code
+        (delivery,) = code.on(PRE).reduces
         targets = contacts.targets[arranged.synapses]
         rows = np.repeat(np.arange(len(arranged.axons), dtype=U32), np.diff(arranged.starts))
         distinct = contacts.distinct_delays
@@ -78,11 +78,11 @@ class SynapseIndexTables:
         columns = np.empty((count, 2), U32)
         columns[:, 0] = np.arange(count)[by_target] if isinstance(by_target, slice) else by_target
         columns[:, 1] = rows[by_target]
-        inlets = [0 if k is None else layout.column(Receiver(contacts.target, k)) for k in learning.inlets]
+        inlets = [0 if k is None else layout.column(Receiver(contacts.target, k)) for k in delivery.receivers]
         return {
             "population": number,
             "kind": layout.populations["kind"][number],
-            **{f"{x.name.lower()}_place": 1 + learning.levels.index(x) for x in set(learning.levels)},
+            **{f"{x.name.lower()}_place": 1 + code.levels.index(x) for x in set(code.levels)},
             "single_longs": single_longs(plan.populations[number].code),
             "first_late_delay": min(late, default=0),
             "first_early_delay": min(early, default=0),

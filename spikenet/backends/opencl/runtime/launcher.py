@@ -38,7 +38,7 @@ def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[Ker
 class Launcher:
     def __init__(self, device: Device, plan: Plan, shape: Shape, buffers: Buffers) -> None:
         self._device, self._buffers, self.shape, layout = device, buffers, shape, buffers.layout
-        short_ids, listeners = plan.neurons <= 2**16, (len(plan.plastic), len(plan.memories))
+        short_ids, listeners = plan.neurons <= 2**16, (len(plan.plastic), len(plan.spike_history))
 
         def source_of(kernel: KernelShape) -> str:
             return step_source(

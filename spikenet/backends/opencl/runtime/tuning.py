@@ -30,9 +30,9 @@ class Work(NamedTuple):
 
     @classmethod
     def of(cls, plan: Plan) -> "Work":
-        neurons = [each for each in plan.populations if not each.contacts]
+        neurons = [each for each in plan.populations if not each.synapses]
         total = sum(each.size * operations(each.code) / each.code.every + each.terms * 12 for each in neurons)
-        return cls(total, (plan.synapses + plan.plastic_synapses * PLASTIC_COST) * _ASSUMED_ACTIVITY)
+        return cls(total, (plan.static_synapses + plan.plastic_synapses * PLASTIC_COST) * _ASSUMED_ACTIVITY)
 
 
 def _is_light(plan: Plan) -> bool:
@@ -80,7 +80,7 @@ def is_tested_for_persistence(device: Any) -> bool:
 def _most_per_item(plan: Plan) -> int:
     words = max(
         sum(max(type.itemsize, 4) for type in code.state) + sum(4 for each in plain_reads(code) if each.op == "own")
-        for code in {each.code for each in plan.populations if not each.contacts}
+        for code in {each.code for each in plan.populations if not each.synapses}
     )
     return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
 
@@ -101,7 +101,7 @@ def _row_length(plan: Plan) -> float:
     merged: dict[int, int] = {}
     for each in plan.first_fanouts:
         merged[each.source] = max(merged.get(each.source, 0), 0 if each.is_uniform else each.rows)
-    return plan.synapses / max(
+    return plan.static_synapses / max(
         sum(each.rows for each in plan.first_fanouts if each.is_uniform) + sum(merged.values()), 1
     )
 
@@ -155,7 +155,7 @@ class _Gpu:
         groups = min(groups, tiles)
         group = (
             self.largest
-            if plan.synapses or plan.plastic
+            if plan.static_synapses or plan.plastic
             else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
         )
         # Plastic synapses already make each step a chain of waits, so the static ones had better wait once a window.
@@ -169,7 +169,7 @@ class _Gpu:
         return Shape(kernel, groups, self._window(kernel), can_persist)
 
     def many_waves(self) -> Shape:
-        plan, group = self.plan, min(self.largest, 256 if self.plan.synapses or self.plan.plastic else 128)
+        plan, group = self.plan, min(self.largest, 256 if self.plan.static_synapses or self.plan.plastic else 128)
         per_item = max(k for k in (1, 2, 4) if k <= self.most)
         # Left alone, the compiler spends registers on a long step until too few work-items fit to hide any wait.
         is_one_long_step = not _is_light(plan) and sum(not each.code.is_idle for each in plan.populations) == 1
@@ -185,7 +185,7 @@ class _Gpu:
     def _window(self, kernel: KernelShape) -> int:
         """A launch cannot halt within a window, so even the busiest must be short."""
         plan = self.plan
-        most_events = max((plan.synapses + 2 * PLASTIC_COST * plan.plastic_synapses) * self.rows, 1)
+        most_events = max((plan.static_synapses + 2 * PLASTIC_COST * plan.plastic_synapses) * self.rows, 1)
         longest = max(_WINDOW_EVENTS * self.units // most_events, 1)
         return 1 if plan.plastic and not kernel.learns_within else min(_window(plan), longest)
 

@@ -1,0 +1,113 @@
+"""The nodes by which a Plan's expressions reach state, tables and other populations, and its two kinds of loop."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..algebra.expr import Expr, node, symbol, walk, with_args
+from ..base.arrays import I32, I64, U32, Type
+
+STEP, REALIZATION, NEURON = symbol("step", I64), symbol("realization", U32), symbol("neuron", U32)
+
+
+class Slot(NamedTuple):
+    """The name of a symbol that stands for a state variable, or for what a receiver held."""
+
+    kind: str
+    number: int
+
+
+def state(number: int, type: Type) -> Expr:
+    return symbol(Slot("state", number), type)
+
+
+def received(number: int, type: Type) -> Expr:
+    return symbol(Slot("received", number), type)
+
+
+def lookup(table: int, type: Type, index: Expr) -> Expr:
+    return node("lookup", type, (index,), table)
+
+
+def own_entry(table: int, type: Type, offset: Expr) -> Expr:
+    """The entry at `offset` plus the neuron's index. All neurons have the same offset."""
+    return node("own", type, (offset,), table)
+
+
+def rank(table: int, offset: Expr, word: Expr) -> Expr:
+    """How many entries from `offset` on are above `word`. The entries fall, and end in a zero."""
+    return node("rank", I32, (offset, word), table)
+
+
+def dealt(words: tuple[Expr, ...]) -> Expr:
+    """Of four words, the one at NEURON % 4. The four neurons that share them must all get the same words."""
+    return node("dealt", U32, words)
+
+
+def peer(link: int, type: Type, index: Expr) -> Expr:
+    return node("peer", type, (index,), link)
+
+
+def near(link: int, type: Type, offset: Expr, size: Expr) -> Expr:
+    """The linked state at `offset` plus the neuron's index; anything at all, if that is not from 0 to `size - 1`."""
+    return node("near", type, (offset, size), link)
+
+
+def total(type: Type, number: Expr) -> Expr:
+    return node("total", type, (number,))
+
+
+TERM = symbol("term", I32)
+
+
+def captured(number: int, type: Type) -> Expr:
+    return symbol(Slot("captured", number), type)
+
+
+def _loop_body(roots: Sequence[Expr], moving: Iterable[Expr]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
+    """The roots with all that does not follow from `moving` read as `captured`, and those values in their order."""
+    inside: dict[Expr, Expr] = {each: each for each in moving}
+    outside: dict[Expr, Expr] = {}
+
+    def operand(each: Expr) -> Expr:
+        if each in inside or each.op == "literal":
+            return inside.get(each, each)
+        return outside.setdefault(each, captured(len(outside), each.type))
+
+    for each in walk(roots):
+        if any(arg in inside for arg in each.args):
+            inside[each] = with_args(each, map(operand, each.args))
+    return tuple(map(operand, roots)), tuple(outside)
+
+
+def ordered_sum(count: Expr, term: Expr) -> Expr:
+    """Zero, plus `term` at TERM = 0, 1, ... `count - 1` in turn. It must be safe to evaluate at any higher TERM too.
+
+    The node's value is the loop's body, which reads the node's other arguments as `captured`.
+    """
+    (body,), outside = _loop_body([term], [TERM])
+    return node("sum", term.type, (count, *outside), body)
+
+
+def carried(number: int, type: Type) -> Expr:
+    return symbol(Slot("carried", number), type)
+
+
+def repeated(updates: Sequence[Expr], goes_on: Expr) -> list[Expr]:
+    """What the `carried` values come to. They start at zero, and `updates` replace them for as long as `goes_on` holds.
+
+    It must hold at the start. The loop's value is its body, the updates and then the test.
+    """
+    body, outside = _loop_body([*updates, goes_on], (carried(k, each.type) for k, each in enumerate(updates)))
+    loop = node("loop", I32, outside, body)
+    return [node("outcome", each.type, (loop,), k) for k, each in enumerate(updates)]
+
+
+def all_nodes(roots: list[Expr]) -> list[Expr]:
+    """With those inside loops."""
+    outer = walk(roots)
+    bodies = ([each.value] if each.op == "sum" else each.value for each in outer if each.op in ("sum", "loop"))
+    return outer + walk(root for body in bodies for root in body)
+
+
+#: A plastic synapse's two neurons, and how many spikes of the same neuron and step it has already seen.
+SOURCE, TARGET, REPEAT = (symbol(name, I32) for name in ("source", "target", "repeat"))
