@@ -42,7 +42,7 @@ TOPICS = {
         "verify",
         "network.projection.Connections",
         "running.summary.Summary",
-        "running.verify.Verdict",
+        "verification.Verdict",
     ],
     "Results": [
         "Result",
@@ -62,7 +62,10 @@ def _entry(name: str) -> str:
         return f".. autofunction:: spikenet.{name}\n"
     if issubclass(thing, Exception):
         return f".. autoexception:: spikenet.{name}\n   :show-inheritance:\n"
-    is_only_returned = name.count(".") > 1  # Its constructor's parameters are of no use, then.
+    is_only_returned = name.rpartition(".")[0] not in (
+        "",
+        *MODULES,
+    )  # Its constructor's parameters are of no use, then.
     return f".. autoclass:: spikenet.{name}{'()' * is_only_returned}\n   :members:\n   :inherited-members:\n"
 
 

@@ -19,7 +19,7 @@ Examples
 array([ 6.4, 13.9, 14.8])
 """
 
-from . import analysis, junctions, models, plot, synapses, tissue, units
+from . import analysis, junctions, models, notebook, plot, synapses, tissue, units
 from .backends import pip_runtime
 from .base.errors import (
     CapacityError,
@@ -53,12 +53,12 @@ from .network.wiring import (
     OneToOne,
 )
 from .result import Result
-from .running.verify import verify
 from .simulation import Simulation
 from .values.distributions import LogNormal, Normal, TruncatedNormal, Uniform
 from .values.grid import Grid
 from .values.per_realization import PerRealization
 from .values.sampled import Sampled
+from .verification import verify
 
 __all__ = [
     "AllToAll",
@@ -107,4 +107,5 @@ __all__ = [
     "verify",
 ]  # fmt: skip
 
+notebook.install()
 pip_runtime.announce()

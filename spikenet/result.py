@@ -189,7 +189,7 @@ class Result(Recordings):
         overwrite : bool, default False
             Whether an existing file may be replaced. It stays whole if writing fails.
         """
-        from .io.result_file import save_results
+        from .io.hdf5.result_writer import save_results
 
         save_results(iter([self]), self.steps.stop, path, overwrite)
 
@@ -224,7 +224,7 @@ class Result(Recordings):
         ...     result.stop
         5.0
         """
-        from .io.result_reader import load_result
+        from .io.hdf5.result_reader import load_result
 
         return load_result(path, realizations, start, stop)
 
@@ -337,7 +337,7 @@ class Result(Recordings):
         to_sonata(self, path, realization, overwrite)
 
     def _repr_html_(self) -> str:
-        from .recordings.display import result_html
+        from .notebook.result_html import result_html
 
         return page(repr(self).strip("<>")) if self._is_closed else result_html(self)
 

@@ -12,11 +12,12 @@ from .base.arrays import Array
 from .base.errors import InputError, NumericalError
 from .base.markup import page, table
 from .base.quantities import shown, whole_number
-from .io.network_schema import fingerprint
+from .io.schema.network import fingerprint
 from .network.network import Network
-from .recordings.catalog import Sweep, catalog_of, declared_sweep, realization_numbers, realizations_to_run
+from .recordings.catalog import Sweep, realization_numbers
 from .result import Result
 from .running.between_runs import BetweenRuns
+from .running.cataloging import catalog_of, declared_sweep, realizations_to_run
 from .running.choice import check_schedule
 from .running.division_state import DivisionState
 from .running.divisions import Divisions
@@ -245,9 +246,9 @@ class Simulation(BetweenRuns):
         overwrite : bool, default False
             Whether a file that is not a checkpoint may be replaced. An earlier checkpoint always is.
         """
-        from .io.checkpoint import Checkpoint
-        from .io.container import checkpoint_overwrite
         from .io.destination import writable
+        from .io.hdf5.checkpoint import Checkpoint
+        from .io.hdf5.container import checkpoint_overwrite
 
         runner = self._idle
         writable(path, checkpoint_overwrite(overwrite))  # before the state is fetched
@@ -302,7 +303,7 @@ class Simulation(BetweenRuns):
         >>> sn.Simulation.load("settled.h5", realizations=4, branch_from=0).get("cells", "v").shape
         (4, 3)
         """
-        from .io.checkpoint import Checkpoint
+        from .io.hdf5.checkpoint import Checkpoint
         from .running.resuming import chosen_from
 
         numbers = None if realizations is None else realization_numbers(realizations)

@@ -10,9 +10,9 @@ import pytest
 from samples import COUNTER, alone, changed_on_the_way, coupled, mixed, plastic, state_of
 
 import spikenet as sn
-from spikenet.io.container import read_packed, write_packed
-from spikenet.io.network_schema import fingerprint, network_record
-from spikenet.io.packing import pack, unpack
+from spikenet.io.hdf5.container import read_packed, write_packed
+from spikenet.io.schema.network import fingerprint, network_record
+from spikenet.io.schema.packing import pack, unpack
 from spikenet.lowering.wiring import rules as edges
 from spikenet.networks import coba
 from spikenet.units import Hz, ms, mV, nS, pA, second, um

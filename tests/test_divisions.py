@@ -124,7 +124,7 @@ def test_a_full_disk_does_not_take_what_a_stopped_run_had_in_memory(reference, t
     sim = reference(swept(), 4, division_size=2)
     with ctrl_c_in(2):
         sim.run(6 * ms)
-    with patch("spikenet.io.container.Draft.check", side_effect=sn.FileError), pytest.raises(sn.FileError):
+    with patch("spikenet.io.hdf5.container.AtomicFile.check", side_effect=sn.FileError), pytest.raises(sn.FileError):
         sim.run(6 * ms, to=tmp_path / "full.h5")
     assert sim.partial_result.stop == 6
     assert sim.run(6 * ms).digest() == reference(swept(), 4).run(6 * ms).digest()

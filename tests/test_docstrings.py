@@ -13,8 +13,8 @@ import spikenet as sn
 from spikenet.network.projection import Connections
 from spikenet.recordings.records import Counts, Spikes, Trace
 from spikenet.running.summary import Summary
-from spikenet.running.verify import Verdict
 from spikenet.tissue.pictures import Movie
+from spikenet.verification import Verdict
 
 #: Users get these from a call, and never make one.
 RETURNED = (Connections, Counts, Movie, Spikes, Summary, Trace, Verdict, sn.analysis.Course, sn.analysis.Spectrum)

@@ -14,9 +14,9 @@ from samples import COUNTER, alone, changed_on_the_way, coupled, mixed, source_i
 
 import spikenet as sn
 from spikenet.cli.loading import built_in_names, load_network
-from spikenet.io.container import read_packed, write_packed
-from spikenet.io.network_schema import fingerprint, network_from, network_record
-from spikenet.io.packing import pack, unpack
+from spikenet.io.hdf5.container import read_packed, write_packed
+from spikenet.io.schema.network import fingerprint, network_from, network_record
+from spikenet.io.schema.packing import pack, unpack
 from spikenet.recordings.digest import parts
 from spikenet.units import Hz, ms, mV, second, um
 

@@ -14,7 +14,7 @@ from samples import alone, coupled, mixed, plastic, state_of, swept
 import spikenet as sn
 from spikenet.algebra.expr import Expr
 from spikenet.base.frozen import Frozen
-from spikenet.io.network_schema import fingerprint
+from spikenet.io.schema.network import fingerprint
 from spikenet.units import ms, mV, nS, registry, um
 
 SPIKING = sn.Neuron("n : 1", threshold="rand() < 0.3", reset="n += 0")

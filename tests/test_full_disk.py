@@ -10,7 +10,7 @@ from samples import COUNTER, alone
 import spikenet as sn
 from spikenet.cli import main
 from spikenet.cli.loading import load_network
-from spikenet.io.result_file import FileCollector
+from spikenet.io.hdf5.result_writer import FileCollector
 from spikenet.units import ms
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX limits")
@@ -67,7 +67,7 @@ def test_a_known_size_is_refused_beforehand(reference, tmp_path, monkeypatch):
 
 
 def test_the_file_ends_where_the_simulation_does(simulate, source, tmp_path, monkeypatch):
-    monkeypatch.setattr("spikenet.io.result_file._MOST_AHEAD", 3)  # These pieces do not grow.
+    monkeypatch.setattr("spikenet.io.hdf5.result_writer._MOST_AHEAD", 3)  # These pieces do not grow.
     sim, path = simulate(load_network(source, [])), tmp_path / "a.h5"
     expected = sim.run(10 * ms).digest()
     sim.reset()
@@ -97,7 +97,7 @@ def test_what_comes_unforeseen_waits_in_memory(simulate, source, tmp_path, monke
 
 @pytest.mark.parametrize("looks_ahead", [True, False])
 def test_divisions_fill_one_disk_after_another(reference, source, tmp_path, monkeypatch, looks_ahead):
-    monkeypatch.setattr("spikenet.io.result_file._MOST_AHEAD", 3 * looks_ahead)
+    monkeypatch.setattr("spikenet.io.hdf5.result_writer._MOST_AHEAD", 3 * looks_ahead)
     sim, paths = reference(load_network(source, []), 3, division_size=1), []
     expected = sim.run(3 * ms)
     sim.reset()
@@ -116,7 +116,7 @@ def test_divisions_fill_one_disk_after_another(reference, source, tmp_path, monk
 
 @pytest.mark.parametrize("more", [[], ["--checkpoint-every", "1ms"]])
 def test_a_batch_job_goes_on_once_there_is_room(reference, source, tmp_path, capsys, monkeypatch, more):
-    monkeypatch.setattr("spikenet.io.result_file._MOST_AHEAD", 3)
+    monkeypatch.setattr("spikenet.io.hdf5.result_writer._MOST_AHEAD", 3)
     out = tmp_path / "out.h5"
     words = ["run", source, "--device", "reference", "--duration", "6ms", "--out", str(out), *more]
     with files_limited_to(1_000_000):

@@ -27,7 +27,7 @@ JOB = ("run", "mine.py", "--device", "reference", "--duration", "5ms")
 WAITING_JOB = """
 import sys
 from spikenet.cli import main
-from spikenet.running.stretch import RunSegment
+from spikenet.running.run_segment import RunSegment
 
 def wait(stretch, divisions):
     print("running", flush=True)

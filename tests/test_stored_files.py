@@ -11,7 +11,7 @@ from stored_samples import RUN_ON, held_by, recorded_in
 
 import spikenet as sn
 from spikenet.cli import main
-from spikenet.io.network_schema import fingerprint, network_record
+from spikenet.io.schema.network import fingerprint, network_record
 from spikenet.units import ms
 
 STORED = Path(__file__).parent / "stored"

@@ -33,12 +33,12 @@ result = sim.run(2 * ms)
 if mishap == "full":
     resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 else:
-    write = container._Patient.write
+    write = container._DeferredErrorStream.write
     def fatal(stream, data):
         write(stream, data)
         if stream.tell() > 60_000:
             os.kill(os.getpid(), signal.SIGKILL)
-    container._Patient.write = fatal
+    container._DeferredErrorStream.write = fatal
 try:
     stream = lambda path, overwrite: sim.run(2 * ms, to=path, overwrite=overwrite)
     {"checkpoint": sim.save, "result": result.save, "stream": stream}[what](path, overwrite=True)

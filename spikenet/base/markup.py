@@ -1,6 +1,7 @@
 """The HTML by which objects show themselves in a notebook. All text is escaped here."""
 
 from collections.abc import Iterable, Sequence
+from functools import singledispatch
 from html import escape
 from itertools import islice
 
@@ -28,3 +29,9 @@ def table(
 
 def page(title: str, *tables: str) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(title)}</b>{"".join(tables)}</div>'
+
+
+@singledispatch
+def as_html(thing: object) -> str:
+    """Shows an object by its `repr`, unless `notebook` has registered a fuller form for its class."""
+    return page(repr(thing).strip("<>"))

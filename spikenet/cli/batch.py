@@ -14,12 +14,13 @@ from filelock import FileLock, Timeout
 from ..base.errors import FileError, InputError
 from ..base.quantities import MILLISECOND
 from ..io.destination import DiskFull, publish, require_disk, writable, write_errors
-from ..io.network_schema import fingerprint
-from ..io.result_file import save_results
+from ..io.hdf5.result_writer import save_results
+from ..io.schema.network import fingerprint
 from ..network.network import Network
-from ..recordings.catalog import Catalog, realizations_to_run
+from ..recordings.catalog import Catalog
 from ..recordings.collector import known_bytes
 from ..result import Result
+from ..running.cataloging import realizations_to_run
 from ..simulation import Simulation
 from . import earlier_jobs
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from .. import verification
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.memory import size_text
 from ..base.quantities import MILLISECOND, scalar
-from ..io.destination import drafted, named_path, writable, write_errors
+from ..io.destination import atomic_path, named_path, writable, write_errors
 from ..network.network import Network
 from ..network.probes import CountProbe, SpikeProbe
 from ..result import Result
-from ..running import verify as verifying
 from ..running.choice import HOW_TO_GET_A_DEVICE
 from ..simulation import Simulation
 from .loading import built_in_names, load_network, typed_value
@@ -85,7 +85,7 @@ def _require_distinct_files(options: Namespace) -> None:
 
 def _plot(result: Result, figure: Any, options: Namespace) -> None:
     result.plot_raster(ax=figure.subplots())
-    with drafted(options.plot, options.overwrite) as temporary, write_errors(options.plot):
+    with atomic_path(options.plot, options.overwrite) as temporary, write_errors(options.plot):
         figure.savefig(temporary, dpi=150)
     print(f"raster  {options.plot}")
 
@@ -128,7 +128,7 @@ def _speed(result: Result) -> str:
 
 def verify(options: Namespace) -> int:
     duration = _time(options.duration, "--duration")
-    verdict = verifying.verify(load_network(options.network, options.set), duration, **_settings(options))
+    verdict = verification.verify(load_network(options.network, options.set), duration, **_settings(options))
     print(verdict)
     return 0 if verdict else 1
 

@@ -6,9 +6,9 @@ from .. import models
 from ..equations import text
 from ..equations.model import Model
 from ..equations.synapse import BOUNDS
-from ..io.checkpoint_migration import drop_tolerances
-from ..io.network_schema import network_record
-from ..io.packing import Record, digest_of
+from ..io.migrations.checkpoints import drop_tolerances
+from ..io.schema.network import network_record
+from ..io.schema.packing import Record, digest_of
 from ..network.network import Network
 from ..network.population import Cells, Population
 

@@ -120,7 +120,7 @@ def publish(finished: Path, path: Path, overwrite: Overwrite) -> None:
 
 
 @contextmanager
-def drafted(given: Any, overwrite: bool) -> Iterator[Path]:
+def atomic_path(given: Any, overwrite: bool) -> Iterator[Path]:
     """For a library that writes by name: a temporary name with the same suffix, which is published at the end."""
     path = writable(given, overwrite)
     temporary = _beside(path, f".partial{named_path(given).suffix}")

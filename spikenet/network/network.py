@@ -10,6 +10,7 @@ import numpy as np
 
 from ..base.clock import Clock
 from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.markup import as_html
 from ..base.quantities import MILLISECOND, scalar, shown
 from ..equations.junction import Junction
 from ..equations.neuron import Neuron
@@ -17,7 +18,6 @@ from ..equations.synapse import Synapse
 from ..units import ms, um
 from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
 from .coupling import Coupling, Side
-from .display import network_html
 from .lattice import Lattice
 from .parts import declaration
 from .placement import Placement
@@ -373,7 +373,7 @@ class Network(Stimuli, Recorders):
         return self._add(self.couplings, Coupling(name, (one, other), wiring, junction, values, self.clock))
 
     def _repr_html_(self) -> str:
-        return network_html(self, self.clock.dt)
+        return as_html(self)
 
     def __repr__(self) -> str:
         sizes = [f"{name} ({len(each)})" for name, each in self.populations.items()]

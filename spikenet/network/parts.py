@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from functools import partial, wraps
 from itertools import count as counting
-from typing import Any, Self, TypeAlias, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import FrozenDict
@@ -14,7 +14,7 @@ from ..values.sampled import Sampled
 from .coupling import Coupling
 from .dependencies import Member, dependents, label, listed
 from .inputs import Input, Pulses
-from .journal import Journal
+from .observer import Observer
 from .plastic import PlasticProjection
 from .population import Cells, Population, Selection
 from .probes import Probe
@@ -31,6 +31,7 @@ _NOT_HERE = "belongs to another network, was added later, or has been replaced o
 
 class Parts:
     _is_frozen = False
+    _observer_class: ClassVar[type[Observer]] = Observer
 
     def __init__(self) -> None:
         self.populations: dict[str, Population] = {}
@@ -39,7 +40,7 @@ class Parts:
         self.sums: dict[str, Sum] = {}
         self.couplings: dict[str, Coupling] = {}
         self.probes: list[Probe] = []
-        self._journal = Journal()
+        self._journal = self._observer_class()
 
     @property
     def plastic(self) -> dict[str, PlasticProjection]:
@@ -175,7 +176,7 @@ class Parts:
     def __getstate__(self) -> dict[str, Any]:
         """A copy can be changed by itself, and belongs to no notebook cell."""
         own = {name: dict(getattr(self, name)) for name in _REGISTERS} | {"probes": list(self.probes)}
-        return vars(self) | own | {"_is_frozen": False, "_journal": Journal()}
+        return vars(self) | own | {"_is_frozen": False, "_journal": self._observer_class()}
 
     def _add(self, register: dict[str, Any], part: _Named) -> _Named:
         register[part.name] = part

@@ -11,15 +11,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.clock import Clock
 from ..base.errors import InputError, UnknownNameError, suggestion
-from ..base.quantities import MILLISECOND, Unit, shown, whole_number
+from ..base.quantities import Unit, shown, whole_number
 from ..base.version import NUMERICS_VERSION
-from ..lowering.lowered import Lowered
-from ..network.network import Network
-from ..network.population import Cells, Selection, indices
+from ..network.population import Selection, indices
 from ..network.stateful_edges import SomeEdges, StatefulEdges
 from ..plan import Recording
-from ..values.per_realization import PerRealization, rows_for
-from ..values.sampled import Sampled
 
 Recorded: TypeAlias = Selection | StatefulEdges | SomeEdges | str
 #: None stands for the only population whose spikes were recorded.
@@ -114,67 +110,6 @@ class Catalog:
         return self.names.index(name), None if isinstance(neurons, str) or neurons.is_whole else neurons.ids
 
 
-def catalog_of(lowered: Lowered) -> Catalog:
-    """Junctions and synapses are numbered here as users know them."""
-    plan, context = lowered.plan, lowered.context
-    counts = {name: each.count for name, each in (lowered.junctions | lowered.plastic).items()}
-    traces = tuple(
-        replace(recording, neurons=probe.neurons.among(counts[probe.owner])) if probe.owner in counts else recording
-        for probe, recording in zip(lowered.traces, plan.traces, strict=True)
-    )
-    return Catalog(
-        context.clock,
-        context.seed,
-        plan.real.name,
-        context.realizations,
-        {each.name: each.size for each in plan.populations} | counts,
-        plan.first_ids,
-        plan.spikes,
-        plan.counts,
-        traces,
-        tuple((each.text, each.unit) for each in lowered.traces),
-        {
-            each.name: {key: text for key, text in each.model.definition.items() if isinstance(text, str)}
-            for each in lowered.populations
-            if isinstance(each, Cells)
-        },
-        {},
-    )
-
-
-def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
-    """Each with the names of its part and of itself, and its unit."""
-    owners: list[Any] = [*network.populations.values(), *network.inputs.values()]
-    owners += [each.declared for each in (network.couplings | network.plastic).values()]
-    values = [(x.name, name, value, x.units[name]) for x in owners for name, value in x.values.items()]
-    values += [(x.name, "weight", x.weight, x.unit) for x in (*network.projections.values(), *network.sums.values())]
-    values += [(x.name, "delay", x.delay, MILLISECOND) for x in network.projections.values()]
-    return values
-
-
-def _sweep_length(network: Network) -> int:
-    """How many realizations it takes to run all that the network sweeps."""
-    lengths: dict[int, str] = {}
-    for owner, name, value, _ in _declared_values(network):
-        if isinstance(value, PerRealization) or (isinstance(value, Sampled) and value.per_realization):
-            length = len(value) if isinstance(value, PerRealization) else value.values.shape[1]
-            lengths.setdefault(length, f"{name!r} of {owner!r} has values for {length}")
-    if len(lengths) > 1:
-        raise InputError(
-            f"the sweeps differ in their number of realizations: {', and '.join(lengths.values())}. "
-            f"A Grid gives every combination; to run only the first {min(lengths)}, give that as realizations"
-        )
-    return next(iter(lengths), 1)
-
-
-def declared_sweep(network: Network, realizations: Array) -> Sweep:
-    return {
-        (owner, name): (rows_for(value.values, realizations, f"{name!r} of {owner!r}"), unit)
-        for owner, name, value, unit in _declared_values(network)
-        if isinstance(value, PerRealization)
-    }
-
-
 def sweep_of_rows(sweep: Sweep, rows: Array | slice) -> Sweep:
     return {key: (values[rows], unit) for key, (values, unit) in sweep.items()}
 
@@ -186,10 +121,6 @@ def common_sweep(sweeps: Sequence[Sweep]) -> Sweep:
         for key, entry in sweeps[0].items()
         if all(key in each and np.array_equal(each[key][0], entry[0]) for each in sweeps)
     }
-
-
-def realizations_to_run(network: Network, given: int | Sequence[int] | Array | None) -> Array:
-    return realization_numbers(_sweep_length(network) if given is None else given)
 
 
 def realization_numbers(given: int | Sequence[int] | Array) -> Array:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.engine import Chunk, Events, count_spikes
 from ..base.arrays import I64, Array, Type
 from ..base.memory import require_memory
+from ..plan.chunks import Chunk, Events, count_spikes
 from ..result import Result
 from .bins import Bins
 from .catalog import Catalog
@@ -19,19 +19,19 @@ _SPIKE_BYTES_UNCHECKED = 2**28
 
 
 @dataclass(frozen=True)
-class Piece:
+class DivisionChunk:
     #: The realizations that the chunk is from, by their places in the simulation.
     rows: range
     chunk: Chunk
 
 
 @dataclass(frozen=True)
-class Unfinished:
+class UnfinishedRun:
     """What a stopped run recorded and could not hand over, for the next run to take up."""
 
     start: int
     opening: Array
-    pieces: list[Piece]
+    pieces: list[DivisionChunk]
     devices: dict[str, bool]
 
 
@@ -93,7 +93,7 @@ class Collector:
         self._events.append(events)
         self._spike_bytes += events.codes.nbytes
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: DivisionChunk) -> None:
         chunk, rows = piece.chunk, slice(piece.rows.start, piece.rows.stop)
         for events in chunk.events:
             if len(events.codes):
@@ -139,7 +139,7 @@ class Collector:
         result = Result(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
         return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
 
-    def unfinished(self, devices: dict[str, bool]) -> Unfinished:
+    def unfinished(self, devices: dict[str, bool]) -> UnfinishedRun:
         pieces, start = [], self.steps.start
         for first, end in pairwise([0, *(np.flatnonzero(np.diff(self.reached)) + 1).tolist(), len(self.reached)]):
             steps = range(start, int(self.reached[first]))
@@ -152,5 +152,5 @@ class Collector:
                 counts.append(values[:, own.start - bins.first :][:, : len(own)])
             mine = [each for each in self._events if first <= each.first_row < end and each.first_step >= start]
             events = [replace(each, first_row=each.first_row - first) for each in mine]
-            pieces += [Piece(range(first, end), Chunk(steps, events, traces, counts))] * bool(steps)
-        return Unfinished(start, self._opening, pieces, devices)
+            pieces += [DivisionChunk(range(first, end), Chunk(steps, events, traces, counts))] * bool(steps)
+        return UnfinishedRun(start, self._opening, pieces, devices)

@@ -23,7 +23,7 @@ from .selecting import loaded
 from .spike_store import SpikeStore
 
 if TYPE_CHECKING:
-    from ..io.result_reader import ResultFile
+    from ..io.hdf5.result_reader import ResultFile
 
 
 def _read_only(view: Array) -> Array:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.engine import Events
 from ..base.arrays import Array
 from ..base.memory import require_memory
 from ..plan import Recording
+from ..plan.chunks import Events
 
 _ADVICE = "Take some realizations or a window with result.select()."
 

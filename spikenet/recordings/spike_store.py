@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.engine import Events
 from ..base.arrays import Array
 from ..base.clock import LAST_STEP
 from ..base.memory import require_memory
+from ..plan.chunks import Events
 from .catalog import Catalog
 
 _ADVICE = "Take some of them with result.select()."

@@ -7,18 +7,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..backends.engine import Engine
+from ..backends.opencl.device import devices
+from ..backends.opencl.device.devices import Device
+from ..backends.opencl.memory.sampler import DeviceSampler
+from ..backends.opencl.runtime.engine import OpenCL
 from ..backends.reference.engine import Reference
 from ..base.errors import DeviceError, InputError, NoDeviceWarning, suggestion
 from ..lowering.lowered import Lowered
 from ..plan.recipes import Sampler
+from . import trial
 from .division_state import DivisionState
 from .loaded_division import LoadedDivision
-
-if TYPE_CHECKING:
-    from ..backends.opencl.device.devices import Device
 
 FindDrawer = Callable[[], Sampler | None]
 #: Lowers a division, given a `BuildContext`'s `find_drawer` and `shared`.
@@ -40,19 +42,18 @@ def check_schedule(schedule: str) -> None:
 class _Drawing:
     """The device that may draw wiring and values, and what the divisions draw only once."""
 
-    device: "Device | None"
+    device: Device | None
     shared: dict[str, Any] = field(default_factory=dict)
     is_used: bool = False
 
     def find_drawer(self) -> Sampler | None:
         if self.device is None or not self.device.can_draw():
             return None
-        from ..backends.opencl.memory.sampler import DeviceSampler
 
         self.is_used = True
         return DeviceSampler(self.device)
 
-    def moved_to(self, device: "Device | None") -> "_Drawing":
+    def moved_to(self, device: Device | None) -> "_Drawing":
         """What the host drew serves any device, and what a device drew only that one."""
         return self if device is self.device else _Drawing(device, {} if self.is_used else self.shared)
 
@@ -78,13 +79,10 @@ class DeviceChoice:
         return self._brought(lower, self.engine, moment)
 
     def _choose(self, lower: Lower, moment: DivisionState) -> LoadedDivision:
-        # Imported late, so that a process can import spikenet and then fork.
         import pyopencl as cl
 
-        from ..backends.opencl.device.devices import candidates
-
         inexact, problems = [], []
-        for device, may_draw in product(candidates(self._wanted), (True, False)):
+        for device, may_draw in product(devices.candidates(self._wanted), (True, False)):
             if not may_draw and not self._drawing.is_used:
                 continue  # Only if it drew can the host's drawing mend anything.
             try:
@@ -103,18 +101,17 @@ class DeviceChoice:
     def _brought(self, lower: Lower, engine: Engine, moment: DivisionState) -> LoadedDivision:
         return LoadedDivision(lower(self._drawing.find_drawer, self._drawing.shared), engine, moment)
 
-    def _load_on(self, device: "Device", may_draw: bool, lower: Lower, moment: DivisionState) -> LoadedDivision:
-        from ..backends.opencl.runtime.engine import OpenCL
-        from .trial import Family, passes_trial
+    def _load_on(self, device: Device, may_draw: bool, lower: Lower, moment: DivisionState) -> LoadedDivision:
 
         drawing = self._drawing = self._drawing.moved_to(device if may_draw else None)
         engine = OpenCL(
-            device, self._schedule, lambda plan, shape: passes_trial(device, Family.of(plan, shape, drawing.is_used))
+            device,
+            self._schedule,
+            lambda plan, shape: trial.passes_trial(device, trial.Family.of(plan, shape, drawing.is_used)),
         )
         return self._brought(lower, engine, moment)
 
     def _without_device(self, lower: Lower, moment: DivisionState, problems: list[str]) -> LoadedDivision:
-        from ..backends.opencl.device.devices import devices
 
         causes, wanted = dict.fromkeys(f"{each.splitlines()[0]}." for each in problems), self._wanted
         if isinstance(wanted, str) and wanted.lower() == "auto" and not (problems and self._schedule == "persistent"):
@@ -122,7 +119,7 @@ class DeviceChoice:
             live = self._brought(lower, Reference(), moment)
             _warn_once(" ".join(causes))
             return live
-        there = f"There are: {', '.join(['reference', *(each.name for each in devices())])}."
+        there = f"There are: {', '.join(['reference', *(each.name for each in devices.devices())])}."
         logs = [line for each in problems for line in each.splitlines()[1:]]
         message = " ".join([f"no usable OpenCL device matches {wanted!r}.", *causes, there, HOW_TO_GET_A_DEVICE])
         raise DeviceError("\n".join([message, *logs]))

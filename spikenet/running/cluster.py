@@ -12,10 +12,11 @@ from uuid import uuid4
 
 from ..base.errors import DeviceError, InputError
 from ..base.quantities import shown
-from ..io.network_schema import network_from, network_record
-from ..io.packing import Packed, pack, unpack
-from ..recordings.catalog import Catalog, catalog_of
-from ..recordings.collector import Piece
+from ..io.schema.network import network_from, network_record
+from ..io.schema.packing import Packed, pack, unpack
+from ..recordings.catalog import Catalog
+from ..recordings.collector import DivisionChunk
+from .cataloging import catalog_of
 from .division_state import DivisionState
 from .divisions import Divisions
 from .run_segment import RunSegment
@@ -59,7 +60,7 @@ class _StopRequest:
 
 def _advance(end: int, *task: Any) -> bytes:
     """The division as far as it got, the devices that it ran on, and what it recorded."""
-    divisions, pieces = _divisions(*task), list[Piece]()
+    divisions, pieces = _divisions(*task), list[DivisionChunk]()
     try:
         stretch = RunSegment(end, _StopRequest(), pieces.append)
         stretch.run(divisions)

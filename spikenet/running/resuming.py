@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..io.checkpoint import Checkpoint
+from ..io.hdf5.checkpoint import Checkpoint
 from ..recordings.catalog import realization_row, sweep_of_rows
 
 

@@ -6,12 +6,12 @@ from time import perf_counter
 
 from ..backends.engine import Engine, Fault
 from ..base.errors import NumericalError
-from ..recordings.collector import Piece
+from ..recordings.collector import DivisionChunk
 from .divisions import Divisions
 
 
 class RunSegment:
-    def __init__(self, end: int, interrupted: Callable[[], bool], deliver: Callable[[Piece], None]) -> None:
+    def __init__(self, end: int, interrupted: Callable[[], bool], deliver: Callable[[DivisionChunk], None]) -> None:
         self.end, self._interrupted, self._deliver, self._began = end, interrupted, deliver, perf_counter()
         #: For each device that took part, whether it is exact.
         self.devices: dict[str, bool] = {}
@@ -30,7 +30,7 @@ class RunSegment:
     def _stops_after(self, engine: Engine, first: int) -> bool:
         return engine.step > first and self.should_stop()
 
-    def hand_on(self, piece: Piece) -> None:
+    def hand_on(self, piece: DivisionChunk) -> None:
         try:
             self._deliver(piece)
         except BaseException as error:
@@ -45,7 +45,7 @@ class RunSegment:
                 self.failure = "a run was broken off within a step"
                 # At least one chunk, with which the opening spikes are recorded.
                 for chunk in engine.run(self.end - first, partial(self._stops_after, engine, first)):
-                    self.hand_on(Piece(rows, chunk))
+                    self.hand_on(DivisionChunk(rows, chunk))
                 self.failure = None
             except Fault as fault:
                 self.failure = live.describe(fault)

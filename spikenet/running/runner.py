@@ -13,14 +13,14 @@ from ..base.clock import LAST_STEP
 from ..base.errors import InputError, NumericalError
 from ..base.quantities import MILLISECOND, scalar, shown
 from ..recordings.catalog import Catalog
-from ..recordings.collector import Collector, Piece, Unfinished
+from ..recordings.collector import Collector, DivisionChunk, UnfinishedRun
 from ..result import Result
 from .divisions import Divisions
 from .progress import ProgressAndInterrupt
 from .run_segment import RunSegment
 
 _NONE = np.empty(0, np.int64)
-_Deliver = Callable[[RunSegment, Piece], None]
+_Deliver = Callable[[RunSegment, DivisionChunk], None]
 _End = Callable[[RunSegment], None]
 
 
@@ -29,7 +29,7 @@ class Runner:
         self.divisions, self.cluster, self.catalog = divisions, cluster, catalog
         #: What a run in memory had recorded when it stopped with its divisions at different steps, or what a full disk
         #: did not take.
-        self.unfinished: Unfinished | None = None
+        self.unfinished: UnfinishedRun | None = None
         self.partial_result: Result | None = None
         self.failure: str | None = None
         self.is_running = False
@@ -85,7 +85,7 @@ class Runner:
         rows, earlier = len(self.catalog.realizations), self.unfinished
         done = int((self._next_steps() - steps.start).sum())
 
-        def delivered(piece: Piece) -> None:
+        def delivered(piece: DivisionChunk) -> None:
             nonlocal done
             deliver(stretch, piece)
             done += len(piece.rows) * len(piece.chunk.steps)
@@ -143,20 +143,20 @@ class Runner:
         return self._collect(steps, progress, lambda _, piece: collector.add(piece), end)
 
     def to_file(self, duration: Any, progress: bool | None, path: Any, overwrite: bool) -> Result:
-        from ..io.container import Draft
         from ..io.destination import DiskFull
-        from ..io.result_file import FileCollector
+        from ..io.hdf5.container import AtomicFile
+        from ..io.hdf5.result_writer import FileCollector
 
         shown_before, unfinished, spans = self.partial_result, self.unfinished, list(self.divisions.spans())
-        steps, unwritten = self._steps(duration), list[Piece]()
+        steps, unwritten = self._steps(duration), list[DivisionChunk]()
         self.partial_result, opening = shown_before, self._opening(steps)  # A refusal must leave it be.
-        with Draft(path, "result", overwrite=overwrite) as draft:
+        with AtomicFile(path, "result", overwrite=overwrite) as draft:
             collector = FileCollector(draft, self.catalog, steps, opening)
             collector.begin_late(self._next_steps())
             collector.reserve()
             self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
 
-            def deliver(stretch: RunSegment, piece: Piece) -> None:
+            def deliver(stretch: RunSegment, piece: DivisionChunk) -> None:
                 unwritten.append(piece)
                 if len(unwritten) == 1:
                     collector.reserve_for(piece)
@@ -173,7 +173,7 @@ class Runner:
                 if unwritten and not self.failure:
                     start = int(collector.reached.min())
                     still_opening = opening if start == steps.start else _NONE
-                    self.unfinished = Unfinished(start, still_opening, unwritten, stretch.devices)
+                    self.unfinished = UnfinishedRun(start, still_opening, unwritten, stretch.devices)
                 if isinstance(refusal, DiskFull):
                     is_through = collector.reached.min() == steps.stop
                     stretch.refusal = None if is_through else refusal.followed_by(self._kept(is_kept))
@@ -193,7 +193,7 @@ class Runner:
         steps = self._steps(duration)
         opening, last = self._opening(steps), perf_counter()
 
-        def deliver(stretch: RunSegment, piece: Piece) -> None:
+        def deliver(stretch: RunSegment, piece: DivisionChunk) -> None:
             nonlocal last
             span, catalog = piece.chunk.steps, self.catalog.of_rows(slice(piece.rows.start, piece.rows.stop))
             collector = Collector(catalog, span, opening if span.start == steps.start else _NONE)

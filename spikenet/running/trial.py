@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyopencl as cl
 
 from ..backends.engine import Engine, Fault, Normalization
 from ..backends.opencl.codegen.reads import counts_spikes, takes_substeps
@@ -188,6 +187,8 @@ def _verdict(device: Device, family: Family) -> bool:
 
 def status(device: Device) -> str:
     """In a few words, from the trial of the kernel that a small network gets."""
+    import pyopencl as cl
+
     try:
         if not device.rounds_exactly(F32):
             return "runs, but does not round as IEEE 754 says"
@@ -200,6 +201,8 @@ def status(device: Device) -> str:
 
 def passes_trial(device: Device, family: Family) -> bool:
     """A trial that cannot be held earns nothing, and is not remembered."""
+    import pyopencl as cl
+
     try:
         return _verdict(device, family)
     except (DeviceError, cl.Error):

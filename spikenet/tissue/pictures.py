@@ -12,7 +12,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import MILLISECOND, magnitude, whole_number
-from ..io.destination import drafted
+from ..io.destination import atomic_path
 from ..network.lattice import Lattice
 from ..recordings.catalog import realization_row
 from ..recordings.records import Trace
@@ -194,7 +194,7 @@ class Movie:
             Keywords of Matplotlib's `Animation.save`, such as `fps`.
         """
         defaults: dict[str, Any] = {"writer": "pillow"} if str(path).lower().endswith(".gif") else {}
-        with drafted(path, overwrite) as temporary:
+        with atomic_path(path, overwrite) as temporary:
             self.animation.save(temporary, **defaults | options)
 
     def _repr_html_(self) -> str:

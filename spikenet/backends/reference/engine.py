@@ -18,7 +18,8 @@ from ...plan import (
     Recording,
     Snapshot,
 )
-from ..engine import Chunk, Engine, Events, Normalization, count_spikes, longest_chunk
+from ...plan.chunks import Chunk, Events, count_spikes
+from ..engine import Engine, Normalization, longest_chunk
 from .evaluation import Evaluation, totals_of
 from .plastic import Learner, normalized
 

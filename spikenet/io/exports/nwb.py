@@ -15,8 +15,8 @@ from ...base.arrays import Array
 from ...base.quantities import Unit
 from ...base.version import __version__
 from ...result import Result
-from ..container import Draft, write_errors
 from ..destination import writable
+from ..hdf5.container import AtomicFile, write_errors
 from . import library
 from .contents import Signal, observations, provenance, segment_name, signals, storable, swept_values, trains
 
@@ -161,7 +161,7 @@ def to_nwb(result: Result, path: Any, metadata: dict[str, Any], overwrite: bool)
         columns = {storable(name): (f"in {unit}", x) for name, (x, unit) in swept.items()}
         about = {"name": "sweep", "description": "what each realization was given", "id": result.realizations}
         file.add_analysis(library("hdmf.common", "nwb").DynamicTable(columns=_columns(columns), **about))
-    with Draft(path, overwrite=overwrite) as draft, write_errors(path):
+    with AtomicFile(path, overwrite=overwrite) as draft, write_errors(path):
         with pynwb.NWBHDF5IO(file=draft.file, mode="w") as writer:
             writer.write(file)
         draft.commit()

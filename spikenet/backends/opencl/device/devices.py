@@ -10,8 +10,6 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
-from pyopencl.characterize import nv_compute_capability
 
 from ....base.arrays import F64, Array, Type
 from ....base.errors import CapacityError, DeviceError
@@ -19,10 +17,6 @@ from ....base.memory import require_memory, size_text
 from ....plan import Plan, all_nodes
 from . import arithmetic, disk_cache, pocl_cache
 from .limits import kernel_group_limit
-
-# PyOpenCL's caches raise on a read-only or full disk, and wait on stale locks; disk_cache.py takes their place.
-# This is what PYOPENCL_NO_CACHE sets, but it also works when the user has imported PyOpenCL first.
-cl._PYOPENCL_NO_CACHE = True
 
 _OPTIONS = ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"]
 _process_with_opencl: int | None = None
@@ -41,7 +35,12 @@ def require_own_process() -> None:
 
 class Device:
     def __init__(self, handle: Any) -> None:
+        import pyopencl as cl
+
         self.handle = handle
+        # PyOpenCL's caches raise on a read-only or full disk, and wait on stale locks; disk_cache.py takes their place.
+        # This is what PYOPENCL_NO_CACHE sets, but it also works when the user has imported PyOpenCL first.
+        cl._PYOPENCL_NO_CACHE = True
         self.is_gpu = handle.type != cl.device_type.CPU and bool(handle.type & cl.device_type.GPU)
         self.name = f"{handle.name.strip()} ({handle.platform.name.strip()})"
         self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
@@ -61,6 +60,8 @@ class Device:
     @cached_property
     def caches_by_itself(self) -> bool:
         """NVIDIA's driver keeps machine code, whereas the binary that it hands out would be compiled again."""
+        from pyopencl.characterize import nv_compute_capability
+
         return nv_compute_capability(self.handle) is not None
 
     @cached_property
@@ -76,19 +77,27 @@ class Device:
 
     @cached_property
     def context(self) -> Any:
+        import pyopencl as cl
+
         return vars(self).setdefault("context", cl.Context([self.handle]))  # Dask's threads all get the first.
 
     @cached_property
     def queue(self) -> Any:
+        import pyopencl as cl
+
         return vars(self).setdefault("queue", cl.CommandQueue(self.context))
 
     @cached_property
     def copy_queue(self) -> Any:
         """For transfers that overlap the next launch."""
+        import pyopencl as cl
+
         return cl.CommandQueue(self.context)
 
     def kernel(self, source: str, name: str, options: tuple[str, ...] = (), shared: bool = False) -> Any:
         """Whoever uses a `shared` kernel sets all its arguments just before each launch."""
+        import pyopencl as cl
+
         if (source, options) not in self._programs:
             self._programs[source, options] = self._build(source, options)
             self.builds += 1
@@ -102,6 +111,8 @@ class Device:
         return min(wanted, kernel_group_limit(kernel, self.handle))
 
     def _build(self, source: str, options: tuple[str, ...]) -> Any:
+        import pyopencl as cl
+
         if self.caches_by_itself:
             return self._compiled(source, options)
         key = (self._identity, options, source)
@@ -114,11 +125,15 @@ class Device:
         return program
 
     def _built(self, program: Any, options: tuple[str, ...]) -> Any:
+        import pyopencl as cl
+
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
             return program.build([*self._options, *options])
 
     def _compiled(self, source: str, options: tuple[str, ...]) -> Any:
+        import pyopencl as cl
+
         try:
             return self._built(cl.Program(self.context, source), options)
         except cl.Error as error:
@@ -130,6 +145,8 @@ class Device:
             raise DeviceError(f"{self.name} could not build a kernel{where}\n{log}") from None
 
     def buffer(self, size: int, what: str) -> Any:
+        import pyopencl as cl
+
         if size > (largest := self.handle.max_mem_alloc_size):
             raise CapacityError(f"{what} needs {size_text(size)} at once, but {self.name} gives {size_text(largest)}")
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(size, 64))  # An empty buffer is an error.
@@ -146,6 +163,8 @@ class Device:
         return buffer
 
     def write(self, buffer: Any, array: Array, offset: int = 0, wait: bool = True) -> None:
+        import pyopencl as cl
+
         if array.size:
             self._writing = cl.enqueue_copy(
                 self.queue, buffer, np.ascontiguousarray(array), dst_offset=offset, is_blocking=wait
@@ -155,11 +174,15 @@ class Device:
         return self.read_into(np.empty(shape, type), buffer, offset)
 
     def read_into(self, array: Array, buffer: Any, offset: int = 0) -> Array:
+        import pyopencl as cl
+
         if array.size:
             cl.enqueue_copy(self.queue, array, buffer, src_offset=offset)
         return array
 
     def clear(self, buffer: Any, size: int) -> None:
+        import pyopencl as cl
+
         for first in range(0, size, 2**30):  # No length then outgrows 32 bits.
             cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.uint32), first, min(size - first, 2**30))
 
@@ -201,6 +224,8 @@ def _wrapped(handle: Any) -> Device:
 
 
 def _handles() -> Iterator[Any]:
+    import pyopencl as cl
+
     pocl_cache.redirect()
     with suppress(cl.Error):  # Having no platform, or no device, is reported as an error.
         for platform in cl.get_platforms():
@@ -225,6 +250,8 @@ def devices() -> list[Device]:
 
 def candidates(wanted: Any) -> list[Device]:
     """For "auto", "cpu", "gpu", a part of a name or a PyOpenCL device."""
+    import pyopencl as cl
+
     if isinstance(wanted, cl.Device):
         require_own_process()
         return [_wrapped(wanted)]

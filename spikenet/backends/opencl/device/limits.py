@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import pyopencl as cl
-
 from ....base.errors import DeviceError
 from ..shape import WARP, KernelShape
 
 
 def kernel_group_limit(kernel: Any, handle: Any) -> int:
+    import pyopencl as cl
+
     own = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, handle)
     return int(min(own, handle.max_work_item_sizes[0]))
 
@@ -36,6 +36,8 @@ class Limits:
 
     def admit(self, kernels: list[Any], shape: KernelShape) -> bool:
         """Whether the kernels can be launched in this shape. If not, the limits fall."""
+        import pyopencl as cl
+
         if not shape.group:
             return True
         info, handle = cl.kernel_work_group_info.LOCAL_MEM_SIZE, self._handle

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from ....base.arrays import Array
 from ....plan import Plan, Receiver, Snapshot
@@ -63,10 +62,14 @@ class Buffers:
         self._device.clear(self._scratch[1], self._meeting_bytes)
 
     def keep_copy(self) -> None:
+        import pyopencl as cl
+
         for copy, original in self._copies:
             cl.enqueue_copy(self._device.queue, copy, original)
 
     def go_back(self) -> None:
+        import pyopencl as cl
+
         for copy, original in self._copies:
             cl.enqueue_copy(self._device.queue, original, copy)
 

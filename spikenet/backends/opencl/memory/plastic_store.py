@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from ....base.arrays import U32, Array
 from ....plan import Plan
@@ -55,6 +54,8 @@ class PlasticStore:
         self._device.write(self._state, self._layout.memories.mail(recent, step), self._layout.mail_offset)
 
     def normalize(self, population: int, how: Normalization) -> None:
+        import pyopencl as cl
+
         device, records, targets = self._device, self._records(population, how.weight), how.totals.shape[1]
         source = program({"real": C_TYPES[self._plan.real]}, fill("normalize"))
         kernel = device.kernel(source, "normalize_weights", shared=True)

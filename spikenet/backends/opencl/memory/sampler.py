@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from ....algebra.expr import Expr, symbol
 from ....base.arrays import F64, I32, I64, U32, Array
@@ -58,6 +57,8 @@ class DeviceSampler:
         return kernel, self._device.upload(job, "a recipe")
 
     def _run(self, kernel: Any, items: int, at_once: int, *arguments: Any) -> None:
+        import pyopencl as cl
+
         kernel.set_args(*arguments)
         group = self._device.group_size(kernel, self._group)
         at_once = -(-at_once // group) * group
@@ -69,6 +70,8 @@ class DeviceSampler:
         return self._device.upload(np.asarray(0 if array is None else array).astype(I32).reshape(-1), "a recipe")
 
     def values(self, formula: Formula, rows: Array, positions: Array) -> Array:
+        import pyopencl as cl
+
         values, at_once = np.empty((len(rows), len(positions))), max(_AT_ONCE // len(positions), 1)
         buffer, columns = self._device.buffer(values[:at_once].nbytes, "random values"), self._indices(positions)
         for first in range(0, len(rows), at_once):

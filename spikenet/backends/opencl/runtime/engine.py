@@ -5,12 +5,12 @@ from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
-import pyopencl as cl
 
 from ....base.arrays import Array
 from ....base.errors import CapacityError
 from ....plan import Plan, Receiver, Snapshot
-from ...engine import Chunk, Engine, Events, Fault, Normalization, longest_chunk
+from ....plan.chunks import Chunk, Events
+from ...engine import Engine, Fault, Normalization, longest_chunk
 from .. import structs
 from ..device.devices import Device, require_own_process
 from ..device.limits import Limits
@@ -34,6 +34,8 @@ class OpenCL(Engine):
         self._buffers: Buffers | None = None
 
     def load(self, plan: Plan, snapshot: Snapshot) -> None:
+        import pyopencl as cl
+
         require_own_process()
         try:
             if self._buffers is None or plan is not self.plan:

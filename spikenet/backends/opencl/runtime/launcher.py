@@ -6,7 +6,6 @@ from operator import is_not
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from ....base.arrays import Array
 from ....plan import Plan
@@ -25,6 +24,7 @@ _MUCH_SPILLED = 256  # bytes of a work-item
 def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[KernelShape], str]) -> KernelShape:
     """When a large group spills much, NVIDIA's compiler may give up half of its registers too, so that two groups fit
     on a unit. That takes up to three times as long. Under an explicit cap it uses them all."""
+    import pyopencl as cl
 
     def spilled(shape: KernelShape) -> int:
         kernel = device.kernel(source_of(shape), "advance", shape.build_options)
@@ -92,6 +92,8 @@ class Launcher:
         self._bound = arguments
 
     def enqueue(self, window: int, is_persistent: bool, quantum_bits: int) -> None:
+        import pyopencl as cl
+
         progress, queue, kernel = self.progress, self._device.queue, self.shape.kernel
         progress["stop_even"] = progress["stop_odd"] = _NEVER
         progress["logged"] = progress["sick"] = progress["spent"] = 0

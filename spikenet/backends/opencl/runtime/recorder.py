@@ -6,12 +6,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 
 from ....base.arrays import U32, Array
 from ....base.errors import CapacityError
 from ....plan import Plan, Recording
-from ...engine import Events, count_columns
+from ....plan.chunks import Events, count_columns
 from .. import structs
 from ..codegen.templates import fill, program
 from ..codegen.writer import C_TYPES
@@ -72,6 +71,8 @@ class Recorder:
         return {name: self._device.kernel(source, name) for name in ("pack_log", "count_log", "average_rows")}
 
     def _launch(self, name: str, rows: int, *args: Any) -> Any:
+        import pyopencl as cl
+
         kernel = self._kernels[name]
         kernel.set_args(*(np.uint32(arg) if isinstance(arg, int) else arg for arg in args))
         group = self._device.group_size(kernel, 256) if self._device.is_gpu else 1
@@ -111,6 +112,8 @@ class Recorder:
 
     def drain_log(self, steps: range, logged: Array) -> Callable[[], list[Events]]:
         """Frees the log for the next launch. Call the result once that is under way, to fetch the spikes."""
+        import pyopencl as cl
+
         bounds = np.zeros(self._rows + 1, np.int64)
         logged.cumsum(out=bounds[1:])
         total = int(bounds[-1])

@@ -4,8 +4,6 @@ from dataclasses import replace
 from math import gcd
 from typing import Any, NamedTuple
 
-import pyopencl as cl
-
 from ....base.errors import DeviceError
 from ....plan import Plan
 from .. import structs
@@ -51,6 +49,8 @@ def repays_copy(steps: int, size: int, is_gpu: bool) -> bool:
 
 
 def choose_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+    import pyopencl as cl
+
     if schedule == "persistent" and not is_tested_for_persistence(device):
         raise DeviceError(
             f"the persistent schedule lies outside the OpenCL standard, and is not tested on {device.name}"

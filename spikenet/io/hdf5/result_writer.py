@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.engine import Events
-from ..base.arrays import Array, Type
-from ..recordings.catalog import Catalog
-from ..recordings.collector import Collector, Piece
-from ..recordings.joining import joined_catalog, joined_provenance, require_adjacent
-from ..result import Result
-from .catalog_schema import catalog_attributes, packed_catalog
-from .container import Draft, write_packed
-from .destination import require_disk, write_errors
+from ...base.arrays import Array, Type
+from ...plan.chunks import Events
+from ...recordings.catalog import Catalog
+from ...recordings.collector import Collector, DivisionChunk
+from ...recordings.joining import joined_catalog, joined_provenance, require_adjacent
+from ...result import Result
+from ..destination import require_disk, write_errors
+from ..schema.catalog import catalog_attributes, packed_catalog
+from .container import AtomicFile, write_packed
 
 _BLOCK = np.dtype([(name, "<i8") for name in ("first_step", "end_step", "first_row", "rows")])
 _SLAB_BYTES = 2**25
@@ -43,7 +43,7 @@ def _chunk_shape(shape: tuple[int, ...], itemsize: int, rewritten: int) -> tuple
 
 
 class FileCollector(Collector):
-    def __init__(self, draft: Draft, catalog: Catalog, steps: range, opening: Array) -> None:
+    def __init__(self, draft: AtomicFile, catalog: Catalog, steps: range, opening: Array) -> None:
         self._draft, self._file = draft, draft.file
         self._spare, self._last_time = _SPARE_BYTES + 20 * len(catalog.realizations), perf_counter()
         with write_errors(draft.path):
@@ -97,7 +97,7 @@ class FileCollector(Collector):
         """Room for so many bytes, and for finishing the file. Without it, `DiskFull` leaves the file as it was."""
         self._draft.reserve(int(1.01 * size) + self._spare)
 
-    def reserve_for(self, piece: Piece) -> None:
+    def reserve_for(self, piece: DivisionChunk) -> None:
         chunk = piece.chunk
         size = sum(each.codes.nbytes + each.bounds.nbytes + _BLOCK.itemsize for each in chunk.events)
         for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
@@ -107,7 +107,7 @@ class FileCollector(Collector):
                 size += dataset.dtype.itemsize * prod(touched)
         self.reserve(size)
 
-    def reserve_ahead(self, last: Piece) -> None:
+    def reserve_ahead(self, last: DivisionChunk) -> None:
         """For what is likely to come before the run can be stopped, so that the file ends where the simulation does."""
         chunk, seconds = last.chunk, perf_counter() - self._last_time
         size = sum(each.codes.nbytes for each in chunk.events) + sum(each.nbytes for each in chunk.traces)
@@ -116,7 +116,7 @@ class FileCollector(Collector):
         self._last_time += seconds
         self.reserve(size * min(max(_SECONDS_AHEAD / seconds, _FEWEST_AHEAD), _MOST_AHEAD, to_come))
 
-    def add(self, piece: Piece) -> None:
+    def add(self, piece: DivisionChunk) -> None:
         with write_errors(self._draft.path):
             super().add(piece)
         self._draft.check()
@@ -161,7 +161,7 @@ class FileCollector(Collector):
 def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bool) -> None:
     """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
     last = next(stretches)
-    with Draft(path, "result", overwrite=overwrite) as draft, write_errors(path):
+    with AtomicFile(path, "result", overwrite=overwrite) as draft, write_errors(path):
         collector, origins = _Copier(draft, last, range(last.steps.start, end)), [last.provenance]
         collector.copy(last)
         for each in stretches:
@@ -173,7 +173,7 @@ def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bo
 
 
 class _Copier(FileCollector):
-    def __init__(self, draft: Draft, first: Result, steps: range) -> None:
+    def __init__(self, draft: AtomicFile, first: Result, steps: range) -> None:
         self._first = first
         super().__init__(draft, first.catalog, steps, np.empty(0, np.int64))
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.errors import CapacityError, DeviceError, NumericalError
-from ..base.quantities import MILLISECOND
-from ..network.network import Network
-from ..plan import Snapshot
-from ..recordings.digest import parts
-from ..simulation import Simulation
-from ..values.aliases import Realizations, Time
+from .base.arrays import Array
+from .base.errors import CapacityError, DeviceError, NumericalError
+from .base.quantities import MILLISECOND
+from .network.network import Network
+from .plan import Snapshot
+from .recordings.digest import parts
+from .simulation import Simulation
+from .values.aliases import Realizations, Time
 
 _STRETCH = 256  # steps between comparisons
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..base.arrays import Array
+from ...base.arrays import Array
 
 #: Its values are None, truth values, numbers, text, arrays, and lists and dicts of these.
 Record: TypeAlias = dict[str, Any]

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..base.clock import Clock
-from ..plan import Recording
-from ..recordings.catalog import Catalog, Sweep
+from ...base.clock import Clock
+from ...plan import Recording
+from ...recordings.catalog import Catalog, Sweep
 from .packing import Packed, pack, unpack
-from .value_schema import unit_from, unit_record
+from .values import unit_from, unit_record
 
 
 def catalog_attributes(catalog: Catalog) -> dict[str, Any]:

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.engine import Chunk, Events
-from ..lowering.code.sources import SpikeTimes
-from ..lowering.context import Occasion
-from ..lowering.values.fields import Field
-from ..lowering.values.fixed_point import FixedPoint
-from ..recordings.collector import Piece, Unfinished
-from ..running.division_state import DivisionState
+from ...lowering.code.sources import SpikeTimes
+from ...lowering.context import Occasion
+from ...lowering.values.fields import Field
+from ...lowering.values.fixed_point import FixedPoint
+from ...plan.chunks import Chunk, Events
+from ...recordings.collector import DivisionChunk, UnfinishedRun
+from ...running.division_state import DivisionState
 from .packing import Record, entries
-from .value_schema import value_from, value_record
+from .values import value_from, value_record
 
 # The columns of each table.
 STATE = "population values"
@@ -82,7 +82,7 @@ def division_from(record: Record) -> DivisionState:
     )
 
 
-def unfinished_record(unfinished: Unfinished) -> Record:
+def unfinished_record(unfinished: UnfinishedRun) -> Record:
     def row(rows: range, chunk: Chunk) -> tuple[Any, ...]:
         spikes = table(SPIKES, ((x.first_step, x.codes, x.bounds, x.first_row, x.end_step) for x in chunk.events))
         return rows.start, rows.stop, chunk.steps.start, chunk.steps.stop, spikes, chunk.traces, chunk.counts
@@ -95,10 +95,12 @@ def unfinished_record(unfinished: Unfinished) -> Record:
     }
 
 
-def unfinished_from(record: Record) -> Unfinished:
+def unfinished_from(record: Record) -> UnfinishedRun:
     start, opening, recorded, devices = entries(record, "first_step opening_spikes pieces devices")
     pieces = [
-        Piece(range(row, end_row), Chunk(range(step, end), [Events(*x) for x in rows_of(spikes, SPIKES)], *others))
+        DivisionChunk(
+            range(row, end_row), Chunk(range(step, end), [Events(*x) for x in rows_of(spikes, SPIKES)], *others)
+        )
         for row, end_row, step, end, spikes, *others in rows_of(recorded, PIECES)
     ]
-    return Unfinished(start, opening, pieces, dict(rows_of(devices, DEVICES)))
+    return UnfinishedRun(start, opening, pieces, dict(rows_of(devices, DEVICES)))

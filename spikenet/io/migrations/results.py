@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from .packing import Packed
+from ..schema.packing import Packed
 
 
 def _untagged(entry: dict[str, Any]) -> Any:

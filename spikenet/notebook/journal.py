@@ -10,15 +10,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from ..base.errors import InputError
-from .dependencies import Member, dependents, label, listed
-from .probes import Probe
+from ..network.dependencies import Member, dependents, label, listed
+from ..network.observer import Observed, Observer
+from ..network.probes import Probe
 from .reruns import Cell, CellRun, present_run
-
-if TYPE_CHECKING:
-    from .parts import Parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +70,9 @@ class _Debt:
     calls: Counter[str] = field(default_factory=Counter)
 
 
-class Journal:
+class Journal(Observer):
+    """The declarations that notebook cells have made in one network."""
+
     def __init__(self) -> None:
         self._entries: dict[Entry, None] = {}
         self._debts: dict[Cell, _Debt] = {}
@@ -95,7 +94,7 @@ class Journal:
         return next((method for cell in self._debts if cell is not running for method in +self._owed_by(cell)), None)
 
     @contextmanager
-    def call(self, network: "Parts", method: str, name: str | None) -> Iterator[None]:
+    def call(self, network: Observed, method: str, name: str | None) -> Iterator[None]:
         """Makes way for a declaration. If that is refused, all is as it was."""
         if (run := present_run()) is None:
             yield
@@ -127,7 +126,7 @@ class Journal:
         owed = self._owed_by(run.cell)
         owed[method] = max(owed[method] - (len(rerun.made) - before), 0)
 
-    def _going_with(self, network: "Parts", outdated: set[Entry]) -> dict[Member, None]:
+    def _going_with(self, network: Observed, outdated: set[Entry]) -> dict[Member, None]:
         """Their members and all that builds on them, except a recording that another cell asks for too."""
         if not outdated:
             return {}

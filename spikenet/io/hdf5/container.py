@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-import h5py
 import numpy as np
 
-from ..base.errors import FileError, SpikenetError
-from ..base.version import __version__
-from .destination import DiskFull, Overwrite, checked_overwrite, named_path, publish, temporary_for, writable
-from .destination import write_errors as write_errors
-from .packing import Packed
+from ...base.errors import FileError, SpikenetError
+from ...base.version import __version__
+from ..destination import DiskFull, Overwrite, checked_overwrite, named_path, publish, temporary_for, writable
+from ..destination import write_errors as write_errors
+from ..schema.packing import Packed
 
 FORMAT_VERSION = 3
 _OPENERS = {"spikenet result": "Result.load", "spikenet checkpoint": "Simulation.load"}
@@ -35,6 +34,8 @@ def _plain(attributes: Any) -> dict[str, Any]:
 
 
 def _is_checkpoint(path: Path) -> bool:
+    import h5py
+
     # Through a stream, HDF5 takes no lock.
     with suppress(OSError, RuntimeError, LookupError, ValueError), path.open("rb") as stream, h5py.File(stream) as file:
         return str(root_attributes(file).get("format")) == "spikenet checkpoint"
@@ -46,7 +47,7 @@ def checkpoint_overwrite(overwrite: bool) -> Overwrite:
     return checked_overwrite(overwrite) or _is_checkpoint
 
 
-class _Patient:
+class _DeferredErrorStream:
     """A file that holds its first error back. HDF5 cannot close a file once a write to it has failed."""
 
     def __init__(self, stream: Any) -> None:
@@ -83,16 +84,18 @@ class _Patient:
         self._stream.close()
 
 
-class Draft:
+class AtomicFile:
     """An HDF5 file that gets the name `path` only once it is whole and on the disk."""
 
     def __init__(self, path: Any, kind: str | None = None, *, overwrite: bool = False) -> None:
         """Without a `kind`, it is another program's format."""
+        import h5py
+
         self._kind, self._overwrite = kind, checkpoint_overwrite(overwrite) if kind == "checkpoint" else overwrite
         self.path = writable(path, self._overwrite)
         self._temporary = temporary_for(self.path)
         with write_errors(self.path):
-            self._stream = _Patient(self._temporary.open("x+b", buffering=0))
+            self._stream = _DeferredErrorStream(self._temporary.open("x+b", buffering=0))
             self.file = h5py.File(self._stream, "w", libver=("v110", "v110"), rdcc_nbytes=_CACHE_BYTES)
             if kind:
                 self.file.attrs.update(format=f"spikenet {kind}", format_version=FORMAT_VERSION, version=__version__)
@@ -122,7 +125,7 @@ class Draft:
             self._stream.finish()
             publish(self._temporary, self.path, self._overwrite)
 
-    def __enter__(self) -> "Draft":
+    def __enter__(self) -> "AtomicFile":
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -167,6 +170,8 @@ def _require_kind(file: Any, path: Path, kind: str) -> None:
 @contextmanager
 def reading(given: Any, kind: str) -> Iterator[Any]:
     """Unless reading fails, the file stays open until it is closed, or nothing refers to it or to its datasets."""
+    import h5py
+
     path = named_path(given)
     with read_errors(path):
         if not path.is_file():
@@ -190,6 +195,8 @@ def _checksum(packed: Packed) -> int:
 
 
 def write_packed(group: Any, packed: Packed) -> None:
+    import h5py
+
     text = packed.document.encode()
     group["document"] = np.array(text, h5py.string_dtype(length=len(text)))
     for number, array in enumerate(packed.arrays):

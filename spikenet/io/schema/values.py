@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pint
 
-from ..base.errors import InputError
-from ..base.quantities import MILLISECOND, Dimension, Unit, inner_unit, shown, split
-from ..network import wiring
-from ..network.lattice import Lattice
-from ..network.placement import MICROMETER, DistanceExpression
-from ..units import registry
-from ..values import distributions
-from ..values.per_realization import ByRow, PerRealization
-from ..values.sampled import Sampled
+from ...base.errors import InputError
+from ...base.quantities import MILLISECOND, Dimension, Unit, inner_unit, shown, split
+from ...network import wiring
+from ...network.lattice import Lattice
+from ...network.placement import MICROMETER, DistanceExpression
+from ...units import registry
+from ...values import distributions
+from ...values.per_realization import ByRow, PerRealization
+from ...values.sampled import Sampled
 from .packing import Record, entries
 
 _DISTRIBUTIONS = {

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from ..backends.engine import Events
-from ..base.arrays import Array
-from ..base.errors import FileError, InputError
-from ..recordings.bins import Bins
-from ..recordings.catalog import realization_numbers
-from ..recordings.spike_store import SpikeStore
-from ..result import Result
-from .catalog_schema import unpacked_catalog
+from ...base.arrays import Array
+from ...base.errors import FileError, InputError
+from ...plan.chunks import Events
+from ...recordings.bins import Bins
+from ...recordings.catalog import realization_numbers
+from ...recordings.spike_store import SpikeStore
+from ...result import Result
+from ..destination import named_path
+from ..migrations.results import migrated
+from ..schema.catalog import unpacked_catalog
 from .container import read_errors, read_packed, reading, root_attributes
-from .destination import named_path
-from .result_migration import migrated
 
 
 def _identity(file: Any) -> tuple[Any, ...]:

@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 from warnings import warn
 
-from ..base.errors import FileError, InputError, NumericsWarning
-from ..base.version import NUMERICS_VERSION, __version__
-from ..lowering.draw_hashes import draw_hashes
-from ..network.network import Network
-from ..recordings.catalog import Sweep
-from ..recordings.collector import Unfinished
-from ..running.division_state import DivisionState
-from .catalog_schema import sweep_entries, sweep_from
-from .checkpoint_migration import migrated
-from .container import Draft, read_packed, reading, root_attributes, write_packed
-from .destination import write_errors
-from .network_schema import network_from, network_record
-from .packing import Record, entries, pack, unpack
-from .state_schema import division_from, division_record, rows_of, table, unfinished_from, unfinished_record
+from ...base.errors import FileError, InputError, NumericsWarning
+from ...base.version import NUMERICS_VERSION, __version__
+from ...lowering.draw_hashes import draw_hashes
+from ...network.network import Network
+from ...recordings.catalog import Sweep
+from ...recordings.collector import UnfinishedRun
+from ...running.division_state import DivisionState
+from ..destination import write_errors
+from ..migrations.checkpoints import migrated
+from ..schema.catalog import sweep_entries, sweep_from
+from ..schema.network import network_from, network_record
+from ..schema.packing import Record, entries, pack, unpack
+from ..schema.state import division_from, division_record, rows_of, table, unfinished_from, unfinished_record
+from .container import AtomicFile, read_packed, reading, root_attributes, write_packed
 
 _DRAWS = "part sha256"
 
@@ -30,7 +30,7 @@ class Checkpoint:
     #: One for each division.
     moments: list[DivisionState]
     sweep: Sweep
-    unfinished: Unfinished | None
+    unfinished: UnfinishedRun | None
     #: By how much of a step the durations so far exceed the steps that were run.
     leftover: float
 
@@ -47,7 +47,7 @@ class Checkpoint:
             "leftover": self.leftover,
         }
         parts = {"network": pack(network_record(self.network)), "run": pack(run)}
-        with Draft(path, "checkpoint", overwrite=overwrite) as draft, write_errors(path):
+        with AtomicFile(path, "checkpoint", overwrite=overwrite) as draft, write_errors(path):
             draft.file.attrs.update(seed=str(self.seed), precision=self.precision, device=device)
             draft.file.attrs.update(dt_ms=self.network.clock.dt, numerics_version=NUMERICS_VERSION)
             for name, packed in parts.items():

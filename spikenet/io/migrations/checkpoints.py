@@ -12,33 +12,33 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Expr, symbols, walk
-from ..algebra.linear import linear_terms
-from ..base.quantities import DIMENSIONLESS, Dimension, Unit
-from ..equations.junction import VOLTAGES, Junction
-from ..equations.model import Model
-from ..equations.neuron import Neuron
-from ..equations.symbols import Draw, Supplied
-from ..equations.synapse import BOUNDS, WEIGHT, Synapse
-from ..equations.system import Equations, noise_in
-from ..lowering.context import is_random
-from ..lowering.parts.plastic import HEAVIEST
-from ..lowering.parts.static import static_inputs
-from ..lowering.values.fields import Field
-from ..network import wiring
-from ..network.lattice import Lattice
-from ..network.network import Network
-from ..network.population import Cells
-from ..network.projection import is_listed, synapse_value
-from ..units import registry
-from ..values import distributions, unit_of
-from ..values.per_realization import ByRow, PerRealization
-from ..values.sampled import Sampled
-from . import state_schema as schema
-from .catalog_schema import sweep_entries
-from .network_schema import driven_names, network_record
-from .packing import Packed, Record
-from .value_schema import value_record
+from ...algebra.expr import Expr, symbols, walk
+from ...algebra.linear import linear_terms
+from ...base.quantities import DIMENSIONLESS, Dimension, Unit
+from ...equations.junction import VOLTAGES, Junction
+from ...equations.model import Model
+from ...equations.neuron import Neuron
+from ...equations.symbols import Draw, Supplied
+from ...equations.synapse import BOUNDS, WEIGHT, Synapse
+from ...equations.system import Equations, noise_in
+from ...lowering.context import is_random
+from ...lowering.parts.plastic import HEAVIEST
+from ...lowering.parts.static import static_inputs
+from ...lowering.values.fields import Field
+from ...network import wiring
+from ...network.lattice import Lattice
+from ...network.network import Network
+from ...network.population import Cells
+from ...network.projection import is_listed, synapse_value
+from ...units import registry
+from ...values import distributions, unit_of
+from ...values.per_realization import ByRow, PerRealization
+from ...values.sampled import Sampled
+from ..schema import state as schema
+from ..schema.catalog import sweep_entries
+from ..schema.network import driven_names, network_record
+from ..schema.packing import Packed, Record
+from ..schema.values import value_record
 
 _CALLS = (
     *("population", "spike_source", "poisson_source", "place", "connect", "sum", "couple"),
@@ -112,7 +112,7 @@ class _Replay:
         rules += (wiring.FixedOutDegree, wiring.FixedTotal, wiring.ByDistance, Lattice)  # type: ignore[assignment]
         drawn = (distributions.Uniform, distributions.Normal, distributions.TruncatedNormal, distributions.LogNormal)
         values = (PerRealization, Sampled, ByRow, Dimension, Unit, Fraction, range, slice)
-        records = ("Moment", "Field", "FixedPoint", "Schedule", "Unfinished", "Piece", "Chunk", "Events")
+        records = ("Moment", "Field", "FixedPoint", "Schedule", "UnfinishedRun", "DivisionChunk", "Chunk", "Events")
         self._makers: dict[str, Any] = {each.__name__: each for each in (*rules, *drawn, *values)}
         self._makers |= dict.fromkeys(records, SimpleNamespace) | {"Sparse": _Sparse, "Neuron": self._neuron}
         self._makers |= {

@@ -7,24 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from ..base.clock import LAST_STEP
-from ..base.quantities import HERTZ, MILLISECOND
-from ..equations.junction import Junction
-from ..equations.model import Model
-from ..equations.neuron import Neuron
-from ..equations.synapse import WEIGHT, Synapse
-from ..network.coupling import Coupling, Side
-from ..network.inputs import Clamp, Input, PoissonInput, Pulses
-from ..network.network import Network
-from ..network.parts import stateful_variables, summed_variables
-from ..network.placement import Placement
-from ..network.plastic import PlasticProjection
-from ..network.population import Cells, PoissonSource, Population, Selection, SpikeSource
-from ..network.probes import CountProbe, Probe, TraceProbe
-from ..network.projection import Projection, Sum, Weighted
-from ..network.stateful_edges import SomeEdges
+from ...base.clock import LAST_STEP
+from ...base.quantities import HERTZ, MILLISECOND
+from ...equations.junction import Junction
+from ...equations.model import Model
+from ...equations.neuron import Neuron
+from ...equations.synapse import WEIGHT, Synapse
+from ...network.coupling import Coupling, Side
+from ...network.inputs import Clamp, Input, PoissonInput, Pulses
+from ...network.network import Network
+from ...network.parts import stateful_variables, summed_variables
+from ...network.placement import Placement
+from ...network.plastic import PlasticProjection
+from ...network.population import Cells, PoissonSource, Population, Selection, SpikeSource
+from ...network.probes import CountProbe, Probe, TraceProbe
+from ...network.projection import Projection, Sum, Weighted
+from ...network.stateful_edges import SomeEdges
 from .packing import Record, digest_of, entries
-from .value_schema import (
+from .values import (
     declared_record,
     model_from,
     records_by_name,

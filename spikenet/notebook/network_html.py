@@ -8,11 +8,11 @@ import numpy as np
 from ..algebra.expr import Expr
 from ..base.markup import page, table
 from ..base.quantities import MILLISECOND, Unit
-from .parts import Parts
-from .plastic import PlasticProjection
-from .population import Cells
-from .probes import CountProbe, Probe, TraceProbe
-from .projection import Projection, Sum
+from ..network.network import Network
+from ..network.plastic import PlasticProjection
+from ..network.population import Cells
+from ..network.probes import CountProbe, Probe, TraceProbe
+from ..network.projection import Projection, Sum
 
 
 def _value(value: Any, unit: Unit) -> str:
@@ -24,7 +24,7 @@ def _value(value: Any, unit: Unit) -> str:
     return " to ".join(ends) + unit.suffix
 
 
-def _edge_rows(network: Parts) -> Iterator[tuple[Any, ...]]:
+def _edge_rows(network: Network) -> Iterator[tuple[Any, ...]]:
     for x in network.couplings.values():
         yield x.name, x.pre, x.post, x.wiring, "", "", x.junction
     for each in (*network.projections.values(), *network.sums.values()):
@@ -57,7 +57,8 @@ def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:
     return what, probe.neurons, f"{probe.steps.step * dt:g} ms" if is_regular else ""
 
 
-def network_html(network: Parts, dt: float) -> str:
+def network_html(network: Network) -> str:
+    dt = network.clock.dt
     populations, inputs = network.populations.values(), network.inputs.values()
     edges = len(network.projections) + len(network.sums) + len(network.couplings)
     return page(

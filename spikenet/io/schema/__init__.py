@@ -1,0 +1,1 @@
+"""Networks, values, catalogs and state as plain data, which is what files hold."""

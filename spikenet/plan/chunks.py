@@ -1,0 +1,57 @@
+"""The form in which a back end hands over what it has recorded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..base.arrays import Array
+from . import Recording
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """Spikes at four bytes each: (step - first_step) * neurons + neuron. Within a realization they have no order."""
+
+    first_step: int
+    codes: Array
+    #: Those of the k-th realization are `codes[bounds[k] : bounds[k + 1]]`.
+    bounds: Array
+    #: In a result: the row of the first of these realizations, and a step that none of the spikes reaches.
+    first_row: int = 0
+    end_step: int = 2**62
+
+    def of_row(self, row: int) -> Array:
+        place = row - self.first_row
+        is_here = 0 <= place < len(self.bounds) - 1
+        return self.codes[self.bounds[place] : self.bounds[place + 1]] if is_here else np.empty(0, np.uint32)
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """What was recorded during some steps, in the order of the Plan's recordings."""
+
+    steps: range
+    #: They include the spikes of `Plan.spikes`, and perhaps others.
+    events: list[Events]
+    #: Indexed [realization, sample, column] and [realization, bin, column].
+    traces: list[Array]
+    counts: list[Array]
+
+
+def count_columns(first_ids: Array, counts: Recording) -> Array:
+    """For every neuron of the network, the column that counts its spikes, or -1."""
+    columns = np.full(max(first_ids[-1], 1), -1, np.int32)
+    columns[first_ids[counts.population] + counts.neurons] = 0 if counts.pooled else np.arange(counts.columns)
+    return columns
+
+
+def count_spikes(
+    first_ids: Array, copies: int, counts: Recording, steps: range, rows: Array, when: Array, neurons: Array
+) -> Array:
+    """Bins the spikes that were found during `steps`, as `Chunk.counts` holds them."""
+    bins, columns = counts.bins(steps.start, steps.stop), count_columns(first_ids, counts)[neurons]
+    binned = np.zeros((copies, len(bins), counts.columns), np.int64)
+    counted = (columns >= 0) & (when >= counts.steps.start) & (when < counts.steps.stop)
+    places = (when[counted] - counts.steps.start) // counts.steps.step - bins.start
+    np.add.at(binned, (rows[counted], places, columns[counted]), 1)
+    return binned
