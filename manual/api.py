@@ -12,7 +12,7 @@ from sphinx.pycode import ModuleAnalyzer
 
 import spikenet as sn
 from spikenet import units
-from spikenet.values import aliases
+from spikenet.values import aliases, plain_aliases
 
 from .pages import toctree
 
@@ -102,7 +102,8 @@ def _module(name: str) -> str:
 
 def _aliases() -> str:
     """Each with its docstring alone. Autodoc would add the whole union of types that the name is there to spare."""
-    docstrings = ModuleAnalyzer.for_module(aliases.__name__).find_attr_docs()
+    plain, others = (ModuleAnalyzer.for_module(x.__name__).find_attr_docs() for x in (plain_aliases, aliases))
+    docstrings = plain | others
     entries = [f".. data:: {name}\n\n" + indent("\n".join(lines), "   ") for (_, name), lines in docstrings.items()]
     return "\n".join([f".. automodule:: {aliases.__name__}\n", *entries])
 

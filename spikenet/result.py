@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .base.arrays import Array
-from .base.errors import InputError
 from .base.markup import page
+from .io.exports.neo_block import to_neo
+from .io.exports.nwb import to_nwb
+from .io.exports.sonata import to_sonata
+from .io.exports.tables import to_pandas, to_xarray
+from .io.hdf5.result_reader import load_result
+from .io.hdf5.result_writer import save_results
 from .network.population import Selection
-from .recordings.bins import Bins
-from .recordings.catalog import realization_numbers
+from .notebook.result_html import result_html
+from .plot.rasters import raster
+from .recordings.digest import digest
+from .recordings.joining import joined
 from .recordings.recordings import Recordings
-from .recordings.selecting import taken, taken_events, whole_bins
-from .recordings.spike_store import SpikeStore
-from .values.aliases import FilePath, Indices, Realizations, Time
+from .values.aliases import FilePath, Realizations, Time
 
 if TYPE_CHECKING:
+    import neo
+    import pandas
+    import xarray
     from matplotlib.axes import Axes
 
 
@@ -52,32 +57,6 @@ class Result(Recordings):
     ([6.4, 13.9, 14.8], [2, 1, 2])
     """
 
-    def rates(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> Array:
-        """Compute each neuron's firing rate, over the time in which its spikes were recorded.
-
-        Parameters
-        ----------
-        neurons : Selection or str
-            A population whose spikes were recorded, a selection from it, or its name.
-        start, stop : Time, optional
-            Count only the spikes at `start < time <= stop`. By default, all.
-
-        Returns
-        -------
-        ndarray
-            Rates in Hz, indexed [realization, neuron]; NaN for a neuron that was never recorded.
-        """
-        if start is not None or stop is not None:
-            return self.select(start=start, stop=stop).rates(neurons)
-        population, wanted = self._spiking(neurons)
-        size = self.catalog.populations[self.catalog.names[population]]
-        watched = np.zeros(size, np.int64)
-        for span, ids in self.catalog.watches(population, self.steps):
-            watched[ids] += len(span)
-        counts = self._stored_spikes.totals[:, self.catalog.first_ids[population] :][:, :size]
-        rates = counts * 1000 / np.where(watched, self.catalog.clock.time(watched), np.nan)
-        return rates if wanted is None else rates[:, wanted]
-
     def digest(self) -> str:
         """Compute a hash of all that was recorded, to compare runs by.
 
@@ -86,7 +65,6 @@ class Result(Recordings):
         str
             Hexadecimal digits, which are the same on every exact device, however the run was cut.
         """
-        from .recordings.digest import digest
 
         return digest(self)
 
@@ -115,69 +93,8 @@ class Result(Recordings):
         >>> whole.start, whole.stop
         (0.0, 5.0)
         """
-        from .recordings.joining import joined
 
         return joined([*(results if isinstance(results, Iterable) else [results]), *more])
-
-    def select(
-        self, realizations: Indices | None = None, start: Time | None = None, stop: Time | None = None
-    ) -> Result:
-        """Cut out some realizations and a window of time.
-
-        Parameters
-        ----------
-        realizations : Indices, optional
-            A realization's number, or a list of them: `2` is number 2 alone. By default, all.
-        start, stop : Time, optional
-            The window, within the result's own. A bin of counts that it cuts through is left out.
-
-        Returns
-        -------
-        Result
-            That part, in memory.
-
-        Examples
-        --------
-        >>> net = sn.Network()
-        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
-        >>> part = sn.Simulation(net, realizations=4).run(5 * ms).select([3, 1], start=2 * ms)
-        >>> part.realizations.tolist(), part.start, part.stop
-        ([3, 1], 2.0, 5.0)
-        """
-        clock, own = self.catalog.clock, self.steps
-        first, end = (
-            x if time is None else clock.step_at(time, "a time") for x, time in ((own.start, start), (own.stop, stop))
-        )
-        if not own.start <= first <= end <= own.stop:
-            window = f"{clock.time(first):g} to {clock.time(end):g} ms"
-            raise InputError(f"{window} is not within this result's {self.start:g} to {self.stop:g} ms")
-        return self._taken(self._rows_of(realizations), range(first, end), first > own.start, end < own.stop)
-
-    def _rows_of(self, realizations: Any) -> Array:
-        if realizations is None:
-            return np.arange(len(self.realizations))
-        listed: Any = [realizations] if np.isscalar(realizations) else realizations
-        return np.array([self.catalog.row(each) for each in realization_numbers(listed)])
-
-    def _covered(self, rows: Array, began: Array, reached: Array) -> Result:
-        """The steps that all these rows have, if each was recorded only from `began` to `reached`."""
-        first, end = int(began[rows].max()), int(reached[rows].min())
-        return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
-
-    def _taken(self, rows: Array, steps: range, cuts_start: bool, cuts_stop: bool) -> Result:
-        catalog, is_from_start = self.catalog.of_rows(rows), bool(steps) and steps.start == self.steps.start
-        traces, counts = [], []
-        for recording, values in zip(catalog.traces, self._traces, strict=True):
-            span = range(*(len(recording.due(self.steps.start, end)) for end in (steps.start, steps.stop)))
-            traces.append(taken(values, rows, span))
-        for recording, (first, values) in zip(catalog.counts, self._counts, strict=True):
-            bins = whole_bins(recording, steps, cuts_start, cuts_stop)
-            start = first if bins and is_from_start else max(bins.start, first)
-            bins = range(start, max(min(bins.stop, first + values.shape[1]), start))
-            counts.append(Bins(bins.start, taken(values, rows, range(bins.start - first, bins.stop - first))))
-        window, neurons = range(steps.start - is_from_start, steps.stop), int(catalog.first_ids[-1])
-        spikes = SpikeStore(catalog, list(taken_events(self._stored_spikes.events, rows, window, neurons)))
-        return Result(catalog, steps, *self.provenance, spikes, traces, counts)
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write the result to an HDF5 file, which `Result.load` opens.
@@ -189,7 +106,6 @@ class Result(Recordings):
         overwrite : bool, default False
             Whether an existing file may be replaced. It stays whole if writing fails.
         """
-        from .io.hdf5.result_writer import save_results
 
         save_results(iter([self]), self.steps.stop, path, overwrite)
 
@@ -224,24 +140,8 @@ class Result(Recordings):
         ...     result.stop
         5.0
         """
-        from .io.hdf5.result_reader import load_result
 
-        return load_result(path, realizations, start, stop)
-
-    def close(self) -> None:
-        """Close the file that it reads from, if any. What was read or selected from it stays valid."""
-        if self._file:
-            self._file.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    @property
-    def _is_closed(self) -> bool:
-        return self._file is not None and self._file.is_closed
+        return load_result(Result, path, realizations, start, stop)
 
     def plot_raster(self, *neurons: Selection | str, **options: Any) -> Axes:
         """Draw one realization's spikes, as `plot.raster` does.
@@ -258,11 +158,10 @@ class Result(Recordings):
         Axes
             The Matplotlib axes that were drawn into.
         """
-        from .plot import raster
 
         return raster(self, *neurons, **options)
 
-    def to_pandas(self, kind: str = "spikes") -> Any:
+    def to_pandas(self, kind: str = "spikes") -> pandas.DataFrame:
         """Convert the result to a long table. It needs the extra `pandas`.
 
         Parameters
@@ -276,11 +175,10 @@ class Result(Recordings):
         pandas.DataFrame
             The table, with times in ms.
         """
-        from .io.exports.tables import to_pandas
 
         return to_pandas(self, kind)
 
-    def to_xarray(self) -> Any:
+    def to_xarray(self) -> xarray.Dataset:
         """Convert the result to labelled arrays. It needs the extra `xarray`.
 
         Returns
@@ -288,11 +186,10 @@ class Result(Recordings):
         xarray.Dataset
             A variable such as "cells.v" for each recording, with times in ms and the swept values as coordinates.
         """
-        from .io.exports.tables import to_xarray
 
         return to_xarray(self)
 
-    def to_neo(self) -> Any:
+    def to_neo(self) -> neo.Block:
         """Convert the result to Neo's objects, which Elephant takes. It needs the extra `neo`.
 
         Returns
@@ -300,7 +197,6 @@ class Result(Recordings):
         neo.Block
             It has a segment for each realization.
         """
-        from .io.exports.neo_block import to_neo
 
         return to_neo(self)
 
@@ -316,7 +212,6 @@ class Result(Recordings):
         **metadata : Any
             Keywords of PyNWB's `NWBFile`, such as `experimenter`.
         """
-        from .io.exports.nwb import to_nwb
 
         to_nwb(self, path, metadata, overwrite)
 
@@ -332,12 +227,10 @@ class Result(Recordings):
         overwrite : bool, default False
             Whether an existing file may be replaced.
         """
-        from .io.exports.sonata import to_sonata
 
         to_sonata(self, path, realization, overwrite)
 
     def _repr_html_(self) -> str:
-        from .notebook.result_html import result_html
 
         return page(repr(self).strip("<>")) if self._is_closed else result_html(self)
 

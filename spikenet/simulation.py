@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,19 +12,30 @@ from .base.arrays import Array
 from .base.errors import InputError, NumericalError
 from .base.markup import page, table
 from .base.quantities import shown, whole_number
+from .io.destination import writable
+from .io.hdf5.checkpoint import load_checkpoint, save_checkpoint
+from .io.hdf5.container import checkpoint_overwrite
 from .io.schema.network import fingerprint
+from .io.schema.transport import packed_network, unpacked_network
+from .io.streaming import run_to_file
 from .network.network import Network
 from .recordings.catalog import Sweep, realization_numbers
 from .result import Result
 from .running.between_runs import BetweenRuns
 from .running.cataloging import catalog_of, declared_sweep, realizations_to_run
 from .running.choice import check_schedule
+from .running.cluster import Cluster, NetworkCodec
 from .running.division_state import DivisionState
 from .running.divisions import Divisions
+from .running.resuming import Checkpoint, chosen_from
 from .running.runner import Runner
 from .running.stored_state import require_alike
 from .running.summary import Summary, summary_of
 from .values.aliases import FilePath, Realizations, Time
+
+if TYPE_CHECKING:
+    import distributed
+    import pyopencl
 
 
 class Simulation(BetweenRuns):
@@ -70,17 +81,19 @@ class Simulation(BetweenRuns):
            [  0.,  50., 100.]])
     """
 
+    _runner: Runner[Result] | None
+
     def __init__(
         self,
         network: Network,
         realizations: Realizations | None = None,
         *,
         seed: int = 0,
-        device: Any = "auto",
+        device: str | pyopencl.Device = "auto",
         precision: str = "float32",
         schedule: str = "auto",
         division_size: int | None = None,
-        client: Any = None,
+        client: distributed.Client | None = None,
     ) -> None:
         if not isinstance(network, Network):
             raise InputError(f"expected a Network, not a {type(network).__name__}")
@@ -104,15 +117,13 @@ class Simulation(BetweenRuns):
         if client is None:
             catalog = catalog_of(divisions.live.lowered)
         else:
-            from .running.cluster import Cluster
-
-            cluster = Cluster(client, divisions, device, schedule)
+            cluster = Cluster(client, divisions, device, schedule, NetworkCodec(packed_network, unpacked_network))
             catalog = cluster.catalog(moments[0])
         self.seed, self.realizations = seed, np.concatenate([each.realizations for each in moments])
         catalog = replace(
             catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
         )
-        self._runner = Runner(divisions, cluster, catalog)
+        self._runner = Runner(divisions, cluster, catalog, Result)
 
     @property
     def partial_result(self) -> Result | None:
@@ -189,9 +200,9 @@ class Simulation(BetweenRuns):
         """
         if to is None:
             return self._idle.to_memory(duration, progress)
-        return self._idle.to_file(duration, progress, to, overwrite)
+        return run_to_file(self._idle, duration, progress, to, overwrite)
 
-    def stream(self, duration: Time, callback: Callable[[Result], Any], *, progress: bool | None = None) -> None:
+    def stream(self, duration: Time, callback: Callable[[Result], object], *, progress: bool | None = None) -> None:
         """Advance the simulation, and hand the recordings to a function in chunks instead of keeping them.
 
         Parameters
@@ -230,7 +241,7 @@ class Simulation(BetweenRuns):
         sweep = declared_sweep(self.network, origins)
         if seed is None or whole_number(seed, "seed", 0, 2**128) == self.seed:
             runner.divisions.restart()
-            self._runner = Runner(runner.divisions, runner.cluster, replace(runner.catalog, sweep=sweep))
+            self._runner = Runner(runner.divisions, runner.cluster, replace(runner.catalog, sweep=sweep), Result)
         else:
             runner.divisions.take([DivisionState(self.realizations, origins)])
             runner.divisions.release()
@@ -246,9 +257,6 @@ class Simulation(BetweenRuns):
         overwrite : bool, default False
             Whether a file that is not a checkpoint may be replaced. An earlier checkpoint always is.
         """
-        from .io.destination import writable
-        from .io.hdf5.checkpoint import Checkpoint
-        from .io.hdf5.container import checkpoint_overwrite
 
         runner = self._idle
         writable(path, checkpoint_overwrite(overwrite))  # before the state is fetched
@@ -256,7 +264,7 @@ class Simulation(BetweenRuns):
             raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
         held = runner.divisions
         run = held.moments(), runner.catalog.sweep, runner.unfinished, runner.leftover
-        Checkpoint(held.network, held.seed, held.precision, *run).save(path, self.device, overwrite)
+        save_checkpoint(Checkpoint(held.network, held.seed, held.precision, *run), path, self.device, overwrite)
 
     @classmethod
     def load(
@@ -265,10 +273,10 @@ class Simulation(BetweenRuns):
         realizations: Realizations | None = None,
         *,
         branch_from: int | None = None,
-        device: Any = "auto",
+        device: str | pyopencl.Device = "auto",
         schedule: str = "auto",
         division_size: int | None = None,
-        client: Any = None,
+        client: distributed.Client | None = None,
     ) -> Self:
         """Make a simulation that goes on from a checkpoint.
 
@@ -303,11 +311,9 @@ class Simulation(BetweenRuns):
         >>> sn.Simulation.load("settled.h5", realizations=4, branch_from=0).get("cells", "v").shape
         (4, 3)
         """
-        from .io.hdf5.checkpoint import Checkpoint
-        from .running.resuming import chosen_from
 
         numbers = None if realizations is None else realization_numbers(realizations)
-        saved, made = chosen_from(Checkpoint.load(path), numbers, branch_from), cls.__new__(cls)
+        saved, made = chosen_from(load_checkpoint(path), numbers, branch_from), cls.__new__(cls)
         made.network, made.precision = saved.network, saved.precision
         made._placing = (device, schedule, division_size, client)
         made._begin(saved.seed, saved.moments, saved.sweep)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from .plan import Snapshot
 from .recordings.digest import parts
 from .simulation import Simulation
 from .values.aliases import Realizations, Time
+
+if TYPE_CHECKING:
+    import pyopencl
 
 _STRETCH = 256  # steps between comparisons
 
@@ -50,7 +53,12 @@ class Verdict:
 
 
 def verify(
-    network: Network, duration: Time, realizations: Realizations | None = None, *, device: Any = "auto", **options: Any
+    network: Network,
+    duration: Time,
+    realizations: Realizations | None = None,
+    *,
+    device: str | pyopencl.Device = "auto",
+    **options: Any,
 ) -> Verdict:
     """Run a network on a device and on the NumPy reference, and find where they first differ.
 

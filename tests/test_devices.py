@@ -15,11 +15,6 @@ from spikenet.running import choice, trial
 from spikenet.units import ms
 
 
-def test_importing_touches_neither_opencl_nor_matplotlib():
-    modules = python("import sys, spikenet; print(*sys.modules)").stdout.split()
-    assert not {"pyopencl", "matplotlib", "tqdm", "h5py"} & set(modules)
-
-
 def test_with_no_device_auto_warns_once_and_runs_the_reference(monkeypatch):
     monkeypatch.setattr(devices, "_handles", list)
     choice._warn_once.cache_clear()

@@ -7,8 +7,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.memory import require_memory
 from ..recordings.catalog import Neurons
+from ..recordings.recordings import Recordings
 from ..recordings.trains import Trains
-from ..result import Result
 from ..values.aliases import Time
 from .intervals import totals
 
@@ -32,7 +32,7 @@ def _moments(trains: Trains, width: int) -> tuple[Array, Array]:
 
 
 def fano(
-    result: Result, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
+    result: Recordings, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
 ) -> Array:
     """Compute each neuron's Fano factor in time: the variance of its counts from bin to bin, over their mean.
 
@@ -58,7 +58,7 @@ def fano(
 
 
 def trial_fano(
-    result: Result, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None
+    result: Recordings, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None
 ) -> Array:
     """Compute each neuron's Fano factor over realizations: the variance of its spike count, over the mean.
 
@@ -81,7 +81,7 @@ def trial_fano(
 
 
 def synchrony(
-    result: Result, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
+    result: Recordings, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
 ) -> Array:
     """Compute Golomb's measure of synchrony, χ.
 
@@ -110,7 +110,7 @@ def synchrony(
 
 
 def correlations(
-    result: Result, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
+    result: Recordings, neurons: Neurons = None, *, bin: Time, start: Time | None = None, stop: Time | None = None
 ) -> Array:
     """Compute Pearson's correlation coefficient between the binned spike counts of each pair of neurons.
 

@@ -12,9 +12,9 @@ from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import HERTZ, scalar, shown
 from ..recordings.catalog import Neurons
+from ..recordings.recordings import Recordings
 from ..recordings.records import Counts, Trace
 from ..recordings.trains import Trains
-from ..result import Result
 from ..units import ms
 from ..values.aliases import Rate, Time
 
@@ -73,7 +73,7 @@ def rate_course(trains: Trains, width: int, stride: int) -> Course:
 
 
 def psth(
-    result: Result,
+    result: Recordings,
     neurons: Neurons = None,
     *,
     bin: Time,
@@ -115,7 +115,7 @@ def psth(
 
 
 def correlogram(
-    result: Result,
+    result: Recordings,
     one: Neurons,
     other: Neurons,
     *,
@@ -175,7 +175,7 @@ def _signal(source: Any, neurons: Neurons, bin: Any, start: Any, stop: Any) -> t
 
 
 def spectrum(
-    source: Result | Trace | Counts,
+    source: Recordings | Trace | Counts,
     neurons: Neurons = None,
     *,
     bin: Time | None = None,

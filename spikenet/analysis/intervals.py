@@ -9,8 +9,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.quantities import whole_number
 from ..recordings.catalog import Neurons
+from ..recordings.recordings import Recordings
 from ..recordings.trains import Trains
-from ..result import Result
 from ..values.aliases import Time
 
 
@@ -18,7 +18,7 @@ def totals(trains: Trains) -> Array:
     return np.concatenate([each[:, :, 0] for each in trains.binned(len(trains.steps))])
 
 
-def rates(result: Result, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None) -> Array:
+def rates(result: Recordings, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None) -> Array:
     """Compute each neuron's mean firing rate.
 
     Parameters
@@ -47,7 +47,7 @@ def gaps(trains: Trains) -> Iterator[tuple[range, Array, Array]]:
 
 
 def intervals(
-    result: Result, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None
+    result: Recordings, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None
 ) -> list[Array]:
     """List the intervals between each neuron's successive spikes.
 
@@ -74,7 +74,7 @@ def intervals(
 
 
 def cv(
-    result: Result, neurons: Neurons = None, *, least: int = 3, start: Time | None = None, stop: Time | None = None
+    result: Recordings, neurons: Neurons = None, *, least: int = 3, start: Time | None = None, stop: Time | None = None
 ) -> Array:
     """Compute each neuron's coefficient of variation: the standard deviation of its intervals over their mean.
 

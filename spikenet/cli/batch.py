@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from ..base.errors import FileError, InputError
 from ..base.quantities import MILLISECOND
@@ -50,6 +49,8 @@ class Batch:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The operating system holds the lock, so it ends with the process, however that ends."""
+        from filelock import FileLock, Timeout
+
         lock = FileLock(self._folder / "lock")
         with write_errors(self._path):
             self._folder.mkdir(exist_ok=True)

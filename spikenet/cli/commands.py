@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from .. import verification
+from ..backends.opencl.device import devices as opencl
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.memory import size_text
@@ -15,9 +16,12 @@ from ..base.quantities import MILLISECOND, scalar
 from ..io.destination import atomic_path, named_path, writable, write_errors
 from ..network.network import Network
 from ..network.probes import CountProbe, SpikeProbe
+from ..plot.canvas import WIDE
 from ..result import Result
 from ..running.choice import HOW_TO_GET_A_DEVICE
+from ..running.trial import status
 from ..simulation import Simulation
+from .batch import Batch
 from .loading import built_in_names, load_network, typed_value
 
 
@@ -28,12 +32,11 @@ def _time(written: str, option: str) -> Any:
     return time
 
 
-def _batch(options: Namespace) -> Any:
+def _batch(options: Namespace) -> Batch | None:
     if options.out is None:
         if options.checkpoint_every or options.resume:
             raise InputError("--checkpoint-every and --resume need --out")
         return None
-    from .batch import Batch
 
     return Batch(options.out, options.resume, options.overwrite)
 
@@ -50,7 +53,7 @@ def run(options: Namespace) -> int:
     with batch.locked() if batch else nullcontext():
         network, settings = load_network(options.network, options.set), _settings(options)
         rate_sources = _record_rates(network, wants_raster=figure is not None)
-        if result := batch and batch.finished(network, settings, duration):
+        if batch and (result := batch.finished(network, settings, duration)):
             print(f"result  {options.out} is finished already")
             if figure is not None and (options.overwrite or not named_path(options.plot).exists()):
                 _plot(result, figure, options)
@@ -94,8 +97,6 @@ def _figure_for(path: Path) -> Any:
     """Checked before the run, which a mistyped name must not waste."""
     from matplotlib.figure import Figure
 
-    from ..plot.canvas import WIDE
-
     figure = Figure(WIDE, layout="constrained")
     if path.suffix[1:].lower() not in ("png", "pdf", "svg", "jpg", "jpeg", "eps", "tif", "tiff", "webp"):
         raise InputError(f"--plot needs a file name that ends in .png, .pdf, .svg or the like, not {str(path)!r}")
@@ -134,10 +135,8 @@ def verify(options: Namespace) -> int:
 
 
 def devices(options: Namespace) -> int:
-    from ..backends.opencl.device.devices import devices
-    from ..running.trial import status
 
-    found = devices()
+    found = opencl.devices()
     for device in found:
         handle = device.handle
         about = f"{handle.max_compute_units} compute units, {size_text(handle.global_mem_size)}"

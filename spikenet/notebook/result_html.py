@@ -1,12 +1,12 @@
 """A result as a notebook shows it."""
 
 from ..base.markup import page, table
-from ..result import Result
+from ..recordings.recordings import Recordings
 
 _MOST_SPIKES_READ = 20_000_000  # Beyond this, counting them would keep the user waiting.
 
 
-def result_html(result: Result) -> str:
+def result_html(result: Recordings) -> str:
     catalog, rows = result.catalog, len(result.realizations)
     is_quick = sum(len(each.codes) for each in result._stored_spikes.events) <= _MOST_SPIKES_READ
 

@@ -14,9 +14,9 @@ from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import HERTZ, MILLISECOND, scalar, shown
 from ..recordings.catalog import Neurons, realization_row
+from ..recordings.recordings import Recordings
 from ..recordings.records import Counts, Trace
 from ..recordings.trains import Trains
-from ..result import Result
 from ..values.aliases import Rate, Time, Values
 from ..values.grid import Grid
 from .canvas import WIDE, axes, legend, plain, styled, with_unit
@@ -104,7 +104,7 @@ def traces(
 
 
 def intervals(
-    result: Result,
+    result: Recordings,
     neurons: Neurons = None,
     *,
     bin: Time | None = None,
@@ -155,7 +155,7 @@ def intervals(
 
 
 def spectrum(
-    source: Result | Trace | Counts | analysis.Spectrum,
+    source: Recordings | Trace | Counts | analysis.Spectrum,
     neurons: Neurons = None,
     *,
     highest: Rate | None = None,
@@ -195,7 +195,7 @@ def spectrum(
 
 
 def realizations(
-    result: Result,
+    result: Recordings,
     neurons: Neurons = None,
     *,
     bin: Time | None = None,

@@ -8,10 +8,12 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..network.population import Selection
+from ..recordings.recordings import Recordings
 from ..recordings.records import Spikes
-from ..result import Result
 from ..values.aliases import Time
 from .canvas import WIDE, axes, styled
+from .density import density_image_class
+from .ticks import row_locator_class
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +34,7 @@ class _Band(NamedTuple):
     colour: str
 
 
-def _bands(result: Result, neurons: list[Selection | str], realization: int | None, colour: Any) -> list[_Band]:
+def _bands(result: Recordings, neurons: list[Selection | str], realization: int | None, colour: Any) -> list[_Band]:
     bands: list[_Band] = []
     for k, each in enumerate(neurons):
         spikes, (population, ids) = result.spikes(each, realization), result._recorded_ids(each)
@@ -47,9 +49,9 @@ def _bands(result: Result, neurons: list[Selection | str], realization: int | No
 
 def _draw_spikes(ax: Axes, bands: list[_Band], rows: range, dt: float, given: dict[str, Any]) -> None:
     if (total := sum(len(each.spikes) for each in bands)) > _MOST_MARKERS:
-        from .density import Density
-
-        ax.add_image(Density(ax, dt, [(each.spikes.steps, each.heights, each.colour) for each in bands], rows))
+        ax.add_image(
+            density_image_class()(ax, dt, [(each.spikes.steps, each.heights, each.colour) for each in bands], rows)
+        )
         return
     # Few neurons get ticks; many get dots, which shrink so that a dense raster keeps its structure.
     is_sparse = len(rows) <= 100
@@ -66,14 +68,14 @@ def _draw_spikes(ax: Axes, bands: list[_Band], rows: range, dt: float, given: di
         )
 
 
-def _exposure(band: _Band, result: Result) -> tuple[list[int], Array]:
+def _exposure(band: _Band, result: Recordings) -> tuple[list[int], Array]:
     """Some steps, and for how many steps all its neurons together had been recorded by each."""
     watches = list(result.catalog.watches(band.population, result.steps))
     steps = [watches[0][0].start if watches else 0, *(span.stop for span, _ in watches)]
     return steps, np.cumsum([0, *(len(span) * np.isin(band.ids, ids).sum() for span, ids in watches)])
 
 
-def _draw_rates(ax: Axes, bands: list[_Band], result: Result) -> None:
+def _draw_rates(ax: Axes, bands: list[_Band], result: Recordings) -> None:
     """Within the axes, so that it fits wherever they do. Its bins follow the zoom."""
     clock, below = result.catalog.clock, ax.inset_axes((0, 0, 1, _RATE_SHARE), sharex=ax)
     groups = [[each] for each in bands] if len(bands) <= _MOST_RATES else [bands]
@@ -98,7 +100,7 @@ def _draw_rates(ax: Axes, bands: list[_Band], result: Result) -> None:
 
 
 def raster(
-    result: Result,
+    result: Recordings,
     *neurons: Selection | str,
     realization: int | None = None,
     rate: bool = True,
@@ -142,7 +144,6 @@ def raster(
     >>> result = sn.Simulation(coba.build(size=100), realizations=2).run(20 * ms)
     >>> ax = sn.plot.raster(result, realization=1)
     """
-    from .ticks import Within
 
     if not neurons:
         result._require_spikes()
@@ -159,7 +160,7 @@ def raster(
     reserved = (_RATE_SHARE + _GAP) * bool(rate and result.steps)
     ax.set(xlabel="Time (ms)", ylim=(rows.start - 0.5 - len(rows) * reserved / (1 - reserved), rows.stop - 0.5))
     ax.set_ylabel("Neuron", y=(1 + reserved) / 2)
-    ax.yaxis.set_major_locator(Within(rows))
+    ax.yaxis.set_major_locator(row_locator_class()(rows))
     if reserved:
         _draw_rates(ax, bands, result)
     ax.set_xlim(result.start, max(result.stop, result.start + clock.dt))

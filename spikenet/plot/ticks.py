@@ -1,16 +1,31 @@
 """Ticks for an axis that counts neurons."""
 
+from functools import cache
 from typing import Any
 
-from matplotlib.ticker import MaxNLocator
+
+@cache
+def row_locator_class() -> Any:
+    """Defines the class at its first use, because its base class needs Matplotlib."""
+    from matplotlib.ticker import MaxNLocator
+
+    class RowLocator(MaxNLocator):
+        """Whole numbers, and only those that are rows, at any zoom."""
+
+        __qualname__ = "RowLocator"
+
+        def __init__(self, rows: range) -> None:
+            super().__init__("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+            self._rows = rows
+
+        def tick_values(self, vmin: float, vmax: float) -> Any:
+            return [each for each in super().tick_values(vmin, vmax) if self._rows.start <= each < self._rows.stop]
+
+    return RowLocator
 
 
-class Within(MaxNLocator):
-    """Whole numbers, and only those that are rows, at any zoom."""
-
-    def __init__(self, rows: range) -> None:
-        super().__init__("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
-        self._rows = rows
-
-    def tick_values(self, vmin: float, vmax: float) -> Any:
-        return [each for each in super().tick_values(vmin, vmax) if self._rows.start <= each < self._rows.stop]
+def __getattr__(name: str) -> Any:
+    """Lets pickle find the class, so that a figure can be pickled."""
+    if name == "RowLocator":
+        return row_locator_class()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

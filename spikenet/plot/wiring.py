@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from ..base.errors import InputError
 from ..base.quantities import shown, whole_number
 from ..network.coupling import Coupling
 from ..network.network import Network
-from ..network.projection import Weighted
-from ..simulation import Simulation
+from ..network.projection import Connections, Weighted
 from .canvas import axes, plain, styled, with_unit
 
 if TYPE_CHECKING:
@@ -20,13 +19,24 @@ if TYPE_CHECKING:
 _MOST_CELLS, _MOST_NAMES = 300, 30  # along a side
 
 
-def _network(sim: Simulation) -> Network:
-    if not isinstance(sim, Simulation):
+@runtime_checkable
+class SimulationLike(Protocol):
+    """What these plots use of a `Simulation`."""
+
+    network: Network
+
+    def connections(self, edges: Any, realization: int | None = None, /) -> Connections: ...
+
+    def count(self, edges: Any, realization: int | None = None, /) -> int: ...
+
+
+def _network(sim: SimulationLike) -> Network:
+    if not isinstance(sim, SimulationLike):
         raise InputError(f"the wiring and the weights are in the Simulation, not in a {type(sim).__name__}")
     return sim.network
 
 
-def _edges(sim: Simulation, wanted: Any) -> tuple[Weighted | Coupling, str]:
+def _edges(sim: SimulationLike, wanted: Any) -> tuple[Weighted | Coupling, str]:
     """With the label of their weights."""
     found = _network(sim).find(wanted)
     if isinstance(found, Coupling):
@@ -36,7 +46,7 @@ def _edges(sim: Simulation, wanted: Any) -> tuple[Weighted | Coupling, str]:
     return found, with_unit("Weight", found.unit)
 
 
-def _between_populations(sim: Simulation, realization: int | None, ax: Axes | None, style: dict[str, Any]) -> Axes:
+def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes | None, style: dict[str, Any]) -> Axes:
     network = _network(sim)
     numbers = {name: k for k, name in enumerate(network.populations)}
     inputs = np.zeros((len(numbers), len(numbers)))
@@ -56,7 +66,7 @@ def _between_populations(sim: Simulation, realization: int | None, ax: Axes | No
 
 
 def connectivity(
-    sim: Simulation,
+    sim: SimulationLike,
     edges: Weighted | Coupling | str | None = None,
     *,
     weighted: bool = False,
@@ -115,7 +125,7 @@ def connectivity(
 
 
 def weights(
-    sim: Simulation,
+    sim: SimulationLike,
     edges: Weighted | Coupling | str,
     *,
     bins: int = 50,

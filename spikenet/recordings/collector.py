@@ -9,9 +9,9 @@ import numpy as np
 from ..base.arrays import I64, Array, Type
 from ..base.memory import require_memory
 from ..plan.chunks import Chunk, Events, count_spikes
-from ..result import Result
 from .bins import Bins
 from .catalog import Catalog
+from .recordings import R
 from .spike_store import SpikeStore
 
 _ADVICE = "Stream it to a file with run(..., to=path), or record less."
@@ -131,12 +131,12 @@ class Collector:
             [Bins(first, whole[rows, :length]) for (first, whole), length in zip(self.counts, bins, strict=True)],
         )
 
-    def result(self, device: str, bit_exact: bool, wall_seconds: float) -> Result:
-        """Of the realizations that got furthest."""
+    def result(self, kind: type[R], device: str, bit_exact: bool, wall_seconds: float) -> R:
+        """Returns the recordings of the realizations that got furthest."""
         catalog, end = self.catalog, int(self.reached.max())
         spikes = SpikeStore(catalog, self._events if end > self.steps.start else [])  # Else the opening is to come.
         steps = range(self.steps.start, end)
-        result = Result(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
+        result = kind(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
         return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
 
     def unfinished(self, devices: dict[str, bool]) -> UnfinishedRun:

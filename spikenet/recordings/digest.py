@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..result import Result
+from .recordings import Recordings
 from .selecting import loaded
 
 
-def parts(result: Result) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
+def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
     """All that was recorded: a label, what identifies it, and its arrays."""
     catalog = result.catalog
     spiking = sorted((catalog.names[each], each) for each in catalog.spiking)
@@ -31,7 +31,7 @@ def parts(result: Result) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array
         yield f"the spike counts of {about[0]!r}", about, [loaded(bins.values)]
 
 
-def digest(result: Result) -> str:
+def digest(result: Recordings) -> str:
     hasher = sha256(ascii((result.steps.start, result.steps.stop, result.catalog.clock.dt)).encode())
     for _, identity, arrays in parts(result):
         hasher.update(ascii(identity).encode())

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from ..base.errors import InputError
-from ..result import Result
 from .bins import Bins
 from .catalog import Catalog, common_sweep
+from .recordings import R, Recordings
 from .selecting import loaded
 from .spike_store import SpikeStore
 
@@ -22,7 +22,7 @@ def joined_provenance(parts: Iterable[tuple[str, bool, float]]) -> tuple[str, bo
     return ", ".join(dict.fromkeys(devices)), all(exact), sum(seconds)
 
 
-def _has_bins_at(result: Result, end: int) -> bool:
+def _has_bins_at(result: Recordings, end: int) -> bool:
     spans = (each.bins(result.steps.start, result.steps.stop) for each in result.catalog.counts)
     return all(span[end] in held.span for span, held in zip(spans, result._counts, strict=True) if span)
 
@@ -54,22 +54,22 @@ def joined_catalog(earlier: Catalog, later: Catalog) -> Catalog:
     )
 
 
-def require_adjacent(earlier: Result, later: Result) -> None:
+def require_adjacent(earlier: Recordings, later: Recordings) -> None:
     if earlier.steps.stop != later.steps.start:
         raise InputError(f"one result stops at {earlier.stop:g} ms, but the next starts at {later.start:g} ms")
     if not (_has_bins_at(earlier, -1) and _has_bins_at(later, 0)):
         raise InputError(f"these results cannot be joined: select left out a bin of counts at {later.start:g} ms")
 
 
-def joined(stretches: Sequence[Result]) -> Result:
-    if not stretches or not all(isinstance(each, Result) for each in stretches):
+def joined(stretches: Sequence[R]) -> R:
+    if not stretches or not all(isinstance(each, Recordings) for each in stretches):
         raise InputError("concatenate needs one or more results")
     catalog = stretches[0].catalog
     for earlier, later in pairwise(stretches):
         if later.catalog is not earlier.catalog:
             catalog = joined_catalog(catalog, later.catalog)
         require_adjacent(earlier, later)
-    return Result(
+    return type(stretches[0])(
         catalog,
         range(stretches[0].steps.start, stretches[-1].steps.stop),
         *joined_provenance(each.provenance for each in stretches),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -16,25 +16,33 @@ from ..network.population import Selection
 from ..network.probes import CountProbe, TraceProbe
 from ..network.stateful_edges import SomeEdges
 from ..plan import Recording
+from ..values.aliases import Indices, Time
 from .bins import Bins
-from .catalog import Catalog, Recorded, pick
+from .catalog import Catalog, Recorded, pick, realization_numbers
 from .records import Counts, Spikes, Trace
-from .selecting import loaded
+from .selecting import loaded, taken, taken_events, whole_bins
 from .spike_store import SpikeStore
 
-if TYPE_CHECKING:
-    from ..io.hdf5.result_reader import ResultFile
+
+class OpenFile(Protocol):
+    """The file from which recordings are read when they are asked for."""
+
+    is_closed: bool
+
+    def require_open(self) -> None: ...
+
+    def close(self) -> None: ...
 
 
 def _read_only(view: Array) -> Array:
-    """Changing it in place would change the result."""
+    """Locks a view, since changing it in place would change the result."""
     view.flags.writeable = False
     return view
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recordings:
-    """The part of `Result` that holds what was recorded."""
+    """What a run recorded. Analyses, plots and files work on this class; users get its subclass `Result`."""
 
     catalog: Catalog
     steps: range
@@ -45,7 +53,7 @@ class Recordings:
     _traces: list[Array]
     _counts: list[Bins]
     # What the three above read from, unless they are in memory.
-    _file: ResultFile | None = None
+    _file: OpenFile | None = None
 
     @property
     def _stored_spikes(self) -> SpikeStore:
@@ -94,6 +102,32 @@ class Recordings:
             chosen = np.isin(ids, wanted)
             stamps, ids = stamps[chosen], ids[chosen]
         return Spikes(self.catalog.clock.time(stamps), stamps, ids)
+
+    def rates(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> Array:
+        """Compute each neuron's firing rate, over the time in which its spikes were recorded.
+
+        Parameters
+        ----------
+        neurons : Selection or str
+            A population whose spikes were recorded, a selection from it, or its name.
+        start, stop : Time, optional
+            Count only the spikes at `start < time <= stop`. By default, all.
+
+        Returns
+        -------
+        ndarray
+            Rates in Hz, indexed [realization, neuron]; NaN for a neuron that was never recorded.
+        """
+        if start is not None or stop is not None:
+            return self.select(start=start, stop=stop).rates(neurons)
+        population, wanted = self._spiking(neurons)
+        size = self.catalog.populations[self.catalog.names[population]]
+        watched = np.zeros(size, np.int64)
+        for span, ids in self.catalog.watches(population, self.steps):
+            watched[ids] += len(span)
+        counts = self._stored_spikes.totals[:, self.catalog.first_ids[population] :][:, :size]
+        rates = counts * 1000 / np.where(watched, self.catalog.clock.time(watched), np.nan)
+        return rates if wanted is None else rates[:, wanted]
 
     @property
     def spiking(self) -> list[str]:
@@ -280,3 +314,80 @@ class Recordings:
             raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")
         values, unit = sweep[str(owner), name]
         return unit.from_inner(values).copy()
+
+    def select(self, realizations: Indices | None = None, start: Time | None = None, stop: Time | None = None) -> Self:
+        """Cut out some realizations and a window of time.
+
+        Parameters
+        ----------
+        realizations : Indices, optional
+            A realization's number, or a list of them: `2` is number 2 alone. By default, all.
+        start, stop : Time, optional
+            The window, within the result's own. A bin of counts that it cuts through is left out.
+
+        Returns
+        -------
+        Result
+            That part, in memory.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 3, sn.models.LIFExp(), i_ext=[0, 500, 800] * pA)
+        >>> part = sn.Simulation(net, realizations=4).run(5 * ms).select([3, 1], start=2 * ms)
+        >>> part.realizations.tolist(), part.start, part.stop
+        ([3, 1], 2.0, 5.0)
+        """
+        clock, own = self.catalog.clock, self.steps
+        first, end = (
+            x if time is None else clock.step_at(time, "a time") for x, time in ((own.start, start), (own.stop, stop))
+        )
+        if not own.start <= first <= end <= own.stop:
+            window = f"{clock.time(first):g} to {clock.time(end):g} ms"
+            raise InputError(f"{window} is not within this result's {self.start:g} to {self.stop:g} ms")
+        return self._taken(self._rows_of(realizations), range(first, end), first > own.start, end < own.stop)
+
+    def _rows_of(self, realizations: Any) -> Array:
+        if realizations is None:
+            return np.arange(len(self.realizations))
+        listed: Any = [realizations] if np.isscalar(realizations) else realizations
+        return np.array([self.catalog.row(each) for each in realization_numbers(listed)])
+
+    def _covered(self, rows: Array, began: Array, reached: Array) -> Self:
+        """The steps that all these rows have, if each was recorded only from `began` to `reached`."""
+        first, end = int(began[rows].max()), int(reached[rows].min())
+        return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
+
+    def _taken(self, rows: Array, steps: range, cuts_start: bool, cuts_stop: bool) -> Self:
+        catalog, is_from_start = self.catalog.of_rows(rows), bool(steps) and steps.start == self.steps.start
+        traces, counts = [], []
+        for recording, values in zip(catalog.traces, self._traces, strict=True):
+            span = range(*(len(recording.due(self.steps.start, end)) for end in (steps.start, steps.stop)))
+            traces.append(taken(values, rows, span))
+        for recording, (first, values) in zip(catalog.counts, self._counts, strict=True):
+            bins = whole_bins(recording, steps, cuts_start, cuts_stop)
+            start = first if bins and is_from_start else max(bins.start, first)
+            bins = range(start, max(min(bins.stop, first + values.shape[1]), start))
+            counts.append(Bins(bins.start, taken(values, rows, range(bins.start - first, bins.stop - first))))
+        window, neurons = range(steps.start - is_from_start, steps.stop), int(catalog.first_ids[-1])
+        spikes = SpikeStore(catalog, list(taken_events(self._stored_spikes.events, rows, window, neurons)))
+        return type(self)(catalog, steps, *self.provenance, spikes, traces, counts)
+
+    def close(self) -> None:
+        """Close the file that it reads from, if any. What was read or selected from it stays valid."""
+        if self._file:
+            self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def _is_closed(self) -> bool:
+        return self._file is not None and self._file.is_closed
+
+
+#: Code below `Result` is handed that class, and makes its instances.
+R = TypeVar("R", bound=Recordings)

@@ -10,7 +10,7 @@ from ..base.errors import InputError
 from ..base.memory import require_memory
 from ..base.quantities import MILLISECOND, scalar, shown
 from ..network.population import Selection
-from ..result import Result
+from .recordings import Recordings
 
 
 class Batch(NamedTuple):
@@ -26,10 +26,10 @@ class Batch(NamedTuple):
 
 class Trains:
     def __init__(
-        self, result: Result, neurons: Selection | str | None = None, start: Any = None, stop: Any = None
+        self, result: Recordings, neurons: Selection | str | None = None, start: Any = None, stop: Any = None
     ) -> None:
         """A whole population stands for those of its neurons that were recorded."""
-        if not isinstance(result, Result):
+        if not isinstance(result, Recordings):
             raise InputError(f"expected the Result of a run, not {shown(result)}")
         self._result, self.clock, names = result, result.catalog.clock, result.spiking
         if neurons is None and len(names) > 1:

@@ -27,10 +27,10 @@ class BetweenRuns:
 
     network: Network
     realizations: Array
-    _runner: Runner | None
+    _runner: Runner[Any] | None
 
     @property
-    def _idle(self) -> Runner:
+    def _idle(self) -> Runner[Any]:
         if self._runner is None:
             raise InputError("this simulation was closed")
         if self._runner.is_running:
@@ -38,7 +38,7 @@ class BetweenRuns:
         return self._runner
 
     @property
-    def _level(self) -> Runner:
+    def _level(self) -> Runner[Any]:
         runner = self._idle
         if runner.furthest > runner.step:
             time = self.network.clock.time(runner.furthest)

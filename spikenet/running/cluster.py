@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import local
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ..base.errors import DeviceError, InputError
 from ..base.quantities import shown
-from ..io.schema.network import network_from, network_record
-from ..io.schema.packing import Packed, pack, unpack
+from ..network.network import Network
 from ..recordings.catalog import Catalog
 from ..recordings.collector import DivisionChunk
 from .cataloging import catalog_of
@@ -26,10 +25,19 @@ _RECALL_INTERVAL = 1.0  # seconds between a task's questions to the scheduler
 _worker = local()
 
 
-def _divisions(token: str, network: Packed, settings: tuple[Any, ...], moment: bytes) -> Divisions:
+class NetworkCodec(NamedTuple):
+    """A pair of functions that turn a network into plain data for the workers, and back."""
+
+    encode: Callable[[Network], Any]
+    decode: Callable[[Any], Network]
+
+
+def _divisions(
+    token: str, decode: Callable[[Any], Network], network: Any, settings: tuple[Any, ...], moment: bytes
+) -> Divisions:
     """A worker keeps the last network, whose synapses its next division will need too."""
     if getattr(_worker, "token", None) != token:
-        _worker.divisions, _worker.token = Divisions(network_from(unpack(network)), *settings), token
+        _worker.divisions, _worker.token = Divisions(decode(network), *settings), token
     _worker.divisions.take([pickle.loads(moment)])
     return _worker.divisions
 
@@ -85,19 +93,20 @@ def _by_first_row(moments: list[DivisionState], first: int = 0) -> dict[int, Div
 class Cluster:
     """A simulation's link to a Dask client."""
 
-    def __init__(self, client: Any, divisions: Divisions, device: Any, schedule: str) -> None:
+    def __init__(self, client: Any, divisions: Divisions, device: Any, schedule: str, codec: NetworkCodec) -> None:
         if not hasattr(client, "scheduler_info"):
             raise InputError(f"client must be a dask.distributed Client, not {shown(client)}")
         if not isinstance(device, str):
             raise InputError("with a client, each worker finds its own device, so device must be a name")
         self.client, self._token, self.device = client, uuid4().hex, f"the workers of a Dask client ({device})"
         self._network, self._settings = divisions.network, (divisions.seed, divisions.precision, device, schedule)
+        self._codec = codec
         self._sent_network: Any = None
 
     def submit(self, function: Callable[..., Any], *first: Any, moment: DivisionState, **options: Any) -> Any:
         if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
-            self._sent_network = self.client.submit(_same, pack(network_record(self._network)), pure=False)
-        task = (self._token, self._sent_network, self._settings, pickle.dumps(moment))
+            self._sent_network = self.client.submit(_same, self._codec.encode(self._network), pure=False)
+        task = (self._token, self._codec.decode, self._sent_network, self._settings, pickle.dumps(moment))
         return self.client.submit(function, *first, *task, pure=False, **options)
 
     def catalog(self, moment: DivisionState) -> Catalog:

@@ -1,6 +1,6 @@
-"""Which realizations go on from a checkpoint: all, some, or new ones that branch from one."""
+"""A checkpoint, and which realizations go on from it: all, some, or new ones that branch from one."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -8,11 +8,29 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..io.hdf5.checkpoint import Checkpoint
-from ..recordings.catalog import realization_row, sweep_of_rows
+from ..network.network import Network
+from ..recordings.catalog import Sweep, realization_row, sweep_of_rows
+from ..recordings.collector import UnfinishedRun
+from .division_state import DivisionState
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """All that a simulation needs to go on."""
+
+    network: Network
+    seed: int
+    precision: str
+    #: One for each division.
+    moments: list[DivisionState]
+    sweep: Sweep
+    unfinished: UnfinishedRun | None
+    #: By how much of a step the durations so far exceed the steps that were run.
+    leftover: float
 
 
 def chosen_from(saved: Checkpoint, numbers: Array | None, branch_from: Any) -> Checkpoint:
+    """Keeps the realizations with these numbers, or makes them anew as copies of the one to branch from."""
     if numbers is None and branch_from is None:
         return saved
     if numbers is None:

@@ -1,10 +1,10 @@
-"""Where a run's recordings go: to memory, to a file or to a callback. It also keeps an unfinished run's."""
+"""Runs a simulation, and sends its recordings to memory or to a callback. `io.streaming` sends them to a file."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from math import floor, isclose
 from time import perf_counter
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
@@ -14,23 +14,28 @@ from ..base.errors import InputError, NumericalError
 from ..base.quantities import MILLISECOND, scalar, shown
 from ..recordings.catalog import Catalog
 from ..recordings.collector import Collector, DivisionChunk, UnfinishedRun
-from ..result import Result
+from ..recordings.joining import joined
+from ..recordings.recordings import R
+from .cluster import Cluster
 from .divisions import Divisions
 from .progress import ProgressAndInterrupt
 from .run_segment import RunSegment
 
-_NONE = np.empty(0, np.int64)
+NO_SPIKES = np.empty(0, np.int64)
 _Deliver = Callable[[RunSegment, DivisionChunk], None]
 _End = Callable[[RunSegment], None]
 
 
-class Runner:
-    def __init__(self, divisions: Divisions, cluster: Any, catalog: Catalog) -> None:
+class Runner(Generic[R]):
+    """Advances all divisions of a simulation, and remembers how its last run ended."""
+
+    def __init__(self, divisions: Divisions, cluster: Cluster | None, catalog: Catalog, result_class: type[R]) -> None:
+        self.result_class = result_class
         self.divisions, self.cluster, self.catalog = divisions, cluster, catalog
         #: What a run in memory had recorded when it stopped with its divisions at different steps, or what a full disk
         #: did not take.
         self.unfinished: UnfinishedRun | None = None
-        self.partial_result: Result | None = None
+        self.partial_result: R | None = None
         self.failure: str | None = None
         self.is_running = False
         #: By how much of a step the durations so far exceed the steps that were run, from -0.5 to 0.5.
@@ -46,7 +51,8 @@ class Runner:
     def furthest(self) -> int:
         return max(step for _, step in self.divisions.spans())
 
-    def _steps(self, duration: Any) -> range:
+    def begin(self, duration: Any) -> range:
+        """Checks the duration of a new run, forgets the last partial result, and returns the steps to run."""
         if self.failure:
             raise NumericalError(f"this simulation cannot go on: {self.failure}")
         clock, now, length = self.catalog.clock, self.step, scalar(duration, MILLISECOND, "the duration")
@@ -65,15 +71,18 @@ class Runner:
         self.partial_result = None
         return range(now, now + count)
 
-    def _opening(self, steps: range) -> Array:
+    def opening_spikes(self, steps: range) -> Array:
+        """Returns the source neurons whose spikes are stamped with the start of the run."""
         if self.unfinished:
             return self.unfinished.opening
         if not (unsent := {name: each for name, each in self.divisions.unsent().items() if len(each.stamps) and steps}):
-            return _NONE
+            return NO_SPIKES
         firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False))
-        return np.concatenate([_NONE, *(firsts[name] + np.repeat(x.neurons, x.counts) for name, x in unsent.items())])
+        return np.concatenate(
+            [NO_SPIKES, *(firsts[name] + np.repeat(x.neurons, x.counts) for name, x in unsent.items())]
+        )
 
-    def _next_steps(self) -> Array:
+    def next_steps(self) -> Array:
         """For each row, the first step whose recording has not been handed over."""
         steps = np.concatenate([np.full(len(rows), step) for rows, step in self.divisions.spans()])
         for piece in reversed(self.unfinished.pieces if self.unfinished else []):
@@ -81,9 +90,9 @@ class Runner:
         return steps
 
     def _advance(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> None:
-        """`end` is called however the run ends."""
+        """Runs the steps, and calls `deliver` with each chunk. `end` is called however the run ends."""
         rows, earlier = len(self.catalog.realizations), self.unfinished
-        done = int((self._next_steps() - steps.start).sum())
+        done = int((self.next_steps() - steps.start).sum())
 
         def delivered(piece: DivisionChunk) -> None:
             nonlocal done
@@ -120,90 +129,43 @@ class Runner:
                 f"stopped at {time:g} ms; what was recorded is in the run's file or callback, or else in partial_result"
             )
 
-    def _collect(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> Result:
-        """`end` leaves the result in `partial_result`, where it stays only if the run was stopped."""
+    def collect(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> R:
+        """Runs the steps, and returns the result that `end` puts in `partial_result`. It stays there after an error."""
         self._advance(steps, progress, deliver, end)
         result, self.partial_result = self.partial_result, None
         assert result is not None
         return result
 
-    def to_memory(self, duration: Any, progress: bool | None) -> Result:
-        steps = self._steps(duration)
-        if self._next_steps().max() > steps.start:
+    def to_memory(self, duration: Any, progress: bool | None) -> R:
+        steps = self.begin(duration)
+        if self.next_steps().max() > steps.start:
             raise InputError(
                 "a streamed run was stopped with its realizations at different times; stream on until they meet"
             )
-        collector = Collector(self.catalog, steps, self._opening(steps))
+        collector = Collector(self.catalog, steps, self.opening_spikes(steps))
 
         def end(stretch: RunSegment) -> None:
-            self.partial_result = collector.result(*stretch.provenance)
+            self.partial_result = collector.result(self.result_class, *stretch.provenance)
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(stretch.devices)
 
-        return self._collect(steps, progress, lambda _, piece: collector.add(piece), end)
+        return self.collect(steps, progress, lambda _, piece: collector.add(piece), end)
 
-    def to_file(self, duration: Any, progress: bool | None, path: Any, overwrite: bool) -> Result:
-        from ..io.destination import DiskFull
-        from ..io.hdf5.container import AtomicFile
-        from ..io.hdf5.result_writer import FileCollector
-
-        shown_before, unfinished, spans = self.partial_result, self.unfinished, list(self.divisions.spans())
-        steps, unwritten = self._steps(duration), list[DivisionChunk]()
-        self.partial_result, opening = shown_before, self._opening(steps)  # A refusal must leave it be.
-        with AtomicFile(path, "result", overwrite=overwrite) as draft:
-            collector = FileCollector(draft, self.catalog, steps, opening)
-            collector.begin_late(self._next_steps())
-            collector.reserve()
-            self.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
-
-            def deliver(stretch: RunSegment, piece: DivisionChunk) -> None:
-                unwritten.append(piece)
-                if len(unwritten) == 1:
-                    collector.reserve_for(piece)
-                    collector.add(piece)
-                    collector.reserve_ahead(unwritten.pop())
-
-            def end(stretch: RunSegment) -> None:
-                self.unfinished = unfinished if spans == list(self.divisions.spans()) else None
-                if (refusal := stretch.refusal) and not isinstance(refusal, DiskFull):
-                    return
-                if is_kept := not steps or bool((collector.reached > collector.began).any()):
-                    collector.commit(*stretch.provenance)
-                    self.unfinished = None
-                if unwritten and not self.failure:
-                    start = int(collector.reached.min())
-                    still_opening = opening if start == steps.start else _NONE
-                    self.unfinished = UnfinishedRun(start, still_opening, unwritten, stretch.devices)
-                if isinstance(refusal, DiskFull):
-                    is_through = collector.reached.min() == steps.stop
-                    stretch.refusal = None if is_through else refusal.followed_by(self._kept(is_kept))
-                if is_kept:
-                    self.partial_result = Result.load(draft.path)
-
-            return self._collect(steps, progress, deliver, end)
-
-    def _kept(self, is_in_file: bool) -> str:
-        """What a full disk has left."""
-        now, furthest = (f"{self.catalog.clock.time(step):g} ms" for step in (self.step, self.furthest))
-        kept = f"The file holds all up to {now}" if is_in_file else f"Nothing was written, and the time is still {now}"
-        least = f" to {furthest} or beyond" if self.furthest > self.step else ""
-        return f"{kept}; the simulation can go on from there{least}, with nothing lost."
-
-    def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[Result], Any]) -> None:
-        steps = self._steps(duration)
-        opening, last = self._opening(steps), perf_counter()
+    def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[R], Any]) -> None:
+        steps = self.begin(duration)
+        opening, last = self.opening_spikes(steps), perf_counter()
 
         def deliver(stretch: RunSegment, piece: DivisionChunk) -> None:
             nonlocal last
             span, catalog = piece.chunk.steps, self.catalog.of_rows(slice(piece.rows.start, piece.rows.stop))
-            collector = Collector(catalog, span, opening if span.start == steps.start else _NONE)
+            collector = Collector(catalog, span, opening if span.start == steps.start else NO_SPIKES)
             collector.add(replace(piece, rows=range(len(piece.rows))))
             seconds, last = perf_counter() - last, perf_counter()
-            result = collector.result(*stretch.provenance[:2], seconds)
+            result = collector.result(self.result_class, *stretch.provenance[:2], seconds)
             if stretch.refusal:  # What was under way when the callback failed.
                 earlier = self.partial_result
                 follows = earlier and earlier.steps.stop == span.start
-                self.partial_result = Result.concatenate(earlier, result) if earlier and follows else result
+                self.partial_result = joined([earlier, result]) if earlier and follows else result
             else:
                 callback(result)
 

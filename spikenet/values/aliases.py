@@ -2,35 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
-
-import pint
+from typing import TypeAlias
 
 from ..base.arrays import Array
 from .distributions import Distribution
 from .per_realization import PerRealization
+from .plain_aliases import Length as Length
+from .plain_aliases import Quantity as Quantity
+from .plain_aliases import Rate as Rate
+from .plain_aliases import Scalar as Scalar
+from .plain_aliases import Time as Time
+from .plain_aliases import Values as Values
+from .plain_aliases import Voltage as Voltage
 from .sampled import Sampled
-
-Quantity: TypeAlias = pint.Quantity[Any]
-"""A number or an array with a unit, from `spikenet.units` or any other Pint registry."""
-
-Time: TypeAlias = Quantity
-"""One time, such as `5 * ms`."""
-
-Rate: TypeAlias = Quantity
-"""One rate or frequency, such as `40 * Hz`."""
-
-Length: TypeAlias = Quantity
-"""One length, such as `100 * um`."""
-
-Voltage: TypeAlias = Quantity
-"""One voltage, such as `-20 * mV`."""
-
-Scalar: TypeAlias = Quantity | float
-"""One value in the unit of what it is given for, or a plain number if that has no unit."""
-
-Values: TypeAlias = Scalar | Array | Sequence[Any]
-"""One value or an array of them, with their unit if they have one: `[1, 2] * nS` or `[1 * nS, 2 * nS]`."""
 
 Times: TypeAlias = Quantity | Sequence[Quantity]
 """One time or several, such as `[1, 5, 20] * ms`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from math import inf, sqrt
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from ..algebra import random
 from ..algebra.exponential import exp, log, log1p
@@ -16,9 +16,7 @@ from ..base.arrays import BOOL, F64
 from ..base.errors import InputError
 from ..base.frozen import Frozen, detached
 from ..base.quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
-
-if TYPE_CHECKING:
-    from .aliases import Scalar
+from .plain_aliases import Scalar
 
 ALWAYS = literal(True, BOOL)
 Number = Callable[[float], Expr]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pint
@@ -15,9 +15,7 @@ from ..base.arrays import Array
 from ..base.errors import InputError, UnitError
 from ..base.frozen import Frozen
 from ..base.quantities import shown, split
-
-if TYPE_CHECKING:
-    from .aliases import Values
+from .plain_aliases import Values
 
 
 def rows_for(values: Array, realizations: Array, what: str) -> Array:

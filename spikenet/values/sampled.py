@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ..base.errors import InputError
 from ..base.frozen import Frozen
 from ..base.quantities import MILLISECOND, scalar, split
-
-if TYPE_CHECKING:
-    from .aliases import Time, Values
+from .plain_aliases import Time, Values
 
 
 class Sampled(Frozen):

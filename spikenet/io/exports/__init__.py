@@ -1,4 +1,4 @@
-"""Results in the forms that other tools take. Each module needs its extra, and is imported only when it is used."""
+"""Results in the forms that other tools take. The library of an extra is imported only when its export is called."""
 
 from importlib import import_module
 from typing import Any

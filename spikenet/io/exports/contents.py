@@ -11,7 +11,7 @@ from ...algebra.sorting import stable_order
 from ...base.arrays import Array
 from ...base.quantities import NUMBER, Unit
 from ...base.version import __version__
-from ...result import Result
+from ...recordings.recordings import Recordings
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ def storable(name: str) -> str:
     return name.replace("/", "÷").replace(":", "∶").replace("\\", "⧵")
 
 
-def signals(result: Result) -> list[Signal]:
+def signals(result: Recordings) -> list[Signal]:
     """Those that have any values."""
     return [each for each in _signals(result) if each.values.size]
 
 
-def _signals(result: Result) -> Iterator[Signal]:
+def _signals(result: Recordings) -> Iterator[Signal]:
     catalog, taken = result.catalog, set[str]()
 
     def signal(recording: Any, record: Any, expression: str, interval: float | None, unit: Unit) -> Signal:
@@ -70,7 +70,7 @@ def _signals(result: Result) -> Iterator[Signal]:
         yield signal(recording, counts, "spike count", None, NUMBER)
 
 
-def trains(result: Result, population: str, realization: int, spans: Array) -> tuple[Array, Array]:
+def trains(result: Recordings, population: str, realization: int, spans: Array) -> tuple[Array, Array]:
     """The spike times of one of the `observations` after another, and where each one's end."""
     spikes, (ids, _, ends), scale = result.spikes(population, realization), spans, np.int64(result.steps.stop + 1)
     order = stable_order(spikes.ids)
@@ -83,7 +83,7 @@ def segment_name(realization: int) -> str:
     return f"realization {realization}"
 
 
-def observations(result: Result, population: str) -> Array:
+def observations(result: Recordings, population: str) -> Array:
     """Each unbroken span in which a neuron's spikes were recorded, in order: the ids, first steps and ends."""
     number, size = result._recorded_ids(population)[0], result.catalog.populations[population]
     since, found = np.full(size, -1), [np.empty((3, 0), np.int64)]
@@ -100,13 +100,13 @@ def observations(result: Result, population: str) -> Array:
     return spans[:, stable_order(spans[0])]
 
 
-def swept_values(result: Result) -> dict[str, tuple[Array, Unit]]:
+def swept_values(result: Recordings) -> dict[str, tuple[Array, Unit]]:
     """Those with one value for each realization."""
     sweep = result.catalog.sweep.items()
     return {f"{owner}.{name}": (unit.from_inner(x), unit) for (owner, name), (x, unit) in sweep if x.ndim == 1}
 
 
-def provenance(result: Result) -> dict[str, Any]:
+def provenance(result: Recordings) -> dict[str, Any]:
     catalog = result.catalog
     about = {"seed": str(catalog.seed), "precision": catalog.precision, "dt_ms": catalog.clock.dt}
     about["numerics_version"] = result.numerics_version

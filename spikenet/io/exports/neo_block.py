@@ -7,7 +7,7 @@ from typing import Any
 
 from ...base.arrays import Array
 from ...base.quantities import Unit
-from ...result import Result
+from ...recordings.recordings import Recordings
 from . import library
 from .contents import Signal, observations, provenance, segment_name, signals, swept_values, trains
 
@@ -32,7 +32,7 @@ def _signals(neo: Any, signal: Signal, ms: Any) -> Iterator[Any]:
             yield neo.AnalogSignal(values, t_start=signal.times[0] * ms, sampling_period=signal.interval * ms, **about)
 
 
-def _trains(neo: Any, result: Result, population: str, realization: int, spans: Array, at: Any) -> Iterator[Any]:
+def _trains(neo: Any, result: Recordings, population: str, realization: int, spans: Array, at: Any) -> Iterator[Any]:
     """A train has one start and one stop, so a neuron whose recording paused has several."""
     times, highs = trains(result, population, realization, spans)
     start, stop = at(result.steps.start), at(result.steps.stop)
@@ -44,7 +44,7 @@ def _trains(neo: Any, result: Result, population: str, realization: int, spans: 
         yield train
 
 
-def to_neo(result: Result) -> Any:
+def to_neo(result: Recordings) -> Any:
     neo, ms = library("neo", "neo"), library("quantities", "neo").ms
     block, segments = neo.Block(**provenance(result)), []
     found = [_signals(neo, each, ms) for each in signals(result)]

@@ -14,7 +14,8 @@ import numpy as np
 from ...base.arrays import Array
 from ...base.quantities import Unit
 from ...base.version import __version__
-from ...result import Result
+from ...recordings.digest import digest
+from ...recordings.recordings import Recordings
 from ..destination import writable
 from ..hdf5.container import AtomicFile, write_errors
 from . import library
@@ -69,7 +70,7 @@ def _numbers(values: Array) -> Array:
     return values.astype(np.int8) if values.max() <= 1 else values
 
 
-def _units(result: Result, spans: dict[str, Array]) -> Any:
+def _units(result: Recordings, spans: dict[str, Array]) -> Any:
     """Built a column at a time: adding rows one by one takes minutes."""
     numbers, observed = result.realizations.tolist(), np.hstack(list(spans.values()))
     times, ends = zip(*(trains(result, name, k, spans[name]) for k in numbers for name in spans), strict=True)
@@ -131,7 +132,7 @@ def _series(pynwb: Any, signal: Signal, realizations: list[int]) -> Iterator[Any
         )
 
 
-def _default_metadata(pynwb: Any, result: Result) -> dict[str, Any]:
+def _default_metadata(pynwb: Any, result: Recordings) -> dict[str, Any]:
     """There are no keywords, because Neo cannot open a file that has any."""
     parts = ", ".join(
         f"{name} ({size})" for name, size in zip(result.catalog.names, result.catalog.populations, strict=True)
@@ -139,7 +140,7 @@ def _default_metadata(pynwb: Any, result: Result) -> dict[str, Any]:
     return {
         "session_description": f"A simulation from {result.start:g} to {result.stop:g} ms",
         "experiment_description": f"{len(result.realizations)} realization(s) of a simulated network of {parts}",
-        "identifier": result.digest(),
+        "identifier": digest(result),
         "session_start_time": datetime.now(UTC),
         "notes": json.dumps(provenance(result)),
         "was_generated_by": [["spikenet", __version__]],
@@ -147,7 +148,7 @@ def _default_metadata(pynwb: Any, result: Result) -> dict[str, Any]:
     }
 
 
-def to_nwb(result: Result, path: Any, metadata: dict[str, Any], overwrite: bool) -> None:
+def to_nwb(result: Recordings, path: Any, metadata: dict[str, Any], overwrite: bool) -> None:
     writable(path, overwrite)
     pynwb = library("pynwb", "nwb")
     file = pynwb.NWBFile(**_default_metadata(pynwb, result) | metadata)

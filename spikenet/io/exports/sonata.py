@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import InputError
-from ...result import Result
+from ...recordings.recordings import Recordings
 from ..hdf5.container import AtomicFile, write_errors
 
 _SORTINGS = {"none": 0, "by_id": 1, "by_time": 2}
 
 
-def to_sonata(result: Result, path: Any, realization: int | None, overwrite: bool) -> None:
+def to_sonata(result: Recordings, path: Any, realization: int | None, overwrite: bool) -> None:
     import h5py
 
     if realization is None and len(result.realizations) > 1:

@@ -8,14 +8,14 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import UnknownNameError, suggestion
-from ...result import Result
+from ...recordings.recordings import Recordings
 from . import library
 from .contents import provenance, signals, swept_values
 
 _KINDS = ("spikes", "signals", "sweep")
 
 
-def _spike_columns(result: Result) -> dict[str, Array]:
+def _spike_columns(result: Recordings) -> dict[str, Array]:
     """Sorted by realization, time, population and neuron. Populations go by their numbers."""
     catalog, (rows, steps, ids) = result.catalog, result._stored_spikes.everything()
     populations = np.repeat(np.arange(len(catalog.names)), np.diff(catalog.first_ids))[ids]
@@ -27,7 +27,7 @@ def _spike_columns(result: Result) -> dict[str, Array]:
     }
 
 
-def _signal_frame(result: Result, pandas: Any) -> Any:
+def _signal_frame(result: Recordings, pandas: Any) -> Any:
     found, columns = signals(result), dict[str, Any]()
     owners = np.repeat(np.arange(len(found)), [each.values.size for each in found])
     for name in ("name", "population", "expression", "unit"):
@@ -39,7 +39,7 @@ def _signal_frame(result: Result, pandas: Any) -> Any:
     return pandas.DataFrame(columns, copy=False)
 
 
-def to_pandas(result: Result, kind: str) -> Any:
+def to_pandas(result: Recordings, kind: str) -> Any:
     if kind not in _KINDS:
         raise UnknownNameError(
             f"{kind!r} is not a kind of table; traces and counts are 'signals'. {suggestion(kind, _KINDS)}"
@@ -62,7 +62,7 @@ def to_pandas(result: Result, kind: str) -> Any:
     return frame
 
 
-def to_xarray(result: Result) -> Any:
+def to_xarray(result: Recordings) -> Any:
     xarray = library("xarray", "xarray")
     coordinates: dict[str, Any] = {"realization": ("realization", result.realizations, {})}
     known: dict[tuple[str, bytes], str] = {}

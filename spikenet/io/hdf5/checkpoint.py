@@ -1,86 +1,72 @@
-"""All that a simulation needs to go on."""
+"""Writes and reads the file of a checkpoint."""
 
-from dataclasses import dataclass
 from typing import Any
 from warnings import warn
 
 from ...base.errors import FileError, InputError, NumericsWarning
 from ...base.version import NUMERICS_VERSION, __version__
 from ...lowering.draw_hashes import draw_hashes
-from ...network.network import Network
-from ...recordings.catalog import Sweep
-from ...recordings.collector import UnfinishedRun
-from ...running.division_state import DivisionState
+from ...running.resuming import Checkpoint
 from ..destination import write_errors
 from ..migrations.checkpoints import migrated
 from ..schema.catalog import sweep_entries, sweep_from
-from ..schema.network import network_from, network_record
+from ..schema.network import network_from
 from ..schema.packing import Record, entries, pack, unpack
 from ..schema.state import division_from, division_record, rows_of, table, unfinished_from, unfinished_record
+from ..schema.transport import packed_network
 from .container import AtomicFile, read_packed, reading, root_attributes, write_packed
 
 _DRAWS = "part sha256"
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    network: Network
-    seed: int
-    precision: str
-    #: One for each division.
-    moments: list[DivisionState]
-    sweep: Sweep
-    unfinished: UnfinishedRun | None
-    #: By how much of a step the durations so far exceed the steps that were run.
-    leftover: float
+def _draws(saved: Checkpoint) -> dict[str, str]:
+    first = saved.moments[0]
+    return draw_hashes(saved.network, saved.seed, int(first.origins[0]), first.weights)
 
-    def _draws(self) -> dict[str, str]:
-        first = self.moments[0]
-        return draw_hashes(self.network, self.seed, int(first.origins[0]), first.weights)
 
-    def save(self, path: Any, device: str, overwrite: bool) -> None:
-        run = {
-            "draws": table(_DRAWS, self._draws().items()),
-            "divisions": list(map(division_record, self.moments)),
-            "sweep": sweep_entries(self.sweep),
-            "unfinished": self.unfinished and unfinished_record(self.unfinished),
-            "leftover": self.leftover,
-        }
-        parts = {"network": pack(network_record(self.network)), "run": pack(run)}
-        with AtomicFile(path, "checkpoint", overwrite=overwrite) as draft, write_errors(path):
-            draft.file.attrs.update(seed=str(self.seed), precision=self.precision, device=device)
-            draft.file.attrs.update(dt_ms=self.network.clock.dt, numerics_version=NUMERICS_VERSION)
-            for name, packed in parts.items():
-                write_packed(draft.file.create_group(name), packed)
-            draft.commit()
+def save_checkpoint(saved: Checkpoint, path: Any, device: str, overwrite: bool) -> None:
+    run = {
+        "draws": table(_DRAWS, _draws(saved).items()),
+        "divisions": list(map(division_record, saved.moments)),
+        "sweep": sweep_entries(saved.sweep),
+        "unfinished": saved.unfinished and unfinished_record(saved.unfinished),
+        "leftover": saved.leftover,
+    }
+    parts = {"network": packed_network(saved.network), "run": pack(run)}
+    with AtomicFile(path, "checkpoint", overwrite=overwrite) as draft, write_errors(path):
+        draft.file.attrs.update(seed=str(saved.seed), precision=saved.precision, device=device)
+        draft.file.attrs.update(dt_ms=saved.network.clock.dt, numerics_version=NUMERICS_VERSION)
+        for name, packed in parts.items():
+            write_packed(draft.file.create_group(name), packed)
+        draft.commit()
 
-    @classmethod
-    def load(cls, path: Any) -> "Checkpoint":
-        with reading(path, "checkpoint") as file, file:
-            attributes, packed = root_attributes(file), (read_packed(file["network"]), read_packed(file["run"]))
-            try:
-                described, run = migrated(*packed) if attributes["format_version"] < 3 else map(unpack, packed)
-                saved = cls._from(described, run, attributes)
-            except InputError as error:
-                raise FileError(f"{path} holds a network that spikenet {__version__} refuses: {error}") from error
-            draws = None if run["draws"] is None else dict(rows_of(run["draws"], _DRAWS))
-        if draws is not None and (differing := draws.items() ^ saved._draws().items()):
-            raise FileError(
-                f"{path} cannot go on: spikenet {__version__} draws {min(differing)[0]!r} differently than spikenet "
-                f"{attributes['version']} did when it wrote the file, so this would be another network"
-            )
-        if others := {each.numerics for each in saved.moments} - {NUMERICS_VERSION}:
-            warn(
-                f"{path} was run with numerics version {min(others)}, and goes on from the same network and state with "
-                f"version {NUMERICS_VERSION}. Its last bits, and in time its spikes, can differ from the unbroken run.",
-                NumericsWarning,
-                stacklevel=3,
-            )
-        return saved
 
-    @classmethod
-    def _from(cls, network: Record, run: Record, attributes: Record) -> "Checkpoint":
-        _, divisions, sweep, unfinished, leftover = entries(run, "draws divisions sweep unfinished leftover")
-        moments, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
-        settings = int(attributes["seed"]), attributes["precision"]
-        return cls(network_from(network), *settings, moments, sweep_from(sweep), unfinished, leftover)
+def load_checkpoint(path: Any) -> Checkpoint:
+    with reading(path, "checkpoint") as file, file:
+        attributes, packed = root_attributes(file), (read_packed(file["network"]), read_packed(file["run"]))
+        try:
+            described, run = migrated(*packed) if attributes["format_version"] < 3 else map(unpack, packed)
+            saved = _checkpoint_from(described, run, attributes)
+        except InputError as error:
+            raise FileError(f"{path} holds a network that spikenet {__version__} refuses: {error}") from error
+        draws = None if run["draws"] is None else dict(rows_of(run["draws"], _DRAWS))
+    if draws is not None and (differing := draws.items() ^ _draws(saved).items()):
+        raise FileError(
+            f"{path} cannot go on: spikenet {__version__} draws {min(differing)[0]!r} differently than spikenet "
+            f"{attributes['version']} did when it wrote the file, so this would be another network"
+        )
+    if others := {each.numerics for each in saved.moments} - {NUMERICS_VERSION}:
+        warn(
+            f"{path} was run with numerics version {min(others)}, and goes on from the same network and state with "
+            f"version {NUMERICS_VERSION}. Its last bits, and in time its spikes, can differ from the unbroken run.",
+            NumericsWarning,
+            stacklevel=3,
+        )
+    return saved
+
+
+def _checkpoint_from(network: Record, run: Record, attributes: Record) -> Checkpoint:
+    _, divisions, sweep, unfinished, leftover = entries(run, "draws divisions sweep unfinished leftover")
+    moments, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
+    settings = int(attributes["seed"]), attributes["precision"]
+    return Checkpoint(network_from(network), *settings, moments, sweep_from(sweep), unfinished, leftover)

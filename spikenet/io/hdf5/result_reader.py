@@ -11,8 +11,8 @@ from ...base.errors import FileError, InputError
 from ...plan.chunks import Events
 from ...recordings.bins import Bins
 from ...recordings.catalog import realization_numbers
+from ...recordings.recordings import R
 from ...recordings.spike_store import SpikeStore
-from ...result import Result
 from ..destination import named_path
 from ..migrations.results import migrated
 from ..schema.catalog import unpacked_catalog
@@ -97,7 +97,7 @@ def _spike_blocks(file: Any, opened: ResultFile) -> list[Events]:
     return events
 
 
-def _whole_result(path: Path, file: Any) -> Result:
+def _whole_result(kind: type[R], path: Path, file: Any) -> R:
     attributes, packed = migrated(root_attributes(file), read_packed(file["catalog"]))
     catalog, opened = unpacked_catalog(attributes, packed), ResultFile(path, file)
 
@@ -106,7 +106,7 @@ def _whole_result(path: Path, file: Any) -> Result:
         return _StoredArray(opened, name, dataset.shape, dataset.dtype)
 
     counts = [f"counts/{k}" for k in range(len(catalog.counts))]
-    return Result(
+    return kind(
         catalog,
         range(attributes["first_step"], attributes["end_step"]),
         attributes["device"],
@@ -119,11 +119,11 @@ def _whole_result(path: Path, file: Any) -> Result:
     )
 
 
-def load_result(path: Any, realizations: Any, start: Any, stop: Any) -> Result:
+def load_result(kind: type[R], path: Any, realizations: Any = None, start: Any = None, stop: Any = None) -> R:
     numbers = None if realizations is None else realization_numbers(realizations)
     with reading(path, "result") as file:
         whole, began, reached = (
-            _whole_result(named_path(path).resolve(), file),
+            _whole_result(kind, named_path(path).resolve(), file),
             file["began"][...],
             file["reached"][...],
         )

@@ -13,7 +13,7 @@ from ...plan.chunks import Events
 from ...recordings.catalog import Catalog
 from ...recordings.collector import Collector, DivisionChunk
 from ...recordings.joining import joined_catalog, joined_provenance, require_adjacent
-from ...result import Result
+from ...recordings.recordings import Recordings
 from ..destination import require_disk, write_errors
 from ..schema.catalog import catalog_attributes, packed_catalog
 from .container import AtomicFile, write_packed
@@ -136,7 +136,7 @@ class FileCollector(Collector):
                 self._file[f"counts/{number}"].attrs["first_bin"] = bins.first
         self._draft.commit()
 
-    def copy(self, result: Result) -> None:
+    def copy(self, result: Recordings) -> None:
         """In slabs, since the result may itself be a file that is larger than memory."""
         for events in result._stored_spikes.events:
             self.keep_events(events)
@@ -158,7 +158,7 @@ class FileCollector(Collector):
             self._draft.check()
 
 
-def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bool) -> None:
+def save_results(stretches: Iterator[Recordings], end: int, path: Any, overwrite: bool) -> None:
     """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
     last = next(stretches)
     with AtomicFile(path, "result", overwrite=overwrite) as draft, write_errors(path):
@@ -173,7 +173,7 @@ def save_results(stretches: Iterator[Result], end: int, path: Any, overwrite: bo
 
 
 class _Copier(FileCollector):
-    def __init__(self, draft: AtomicFile, first: Result, steps: range) -> None:
+    def __init__(self, draft: AtomicFile, first: Recordings, steps: range) -> None:
         self._first = first
         super().__init__(draft, first.catalog, steps, np.empty(0, np.int64))
 
