@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX sign
 WRITER = """
 import os, resource, signal, sys
 import spikenet as sn
-from spikenet.io import container
+from spikenet.io.hdf5 import container
 from spikenet.networks import coba
 from spikenet.units import ms
 
