@@ -138,7 +138,7 @@ def corners(device: str) -> Iterator[Row]:
                     name, ", ".join(f"{x} {small[x]:.2f} {large[x]:.2f}" for x in large if large[x] > 0.25), flush=True
                 )
     for feature, rows in found.items():
-        (seconds, _, slowest), (_, growth, steepest) = max(rows), max(rows, key=lambda each: each[1])
+        (seconds, _, slowest), (_, growth, steepest) = max(rows), max(rows, key=lambda row: row[1])
         note = f"({steepest}); longest {seconds:.2f} s ({slowest})"
         yield Row(f"{feature}: worst growth for ten times the job", growth, "x", _ALLOWED_GROWTH, note=note)
 

@@ -113,7 +113,7 @@ def _timed_run(simulation: Any, duration: Any, afresh: bool) -> tuple[float, Any
 
 def best_run(simulation: Any, duration: Any, afresh: bool = False) -> tuple[float, Any]:
     """The seconds of the fastest whole call, and its result."""
-    return min((_timed_run(simulation, duration, afresh) for _ in range(ROUNDS)), key=lambda each: each[0])
+    return min((_timed_run(simulation, duration, afresh) for _ in range(ROUNDS)), key=lambda run: run[0])
 
 
 def race(simulation: Any, duration: Any, *rivals: Peer, afresh: bool = False) -> tuple[float, Any, dict[str, float]]:
@@ -122,4 +122,4 @@ def race(simulation: Any, duration: Any, *rivals: Peer, afresh: bool = False) ->
     for _ in range(ROUNDS):
         ours.append(_timed_run(simulation, duration, afresh))
         theirs += [rival.run() for rival in rivals]
-    return *min(ours, key=lambda each: each[0]), min(theirs, key=lambda each: each["seconds"])
+    return *min(ours, key=lambda run: run[0]), min(theirs, key=lambda run: run["seconds"])

@@ -40,7 +40,7 @@ def microcircuit_process(device: str, milliseconds: float, **options: Any) -> tu
 
 def mean_rate(result: sn.Result) -> float:
     rates = [result.rates(name) for name in result.catalog.names]
-    return sum(each.sum() for each in rates) / sum(each.size for each in rates)
+    return sum(rate.sum() for rate in rates) / sum(rate.size for rate in rates)
 
 
 def irregularity(spikes: Any) -> float:
@@ -129,7 +129,7 @@ def auto_rows(device: str, cases: dict[str, tuple[Callable[[], sn.Network], int,
             is_hopeless = first * 10 > 4
             times[schedule] = (first * 10 if is_hopeless else best_run(simulation, steps * network.dt)[0]) / steps * 1e6
         chosen = sn.Simulation(network, realizations, seed=1, device=device).schedule
-        note = f"{chosen} of " + ", ".join(f"{name} {each:.3g}" for name, each in times.items())
+        note = f"{chosen} of " + ", ".join(f"{name} {seconds:.3g}" for name, seconds in times.items())
         yield Row(f"auto over the best: {label}", times[chosen] / min(times.values()), "x", 1.2, note=note)
 
 

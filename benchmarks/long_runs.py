@@ -35,8 +35,8 @@ def alternating(*works: Any) -> list[float]:
 def sweep(device: str, duration: Any) -> Iterator[Row]:
     grid = sn.Grid(w_e=np.linspace(5.9, 6.1, 32) * nS, w_i=np.linspace(66, 68, 32) * nS)
     pair = [sn.Simulation(coba.build(**values), 1024, seed=1, device=device) for values in (grid, {})]
-    rates = [each.run(duration, progress=False).rates("cells").mean() for each in pair]
-    swept, plain = alternating(*(lambda each=each: each.run(duration, progress=False) for each in pair))
+    rates = [sim.run(duration, progress=False).rates("cells").mean() for sim in pair]
+    swept, plain = alternating(*(lambda sim=sim: sim.run(duration, progress=False) for sim in pair))
     note = f"{swept:.3g} s against {plain:.3g} s; {rates[0]:.1f} and {rates[1]:.1f} Hz"
     yield Row("COBA, a 32 x 32 sweep of weights over 1,024 plain", swept / plain, "x", 1.1, note=note)
 

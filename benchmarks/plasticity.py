@@ -36,8 +36,8 @@ def cpu_stdp_brunel(peers: Peers) -> Iterator[Row]:
 @case
 def gpu_stdp(peers: Peers) -> Iterator[Row]:
     (static, plain), (plastic, learned) = (
-        best_run(sn.Simulation(each.build(), seed=1, device="gpu"), 1 * second, afresh=True)
-        for each in (brunel, brunel_stdp)
+        best_run(sn.Simulation(module.build(), seed=1, device="gpu"), 1 * second, afresh=True)
+        for module in (brunel, brunel_stdp)
     )
     note = f"{plastic * 100:.2f} us/step at {learned.rates('cells').mean():.1f} Hz"
     note += f", static {static * 100:.2f} at {plain.rates('cells').mean():.1f} Hz"

@@ -33,9 +33,9 @@ def cpu_ensemble(peers: Peers) -> Iterator[Row]:
     with peers.started("brian", **settings) as one, peers.started("brian", **settings) as other:
         for _ in range(ROUNDS):
             ours.append(timed(simulation.run, 1 * second, progress=False)[0])
-            for each in (one, other):
-                each.ask(32)
-            theirs.append(max(each.answer()["seconds"] for each in (one, other)))
+            for process in (one, other):
+                process.ask(32)
+            theirs.append(max(process.answer()["seconds"] for process in (one, other)))
     yield Row("COBA 4,000 x 64, 1 s; two Brian2 processes", min(ours), "s", 3, min(theirs))
 
 

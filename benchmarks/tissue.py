@@ -35,7 +35,7 @@ def our_cpu() -> dict[str, Any]:
     """What a peer needs to use the same OpenCL device. The system's loader cannot find the `cpu` extra."""
     device = candidates("cpu")[0].handle
     listed = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if "Intel" in device.platform.name else []
-    runtime = next((each for each in listed if each.endswith("libintelocl.so")), None)
+    runtime = next((entry for entry in listed if entry.endswith("libintelocl.so")), None)
     environment = {"OCL_ICD_VENDORS": runtime} if runtime else {}
     return {"environment": environment, "platform": device.platform.name, "device": device.name}
 

@@ -45,6 +45,8 @@ class Result(Recordings):
         Whether that device rounds as IEEE 754 says, so that every other such device gives the same bits.
     wall_seconds : float
         The real time that the run took.
+    catalog : Catalog
+        What a result's file stores under this name: the populations, the recordings, the models' text and the sweep.
 
     Examples
     --------

@@ -101,25 +101,27 @@ class Simulation(BetweenRuns):
             raise InputError(f"precision must be 'float32' or 'float64', not {precision!r}")
         self.network, self.precision = network.frozen(), precision
         numbers = realizations_to_run(network, realizations)
-        self._placing = (device, schedule, division_size, client)
+        self._placement = (device, schedule, division_size, client)
         self._begin(seed, [DivisionState(numbers, numbers)], declared_sweep(network, numbers))
 
-    def _begin(self, seed: int, moments: list[DivisionState], sweep: Sweep) -> None:
-        device, schedule, size, client = self._placing
+    def _begin(self, seed: int, states: list[DivisionState], sweep: Sweep) -> None:
+        device, schedule, size, client = self._placement
         check_schedule(schedule)
         seed = whole_number(seed, "seed", 0, 2**128)
         size = 2**62 if size is None else whole_number(size, "division_size", 1, 2**62)
-        size = 1 if any(each.runs_alone for each in self.network.plastic.values()) else size
-        moments = [part for each in moments for part in (each.split(size) if len(each) > size else [each])]
+        size = 1 if any(projection.runs_alone for projection in self.network.plastic.values()) else size
+        states = [
+            part for division in states for part in (division.split(size) if len(division) > size else [division])
+        ]
         own_device = device if client is None or device == "reference" else "auto"
         divisions, cluster = Divisions(self.network, seed, self.precision, own_device, schedule), None
-        divisions.take(list(moments))
+        divisions.take(list(states))
         if client is None:
             catalog = catalog_of(divisions.live.lowered)
         else:
             cluster = Cluster(client, divisions, device, schedule, NetworkCodec(packed_network, unpacked_network))
-            catalog = cluster.catalog(moments[0])
-        self.seed, self.realizations = seed, np.concatenate([each.realizations for each in moments])
+            catalog = cluster.catalog(states[0])
+        self.seed, self.realizations = seed, np.concatenate([division.realizations for division in states])
         catalog = replace(
             catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
         )
@@ -315,9 +317,9 @@ class Simulation(BetweenRuns):
         numbers = None if realizations is None else realization_numbers(realizations)
         saved, made = chosen_from(load_checkpoint(path), numbers, branch_from), cls.__new__(cls)
         made.network, made.precision = saved.network, saved.precision
-        made._placing = (device, schedule, division_size, client)
-        made._begin(saved.seed, saved.moments, saved.sweep)
-        require_alike(saved.moments)
+        made._placement = (device, schedule, division_size, client)
+        made._begin(saved.seed, saved.states, saved.sweep)
+        require_alike(saved.states)
         made._idle.unfinished, made._idle.leftover = saved.unfinished, saved.leftover
         return made
 

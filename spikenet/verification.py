@@ -19,7 +19,7 @@ from .values.aliases import Realizations, Time
 if TYPE_CHECKING:
     import pyopencl
 
-_STRETCH = 256  # steps between comparisons
+_STEPS_BETWEEN_COMPARISONS = 256
 
 
 @dataclass(frozen=True)
@@ -89,11 +89,11 @@ def verify(
         raise DeviceError("there is no OpenCL device to verify")
     pair = (tested, Simulation(network, realizations, device="reference", **options))
     total, name = network.clock.step_at(duration, "the duration"), f"{tested.device}, {tested.schedule},"
-    for each in pair:
-        each._live.send_opening_spikes()
-    for first in range(0, total, _STRETCH):
+    for sim in pair:
+        sim._live.send_opening_spikes()
+    for first in range(0, total, _STEPS_BETWEEN_COMPARISONS):
         agreed = pair[1]._live.engine.snapshot()
-        good, bad = 0, min(_STRETCH, total - first)
+        good, bad = 0, min(_STEPS_BETWEEN_COMPARISONS, total - first)
         if difference := _difference(pair, None, bad):
             # Each trial is one run from the agreed state, since a fault may need several steps in one launch.
             while bad - good > 1:
@@ -106,17 +106,17 @@ def verify(
 
 def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, steps: int) -> str | None:
     if start is not None:
-        for each in pair:
-            each._live.engine.load(each._live.lowered.plan, start)
-            each._idle.failure = None
+        for sim in pair:
+            sim._live.engine.load(sim._live.lowered.plan, start)
+            sim._idle.failure = None
     duration = MILLISECOND.attach(pair[0].network.clock.time(steps))
     expected = pair[1].run(duration, progress=False)
     try:
         got = pair[0].run(duration, progress=False)
     except NumericalError as error:
         return f"on the device alone, {error}"
-    mine, theirs = (each._live.engine.snapshot() for each in pair)
-    names = [each.name for each in pair[0]._live.lowered.populations]
+    mine, theirs = (sim._live.engine.snapshot() for sim in pair)
+    names = [population.name for population in pair[0]._live.lowered.populations]
     for population, state, wanted in zip(names, mine.state, theirs.state, strict=True):
         for variable, values in state.items():
             if place := _first_unequal(values, wanted[variable]):

@@ -297,16 +297,16 @@ def unfinished():
     """Stopped by Ctrl-C with one division at the run's end, one within it, and two at its start."""
     from spikenet.running.run_segment import RunSegment
 
-    sim, hand_on = _noisy(), RunSegment.hand_on
+    sim, deliver = _noisy(), RunSegment.deliver
 
-    def pressing(stretch, piece):
-        hand_on(stretch, piece)
-        if piece.rows.start == 1 and piece.chunk.steps.stop == 15:
+    def pressing(segment, recorded):
+        deliver(segment, recorded)
+        if recorded.rows.start == 1 and recorded.chunk.steps.stop == 15:
             signal.raise_signal(signal.SIGINT)
 
     sim.run(1 * ms)
     with (
-        patch.object(RunSegment, "hand_on", pressing),
+        patch.object(RunSegment, "deliver", pressing),
         patch("spikenet.backends.reference.engine._CHUNK_SECONDS", 0),
         suppress(KeyboardInterrupt),
     ):

@@ -63,15 +63,15 @@ def test_divisions_are_sized_to_the_device(fast, monkeypatch):
 @contextmanager
 def ctrl_c_in(row):
     """Presses it when the division that starts at this row hands over its first chunk, which is one step long."""
-    hand_on, pressed = RunSegment.hand_on, []
+    deliver, pressed = RunSegment.deliver, []
 
-    def pressing(stretch, piece):
-        hand_on(stretch, piece)
-        if piece.rows.start == row and not pressed:
+    def pressing(segment, recorded):
+        deliver(segment, recorded)
+        if recorded.rows.start == row and not pressed:
             pressed.append(signal.raise_signal(signal.SIGINT))
 
     with (
-        patch.object(RunSegment, "hand_on", pressing),
+        patch.object(RunSegment, "deliver", pressing),
         patch("spikenet.backends.reference.engine._CHUNK_SECONDS", 0),
         patch("spikenet.backends.opencl.runtime.engine.longest_chunk", lambda plan: 3),
         pytest.raises(KeyboardInterrupt),

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import pydoc
 import re
 from functools import cached_property
 
@@ -103,3 +104,11 @@ def test_example_gives_what_it_shows(name, monkeypatch, tmp_path):
     outcome = doctest.DocTestRunner(verbose=False).run(example, out=report.append)
     pyplot.close("all")
     assert outcome.attempted and not outcome.failed, "".join(report)
+
+
+def test_help_shows_parameters_and_no_internals():
+    assert list(inspect.signature(sn.Uniform).parameters) == ["low", "high"]
+    assert not inspect.signature(sn.AllToAll).parameters.keys() & {"arguments", "keywords", "args", "kwargs"}
+    for thing in (sn.Result, sn.Simulation, sn.Normal, sn.PerRealization, sn.Grid, Trace):
+        shown = pydoc.render_doc(thing, renderer=pydoc.plaintext)
+        assert not re.search(r"\b(draw\(|taken\(|unit_object|noun\b)|:meta private:", shown), thing

@@ -106,7 +106,7 @@ def test_progress_bar(reference, capsys, monkeypatch):
     sim = reference(alone(RAMP)[0])
     sim.run(1 * ms)
     assert capsys.readouterr().err == ""
-    monkeypatch.setattr("spikenet.running.progress._PATIENCE", 0)
+    monkeypatch.setattr("spikenet.running.progress._SECONDS_BEFORE_BAR", 0)
     monkeypatch.setattr("spikenet.backends.reference.engine._CHUNK_SECONDS", 0)
     sim.run(2 * ms, progress=False)
     assert capsys.readouterr().err == ""

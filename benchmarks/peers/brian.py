@@ -22,8 +22,8 @@ def sparse_network(cells: b2.NeuronGroup, excite: str, inhibit: str) -> Built:
         b2.Synapses(cells[:excitatory], cells, on_pre=excite),
         b2.Synapses(cells[excitatory:], cells, on_pre=inhibit),
     ]
-    for each in synapses:
-        each.connect(p=80 / SIZE)
+    for group in synapses:
+        group.connect(p=80 / SIZE)
     return with_spikes(cells, *synapses)
 
 
@@ -141,8 +141,8 @@ def brunel(is_plastic: bool = False) -> Built:
     if is_plastic:
         rule = ("v += w*mV; w = clip(w - 0.01*y*w, 0, 0.2)", "w = clip(w + 0.01*x*(0.2 - w), 0, 0.2)")
         synapses.append(stdp(excitatory, excitatory, *rule, delay=1.5 * ms))
-    for each in synapses:
-        each.connect(p=0.1)
+    for group in synapses:
+        group.connect(p=0.1)
     if is_plastic:
         synapses[-1].w = 0.1
     cells.run_regularly("v += 0.1*mV*poisson(2)", when="synapses")  # 20 kHz; PoissonInput's binomials take longer.

@@ -105,7 +105,7 @@ def synchrony(
     """
     trains = Trains(result, neurons, start, stop)
     width = trains.width(bin, "bin")
-    together = np.concatenate([each[:, 0].var(axis=1) for each in trains.binned(width, pooled=True)])
+    together = np.concatenate([counts[:, 0].var(axis=1) for counts in trains.binned(width, pooled=True)])
     return np.sqrt(_quotient(together, len(trains.ids) * _moments(trains, width)[1].sum(axis=1)))
 
 

@@ -60,7 +60,7 @@ class Spectrum:
 
 
 def _pooled(trains: Trains, width: int) -> Array:
-    return np.concatenate([each[:, 0] for each in trains.binned(width, pooled=True)])
+    return np.concatenate([counts[:, 0] for counts in trains.binned(width, pooled=True)])
 
 
 def rate_course(trains: Trains, width: int, stride: int) -> Course:
@@ -147,11 +147,11 @@ def correlogram(
     """
     from scipy.signal import fftconvolve
 
-    first, second = (Trains(result, each, start, stop) for each in (one, other))
+    first, second = (Trains(result, neurons, start, stop) for neurons in (one, other))
     if first.steps != second.steps:
         raise InputError(f"{one} and {other} were recorded at different times; give a start and a stop")
     width = first.width(bin, "bin")
-    a, b = (_pooled(each, width) * 1.0 for each in (first, second))
+    a, b = (_pooled(trains, width) * 1.0 for trains in (first, second))
     reach = min(first.width(lag, "lag") // width, a.shape[1] - 1)
     lags = np.arange(-reach, reach + 1)
     pairs = fftconvolve(b, a[:, ::-1], axes=1)[:, a.shape[1] - 1 + lags]
@@ -165,7 +165,7 @@ def _signal(source: Any, neurons: Neurons, bin: Any, start: Any, stop: Any) -> t
         width = max(round(1 / trains.clock.dt), 1) if bin is None else trains.width(bin, "bin")
         course = rate_course(trains, width, width)
         return course.times, course.values[:, :, None], "Hz"
-    if any(each is not None for each in (neurons, bin, start, stop)):
+    if any(option is not None for option in (neurons, bin, start, stop)):
         raise InputError("the spectrum of a trace or of counts takes only a resolution; cut them with result.select()")
     if isinstance(source, Trace):
         return source.times, np.atleast_3d(source.values), source.unit

@@ -15,7 +15,7 @@ from ..values.aliases import Time
 
 
 def totals(trains: Trains) -> Array:
-    return np.concatenate([each[:, :, 0] for each in trains.binned(len(trains.steps))])
+    return np.concatenate([counts[:, :, 0] for counts in trains.binned(len(trains.steps))])
 
 
 def rates(result: Recordings, neurons: Neurons = None, *, start: Time | None = None, stop: Time | None = None) -> Array:
@@ -104,7 +104,7 @@ def cv(
     """
     trains, least, parts = Trains(result, neurons, start, stop), whole_number(least, "least", 1, 2**62), []
     for rows, owners, lengths in gaps(trains):
-        count, total = (np.bincount(owners, each, len(rows) * len(trains.ids)) for each in (None, lengths))
+        count, total = (np.bincount(owners, weights, len(rows) * len(trains.ids)) for weights in (None, lengths))
         with np.errstate(invalid="ignore", divide="ignore"):
             mean = total / count
             spread = np.sqrt(np.bincount(owners, (lengths - mean[owners]) ** 2, len(count)) / count)

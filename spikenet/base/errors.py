@@ -59,7 +59,7 @@ class NumericsWarning(UserWarning):
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that helps with a misspelled name."""
     names = sorted(known)
-    by_lower_case = {each.lower(): each for each in names}
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
     if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[close[0]]!r}?"
     if not names:

@@ -3,6 +3,7 @@
 from abc import ABCMeta
 from collections.abc import Mapping, Sequence
 from copy import copy
+from inspect import Signature, signature
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -40,7 +41,7 @@ def detached(value: Any) -> Any:
     if isinstance(value, pint.Quantity):
         return type(value)(detached(value.magnitude), value.units)
     if isinstance(value, Mapping):
-        return FrozenDict({key: detached(each) for key, each in value.items()})
+        return FrozenDict({key: detached(item) for key, item in value.items()})
     if isinstance(value, Sequence) and not isinstance(value, range):
         return tuple(value if set(map(type, value)) <= {int, float, bool} else map(detached, value))
     if hasattr(value, "tocoo"):
@@ -56,7 +57,7 @@ def _locked(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
     elif type(value) is dict:
-        return FrozenDict({key: _locked(each) for key, each in value.items()})
+        return FrozenDict({key: _locked(item) for key, item in value.items()})
     elif type(value) is set:
         return frozenset(value)
     elif type(value) in (list, tuple):
@@ -65,6 +66,12 @@ def _locked(value: Any) -> Any:
 
 
 class _Freezing(ABCMeta):
+    @property
+    def __signature__(cls) -> Signature:
+        """Makes `help` show the parameters of `__init__`, and not those of the `__call__` below."""
+        initializer = cls.__init__  # type: ignore[misc]
+        return Signature([] if initializer is object.__init__ else list(signature(initializer).parameters.values())[1:])
+
     def __call__(cls, /, *arguments: Any, **keywords: Any) -> Any:
         made = super().__call__(*arguments, **keywords)
         made.__setstate__(vars(made))
@@ -81,7 +88,7 @@ class Frozen(metaclass=_Freezing):
     _is_frozen = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        locked = {name: each if name in self._caches else _locked(each) for name, each in state.items()}
+        locked = {name: value if name in self._caches else _locked(value) for name, value in state.items()}
         vars(self).update(locked, _is_frozen=True)
 
     def _changed(self, **attributes: Any) -> Self:

@@ -24,7 +24,7 @@ def table(
         return "<tr>" + "".join(f"<{tag} {_CELL}>{form.format(escape(str(x)))}</{tag}>" for x in cells) + "</tr>"
 
     head = f"<thead>{line('th', headings)}</thead>" if headings else ""
-    return f"<table>{head}<tbody>{''.join(line('td', each) for each in shown)}</tbody></table>"
+    return f"<table>{head}<tbody>{''.join(line('td', row) for row in shown)}</tbody></table>"
 
 
 def page(title: str, *tables: str) -> str:

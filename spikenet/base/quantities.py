@@ -71,7 +71,7 @@ class Unit:
     def in_si(self) -> tuple[float, str]:
         """A factor, and the SI unit that it leads to; that is empty for a plain number."""
         powers = self.dimension.powers
-        decades = sum(power * each for power, each in zip(powers, _BASE_UNITS.values(), strict=True))
+        decades = sum(power * base for power, base in zip(powers, _BASE_UNITS.values(), strict=True))
         factors = zip(("V", "s", "A", "m", "mol", "K"), powers, strict=True)
         name = "*".join(x if power == 1 else f"{x}**{float(power):g}" for x, power in factors if power)
         return float(self.size * Fraction(10) ** decades), {"V**-1*A": "S", "s**-1": "Hz", "V**-1*s*A": "F"}.get(
@@ -114,7 +114,7 @@ def _analyse(unit: Any) -> Unit:
     if set(unit.dimensionality) - set(_SI_DIMENSIONS) or type(1 * unit)(0.0, unit).to_root_units().magnitude:
         raise UnitError(f"the unit {unit} is not a multiple of SI units; convert it first")
     mass, time, current, length, amount, temperature = (
-        Fraction(unit.dimensionality.get(each, 0)).limit_denominator(1000) for each in _SI_DIMENSIONS
+        Fraction(unit.dimensionality.get(dimension, 0)).limit_denominator(1000) for dimension in _SI_DIMENSIONS
     )
     powers = (mass, time + 3 * mass, current + mass, length - 2 * mass, amount, temperature)  # A volt is kg m²/s³/A.
     inner_decades = sum(power * decades for power, decades in zip(powers, _BASE_UNITS.values(), strict=True))

@@ -31,8 +31,8 @@ def _parser() -> argparse.ArgumentParser:
         "spikenet", description="Simulate spiking networks, with the same bits everywhere."
     )
     parser.add_argument("--version", action="version", version=f"spikenet {__version__}")
-    each = parser.add_subparsers(required=True, metavar="COMMAND")
-    run = each.add_parser("run", help="run a network, and print its rates and the speed")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    run = subparsers.add_parser("run", help="run a network, and print its rates and the speed")
     _network_options(run, "1s")
     run.add_argument("--plot", metavar="FILE", help="save the first realization's raster, as PNG, PDF or SVG")
     run.add_argument("--out", metavar="FILE", help="stream the recordings to this HDF5 file")
@@ -40,10 +40,12 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--resume", action="store_true", help="go on from the last checkpoint of --out, if there is one")
     run.add_argument("--overwrite", action="store_true", help="replace the files of --out and --plot if they exist")
     run.set_defaults(command=commands.run)
-    verify = each.add_parser("verify", help="run a device against the NumPy reference, and name the first difference")
+    verify = subparsers.add_parser(
+        "verify", help="run a device against the NumPy reference, and name the first difference"
+    )
     _network_options(verify, "100ms")
     verify.set_defaults(command=commands.verify)
-    each.add_parser("devices", help="list the OpenCL devices, and check their arithmetic").set_defaults(
+    subparsers.add_parser("devices", help="list the OpenCL devices, and check their arithmetic").set_defaults(
         command=commands.devices
     )
     return parser

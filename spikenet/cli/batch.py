@@ -1,6 +1,6 @@
 """A run that writes to a file and can be killed at any moment.
 
-Until it ends, a folder beside the file holds its lock, each finished stretch, and a checkpoint written after that.
+Until it ends, a folder beside the file holds its lock, each finished segment, and a checkpoint written after that.
 """
 
 from collections.abc import Iterator, Mapping
@@ -101,7 +101,7 @@ class Batch:
 
     def _is_from_first_release(self) -> bool:
         """The checkpoint cannot tell, since it is written again as the job goes on."""
-        with Result.load(self._stretch(0)) as first:
+        with Result.load(self._segment_path(0)) as first:
             return not first.catalog.network_fingerprint
 
     def run(self, simulation: Simulation, duration: Any, every: Any) -> Result:
@@ -111,23 +111,23 @@ class Batch:
         if now > end:
             raise InputError(f"the run in {self._folder} is at {simulation.t:~}, which is past --duration")
         length = end if every is None else max(clock.step_at(every, "--checkpoint-every"), 1)
-        stretches, catalog = self._stretches_until(now), simulation._idle.catalog
-        self._clear(but=stretches)
+        segments, catalog = self._segments_until(now), simulation._idle.catalog
+        self._clear(but=segments)
         to_join = known_bytes(catalog, range(now, end)) if now or length < end else 0
         require_disk(self._path, known_bytes(catalog, range(end)), beside=to_join)
         try:
             for first in range(now, end, length):
-                stretches.append(self._stretch(first))
-                simulation.run(MILLISECOND.attach(clock.time(min(length, end - first))), to=stretches[-1]).close()
+                segments.append(self._segment_path(first))
+                simulation.run(MILLISECOND.attach(clock.time(min(length, end - first))), to=segments[-1]).close()
                 if first + length < end:
                     simulation.save(self._checkpoint)
-            if len(stretches) > 1 or now:  # A stretch must outlive the checkpoint that counts on it.
-                require_disk(self._path, sum(each.stat().st_size for each in stretches))
-                save_results(map(Result.load, stretches), end, self._joined, overwrite=False)
+            if len(segments) > 1 or now:  # A segment must outlive the checkpoint that counts on it.
+                require_disk(self._path, sum(segment.stat().st_size for segment in segments))
+                save_results(map(Result.load, segments), end, self._joined, overwrite=False)
         except DiskFull as error:
             raise error.followed_by(self._after_full_disk(simulation)) from None
         with write_errors(self._path):
-            publish(self._joined if self._joined.exists() else stretches[0], self._path, self._overwrite)
+            publish(self._joined if self._joined.exists() else segments[0], self._path, self._overwrite)
         self._checkpoint.unlink(missing_ok=True)
         self._clear(but=[])
         return Result.load(self._path)
@@ -142,21 +142,21 @@ class Batch:
                 simulation.save(self._checkpoint)
         return f"{self._folder} holds all up to {simulation.t:~}. Make room, and go on with --resume."
 
-    def _stretch(self, first: int) -> Path:
+    def _segment_path(self, first: int) -> Path:
         return self._folder / f"from-step-{first}.h5"
 
-    def _stretches_until(self, end: int) -> list[Path]:
+    def _segments_until(self, end: int) -> list[Path]:
         paths, step = [], 0
         while step < end:
-            paths.append(self._stretch(step))
-            with Result.load(paths[-1]) as stretch:
-                if not stretch.steps.start == step < stretch.steps.stop <= end:
+            paths.append(self._segment_path(step))
+            with Result.load(paths[-1]) as segment:
+                if not segment.steps.start == step < segment.steps.stop <= end:
                     raise FileError(f"{paths[-1]} does not fit {self._checkpoint}; delete that folder to start over")
-                step = stretch.steps.stop
+                step = segment.steps.stop
         return paths
 
     def _clear(self, but: list[Path]) -> None:
         """Of the files that a job writes, all but the checkpoint."""
         patterns = ("from-step-*.h5", self._joined.name, "*.partial")
-        for path in {path for each in patterns for path in self._folder.glob(each)} - set(but):
+        for path in {path for pattern in patterns for path in self._folder.glob(pattern)} - set(but):
             path.unlink()

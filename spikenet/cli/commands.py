@@ -80,7 +80,7 @@ def _require_distinct_files(options: Namespace) -> None:
     """Not even --overwrite lets one of them take the place of another."""
     source = None if options.network.lower() in built_in_names() else options.network
     given = {"the network's source": source, "--out": options.out, "--plot": options.plot}
-    paths = [(name, named_path(each).resolve()) for name, each in given.items() if each]
+    paths = [(name, named_path(path).resolve()) for name, path in given.items() if path]
     for (one, path), (other, same) in combinations(paths, 2):
         if path == same or (path.exists() and same.exists() and path.samefile(same)):
             raise InputError(f"{other} and {one} are the same file, {path}")
@@ -107,13 +107,16 @@ def _figure_for(path: Path) -> Any:
 
 def _record_rates(network: Network, wants_raster: bool) -> dict[str, CountProbe | None]:
     """For each population that spikes, a count; or None where its recorded spikes give the rate."""
-    spiking = [each for each in network.populations.values() if each.can_spike]
-    if wants_raster and not any(isinstance(each, SpikeProbe) for each in network.probes):
+    spiking = [population for population in network.populations.values() if population.can_spike]
+    if wants_raster and not any(isinstance(probe, SpikeProbe) for probe in network.probes):
         for population in spiking:
             network.record_spikes(population)
-    whole = [each.neurons for each in network.probes if isinstance(each, SpikeProbe) and each.is_complete]
-    names = {each.population.name for each in whole}
-    return {each.name: None if each.name in names else network.record_counts(each, pooled=True) for each in spiking}
+    whole = [probe.neurons for probe in network.probes if isinstance(probe, SpikeProbe) and probe.is_complete]
+    names = {neurons.population.name for neurons in whole}
+    return {
+        population.name: None if population.name in names else network.record_counts(population, pooled=True)
+        for population in spiking
+    }
 
 
 def _summary(rates: Array) -> str:

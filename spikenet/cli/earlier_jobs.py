@@ -21,22 +21,22 @@ def _outline(network: Network, rewritten: set[str]) -> Record:
     for population in record["populations"]:
         if population["name"] in rewritten:
             population["model"] = None
-    plasticities = [each["plasticity"] for each in record["projections"] if each["plasticity"]]
-    for values in (each["values"] for each in plasticities):
+    plasticities = [projection["plasticity"] for projection in record["projections"] if projection["plasticity"]]
+    for values in (plasticity["values"] for plasticity in plasticities):
         for name in values.keys() & BOUNDS:
             if not np.any(values[name]["values"]):  # A zero that was implied may be one for each realization.
                 del values[name]
     owners = (*record["populations"], *record["couplings"], *plasticities)
-    for model in filter(None, (each.get("model") for each in owners)):
+    for model in filter(None, (owner.get("model") for owner in owners)):
         model.update(dict.fromkeys(_CHANGED_DEFAULTS))
-    for each in record["inputs"]:
-        each["rounds_width"] = None
+    for stimulus in record["inputs"]:
+        stimulus["rounds_width"] = None
     drop_tolerances(record)
     return record
 
 
 def _definitions(model: Model) -> set[str]:
-    return {each.text for each in text.definitions(model.definition["equations"])}
+    return {definition.text for definition in text.definitions(model.definition["equations"])}
 
 
 def _is_rewritten(old: Population | None, new: Population, built_in: set[str]) -> bool:
@@ -44,7 +44,7 @@ def _is_rewritten(old: Population | None, new: Population, built_in: set[str]) -
     if not isinstance(old, Cells) or not isinstance(new, Cells):
         return False
     own = _definitions(new.model)
-    return all(each in own for each in built_in if "=" in each) and own - built_in <= _definitions(old.model)
+    return all(line in own for line in built_in if "=" in line) and own - built_in <= _definitions(old.model)
 
 
 def is_same_network(migrated: Network, present: Network) -> bool:

@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"(?P<number>[-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?
 
 
 def built_in_names() -> list[str]:
-    return sorted(each.name for each in pkgutil.iter_modules(networks.__path__))
+    return sorted(module.name for module in pkgutil.iter_modules(networks.__path__))
 
 
 def typed_value(written: str, what: str) -> Any:
@@ -58,7 +58,7 @@ def _builder(name: str) -> Callable[..., Any]:
 def load_network(name: str, settings: Sequence[str]) -> Network:
     build, arguments = _builder(name), {}
     accepted = inspect.signature(build).parameters
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in accepted.values())
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
     for setting in settings:
         key, equals, value = (part.strip() for part in setting.partition("="))
         if not equals or not value:

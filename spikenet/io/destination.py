@@ -19,7 +19,7 @@ Overwrite = bool | Callable[[Path], bool]
 
 
 class DiskFull(FileError):
-    """There is no room for more, and all that was written so far is sound."""
+    """There is no space for more, and all that was written so far is sound."""
 
     _reason: str | None = None
 

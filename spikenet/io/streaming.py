@@ -17,35 +17,35 @@ def run_to_file(runner: Runner[R], duration: Any, progress: bool | None, path: A
     shown_before, unfinished, spans = runner.partial_result, runner.unfinished, list(runner.divisions.spans())
     steps, unwritten = runner.begin(duration), list[DivisionChunk]()
     runner.partial_result, opening = shown_before, runner.opening_spikes(steps)  # A refusal must leave it be.
-    with AtomicFile(path, "result", overwrite=overwrite) as draft:
-        collector = FileCollector(draft, runner.catalog, steps, opening)
+    with AtomicFile(path, "result", overwrite=overwrite) as output:
+        collector = FileCollector(output, runner.catalog, steps, opening)
         collector.begin_late(runner.next_steps())
         collector.reserve()
         runner.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
 
-        def deliver(stretch: RunSegment, piece: DivisionChunk) -> None:
-            unwritten.append(piece)
+        def deliver(segment: RunSegment, recorded: DivisionChunk) -> None:
+            unwritten.append(recorded)
             if len(unwritten) == 1:
-                collector.reserve_for(piece)
-                collector.add(piece)
+                collector.reserve_for(recorded)
+                collector.add(recorded)
                 collector.reserve_ahead(unwritten.pop())
 
-        def end(stretch: RunSegment) -> None:
+        def end(segment: RunSegment) -> None:
             runner.unfinished = unfinished if spans == list(runner.divisions.spans()) else None
-            if (refusal := stretch.refusal) and not isinstance(refusal, DiskFull):
+            if (error := segment.delivery_error) and not isinstance(error, DiskFull):
                 return
             if is_kept := not steps or bool((collector.reached > collector.began).any()):
-                collector.commit(*stretch.provenance)
+                collector.commit(*segment.provenance)
                 runner.unfinished = None
             if unwritten and not runner.failure:
                 start = int(collector.reached.min())
                 still_opening = opening if start == steps.start else NO_SPIKES
-                runner.unfinished = UnfinishedRun(start, still_opening, unwritten, stretch.devices)
-            if isinstance(refusal, DiskFull):
+                runner.unfinished = UnfinishedRun(start, still_opening, unwritten, segment.devices)
+            if isinstance(error, DiskFull):
                 is_through = collector.reached.min() == steps.stop
-                stretch.refusal = None if is_through else refusal.followed_by(_after_full_disk(runner, is_kept))
+                segment.delivery_error = None if is_through else error.followed_by(_after_full_disk(runner, is_kept))
             if is_kept:
-                runner.partial_result = load_result(runner.result_class, draft.path)
+                runner.partial_result = load_result(runner.result_class, output.path)
 
         return runner.collect(steps, progress, deliver, end)
 

@@ -57,7 +57,7 @@ _NOBLE_DEFAULTS = {
 
 def _cell(name: str, equations: str, defaults: dict[str, Any], changes: dict[str, Any], **options: Any) -> Neuron:
     defaults = {"i_ext": 0 * pA, "j_ext": 0 * uA / cm**2, "v_th": -20 * mV} | defaults
-    sizes = [each for each in defaults if not each.startswith(("e_", "v_", "i_", "j_"))]
+    sizes = [key for key in defaults if not key.startswith(("e_", "v_", "i_", "j_"))]
     options |= {"threshold": "v > v_th", "spikes": "on_crossing", "ranges": not_negative(defaults, sizes)}
     return Neuron(equations + _GATES, with_changes(name, defaults, changes), **options)
 

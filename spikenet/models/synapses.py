@@ -19,8 +19,8 @@ _PAIR_TRACES = """
 
 def _synapse(equations: str, sizes: dict[str, Any], others: dict[str, Any], **events: Any) -> Synapse:
     """The `sizes` cannot be negative."""
-    ranges = {name: (unit_of(each, name).attach(0), 1 if name == "U" else None) for name, each in sizes.items()}
-    others = {name: finite_bound(each) for name, each in others.items() if each is not None}
+    ranges = {name: (unit_of(size, name).attach(0), 1 if name == "U" else None) for name, size in sizes.items()}
+    others = {name: finite_bound(value) for name, value in others.items() if value is not None}
     return Synapse(equations, sizes | others, ranges=ranges, **events)
 
 
@@ -31,7 +31,7 @@ def _sizes(model: str, unit: Unit, **values: Any) -> dict[str, Any]:
 
 
 def _amplitudes(model: str, w_min: Any, w_max: Any, **values: Any) -> dict[str, Any]:
-    like = next(each for each in (finite_bound(w_max), finite_bound(w_min), *values.values()) if each is not None)
+    like = next(value for value in (finite_bound(w_max), finite_bound(w_min), *values.values()) if value is not None)
     return _sizes(model, unit_of(like, f"the weight of {model}"), **values)
 
 
@@ -80,8 +80,8 @@ def STDP(
     >>> print(sim.get(plastic, "weight").round(1))
     [[10.7]]
     """
-    bounds = [each for each in (w_min, w_max) if each is not None]
-    if multiplicative and (not bounds or any(finite_bound(each) is not each for each in bounds)):
+    bounds = [limit for limit in (w_min, w_max) if limit is not None]
+    if multiplicative and (not bounds or any(finite_bound(bound) is not bound for bound in bounds)):
         raise InputError("multiplicative STDP needs a finite w_max, or w_min if the weight is negative")
     up, down = (" * (w_max - w) / (w_max - w_min)", " * (w - w_min) / (w_max - w_min)") if multiplicative else ("", "")
     jump = "=" if nearest else "+="

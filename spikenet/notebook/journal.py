@@ -51,7 +51,7 @@ class _Rerun:
         #: The earlier entries that a Simulation of this run has taken over.
         self.simulated: set[Entry] = set()
         # Positions stay until their population goes.
-        self.earlier = [each for each in entries if each.run.cell is run.cell and not each.is_placing]
+        self.earlier = [entry for entry in entries if entry.run.cell is run.cell and not entry.is_placing]
         self.replaced_by: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
         words = set(re.findall(r"\w+", run.code)) if self.earlier else set()
         for entry in self.earlier:
@@ -63,7 +63,7 @@ class _Rerun:
 
 
 @dataclass
-class _Debt:
+class _MissingCalls:
     """What a cell has lost and not declared again, by method. It is settled once the cell runs to its end."""
 
     successes: int
@@ -75,7 +75,7 @@ class Journal(Observer):
 
     def __init__(self) -> None:
         self._entries: dict[Entry, None] = {}
-        self._debts: dict[Cell, _Debt] = {}
+        self._missing: dict[Cell, _MissingCalls] = {}
         self._rerun: _Rerun | None = None
         self._method: str | None = None
 
@@ -84,14 +84,16 @@ class Journal(Observer):
             self._rerun = _Rerun(run, list(self._entries))
         return self._rerun
 
-    def _owed_by(self, cell: Cell) -> Counter[str]:
-        if cell not in self._debts or self._debts[cell].successes < cell.successes:
-            self._debts[cell] = _Debt(cell.successes)
-        return self._debts[cell].calls
+    def _missing_in(self, cell: Cell) -> Counter[str]:
+        if cell not in self._missing or self._missing[cell].successes < cell.successes:
+            self._missing[cell] = _MissingCalls(cell.successes)
+        return self._missing[cell].calls
 
-    def _owed_call(self, running: Cell | None) -> str | None:
+    def _missing_call(self, running: Cell | None) -> str | None:
         """A method that some other cell must call again."""
-        return next((method for cell in self._debts if cell is not running for method in +self._owed_by(cell)), None)
+        return next(
+            (method for cell in self._missing if cell is not running for method in +self._missing_in(cell)), None
+        )
 
     @contextmanager
     def call(self, network: Observed, method: str, name: str | None) -> Iterator[None]:
@@ -101,9 +103,9 @@ class Journal(Observer):
             return
         run.tell_end_to(self)
         rerun, keys = self._rerun_of(run), (_ANY_CALL, ("method", method), ("name", name))
-        outdated = {each for key in keys for each in rerun.replaced_by.get(key, ()) if each in self._entries}
+        outdated = {entry for key in keys for entry in rerun.replaced_by.get(key, ()) if entry in self._entries}
         gone = self._going_with(network, outdated)
-        withdrawn = [each for each in self._entries if each in outdated or each.member in gone] if outdated else []
+        withdrawn = [entry for entry in self._entries if entry in outdated or entry.member in gone] if outdated else []
         restore = network._discard(gone)
         for entry in withdrawn:
             del self._entries[entry]
@@ -120,68 +122,68 @@ class Journal(Observer):
         for key in keys:
             rerun.replaced_by.pop(key, None)
         rerun.withdrawn += withdrawn
-        rerun.gone_labels += [*map(label, gone), *(each.label for each in withdrawn if each.is_placing)]
+        rerun.gone_labels += [*map(label, gone), *(entry.label for entry in withdrawn if entry.is_placing)]
         for entry in withdrawn:
-            self._owed_by(entry.run.cell)[entry.method] += entry not in edited_out
-        owed = self._owed_by(run.cell)
-        owed[method] = max(owed[method] - (len(rerun.made) - before), 0)
+            self._missing_in(entry.run.cell)[entry.method] += entry not in edited_out
+        missing = self._missing_in(run.cell)
+        missing[method] = max(missing[method] - (len(rerun.made) - before), 0)
 
     def _going_with(self, network: Observed, outdated: set[Entry]) -> dict[Member, None]:
         """Their members and all that builds on them, except a recording that another cell asks for too."""
         if not outdated:
             return {}
-        wanted = {each.member for each in self._entries if each not in outdated and isinstance(each.member, Probe)}
-        own = [each.member for each in self._entries if each in outdated and each.member not in wanted]
+        wanted = {entry.member for entry in self._entries if entry not in outdated and isinstance(entry.member, Probe)}
+        own = [entry.member for entry in self._entries if entry in outdated and entry.member not in wanted]
         return dict.fromkeys([*own, *dependents(own, network.members)])
 
     def note(self, member: Member, is_new: bool = True) -> None:
         """The call under way has declared it. What code without a cell id declared first stays out of the journal."""
-        if self._method and self._rerun and (is_new or any(each.member is member for each in self._entries)):
+        if self._method and self._rerun and (is_new or any(entry.member is member for entry in self._entries)):
             self._rerun.made.append(entry := Entry(self._rerun.run, self._method, member))
             self._entries[entry] = None
 
     def forget(self, members: set[Member]) -> None:
-        self._entries = {each: None for each in self._entries if each.member not in members}
+        self._entries = {entry: None for entry in self._entries if entry.member not in members}
 
     def require_whole(self) -> None:
         """For a network that is about to be simulated."""
         run = present_run()
-        if method := self._owed_call(run.cell if run else None):
+        if method := self._missing_call(run.cell if run else None):
             raise InputError(
                 "a notebook cell was run again, and this network lacks parts until the cell that calls "
                 f"{method}() has run to its end too. If that cell is gone, make a new Network."
             )
         if run:
             rerun = self._rerun_of(run)
-            rerun.simulated.update(each for each in rerun.earlier if each in self._entries)
+            rerun.simulated.update(entry for entry in rerun.earlier if entry in self._entries)
 
     def _require_renumbering(self, rerun: _Rerun) -> None:
         """Random numbers follow from names. Where `name` has gone, a fresh run would not call the next one `name#2`."""
-        by_name = {each.name: each for each in self._entries}
-        for name in {each.name for each in rerun.withdrawn if each.name and each.name not in by_name}:
+        by_name = {entry.name: entry for entry in self._entries}
+        for name in {entry.name for entry in rerun.withdrawn if entry.name and entry.name not in by_name}:
             stem, _, number = name.rpartition("#")
             following = by_name.get(f"{stem}#{int(number) + 1}" if stem and number.isdecimal() else f"{name}#2")
             if following and following.run.cell is not rerun.run.cell:
-                self._owed_by(following.run.cell)[following.method] += 1
+                self._missing_in(following.run.cell)[following.method] += 1
 
     def run_ended(self, run: CellRun) -> None:
         """Says in one line what the run did to the cell's earlier declarations."""
         rerun, self._rerun = self._rerun_of(run), None
         if rerun.withdrawn:
             self._require_renumbering(rerun)
-        made, gone = {each.label for each in rerun.made}, rerun.gone_labels
-        skipped = [each for each in rerun.earlier if each in self._entries and not run.has_failed]
+        made, gone = {entry.label for entry in rerun.made}, rerun.gone_labels
+        skipped = [entry for entry in rerun.earlier if entry in self._entries and not run.has_failed]
         clauses = {
-            "replaced {}": [each for each in gone if each in made],
-            "removed {}": [each for each in gone if each not in made],
+            "replaced {}": [part for part in gone if part in made],
+            "removed {}": [part for part in gone if part not in made],
             "kept {}, which it did not declare this time (see Network.remove)": [
-                each.label for each in skipped if run.has_declared or each.run.text != run.text
+                entry.label for entry in skipped if run.has_declared or entry.run.text != run.text
             ],
             "made a Simulation that still has the earlier {}": [
-                each.label for each in rerun.withdrawn if each in rerun.simulated
+                entry.label for entry in rerun.withdrawn if entry in rerun.simulated
             ],
         }
         if said := [text.format(listed(labels)) for text, labels in clauses.items() if labels]:
-            method = self._owed_call(None)
+            method = self._missing_call(None)
             advice = f" Now run the cell that calls {method}() to its end." if method else ""
             print(f"spikenet: this cell was run again, and {'; '.join(said)}.{advice}")

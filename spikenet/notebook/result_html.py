@@ -8,7 +8,7 @@ _MOST_SPIKES_READ = 20_000_000  # Beyond this, counting them would keep the user
 
 def result_html(result: Recordings) -> str:
     catalog, rows = result.catalog, len(result.realizations)
-    is_quick = sum(len(each.codes) for each in result._stored_spikes.events) <= _MOST_SPIKES_READ
+    is_quick = sum(len(block.codes) for block in result._stored_spikes.events) <= _MOST_SPIKES_READ
 
     def spikes(name: str) -> tuple[str, ...]:
         ids = result._recorded_ids(name)[1]

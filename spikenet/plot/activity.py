@@ -32,7 +32,7 @@ def _envelope(times: Array, values: Array) -> tuple[Array, Array]:
     if len(times) <= 10 * _MOST_POINTS:
         return times, values
     firsts = np.arange(0, len(times), len(times) // _MOST_POINTS)
-    extremes = np.stack([each.reduceat(values, firsts) for each in (np.fmin, np.fmax)], axis=1)
+    extremes = np.stack([extreme.reduceat(values, firsts) for extreme in (np.fmin, np.fmax)], axis=1)
     return times[firsts].repeat(2), extremes.reshape(-1, values.shape[1])
 
 
@@ -87,7 +87,7 @@ def traces(
         raise InputError(f"the trace of {trace.expression!r} has no samples to show")
     row = realization_row(trace.realizations, realization)
     if trace.values.ndim == 3:
-        values, numbers, name = trace.values[row], trace.ids, trace.noun.capitalize()
+        values, numbers, name = trace.values[row], trace.ids, trace._noun.capitalize()
     else:
         rows = slice(None) if realization is None else slice(row, row + 1)
         values, numbers, name = trace.values[rows].T, trace.realizations[rows], "Realization"

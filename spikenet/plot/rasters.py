@@ -17,6 +17,7 @@ from .ticks import row_locator_class
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.typing import ColorType
 
 _MOST_MARKERS = 150_000
 _RATE_SHARE, _GAP = 0.2, 0.03  # of the axes' height
@@ -36,21 +37,21 @@ class _Band(NamedTuple):
 
 def _bands(result: Recordings, neurons: list[Selection | str], realization: int | None, colour: Any) -> list[_Band]:
     bands: list[_Band] = []
-    for k, each in enumerate(neurons):
-        spikes, (population, ids) = result.spikes(each, realization), result._recorded_ids(each)
+    for k, selection in enumerate(neurons):
+        spikes, (population, ids) = result.spikes(selection, realization), result._recorded_ids(selection)
         low, high = (int(ids.min()), int(ids.max()) + 1) if len(ids) else (0, 1)
         bottom = bands[-1].rows.stop if bands else low
         rows = range(bottom, bottom + high - low)
         bands.append(
-            _Band(str(each), population, spikes, spikes.ids + (bottom - low), rows, ids, colour or f"C{k % 10}")
+            _Band(str(selection), population, spikes, spikes.ids + (bottom - low), rows, ids, colour or f"C{k % 10}")
         )
     return bands
 
 
 def _draw_spikes(ax: Axes, bands: list[_Band], rows: range, dt: float, given: dict[str, Any]) -> None:
-    if (total := sum(len(each.spikes) for each in bands)) > _MOST_MARKERS:
+    if (total := sum(len(band.spikes) for band in bands)) > _MOST_MARKERS:
         ax.add_image(
-            density_image_class()(ax, dt, [(each.spikes.steps, each.heights, each.colour) for each in bands], rows)
+            density_image_class()(ax, dt, [(band.spikes.steps, band.heights, band.colour) for band in bands], rows)
         )
         return
     # Few neurons get ticks; many get dots, which shrink so that a dense raster keeps its structure.
@@ -62,9 +63,9 @@ def _draw_spikes(ax: Axes, bands: list[_Band], rows: range, dt: float, given: di
         "markeredgewidth": int(is_sparse),
         "linestyle": "none",
     }
-    for each in bands:
+    for band in bands:
         ax.plot(
-            each.spikes.times, each.heights, color=each.colour, **styled(style | {"rasterized": total > 10_000}, given)
+            band.spikes.times, band.heights, color=band.colour, **styled(style | {"rasterized": total > 10_000}, given)
         )
 
 
@@ -78,18 +79,18 @@ def _exposure(band: _Band, result: Recordings) -> tuple[list[int], Array]:
 def _draw_rates(ax: Axes, bands: list[_Band], result: Recordings) -> None:
     """Within the axes, so that it fits wherever they do. Its bins follow the zoom."""
     clock, below = result.catalog.clock, ax.inset_axes((0, 0, 1, _RATE_SHARE), sharex=ax)
-    groups = [[each] for each in bands] if len(bands) <= _MOST_RATES else [bands]
+    groups = [[band] for band in bands] if len(bands) <= _MOST_RATES else [bands]
     lines = [below.plot([], [], color=x[0].colour if len(x) == 1 else "0.2", linewidth=0.8)[0] for x in groups]
-    exposures = [[_exposure(each, result) for each in group] for group in groups]
+    exposures = [[_exposure(band, result) for band in group] for group in groups]
 
     def count(_: Any) -> None:
-        left, right = (round(each / clock.dt) for each in sorted(ax.get_xlim()))
+        left, right = (round(limit / clock.dt) for limit in sorted(ax.get_xlim()))
         width = max(-(-(right - left) // _RATE_BINS), round(1 / clock.dt) if clock.time(right - left) >= 50 else 1)
         for line, group, own in zip(lines, groups, exposures, strict=True):
             first, end = max(left, min(x[0][0] for x in own)), min(right, max(x[0][-1] for x in own))
             edges = np.append(np.arange(first, end, width)[: max((end - first) // width, 1)], end)
-            counts = sum(np.diff(np.searchsorted(each.spikes.steps, edges, "right")) for each in group)
-            seconds = sum(np.diff(np.interp(edges, *each)) for each in own) * clock.dt / 1000
+            counts = sum(np.diff(np.searchsorted(band.spikes.steps, edges, "right")) for band in group)
+            seconds = sum(np.diff(np.interp(edges, *exposure)) for exposure in own) * clock.dt / 1000
             line.set_data(clock.time((edges[1:] + edges[:-1]) / 2), counts / np.where(seconds, seconds, np.nan))
         below.set_ylim(0, 1.05 * max(np.nanmax(line.get_ydata(), initial=0) for line in lines) or 1)
 
@@ -107,7 +108,7 @@ def raster(
     start: Time | None = None,
     stop: Time | None = None,
     ax: Axes | None = None,
-    color: Any = None,
+    color: ColorType | None = None,
     **style: Any,
 ) -> Axes:
     """Draw one realization's spikes, with time along x and a row for each neuron.
@@ -154,9 +155,9 @@ def raster(
     bands, clock = _bands(result, shown, realization, color), result.catalog.clock
     rows, ax = range(bands[0].rows.start, bands[-1].rows.stop), axes(ax, WIDE)
     _draw_spikes(ax, bands, rows, clock.dt, style)
-    for each in bands[:: -(-len(bands) // _MOST_LABELS)]:
-        place = (1, (each.rows.start + each.rows.stop - 1) / 2)
-        ax.annotate(each.name, place, (5, 0), ax.get_yaxis_transform(), "offset points", color=each.colour, **_LABEL)
+    for band in bands[:: -(-len(bands) // _MOST_LABELS)]:
+        place = (1, (band.rows.start + band.rows.stop - 1) / 2)
+        ax.annotate(band.name, place, (5, 0), ax.get_yaxis_transform(), "offset points", color=band.colour, **_LABEL)
     reserved = (_RATE_SHARE + _GAP) * bool(rate and result.steps)
     ax.set(xlabel="Time (ms)", ylim=(rows.start - 0.5 - len(rows) * reserved / (1 - reserved), rows.stop - 0.5))
     ax.set_ylabel("Neuron", y=(1 + reserved) / 2)

@@ -19,7 +19,7 @@ def row_locator_class() -> Any:
             self._rows = rows
 
         def tick_values(self, vmin: float, vmax: float) -> Any:
-            return [each for each in super().tick_values(vmin, vmax) if self._rows.start <= each < self._rows.stop]
+            return [tick for tick in super().tick_values(vmin, vmax) if self._rows.start <= tick < self._rows.stop]
 
     return RowLocator
 

@@ -23,10 +23,10 @@ class Bins(NamedTuple):
     @classmethod
     def summed(cls, parts: Sequence[Bins]) -> Bins:
         """A bin that a stretch's end cuts through is in both stretches."""
-        filled = [each for each in parts if each.values.shape[1]] or [parts[0]]
-        first, end = min(each.first for each in filled), max(each.first + each.values.shape[1] for each in filled)
+        filled = [part for part in parts if part.values.shape[1]] or [parts[0]]
+        first, end = min(part.first for part in filled), max(part.first + part.values.shape[1] for part in filled)
         rows, _, columns = parts[0].values.shape
         total = np.zeros((rows, end - first, columns), np.int64)
-        for each in filled:
-            total[:, each.first - first :][:, : each.values.shape[1]] += loaded(each.values)
+        for part in filled:
+            total[:, part.first - first :][:, : part.values.shape[1]] += loaded(part.values)
         return cls(first, total)

@@ -44,7 +44,7 @@ class Catalog:
     #: For each population of cells and each coupling, the text of its model.
     equations: dict[str, dict[str, str]]
     sweep: Sweep
-    #: 0 if stretches of several versions were joined.
+    #: 0 if segments of several versions were joined.
     numerics_version: int = NUMERICS_VERSION
     #: A hash of the network as it was declared; empty if that is not known.
     network_fingerprint: str = ""
@@ -60,14 +60,14 @@ class Catalog:
     def spiking(self) -> dict[int, Array]:
         """For each population whose spikes were recorded, of which neurons, sorted."""
         masks: dict[int, Array] = {}
-        for each in self.spikes:
-            size = self.populations[self.names[each.population]]
-            masks.setdefault(each.population, np.zeros(size, bool))[each.neurons] = True
+        for recording in self.spikes:
+            size = self.populations[self.names[recording.population]]
+            masks.setdefault(recording.population, np.zeros(size, bool))[recording.neurons] = True
         return {population: np.flatnonzero(mask) for population, mask in masks.items()}
 
     def watches(self, population: int, steps: range) -> Iterator[tuple[range, Array]]:
         """In turn, each span of these steps in which the same neurons' spikes were recorded, and their ids."""
-        own = [each for each in self.spikes if each.population == population]
+        own = [recording for recording in self.spikes if recording.population == population]
         ends = sorted({min(max(end, steps.start), steps.stop) for x in own for end in (x.steps.start, x.steps.stop)})
         for first, end in pairwise(ends):
             yield range(first, end), np.concatenate([np.empty(0, int), *(x.neurons for x in own if first in x.steps)])
@@ -78,14 +78,16 @@ class Catalog:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """Equal for stretches that can be joined."""
+        """Equal for segments that can be joined."""
         return {
             "dt": self.clock.dt,
             "seed": self.seed,
             "precision": self.precision,
             "realizations": self.realizations.tolist(),
             "populations": list(self.populations.items()),
-            "recordings": [[self.describe(each) for each in kind] for kind in (self.spikes, self.counts, self.traces)],
+            "recordings": [
+                [self.describe(recording) for recording in kind] for kind in (self.spikes, self.counts, self.traces)
+            ],
             "expressions": self.expressions,
         }
 
@@ -119,7 +121,7 @@ def common_sweep(sweeps: Sequence[Sweep]) -> Sweep:
     return {
         key: entry
         for key, entry in sweeps[0].items()
-        if all(key in each and np.array_equal(each[key][0], entry[0]) for each in sweeps)
+        if all(key in sweep and np.array_equal(sweep[key][0], entry[0]) for sweep in sweeps)
     }
 
 

@@ -31,14 +31,14 @@ class UnfinishedRun:
 
     start: int
     opening: Array
-    pieces: list[DivisionChunk]
+    chunks: list[DivisionChunk]
     devices: dict[str, bool]
 
 
 def known_bytes(catalog: Catalog, steps: range) -> int:
     """Of the traces and counts. How many spikes there will be cannot be known before the run."""
-    samples = sum(len(each.due(steps.start, steps.stop)) * each.columns for each in catalog.traces)
-    bins = sum(len(each.bins(steps.start, steps.stop)) * each.columns for each in catalog.counts)
+    samples = sum(len(trace.due(steps.start, steps.stop)) * trace.columns for trace in catalog.traces)
+    bins = sum(len(count.bins(steps.start, steps.stop)) * count.columns for count in catalog.counts)
     return len(catalog.realizations) * (samples * np.dtype(catalog.precision).itemsize + bins * I64.itemsize)
 
 
@@ -50,11 +50,11 @@ class Collector:
         rows, real = len(catalog.realizations), np.dtype(catalog.precision)
         #: For each realization, the step up to which it was recorded.
         self.reached = np.full(rows, steps.start)
-        traces = [(rows, len(each.due(steps.start, steps.stop)), each.columns) for each in catalog.traces]
+        traces = [(rows, len(trace.due(steps.start, steps.stop)), trace.columns) for trace in catalog.traces]
         self._opening, self._earlier = opening, self._earlier_bins(opening)
         spans = self._bin_spans()
-        counts = [(rows, len(span), each.columns) for each, span in zip(catalog.counts, spans, strict=True)]
-        self._require_room(known_bytes(catalog, steps))
+        counts = [(rows, len(span), count.columns) for count, span in zip(catalog.counts, spans, strict=True)]
+        self._require_space(known_bytes(catalog, steps))
         self.traces = [self._allocate("traces", k, shape, real) for k, shape in enumerate(traces)]
         self.counts = [Bins(spans[k].start, self._allocate("counts", k, x, I64)) for k, x in enumerate(counts)]
         for (_, whole), (_, values) in zip(self.counts, self._earlier, strict=True):
@@ -70,20 +70,22 @@ class Collector:
         if not len(opening):
             return [Bins(0, np.zeros((1, 0, 1), I64))] * len(catalog.counts)
         spikes = np.zeros(len(opening), int), np.full(len(opening), step), opening
-        counted = [count_spikes(catalog.first_ids, 1, each, range(step, step + 1), *spikes) for each in catalog.counts]
+        counted = [
+            count_spikes(catalog.first_ids, 1, count, range(step, step + 1), *spikes) for count in catalog.counts
+        ]
         return [
-            Bins(each.bins(step, step + 1).start, values if values.any() else values[:, :0])
-            for each, values in zip(catalog.counts, counted, strict=True)
+            Bins(count.bins(step, step + 1).start, values if values.any() else values[:, :0])
+            for count, values in zip(catalog.counts, counted, strict=True)
         ]
 
     def _bin_spans(self) -> list[range]:
-        own = (each.bins(self.steps.start, self.steps.stop) for each in self.catalog.counts)
+        own = (count.bins(self.steps.start, self.steps.stop) for count in self.catalog.counts)
         return [
             range(x.first, max(span.stop, x.first + 1)) if x.span else span
             for span, x in zip(own, self._earlier, strict=True)
         ]
 
-    def _require_room(self, size: int) -> None:
+    def _require_space(self, size: int) -> None:
         require_memory(size, "this run's recording", _ADVICE)
 
     def _allocate(self, kind: str, number: int, shape: tuple[int, ...], type: Type) -> Any:
@@ -93,8 +95,8 @@ class Collector:
         self._events.append(events)
         self._spike_bytes += events.codes.nbytes
 
-    def add(self, piece: DivisionChunk) -> None:
-        chunk, rows = piece.chunk, slice(piece.rows.start, piece.rows.stop)
+    def add(self, recorded: DivisionChunk) -> None:
+        chunk, rows = recorded.chunk, slice(recorded.rows.start, recorded.rows.stop)
         for events in chunk.events:
             if len(events.codes):
                 self.keep_events(
@@ -119,10 +121,10 @@ class Collector:
         """How many samples each trace has up to that step, and how many bins each count."""
         start = self.steps.start
         bins = [
-            max(each.bins(start, end).stop - held.first, len(opened.span) * (end > start))
-            for each, held, opened in zip(self.catalog.counts, self.counts, self._earlier, strict=True)
+            max(count.bins(start, end).stop - held.first, len(opened.span) * (end > start))
+            for count, held, opened in zip(self.catalog.counts, self.counts, self._earlier, strict=True)
         ]
-        return [len(each.due(start, end)) for each in self.catalog.traces], bins
+        return [len(trace.due(start, end)) for trace in self.catalog.traces], bins
 
     def _cut(self, rows: slice, end: int) -> tuple[list[Array], list[Bins]]:
         samples, bins = self._lengths(end)
@@ -140,7 +142,7 @@ class Collector:
         return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
 
     def unfinished(self, devices: dict[str, bool]) -> UnfinishedRun:
-        pieces, start = [], self.steps.start
+        chunks, start = [], self.steps.start
         for first, end in pairwise([0, *(np.flatnonzero(np.diff(self.reached)) + 1).tolist(), len(self.reached)]):
             steps = range(start, int(self.reached[first]))
             traces, binned = self._cut(slice(first, end), steps.stop)
@@ -150,7 +152,7 @@ class Collector:
                 if earlier.span and steps:
                     values[:, :1] -= earlier.values
                 counts.append(values[:, own.start - bins.first :][:, : len(own)])
-            mine = [each for each in self._events if first <= each.first_row < end and each.first_step >= start]
-            events = [replace(each, first_row=each.first_row - first) for each in mine]
-            pieces += [DivisionChunk(range(first, end), Chunk(steps, events, traces, counts))] * bool(steps)
-        return UnfinishedRun(start, self._opening, pieces, devices)
+            mine = [block for block in self._events if first <= block.first_row < end and block.first_step >= start]
+            events = [replace(block, first_row=block.first_row - first) for block in mine]
+            chunks += [DivisionChunk(range(first, end), Chunk(steps, events, traces, counts))] * bool(steps)
+        return UnfinishedRun(start, self._opening, chunks, devices)

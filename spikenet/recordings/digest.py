@@ -14,12 +14,12 @@ from .selecting import loaded
 def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
     """All that was recorded: a label, what identifies it, and its arrays."""
     catalog = result.catalog
-    spiking = sorted((catalog.names[each], each) for each in catalog.spiking)
+    spiking = sorted((catalog.names[population], population) for population in catalog.spiking)
     for row in range(len(result.realizations)):
         for name, population in spiking:
             yield f"the spikes of {name!r}", (name,), result._stored_spikes.of(population, row)
     traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, map(loaded, result._traces), strict=True)
-    for about, (expression, _), values in sorted(traces, key=lambda each: (each[0], each[1][0])):
+    for about, (expression, _), values in sorted(traces, key=lambda trace: (trace[0], trace[1][0])):
         # The bits of a NaN, which a recorded expression may well be, differ between devices.
         yield (
             f"the trace {expression!r} of {about[0]!r}",
@@ -27,7 +27,7 @@ def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[A
             [np.where(values == values, values, np.nan)],
         )
     counts = zip(map(catalog.describe, catalog.counts), result._counts, strict=True)
-    for about, bins in sorted(counts, key=lambda each: each[0]):
+    for about, bins in sorted(counts, key=lambda count: count[0]):
         yield f"the spike counts of {about[0]!r}", about, [loaded(bins.values)]
 
 

@@ -1,4 +1,4 @@
-"""Joins stretches that follow one another, as if they had been one run."""
+"""Joins segments that follow one another, as if they had been one run."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ def joined_provenance(parts: Iterable[tuple[str, bool, float]]) -> tuple[str, bo
 
 
 def _has_bins_at(result: Recordings, end: int) -> bool:
-    spans = (each.bins(result.steps.start, result.steps.stop) for each in result.catalog.counts)
+    spans = (recording.bins(result.steps.start, result.steps.stop) for recording in result.catalog.counts)
     return all(span[end] in held.span for span, held in zip(spans, result._counts, strict=True) if span)
 
 
@@ -34,8 +34,11 @@ def _are_of_one_network(earlier: Catalog, later: Catalog) -> bool:
     if not earlier.network_fingerprint and not later.network_fingerprint:
         return earlier.equations == later.equations
     one, other = (
-        {part: {key: x for key, x in text.items() if key not in _WRITTEN_OUT} for part, text in each.equations.items()}
-        for each in (earlier, later)
+        {
+            part: {key: x for key, x in text.items() if key not in _WRITTEN_OUT}
+            for part, text in catalog.equations.items()
+        }
+        for catalog in (earlier, later)
     )
     return one == other
 
@@ -61,19 +64,19 @@ def require_adjacent(earlier: Recordings, later: Recordings) -> None:
         raise InputError(f"these results cannot be joined: select left out a bin of counts at {later.start:g} ms")
 
 
-def joined(stretches: Sequence[R]) -> R:
-    if not stretches or not all(isinstance(each, Recordings) for each in stretches):
+def joined(segments: Sequence[R]) -> R:
+    if not segments or not all(isinstance(segment, Recordings) for segment in segments):
         raise InputError("concatenate needs one or more results")
-    catalog = stretches[0].catalog
-    for earlier, later in pairwise(stretches):
+    catalog = segments[0].catalog
+    for earlier, later in pairwise(segments):
         if later.catalog is not earlier.catalog:
             catalog = joined_catalog(catalog, later.catalog)
         require_adjacent(earlier, later)
-    return type(stretches[0])(
+    return type(segments[0])(
         catalog,
-        range(stretches[0].steps.start, stretches[-1].steps.stop),
-        *joined_provenance(each.provenance for each in stretches),
-        SpikeStore(catalog, [events for each in stretches for events in each._stored_spikes.loaded_events()]),
-        [np.concatenate([*map(loaded, parts)], axis=1) for parts in zip(*(x._traces for x in stretches), strict=True)],
-        [Bins.summed(parts) for parts in zip(*(each._counts for each in stretches), strict=True)],
+        range(segments[0].steps.start, segments[-1].steps.stop),
+        *joined_provenance(segment.provenance for segment in segments),
+        SpikeStore(catalog, [events for segment in segments for events in segment._stored_spikes.loaded_events()]),
+        [np.concatenate([*map(loaded, parts)], axis=1) for parts in zip(*(x._traces for x in segments), strict=True)],
+        [Bins.summed(parts) for parts in zip(*(segment._counts for segment in segments), strict=True)],
     )

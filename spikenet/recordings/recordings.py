@@ -248,7 +248,7 @@ class Recordings:
         if isinstance(neurons, CountProbe):
             pooled, steps, neurons = neurons.pooled, neurons.steps, neurons.neurons
         population, ids = catalog.resolve(neurons)
-        numbers = [k for k, each in enumerate(catalog.counts) if each.population == population]
+        numbers = [k for k, recording in enumerate(catalog.counts) if recording.population == population]
         k, columns = self._pick(catalog.counts, numbers, neurons, ids, pooled, steps, f"the spike count of {neurons}")
         return self._binned(k, columns)
 
@@ -310,7 +310,7 @@ class Recordings:
         """
         owner = str(part) if isinstance(part, str | Selection | SomeEdges) else getattr(part, "name", part)
         if (owner, name) not in (sweep := self.catalog.sweep):
-            there = ", ".join(f"{each!r} of {owner!r}" for owner, each in sweep) or "nothing"
+            there = ", ".join(f"{swept!r} of {owner!r}" for owner, swept in sweep) or "nothing"
             raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")
         values, unit = sweep[str(owner), name]
         return unit.from_inner(values).copy()
@@ -351,7 +351,7 @@ class Recordings:
         if realizations is None:
             return np.arange(len(self.realizations))
         listed: Any = [realizations] if np.isscalar(realizations) else realizations
-        return np.array([self.catalog.row(each) for each in realization_numbers(listed)])
+        return np.array([self.catalog.row(number) for number in realization_numbers(listed)])
 
     def _covered(self, rows: Array, began: Array, reached: Array) -> Self:
         """The steps that all these rows have, if each was recorded only from `began` to `reached`."""

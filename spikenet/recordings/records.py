@@ -53,14 +53,14 @@ class Trace:
     ids: Array
     realizations: Array
     expression: str
-    unit_object: Unit = field(repr=False)
+    _unit: Unit = field(repr=False)
     # What `ids` count: neurons, or the edges of a coupling or a projection.
-    noun: str = field(default="neuron", repr=False)
+    _noun: str = field(default="neuron", repr=False)
 
     @property
     def unit(self) -> str:
         """The name of the values' unit, or "1" if they have none."""
-        return self.unit_object.name
+        return self._unit.name
 
     @property
     def label(self) -> str:

@@ -57,6 +57,6 @@ def taken_events(blocks: Sequence[Events], rows: Array, steps: range, neurons: i
             yield replace(block, codes=block.codes[:], first_row=int(places[0]))
         elif len(places):
             codes = [block.of_row(row) for row in rows[places[0] : places[-1] + 1].tolist()]
-            codes = [each[(each >= low) & (each < high)] for each in codes]
+            codes = [row_codes[(row_codes >= low) & (row_codes < high)] for row_codes in codes]
             bounds = np.cumsum([0, *map(len, codes)])
             yield Events(block.first_step, np.concatenate(codes), bounds, int(places[0]), block.end_step)

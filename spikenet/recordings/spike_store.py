@@ -20,7 +20,7 @@ _BATCH = 2**19  # spikes, which then stay in the cache
 
 class SpikeStore:
     def __init__(self, catalog: Catalog, events: Sequence[Events]) -> None:
-        self._catalog, self.events = catalog, [each for each in events if len(each.codes)]
+        self._catalog, self.events = catalog, [block for block in events if len(block.codes)]
         self._last: tuple[int, list[tuple[Array, Array]]] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -29,9 +29,9 @@ class SpikeStore:
 
     def loaded_events(self) -> list[Events]:
         """They no longer depend on a file."""
-        unread = sum(len(each.codes) for each in self.events if not isinstance(each.codes, np.ndarray))
+        unread = sum(len(block.codes) for block in self.events if not isinstance(block.codes, np.ndarray))
         require_memory(4 * unread, f"reading {unread:,} spikes", _ADVICE)
-        return [replace(each, codes=each.codes[:]) for each in self.events]
+        return [replace(block, codes=block.codes[:]) for block in self.events]
 
     def of(self, population: int, row: int) -> tuple[Array, Array]:
         """Stamps and ids."""
@@ -43,42 +43,42 @@ class SpikeStore:
     def _decoded(self, rows: range, blocks: Sequence[Events]) -> tuple[Array, Array, Array]:
         """For each spike of these rows: its row's place among them, the step that found it, and its neuron."""
         spans = []
-        for each in blocks:
-            first, end = max(rows.start - each.first_row, 0), min(rows.stop - each.first_row, len(each.bounds) - 1)
-            spans += [(each, first, each.bounds[first : end + 1])] * (first < end)
+        for block in blocks:
+            first, end = max(rows.start - block.first_row, 0), min(rows.stop - block.first_row, len(block.bounds) - 1)
+            spans += [(block, first, block.bounds[first : end + 1])] * (first < end)
         neurons, done = np.uint32(max(self._catalog.first_ids[-1], 1)), 0
         places, steps, ids = np.empty((3, sum(int(bounds[-1] - bounds[0]) for *_, bounds in spans)), np.int64)
-        for each, first, bounds in spans:
-            codes = each.codes[int(bounds[0]) : int(bounds[-1])]
+        for block, first, bounds in spans:
+            codes = block.codes[int(bounds[0]) : int(bounds[-1])]
             span, since = slice(done, done := done + len(codes)), codes // neurons
-            np.add(since, each.first_step, out=steps[span], dtype=np.int64)
+            np.add(since, block.first_step, out=steps[span], dtype=np.int64)
             np.subtract(codes, since * neurons, out=ids[span])
-            own = each.first_row + first - rows.start + np.arange(len(bounds) - 1)
+            own = block.first_row + first - rows.start + np.arange(len(bounds) - 1)
             places[span] = own if len(own) == 1 else own.repeat(np.diff(bounds))
         return places, steps, ids
 
     def batches(self, steps: range, cells: int) -> Iterator[tuple[range, Array, Array, Array]]:
         """All rows, a few at a time, each of which also counts as `cells` spikes. Some may lie outside the `steps`."""
-        blocks = [each for each in self.events if each.first_step < steps.stop and each.end_step >= steps.start]
+        blocks = [block for block in self.events if block.first_step < steps.stop and block.end_step >= steps.start]
         sizes = np.full(len(self._catalog.realizations), cells)
-        for each in blocks:
-            sizes[each.first_row :][: len(each.bounds) - 1] += np.diff(each.bounds)
+        for block in blocks:
+            sizes[block.first_row :][: len(block.bounds) - 1] += np.diff(block.bounds)
         groups = (sizes.cumsum() - sizes) // _BATCH
         for first, end in pairwise([0, *(np.flatnonzero(np.diff(groups)) + 1).tolist(), len(sizes)]):
             yield range(first, end), *self._decoded(range(first, end), blocks)
 
     def everything(self) -> tuple[Array, Array, Array]:
         """The rows, steps and neurons of all recorded spikes, in that order."""
-        count = sum(len(each.codes) for each in self.events)
+        count = sum(len(block.codes) for block in self.events)
         require_memory(64 * count, f"a table of {count:,} spikes", _ADVICE)
         parts = [
             (np.full(len(steps), row), steps, ids) for row in self._busy_rows() for steps, ids in [self._sorted(row)]
         ]
-        rows, steps, ids = (np.concatenate([np.empty(0, np.int64), *(each[k] for each in parts)]) for k in range(3))
+        rows, steps, ids = (np.concatenate([np.empty(0, np.int64), *(part[k] for part in parts)]) for k in range(3))
         return rows, steps, ids
 
     def _busy_rows(self) -> list[int]:
-        rows = (each.first_row + np.flatnonzero(np.diff(each.bounds)) for each in self.events)
+        rows = (block.first_row + np.flatnonzero(np.diff(block.bounds)) for block in self.events)
         return np.unique(np.concatenate([np.empty(0, int), *rows])).tolist()
 
     @cached_property
@@ -86,8 +86,8 @@ class SpikeStore:
         """Each neuron's number of spikes, indexed [realization, neuron of the network]."""
         neurons, rows = int(self._catalog.first_ids[-1]), len(self._catalog.realizations)
         totals = np.zeros(rows * neurons, np.int64)
-        for each in self.events:  # One at a time, since a file can hold more than memory does.
-            places, steps, ids = self._decoded(range(rows), [each])
+        for block in self.events:  # One at a time, since a file can hold more than memory does.
+            places, steps, ids = self._decoded(range(rows), [block])
             np.add.at(totals, (places * neurons + ids)[self.are_wanted(steps, ids)], 1)
         return totals.reshape(rows, neurons)
 
@@ -95,9 +95,9 @@ class SpikeStore:
     def _windows(self) -> dict[range, Array]:
         """The neurons that are recorded in each window. The log may hold more, for the sake of counts."""
         catalog, windows = self._catalog, dict[range, Array]()
-        for each in catalog.spikes:
-            watched = windows.setdefault(each.steps, np.zeros(catalog.first_ids[-1], bool))
-            watched[catalog.first_ids[each.population] + each.neurons] = True
+        for recording in catalog.spikes:
+            watched = windows.setdefault(recording.steps, np.zeros(catalog.first_ids[-1], bool))
+            watched[catalog.first_ids[recording.population] + recording.neurons] = True
         return windows
 
     def are_wanted(self, steps: Array, ids: Array) -> Array | slice:
@@ -110,8 +110,8 @@ class SpikeStore:
 
     def _sorted(self, row: int) -> tuple[Array, Array]:
         total = max(int(self._catalog.first_ids[-1]), 1)
-        start = min((each.first_step for each in self.events), default=0)
-        keys = (np.add(each.of_row(row), (each.first_step - start) * total, dtype=np.int64) for each in self.events)
+        start = min((block.first_step for block in self.events), default=0)
+        keys = (np.add(block.of_row(row), (block.first_step - start) * total, dtype=np.int64) for block in self.events)
         ids = np.concatenate([np.empty(0, np.int64), *keys])
         ids.sort()  # All in place, since fresh memory costs more than the arithmetic.
         steps = ids // total

@@ -33,12 +33,12 @@ class NetworkCodec(NamedTuple):
 
 
 def _divisions(
-    token: str, decode: Callable[[Any], Network], network: Any, settings: tuple[Any, ...], moment: bytes
+    token: str, decode: Callable[[Any], Network], network: Any, settings: tuple[Any, ...], state: bytes
 ) -> Divisions:
     """A worker keeps the last network, whose synapses its next division will need too."""
     if getattr(_worker, "token", None) != token:
         _worker.divisions, _worker.token = Divisions(decode(network), *settings), token
-    _worker.divisions.take([pickle.loads(moment)])
+    _worker.divisions.take([pickle.loads(state)])
     return _worker.divisions
 
 
@@ -68,11 +68,11 @@ class _StopRequest:
 
 def _advance(end: int, *task: Any) -> bytes:
     """The division as far as it got, the devices that it ran on, and what it recorded."""
-    divisions, pieces = _divisions(*task), list[DivisionChunk]()
+    divisions, chunks = _divisions(*task), list[DivisionChunk]()
     try:
-        stretch = RunSegment(end, _StopRequest(), pieces.append)
-        stretch.run(divisions)
-        return pickle.dumps((divisions.moments(), stretch.devices, pieces))
+        segment = RunSegment(end, _StopRequest(), chunks.append)
+        segment.run(divisions)
+        return pickle.dumps((divisions.moments(), segment.devices, chunks))
     finally:
         divisions.release()
         divisions.take([])
@@ -82,11 +82,11 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _by_first_row(moments: list[DivisionState], first: int = 0) -> dict[int, DivisionState]:
+def _by_first_row(states: list[DivisionState], first: int = 0) -> dict[int, DivisionState]:
     found = {}
-    for moment in moments:
-        found[first] = moment
-        first += len(moment)
+    for state in states:
+        found[first] = state
+        first += len(state)
     return found
 
 
@@ -103,27 +103,27 @@ class Cluster:
         self._codec = codec
         self._sent_network: Any = None
 
-    def submit(self, function: Callable[..., Any], *first: Any, moment: DivisionState, **options: Any) -> Any:
+    def submit(self, function: Callable[..., Any], *first: Any, state: DivisionState, **options: Any) -> Any:
         if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
             self._sent_network = self.client.submit(_same, self._codec.encode(self._network), pure=False)
-        task = (self._token, self._codec.decode, self._sent_network, self._settings, pickle.dumps(moment))
+        task = (self._token, self._codec.decode, self._sent_network, self._settings, pickle.dumps(state))
         return self.client.submit(function, *first, *task, pure=False, **options)
 
-    def catalog(self, moment: DivisionState) -> Catalog:
+    def catalog(self, state: DivisionState) -> Catalog:
         """The workers build the network, since this machine may have neither the device nor the memory for it."""
         while True:
             with self._explaining(), suppress(CancelledError):  # A restart cancels the tasks.
-                places = [{"workers": [each], "allow_other_workers": True} for each in self.client.nthreads()] or [{}]
-                futures = [self.submit(_describe, moment=moment.take(slice(1)), **place) for place in places]
+                places = [{"workers": [worker], "allow_other_workers": True} for worker in self.client.nthreads()]
+                futures = [self.submit(_describe, state=state.take(slice(1)), **place) for place in places or [{}]]
                 catalog, self.schedule = self.client.gather(futures)[0]
                 return catalog
 
-    def run(self, stretch: RunSegment, divisions: Divisions) -> None:
+    def run(self, segment: RunSegment, divisions: Divisions) -> None:
         """Hands on what each division recorded, as soon as `divisions` holds its new state."""
-        tasks = _Tasks(self, stretch, divisions)
+        tasks = _Tasks(self, segment, divisions)
         with self._explaining():
             try:
-                while not stretch.should_stop() and tasks.share_out():
+                while not segment.should_stop() and tasks.share_out():
                     tasks.collect()
             finally:
                 tasks.cancel()
@@ -146,35 +146,35 @@ class Cluster:
 class _Tasks:
     """The tasks of one run. A division goes by the first of its rows."""
 
-    def __init__(self, cluster: Cluster, stretch: RunSegment, divisions: Divisions) -> None:
-        self._cluster, self._stretch, self._divisions = cluster, stretch, divisions
-        self._moments = _by_first_row(divisions.moments())
-        self._rows = sum(map(len, self._moments.values()))
+    def __init__(self, cluster: Cluster, segment: RunSegment, divisions: Divisions) -> None:
+        self._cluster, self._segment, self._divisions = cluster, segment, divisions
+        self._states = _by_first_row(divisions.moments())
+        self._rows = sum(map(len, self._states.values()))
         self._futures: dict[int, Any] = {}
         self._recalls: dict[int, Any] = {}
         divisions.release()
 
-    def _keep(self, moments: dict[int, DivisionState]) -> None:
-        self._moments = dict(sorted((self._moments | moments).items()))
-        self._divisions.take(list(self._moments.values()))
+    def _keep(self, states: dict[int, DivisionState]) -> None:
+        self._states = dict(sorted((self._states | states).items()))
+        self._divisions.take(list(self._states.values()))
 
     def share_out(self) -> bool:
         """Submits the divisions that have further to go, cut to suit the workers that there are now. True if any."""
         from distributed import Event
 
-        client, end = self._cluster.client, self._stretch.end
+        client, end = self._cluster.client, self._segment.end
         size = -(-self._rows // (max(len(client.nthreads()), 1) * _DIVISIONS_FOR_A_WORKER))
         for first in self._futures.keys() - self._recalls.keys():
-            if len(self._moments[first]) >= 2 * size:  # It was cut for far fewer workers.
+            if len(self._states[first]) >= 2 * size:  # It was cut for far fewer workers.
                 self._recalls[first] = Event(self._futures[first].key, client)
                 self._recalls[first].set()
         parts: dict[int, DivisionState] = {}
-        for first, moment in self._moments.items():
-            if moment.step < end and first not in self._futures:
-                parts |= _by_first_row(moment.split(size), first)
+        for first, state in self._states.items():
+            if state.step < end and first not in self._futures:
+                parts |= _by_first_row(state.split(size), first)
         self._keep(parts)
-        for first, moment in parts.items():
-            self._futures[first] = self._cluster.submit(_advance, end, moment=moment)
+        for first, state in parts.items():
+            self._futures[first] = self._cluster.submit(_advance, end, state=state)
         return bool(self._futures)
 
     def collect(self) -> None:
@@ -184,18 +184,19 @@ class _Tasks:
         with suppress(TimeoutError, CancelledError):
             wait(list(self._futures.values()), 0.2, "FIRST_COMPLETED")
         for first in [first for first, future in self._futures.items() if future.done()]:
-            if self._stretch.should_stop():
+            if self._segment.should_stop():
                 return
             if first in self._recalls:
                 self._recalls.pop(first).clear()
             try:
-                moments, devices, pieces = pickle.loads(self._futures.pop(first).result())
+                states, devices, chunks = pickle.loads(self._futures.pop(first).result())
             except CancelledError:  # The client was restarted, and the division will be submitted again.
                 continue
-            self._keep(_by_first_row(moments, first))
-            self._stretch.devices |= devices
-            for piece in pieces:
-                self._stretch.hand_on(replace(piece, rows=range(first + piece.rows.start, first + piece.rows.stop)))
+            self._keep(_by_first_row(states, first))
+            self._segment.devices |= devices
+            for recorded in chunks:
+                rows = range(first + recorded.rows.start, first + recorded.rows.stop)
+                self._segment.deliver(replace(recorded, rows=rows))
 
     def cancel(self) -> None:
         if self._futures:

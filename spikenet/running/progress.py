@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ..base.clock import Clock
 
-_PATIENCE = 1.5  # seconds before a bar appears unasked
+_SECONDS_BEFORE_BAR = 1.5  # unless one was asked for
 
 
 class ProgressAndInterrupt:
@@ -17,7 +17,7 @@ class ProgressAndInterrupt:
     def __init__(self, clock: Clock, steps: range, progress: bool | None) -> None:
         self._clock, self._steps = clock, steps
         self._bar: Any = None
-        self._show_at = None if progress is False else perf_counter() + (0 if progress else _PATIENCE)
+        self._show_at = None if progress is False else perf_counter() + (0 if progress else _SECONDS_BEFORE_BAR)
         self._is_wanted = bool(progress)
         self._holds_signal = self._was_interrupted = False
 

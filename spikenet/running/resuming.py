@@ -22,7 +22,7 @@ class Checkpoint:
     seed: int
     precision: str
     #: One for each division.
-    moments: list[DivisionState]
+    states: list[DivisionState]
     sweep: Sweep
     unfinished: UnfinishedRun | None
     #: By how much of a step the durations so far exceed the steps that were run.
@@ -35,9 +35,9 @@ def chosen_from(saved: Checkpoint, numbers: Array | None, branch_from: Any) -> C
         return saved
     if numbers is None:
         raise InputError("branch_from needs realizations: how many branches to make, or their numbers")
-    if saved.unfinished or len({each.step for each in saved.moments}) > 1:
+    if saved.unfinished or len({division.step for division in saved.states}) > 1:
         raise InputError("this checkpoint is of a run that was stopped midway; load it whole and finish that run first")
-    there = np.concatenate([each.realizations for each in saved.moments])
+    there = np.concatenate([division.realizations for division in saved.states])
     if branch_from is None:
         if missing := np.setdiff1d(numbers, there).tolist():
             raise InputError(f"the checkpoint has no realization {missing[0]}; to make new ones, give branch_from")
@@ -45,8 +45,8 @@ def chosen_from(saved: Checkpoint, numbers: Array | None, branch_from: Any) -> C
         rows = order[np.searchsorted(there, numbers, sorter=order)]
     else:
         rows = np.full(len(numbers), realization_row(there, branch_from))
-    firsts, moments, done = np.cumsum([0, *map(len, saved.moments)]), [], 0
+    firsts, states, done = np.cumsum([0, *map(len, saved.states)]), [], 0
     for owner, run in groupby(np.searchsorted(firsts, rows, "right") - 1):
         span = slice(done, done := done + len(list(run)))
-        moments.append(replace(saved.moments[owner].take(rows[span] - firsts[owner]), realizations=numbers[span]))
-    return replace(saved, moments=moments, sweep=sweep_of_rows(saved.sweep, rows))
+        states.append(replace(saved.states[owner].take(rows[span] - firsts[owner]), realizations=numbers[span]))
+    return replace(saved, states=states, sweep=sweep_of_rows(saved.sweep, rows))

@@ -16,7 +16,7 @@ class RunSegment:
         #: For each device that took part, whether it is exact.
         self.devices: dict[str, bool] = {}
         #: What `deliver` raised. The run then stops at the next whole step, where it can go on.
-        self.refusal: BaseException | None = None
+        self.delivery_error: BaseException | None = None
         #: Why the state is of no more use.
         self.failure: str | None = None
 
@@ -25,28 +25,28 @@ class RunSegment:
         return ", ".join(self.devices), all(self.devices.values()), perf_counter() - self._began
 
     def should_stop(self) -> bool:
-        return self._interrupted() or self.refusal is not None
+        return self._interrupted() or self.delivery_error is not None
 
     def _stops_after(self, engine: Engine, first: int) -> bool:
         return engine.step > first and self.should_stop()
 
-    def hand_on(self, piece: DivisionChunk) -> None:
+    def deliver(self, recorded: DivisionChunk) -> None:
         try:
-            self._deliver(piece)
+            self._deliver(recorded)
         except BaseException as error:
-            self.refusal = self.refusal or error
+            self.delivery_error = self.delivery_error or error
 
     def run(self, divisions: Divisions) -> None:
-        for rows, live in divisions.each(lambda _, step: step < self.end and not self.should_stop()):
-            engine, first = live.engine, live.engine.step
-            live.send_opening_spikes()
+        for rows, division in divisions.each(lambda _, step: step < self.end and not self.should_stop()):
+            engine, first = division.engine, division.engine.step
+            division.send_opening_spikes()
             self.devices[engine.device_name] = engine.bit_exact
             try:
                 self.failure = "a run was broken off within a step"
                 # At least one chunk, with which the opening spikes are recorded.
                 for chunk in engine.run(self.end - first, partial(self._stops_after, engine, first)):
-                    self.hand_on(DivisionChunk(rows, chunk))
+                    self.deliver(DivisionChunk(rows, chunk))
                 self.failure = None
             except Fault as fault:
-                self.failure = live.describe(fault)
+                self.failure = division.describe(fault)
                 raise NumericalError(self.failure) from None

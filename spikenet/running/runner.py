@@ -75,7 +75,8 @@ class Runner(Generic[R]):
         """Returns the source neurons whose spikes are stamped with the start of the run."""
         if self.unfinished:
             return self.unfinished.opening
-        if not (unsent := {name: each for name, each in self.divisions.unsent().items() if len(each.stamps) and steps}):
+        unsent = {name: spikes for name, spikes in self.divisions.unsent().items() if len(spikes.stamps) and steps}
+        if not unsent:
             return NO_SPIKES
         firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False))
         return np.concatenate(
@@ -85,8 +86,8 @@ class Runner(Generic[R]):
     def next_steps(self) -> Array:
         """For each row, the first step whose recording has not been handed over."""
         steps = np.concatenate([np.full(len(rows), step) for rows, step in self.divisions.spans()])
-        for piece in reversed(self.unfinished.pieces if self.unfinished else []):
-            steps[piece.rows.start : piece.rows.stop] = piece.chunk.steps.start
+        for recorded in reversed(self.unfinished.chunks if self.unfinished else []):
+            steps[recorded.rows.start : recorded.rows.stop] = recorded.chunk.steps.start
         return steps
 
     def _advance(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> None:
@@ -94,36 +95,36 @@ class Runner(Generic[R]):
         rows, earlier = len(self.catalog.realizations), self.unfinished
         done = int((self.next_steps() - steps.start).sum())
 
-        def delivered(piece: DivisionChunk) -> None:
+        def delivered(recorded: DivisionChunk) -> None:
             nonlocal done
-            deliver(stretch, piece)
-            done += len(piece.rows) * len(piece.chunk.steps)
-            attendance.reached(steps.start + done // rows)
+            deliver(segment, recorded)
+            done += len(recorded.rows) * len(recorded.chunk.steps)
+            watcher.reached(steps.start + done // rows)
 
-        with ProgressAndInterrupt(self.catalog.clock, steps, progress) as attendance:
-            stretch = RunSegment(steps.stop, attendance.interrupted, delivered)
+        with ProgressAndInterrupt(self.catalog.clock, steps, progress) as watcher:
+            segment = RunSegment(steps.stop, watcher.interrupted, delivered)
             try:
                 self.is_running, self.unfinished = True, None
-                stretch.devices |= earlier.devices if earlier else {}
-                for piece in earlier.pieces if earlier else ():
-                    stretch.hand_on(piece)
+                segment.devices |= earlier.devices if earlier else {}
+                for recorded in earlier.chunks if earlier else ():
+                    segment.deliver(recorded)
                 if self.cluster:
-                    self.cluster.run(stretch, self.divisions)
+                    self.cluster.run(segment, self.divisions)
                 else:
-                    stretch.run(self.divisions)
+                    segment.run(self.divisions)
             finally:
-                self.is_running, self.failure = False, stretch.failure
-                if not stretch.devices and not self.cluster:
+                self.is_running, self.failure = False, segment.failure
+                if not segment.devices and not self.cluster:
                     engine = self.divisions.live.engine
-                    stretch.devices[engine.device_name] = engine.bit_exact
+                    segment.devices[engine.device_name] = engine.bit_exact
                 try:
-                    end(stretch)
+                    end(segment)
                 finally:
                     if self.step == steps.stop:  # A run that stopped short leaves the rest to be asked for again.
                         self.leftover = self._leftover_at_end
-        if stretch.refusal:
-            raise stretch.refusal
-        if attendance.interrupted():
+        if segment.delivery_error:
+            raise segment.delivery_error
+        if watcher.interrupted():
             time = self.catalog.clock.time(self.furthest)
             raise KeyboardInterrupt(
                 f"stopped at {time:g} ms; what was recorded is in the run's file or callback, or else in partial_result"
@@ -144,25 +145,25 @@ class Runner(Generic[R]):
             )
         collector = Collector(self.catalog, steps, self.opening_spikes(steps))
 
-        def end(stretch: RunSegment) -> None:
-            self.partial_result = collector.result(self.result_class, *stretch.provenance)
+        def end(segment: RunSegment) -> None:
+            self.partial_result = collector.result(self.result_class, *segment.provenance)
             if not self.failure and collector.reached.min() < collector.reached.max():
-                self.unfinished = collector.unfinished(stretch.devices)
+                self.unfinished = collector.unfinished(segment.devices)
 
-        return self.collect(steps, progress, lambda _, piece: collector.add(piece), end)
+        return self.collect(steps, progress, lambda _, recorded: collector.add(recorded), end)
 
     def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[R], Any]) -> None:
         steps = self.begin(duration)
         opening, last = self.opening_spikes(steps), perf_counter()
 
-        def deliver(stretch: RunSegment, piece: DivisionChunk) -> None:
+        def deliver(segment: RunSegment, recorded: DivisionChunk) -> None:
             nonlocal last
-            span, catalog = piece.chunk.steps, self.catalog.of_rows(slice(piece.rows.start, piece.rows.stop))
+            span, catalog = recorded.chunk.steps, self.catalog.of_rows(slice(recorded.rows.start, recorded.rows.stop))
             collector = Collector(catalog, span, opening if span.start == steps.start else NO_SPIKES)
-            collector.add(replace(piece, rows=range(len(piece.rows))))
+            collector.add(replace(recorded, rows=range(len(recorded.rows))))
             seconds, last = perf_counter() - last, perf_counter()
-            result = collector.result(self.result_class, *stretch.provenance[:2], seconds)
-            if stretch.refusal:  # What was under way when the callback failed.
+            result = collector.result(self.result_class, *segment.provenance[:2], seconds)
+            if segment.delivery_error:  # What was under way when the callback failed.
                 earlier = self.partial_result
                 follows = earlier and earlier.steps.stop == span.start
                 self.partial_result = joined([earlier, result]) if earlier and follows else result

@@ -38,7 +38,7 @@ class Summary:
 
 def summary_of(engine: Engine, divisions: int) -> Summary:
     plan = engine.plan
-    kinds = {each.code for each in plan.populations if not each.code.is_idle}
+    kinds = {population.code for population in plan.populations if not population.code.is_idle}
     synapses = (
         f"{plan.static_synapses + plan.plastic_synapses:,} synapses"
         + f" ({plan.plastic_synapses:,} plastic)" * bool(plan.plastic)

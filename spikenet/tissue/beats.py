@@ -21,9 +21,9 @@ _RECOVERED_SHARE, _RECOVERED_VOLTAGE = 0.8, -60.0
 
 def in_millivolts(trace: Trace) -> Array:
     """Indexed [realization, time, neuron]."""
-    if not isinstance(trace, Trace) or trace.unit_object.dimension != MILLIVOLT.dimension:
+    if not isinstance(trace, Trace) or trace._unit.dimension != MILLIVOLT.dimension:
         raise InputError(f"expected a voltage trace, as from result.trace(cells, 'v'), not {shown(trace)}")
-    return np.atleast_3d(trace.unit_object.to_inner(trace.values) if trace.unit_object.size != 1 else trace.values)
+    return np.atleast_3d(trace._unit.to_inner(trace.values) if trace._unit.size != 1 else trace.values)
 
 
 def _following(places: Array, starts: Array, end: int) -> Array:
@@ -45,7 +45,7 @@ class Beats:
         is_cut[:: max(self._length, 1)] = True
         cuts = np.flatnonzero(is_cut)
         is_start = cuts % max(self._length, 1) == 0
-        peaks, lows = (each.reduceat(series, cuts).astype(float) for each in (np.maximum, np.minimum))
+        peaks, lows = (extreme.reduceat(series, cuts).astype(float) for extreme in (np.maximum, np.minimum))
 
         # Where a trace begins within a beat, or on its upstroke, the cell's lowest voltage stands in for its rest.
         lowest = np.minimum.reduceat(lows, np.flatnonzero(is_start))[np.cumsum(is_start) - 1]
@@ -73,7 +73,7 @@ class Beats:
     def _crossing_times(self, after: Array, level: Any) -> Array:
         """Interpolated between the samples at `after` and those before them."""
         first, second = self._series[after - 1].astype(float), self._series[after]
-        early, late = (self._times[each % self._length] for each in (after - 1, after))
+        early, late = (self._times[sample % self._length] for sample in (after - 1, after))
         return early + (level - first) / (second - first) * (late - early)
 
     def starts(self) -> Array:
@@ -85,8 +85,8 @@ class Beats:
         levels = self._peaks - share * (self._peaks - self._rests)
         floors = np.minimum(levels, self._recovery_level(self._peaks, self._rests))
 
-        def falls_through(each: Array) -> Array:
-            above = series > np.repeat(each, lengths)
+        def falls_through(level: Array) -> Array:
+            above = series > np.repeat(level, lengths)
             return np.flatnonzero(above[:-1] & ~above[1:]) + 1
 
         tops = _following(np.flatnonzero(series == np.repeat(self._peaks, lengths)), self._cuts, len(series))

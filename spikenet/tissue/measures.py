@@ -14,7 +14,7 @@ from ..base.quantities import MILLISECOND, NUMBER, scalar, shown
 from ..network.lattice import Lattice
 from ..recordings.records import Spikes, Trace
 from ..units import mV
-from ..values.aliases import Time, Values, Voltage
+from ..values.aliases import Indices, Time, Values, Voltage
 from .beats import Beats
 
 UPSTROKE = -20 * mV
@@ -131,7 +131,7 @@ def activation_map(
     return on_lattice(np.where(np.isinf(first), np.nan, first), recorded.ids, lattice)
 
 
-def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[Any] | None = None) -> Array:
+def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[Indices] | None = None) -> Array:
     """Compute the speed of a wave from its activation map.
 
     Parameters
@@ -162,7 +162,8 @@ def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[
     step = lattice.spacing / 10  # 1 µm/ms is 0.1 cm/s
     with np.errstate(divide="ignore", invalid="ignore"):
         if between is not None:
-            one, other = (int(lattice[cell if np.ndim(cell) == 0 else tuple(cell)].item()) for cell in between)
+            cells: Sequence[Any] = between
+            one, other = (int(lattice[cell if np.ndim(cell) == 0 else tuple(cell)].item()) for cell in cells)
             places, flat = lattice.positions.reshape(axes, -1), times.reshape(*times.shape[:-axes], -1)
             return step * np.linalg.norm(places[:, other] - places[:, one]) / abs(flat[..., other] - flat[..., one])
         slopes = [np.gradient(times, axis=k - axes) if side > 1 else 0 * times for k, side in enumerate(lattice.shape)]

@@ -51,22 +51,11 @@ class Distribution(Frozen):
         return std
 
     @abstractmethod
-    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
-        """Write one draw as a formula on random words. A simulation calls this; it returns no numbers.
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        """Writes one draw as a formula on four random words.
 
-        :meta private:
-
-        Parameters
-        ----------
-        words : random.Words
-            Four random words.
-        number : Number
-            Brings a parameter in as data, so that like distributions share one formula.
-
-        Returns
-        -------
-        tuple of Expr
-            A float64 value in inner units, and whether to accept it or to draw again.
+        It returns a float64 value in inner units, and whether to accept it or to draw again. `number` brings a
+        parameter in as data, so that distributions of one kind share a formula.
         """
 
     def __repr__(self) -> str:
@@ -93,7 +82,7 @@ class Uniform(Distribution):
             raise InputError(f"{self}: low is above high")
         self.typical_size = max(map(abs, self.bounds)) * 0.4
 
-    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         low, high = self.bounds
         return at_most(number(low) + random.uniform(words[0], words[1], F64) * number(high - low), number(high)), ALWAYS
 
@@ -113,7 +102,7 @@ class Normal(Distribution):
         self.bounds = (self._mean - random.NORMAL_REACH * self._std, self._mean + random.NORMAL_REACH * self._std)
         self.typical_size = max(abs(self._mean), 0.75 * self._std)
 
-    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         return number(self._mean) + random.normal(words, F64) * number(self._std), ALWAYS
 
 
@@ -142,7 +131,7 @@ class TruncatedNormal(Distribution):
         width = min(self._std / (1 + self._depth), self.bounds[1] - self.bounds[0])
         self.typical_size = max(0.2 * abs(self._mode), 0.2 * width, abs(self._mode) - 0.8 * self._std)
 
-    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         # Robert's (1995) choice of proposals, so that even a narrow or distant window accepts about half.
         (low, high), std, depth = self.bounds, self._std, self._depth
         spot, chance = random.uniform(words[0], words[1], F64), random.uniform(words[2], words[3], F64)
@@ -185,5 +174,5 @@ class LogNormal(Distribution):
     def _value(self, z: Expr, number: Number) -> Expr:
         return exp(z * number(sqrt(self._log_variance)) - number(self._log_variance / 2)) * number(self._mean)
 
-    def draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         return self._value(random.normal(words, F64), number), ALWAYS

@@ -43,7 +43,7 @@ class Grid(FrozenDict[str, PerRealization], Frozen):
         given = {name: numbers for name, (numbers, _) in parts.items()}
         # For each keyword, its values and the unit that they are in.
         self.axes = {name: (unit.from_inner(numbers), unit) for name, (numbers, unit) in parts.items()}
-        if not given or any(each.ndim != 1 or not each.size for each in given.values()):
+        if not given or any(axis.ndim != 1 or not axis.size for axis in given.values()):
             raise InputError("a Grid needs keywords, each with a list of values, as in Grid(w=[1, 2, 3] * nS)")
         self.shape = tuple(map(len, given.values()))
         self.realizations = prod(self.shape)
@@ -51,7 +51,7 @@ class Grid(FrozenDict[str, PerRealization], Frozen):
             raise InputError(f"a Grid of shape {self.shape} is past the limit of 2**24 realizations")
         places = np.indices(self.shape).reshape(len(given), -1)
         super().__init__(
-            (name, PerRealization(values).taken(place))
+            (name, PerRealization(values)._taken(place))
             for (name, values), place in zip(axes.items(), places, strict=True)
         )
 

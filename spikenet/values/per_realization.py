@@ -73,21 +73,8 @@ class PerRealization(Frozen):
                 f"but have shape {self.values.shape}"
             )
 
-    def taken(self, places: Array) -> PerRealization:
-        """Make a sweep from some of these values.
-
-        :meta private:
-
-        Parameters
-        ----------
-        places : ndarray
-            For each new realization, the index of its value.
-
-        Returns
-        -------
-        PerRealization
-            The new sweep.
-        """
+    def _taken(self, places: Array) -> PerRealization:
+        """Makes a sweep of the values at these indices."""
         return self._changed(values=self.values[places])
 
     def _combined(self, operation: Callable[[Any, Any], Any], other: Any, swapped: bool) -> PerRealization:

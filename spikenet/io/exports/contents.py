@@ -40,7 +40,7 @@ def storable(name: str) -> str:
 
 def signals(result: Recordings) -> list[Signal]:
     """Those that have any values."""
-    return [each for each in _signals(result) if each.values.size]
+    return [signal for signal in _signals(result) if signal.values.size]
 
 
 def _signals(result: Recordings) -> Iterator[Signal]:
@@ -65,7 +65,7 @@ def _signals(result: Recordings) -> Iterator[Signal]:
         )
 
     for recording, trace in zip(catalog.traces, result.all_traces(), strict=True):
-        yield signal(recording, trace, trace.expression, catalog.clock.time(recording.steps.step), trace.unit_object)
+        yield signal(recording, trace, trace.expression, catalog.clock.time(recording.steps.step), trace._unit)
     for recording, counts in zip(catalog.counts, result.all_counts(), strict=True):
         yield signal(recording, counts, "spike count", None, NUMBER)
 
@@ -90,7 +90,11 @@ def observations(result: Recordings, population: str) -> Array:
     spikes, start = result.spikes(population), result.steps.start
     since[spikes.ids[spikes.steps == start]] = start  # Such a spike belongs to the step before, and to its recordings.
     changes = [(span.start, ids) for span, ids in result.catalog.watches(number, result.steps)]
-    last = max(min(each.steps.stop, result.steps.stop) for each in result.catalog.spikes if each.population == number)
+    last = max(
+        min(recording.steps.stop, result.steps.stop)
+        for recording in result.catalog.spikes
+        if recording.population == number
+    )
     for step, ids in [*changes, (max(last, start), np.empty(0, int))]:
         is_watched = np.bincount(ids, minlength=size) > 0
         ended = np.flatnonzero((since >= 0) & ~is_watched)

@@ -47,16 +47,16 @@ def _trains(neo: Any, result: Recordings, population: str, realization: int, spa
 def to_neo(result: Recordings) -> Any:
     neo, ms = library("neo", "neo"), library("quantities", "neo").ms
     block, segments = neo.Block(**provenance(result)), []
-    found = [_signals(neo, each, ms) for each in signals(result)]
-    swept = {name: _in_neos_units(*each) for name, each in swept_values(result).items()}
+    found = [_signals(neo, signal, ms) for signal in signals(result)]
+    swept = {name: _in_neos_units(*values) for name, values in swept_values(result).items()}
     spans = {name: observations(result, name) for name in result.spiking}
     at = cache(lambda step: float(result.catalog.clock.time(step)) * ms)
     for row, number in enumerate(result.realizations.tolist()):
         segment = neo.Segment(segment_name(number), index=row, realization=number)
         segment.annotations |= {name: values[row] for name, values in swept.items()}
         segment.spiketrains = [x for name in spans for x in _trains(neo, result, name, number, spans[name], at)]
-        for each in found:
-            segment.add(next(each))
+        for series in found:
+            segment.add(next(series))
         segments.append(segment)
     block.segments = segments  # Appending would compare each with all before it.
     return block

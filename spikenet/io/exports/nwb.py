@@ -75,7 +75,7 @@ def _units(result: Recordings, spans: dict[str, Array]) -> Any:
     numbers, observed = result.realizations.tolist(), np.hstack(list(spans.values()))
     times, ends = zip(*(trains(result, name, k, spans[name]) for k in numbers for name in spans), strict=True)
     offsets = np.cumsum([0, *map(len, times[:-1])])
-    populations = [name for name, each in spans.items() for _ in each[0]]
+    populations = [name for name, observed_spans in spans.items() for _ in observed_spans[0]]
     names = [f"{name}[{neuron}]" for name, neuron in zip(populations, observed[0].tolist(), strict=True)]
     rows, intervals = len(names) * len(numbers), result.catalog.clock.time(observed[1:].T) / 1000
     spike_times, obs_intervals, *others = _columns(
@@ -91,7 +91,9 @@ def _units(result: Recordings, spans: dict[str, Array]) -> Any:
         }
     )
     columns = [
-        *_indexed(spike_times, np.concatenate([first + each for first, each in zip(offsets, ends, strict=True)])),
+        *_indexed(
+            spike_times, np.concatenate([first + train_ends for first, train_ends in zip(offsets, ends, strict=True)])
+        ),
         *_indexed(obs_intervals, np.arange(1, rows + 1)),
         *others,
     ]
@@ -153,7 +155,7 @@ def to_nwb(result: Recordings, path: Any, metadata: dict[str, Any], overwrite: b
     pynwb = library("pynwb", "nwb")
     file = pynwb.NWBFile(**_default_metadata(pynwb, result) | metadata)
     spans = {name: observations(result, name) for name in result.spiking}
-    if any(each.size for each in spans.values()):
+    if any(observed.size for observed in spans.values()):
         file.units = _units(result, spans)
     for signal in signals(result):
         for series in _series(pynwb, signal, result.realizations.tolist()):
@@ -162,7 +164,7 @@ def to_nwb(result: Recordings, path: Any, metadata: dict[str, Any], overwrite: b
         columns = {storable(name): (f"in {unit}", x) for name, (x, unit) in swept.items()}
         about = {"name": "sweep", "description": "what each realization was given", "id": result.realizations}
         file.add_analysis(library("hdmf.common", "nwb").DynamicTable(columns=_columns(columns), **about))
-    with AtomicFile(path, overwrite=overwrite) as draft, write_errors(path):
-        with pynwb.NWBHDF5IO(file=draft.file, mode="w") as writer:
+    with AtomicFile(path, overwrite=overwrite) as output, write_errors(path):
+        with pynwb.NWBHDF5IO(file=output.file, mode="w") as writer:
             writer.write(file)
-        draft.commit()
+        output.commit()

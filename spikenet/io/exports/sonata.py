@@ -19,11 +19,11 @@ def to_sonata(result: Recordings, path: Any, realization: int | None, overwrite:
     result._require_spikes()
     if bad := [name for name in result.spiking if "/" in name or "\0" in name or name == "."]:
         raise InputError(f"SONATA cannot hold a population named {bad[0]!r}: its names are those of HDF5 groups")
-    with AtomicFile(path, overwrite=overwrite) as draft, write_errors(path):
-        draft.file.attrs.update(magic=np.uint32(0x0A7A), version=np.array([0, 1], np.uint32))
+    with AtomicFile(path, overwrite=overwrite) as output, write_errors(path):
+        output.file.attrs.update(magic=np.uint32(0x0A7A), version=np.array([0, 1], np.uint32))
         for name in result.spiking:
-            spikes, group = result.spikes(name, realization), draft.file.create_group(f"spikes/{name}")
+            spikes, group = result.spikes(name, realization), output.file.create_group(f"spikes/{name}")
             group.attrs.create("sorting", 2, dtype=h5py.enum_dtype(_SORTINGS, np.uint8))
             group["node_ids"], group["timestamps"] = spikes.ids.astype(np.uint64), spikes.times
             group["timestamps"].attrs["units"] = "ms"
-        draft.commit()
+        output.commit()

@@ -29,13 +29,13 @@ def _spike_columns(result: Recordings) -> dict[str, Array]:
 
 def _signal_frame(result: Recordings, pandas: Any) -> Any:
     found, columns = signals(result), dict[str, Any]()
-    owners = np.repeat(np.arange(len(found)), [each.values.size for each in found])
+    owners = np.repeat(np.arange(len(found)), [signal.values.size for signal in found])
     for name in ("name", "population", "expression", "unit"):
         labels = pandas.Categorical([x.unit.name if name == "unit" else getattr(x, name) for x in found])
         columns[name] = labels[owners]
     grids = [(*np.meshgrid(result.realizations, x.times, x.ids, indexing="ij", copy=False), x.values) for x in found]
     for k, name in enumerate(("realization", "time", "neuron", "value")):
-        columns[name] = np.concatenate([np.empty(0, int), *(each[k].ravel() for each in grids)])
+        columns[name] = np.concatenate([np.empty(0, int), *(grid[k].ravel() for grid in grids)])
     return pandas.DataFrame(columns, copy=False)
 
 
@@ -75,13 +75,13 @@ def to_xarray(result: Recordings) -> Any:
         return known[key]
 
     variables: dict[str, Any] = {}
-    for each in signals(result):
-        axes, about = ["realization", axis("time", each.times, units="ms")], {"units": each.unit.name}
-        is_pooled = each.ids.tolist() == [-1]
-        variables[each.name] = (
-            (axes, each.values[:, :, 0], about)
+    for signal in signals(result):
+        axes, about = ["realization", axis("time", signal.times, units="ms")], {"units": signal.unit.name}
+        is_pooled = signal.ids.tolist() == [-1]
+        variables[signal.name] = (
+            (axes, signal.values[:, :, 0], about)
             if is_pooled
-            else ([*axes, axis(each.noun, each.ids)], each.values, about)
+            else ([*axes, axis(signal.noun, signal.ids)], signal.values, about)
         )
     for name in result.spiking:
         ids = result._recorded_ids(name)[1]

@@ -20,25 +20,25 @@ _DRAWS = "part sha256"
 
 
 def _draws(saved: Checkpoint) -> dict[str, str]:
-    first = saved.moments[0]
+    first = saved.states[0]
     return draw_hashes(saved.network, saved.seed, int(first.origins[0]), first.weights)
 
 
 def save_checkpoint(saved: Checkpoint, path: Any, device: str, overwrite: bool) -> None:
     run = {
         "draws": table(_DRAWS, _draws(saved).items()),
-        "divisions": list(map(division_record, saved.moments)),
+        "divisions": list(map(division_record, saved.states)),
         "sweep": sweep_entries(saved.sweep),
         "unfinished": saved.unfinished and unfinished_record(saved.unfinished),
         "leftover": saved.leftover,
     }
     parts = {"network": packed_network(saved.network), "run": pack(run)}
-    with AtomicFile(path, "checkpoint", overwrite=overwrite) as draft, write_errors(path):
-        draft.file.attrs.update(seed=str(saved.seed), precision=saved.precision, device=device)
-        draft.file.attrs.update(dt_ms=saved.network.clock.dt, numerics_version=NUMERICS_VERSION)
+    with AtomicFile(path, "checkpoint", overwrite=overwrite) as output, write_errors(path):
+        output.file.attrs.update(seed=str(saved.seed), precision=saved.precision, device=device)
+        output.file.attrs.update(dt_ms=saved.network.clock.dt, numerics_version=NUMERICS_VERSION)
         for name, packed in parts.items():
-            write_packed(draft.file.create_group(name), packed)
-        draft.commit()
+            write_packed(output.file.create_group(name), packed)
+        output.commit()
 
 
 def load_checkpoint(path: Any) -> Checkpoint:
@@ -55,7 +55,7 @@ def load_checkpoint(path: Any) -> Checkpoint:
             f"{path} cannot go on: spikenet {__version__} draws {min(differing)[0]!r} differently than spikenet "
             f"{attributes['version']} did when it wrote the file, so this would be another network"
         )
-    if others := {each.numerics for each in saved.moments} - {NUMERICS_VERSION}:
+    if others := {division.numerics for division in saved.states} - {NUMERICS_VERSION}:
         warn(
             f"{path} was run with numerics version {min(others)}, and goes on from the same network and state with "
             f"version {NUMERICS_VERSION}. Its last bits, and in time its spikes, can differ from the unbroken run.",
@@ -67,6 +67,6 @@ def load_checkpoint(path: Any) -> Checkpoint:
 
 def _checkpoint_from(network: Record, run: Record, attributes: Record) -> Checkpoint:
     _, divisions, sweep, unfinished, leftover = entries(run, "draws divisions sweep unfinished leftover")
-    moments, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
+    states, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
     settings = int(attributes["seed"]), attributes["precision"]
-    return Checkpoint(network_from(network), *settings, moments, sweep_from(sweep), unfinished, leftover)
+    return Checkpoint(network_from(network), *settings, states, sweep_from(sweep), unfinished, leftover)

@@ -30,7 +30,7 @@ def root_attributes(file: Any) -> dict[str, Any]:
 
 
 def _plain(attributes: Any) -> dict[str, Any]:
-    return {name: each.item() if isinstance(each, np.generic) else each for name, each in attributes.items()}
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in attributes.items()}
 
 
 def _is_checkpoint(path: Path) -> bool:
@@ -73,7 +73,7 @@ class _DeferredErrorStream:
         return size
 
     def reserve(self, more: int) -> None:
-        """Writes zeros, since a file that is merely made longer takes no room."""
+        """Writes zeros, since a file that is merely made longer takes no space."""
         missing = self.size + more - self._stream.seek(0, os.SEEK_END)
         while missing > 0:
             missing -= self._stream.write(bytes(min(missing, 2**18)))
@@ -106,7 +106,7 @@ class AtomicFile:
                 raise self._stream.error
 
     def reserve(self, size: int) -> None:
-        """Takes room on the disk ahead of HDF5, which could not recover from running out of it."""
+        """Takes space on the disk ahead of HDF5, which could not recover from running out of it."""
         with write_errors(self.path):
             self.file.flush()
         self.check()

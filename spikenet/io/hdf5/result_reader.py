@@ -127,11 +127,11 @@ def load_result(kind: type[R], path: Any, realizations: Any = None, start: Any =
             file["began"][...],
             file["reached"][...],
         )
-    is_level = (began == whole.steps.start).all() and (reached == whole.steps.stop).all()
-    if is_level and numbers is start is stop is None:
+    is_even = (began == whole.steps.start).all() and (reached == whole.steps.stop).all()
+    if is_even and numbers is start is stop is None:
         return whole
     with whole:
-        if is_level:
+        if is_even:
             return whole.select(numbers, start, stop)
         covered = whole._covered(whole._rows_of(numbers), began, reached)
         return covered if start is stop is None else covered.select(None, start, stop)

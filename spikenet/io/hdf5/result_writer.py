@@ -1,4 +1,4 @@
-"""Writes recordings to a file piece by piece, with a checksum on each of HDF5's chunks."""
+"""Writes recordings to a file as they come, with a checksum on each of HDF5's chunks."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -21,12 +21,12 @@ from .container import AtomicFile, write_packed
 _BLOCK = np.dtype([(name, "<i8") for name in ("first_step", "end_step", "first_row", "rows")])
 _SLAB_BYTES = 2**25
 _CHUNK_BYTES = 2**16
-# A piece usually ends within chunks, which the next piece writes again. They add up to no more than this.
+# A write usually ends within some of HDF5's chunks, which the next one writes again. They add up to at most this.
 _REWRITTEN_BYTES = 2**20
 _INDEX_BYTES = 32  # for each chunk: its address, size and checksum
 _SPARE_BYTES = 2**16  # for the lists' last chunks, HDF5's headers, and the attributes
-# When a run is told to stop, the next piece is under way. So there should be room for two: a few tenths of a second of
-# work, which is from 2 + 4 to 8 + 64 times the last piece while pieces still grow.
+# When a run is told to stop, its next chunk is under way. So there should be space for two: a few tenths of a second of
+# work, which is from 2 + 4 to 8 + 64 times the last one while they still grow.
 _SECONDS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 0.4, 6, 72
 
 
@@ -43,10 +43,10 @@ def _chunk_shape(shape: tuple[int, ...], itemsize: int, rewritten: int) -> tuple
 
 
 class FileCollector(Collector):
-    def __init__(self, draft: AtomicFile, catalog: Catalog, steps: range, opening: Array) -> None:
-        self._draft, self._file = draft, draft.file
+    def __init__(self, output: AtomicFile, catalog: Catalog, steps: range, opening: Array) -> None:
+        self._output, self._file = output, output.file
         self._spare, self._last_time = _SPARE_BYTES + 20 * len(catalog.realizations), perf_counter()
-        with write_errors(draft.path):
+        with write_errors(output.path):
             write_packed(self._file.create_group("catalog"), packed_catalog(catalog))
             self._file.create_dataset("realizations", data=catalog.realizations, fletcher32=True)
             self._lists = [
@@ -61,8 +61,8 @@ class FileCollector(Collector):
         self.began = self.reached.copy()
         self._datasets: list[Any] = [*self.traces, *(bins.values for bins in self.counts)]
 
-    def _require_room(self, size: int) -> None:
-        require_disk(self._draft.path, size)
+    def _require_space(self, size: int) -> None:
+        require_disk(self._output.path, size)
 
     def _allocate(self, kind: str, number: int, shape: tuple[int, ...], type: Type) -> Any:
         layout: dict[str, Any] = {"maxshape": (None,) * 3}  # An empty one too is cut short if the run stops.
@@ -95,11 +95,11 @@ class FileCollector(Collector):
 
     def reserve(self, size: float = 0) -> None:
         """Room for so many bytes, and for finishing the file. Without it, `DiskFull` leaves the file as it was."""
-        self._draft.reserve(int(1.01 * size) + self._spare)
+        self._output.reserve(int(1.01 * size) + self._spare)
 
-    def reserve_for(self, piece: DivisionChunk) -> None:
-        chunk = piece.chunk
-        size = sum(each.codes.nbytes + each.bounds.nbytes + _BLOCK.itemsize for each in chunk.events)
+    def reserve_for(self, recorded: DivisionChunk) -> None:
+        chunk = recorded.chunk
+        size = sum(block.codes.nbytes + block.bounds.nbytes + _BLOCK.itemsize for block in chunk.events)
         for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
             if part.size:  # Wherever it starts, it touches no more than this of whole chunks.
                 sides = zip(part.shape, dataset.chunks, dataset.shape, strict=True)
@@ -110,20 +110,20 @@ class FileCollector(Collector):
     def reserve_ahead(self, last: DivisionChunk) -> None:
         """For what is likely to come before the run can be stopped, so that the file ends where the simulation does."""
         chunk, seconds = last.chunk, perf_counter() - self._last_time
-        size = sum(each.codes.nbytes for each in chunk.events) + sum(each.nbytes for each in chunk.traces)
-        size += sum(8 * each[:, 1:].size for each in chunk.counts)
+        size = sum(block.codes.nbytes for block in chunk.events) + sum(trace.nbytes for trace in chunk.traces)
+        size += sum(8 * counts[:, 1:].size for counts in chunk.counts)
         to_come = (self.steps.stop - self.reached).sum(dtype=float) / (len(last.rows) * len(chunk.steps))
         self._last_time += seconds
         self.reserve(size * min(max(_SECONDS_AHEAD / seconds, _FEWEST_AHEAD), _MOST_AHEAD, to_come))
 
-    def add(self, piece: DivisionChunk) -> None:
-        with write_errors(self._draft.path):
-            super().add(piece)
-        self._draft.check()
+    def add(self, recorded: DivisionChunk) -> None:
+        with write_errors(self._output.path):
+            super().add(recorded)
+        self._output.check()
 
     def commit(self, device: str, bit_exact: bool, wall_seconds: float) -> None:
         end = int(self.reached.max())
-        with write_errors(self._draft.path):
+        with write_errors(self._output.path):
             if end < self.steps.stop:
                 for dataset, length in zip(self._datasets, chain(*self._lengths(end)), strict=True):
                     if length < dataset.shape[1]:
@@ -134,13 +134,13 @@ class FileCollector(Collector):
             self._file.attrs.update(device=device, bit_exact=bit_exact, wall_seconds=wall_seconds)
             for number, bins in enumerate(self.counts):
                 self._file[f"counts/{number}"].attrs["first_bin"] = bins.first
-        self._draft.commit()
+        self._output.commit()
 
     def copy(self, result: Recordings) -> None:
         """In slabs, since the result may itself be a file that is larger than memory."""
         for events in result._stored_spikes.events:
             self.keep_events(events)
-            self._draft.check()
+            self._output.check()
         for recording, whole, part in zip(self.catalog.traces, self.traces, result._traces, strict=True):
             for span, slab in self._slabs(part, len(recording.due(self.steps.start, result.steps.start))):
                 whole[:, span] = slab
@@ -155,30 +155,30 @@ class FileCollector(Collector):
         for first in range(0, length, at_once):
             end = min(first + at_once, length)
             yield slice(offset + first, offset + end), values[:, first:end]
-            self._draft.check()
+            self._output.check()
 
 
-def save_results(stretches: Iterator[Recordings], end: int, path: Any, overwrite: bool) -> None:
+def save_results(segments: Iterator[Recordings], end: int, path: Any, overwrite: bool) -> None:
     """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
-    last = next(stretches)
-    with AtomicFile(path, "result", overwrite=overwrite) as draft, write_errors(path):
-        collector, origins = _Copier(draft, last, range(last.steps.start, end)), [last.provenance]
+    last = next(segments)
+    with AtomicFile(path, "result", overwrite=overwrite) as output, write_errors(path):
+        collector, origins = _Copier(output, last, range(last.steps.start, end)), [last.provenance]
         collector.copy(last)
-        for each in stretches:
-            require_adjacent(last, each)
-            collector.catalog, last = joined_catalog(collector.catalog, each.catalog), each
-            collector.copy(each)
-            origins.append(each.provenance)
+        for segment in segments:
+            require_adjacent(last, segment)
+            collector.catalog, last = joined_catalog(collector.catalog, segment.catalog), segment
+            collector.copy(segment)
+            origins.append(segment.provenance)
         collector.commit(*joined_provenance(origins))
 
 
 class _Copier(FileCollector):
-    def __init__(self, draft: AtomicFile, first: Recordings, steps: range) -> None:
+    def __init__(self, output: AtomicFile, first: Recordings, steps: range) -> None:
         self._first = first
-        super().__init__(draft, first.catalog, steps, np.empty(0, np.int64))
+        super().__init__(output, first.catalog, steps, np.empty(0, np.int64))
 
     def _bin_spans(self) -> list[range]:
-        held = [each.span for each in self._first._counts]
+        held = [bins.span for bins in self._first._counts]
         if self._first.steps == self.steps:
             return held
         return [

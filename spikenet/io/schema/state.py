@@ -37,7 +37,7 @@ def table(columns: str, rows: Any) -> list[Record]:
 
 
 def rows_of(records: list[Record], columns: str) -> list[list[Any]]:
-    return [entries(each, columns) for each in records]
+    return [entries(record, columns) for record in records]
 
 
 def division_record(moment: DivisionState) -> Record:
@@ -90,17 +90,17 @@ def unfinished_record(unfinished: UnfinishedRun) -> Record:
     return {
         "first_step": unfinished.start,
         "opening_spikes": unfinished.opening,
-        "pieces": table(PIECES, (row(each.rows, each.chunk) for each in unfinished.pieces)),
+        "pieces": table(PIECES, (row(recorded.rows, recorded.chunk) for recorded in unfinished.chunks)),
         "devices": table(DEVICES, unfinished.devices.items()),
     }
 
 
 def unfinished_from(record: Record) -> UnfinishedRun:
     start, opening, recorded, devices = entries(record, "first_step opening_spikes pieces devices")
-    pieces = [
+    chunks = [
         DivisionChunk(
             range(row, end_row), Chunk(range(step, end), [Events(*x) for x in rows_of(spikes, SPIKES)], *others)
         )
         for row, end_row, step, end, spikes, *others in rows_of(recorded, PIECES)
     ]
-    return UnfinishedRun(start, opening, pieces, dict(rows_of(devices, DEVICES)))
+    return UnfinishedRun(start, opening, chunks, dict(rows_of(devices, DEVICES)))

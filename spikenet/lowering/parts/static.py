@@ -207,12 +207,12 @@ class DrawnSynapses(SharedSynapses):
 
         def quanta(words: Words, number: Number) -> tuple[Expr, Expr]:
             assert isinstance(weight, Distribution)
-            value, accepted = weight.draw(words, number)
+            value, accepted = weight._draw(words, number)
             return unary("rint", value * number(ldexp(1, -self.exponent))), accepted
 
         def steps(words: Words, number: Number) -> tuple[Expr, Expr]:
             assert isinstance(delay, Distribution)
-            value, accepted = delay.draw(words, number)
+            value, accepted = delay._draw(words, number)
             return unary("floor", value / number(clock.dt) + clock.ROUNDING), accepted
 
         self._recipe = replace(

@@ -98,15 +98,15 @@ def SixteenState(
     Junction
         The model, for `Network.couple`.
     """
-    pairs = [each if isinstance(each, tuple | list) else (each, each) for each in (fast, slow)]
+    pairs = [gate if isinstance(gate, tuple | list) else (gate, gate) for gate in (fast, slow)]
     if any([type(gate) for gate in pair] != [Gate, Gate] for pair in pairs):
         raise InputError(f"fast and slow must each be a Gate or a pair of them, not {shown(fast)} and {shown(slow)}")
     gates = [pairs[0][0], *pairs[1], pairs[0][1]]
     parameters = with_changes("SixteenState", {"g_open": 1 * nS}, {"g_open": g_open})
     units = vars(Gate(1 / ms, 1 / mV, 1 * mV, 1, 1 * pS, 1 * pS, 1 * mV))
     for name, gate in zip(_NAMES, gates, strict=True):
-        given = {each: value for each, value in vars(gate).items() if value is not None}
-        parameters |= {f"{each}_{name}": with_changes("Gate", units, given)[each] for each in given}
+        given = {field: value for field, value in vars(gate).items() if value is not None}
+        parameters |= {f"{field}_{name}": with_changes("Gate", units, given)[field] for field in given}
     equations, conductances, rates = [], {}, {}
     for state in map("".join, product("OC", repeat=4)):
         lines, conductances[state], voltages = _shares(state, gates)
