@@ -108,7 +108,7 @@ class BuildContext:
         return rows_for(value.values.swapaxes(0, 1), self.realizations, what).swapaxes(0, 1)
 
     def _drawn(self, distribution: Distribution, neurons: Selection, identity: tuple[str, ...], now: Occasion) -> Field:
-        formula = Formula.of(distribution.draw, self.key(*identity, f"at step {now}"))
+        formula = Formula.of(distribution._draw, self.key(*identity, f"at step {now}"))
         if drawer := self.drawer_for(len(self.realizations) * len(neurons)):
             return Field.fixed(drawer.values(formula, self.realizations, neurons.ids))
         return Field.fixed(draw(formula, self.realizations[:, None], neurons.ids)[0])

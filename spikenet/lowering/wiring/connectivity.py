@@ -52,7 +52,7 @@ class EdgeValues:
             ties = [] if tie_breaker is None or not tie_breaker.ndim else [tie_breaker]
             order = np.lexsort([*ties, self.edges.post, self.edges.pre])
         rows, values = self.edges.rows[order], np.empty(len(self))
-        formula = Formula.of(value.draw, self._context.key(self._described.name, purpose))
+        formula = Formula.of(value._draw, self._context.key(self._described.name, purpose))
         values[order] = draw(formula, rows, ranks(rows))[0]
         return values
 

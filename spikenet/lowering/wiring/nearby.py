@@ -40,7 +40,7 @@ def positions_of(neurons: Selection, context: BuildContext) -> Array:
         raise InputError(f"population {neurons.population.name!r} has no positions; call place() first")
     if placement.positions is not None:
         return placement.positions[neurons.ids]
-    formula = Formula.of(Uniform(0, 1).draw, context.key(neurons.population.name, "positions"))
+    formula = Formula.of(Uniform(0, 1)._draw, context.key(neurons.population.name, "positions"))
     return draw(formula, neurons.ids[:, None], np.arange(len(placement.periods)))[0] * placement.box
 
 
