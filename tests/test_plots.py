@@ -1,5 +1,7 @@
 """Each plot shows the right numbers on labelled axes."""
 
+import pickle
+
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -8,6 +10,7 @@ from samples import coupled, plastic
 
 import spikenet as sn
 from spikenet import plot
+from spikenet.networks import coba
 from spikenet.plot import rasters
 from spikenet.units import Hz, ms, nS, pA
 
@@ -161,3 +164,11 @@ def test_the_rate_beneath_counts_only_neurons_while_they_are_recorded(reference)
     times, rates = ax.child_axes[0].lines[0].get_data()
     assert np.allclose(rates, np.where(abs(times - 50) < 30, np.nan, 1000), equal_nan=True)
     assert ax.lines[0].get_color() == "k"
+
+
+def test_a_dense_raster_survives_pickling(reference, monkeypatch):
+    monkeypatch.setattr(rasters, "_MOST_MARKERS", 0)
+    ax = sn.plot.raster(reference(coba.build(100)).run(5 * ms))
+    twin = pickle.loads(pickle.dumps(ax))
+    twin.figure.canvas.draw()
+    assert type(twin.images[0]) is type(ax.images[0]) and list(twin.get_yticks()) == list(ax.get_yticks())

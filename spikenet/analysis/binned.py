@@ -18,7 +18,7 @@ def _quotient(above: Array, below: Array) -> Array:
 
 
 def _moments(trains: Trains, width: int) -> tuple[Array, Array]:
-    """The mean and variance of each neuron's counts. Only bins with spikes are visited, however fine they are."""
+    """Returns the mean and variance of each neuron's counts. It visits only bins with spikes, however fine."""
     bins, means, squares = len(trains.steps) // width, [], []
     for rows, owners, steps in trains.in_order():
         numbers = np.maximum(steps, 0) // width

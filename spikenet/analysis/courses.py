@@ -159,7 +159,7 @@ def correlogram(
 
 
 def _signal(source: Any, neurons: Neurons, bin: Any, start: Any, stop: Any) -> tuple[Array, Array, str]:
-    """Times, values indexed [realization, time, column], and their unit."""
+    """Returns the times, the values indexed [realization, time, column], and their unit."""
     if not isinstance(source, Trace | Counts):
         trains = Trains(source, neurons, start, stop)
         width = max(round(1 / trains.clock.dt), 1) if bin is None else trains.width(bin, "bin")

@@ -40,7 +40,7 @@ def rates(result: Recordings, neurons: Neurons = None, *, start: Time | None = N
 
 
 def gaps(trains: Trains) -> Iterator[tuple[range, Array, Array]]:
-    """For some realizations at a time: each interval's train, and its length in steps."""
+    """Yields the intervals between spikes, a few realizations at a time: each one's train and length in steps."""
     for rows, owners, steps in trains.in_order():
         same = owners[1:] == owners[:-1]
         yield rows, owners[1:][same], np.diff(steps)[same]

@@ -35,7 +35,7 @@ class Clock:
         return steps * self.ratio[0] / self.ratio[1]
 
     def steps(self, times: Any, what: str, most: int = LAST_STEP) -> Array:
-        """To the nearest step; a tie rounds up."""
+        """Converts times in ms to the nearest step. A tie rounds up."""
         require_not_negative(times, MILLISECOND, what)
         steps = np.floor(np.asarray(times) / self.dt + self.ROUNDING)
         if steps.size and steps.max() > most:
@@ -46,7 +46,7 @@ class Clock:
         return int(self.steps(scalar(time, MILLISECOND, what), what))
 
     def interval(self, time: float, what: str) -> int:
-        """An interval that repeats is not rounded, since its error would add up."""
+        """Converts a repeating interval to steps. It must be whole, since the error of rounding would add up."""
         steps = int(self.steps(time, what))
         if steps == 0 or abs(time / self.dt - steps) > _TIE * steps:
             raise InputError(f"{what} must be a positive multiple of dt = {self.dt:g} ms, not {time:g} ms")

@@ -53,7 +53,7 @@ def detached(value: Any) -> Any:
 
 
 def _locked(value: Any) -> Any:
-    """What an object made for itself, and so needs no copy."""
+    """Makes a value read-only without copying its arrays. It is for what an object has made itself."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
     elif type(value) is dict:
@@ -79,7 +79,7 @@ class _Freezing(ABCMeta):
 
 
 class Frozen(metaclass=_Freezing):
-    """Once `__init__` has returned, no attribute can be assigned, and its arrays, dicts, lists and sets are read-only.
+    """An object that cannot change once `__init__` has returned. Its arrays, dicts, lists and sets are read-only.
 
     `__init__` must copy what it keeps of its arguments. The attributes that `_caches` names are left as they are.
     """
@@ -92,7 +92,7 @@ class Frozen(metaclass=_Freezing):
         vars(self).update(locked, _is_frozen=True)
 
     def _changed(self, **attributes: Any) -> Self:
-        """A copy with other attributes, which nothing checks."""
+        """Returns a copy with other attributes, which nothing checks."""
         twin = copy(self)
         twin.__setstate__(attributes)
         return twin

@@ -12,7 +12,7 @@ _CELL = 'style="text-align: left; white-space: pre-wrap; vertical-align: top"'
 def table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], count: int | None = None, code: bool = False
 ) -> str:
-    """Nothing, if there are no rows. Give their `count`, and only the first are made."""
+    """Makes an HTML table, or no text if there are no rows. Given their `count`, it shows only the first rows."""
     shown = list(rows if count is None else islice(rows, _MOST_ROWS))
     if not shown:
         return ""

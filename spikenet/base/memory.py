@@ -1,7 +1,5 @@
 """Refuses what cannot fit, before anything is allocated."""
 
-import psutil
-
 from .errors import CapacityError
 
 
@@ -11,5 +9,9 @@ def size_text(size: float) -> str:
 
 
 def require_memory(size: float, what: str, advice: str = "") -> None:
-    if size > 2**26 and size > (available := psutil.virtual_memory().available):
+    if size <= 2**26:
+        return
+    import psutil
+
+    if size > (available := psutil.virtual_memory().available):
         raise CapacityError(f"{what} needs {size_text(size)} of memory, but {size_text(available)} is free. {advice}")

@@ -1,4 +1,4 @@
-"""The door where units end. Inside, numbers are in mV, ms, pA, µm, amol and K, and their products: nS, pF, mM."""
+"""Converts quantities to plain numbers in the inner units: mV, ms, pA, µm, amol and K, and so nS, pF and mM."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ class Unit:
         return _scaled(numbers, self.size)
 
     def from_inner(self, numbers: Array) -> Array:
-        """A conversion widens to float64, so that converting back gives the same bits."""
+        """Converts numbers to this unit. It widens them to float64, so that converting back gives the same bits."""
         return numbers if self.size == 1 else _scaled(numbers.astype(np.float64), 1 / self.size)
 
     @property
@@ -69,7 +69,7 @@ class Unit:
         return "" if self.name == "1" else f" {self.name}"
 
     def in_si(self) -> tuple[float, str]:
-        """A factor, and the SI unit that it leads to; that is empty for a plain number."""
+        """Returns a factor and the name of the SI unit that it leads to, which is empty for a plain number."""
         powers = self.dimension.powers
         decades = sum(power * base for power, base in zip(powers, _BASE_UNITS.values(), strict=True))
         factors = zip(("V", "s", "A", "m", "mol", "K"), powers, strict=True)
@@ -140,7 +140,7 @@ _UNIT_WORDS = re.compile(
 
 
 def is_unit_word(name: str) -> bool:
-    """Single letters are left out, so that a mistyped variable is not taken for metres or seconds."""
+    """Says whether a name is a unit. A single letter is not, so that a typo is not taken for metres."""
     return _UNIT_WORDS.fullmatch(name) is not None
 
 
@@ -149,7 +149,7 @@ DIMENSIONLESS, TIME = NUMBER.dimension, MILLISECOND.dimension
 
 
 def shown(value: object) -> str:
-    """A value, short enough for an error message."""
+    """Writes a value briefly enough for an error message."""
     if isinstance(value, pint.Quantity):
         return f"{shown(value.magnitude)} {value.units:~C}"
     return reprlib.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) and value.size < 999 else value)
@@ -174,14 +174,14 @@ def _first_masked(value: Any) -> list[int] | None:
 
 
 def require_unmasked(value: Any, what: str) -> None:
-    """For all numbers, indices and truth values that come in: NumPy would take whatever lies under a mask."""
+    """Refuses an argument with masked entries, of which NumPy would take whatever lies under the mask."""
     if (place := _first_masked(value)) is not None:
         problem = f"has a masked or missing entry at {place}" if place else "is masked or missing"
         raise InputError(f"{what} {problem}; fill it in, or leave it out")
 
 
 def split(value: Any, what: str) -> tuple[Array, Unit]:
-    """Finite numbers in inner units, as a new float64 array, and the unit they came in."""
+    """Splits a quantity into finite numbers in inner units, as a new float64 array, and the unit they came in."""
     require_unmasked(value, what)
     if isinstance(value, np.ndarray) and value.dtype == object:  # A masked array times a unit holds quantities.
         value = value.tolist()
@@ -239,7 +239,7 @@ def require_not_negative(numbers: Any, unit: Unit, what: str) -> None:
 
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
-    """Floats such as 0.8 * 4000 or 1e6 count, if they are whole."""
+    """Checks that a value is a whole number within bounds. Floats such as 0.8 * 4000 or 1e6 count."""
     require_unmasked(value, what)
     value = value.item() if isinstance(value, np.ndarray | np.generic) and not value.ndim else value
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())

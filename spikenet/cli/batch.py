@@ -25,9 +25,9 @@ from . import earlier_jobs
 
 
 def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any], is_alike: bool = False) -> str | None:
-    """The first option in which this command differs from the one that made the catalog.
+    """Names the first option in which this command differs from the one that made the catalog.
 
-    `is_alike` vouches for the network, whatever its fingerprint.
+    With `is_alike`, the networks count as equal whatever their fingerprints.
     """
     is_same_network = is_alike or catalog.network_fingerprint == fingerprint(network)
     agreements = {
@@ -40,6 +40,8 @@ def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any],
 
 
 class Batch:
+    """One job of `spikenet run --out`, which runs in segments with a checkpoint after each."""
+
     def __init__(self, out: str, resume: bool, overwrite: bool) -> None:
         self._path = writable(out, overwrite or resume, "--overwrite")
         self._resume, self._overwrite = resume, overwrite
@@ -48,7 +50,7 @@ class Batch:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The operating system holds the lock, so it ends with the process, however that ends."""
+        """Keeps other jobs out. The operating system holds the lock, so it ends with the process, however that ends."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self._folder / "lock")
@@ -70,7 +72,7 @@ class Batch:
                 self._folder.rmdir()
 
     def finished(self, network: Network, settings: Mapping[str, Any], duration: Any) -> Result | None:
-        """With --resume, the result that this very job has already written. Any other file needs --overwrite."""
+        """Returns, with --resume, the result that this job has already written. Any other file needs --overwrite."""
         if self._resume and self._path.exists():
             with suppress(FileError):
                 result = Result.load(self._path)
@@ -100,7 +102,7 @@ class Batch:
         return resumed
 
     def _is_from_first_release(self) -> bool:
-        """The checkpoint cannot tell, since it is written again as the job goes on."""
+        """Says whether 0.1.0 began the job. The checkpoint cannot tell, since it is written again."""
         with Result.load(self._segment_path(0)) as first:
             return not first.catalog.network_fingerprint
 
@@ -133,7 +135,7 @@ class Batch:
         return Result.load(self._path)
 
     def _after_full_disk(self, simulation: Simulation) -> str:
-        """A checkpoint may still fit. If not, the job repeats what came after the last one, with the same bits."""
+        """Tries to save a checkpoint, and tells how to go on. Without it, the job repeats the last segment."""
         runner = simulation._idle
         if not runner.step:
             return "Make room, and run the same command with --resume."
@@ -156,7 +158,7 @@ class Batch:
         return paths
 
     def _clear(self, but: list[Path]) -> None:
-        """Of the files that a job writes, all but the checkpoint."""
+        """Deletes the job's files, except the checkpoint and those given."""
         patterns = ("from-step-*.h5", self._joined.name, "*.partial")
         for path in {path for pattern in patterns for path in self._folder.glob(pattern)} - set(but):
             path.unlink()

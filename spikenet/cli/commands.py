@@ -77,7 +77,7 @@ def run(options: Namespace) -> int:
 
 
 def _require_distinct_files(options: Namespace) -> None:
-    """Not even --overwrite lets one of them take the place of another."""
+    """Refuses one file for two of the source, --out and --plot, even with --overwrite."""
     source = None if options.network.lower() in built_in_names() else options.network
     given = {"the network's source": source, "--out": options.out, "--plot": options.plot}
     paths = [(name, named_path(path).resolve()) for name, path in given.items() if path]
@@ -94,7 +94,7 @@ def _plot(result: Result, figure: Any, options: Namespace) -> None:
 
 
 def _figure_for(path: Path) -> Any:
-    """Checked before the run, which a mistyped name must not waste."""
+    """Makes the figure, and checks its file's name before the run, which a mistyped name must not waste."""
     from matplotlib.figure import Figure
 
     figure = Figure(WIDE, layout="constrained")
@@ -106,7 +106,7 @@ def _figure_for(path: Path) -> Any:
 
 
 def _record_rates(network: Network, wants_raster: bool) -> dict[str, CountProbe | None]:
-    """For each population that spikes, a count; or None where its recorded spikes give the rate."""
+    """Records a count of each population that spikes. It maps to None if its spikes give the rate already."""
     spiking = [population for population in network.populations.values() if population.can_spike]
     if wants_raster and not any(isinstance(probe, SpikeProbe) for probe in network.probes):
         for population in spiking:

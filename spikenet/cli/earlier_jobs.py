@@ -16,7 +16,7 @@ _CHANGED_DEFAULTS = ("method", "max_step", "spikes", "ranges", "reads", "toleran
 
 
 def _outline(network: Network, rewritten: set[str]) -> Record:
-    """Its record without what the release decides, which includes the models of the `rewritten` populations."""
+    """Returns a network's record without what the release decides, such as the `rewritten` populations' models."""
     record = network_record(network)
     for population in record["populations"]:
         if population["name"] in rewritten:

@@ -1,4 +1,4 @@
-"""From the words on a command line to a network."""
+"""Builds a network from the words on a command line."""
 
 import importlib
 import inspect
@@ -25,7 +25,7 @@ def built_in_names() -> list[str]:
 
 
 def typed_value(written: str, what: str) -> Any:
-    """A number with or without a unit, true or false, or else the text itself."""
+    """Reads a number with or without a unit, true, false or none. Any other text is returned as it is."""
     found = _NUMBER.fullmatch(text.expression(written, what).text)
     if not found:
         return {"true": True, "false": False, "none": None}.get(written.strip().lower(), written)

@@ -19,12 +19,12 @@ Overwrite = bool | Callable[[Path], bool]
 
 
 class DiskFull(FileError):
-    """There is no space for more, and all that was written so far is sound."""
+    """The disk has no space for more, and all that was written so far is sound."""
 
     _reason: str | None = None
 
     def followed_by(self, outcome: str) -> "DiskFull":
-        """The same reason, with what became of the run in place of what was said of that before."""
+        """Returns an error with the same reason, which ends by telling this outcome of the run."""
         reason = self._reason or str(self)
         made = DiskFull(f"{reason}. {outcome}")
         made._reason = reason
@@ -42,14 +42,14 @@ def _may_replace(path: Path, overwrite: Overwrite) -> bool:
 
 
 def checked_overwrite(given: Any) -> bool:
-    """Text such as "no" would count as true."""
+    """Refuses anything but True and False, since text such as "no" would count as true."""
     if given not in (True, False):
         raise InputError(f"overwrite must be True or False, not {shown(given)}")
     return bool(given)
 
 
 def writable(given: Any, overwrite: Overwrite, option: str = "overwrite=True") -> Path:
-    """Call it before any work. `option` is how the user asks for a file to be replaced."""
+    """Checks that a file can be written, before any work. `option` is how the user asks to replace one."""
     path, overwrite = named_path(given).resolve(), overwrite if callable(overwrite) else checked_overwrite(overwrite)
     if not path.parent.is_dir():
         raise FileError(f"cannot write {path}: there is no folder {path.parent}")
@@ -63,7 +63,7 @@ def writable(given: Any, overwrite: Overwrite, option: str = "overwrite=True") -
 
 
 def require_disk(path: Path, size: float, beside: float = 0) -> None:
-    """For a file of at least `size` bytes, and for other files `beside` it."""
+    """Checks that the disk has space for a file of `size` bytes, and for other files `beside` it."""
     disk, needs = shutil.disk_usage(path.parent), f"cannot write {path}: it needs at least"
     if disk.total and size + beside > disk.free:  # Some network file systems give no sizes.
         raise DiskFull(f"{needs} {size_text(size + beside)} of disk, but {size_text(disk.free)} is free")
@@ -95,7 +95,7 @@ def temporary_for(path: Path) -> Path:
 
 
 def _claim(finished: Path, path: Path) -> None:
-    """Raises FileExistsError if the name is taken, where a rename would replace the file."""
+    """Renames a file, but raises FileExistsError where a plain rename would replace another."""
     try:
         path.hardlink_to(finished)
     except FileExistsError:
@@ -121,7 +121,7 @@ def publish(finished: Path, path: Path, overwrite: Overwrite) -> None:
 
 @contextmanager
 def atomic_path(given: Any, overwrite: bool) -> Iterator[Path]:
-    """For a library that writes by name: a temporary name with the same suffix, which is published at the end."""
+    """Yields a temporary path with the same suffix, for a library to write to, and renames it at the end."""
     path = writable(given, overwrite)
     temporary = _beside(path, f".partial{named_path(given).suffix}")
     try:

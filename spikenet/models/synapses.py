@@ -18,7 +18,7 @@ _PAIR_TRACES = """
 
 
 def _synapse(equations: str, sizes: dict[str, Any], others: dict[str, Any], **events: Any) -> Synapse:
-    """The `sizes` cannot be negative."""
+    """Makes a synapse whose parameters are the `sizes`, which cannot be negative, and the `others`."""
     ranges = {name: (unit_of(size, name).attach(0), 1 if name == "U" else None) for name, size in sizes.items()}
     others = {name: finite_bound(value) for name, value in others.items() if value is not None}
     return Synapse(equations, sizes | others, ranges=ranges, **events)

@@ -20,6 +20,8 @@ from .reruns import Cell, CellRun, present_run
 
 @dataclass(frozen=True, eq=False)
 class Entry:
+    """One declaration that a notebook cell made."""
+
     run: CellRun
     method: str
     #: What the call added, or the population that it placed.
@@ -64,7 +66,7 @@ class _Rerun:
 
 @dataclass
 class _MissingCalls:
-    """What a cell has lost and not declared again, by method. It is settled once the cell runs to its end."""
+    """The calls, by method, that a cell must make again. They are cleared once it runs to its end."""
 
     successes: int
     calls: Counter[str] = field(default_factory=Counter)
@@ -90,14 +92,14 @@ class Journal(Observer):
         return self._missing[cell].calls
 
     def _missing_call(self, running: Cell | None) -> str | None:
-        """A method that some other cell must call again."""
+        """Returns a method that some other cell must call again, if there is one."""
         return next(
             (method for cell in self._missing if cell is not running for method in +self._missing_in(cell)), None
         )
 
     @contextmanager
     def call(self, network: Observed, method: str, name: str | None) -> Iterator[None]:
-        """Makes way for a declaration. If that is refused, all is as it was."""
+        """Withdraws what a declaration replaces, and puts that back if the declaration is refused."""
         if (run := present_run()) is None:
             yield
             return
@@ -129,7 +131,7 @@ class Journal(Observer):
         missing[method] = max(missing[method] - (len(rerun.made) - before), 0)
 
     def _going_with(self, network: Observed, outdated: set[Entry]) -> dict[Member, None]:
-        """Their members and all that builds on them, except a recording that another cell asks for too."""
+        """Returns what these entries declared and all that builds on it, except recordings that other cells want."""
         if not outdated:
             return {}
         wanted = {entry.member for entry in self._entries if entry not in outdated and isinstance(entry.member, Probe)}
@@ -137,7 +139,7 @@ class Journal(Observer):
         return dict.fromkeys([*own, *dependents(own, network.members)])
 
     def note(self, member: Member, is_new: bool = True) -> None:
-        """The call under way has declared it. What code without a cell id declared first stays out of the journal."""
+        """Enters what the call under way has declared, unless code without a cell id declared it first."""
         if self._method and self._rerun and (is_new or any(entry.member is member for entry in self._entries)):
             self._rerun.made.append(entry := Entry(self._rerun.run, self._method, member))
             self._entries[entry] = None
@@ -146,7 +148,7 @@ class Journal(Observer):
         self._entries = {entry: None for entry in self._entries if entry.member not in members}
 
     def require_whole(self) -> None:
-        """For a network that is about to be simulated."""
+        """Refuses to simulate a network that lacks parts until another cell is run again."""
         run = present_run()
         if method := self._missing_call(run.cell if run else None):
             raise InputError(
@@ -158,7 +160,10 @@ class Journal(Observer):
             rerun.simulated.update(entry for entry in rerun.earlier if entry in self._entries)
 
     def _require_renumbering(self, rerun: _Rerun) -> None:
-        """Random numbers follow from names. Where `name` has gone, a fresh run would not call the next one `name#2`."""
+        """Asks for the cell that made `name#2` to be run again, once `name` has gone.
+
+        A fresh run would give that part another name, and random numbers follow from names.
+        """
         by_name = {entry.name: entry for entry in self._entries}
         for name in {entry.name for entry in rerun.withdrawn if entry.name and entry.name not in by_name}:
             stem, _, number = name.rpartition("#")

@@ -14,6 +14,8 @@ class Listener(Protocol):
 
 @dataclass(eq=False)
 class Cell:
+    """A cell of a notebook, over all its runs."""
+
     #: How often it has run to its end.
     successes: int = 0
     #: Those that its last declarations went to. They are held weakly, and in order.
@@ -22,6 +24,8 @@ class Cell:
 
 @dataclass(eq=False)
 class CellRun:
+    """One execution of a cell."""
+
     cell: Cell
     text: str
     has_failed: bool = False
@@ -29,7 +33,7 @@ class CellRun:
 
     @cached_property
     def code(self) -> str:
-        """Its text without comments."""
+        """The cell's text without its comments."""
         return re.sub(r"""("[^"\n]*"|'[^'\n]*')|#.*""", r"\1", self.text)
 
     def tell_end_to(self, listener: Listener) -> None:
@@ -39,6 +43,8 @@ class CellRun:
 
 
 class _Watcher:
+    """Follows the cells that an IPython shell runs."""
+
     def __init__(self, shell: Any) -> None:
         self.present: CellRun | None = None
         self._cells, self._info = dict[str, Cell](), None

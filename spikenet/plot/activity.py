@@ -28,7 +28,7 @@ _MOST_LINES, _MOST_POINTS = 50, 2000
 
 
 def _envelope(times: Array, values: Array) -> tuple[Array, Array]:
-    """Of a long trace, the extremes of each short stretch: the same picture, with every peak."""
+    """Thins a long trace to the extremes of each short interval, which draws the same picture with every peak."""
     if len(times) <= 10 * _MOST_POINTS:
         return times, values
     firsts = np.arange(0, len(times), len(times) // _MOST_POINTS)
@@ -37,7 +37,7 @@ def _envelope(times: Array, values: Array) -> tuple[Array, Array]:
 
 
 def _image(ax: Axes, times: Array, values: Array, rows: Array, name: str, label: str, **style: Any) -> None:
-    """`values` is indexed [row, time]. Rows are labelled with their own numbers."""
+    """Draws values indexed [row, time] as an image, and labels the rows with their own numbers."""
     from matplotlib.ticker import FuncFormatter
 
     half = (times[-1] - times[0]) / max(len(times) - 1, 1) / 2 or 0.5

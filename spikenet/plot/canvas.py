@@ -1,4 +1,4 @@
-"""What all plots share: their axes, and text that stays text."""
+"""What all plots share: making axes, merging styles, and escaping users' text."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def axes(ax: Any, size: tuple[float, float] = SQUARE) -> Axes:
 
 
 def styled(defaults: dict[str, Any], style: dict[str, Any]) -> dict[str, Any]:
-    """Matplotlib refuses `lw` beside `linewidth`, so the user's short names are spelled out."""
+    """Merges the user's style into the defaults. Short names are spelled out, or `lw` would clash with `linewidth`."""
     from matplotlib.cbook import normalize_kwargs
     from matplotlib.lines import Line2D
 
@@ -34,7 +34,7 @@ def styled(defaults: dict[str, Any], style: dict[str, Any]) -> dict[str, Any]:
 
 
 def plain(text: object) -> str:
-    """Matplotlib would read what lies between two dollar signs as a formula."""
+    """Escapes dollar signs, between which Matplotlib would read a formula."""
     return str(text).replace("$", r"\$")
 
 
@@ -43,7 +43,7 @@ def with_unit(name: str, unit: object) -> str:
 
 
 def legend(ax: Axes, handles: list[Any], labels: list[str], title: str | None = None) -> None:
-    """Beside the axes: it hides nothing there, and looking for a free corner is slow."""
+    """Puts a legend beside the axes, where it hides nothing. Looking for a free corner would be slow."""
     if 1 < len(handles) <= 10:
         ax.legend(
             handles, list(map(plain, labels)), title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False

@@ -14,7 +14,10 @@ _FAINTEST = 0.15  # so that a lone spike still shows
 
 
 def _cells(low: float, high: float, pixels: float) -> tuple[int, int, int]:
-    """The first whole number, how many go to a cell, and how many cells. Unequal shares would draw stripes."""
+    """Divides a range of whole numbers into equal cells, since unequal ones would draw stripes.
+
+    It returns the first number, how many go to a cell, and how many cells there are.
+    """
     first, end = floor(low + 0.5), ceil(high + 0.5)
     share = max(ceil((end - first) / max(pixels, 1)), 1)
     return first, share, max(-(-(end - first) // share), 1)

@@ -70,14 +70,14 @@ def _draw_spikes(ax: Axes, bands: list[_Band], rows: range, dt: float, given: di
 
 
 def _exposure(band: _Band, result: Recordings) -> tuple[list[int], Array]:
-    """Some steps, and for how many steps all its neurons together had been recorded by each."""
+    """Returns some steps and, for each, the recorded steps before it, summed over the band's neurons."""
     watches = list(result.catalog.watches(band.population, result.steps))
     steps = [watches[0][0].start if watches else 0, *(span.stop for span, _ in watches)]
     return steps, np.cumsum([0, *(len(span) * np.isin(band.ids, ids).sum() for span, ids in watches)])
 
 
 def _draw_rates(ax: Axes, bands: list[_Band], result: Recordings) -> None:
-    """Within the axes, so that it fits wherever they do. Its bins follow the zoom."""
+    """Draws the bands' rates inside the axes, so that they fit wherever those do. The bins follow the zoom."""
     clock, below = result.catalog.clock, ax.inset_axes((0, 0, 1, _RATE_SHARE), sharex=ax)
     groups = [[band] for band in bands] if len(bands) <= _MOST_RATES else [bands]
     lines = [below.plot([], [], color=x[0].colour if len(x) == 1 else "0.2", linewidth=0.8)[0] for x in groups]

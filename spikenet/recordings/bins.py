@@ -12,6 +12,8 @@ from .selecting import loaded
 
 
 class Bins(NamedTuple):
+    """The counts of one recording, and the number of their first bin."""
+
     first: int
     #: Indexed [realization, bin, column].
     values: Array
@@ -22,7 +24,7 @@ class Bins(NamedTuple):
 
     @classmethod
     def summed(cls, parts: Sequence[Bins]) -> Bins:
-        """A bin that a stretch's end cuts through is in both stretches."""
+        """Joins the counts of consecutive runs. A bin that is in two of them is added up."""
         filled = [part for part in parts if part.values.shape[1]] or [parts[0]]
         first, end = min(part.first for part in filled), max(part.first + part.values.shape[1] for part in filled)
         rows, _, columns = parts[0].values.shape

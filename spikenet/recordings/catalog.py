@@ -28,6 +28,8 @@ _MOST_REALIZATIONS = 2**24
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
+    """Says what a result holds: its populations, recordings and realizations, and how it was run."""
+
     clock: Clock
     seed: int
     precision: str
@@ -58,7 +60,7 @@ class Catalog:
 
     @cached_property
     def spiking(self) -> dict[int, Array]:
-        """For each population whose spikes were recorded, of which neurons, sorted."""
+        """Maps the number of each population whose spikes were recorded to the sorted ids of those neurons."""
         masks: dict[int, Array] = {}
         for recording in self.spikes:
             size = self.populations[self.names[recording.population]]
@@ -66,7 +68,7 @@ class Catalog:
         return {population: np.flatnonzero(mask) for population, mask in masks.items()}
 
     def watches(self, population: int, steps: range) -> Iterator[tuple[range, Array]]:
-        """In turn, each span of these steps in which the same neurons' spikes were recorded, and their ids."""
+        """Yields each span of these steps in which the same neurons' spikes were recorded, with their ids."""
         own = [recording for recording in self.spikes if recording.population == population]
         ends = sorted({min(max(end, steps.start), steps.stop) for x in own for end in (x.steps.start, x.steps.stop)})
         for first, end in pairwise(ends):
@@ -78,7 +80,7 @@ class Catalog:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """Equal for segments that can be joined."""
+        """Holds all that must be equal for two results to be joined."""
         return {
             "dt": self.clock.dt,
             "seed": self.seed,
@@ -99,7 +101,7 @@ class Catalog:
         return realization_row(self.realizations, realization)
 
     def resolve(self, neurons: Recorded) -> tuple[int, Array | None]:
-        """A population's number, and the ids asked for unless they are all."""
+        """Returns a population's number, and the ids that were asked for, or None for all."""
         if isinstance(neurons, StatefulEdges | SomeEdges):
             some = neurons[:] if isinstance(neurons, StatefulEdges) else neurons
             number = self.resolve(some.whole.name)[0]
@@ -117,7 +119,7 @@ def sweep_of_rows(sweep: Sweep, rows: Array | slice) -> Sweep:
 
 
 def common_sweep(sweeps: Sequence[Sweep]) -> Sweep:
-    """The values that held throughout."""
+    """Returns the swept values on which all these sweeps agree."""
     return {
         key: entry
         for key, entry in sweeps[0].items()
@@ -137,7 +139,7 @@ def realization_numbers(given: int | Sequence[int] | Array) -> Array:
 
 
 def realization_row(realizations: Array, wanted: int | None) -> int:
-    """Realizations go by their numbers; None is the first."""
+    """Finds the row of the realization with this number. None stands for the first."""
     if wanted is None:
         return 0
     if not isinstance(wanted, int | np.integer) or wanted not in realizations:
@@ -148,7 +150,7 @@ def realization_row(realizations: Array, wanted: int | None) -> int:
 def pick(
     recordings: Sequence[Recording], numbers: list[int], ids: Array | None, what: str
 ) -> tuple[int, Array | slice]:
-    """Which of the recordings `numbers` holds the neurons `ids`, and in which columns."""
+    """Finds which of the recordings `numbers` holds the neurons `ids`, and in which columns."""
     if ids is not None:
         same = [k for k in numbers if np.array_equal(recordings[k].neurons, ids)]
         numbers = same or [k for k in numbers if not recordings[k].pooled and np.isin(ids, recordings[k].neurons).all()]

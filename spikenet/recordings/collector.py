@@ -20,6 +20,8 @@ _SPIKE_BYTES_UNCHECKED = 2**28
 
 @dataclass(frozen=True)
 class DivisionChunk:
+    """A chunk of recordings, with the realizations of the simulation that it is from."""
+
     #: The realizations that the chunk is from, by their places in the simulation.
     rows: range
     chunk: Chunk
@@ -36,14 +38,17 @@ class UnfinishedRun:
 
 
 def known_bytes(catalog: Catalog, steps: range) -> int:
-    """Of the traces and counts. How many spikes there will be cannot be known before the run."""
+    """Returns the size of a run's traces and counts. That of its spikes cannot be known beforehand."""
     samples = sum(len(trace.due(steps.start, steps.stop)) * trace.columns for trace in catalog.traces)
     bins = sum(len(count.bins(steps.start, steps.stop)) * count.columns for count in catalog.counts)
     return len(catalog.realizations) * (samples * np.dtype(catalog.precision).itemsize + bins * I64.itemsize)
 
 
 class Collector:
-    """`opening` are the neurons whose spikes are stamped with the run's start. They count to the step before."""
+    """Gathers the chunks of one run in memory.
+
+    `opening` lists the neurons whose spikes are stamped with the run's start. They count to the step before.
+    """
 
     def __init__(self, catalog: Catalog, steps: range, opening: Array) -> None:
         self.catalog, self.steps, self._events, self._spike_bytes = catalog, steps, list[Events](), 0
@@ -65,7 +70,7 @@ class Collector:
             self.keep_events(Events(steps.start - 1, codes, bounds, 0, steps.start))
 
     def _earlier_bins(self, opening: Array) -> list[Bins]:
-        """For each recording, the bin that the opening spikes fall in, or none."""
+        """Counts the opening spikes: each recording gets the one bin that they fall in, or no bin."""
         catalog, step = self.catalog, max(self.steps.start - 1, 0)
         if not len(opening):
             return [Bins(0, np.zeros((1, 0, 1), I64))] * len(catalog.counts)
@@ -118,7 +123,7 @@ class Collector:
             require_memory(4 * _SPIKE_BYTES_UNCHECKED, "going on with this run's spikes", _ADVICE)
 
     def _lengths(self, end: int) -> tuple[list[int], list[int]]:
-        """How many samples each trace has up to that step, and how many bins each count."""
+        """Returns how many samples each trace has up to that step, and how many bins each count has."""
         start = self.steps.start
         bins = [
             max(count.bins(start, end).stop - held.first, len(opened.span) * (end > start))
@@ -142,6 +147,7 @@ class Collector:
         return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
 
     def unfinished(self, devices: dict[str, bool]) -> UnfinishedRun:
+        """Turns what was gathered back into chunks, for the run that will go on from here."""
         chunks, start = [], self.steps.start
         for first, end in pairwise([0, *(np.flatnonzero(np.diff(self.reached)) + 1).tolist(), len(self.reached)]):
             steps = range(start, int(self.reached[first]))

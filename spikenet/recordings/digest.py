@@ -12,7 +12,7 @@ from .selecting import loaded
 
 
 def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
-    """All that was recorded: a label, what identifies it, and its arrays."""
+    """Yields each recording as a label, a tuple that identifies it, and its arrays."""
     catalog = result.catalog
     spiking = sorted((catalog.names[population], population) for population in catalog.spiking)
     for row in range(len(result.realizations)):

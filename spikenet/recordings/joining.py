@@ -1,4 +1,4 @@
-"""Joins segments that follow one another, as if they had been one run."""
+"""Joins the results of runs that follow one another, as if they had been one run."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def _has_bins_at(result: Recordings, end: int) -> bool:
 
 
 def _are_of_one_network(earlier: Catalog, later: Catalog) -> bool:
-    """Results of formats 1 and 2 have only their models' text to go by."""
+    """Compares fingerprints. Results of formats 1 and 2 have none, so their models' text is compared."""
     if earlier.network_fingerprint and later.network_fingerprint:
         return earlier.network_fingerprint == later.network_fingerprint
     if not earlier.network_fingerprint and not later.network_fingerprint:

@@ -139,7 +139,7 @@ class Recordings:
             raise InputError("no spikes were recorded; call record_spikes before making the Simulation")
 
     def _recorded_ids(self, neurons: Selection | str) -> tuple[int, Array]:
-        """The population's number, and these neurons' ids. A whole population stands for those that were recorded."""
+        """Returns the population's number and these neurons' ids. A whole population means its recorded ones."""
         population, wanted = self._spiking(neurons)
         return population, self.catalog.spiking[population] if wanted is None else wanted
 
@@ -354,7 +354,7 @@ class Recordings:
         return np.array([self.catalog.row(number) for number in realization_numbers(listed)])
 
     def _covered(self, rows: Array, began: Array, reached: Array) -> Self:
-        """The steps that all these rows have, if each was recorded only from `began` to `reached`."""
+        """Cuts out the steps that all these rows have, if each was recorded only from `began` to `reached`."""
         first, end = int(began[rows].max()), int(reached[rows].min())
         return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
 

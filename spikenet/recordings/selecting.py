@@ -16,6 +16,7 @@ _ADVICE = "Take some realizations or a window with result.select()."
 
 
 def loaded(values: Any) -> Array:
+    """Returns an array as it is, and reads a file's dataset into memory."""
     if isinstance(values, np.ndarray):
         return values
     require_memory(prod(values.shape) * values.dtype.itemsize, "this recording", _ADVICE)
@@ -23,7 +24,7 @@ def loaded(values: Any) -> Array:
 
 
 def taken(values: Any, rows: Array, span: range) -> Array:
-    """From an array or a dataset indexed [realization, time, column]."""
+    """Copies some rows and times out of an array or a dataset that is indexed [realization, time, column]."""
     shape = (len(rows), len(span), values.shape[2])
     require_memory(np.prod(shape, dtype=float) * values.dtype.itemsize, "this part of the recording", _ADVICE)
     part, breaks = np.empty(shape, values.dtype), np.flatnonzero(np.diff(rows) != 1) + 1
@@ -33,7 +34,7 @@ def taken(values: Any, rows: Array, span: range) -> Array:
 
 
 def whole_bins(counts: Recording, steps: range, cuts_start: bool, cuts_stop: bool) -> range:
-    """A bin cannot be divided once it is counted, so one that a new end cuts through is left out."""
+    """Returns the bins within these steps. A count cannot be divided, so a bin that is cut is left out."""
     bins = counts.bins(steps.start, steps.stop)
     if bins and cuts_start and counts.steps[bins[0]] < steps.start:
         bins = bins[1:]

@@ -19,29 +19,31 @@ _BATCH = 2**19  # spikes, which then stay in the cache
 
 
 class SpikeStore:
+    """The spikes of a result, in blocks that lie in memory or in a file."""
+
     def __init__(self, catalog: Catalog, events: Sequence[Events]) -> None:
         self._catalog, self.events = catalog, [block for block in events if len(block.codes)]
         self._last: tuple[int, list[tuple[Array, Array]]] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without what was worked out from the spikes, which is several times as large."""
+        """Pickles the spikes alone, since what is cached from them is several times as large."""
         return SpikeStore, (self._catalog, self.events)
 
     def loaded_events(self) -> list[Events]:
-        """They no longer depend on a file."""
+        """Returns the blocks in memory, where they no longer depend on a file."""
         unread = sum(len(block.codes) for block in self.events if not isinstance(block.codes, np.ndarray))
         require_memory(4 * unread, f"reading {unread:,} spikes", _ADVICE)
         return [replace(block, codes=block.codes[:]) for block in self.events]
 
     def of(self, population: int, row: int) -> tuple[Array, Array]:
-        """Stamps and ids."""
+        """Returns the time stamps, in steps, and the ids of one population's spikes in one realization."""
         if self._last is None or self._last[0] != row:
             self._last = (row, self._by_population(row))
         stamps, ids = self._last[1][population]
         return stamps.copy(), ids.copy()
 
     def _decoded(self, rows: range, blocks: Sequence[Events]) -> tuple[Array, Array, Array]:
-        """For each spike of these rows: its row's place among them, the step that found it, and its neuron."""
+        """Returns, for each spike of these rows, its row's place among them, the step that found it, and its neuron."""
         spans = []
         for block in blocks:
             first, end = max(rows.start - block.first_row, 0), min(rows.stop - block.first_row, len(block.bounds) - 1)
@@ -58,7 +60,10 @@ class SpikeStore:
         return places, steps, ids
 
     def batches(self, steps: range, cells: int) -> Iterator[tuple[range, Array, Array, Array]]:
-        """All rows, a few at a time, each of which also counts as `cells` spikes. Some may lie outside the `steps`."""
+        """Yields a few rows at a time with their decoded spikes, some of which may lie outside the `steps`.
+
+        For the size of a batch, each row counts as `cells` spikes more than it has.
+        """
         blocks = [block for block in self.events if block.first_step < steps.stop and block.end_step >= steps.start]
         sizes = np.full(len(self._catalog.realizations), cells)
         for block in blocks:
@@ -68,7 +73,7 @@ class SpikeStore:
             yield range(first, end), *self._decoded(range(first, end), blocks)
 
     def everything(self) -> tuple[Array, Array, Array]:
-        """The rows, steps and neurons of all recorded spikes, in that order."""
+        """Returns the row, step and neuron of all recorded spikes, sorted in that order."""
         count = sum(len(block.codes) for block in self.events)
         require_memory(64 * count, f"a table of {count:,} spikes", _ADVICE)
         parts = [
@@ -93,7 +98,7 @@ class SpikeStore:
 
     @cached_property
     def _windows(self) -> dict[range, Array]:
-        """The neurons that are recorded in each window. The log may hold more, for the sake of counts."""
+        """Maps each window of recording to a mask of its neurons. The log may hold others too, for counts."""
         catalog, windows = self._catalog, dict[range, Array]()
         for recording in catalog.spikes:
             watched = windows.setdefault(recording.steps, np.zeros(catalog.first_ids[-1], bool))
@@ -101,6 +106,7 @@ class SpikeStore:
         return windows
 
     def are_wanted(self, steps: Array, ids: Array) -> Array | slice:
+        """Returns an index that keeps those of these spikes which `record_spikes` asked for."""
         if any(window == range(LAST_STEP) and watched.all() for window, watched in self._windows.items()):
             return slice(None)
         wanted, steps = np.zeros(len(ids), bool), np.maximum(steps, 0)

@@ -25,10 +25,12 @@ class Batch(NamedTuple):
 
 
 class Trains:
+    """The spike trains that an analysis works on."""
+
     def __init__(
         self, result: Recordings, neurons: Selection | str | None = None, start: Any = None, stop: Any = None
     ) -> None:
-        """A whole population stands for those of its neurons that were recorded."""
+        """Checks the neurons and the window. A whole population stands for its neurons that were recorded."""
         if not isinstance(result, Recordings):
             raise InputError(f"expected the Result of a run, not {shown(result)}")
         self._result, self.clock, names = result, result.catalog.clock, result.spiking
@@ -57,14 +59,14 @@ class Trains:
         return float(self.clock.time(len(self.steps))) / 1000
 
     def width(self, time: Any, what: str) -> int:
-        """In steps."""
+        """Converts the width of a bin to steps."""
         steps = self.clock.interval(scalar(time, MILLISECOND, what), what)
         if steps > len(self.steps):
             raise InputError(f"{what}, {shown(time)}, is longer than the {self.seconds * 1000:g} ms at hand")
         return steps
 
     def batches(self, cells: int = 1) -> Iterator[Batch]:
-        """`cells` is how many values the caller will make for each realization."""
+        """Yields the spikes of a few realizations at a time. The caller makes `cells` values for each of those."""
         catalog, store = self._result.catalog, self._result._stored_spikes
         columns = np.full(catalog.first_ids[-1], -1, np.int32)
         columns[catalog.first_ids[self._population] + self.ids] = np.arange(len(self.ids))
@@ -80,7 +82,7 @@ class Trains:
             yield Batch(rows, places, own, steps) if kept.all() else Batch(rows, places[kept], own[kept], steps[kept])
 
     def binned(self, width: int, pooled: bool = False) -> Iterator[Array]:
-        """Counts for some realizations at a time, indexed [realization, neuron, bin]. A last, short bin is left out."""
+        """Yields counts for a few realizations at a time, as [realization, neuron, bin], without a last, short bin."""
         neurons, bins = 1 if pooled else len(self.ids), len(self.steps) // width
         require_memory(
             24 * neurons * bins, f"{bins:,} bins for {neurons:,} neurons", "Take wider bins or fewer neurons."
@@ -91,7 +93,7 @@ class Trains:
             yield counts.reshape(len(rows), neurons, bins + 1)[..., :-1]
 
     def in_order(self) -> Iterator[tuple[range, Array, Array]]:
-        """For some realizations at a time, sorted: each spike's train, `place * neurons + column`, and its step."""
+        """Yields a few rows at a time with their sorted spikes: the train, `place * neurons + column`, and the step."""
         bits = (len(self.steps) + 1).bit_length()
         for rows, places, columns, steps in self.batches(len(self.ids)):
             trains = places * len(self.ids) + columns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, overload
 
 from ..base.arrays import Array
 from ..base.errors import InputError
@@ -15,7 +15,7 @@ from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
 from ..network.projection import Connections, Weighted
 from ..recordings.catalog import realization_row
-from ..values.aliases import Indices, PerNeuron, PerSynapse, Time, Times, Values
+from ..values.aliases import Indices, PerNeuron, PerSynapse, Quantity, Time, Times, Values
 from ..values.per_realization import PerRealization
 from . import access
 from .loaded_division import LoadedDivision
@@ -69,7 +69,16 @@ class BetweenRuns:
         """
         return positions_of(self.network.select(neurons), self._live.lowered.context)
 
-    def get(self, part: Part | str, name: str, *, units: bool = False) -> Any:
+    @overload
+    def get(self, part: Part | str, name: str, *, units: Literal[False] = False) -> Array: ...
+
+    @overload
+    def get(self, part: Part | str, name: str, *, units: Literal[True]) -> Quantity: ...
+
+    @overload
+    def get(self, part: Part | str, name: str, *, units: bool) -> Array | Quantity: ...
+
+    def get(self, part: Part | str, name: str, *, units: bool = False) -> Array | Quantity:
         """Read the present values of a variable, formula, parameter or rate.
 
         Parameters

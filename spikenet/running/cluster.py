@@ -35,7 +35,7 @@ class NetworkCodec(NamedTuple):
 def _divisions(
     token: str, decode: Callable[[Any], Network], network: Any, settings: tuple[Any, ...], state: bytes
 ) -> Divisions:
-    """A worker keeps the last network, whose synapses its next division will need too."""
+    """Loads a task's division on a worker. That keeps the last network, whose synapses it will need again."""
     if getattr(_worker, "token", None) != token:
         _worker.divisions, _worker.token = Divisions(decode(network), *settings), token
     _worker.divisions.take([pickle.loads(state)])
@@ -67,7 +67,7 @@ class _StopRequest:
 
 
 def _advance(end: int, *task: Any) -> bytes:
-    """The division as far as it got, the devices that it ran on, and what it recorded."""
+    """Runs a task. It returns the division as far as it got, the devices that it ran on, and what it recorded."""
     divisions, chunks = _divisions(*task), list[DivisionChunk]()
     try:
         segment = RunSegment(end, _StopRequest(), chunks.append)
@@ -110,7 +110,7 @@ class Cluster:
         return self.client.submit(function, *first, *task, pure=False, **options)
 
     def catalog(self, state: DivisionState) -> Catalog:
-        """The workers build the network, since this machine may have neither the device nor the memory for it."""
+        """Has the workers build the network, since this machine may lack the device or the memory for it."""
         while True:
             with self._explaining(), suppress(CancelledError):  # A restart cancels the tasks.
                 places = [{"workers": [worker], "allow_other_workers": True} for worker in self.client.nthreads()]
@@ -119,7 +119,7 @@ class Cluster:
                 return catalog
 
     def run(self, segment: RunSegment, divisions: Divisions) -> None:
-        """Hands on what each division recorded, as soon as `divisions` holds its new state."""
+        """Runs all divisions, and delivers what each recorded as soon as `divisions` holds its new state."""
         tasks = _Tasks(self, segment, divisions)
         with self._explaining():
             try:
@@ -130,7 +130,7 @@ class Cluster:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
-        """Names the cause of what Dask raises."""
+        """Turns Dask's errors into ones that name their cause."""
         from distributed import KilledWorker
 
         try:
@@ -144,7 +144,7 @@ class Cluster:
 
 
 class _Tasks:
-    """The tasks of one run. A division goes by the first of its rows."""
+    """The tasks of one run, each keyed by the first row of its division."""
 
     def __init__(self, cluster: Cluster, segment: RunSegment, divisions: Divisions) -> None:
         self._cluster, self._segment, self._divisions = cluster, segment, divisions

@@ -1,4 +1,4 @@
-"""The person waiting for a run: a progress bar, and Ctrl-C."""
+"""Shows a progress bar during a run, and handles Ctrl-C."""
 
 import signal
 import threading

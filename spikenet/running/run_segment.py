@@ -11,6 +11,8 @@ from .divisions import Divisions
 
 
 class RunSegment:
+    """The run up to step `end`. It passes each chunk to `deliver`, and stops early if that fails."""
+
     def __init__(self, end: int, interrupted: Callable[[], bool], deliver: Callable[[DivisionChunk], None]) -> None:
         self.end, self._interrupted, self._deliver, self._began = end, interrupted, deliver, perf_counter()
         #: For each device that took part, whether it is exact.

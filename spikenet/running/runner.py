@@ -44,7 +44,7 @@ class Runner(Generic[R]):
 
     @property
     def step(self) -> int:
-        """Where the next run starts."""
+        """The step at which the next run starts."""
         return self.unfinished.start if self.unfinished else min(step for _, step in self.divisions.spans())
 
     @property
@@ -84,7 +84,7 @@ class Runner(Generic[R]):
         )
 
     def next_steps(self) -> Array:
-        """For each row, the first step whose recording has not been handed over."""
+        """Returns, for each row, the first step whose recording has not been delivered."""
         steps = np.concatenate([np.full(len(rows), step) for rows, step in self.divisions.spans()])
         for recorded in reversed(self.unfinished.chunks if self.unfinished else []):
             steps[recorded.rows.start : recorded.rows.stop] = recorded.chunk.steps.start

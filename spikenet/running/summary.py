@@ -1,4 +1,4 @@
-"""A simulation's account of itself."""
+"""Describes what a simulation runs, where and how."""
 
 from dataclasses import dataclass
 

@@ -20,19 +20,19 @@ _RECOVERED_SHARE, _RECOVERED_VOLTAGE = 0.8, -60.0
 
 
 def in_millivolts(trace: Trace) -> Array:
-    """Indexed [realization, time, neuron]."""
+    """Returns a voltage trace's values in mV, indexed [realization, time, neuron]."""
     if not isinstance(trace, Trace) or trace._unit.dimension != MILLIVOLT.dimension:
         raise InputError(f"expected a voltage trace, as from result.trace(cells, 'v'), not {shown(trace)}")
     return np.atleast_3d(trace._unit.to_inner(trace.values) if trace._unit.size != 1 else trace.values)
 
 
 def _following(places: Array, starts: Array, end: int) -> Array:
-    """For each start, the first of the sorted places from there on, or `end`."""
+    """Returns, for each start, the first of the sorted places from there on, or else `end`."""
     return np.append(places, end)[np.searchsorted(places, starts)]
 
 
 class Beats:
-    """All cells' samples are laid end to end, and cut into pieces at each cell's start and each upward crossing."""
+    """The beats in a trace. All cells' samples are laid end to end, and cut where a cell or an upstroke begins."""
 
     def __init__(self, trace: Trace, threshold: Any, repolarized: Any) -> None:
         values, self._threshold = in_millivolts(trace), scalar(threshold, MILLIVOLT, "the threshold")
@@ -59,7 +59,7 @@ class Beats:
             if before[k] > self._recovery_level(peaks[k - 1], rests[k - 1]):
                 is_new[k], rests[k], peaks[k] = False, rests[k - 1], max(peaks[k - 1], peaks[k])
 
-        # From here on, the pieces of one beat are one piece.
+        # From here on, the parts of one beat are joined.
         kept = np.flatnonzero(is_new)
         self._cuts, self._is_beat, self._is_cut_short = cuts[kept], ~is_start[kept], is_cut_short[kept]
         self._rests, self._peaks = rests[kept], np.maximum.reduceat(peaks, kept)
@@ -71,7 +71,7 @@ class Beats:
         return np.maximum(peak - _RECOVERED_SHARE * (peak - rest), _RECOVERED_VOLTAGE)
 
     def _crossing_times(self, after: Array, level: Any) -> Array:
-        """Interpolated between the samples at `after` and those before them."""
+        """Interpolates when the level was crossed, between the samples at `after` and those before them."""
         first, second = self._series[after - 1].astype(float), self._series[after]
         early, late = (self._times[sample % self._length] for sample in (after - 1, after))
         return early + (level - first) / (second - first) * (late - early)
@@ -80,7 +80,7 @@ class Beats:
         return self._crossing_times(self._upstrokes, self._threshold)
 
     def ends(self, share: float) -> Array:
-        """When each beat last fell through this share of the way from its peak to its rest; NaN if it is not whole."""
+        """Returns when each whole beat last fell through this share of the way from its peak to its rest, or NaN."""
         series, lengths = self._series, np.diff(self._cuts, append=len(self._series))
         levels = self._peaks - share * (self._peaks - self._rests)
         floors = np.minimum(levels, self._recovery_level(self._peaks, self._rests))
@@ -98,7 +98,7 @@ class Beats:
         return times[self._is_beat]
 
     def table(self, numbers: Array) -> Array:
-        """A number for each beat, indexed [realization, beat, neuron]."""
+        """Lays out one number for each beat as [realization, beat, neuron]."""
         cells = self._upstrokes // max(self._length, 1)
         beats = np.arange(len(cells)) - np.searchsorted(cells, cells)
         table = np.full((self._rows, beats.max(initial=-1) + 1, self._neurons), np.nan)

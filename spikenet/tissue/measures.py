@@ -75,12 +75,12 @@ def apd(
 
 
 def with_gaps(values: Any) -> Array:
-    """A map as floats. It marks what is missing with NaN, so that is what a masked entry becomes."""
+    """Converts a map to floats, with NaN for its masked entries."""
     return np.ma.filled(np.ma.asarray(values, float), np.nan)
 
 
 def on_lattice(values: Array, ids: Array, lattice: Lattice) -> Array:
-    """The last axis laid out in the lattice's shape, with NaN where a cell is masked or was not recorded."""
+    """Gives the last axis the lattice's shape, with NaN where a cell is masked or was not recorded."""
     if not isinstance(lattice, Lattice) or ids.max(initial=0) >= lattice.size:
         raise InputError(f"expected the Lattice of these cells, not {shown(lattice)}")
     whole = np.full((*values.shape[:-1], lattice.size), np.nan, np.result_type(values, np.float32))

@@ -28,7 +28,7 @@ _MOST_FRAMES = 150
 
 
 def _plane(values: Array, lattice: Lattice, layer: int | None) -> Array:
-    """As an image's rows and columns. Each hexagonal cell is two pixels wide, so that odd rows can be shifted."""
+    """Returns one layer as an image. A hexagonal cell is two pixels wide, so that odd rows can be shifted."""
     if values.ndim == 3:
         values = values[
             :, :, values.shape[2] // 2 if layer is None else whole_number(layer, "layer", 0, values.shape[2] - 1)

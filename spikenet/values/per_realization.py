@@ -26,7 +26,7 @@ def rows_for(values: Array, realizations: Array, what: str) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class ByRow:
-    """In inner units, for the realizations at hand in their order: one value each, or one for each synapse."""
+    """Values in inner units for the realizations at hand, in their order: one each, or one for each synapse."""
 
     values: Array
 

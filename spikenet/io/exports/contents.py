@@ -1,4 +1,4 @@
-"""What every export walks through."""
+"""The contents of a result, in the form that all exports share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,12 +34,12 @@ class Signal:
 
 
 def storable(name: str) -> str:
-    """HDF5 and NWB give these signs a meaning."""
+    """Replaces the characters to which HDF5 and NWB give a meaning."""
     return name.replace("/", "÷").replace(":", "∶").replace("\\", "⧵")
 
 
 def signals(result: Recordings) -> list[Signal]:
-    """Those that have any values."""
+    """Returns the traces and counts that have any values."""
     return [signal for signal in _signals(result) if signal.values.size]
 
 
@@ -71,7 +71,7 @@ def _signals(result: Recordings) -> Iterator[Signal]:
 
 
 def trains(result: Recordings, population: str, realization: int, spans: Array) -> tuple[Array, Array]:
-    """The spike times of one of the `observations` after another, and where each one's end."""
+    """Returns the spike times of all `spans` from `observations`, one after another, and where each span's end."""
     spikes, (ids, _, ends), scale = result.spikes(population, realization), spans, np.int64(result.steps.stop + 1)
     order = stable_order(spikes.ids)
     keys = spikes.ids[order] * scale + spikes.steps[order]
@@ -79,12 +79,12 @@ def trains(result: Recordings, population: str, realization: int, spans: Array) 
 
 
 def segment_name(realization: int) -> str:
-    """Neo has a segment for each realization."""
+    """Names the segment in which Neo holds a realization."""
     return f"realization {realization}"
 
 
 def observations(result: Recordings, population: str) -> Array:
-    """Each unbroken span in which a neuron's spikes were recorded, in order: the ids, first steps and ends."""
+    """Returns the ids, first steps and ends of all unbroken spans in which a neuron's spikes were recorded."""
     number, size = result._recorded_ids(population)[0], result.catalog.populations[population]
     since, found = np.full(size, -1), [np.empty((3, 0), np.int64)]
     spikes, start = result.spikes(population), result.steps.start
@@ -105,7 +105,7 @@ def observations(result: Recordings, population: str) -> Array:
 
 
 def swept_values(result: Recordings) -> dict[str, tuple[Array, Unit]]:
-    """Those with one value for each realization."""
+    """Returns the swept values that are one number for each realization."""
     sweep = result.catalog.sweep.items()
     return {f"{owner}.{name}": (unit.from_inner(x), unit) for (owner, name), (x, unit) in sweep if x.ndim == 1}
 

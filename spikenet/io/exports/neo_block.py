@@ -1,4 +1,4 @@
-"""Neo's objects, which Elephant takes."""
+"""Converts a result to Neo's objects, which Elephant takes."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -13,7 +13,7 @@ from .contents import Signal, observations, provenance, segment_name, signals, s
 
 
 def _in_neos_units(values: Any, unit: Unit) -> Any:
-    """Its units library knows fewer prefixes; those that it lacks are spelled out in SI."""
+    """Attaches the unit. Neo's units library knows fewer prefixes, so those that it lacks become SI units."""
     quantities = library("quantities", "neo")
     try:
         return quantities.Quantity(values, "" if unit.name == "1" else unit.name.replace("µ", "u").replace("μ", "u"))
@@ -23,7 +23,7 @@ def _in_neos_units(values: Any, unit: Unit) -> Any:
 
 
 def _signals(neo: Any, signal: Signal, ms: Any) -> Iterator[Any]:
-    """One for each realization."""
+    """Yields one of Neo's signals for each realization."""
     about = {"name": signal.name, "population": signal.population, "array_annotations": {"neuron": signal.ids}}
     for values in _in_neos_units(signal.values.copy(), signal.unit):
         if signal.interval is None:
@@ -33,7 +33,7 @@ def _signals(neo: Any, signal: Signal, ms: Any) -> Iterator[Any]:
 
 
 def _trains(neo: Any, result: Recordings, population: str, realization: int, spans: Array, at: Any) -> Iterator[Any]:
-    """A train has one start and one stop, so a neuron whose recording paused has several."""
+    """Yields Neo's spike trains. Each has one start and one stop, so a neuron whose recording paused has several."""
     times, highs = trains(result, population, realization, spans)
     start, stop = at(result.steps.start), at(result.steps.stop)
     whole = neo.SpikeTrain(times, stop, stop.units, t_start=start)  # Slices skip the checks, which are slow.

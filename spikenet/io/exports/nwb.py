@@ -60,18 +60,18 @@ def _columns(columns: dict[str, tuple[str, Any]]) -> list[Any]:
 
 
 def _indexed(column: Any, ends: Array) -> list[Any]:
-    """A column with several entries in a row, and where each row's end."""
+    """Makes a ragged column, from all its entries and the place at which each row ends."""
     index = library("hdmf.common", "nwb").VectorIndex
     return [column, index(name=f"{column.name}_index", data=_stored(ends.astype(np.uint64)), target=column)]
 
 
 def _numbers(values: Array) -> Array:
-    """The best practices give a column of zeros and ones a byte for each."""
+    """Stores a column of zeros and ones as bytes, as NWB's best practices ask."""
     return values.astype(np.int8) if values.max() <= 1 else values
 
 
 def _units(result: Recordings, spans: dict[str, Array]) -> Any:
-    """Built a column at a time: adding rows one by one takes minutes."""
+    """Builds the table of spike trains a column at a time, since adding rows one by one takes minutes."""
     numbers, observed = result.realizations.tolist(), np.hstack(list(spans.values()))
     times, ends = zip(*(trains(result, name, k, spans[name]) for k in numbers for name in spans), strict=True)
     offsets = np.cumsum([0, *map(len, times[:-1])])
@@ -102,7 +102,7 @@ def _units(result: Recordings, spans: dict[str, Array]) -> Any:
 
 
 def _in_si(values: Array, unit: Unit) -> tuple[Array, dict[str, Any]]:
-    """The numbers to store, and the unit and factor that go with them."""
+    """Returns the numbers to store, with their SI unit and the factor that leads to it."""
     factor, name = unit.in_si()
     if factor != 1 and factor not in _KEPT_FACTORS.get(name, ()):
         values, factor = values.astype(np.float64) * factor, 1.0
@@ -119,7 +119,7 @@ def _timing(signal: Signal) -> dict[str, Any]:
 
 
 def _series(pynwb: Any, signal: Signal, realizations: list[int]) -> Iterator[Any]:
-    """One for each realization."""
+    """Yields a TimeSeries for each realization."""
     (values, unit), timing, digits = _in_si(signal.values, signal.unit), _timing(signal), len(str(max(realizations)))
     about = {"population": signal.population, "expression": signal.expression, f"{signal.noun}s": signal.ids.tolist()}
     description = json.dumps(about, ensure_ascii=False)
@@ -135,7 +135,7 @@ def _series(pynwb: Any, signal: Signal, realizations: list[int]) -> Iterator[Any
 
 
 def _default_metadata(pynwb: Any, result: Recordings) -> dict[str, Any]:
-    """There are no keywords, because Neo cannot open a file that has any."""
+    """Returns the file's metadata. It has no keywords, because Neo cannot open a file that has any."""
     parts = ", ".join(
         f"{name} ({size})" for name, size in zip(result.catalog.names, result.catalog.populations, strict=True)
     )

@@ -1,4 +1,4 @@
-"""SONATA's spike file."""
+"""Writes spikes in the SONATA format."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""pandas and xarray. Times are in ms."""
+"""Converts a result to pandas and xarray. Times are in ms."""
 
 import json
 from itertools import count
@@ -16,7 +16,7 @@ _KINDS = ("spikes", "signals", "sweep")
 
 
 def _spike_columns(result: Recordings) -> dict[str, Array]:
-    """Sorted by realization, time, population and neuron. Populations go by their numbers."""
+    """Returns all spikes, sorted by realization, time, population number and neuron."""
     catalog, (rows, steps, ids) = result.catalog, result._stored_spikes.everything()
     populations = np.repeat(np.arange(len(catalog.names)), np.diff(catalog.first_ids))[ids]
     return {
@@ -68,7 +68,7 @@ def to_xarray(result: Recordings) -> Any:
     known: dict[tuple[str, bytes], str] = {}
 
     def axis(kind: str, values: Array, **attributes: str) -> str:
-        """Equal axes are one, so that their variables can be combined."""
+        """Names an axis with these values. Equal axes share one, so that their variables can be combined."""
         if (key := (kind, values.tobytes())) not in known:
             known[key] = next(x for k in count(1) if (x := f"{kind}_{k}" if k > 1 else kind) not in coordinates)
             coordinates[known[key]] = (known[key], values, attributes)

@@ -43,7 +43,7 @@ def _is_checkpoint(path: Path) -> bool:
 
 
 def checkpoint_overwrite(overwrite: bool) -> Overwrite:
-    """A checkpoint replaces another unasked."""
+    """Returns the rule for replacing a file by a checkpoint: an earlier checkpoint always may be."""
     return checked_overwrite(overwrite) or _is_checkpoint
 
 
@@ -73,7 +73,7 @@ class _DeferredErrorStream:
         return size
 
     def reserve(self, more: int) -> None:
-        """Writes zeros, since a file that is merely made longer takes no space."""
+        """Reserves disk space by writing zeros, since a file that is merely made longer takes none."""
         missing = self.size + more - self._stream.seek(0, os.SEEK_END)
         while missing > 0:
             missing -= self._stream.write(bytes(min(missing, 2**18)))
@@ -88,7 +88,7 @@ class AtomicFile:
     """An HDF5 file that gets the name `path` only once it is whole and on the disk."""
 
     def __init__(self, path: Any, kind: str | None = None, *, overwrite: bool = False) -> None:
-        """Without a `kind`, it is another program's format."""
+        """Opens a temporary file. `kind` is "result" or "checkpoint", or None for another program's format."""
         import h5py
 
         self._kind, self._overwrite = kind, checkpoint_overwrite(overwrite) if kind == "checkpoint" else overwrite
@@ -169,7 +169,7 @@ def _require_kind(file: Any, path: Path, kind: str) -> None:
 
 @contextmanager
 def reading(given: Any, kind: str) -> Iterator[Any]:
-    """Unless reading fails, the file stays open until it is closed, or nothing refers to it or to its datasets."""
+    """Opens a file of this kind. Unless reading fails, it stays open until it is closed or no longer used."""
     import h5py
 
     path = named_path(given)

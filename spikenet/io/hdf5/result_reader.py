@@ -20,7 +20,7 @@ from .container import read_errors, read_packed, reading, root_attributes
 
 
 def _identity(file: Any) -> tuple[Any, ...]:
-    """The attributes hold the run's wall time, in which no two runs agree."""
+    """Returns what tells one result's file from another. That includes the wall time, in which no runs agree."""
     return root_attributes(file), file["realizations"][...].tobytes()
 
 

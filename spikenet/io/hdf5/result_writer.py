@@ -31,18 +31,20 @@ _SECONDS_AHEAD, _FEWEST_AHEAD, _MOST_AHEAD = 0.4, 6, 72
 
 
 def _even_part(length: int, most: int) -> int:
-    """The size of equal parts of at most `most`, which leave the least unused."""
+    """Returns the size, up to `most`, of the equal parts that cover this length with the least left unused."""
     return -(-length // -(-length // max(most, 1)))
 
 
 def _chunk_shape(shape: tuple[int, ...], itemsize: int, rewritten: int) -> tuple[int, int, int]:
-    """As few rows as can be, since realizations are read one by one."""
+    """Chooses the shape of HDF5's chunks. They span few rows, since realizations are read one by one."""
     rows, length, columns = shape
     samples = _even_part(length, min(rewritten // rows, _CHUNK_BYTES) // (columns * itemsize))
     return _even_part(rows, _CHUNK_BYTES // (samples * columns * itemsize)), samples, _even_part(columns, _CHUNK_BYTES)
 
 
 class FileCollector(Collector):
+    """Gathers the chunks of one run in a file."""
+
     def __init__(self, output: AtomicFile, catalog: Catalog, steps: range, opening: Array) -> None:
         self._output, self._file = output, output.file
         self._spare, self._last_time = _SPARE_BYTES + 20 * len(catalog.realizations), perf_counter()
@@ -77,7 +79,7 @@ class FileCollector(Collector):
         return dataset
 
     def begin_late(self, began: Array) -> None:
-        """What each row recorded before its step, opening spikes included, went elsewhere."""
+        """Starts each row at a step of its own. What it recorded before, opening spikes included, went elsewhere."""
         self.began[:] = self.reached[:] = began
         late = np.flatnonzero(began > self.steps.start)
         for bins, earlier in zip(self.counts, self._earlier, strict=True):
@@ -94,10 +96,11 @@ class FileCollector(Collector):
             dataset[length:] = more
 
     def reserve(self, size: float = 0) -> None:
-        """Room for so many bytes, and for finishing the file. Without it, `DiskFull` leaves the file as it was."""
+        """Reserves so many bytes, and enough to finish the file, or raises `DiskFull` and changes nothing."""
         self._output.reserve(int(1.01 * size) + self._spare)
 
     def reserve_for(self, recorded: DivisionChunk) -> None:
+        """Reserves the space that writing this chunk can take."""
         chunk = recorded.chunk
         size = sum(block.codes.nbytes + block.bounds.nbytes + _BLOCK.itemsize for block in chunk.events)
         for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
@@ -108,7 +111,7 @@ class FileCollector(Collector):
         self.reserve(size)
 
     def reserve_ahead(self, last: DivisionChunk) -> None:
-        """For what is likely to come before the run can be stopped, so that the file ends where the simulation does."""
+        """Reserves space for what may come before the run can stop, so that the file ends where the run does."""
         chunk, seconds = last.chunk, perf_counter() - self._last_time
         size = sum(block.codes.nbytes for block in chunk.events) + sum(trace.nbytes for trace in chunk.traces)
         size += sum(8 * counts[:, 1:].size for counts in chunk.counts)
@@ -137,7 +140,7 @@ class FileCollector(Collector):
         self._output.commit()
 
     def copy(self, result: Recordings) -> None:
-        """In slabs, since the result may itself be a file that is larger than memory."""
+        """Appends a result in slabs, since it may itself be a file that is larger than memory."""
         for events in result._stored_spikes.events:
             self.keep_events(events)
             self._output.check()
@@ -159,7 +162,7 @@ class FileCollector(Collector):
 
 
 def save_results(segments: Iterator[Recordings], end: int, path: Any, overwrite: bool) -> None:
-    """Stretches that follow one another up to step `end`, as one file. They are opened one at a time."""
+    """Writes consecutive results, which end at step `end`, as one file. They are opened one at a time."""
     last = next(segments)
     with AtomicFile(path, "result", overwrite=overwrite) as output, write_errors(path):
         collector, origins = _Copier(output, last, range(last.steps.start, end)), [last.provenance]
@@ -173,6 +176,8 @@ def save_results(segments: Iterator[Recordings], end: int, path: Any, overwrite:
 
 
 class _Copier(FileCollector):
+    """Fills a file from finished results instead of from a run."""
+
     def __init__(self, output: AtomicFile, first: Recordings, steps: range) -> None:
         self._first = first
         super().__init__(output, first.catalog, steps, np.empty(0, np.int64))

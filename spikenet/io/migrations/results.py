@@ -7,7 +7,7 @@ from ..schema.packing import Packed
 
 
 def _untagged(entry: dict[str, Any]) -> Any:
-    """Those formats wrapped each value in an entry that named its class."""
+    """Unwraps a value. The old formats put each in an entry that named its class."""
     match entry:
         case {"array": number}:
             return {"$array": number}

@@ -46,7 +46,7 @@ def digest_of(record: Record) -> str:
 
 
 def entries(record: Record, names: str) -> list[Any]:
-    """The entries with these names, which must be all that it has."""
+    """Returns the entries with these names, which must be all that the record has."""
     if odd := record.keys() ^ set(wanted := names.split()):
         name = min(odd)
         raise ValueError(f"the entry {name!r} is {'unknown' if name in record else 'missing'}")

@@ -32,7 +32,7 @@ _DIVISION = (
 
 
 def table(columns: str, rows: Any) -> list[Record]:
-    """As a list, since users' names could be mistaken for the keys of the format."""
+    """Makes a list of records. In a dict by name, users' names could be mistaken for keys of the format."""
     return [dict(zip(columns.split(), row, strict=True)) for row in rows]
 
 

@@ -57,7 +57,7 @@ class Gate:
 
 
 def _shares(state: str, gates: list[Gate]) -> tuple[list[str], str, list[str]]:
-    """Equations, the state's conductance, and the voltage on each gate."""
+    """Returns one state's equations, its conductance, and the voltage across each gate."""
     signs, shut = "++--", [k for k in (1, 2) if state[k] == "C"]
     if shut:
         return [], "0", [f"{signs[k]}vj / {len(shut)}" if k in shut else "0*mV" for k in range(4)]
