@@ -112,7 +112,7 @@ class _Replay:
         rules += (wiring.FixedOutDegree, wiring.FixedTotal, wiring.ByDistance, Lattice)  # type: ignore[assignment]
         drawn = (distributions.Uniform, distributions.Normal, distributions.TruncatedNormal, distributions.LogNormal)
         values = (PerRealization, Sampled, ByRow, Dimension, Unit, Fraction, range, slice)
-        records = ("Moment", "Field", "FixedPoint", "Schedule", "UnfinishedRun", "DivisionChunk", "Chunk", "Events")
+        records = ("Moment", "Field", "FixedPoint", "Schedule", "Unfinished", "Piece", "Chunk", "Events")
         self._makers: dict[str, Any] = {each.__name__: each for each in (*rules, *drawn, *values)}
         self._makers |= dict.fromkeys(records, SimpleNamespace) | {"Sparse": _Sparse, "Neuron": self._neuron}
         self._makers |= {
