@@ -30,6 +30,7 @@ from ...network.lattice import Lattice
 from ...network.network import Network
 from ...network.population import Cells
 from ...network.projection import is_listed, synapse_value
+from ...recordings.collector import UnfinishedRun
 from ...units import registry
 from ...values import distributions, unit_of
 from ...values.per_realization import ByRow, PerRealization
@@ -112,8 +113,9 @@ class _Replay:
         rules += (wiring.FixedOutDegree, wiring.FixedTotal, wiring.ByDistance, Lattice)  # type: ignore[assignment]
         drawn = (distributions.Uniform, distributions.Normal, distributions.TruncatedNormal, distributions.LogNormal)
         values = (PerRealization, Sampled, ByRow, Dimension, Unit, Fraction, range, slice)
+        # These are the names in the files, whatever the classes are called now.
         records = ("Moment", "Field", "FixedPoint", "Schedule", "Unfinished", "Piece", "Chunk", "Events")
-        self._makers: dict[str, Any] = {each.__name__: each for each in (*rules, *drawn, *values)}
+        self._makers: dict[str, Any] = {kind.__name__: kind for kind in (*rules, *drawn, *values)}
         self._makers |= dict.fromkeys(records, SimpleNamespace) | {"Sparse": _Sparse, "Neuron": self._neuron}
         self._makers |= {
             "Junction": partial(self._model, Junction),
@@ -239,17 +241,21 @@ def _division(network: Network, old: Any) -> Record:
     }
 
 
+def _unfinished(old: Any) -> Record:
+    return schema.unfinished_record(UnfinishedRun(old.start, old.opening, old.pieces, old.devices))
+
+
 def migrated(calls: Packed, run: Packed) -> tuple[Record, Record]:
-    """The records of the network and of the run."""
+    """Returns the records of the network and of the run, in the present schema."""
     replay = _Replay()
     network, old = replay.build(calls), replay.value(json.loads(run.document), run.arrays)
     records = (
         _network(replay),
         {
             "draws": None,
-            "divisions": [_division(network, each) for each in old["moments"]],
+            "divisions": [_division(network, division) for division in old["moments"]],
             "sweep": sweep_entries(old["sweep"]),
-            "unfinished": old["unfinished"] and schema.unfinished_record(old["unfinished"]),
+            "unfinished": old["unfinished"] and _unfinished(old["unfinished"]),
             "leftover": 0.0,
         },
     )

@@ -19,6 +19,7 @@ from ...equations.symbols import Supplied
 from ...network.coupling import Coupling
 from ...network.lattice import Lattice
 from ...network.population import Cells
+from ...values.distributions import Distribution
 from ..code.binder import Binder
 from ..code.neighbours import Heading, Incidence, Stencil
 from ..code.step import Gather
@@ -74,7 +75,7 @@ class JunctionSet(ABC):
         if name in self.coupling.per_direction:
             return Field.fixed(np.repeat(self.coupling.per_direction[name], self.coupling.ends[0]))
         is_listed = not isinstance(self.population.values[name], Expr) and field.values.shape[2] == self.count > 1
-        if not is_listed or hasattr(self.population.values[name], "draw"):
+        if not is_listed or isinstance(self.population.values[name], Distribution):
             return field
         listed = np.zeros(self.population.size, np.int64)
         listed[self.slots] = np.arange(self.count)
