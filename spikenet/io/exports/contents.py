@@ -1,9 +1,8 @@
 """The contents of a result, in the form that all exports share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from ...base.version import __version__
 from ...recordings.recordings import Recordings
 
 
-@dataclass(frozen=True)
-class Signal:
+class Signal(NamedTuple):
     """A trace, or counts at their bins' centres."""
 
     #: No other signal has it.

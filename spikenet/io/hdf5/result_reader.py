@@ -1,6 +1,5 @@
 """Opens a result's file, and reads its recordings only when they are asked for."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -58,26 +57,21 @@ class ResultFile:
         return vars(self) | {"_file": None, "_datasets": {}}
 
 
-@dataclass(frozen=True)
 class _StoredArray:
     """A dataset, read only when it is sliced."""
 
-    file: ResultFile
-    name: str
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
+    def __init__(self, file: ResultFile, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.file, self.name, self.shape, self.dtype = file, name, shape, dtype
 
     def __getitem__(self, key: Any) -> Array:
         return self.file.read(self.name, key)
 
 
-@dataclass(frozen=True)
 class _StoredSpikes:
     """One block's codes, read only when they are sliced."""
 
-    file: ResultFile
-    start: int
-    length: int
+    def __init__(self, file: ResultFile, start: int, length: int) -> None:
+        self.file, self.start, self.length = file, start, length
 
     def __len__(self) -> int:
         return self.length
