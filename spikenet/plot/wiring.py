@@ -100,7 +100,7 @@ def connectivity(
     if edges is None:
         return _between_populations(sim, realization, ax, style)
     found, label = _edges(sim, edges)
-    made, ends = sim.connections(found, realization), [max(each, 1) for each in found.ends]
+    made, ends = sim.connections(found, realization), [max(size, 1) for size in found.ends]
     across, up = (-(-size // _MOST_CELLS) for size in ends)
     widths, heights = (np.diff([*range(0, size, share), size]) for size, share in zip(ends, (across, up), strict=True))
     cells, shape = made.post // up * len(widths) + made.pre // across, (len(heights), len(widths))

@@ -62,8 +62,8 @@ def _gates(equations: Equations, changing: Collection[str]) -> list[str]:
     rates = equations.derivatives
 
     def arguments(rate: Expr) -> set[str]:
-        inner = [arg for each in walk([rate]) if each.op in ("call", "lt", "le") for arg in each.args]
-        return set(symbols(*inner, *(each.args[1] for each in walk([rate]) if each.op == "div"))).intersection(changing)
+        inner = [arg for node in walk([rate]) if node.op in ("call", "lt", "le") for arg in node.args]
+        return set(symbols(*inner, *(node.args[1] for node in walk([rate]) if node.op == "div"))).intersection(changing)
 
     drivers = set().union(*map(arguments, rates.values()))
     candidates = (x for x in rates if equations.units[x].dimension == DIMENSIONLESS and x not in drivers)
@@ -78,7 +78,7 @@ def _default_method(equations: Equations, changing: Collection[str]) -> str:
     def is_exact(rate: Expr) -> bool:
         terms = linear_terms(rate, rates)
         read = symbols(*(factor for name, factor in (terms or {}).items() if name is not None))
-        is_steady = not any(each in changing or isinstance(each, Draw) for each in read)
+        is_steady = not any(symbol in changing or isinstance(symbol, Draw) for symbol in read)
         return terms is not None and is_steady and Supplied.TIME not in symbols(rate)
 
     if all(map(is_exact, rates.values())):
@@ -210,12 +210,12 @@ def _on_the_way(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:
     for key in static_inputs(network):
         if key not in old.pending:
             yield *key, np.zeros((len(old.origins), 0, network[key[0]].size), np.int64), 0
-    yield from ((*key, each.integers, each.exponent) for key, each in old.pending.items())
+    yield from ((*key, pending.integers, pending.exponent) for key, pending in old.pending.items())
 
 
 def _set_values(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:
     """Weights with bounds had no record of their size, and may be far from the declared ones by now."""
-    yield from ((*key, each.values, each.every, each.start) for key, each in old.constants.items())
+    yield from ((*key, field.values, field.every, field.start) for key, field in old.constants.items())
     for name, projection in network.plastic.items():
         if projection.rule.is_bounded:
             size = Field.fixed(abs(old.state[name][WEIGHT]).max(axis=1, keepdims=True).astype(float))
