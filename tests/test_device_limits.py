@@ -148,7 +148,7 @@ def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, reference, monkey
 
     def watched(self):
         progress = report(self)
-        clocks = np.minimum(np.minimum(progress["stop_even"], progress["stop_odd"]), progress["until"])
+        clocks = np.minimum(progress["stop"].min(axis=1), progress["until"])
         reached.append(int(self.launch["first_step"] + clocks.max()))
         return progress
 
@@ -166,7 +166,7 @@ def test_the_busiest_window_is_short_on_a_small_gpu(reference):
     plan, small = reference(brunel.build("B", 300))._live.lowered.plan, limits.Limits(DEVICES[0].handle)
     small.max_compute_units = 4
     assert tuning.gpu_shape(plan, small, "stepped").window == 15
-    plan.__dict__["synapses"] = 10**8
+    plan.__dict__["static_synapses"] = 10**8
     assert tuning.gpu_shape(plan, small, "stepped").window == 1
 
 

@@ -74,9 +74,9 @@ def test_fork_works_before_opencl_and_is_refused_after(fast):
 UNDER_OCLGRIND = """
 import spikenet as sn
 from samples import coupled, mixed, plastic
-from spikenet.backends.opencl import pacing, recorder, tuning
+from spikenet.backends.opencl.runtime import pacing, recorder, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
-from spikenet.lowering import setting
+from spikenet.lowering import context as setting
 from spikenet.networks import brunel, coba
 from spikenet.running import trial
 

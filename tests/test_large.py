@@ -108,7 +108,7 @@ def test_a_barrier_that_some_group_never_reaches_is_survived(device, reference, 
     groups = 100 * device.handle.max_compute_units
     kernel = KernelShape(False, 1, 32, 32, can_persist=True, has_ptx=tuning.is_tested_for_persistence(device.handle))
     monkeypatch.setattr(tuning, "choose_shape", lambda *_: Shape(kernel, groups, is_persistent=True))
-    monkeypatch.setattr(launcher, "PATIENCE", 10_000)
+    monkeypatch.setattr(launcher, "MAX_SPINS", 10_000)
     sim = sn.Simulation(coba.build(500, 40), device=device.handle)
     assert sim.schedule == "persistent"
     assert sim.run(10 * ms).digest() == reference(coba.build(500, 40)).run(10 * ms).digest()

@@ -59,7 +59,7 @@ def with_groups(plan, device, schedule):
 def in_many_waves(plan, device, schedule):
     with patch.object(tuning._Gpu, "one_wave", lambda _: None):
         shape = tuning.gpu_shape(plan, device, schedule)
-    return replace(shape, kernel=replace(shape.kernel, local_briefing=False))
+    return replace(shape, kernel=replace(shape.kernel, local_header=False))
 
 
 def in_rounds(plan, device, schedule):

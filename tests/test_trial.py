@@ -70,10 +70,10 @@ def small(feature=None):
 FAULTS = {
     "delivery": ("resident", None, "step", "(receiver)route.amount * spikes", "0"),
     "several spikes": ("resident", "counts", "step", "(receiver)route.amount * spikes", "(receiver)route.amount"),
-    "delays": ("stepped", None, "step", "turn + route.offset", "turn"),
-    "spike log": ("stepped", None, "step", "now * launch.neurons + neuron", "now * launch.neurons + neuron / 2"),
+    "delays": ("stepped", None, "step", "ring_head + route.offset", "ring_head"),
+    "spike log": ("stepped", None, "step", "launch.neurons + neuron;", "launch.neurons + neuron / 2;"),
     "means": ("resident", None, "recording", "sums[0] / (real)width", "sums[0]"),
-    "plasticity": ("resident", "plastic", "memory", "own_size + own_at] = neuron", "own_size + own_at] = 0"),
+    "plasticity": ("resident", "plastic", "spike_history", "own_size + own_at] = neuron", "own_size + own_at] = 0"),
     "totals": ("resident", "coupled", "totals", "column = 1; column < 16", "column = 2; column < 16"),
 }
 
@@ -101,7 +101,7 @@ def test_a_wrong_loop_over_substeps_is_not_called_exact(untried, monkeypatch, gp
 
 
 def test_each_family_of_kernels_has_its_own_verdict(untried, spoil):
-    spoil("gpu_resident", "turn = wrapped(turn + launch.ring_width, launch.ring_size);", "")
+    spoil("gpu_resident", "finish_step(ctx)", "ctx->now++")
     with Variant(untried, gpu_kernel=True).in_force():
         verdicts = [sn.Simulation(small(), schedule=each).run(1 * ms).bit_exact for each in ("resident", "stepped")]
     assert verdicts == [False, True]

@@ -1,37 +1,14 @@
-"""What each operation means, in NumPy."""
+"""Evaluates expressions with NumPy."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
 from .expr import Expr, walk
-
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "quotient": np.floor_divide,
-    "remainder": np.remainder,
-    "neg": np.negative,
-    "abs": np.abs,
-    "sqrt": np.sqrt,
-    "floor": np.floor,
-    "rint": np.rint,
-    "lt": np.less,
-    "le": np.less_equal,
-    "eq": np.equal,
-    "ne": np.not_equal,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
-    "not": np.invert,
-    "shl": np.left_shift,
-    "shr": np.right_shift,
-    "select": np.where,
-}
+from .operations import OPERATIONS
 
 #: Gives a meaning to an operation that is not arithmetic, such as reading a table.
 Extension = Callable[[Expr], Callable[..., Any]]
@@ -70,9 +47,8 @@ class Evaluator:
         return [np.asarray(values[root]) for root in self._roots]
 
 
-def _meaning(each: Expr, extension: Extension | None) -> Callable[..., Any]:
-    if each.op == "cast":
-        return lambda x: x.astype(each.type)
-    if each.op == "bits":
-        return lambda x: x.view(each.type)
-    return _OPERATIONS[each.op] if each.op in _OPERATIONS or extension is None else extension(each)
+def _meaning(expr: Expr, extension: Extension | None) -> Callable[..., Any]:
+    if extension is not None and expr.op not in OPERATIONS:
+        return extension(expr)
+    operation = OPERATIONS[expr.op]
+    return partial(operation.numpy, type=expr.type) if operation.takes_type else operation.numpy

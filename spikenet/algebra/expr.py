@@ -1,6 +1,6 @@
 """Typed, immutable expressions. Equal expressions are one object, so `is` compares them and common parts are shared.
 
-Every operation but `call` is exact or correctly rounded in IEEE 754, which is why NumPy and OpenCL agree on it.
+The operations of `operations.py` are exact or correctly rounded in IEEE 754, so NumPy and OpenCL agree on them.
 A `call` names a function of `functions.py`, and is replaced by its definition before anything runs.
 """
 
@@ -14,10 +14,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from ..base.arrays import BOOL, F64, Type
+from .operations import COMPARISONS
 
 Operand: TypeAlias = "Expr | float"
-
-COMPARISONS = frozenset({"lt", "le", "eq", "ne"})
 
 
 def _operator(op: str, *, swapped: bool = False) -> Callable[[Expr, Operand], Expr]:

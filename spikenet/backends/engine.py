@@ -54,8 +54,11 @@ class Engine(ABC):
     bit_exact: bool
     plan: Plan
     step: int
-    #: Of the generated kernel.
-    source = ""
+
+    @property
+    def source(self) -> str:
+        """The generated kernel, if there is one."""
+        return ""
 
     @abstractmethod
     def load(self, plan: Plan, snapshot: Snapshot) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..algebra.expr import COMPARISONS, Expr, cast, symbol, symbols, walk, with_args
+from ..algebra.expr import Expr, cast, symbol, symbols, walk, with_args
 from ..algebra.functions import unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
+from ..algebra.operations import COMPARISONS
 from ..algebra.singularities import without_singularities
 from ..base.arrays import BOOL, F64
 from ..base.errors import InputError, UnitError, UnknownNameError, suggestion

@@ -1,34 +1,49 @@
-// One kind of population within cpu_step.cl: advances WIDTH neurons at a time, from `first` on.
-case $kind: {
+// One step of the populations that share one code, as a case of the switch in cpu_resident.cl or cpu_stepped.cl.
+// It advances the neurons of `tile`, WIDTH at a time from `first` on, until they are done or `list` is full.
+//
+// Slots
+//   $label, $every     the case's label, and the code's period in steps
+//   $probes            finds where this step's samples go; $is_sampled is whether there are any
+//   $shared            computes what all neurons have in common
+//   $load, $store      move the state between memory and variables; the first also takes the synaptic input
+//   $sample            records the state
+//   $draw              draws the random words of four passes
+//   $advance           the code's first block: updates the state, and sets `fired`, `spikes` and any other events
+//   $reset             its block on a spike: updates the state of the lanes that fired
+//   $before_reset      its other blocks, each under the test of its period or event; likewise $after_reset
+//   $flush_subnormals  its last block, which sets tiny values to zero
+//   $state_sum         the sum of the state that must stay finite
+$label
+{
     $probes
-    if (!IS_DUE($every) && !($is_sampled)) {
+    if (!is_due(step, $every) && !($is_sampled)) {
         first = tile.end;
         break;
     }
     $shared
     // NaN and infinity survive a sum. The last vector's share is kept apart, since its padding must not count.
-    realW health = 0, last_health = 0;
+    realW state_sum = 0, last_state_sum = 0;
     uint pass = 0;
     do {
         const uintW neuron = (uint)first + LANE_NUMBERS;
         $load
         $sample
-        if (!IS_DUE($every)) continue;
+        if (!is_due(step, $every)) continue;
         if (pass % 4 == 0) {
-            $deal
+            $draw
         }
         $advance
+        $before_reset
         if (any_lane(fired)) {
             $reset
             listed = collect(list, listed, spikes & (neuron < population.size), population.first_id + first);
         }
-        if (IS_DUE($every * FLUSH_EVERY)) {
-            $tidy
-        }
+        $after_reset
+        $flush_subnormals
         $store
-        health += last_health;
-        last_health = $health;
-    } while (pass++, (first += WIDTH) < tile.end && listed < LIST_ROOM);
-    health += select((realW)0, last_health, REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size));
-    sick |= any_lane(~INT_MASK(IS_FINITE(health)));
+        state_sum += last_state_sum;
+        last_state_sum = $state_sum;
+    } while (pass++, (first += WIDTH) < tile.end && listed < LIST_CAPACITY);
+    state_sum += select((realW)0, last_state_sum, REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size));
+    nonfinite |= any_lane(~INT_MASK(IS_FINITE(state_sum)));
 } break;

@@ -1,31 +1,76 @@
-// What a GPU's kernels share. A work-item advances PER_ITEM neurons of one population. The group collects their spikes
-// in local memory, and then shares out the synapses.
+// What a GPU's kernels share. A work-item advances PER_ITEM neurons of one population, and 32 work-items a tile. The
+// group collects their spikes in local memory, and then shares out the synapses.
+//
+// Types
+//   neuron_id    ushort or uint
+// Switches
+//   PER_ITEM     neurons of a work-item
+//   RUN          how many of them are adjacent, and move in one access; `type##_run` is a vector of so many
+//   MANY_SPIKES  some neuron can spike several times in a step
+//   LOCAL_RING   the ring's length if it is in local memory, or 0
+//   KEEPS_STATE  the state stays in registers from step to step
 
-#define TILES_PER_GROUP (GROUP / 32)
-#define SICK 0x80000000u  // in a tally
+enum { TILES_PER_GROUP = LOCAL_SIZE / 32 };
+#define FOUND_NONFINITE 0x80000000u  // in a list's length
 
-// A work-item's neurons lie in runs of RUN, which it moves with one wide access; the runs of 32 work-items are adjacent.
-#define STRIDE(k) ((k) / RUN * 32 * RUN + (k) % RUN)
-#define EACH_NEURON _Pragma("unroll") for (uint k = 0, neuron = first; k < PER_ITEM; k++, neuron = first + STRIDE(k))
-#if RUN == 1
-#define RUN_OF(type) type
-#else
-#define RUN_OF(type) JOIN(type, RUN)
+typedef struct __attribute__((aligned(32))) {
+    receiver ring[LOCAL_RING ? LOCAL_RING : 1];
+    real lanes[HAS_TOTALS ? 256 : 1];
+    uint lengths[2];  // of the list; while that at `parity` is in use, the other is cleared
+    uint logged, spent, halts, stops;
+    int spikes[MANY_SPIKES && !OWNS_TARGETS ? LOCAL_SIZE * PER_ITEM : 1];
+    neuron_id list[OWNS_TARGETS ? 1 : LOCAL_SIZE * PER_ITEM];
+} Shared;
+
+// Each schedule defines these in its own way.
+INLINE void emit_spikes(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes);
+INLINE void log_spikes(const Context *ctx, __local Shared *shared, uint when, uint id, int spikes);
+INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta);
+INLINE void report_nonfinite(const Context *ctx, __local Shared *shared);
+
+// Returns the address to use. With one that it cannot see through, NVIDIA's compiler neither derives it afresh at
+// every use nor pools a warp's few atomics. Both are slower.
+INLINE __local Shared *prepare_shared(const Context *ctx, __local Shared *memory) {
+    __local Shared *shared = memory + (local_id() & ctx->launch.zero);
+    if (local_id() == 0) shared->lengths[0] = shared->lengths[1] = shared->logged = shared->spent = shared->halts = 0;
+    return shared;
+}
+
+// A barrier after which the group sees all that its step has written.
+INLINE void step_barrier(void) {
+    barrier(LOCAL_RING && !IS_COUPLED && !LEARNS ? CLK_LOCAL_MEM_FENCE : CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+// Returns the word, but what is computed from it stays where it is written. Hoisted out of the loop over steps, the
+// keys and first products of every population's Philox would crowd out the state.
+INLINE uint never_hoisted(uint word) {
+#ifdef __NV_CL_C_VERSION
+    asm volatile("" : "+r"(word));
 #endif
-#define EACH_RUN _Pragma("unroll") for (uint j = 0; j < PER_ITEM; j += RUN)
-#define LOAD(space, type, array, values) EACH_RUN {                                                        \
-    const union { RUN_OF(type) whole; type at[RUN]; } run = {*(space const RUN_OF(type) *)((array) + first + 32 * j)}; \
-    _Pragma("unroll") for (uint m = 0; m < RUN; m++) values[j + m] = run.at[m]; }
-#define STORE(space, type, array, value) EACH_RUN {                                                        \
-    union { RUN_OF(type) whole; type at[RUN]; } run;                                                             \
-    _Pragma("unroll") for (uint m = 0, k = j; m < RUN; m++, k++) run.at[m] = value;                              \
-    *(space RUN_OF(type) *)((array) + first + 32 * j) = run.whole; }
+    return word;
+}
 
-#if LOCAL_RING && !IS_COUPLED && !LEARNS
-#define FENCE CLK_LOCAL_MEM_FENCE
-#else
-#define FENCE (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#endif
+// ---- A work-item's neurons lie in runs, and the runs of 32 work-items are adjacent.
+
+// Of a work-item's neuron number k, from its first.
+INLINE uint neuron_offset(uint k) { return k / RUN * 32 * RUN + k % RUN; }
+
+// A loop that declares `k` and `neuron`.
+#define FOR_EACH_NEURON(k, neuron, first) \
+    _Pragma("unroll") for (uint k = 0, neuron = (first); k < PER_ITEM; k++, neuron = (first) + neuron_offset(k))
+
+// These move `values[PER_ITEM]` from and to an array in `space`. `address` is that of the work-item's first neuron.
+#define LOAD(space, type, values, address)                                                                           \
+    _Pragma("unroll") for (uint j = 0; j < PER_ITEM; j += RUN) {                                                     \
+        const union { type##_run whole; type at[RUN]; } run = {*(space const type##_run *)((address) + 32 * j)};     \
+        _Pragma("unroll") for (uint m = 0; m < RUN; m++) (values)[j + m] = run.at[m];                                \
+    }
+#define STORE(space, type, values, address)                                                                          \
+    _Pragma("unroll") for (uint j = 0; j < PER_ITEM; j += RUN) {                                                     \
+        union { type##_run whole; type at[RUN]; } run;                                                               \
+        _Pragma("unroll") for (uint m = 0; m < RUN; m++) run.at[m] = (values)[j + m];                                \
+        *(space type##_run *)((address) + 32 * j) = run.whole;                                                       \
+    }
 
 // What other groups write within a launch is read past the caches.
 #if CAN_PERSIST
@@ -33,91 +78,90 @@
 #else
 #define FROM_OTHERS
 #endif
-#if OWNS_TARGETS
-#define RING_READS RING_SPACE
-#else
-#define RING_READS FROM_OTHERS RING_SPACE
-#endif
 
-// Most receivers are zero already, and a store to global memory is dear.
-#define TAKE_SUMS(sums, inlet)                      \
-    receiver sums[PER_ITEM], any_##sums = 0;        \
-    LOAD(RING_READS, receiver, inlet, sums)         \
-    EACH_NEURON any_##sums |= sums[k];              \
-    if (LOCAL_RING || any_##sums) STORE(RING_SPACE, receiver, inlet, 0)
+// Reads the receivers of a work-item's neurons, and clears them.
+INLINE void take_input(receiver *sums, RING_SPACE receiver *address) {
+    if (OWNS_TARGETS) {
+        LOAD(RING_SPACE, receiver, sums, address)
+    } else {
+        LOAD(FROM_OTHERS RING_SPACE, receiver, sums, address)
+    }
+    receiver any_input = 0;
+#pragma unroll
+    for (uint k = 0; k < PER_ITEM; k++) any_input |= sums[k];
+    if (!LOCAL_RING && !any_input) return;  // Most receivers are zero already, and a store to global memory is dear.
+#pragma unroll
+    for (uint j = 0; j < PER_ITEM; j += RUN) *(RING_SPACE receiver_run *)(address + 32 * j) = 0;
+}
 
-typedef struct __attribute__((aligned(32))) {
-    receiver ring[LOCAL_RING ? LOCAL_RING : 1];
-    real lanes[HAS_TOTALS ? 256 : 1];
-    uint tallies[2];  // of the list; while one is read, the other is cleared
-    uint logged, spent, halts, stops;
-    int spikes[MANY_SPIKES && !OWNS_TARGETS ? GROUP * PER_ITEM : 1];
-    neuron_id list[OWNS_TARGETS ? 1 : GROUP * PER_ITEM];
-} Shared;
+// Finds the work-item's population and first neuron in a tile. Past the last tile, the code matches no case.
+// What is loaded under a condition needs a value without it too, so both must have one before. Otherwise NVIDIA's
+// compiler may repeat the load elsewhere, and drop the condition.
+INLINE void take_tile(const Context *ctx, uint tile, Population *population, uint *first) {
+    population->code = ~0u;
+    if (tile < ctx->launch.tiles) {
+        *population = ctx->populations[ctx->tiles[tile].population];
+        *first = ctx->tiles[tile].first + local_id() % 32 * RUN;
+    }
+}
 
-#define SPIKES_OF(place) (MANY_SPIKES ? shared->spikes[place] : 1)
-#if LEARNS
-#define REMEMBER(neuron, count) if (population.memory) remember(state, briefing, row, population.memory, step, neuron, count);
-#else
-#define REMEMBER(neuron, count)
-#endif
-#if OWNS_TARGETS
-#define PUSH(neuron, count) \
-    { LIST(window)[atomic_inc(LISTED(window))] = ENTRY(population.first_id + (neuron), count); REMEMBER(neuron, count) }
-#else
-#define PUSH(neuron, count) {                                   \
-    REMEMBER(neuron, count)                                     \
-    const uint place = atomic_inc(tally) & ~SICK;               \
-    shared->list[place] = population.first_id + (neuron);       \
-    if (MANY_SPIKES) shared->spikes[place] = (count); }
-#endif
+// ---- The budget
 
-// What is loaded under a condition needs a value without it too. Otherwise NVIDIA's compiler may repeat the load
-// elsewhere, and drop the condition.
-#define TAKE_TILE(number) {                                      \
-    population.kind = ~0u, has_advanced = false;                 \
-    if ((number) < launch.tiles) {                               \
-        population = populations[tiles[number].population];      \
-        first = tiles[number].first + me % 32 * RUN;             \
-    } }
+// What quanta_for needs beside the events. Few work-items get here, so none of it may be hoisted to where all do.
+typedef struct { uint element, when, quantum_bits; } Rounding;
 
-// Each schedule says what it is to SPEND quanta. Few work-items get here, so none of this may be hoisted to where all do.
-#define CHARGE(events, element, when) {                                       \
-    uint who = (element), then = (when), bits = control->quantum_bits;        \
-    NEVER_HOIST(who) NEVER_HOIST(then) NEVER_HOIST(bits)                      \
-    const uint quanta = quanta_for(events, who, then, bits);                  \
-    if (quanta) SPEND(quanta) }
-#define CHARGE_SPIKE(segment, neuron, when) if (segment.end != segment.start) CHARGE(events_of(segments, segment), neuron, when)
-#define LEARN(part, if_sick) {                                                \
-    uint served = 0;                                                          \
-    if (learn(LEARNING(ring + turn, part, &served))) if_sick                  \
-    if (served) CHARGE(PLASTIC_EVENTS(served), part * GROUP + me, now) }
+INLINE Rounding rounding_of(const Context *ctx, uint element, uint when) {
+    const uint quantum_bits = ctx->control->quantum_bits;
+    Rounding rounding;
+    rounding.element = never_hoisted(element), rounding.when = never_hoisted(when);
+    rounding.quantum_bits = never_hoisted(quantum_bits);
+    return rounding;
+}
 
-// After a barrier: deliver the list that `tally` counts, and let `log` take each spike k that is to be logged.
-#define DELIVER_LIST(log) {                                                                                 \
-    const uint listed = *tally & ~SICK;                                                                     \
-    parity ^= 1;                                                                                            \
-    _Pragma("unroll 1") for (uint k = me / LANES; k < listed; k += GROUP / LANES)                           \
-        fan_out(WIRING, segment_at(segments, shared->list[k]), SPIKES_OF(k), ring, turn, launch.ring_size, 0, me % LANES); \
-    /* The last work-items, which seldom have synapses to see to, write the log and count the work. */      \
-    _Pragma("unroll 1") for (uint k = GROUP - 1 - me; k < listed; k += GROUP) {                             \
-        const uint neuron = shared->list[k];                                                                \
-        const Segment segment = segment_at(segments, neuron);                                               \
-        if (segment.route & launch.logging) log;                                                            \
-        CHARGE_SPIKE(segment, neuron, now)                                                                  \
-    }                                                                                                       \
-    if (me == GROUP - 1) shared->tallies[parity] = 0; }
+INLINE void charge(const Context *ctx, __local Shared *shared, const Rounding *rounding, uint events) {
+    const uint quanta = quanta_for(events, rounding->element, rounding->when, rounding->quantum_bits);
+    if (quanta) spend(ctx, shared, quanta);
+}
 
-// Hoisted out of the loop over steps, the keys and first products of every kind's Philox would crowd out the state.
-#ifdef __NV_CL_C_VERSION
-#define NEVER_HOIST(word) asm volatile("" : "+r"(word));
-#else
-#define NEVER_HOIST(word)
-#endif
+INLINE void charge_spike(const Context *ctx, __local Shared *shared, Segment first, uint id, uint when) {
+    if (first.end == first.start) return;
+    const Rounding rounding = rounding_of(ctx, id, when);  // Its load then overlaps the walk along the segments.
+    charge(ctx, shared, &rounding, static_events(ctx, first));
+}
 
-// With an address that it cannot see through, NVIDIA's compiler neither derives it afresh at every use nor pools a
-// warp's few atomics. Both are slower.
-#define SHARED_MEMORY                                       \
-    __local Shared memory;                                  \
-    __local Shared *shared = &memory + (me & launch.zero);  \
-    if (me == 0) shared->tallies[0] = shared->tallies[1] = shared->logged = shared->spent = shared->halts = 0
+INLINE void learn_and_charge(const Context *ctx, __local Shared *shared) {
+    uint served = 0;
+    if (learn(ctx, &served)) report_nonfinite(ctx, shared);
+    if (!served) return;
+    const Rounding rounding = rounding_of(ctx, ctx->part * LOCAL_SIZE + local_id(), ctx->now);
+    charge(ctx, shared, &rounding, plastic_events(served));
+}
+
+// ---- The group's own list of spikes
+
+INLINE void add_to_list(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
+    if (LEARNS && population->history) add_to_history(ctx, population->history, neuron, spikes);
+    const uint at = atomic_inc(shared->lengths + ctx->parity) & ~FOUND_NONFINITE;
+    shared->list[at] = population->first_id + neuron;
+    if (MANY_SPIKES) shared->spikes[at] = spikes;
+}
+
+INLINE int listed_spikes(__local const Shared *shared, uint k) { return MANY_SPIKES ? shared->spikes[k] : 1; }
+
+// After a barrier: delivers and logs the list, and starts the next one.
+INLINE void deliver_list(Context *ctx, __local Shared *shared) {
+    const uint me = local_id(), listed = shared->lengths[ctx->parity] & ~FOUND_NONFINITE;
+    ctx->parity ^= 1;
+#pragma unroll 1
+    for (uint k = me / LANES; k < listed; k += LOCAL_SIZE / LANES)
+        fan_out(ctx, segment_at(ctx, shared->list[k]), listed_spikes(shared, k), ctx->ring_head, me % LANES);
+    // The last work-items, which seldom have synapses to see to, write the log and count the work.
+#pragma unroll 1
+    for (uint k = LOCAL_SIZE - 1 - me; k < listed; k += LOCAL_SIZE) {
+        const uint id = shared->list[k];
+        const Segment segment = segment_at(ctx, id);
+        if (is_logged(ctx, segment)) log_spikes(ctx, shared, ctx->now, id, listed_spikes(shared, k));
+        charge_spike(ctx, shared, segment, id, ctx->now);
+    }
+    if (me == LOCAL_SIZE - 1) shared->lengths[ctx->parity] = 0;
+}

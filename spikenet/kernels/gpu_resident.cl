@@ -1,84 +1,94 @@
-// One group owns a realization for many steps. If ONE_ROUND covers all its neurons, the state stays in registers; if
-// the receivers fit, they stay in local memory.
+// A GPU's resident kernel: one group takes a whole realization through many steps.
+//
+// Switches
+//   ONE_ROUND      the group holds all neurons at once, so the state stays in registers; otherwise each step takes
+//                  the tiles in several rounds
+// Slots
+//   $registers     declares a work-item's state and parameters
+//   $load, $store  for each distinct code, a case that moves those from and to memory
+//   $populations   for each distinct code, a case from gpu_population.cl
 
-#define FALL_SICK atomic_or(tally, SICK);
 #define IS_SPENT 0x80000000u  // in the count of logged spikes, which is then past any mark
-#define SPEND(quanta) { if (atomic_add(&shared->spent, quanta) + quanta >= QUANTA) atomic_or(&shared->logged, IS_SPENT); }
 
-KERNEL void advance(STEP_ARGUMENTS) {
-    const uint me = get_local_id(0);
-    const Launch launch = *control;
-    SHARED_MEMORY;
-    const size_t row = get_group_id(0);
-    TAKE_OWN_WIRING;
-#if LEARNS
-    TAKE_BRIEFING;
+INLINE void emit_spikes(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
+    add_to_list(ctx, shared, population, neuron, spikes);
+}
+
+INLINE void log_spikes(const Context *ctx, __local Shared *shared, uint when, uint id, int spikes) {
+    write_log(ctx, atomic_add(&shared->logged, spikes) & ~IS_SPENT, when, id, spikes);
+}
+
+INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta) {
+    if (atomic_add(&shared->spent, quanta) + quanta >= QUANTA) atomic_or(&shared->logged, IS_SPENT);
+}
+
+INLINE void report_nonfinite(const Context *ctx, __local Shared *shared) { atomic_or(shared->lengths + ctx->parity, FOUND_NONFINITE); }
+
+KERNEL void advance(STEP_PARAMETERS) {
+    __local Shared memory;
+    Context context = {STEP_ARGUMENTS}, *ctx = &context;
+    __local Shared *shared = prepare_shared(ctx, &memory);
+    select_part(ctx, get_group_id(0), 0);
+#if LOCAL_HEADER
+    __local PlasticHeader header;
+    copy_header(ctx, &header);
 #endif
-    const uint until = PROGRESS->until, realization = PROGRESS->realization;
+    const uint me = local_id(), until = progress_of(ctx)->until;
 #if LOCAL_RING
-    __local receiver *ring = shared->ring;
-    for (uint k = me; k < launch.ring_size; k += GROUP) ring[k] = rings[row * launch.ring_size + k];
+    ctx->ring = shared->ring;
 #else
-    __global receiver *ring = rings + row * launch.ring_size;
+    ctx->ring = global_ring(ctx);
 #endif
+    if (LOCAL_RING) for (uint k = me; k < ctx->launch.ring_size; k += LOCAL_SIZE) ctx->ring[k] = global_ring(ctx)[k];
 
+    start_at(ctx, progress_of(ctx)->clock);
     Population population = {0};
-    uint now = PROGRESS->clock, first = 0, turn = turn_at(launch, now), parity = 0, sick = 0;
-    long step = launch.first_step + now;
+    uint first = 0, nonfinite = 0;
+    long step = ctx->launch.first_step + ctx->now;
     bool has_advanced = false;
     $registers
-#if ONE_ROUND
-    TAKE_TILE(me / 32)
-    switch (population.kind) {
-    $load
+    if (ONE_ROUND) {
+        take_tile(ctx, me / 32, &population, &first);
+        switch (population.code) {
+        $load
+        }
     }
-#endif
-    barrier(FENCE);
+    step_barrier();
 
-    for (bool halted = false; now < until && !halted; now++) {
-        step = launch.first_step + now;
-#if HAS_TOTALS
-        add_up(state, tables, places, launch, row, step, totals, shared->lanes);
-#endif
-#if LEARNS
-        LEARN(0, atomic_or(shared->tallies + parity, SICK);)
-#endif
-#if !ONE_ROUND
-        for (uint round = 0; round < launch.tiles; round += TILES_PER_GROUP) {
-            TAKE_TILE(round + me / 32)
-            switch (population.kind) {
-            $load
+    for (bool halted = false; ctx->now < until && !halted; finish_step(ctx)) {
+        step = ctx->launch.first_step + ctx->now;
+        if (HAS_TOTALS) add_up(ctx, step, shared->lanes);
+        if (LEARNS) learn_and_charge(ctx, shared);
+        uint first_tile = 0;
+        do {
+            if (!ONE_ROUND) {
+                take_tile(ctx, first_tile + me / 32, &population, &first);
+                has_advanced = false;
+                switch (population.code) {
+                $load
+                }
             }
-#endif
-            __local uint *tally = shared->tallies + parity;
-            switch (population.kind) {
+            switch (population.code) {
             $populations
             }
-            barrier(FENCE);
-            sick = (ONE_ROUND ? 0 : sick) | (*tally & SICK);
-            DELIVER_LIST(log_spikes(logs + row * launch.log_capacity + (atomic_add(&shared->logged, SPIKES_OF(k)) & ~IS_SPENT),
-                                    launch, now, shared->list[k], SPIKES_OF(k)))
-            barrier(FENCE);
-#if !ONE_ROUND
-            switch (population.kind) {
-            $store
+            step_barrier();
+            nonfinite = (ONE_ROUND ? 0 : nonfinite) | (shared->lengths[ctx->parity] & FOUND_NONFINITE);
+            deliver_list(ctx, shared);
+            step_barrier();
+            if (!ONE_ROUND) switch (population.code) {
+                $store
             }
-        }
-#endif
-        turn = wrapped(turn + launch.ring_width, launch.ring_size);
-        halted = sick || shared->logged > launch.log_mark;
+        } while (!ONE_ROUND && (first_tile += TILES_PER_GROUP) < ctx->launch.tiles);
+        halted = nonfinite || shared->logged > ctx->launch.log_mark;
     }
 
-#if ONE_ROUND
-    switch (population.kind) {
-    $store
+    if (ONE_ROUND) switch (population.code) {
+        $store
     }
-#endif
-#if LOCAL_RING
-    for (uint k = me; k < launch.ring_size; k += GROUP) rings[row * launch.ring_size + k] = ring[k];
-#endif
+    if (LOCAL_RING) for (uint k = me; k < ctx->launch.ring_size; k += LOCAL_SIZE) global_ring(ctx)[k] = ctx->ring[k];
     if (me == 0) {
-        PROGRESS->stop[0] = now, PROGRESS->logged = shared->logged & ~IS_SPENT, PROGRESS->spent = shared->spent;
-        PROGRESS->sick = sick ? NOT_FINITE : 0;
+        __global Progress *progress = progress_of(ctx);
+        progress->stop[0] = ctx->now, progress->logged = shared->logged & ~IS_SPENT, progress->spent = shared->spent;
+        progress->faults = nonfinite ? NOT_FINITE : 0;
     }
 }

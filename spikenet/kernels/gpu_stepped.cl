@@ -1,103 +1,133 @@
-// Many groups share a realization, for one window of steps or, if the launch is persistent, for many. With short rows,
-// a group delivers its own spikes to any target. With long ones it OWNS_TARGETS, which spreads the work evenly.
+// A GPU's stepped and persistent kernel: many groups share a realization, for one window of steps or, if the launch is
+// persistent, for many. With short rows of synapses, a group delivers its own spikes to any target. With long ones it
+// OWNS_TARGETS, which spreads the work evenly.
+//
+// Switches
+//   SPREADS_TILES  tile k belongs to group k % groups; otherwise a group's tiles are adjacent
+// Slots
+//   $registers     declares a work-item's state and parameters
+//   $load, $store  for each distinct code, a case that moves those from and to memory
+//   $populations   for each distinct code, a case from gpu_population.cl
 
-#define HALT { halt_at(PROGRESS, window, end); atomic_or(&shared->halts, 1); }
-#define FALL_SICK { atomic_or(&PROGRESS->sick, NOT_FINITE); HALT }
+INLINE void halt(const Context *ctx, __local Shared *shared) {
+    halt_after_window(ctx);
+    atomic_or(&shared->halts, 1);
+}
+
+INLINE void emit_spikes(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
+    if (OWNS_TARGETS) {
+        const uint2 entry = list_entry(ctx, population->first_id + neuron, spikes);
+        spike_list(ctx, ctx->window)[atomic_inc(list_length(ctx, ctx->window))] = entry;
+        if (LEARNS && population->history) add_to_history(ctx, population->history, neuron, spikes);
+    } else {
+        add_to_list(ctx, shared, population, neuron, spikes);
+    }
+}
+
+// Whoever takes the log past its mark calls a halt. Beyond the mark there is room for the worst that can still come.
+INLINE void log_spikes(const Context *ctx, __local Shared *shared, uint when, uint id, int spikes) {
+    const uint at = atomic_add(&progress_of(ctx)->logged, spikes);
+    write_log(ctx, at, when, id, spikes);
+    if (at <= ctx->launch.log_mark && at + spikes > ctx->launch.log_mark) halt(ctx, shared);
+}
+
 // A persistent launch lasts as long as its busiest group, so unless all share each spike, each has a budget of its own.
-#define SPEND(quanta) {                                                                            \
-    if (CAN_PERSIST && !OWNS_TARGETS && launch.is_persistent) {                                    \
-        const uint spent = atomic_add(&shared->spent, quanta) + quanta;                            \
-        if (spent >= QUANTA) { atomic_max(&PROGRESS->spent, spent); HALT }                         \
-    } else if (spend(PROGRESS, quanta)) HALT }
-#define LOG(when, neuron, spikes) \
-    { if (log_shared(logs + (size_t)row * launch.log_capacity, PROGRESS, launch, when, neuron, spikes)) HALT }
+INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta) {
+    if (CAN_PERSIST && !OWNS_TARGETS && ctx->launch.is_persistent) {
+        const uint spent = atomic_add(&shared->spent, quanta) + quanta;
+        if (spent >= QUANTA) atomic_max(&progress_of(ctx)->spent, spent), halt(ctx, shared);
+    } else if (spend_shared(ctx, quanta)) {
+        halt(ctx, shared);
+    }
+}
 
-KERNEL void advance(STEP_ARGUMENTS) {
-    const uint me = get_local_id(0), group = get_group_id(0);
-    const Launch launch = *control;
-    SHARED_MEMORY;
+INLINE void report_nonfinite(const Context *ctx, __local Shared *shared) { flag_nonfinite(ctx), halt(ctx, shared); }
+
+// With OWNS_TARGETS: delivers all spikes of the last window to this group's neurons, and logs the group's share.
+INLINE void deliver_last_window(const Context *ctx, __local Shared *shared) {
+    const uint me = local_id();
+    FROM_OTHERS __global const uint2 *entries = spike_list(ctx, ctx->window + 2);
+    uint2 entry = entries[me / LANES];  // in case there is one, so as not to wait for the count first
+    const uint count = *(FROM_OTHERS __global uint *)list_length(ctx, ctx->window + 2);
+#pragma unroll 1
+    for (uint k = me / LANES; k < count; k += LOCAL_SIZE / LANES) {
+        const uint2 next = entries[k + LOCAL_SIZE / LANES];
+        fan_out(ctx, segment_at(ctx, entry.x), entry_spikes(entry), entry_ring_head(ctx, entry), me % LANES);
+        entry = next;
+    }
+#pragma unroll 1
+    for (uint k = ctx->part * LOCAL_SIZE + LOCAL_SIZE - 1 - me; k < count; k += ctx->launch.groups * LOCAL_SIZE) {
+        entry = entries[k];
+        const Segment segment = segment_at(ctx, entry.x);
+        if (is_logged(ctx, segment)) log_spikes(ctx, shared, ctx->now - entry_age(ctx, entry), entry.x, entry_spikes(entry));
+        charge_spike(ctx, shared, segment, entry.x, ctx->now - entry_age(ctx, entry));
+    }
+    if (ctx->part == 0 && me == 0) *list_length(ctx, ctx->window + 1) = 0;
+}
+
+KERNEL void advance(STEP_PARAMETERS) {
+    __local Shared memory;
+    Context context = {STEP_ARGUMENTS}, *ctx = &context;
+    __local Shared *shared = prepare_shared(ctx, &memory);
+    const uint me = local_id(), group = get_group_id(0), realizations = ctx->launch.realizations;
     // A launch can leave out the last groups, if theirs are junctions that have nothing to do in this step.
-    uint groups = SPREADS_TILES ? launch.groups : get_num_groups(0), row = 0;
-    if (launch.realizations > 1) groups /= SPREADS_TILES ? 1 : launch.realizations, row = group / groups;
-    TAKE_OWN_WIRING;
-#if LEARNS
-    TAKE_BRIEFING;
+    uint groups = SPREADS_TILES ? ctx->launch.groups : get_num_groups(0), row = 0;
+    if (realizations > 1) groups /= SPREADS_TILES ? 1 : realizations, row = group / groups;
+    const uint part = group - row * groups;
+    select_part(ctx, row, part);
+#if LOCAL_HEADER
+    __local PlasticHeader header;
+    copy_header(ctx, &header);
 #endif
-    const uint part = group - row * groups, realization = PROGRESS->realization;
-    uint window = FIRST_WINDOW, stop = stop_for(PROGRESS, launch, window, part == 0 && me == 0);
-    __global receiver *ring = rings + (size_t)row * launch.ring_size;
-#if CAN_PERSIST  // Each group then adds up its own totals, which saves a second barrier.
-    totals += (size_t)part * launch.realizations * launch.totals;
-#endif
+    ctx->window = first_window();
+    uint stop = read_stop(ctx, part == 0 && me == 0);
+    ctx->ring = global_ring(ctx);
+    // Where launches can persist, each group adds up its own totals, which saves a second barrier.
+    if (CAN_PERSIST) ctx->totals += (size_t)part * realizations * ctx->launch.totals;
 
+    start_at(ctx, min(progress_of(ctx)->clock + ctx->window * ctx->launch.window, stop));
     Population population = {0};
-    uint now = min(PROGRESS->clock + window * launch.window, stop), first = 0, turn = turn_at(launch, now), parity = 0;
-    long step = launch.first_step + now;
+    uint first = 0;
+    long step = ctx->launch.first_step + ctx->now;
     bool has_advanced = false;
     $registers
-    TAKE_TILE(SPREADS_TILES ? me / 32 * groups + part : part * TILES_PER_GROUP + me / 32)
-    switch (population.kind) {
+    take_tile(ctx, SPREADS_TILES ? me / 32 * groups + part : part * TILES_PER_GROUP + me / 32, &population, &first);
+    switch (population.code) {
     $load
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (;; window++) {
-        const uint end = min(now + launch.window, stop);
-#if OWNS_TARGETS
-        FROM_OTHERS __global const uint2 *news = LIST(window + 2);
-        uint2 entry = news[me / LANES];  // on the off chance, so as not to wait for the count first
-        const uint heard = *(FROM_OTHERS __global uint *)LISTED(window + 2);
-#pragma unroll 1
-        for (uint k = me / LANES; k < heard; k += GROUP / LANES) {
-            const uint2 next = news[k + GROUP / LANES];
-            fan_out(WIRING, segment_at(segments, entry.x), entry.y >> 5, ring, TURN_OF(entry), launch.ring_size, part, me % LANES);
-            entry = next;
+    for (;; ctx->window++) {
+        ctx->window_end = min(ctx->now + ctx->launch.window, stop);
+        if (OWNS_TARGETS) {
+            deliver_last_window(ctx, shared);
+            step_barrier();
         }
-#pragma unroll 1
-        for (uint k = part * GROUP + GROUP - 1 - me; k < heard; k += groups * GROUP) {
-            entry = news[k];
-            const Segment segment = segment_at(segments, entry.x);
-            if (segment.route & launch.logging) LOG(now - STEPS_AGO(entry), entry.x, entry.y >> 5)
-            CHARGE_SPIKE(segment, entry.x, now - STEPS_AGO(entry))
-        }
-        if (part == 0 && me == 0) *LISTED(window + 1) = 0;
-        barrier(FENCE);
-#endif
-        if (now >= stop) break;
-        for (; now < end; now++) {
-            step = launch.first_step + now;
-#if HAS_TOTALS && CAN_PERSIST
-            add_up(state, tables, places, launch, row, step, totals, shared->lanes);
-#endif
-#if LEARNS && LEARNS_WITHIN
-            LEARN(part, FALL_SICK)
-#endif
-            __local uint *tally = shared->tallies + parity;
-            switch (population.kind) {
+        if (ctx->now >= stop) break;
+        for (; ctx->now < ctx->window_end; finish_step(ctx)) {
+            step = ctx->launch.first_step + ctx->now;
+            if (HAS_TOTALS && !ADDS_UP_AHEAD) add_up(ctx, step, shared->lanes);
+            if (LEARNS && !LEARNS_AHEAD) learn_and_charge(ctx, shared);
+            switch (population.code) {
             $populations
             }
-#if !OWNS_TARGETS
-            barrier(CLK_LOCAL_MEM_FENCE);
-            DELIVER_LIST(LOG(now, shared->list[k], SPIKES_OF(k)))
-            if (now + 1 < end) barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-            turn = wrapped(turn + launch.ring_width, launch.ring_size);
+            if (!OWNS_TARGETS) {
+                barrier(CLK_LOCAL_MEM_FENCE);
+                deliver_list(ctx, shared);
+                if (ctx->now + 1 < ctx->window_end) barrier(CLK_LOCAL_MEM_FENCE);
+            }
         }
-#if CAN_PERSIST
-        if (!launch.is_persistent) break;
-        barrier(FENCE);
+        if (!CAN_PERSIST || !ctx->launch.is_persistent) break;
+        step_barrier();
         if (me < (HAS_PTX ? 32 : 1)) {
-            const bool stops = meet(meetings, row, PROGRESS, launch, window, shared->halts);
+            const bool stops = wait_for_all_groups(ctx, shared->halts);
             if (me == 0) shared->stops = stops;
         }
-        barrier(FENCE);
-        if (shared->stops) stop = now;
-#else
-        break;
-#endif
+        step_barrier();
+        if (shared->stops) stop = ctx->now;
     }
 
-    switch (population.kind) {
+    switch (population.code) {
     $store
     }
 }

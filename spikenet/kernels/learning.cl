@@ -1,136 +1,142 @@
-// Plastic synapses. Each belongs to the part that owns its target, so all that happens to it in a step needs only that
-// part's barriers. A row is the synapses of one axon within one part; each row has its own copy of the axon's state.
+// Runs the plastic synapses, just before the neurons' step. Each synapse belongs to the part that owns its target, so
+// all that happens to it in a step needs only that part's barriers.
+//
+// An axon is a source with one delay. A row is the synapses of one axon within one part, and has its own copy of the
+// axon's state. A column is the synapses of one target.
+//
+// Switches
+//   LEARNS_AHEAD  no group keeps its neurons from step to step, so a launch of its own learns ahead of each step
+//   LOOK_AHEAD    entries of a column, by which a CPU fetches synapses early
+// Slots
+//   $projections  a case from plastic_projection.cl for each distinct code
+//   $events       an ACT for each event that some projection has a use for, in their order
 
+// LATE and EARLY are the arrival of presynaptic spikes. Early ones act at the end of the step before, ahead of the
+// threshold.
 enum { LATE, EARLY, POST, MODULATOR, SAMPLES };
 
-// On a GPU a team of work-items shares a row, or a target's column of synapses. The state that they all read is then
-// written in a second pass, or on NVIDIA's GPUs after a barrier: there a row's team lies within one warp.
-#define LAST_PASS(event) (GROUP && !HAS_PTX && event != SAMPLES)
+enum { BATCH = 64 };  // see plastic_batches.cl
+
+// On a GPU a team of work-items shares a row or a column. The state that they all read is then written in a second
+// pass, or on NVIDIA's GPUs after a barrier: there a row's team lies within one warp.
+enum { LAST_PASS = IS_GPU && !HAS_PTX };
+
+typedef struct {
+    uint bits, lanes, lane;  // it has `lanes` work-items, two to the power of `bits`; this one is number `lane`
+    uint count, number;      // the group has `count` teams
+} Team;
+
+INLINE Team team_of(uint lane_bits) {
+    Team team;
+    team.bits = IS_GPU ? lane_bits : 0, team.lanes = 1 << team.bits, team.lane = local_id() & (team.lanes - 1);
+    team.count = LOCAL_SIZE >> team.bits, team.number = local_id() >> team.bits;
+    return team;
+}
+
 #if HAS_PTX
-#define WARP_HAS_READ asm volatile("bar.warp.sync 0xFFFFFFFF;" ::: "memory");  // A part of a warp must never wait.
-#define CREW_HAS_READ barrier(CLK_GLOBAL_MEM_FENCE);
+// A part of a warp must never wait, so all of it has to get here.
+INLINE void warp_barrier(void) { asm volatile("bar.warp.sync 0xFFFFFFFF;" ::: "memory"); }
+INLINE void fetch_to_cache(__global const void *address) { asm volatile("prefetch.global.L2 [%0];" :: "l"(address)); }
 #else
-#define WARP_HAS_READ
-#define CREW_HAS_READ
-#endif
-#define TEAMS(bits)                                                                                   \
-    const uint shift = GROUP ? (bits) : 0, lanes = 1 << shift, lane = ME & (lanes - 1);               \
-    const uint teams = CREW >> shift, team = ME >> shift
-#if GROUP
-#define DELIVER(place, amount) DEPOSIT(place, amount)
-#else
-#define DELIVER(place, amount) *(place) += (amount)
-#endif
-#define IN_ROW(c) const uint neuron = (c), target_id = contacts[plastic.targets + neuron];
-#define IN_COLUMN(c) const uint neuron = column[c].x, axon = column[c].y, source = rows[axon].y;
-#define BATCH 64
-#define WORDS(type, place) ((__global const type *)(contacts + (place)))
-#if LOCAL_BRIEFING
-#define RECORDS(type, level) ((__global type *)(state + BRIEF.records[level]))
-#define BRIEF (briefing->briefs[number])
-#define BRIEFED(type, offset) (*(__local const type *)((__local const uchar *)BRIEF.singles + (offset)))
-#else
-#define RECORDS(type, level) ((__global type *)(state + PLACE(plastic.records[level])))
-#define BRIEFED SINGLE
+INLINE void warp_barrier(void) {}
+INLINE void fetch_to_cache(__global const void *address) {}
 #endif
 
-// Rows are (first synapse, source), sorted by part, delay and source. The index has a bit for each that could exist, in
+INLINE void part_barrier(void) {
+    if (IS_GPU) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+// Rows are (first synapse, source), sorted by part, delay and source. A bitmap has a bit for each that could exist, in
 // words of 32 that each come with the number of their first row. `delay` is a place in the projection's list.
-INLINE bool find_row(__global const uint *contacts, const Plastic plastic, uint part, uint delay, uint source, uint *found) {
+INLINE bool find_row(__global const uint *index, const Plastic plastic, uint part, uint delay, uint source, uint *found) {
     const uint place = source - plastic.first_source, bit = 1u << place % 32;
     if (place / 32 >= plastic.words) return false;
-    const uint2 word = WORDS(uint2, plastic.index)[(part * plastic.delays + delay) * plastic.words + place / 32];
+    const uint2 word = ((__global const uint2 *)(index + plastic.bitmap))[(part * plastic.delays + delay) * plastic.words + place / 32];
     *found = word.y + popcount(word.x & (bit - 1));
     return word.x & bit;
 }
 
-#if HAS_PTX
-#define WARM(address) asm volatile("prefetch.global.L2 [%0];" :: "l"(address))
 // Finding a row and reading it are several waits for memory in turn. The last warps, which are seldom busy, take those
-// waits a step early. A list that is still being filled does no harm here.
-INLINE void warm_rows(__global const uint *contacts, __global const uint *mail, const Plastic plastic, const Memory memory,
-                      uint part, uint delay, uint from, __global const uchar *synapses, uint synapse_size,
-                      __global const uchar *axons, uint axon_size) {
-    const uint k = GROUP - 1 - ME;
-    if (k >= GROUP / 8 || k >= mail[memory.counts + from]) return;
+// waits a step early, for the spikes in one `slot` of a history. A list that is still being filled does no harm here.
+INLINE void fetch_rows_early(__global const uint *index, __global const uint *words, const Plastic plastic,
+                             const SpikeHistory history, uint part, uint delay, uint slot,
+                             __global const uchar *synapses, uint synapse_size, __global const uchar *axons, uint axon_size) {
+    const uint k = LOCAL_SIZE - 1 - local_id();
+    if (k >= LOCAL_SIZE / 8 || k >= words[history.counts + slot]) return;
     uint axon = 0;
-    if (!find_row(contacts, plastic, part, delay, mail[memory.entries + (from * memory.size + k) * memory.words], &axon)) return;
-    const uint2 span = (uint2)(WORDS(uint2, plastic.rows)[axon].x, WORDS(uint2, plastic.rows)[axon + 1].x);
-    WARM(axons + (size_t)axon * axon_size);
-    for (uint s = span.x; s < min(span.y, span.x + 32) + 3; s += 4) {
-        const size_t place = min(s, span.y - 1);
-        WARM(synapses + place * synapse_size);
-        WARM(contacts + plastic.targets + place);
+    if (!find_row(index, plastic, part, delay, words[history.entries + (slot * history.size + k) * history.words], &axon)) return;
+    __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
+    const uint first = rows[axon].x, end = rows[axon + 1].x;
+    fetch_to_cache(axons + (size_t)axon * axon_size);
+    for (uint s = first; s < min(end, first + 32) + 3; s += 4) {
+        const size_t place = min(s, end - 1);
+        fetch_to_cache(synapses + place * synapse_size);
+        fetch_to_cache(index + plastic.targets + place);
     }
 }
-#endif
 
-INLINE uint modulator_spikes(BRIEFING_ARGUMENT, __global const uint *contacts, __global uint *mail, const Plastic plastic, long step) {
+// How often the projection's modulating neurons spiked in the step before.
+INLINE uint modulator_spikes(const Context *ctx, __global const uint *words, const Plastic plastic, long step) {
     if (!plastic.modulator) return 0;
-    const Memory memory = MEMORY(plastic.modulator);
-    __global uint *entry = mail + memory.entries + SLOT(memory, step - 1) * memory.size * memory.words;
+    const SpikeHistory history = history_at(ctx, plastic.modulator);
+    const uint slot = (uint)(step - 1) & history.mask;
+    __global const uint *entry = words + history.entries + slot * history.size * history.words;
     uint spikes = 0;
-    for (uint left = mail[memory.counts + SLOT(memory, step - 1)]; left; left--, entry += memory.words)
-        spikes += contacts[plastic.modulating + entry[0]] * (memory.words > 1 ? entry[1] : 1);
+    for (uint left = words[history.counts + slot]; left; left--, entry += history.words)
+        spikes += ctx->synapse_index[plastic.modulating + entry[0]] * (history.words > 1 ? entry[1] : 1);
     return spikes;
 }
 
-#define LEARNING_ARGUMENTS                                                                                       \
-    __global uchar *state, __global const uchar *tables, __global const Place *places,                           \
-    __global const Population *populations, __global const uint *contacts, __global real *samples,               \
-    __global const Launch *control, const Launch launch, RING_SPACE receiver *slot, size_t row, uint realization, \
-    uint part, uint now, uint *served, BRIEFING_ARGUMENT
-#define LEARNING(slot, part, served) \
-    state, tables, places, populations, contacts, samples, control, launch, slot, row, realization, part, now, served, briefing
-// A team's first work-item counts the synapses of a row or a column, for the launch's budget.
-#define COUNT_SERVED *served += lane ? 0 : (end - first) * spikes;
-
-// Returns whether a variable has stopped being finite.
-INLINE bool act(LEARNING_ARGUMENTS, uint event, uint pass) {
-    const long step = launch.first_step + now, when = step + (event == EARLY);
-    __global uint *mail = MAIL;
-    bool sick = false;
+// One pass over all projections for one event. It adds the synapses that it serves to `served`, for the launch's
+// budget, and returns whether a variable has stopped being finite.
+INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
+    const long step = ctx->launch.first_step + ctx->now, when = step + (event == EARLY);
+    const uint part = ctx->part;
+    __global const uint *index = ctx->synapse_index;
+    __global uint *words = history_words(ctx);
+    bool nonfinite = false;
     for (uint number = 0; number < PROJECTIONS; number++) {
-        const Plastic plastic = briefing->plastics[number];
-        const Population population = populations[plastic.population];
-        switch (plastic.kind) {
-        $kinds
+        const Plastic plastic = header_of(ctx)->plastics[number];
+        const Population population = ctx->populations[plastic.population];
+        switch (plastic.code) {
+        $projections
         }
     }
-    return sick;
+    return nonfinite;
 }
 
-#if GROUP
-#define MEET barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-#else
-#define MEET
-#endif
-#define ACT(event) \
-    sick |= act(LEARNING(slot, part, served), event, 0); MEET \
-    if (LAST_PASS(event)) { sick |= act(LEARNING(slot, part, served), event, 1); MEET }
+// All passes for one event. As a macro, it lets the compiler drop a second pass before it has inlined it.
+#define ACT(ctx, event, served, nonfinite) do {                                                      \
+    nonfinite |= act(ctx, event, 0, served), part_barrier();                                         \
+    if (LAST_PASS && event != SAMPLES) nonfinite |= act(ctx, event, 1, served), part_barrier();      \
+} while (0)
 
-INLINE bool learn(LEARNING_ARGUMENTS) {
-    bool sick = false;
-    MEET
-    forget(state, briefing, row, part, launch.first_step + now);
+INLINE bool learn(const Context *ctx, uint *served) {
+    bool nonfinite = false;
+    part_barrier();
+    clear_next_lists(ctx);
     $events
-    return sick;
+    return nonfinite;
 }
 
-#if !LEARNS_WITHIN
-// Where no group keeps its neurons from step to step, this is launched ahead of each, with a group for each part.
-KERNEL void learn_ahead(STEP_ARGUMENTS) {
-    const Launch launch = *control;
-    const uint parts = ((__global const Contacts *)contacts)->parts;
-    const size_t row = get_group_id(0) / parts;
-    TAKE_BRIEFING;
-    const uint window = FIRST_WINDOW, realization = PROGRESS->realization, stop = stop_for(PROGRESS, launch, window, false);
-    const uint now = PROGRESS->clock + window;
-    __global receiver *slot = rings + row * launch.ring_size + turn_at(launch, now);
+#if LEARNS_AHEAD
+// With a group for each part.
+KERNEL void learn_ahead(STEP_PARAMETERS) {
+    Context context = {STEP_ARGUMENTS}, *ctx = &context;
+    const uint parts = ((__global const HistoryLayout *)synapse_index)->parts;
+    select_part(ctx, get_group_id(0) / parts, get_group_id(0) % parts);
+#if LOCAL_HEADER
+    __local PlasticHeader header;
+    copy_header(ctx, &header);
+#endif
+    ctx->window = first_window();
+    const uint stop = read_stop(ctx, false);
+    ctx->ring = global_ring(ctx);
+    start_at(ctx, progress_of(ctx)->clock + ctx->window);
+    ctx->window_end = ctx->now + 1;
     uint served = 0;
-    if (now < stop && learn(LEARNING(slot, get_group_id(0) % parts, &served)))
-        atomic_or(&PROGRESS->sick, NOT_FINITE), halt_at(PROGRESS, window, now + 1);
-    const uint quanta = quanta_for(PLASTIC_EVENTS(served), get_global_id(0), now, launch.quantum_bits);
-    if (quanta && spend(PROGRESS, quanta)) halt_at(PROGRESS, window, now + 1);
+    if (ctx->now < stop && learn(ctx, &served)) flag_nonfinite(ctx), halt_after_window(ctx);
+    const uint quanta = quanta_for(plastic_events(served), get_global_id(0), ctx->now, ctx->launch.quantum_bits);
+    if (quanta && spend_shared(ctx, quanta)) halt_after_window(ctx);
 }
 #endif

@@ -1,15 +1,18 @@
 // What happens to the spike log and the samples between two launches of the step. One group works on one row.
+// A log's entry is step * neurons + neuron, and realization k has `bounds[k + 1] - bounds[k]` of them.
 
-#define EACH_OF(count) for (uint k = get_local_id(0), end = (count); k < end; k += get_local_size(0))
+// A loop that declares `k`, and shares the numbers below `count` among the group.
+#define FOR_EACH_BELOW(k, count) for (uint k = get_local_id(0), k##_end = (count); k < k##_end; k += get_local_size(0))
 
 // Close the gaps between the realizations' logs, so that one copy takes them to the host.
 __kernel void pack_log(__global const uint *restrict logs, uint capacity, __global const uint *restrict bounds,
                        __global uint *restrict packed) {
     const size_t row = get_group_id(0);
     __global uint *out = packed + bounds[row];
-    EACH_OF(bounds[row + 1] - bounds[row]) out[k] = logs[row * capacity + k];
+    FOR_EACH_BELOW(k, bounds[row + 1] - bounds[row]) out[k] = logs[row * capacity + k];
 }
 
+// Adds the logged spikes to their bins and columns.
 // Steps count from the start of the chunk. The first bin may have begun `lead` steps before the window `from`.
 __kernel void count_log(__global const uint *logs, uint capacity, __global const uint *bounds, uint neurons,
                         __global const int *columns, uint from, uint to, uint lead, uint bin_steps, uint bins,
@@ -17,7 +20,7 @@ __kernel void count_log(__global const uint *logs, uint capacity, __global const
     const size_t row = get_group_id(0);
     counts += row * bins * width;
     uint place = 0, run = 0;  // Pooled spikes go to one place for long, and then cost one atomic.
-    EACH_OF(bounds[row + 1] - bounds[row]) {
+    FOR_EACH_BELOW(k, bounds[row + 1] - bounds[row]) {
         const uint event = logs[row * capacity + k], now = event / neurons;
         const int column = columns[event - now * neurons];
         if (column < 0 || now < from || now >= to) continue;
@@ -32,7 +35,7 @@ __kernel void count_log(__global const uint *logs, uint capacity, __global const
 __kernel void average_rows(__global real *samples, ulong offset, uint width, __global real *means) {
     __global real *sums = samples + offset + get_group_id(0) * (ulong)width;
     for (uint length = width; length > 1; length = (length + 1) / 2) {
-        EACH_OF(length / 2) sums[k] += sums[k + (length + 1) / 2];
+        FOR_EACH_BELOW(k, length / 2) sums[k] += sums[k + (length + 1) / 2];
         barrier(CLK_GLOBAL_MEM_FENCE);
     }
     if (get_local_id(0) == 0) means[get_group_id(0)] = sums[0] / (real)width;

@@ -1,70 +1,86 @@
-// The stepped and persistent schedules advance in windows of steps, within which no neuron needs anything of another.
-// A stepped launch is one window. A persistent one goes on through many, with a barrier across groups between them.
+// How several groups share a realization. They advance in windows of steps, within which no neuron needs anything of
+// another. A stepped launch is one window. A persistent one goes on through many, with a barrier across groups between.
+//
+// Switches
+//   CAN_PERSIST  the kernel has that barrier
+//   IS_COUPLED   some population reads another's state, through junctions or sums
 
 // The number of a launch's first window comes as a global offset, which costs Python less than an argument does.
-#define FIRST_WINDOW ((uint)get_global_offset(1) - 1)
+INLINE uint first_window(void) { return (uint)get_global_offset(1) - 1; }
 
-// Where a realization's groups meet. Each counter has a cache line to itself.
-#define MEETING(k) (meetings + (size_t)row * 128 + 32 * (k))
-#define ARRIVED(window) MEETING((window) & 1)
+// The counters that a realization's groups share. Each has a cache line to itself.
+INLINE __global uint *counter(const Context *ctx, uint number) { return ctx->counters + ctx->row * 128 + 32 * number; }
 
-// Launches are queued in advance, so those after a halt must pass it on.
-INLINE uint stop_for(__global Progress *progress, const Launch launch, uint window, bool is_spokesman) {
-    const uint stop = min(progress->until, progress->stop[window & 1]);
-    if (is_spokesman) atomic_min(&progress->stop[~window & 1], stop);
+// ---- Halting
+
+// The step at which this launch must stop. Launches are queued in advance, so those after a halt must pass it on,
+// which one work-item of the realization does.
+INLINE uint read_stop(const Context *ctx, bool passes_on) {
+    __global Progress *progress = progress_of(ctx);
+    const uint stop = min(progress->until, progress->stop[ctx->window & 1]);
+    if (passes_on) atomic_min(&progress->stop[~ctx->window & 1], stop);
     return stop;
 }
 
-INLINE void halt_at(__global Progress *progress, uint window, uint end) { atomic_min(&progress->stop[~window & 1], end); }
+INLINE void halt_after_window(const Context *ctx) { atomic_min(&progress_of(ctx)->stop[~ctx->window & 1], ctx->window_end); }
+
+INLINE void flag_nonfinite(const Context *ctx) { atomic_or(&progress_of(ctx)->faults, NOT_FINITE); }
 
 // Returns whether the realization's budget is spent.
-INLINE bool spend(__global Progress *progress, uint quanta) { return atomic_add(&progress->spent, quanta) + quanta >= QUANTA; }
+INLINE bool spend_shared(const Context *ctx, uint quanta) { return atomic_add(&progress_of(ctx)->spent, quanta) + quanta >= QUANTA; }
 
-// Returns whether this took the log past its mark. Beyond the mark there is room for the worst that can still come.
-INLINE bool log_shared(__global uint *log, __global Progress *progress, const Launch launch, uint now, uint neuron, int spikes) {
-    const uint at = atomic_add(&progress->logged, spikes);
-    log_spikes(log + at, launch, now, neuron, spikes);
-    return at <= launch.log_mark && at + spikes > launch.log_mark;
+// ---- With OWNS_TARGETS, each group delivers to its own neurons only, but from all spikes of the last window. Three
+// lists go round: that of `window` is filled, that of `window + 2` is read, and that of `window + 1` is emptied.
+
+INLINE __global uint *list_length(const Context *ctx, uint window) { return counter(ctx, 2) + window % 3; }
+
+INLINE __global uint2 *spike_list(const Context *ctx, uint window) {
+    return ctx->spike_lists + (ctx->row * 3 + window % 3) * ctx->launch.list_capacity;
 }
 
-#if OWNS_TARGETS
-// Each group delivers to its own neurons only, but from all spikes of the last window. Three lists go round: one is
-// filled, one is read, and one is emptied.
-#define LISTED(window) (MEETING(2) + (window) % 3)
-#define LIST(window) (lists + ((size_t)row * 3 + (window) % 3) * launch.list_capacity)
-#define ENTRY(neuron, spikes) (uint2)(neuron, (spikes) << 5 | (now & 31))
-#define STEPS_AGO(entry) (((now - 1 - (entry).y) & 31) + 1)
-#define TURN_OF(entry) wrapped(turn + launch.ring_size - STEPS_AGO(entry) * launch.ring_width, launch.ring_size)
-#endif
+// An entry holds the neuron in x. In y are its number of spikes, and the low five bits of the step.
+INLINE uint2 list_entry(const Context *ctx, uint neuron, int spikes) { return (uint2)(neuron, spikes << 5 | (ctx->now & 31)); }
 
-#if CAN_PERSIST
-// OpenCL promises no such barrier. It is used only where all groups run at once, and its wait is bounded: a group that
-// gives up says so, all leave, and the host goes back to its copy of the state.
+INLINE int entry_spikes(uint2 entry) { return entry.y >> 5; }
+
+INLINE uint entry_age(const Context *ctx, uint2 entry) { return ((ctx->now - 1 - entry.y) & 31) + 1; }
+
+INLINE uint entry_ring_head(const Context *ctx, uint2 entry) {
+    const uint size = ctx->launch.ring_size;
+    return wrapped(ctx->ring_head + size - entry_age(ctx, entry) * ctx->launch.ring_width, size);
+}
+
+// ---- OpenCL promises no barrier across groups. It is used only where all groups run at once, and its wait is bounded:
+// a group that gives up says so, all leave, and the host goes back to its copy of the state.
+
+// In a count of arrivals.
 #define GAVE_UP 0x80000000u
 #define WANTS_HALT 0x00400000u
+
 #if HAS_PTX
-#define ARRIVE(counter, amount) \
-    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" :: "l"(counter), "r"(amount) : "memory")
-#define ACQUIRE asm volatile("fence.acq_rel.gpu;" ::: "memory")
+INLINE void add_and_release(volatile __global uint *count, uint amount) {
+    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" :: "l"(count), "r"(amount) : "memory");
+}
+INLINE void acquire(void) { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
 #else
-#define ARRIVE(counter, amount) mem_fence(CLK_GLOBAL_MEM_FENCE), atomic_add(counter, amount)
-#define ACQUIRE mem_fence(CLK_GLOBAL_MEM_FENCE)
+INLINE void add_and_release(volatile __global uint *count, uint amount) { mem_fence(CLK_GLOBAL_MEM_FENCE), atomic_add(count, amount); }
+INLINE void acquire(void) { mem_fence(CLK_GLOBAL_MEM_FENCE); }
 #endif
 
 // Returns whether all are to stop. A whole warp waits together: if one work-item waits alone, NVIDIA's compiler lets
 // the others overwrite registers that the warp shares.
-INLINE bool meet(__global uint *meetings, size_t row, __global Progress *progress, const Launch launch, uint window,
-                 bool wants_halt) {
-    volatile __global uint *arrived = ARRIVED(window);
-    const uint goal = (window / 2 + 1) * launch.groups;
-    if (get_local_id(0) == 0) ARRIVE(arrived, wants_halt ? 1 + WANTS_HALT : 1);
-    uint seen = *arrived;
-    for (uint spin = 0; seen % WANTS_HALT < goal && !(seen & GAVE_UP); seen = *arrived) {
-        if (++spin < launch.patience) continue;
-        atomic_or(&progress->sick, ABANDONED), atomic_or(ARRIVED(0), GAVE_UP), atomic_or(ARRIVED(1), GAVE_UP);
+INLINE bool wait_for_all_groups(const Context *ctx, bool wants_halt) {
+    volatile __global uint *arrivals = counter(ctx, ctx->window & 1);
+    const uint goal = (ctx->window / 2 + 1) * ctx->launch.groups, max_spins = ctx->launch.max_spins;
+    if (get_local_id(0) == 0) add_and_release(arrivals, wants_halt ? 1 + WANTS_HALT : 1);
+    uint seen = *arrivals;
+    for (uint spin = 0; seen % WANTS_HALT < goal && !(seen & GAVE_UP); seen = *arrivals) {
+        if (++spin < max_spins) continue;
+        atomic_or(&progress_of(ctx)->faults, ABANDONED);
+        atomic_or(counter(ctx, 0), GAVE_UP), atomic_or(counter(ctx, 1), GAVE_UP);
     }
-    // Acquiring empties the first-level cache. Receivers and lists are read past it, so only neighbours and memories need that.
-    if (IS_COUPLED || LEARNS) ACQUIRE;
+    // Acquiring empties the first-level cache. Receivers and lists are read past it, so only neighbours' state and
+    // spike histories need that.
+    if (IS_COUPLED || LEARNS) acquire();
     return seen >= WANTS_HALT;
 }
-#endif

@@ -1,24 +1,14 @@
 // Draws synapses from a recipe, once to survey them, once to count them, and once to store them.
-// backends/opencl/structs.py mirrors the structs.
+//
+// Slots
+//   $structs   those that the host fills, from backends/opencl/structs.py
+//   $formulas  the functions `partners`, `weights` and `delays`, which draw `values` for a row and a position in it
 
-typedef struct { double numbers[8]; uint key0, key1; } Drawing;
+$structs
 
+// How a row finds its partners: it takes all, it draws the gaps between them, or it draws each.
 enum { ALL, GAPS, DRAWS };
 enum { SURVEY, COUNT, STORE };
-
-typedef struct {
-    Drawing partners, weights, delays;
-    long factor;
-    ulong first_cursor;
-    uint phase, walk, rows_are_targets, has_weights, has_delays;
-    uint rows, pool, lanes;              // `lanes` work-items share a row
-    uint parts, first_tile, tile_length;  // who owns which target
-    uint first_source, end_source;       // of those in the bank at hand
-    uint column, ring_width, ring_slots, lag, is_uniform, short_targets, wide_amounts;
-} Job;
-
-#define FORMULA(name) \
-    INLINE void name(__global const Drawing *drawing, uint row, uint position, uint avoided, double *values)
 
 $formulas
 

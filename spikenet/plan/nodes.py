@@ -38,9 +38,9 @@ def rank(table: int, offset: Expr, word: Expr) -> Expr:
     return node("rank", I32, (offset, word), table)
 
 
-def dealt(words: tuple[Expr, ...]) -> Expr:
+def own_word(words: tuple[Expr, ...]) -> Expr:
     """Of four words, the one at NEURON % 4. The four neurons that share them must all get the same words."""
-    return node("dealt", U32, words)
+    return node("own_word", U32, words)
 
 
 def peer(link: int, type: Type, index: Expr) -> Expr:

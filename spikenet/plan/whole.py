@@ -41,6 +41,8 @@ class PopulationPlan:
     #: Of all its neurons' ordered sums together; a guide to its cost.
     terms: int = 0
     synapses: SynapseIndex | None = None
+    #: What some tables hold, by their numbers, for the comments of generated code.
+    table_names: dict[int, str] = field(default_factory=dict)
 
     def length(self, state: int) -> int:
         return self.synapses.length(self.code.levels[state]) if self.synapses else self.size

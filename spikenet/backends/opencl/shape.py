@@ -1,15 +1,52 @@
 """How a Plan is laid onto a device. No choice made here changes a result."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from ...base.arrays import I32, I64, U32, Type
 from ...plan import Plan
 
 WARP = 32
 LONGEST_WINDOW = 32  # steps; a list entry has five bits for them
+QUANTA = 128  # in which a launch's budget of synaptic events is counted
+PLASTIC_COST = 12  # of a plastic synapse, in static ones
+LOOK_AHEAD = 64  # entries of a column, by which a CPU fetches synapses early
 
 
 def padded(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
+
+
+class Storage(NamedTuple):
+    """What the kernel's source must know of the tables of static synapses."""
+
+    #: Of a uniform synapse, which is only its target.
+    target_index: Type
+    #: Of an individual synapse's offset and amount.
+    synapse_word: Type
+    #: Whether realizations differ in their synapses, and whether in a factor or a shift for individual ones.
+    is_swept: bool
+    sweeps_individual: bool
+    uniform_banks: int = 1
+    individual_banks: int = 1
+
+    @classmethod
+    def for_plan(cls, plan: Plan) -> "Storage":
+        is_short = all(each.size <= 2**16 for each in plan.populations if each.code.receivers)
+        is_wide = plan.real.itemsize == 8 or any(
+            each.heaviest >= 2**31 * 0.999 for each in plan.fanouts if not each.is_uniform
+        )
+        return cls(
+            np.dtype(np.uint16) if is_short else U32,
+            I64 if is_wide else I32,
+            any(each.is_swept for each in plan.fanouts),
+            any(each.gains is not None and not each.is_uniform for each in plan.fanouts),
+        )
+
+    def bytes_each(self, is_uniform: bool) -> int:
+        return self.target_index.itemsize if is_uniform else 2 * self.synapse_word.itemsize
 
 
 @dataclass(frozen=True)
@@ -34,7 +71,7 @@ class KernelShape:
     #: Barriers across groups, and within warps, are written in NVIDIA's PTX.
     has_ptx: bool = False
     #: What describes the plastic projections is copied to local memory.
-    local_briefing: bool = False
+    local_header: bool = False
     #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.
     registers: int = 0
 
@@ -48,7 +85,7 @@ class KernelShape:
 
     @property
     def spreads_tiles(self) -> bool:
-        """Tiles are dealt round the groups, so that each gets a share of the busy populations."""
+        """Whether the groups take the tiles in turn, so that each gets a share of the busy populations."""
         return self.owns_targets or self.can_persist
 
     @property
@@ -59,10 +96,12 @@ class KernelShape:
 
 @dataclass(frozen=True)
 class Shape:
+    """A kernel's shape, and how it is launched."""
+
     kernel: KernelShape
     #: For each realization. Unless tiles are spread this is only for plastic synapses: neurons get what they need.
     groups: int = 1
-    #: Steps between two meetings of the groups.
+    #: Steps between two synchronizations of the groups.
     window: int = 1
     is_persistent: bool = False
 
@@ -71,7 +110,7 @@ class Shape:
         return "resident" if self.kernel.is_resident else "persistent" if self.is_persistent else "stepped"
 
     def ring_slots(self, plan: Plan) -> int:
-        """Where all input is consumed before any is delivered, a slot can be used again at once."""
+        """The ring's length. Where all input is consumed before any is delivered, a slot can be used again at once."""
         kernel = self.kernel
         if kernel.owns_targets:
             return max(plan.longest_lag, self.window)

@@ -47,7 +47,7 @@ class Evaluation:
             "own": lambda offset: _entries(self._tables[number], offset + neuron),
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
             "outcome": lambda values: values[number],
-            "dealt": lambda *words: np.choose(neuron % 4, words),
+            "own_word": lambda *words: np.choose(neuron % 4, words),
             "peer": lambda index: _entries(self.linked[number], index),
             "near": lambda offset, size: _entries(self.linked[number], np.clip(offset + neuron, 0, size - 1)),
             "total": lambda index: _entries(self.totals, index),

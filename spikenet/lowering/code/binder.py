@@ -61,6 +61,12 @@ class Binder:
         self.tables.append(array)
         return len(self.tables) - 1
 
+    @property
+    def table_names(self) -> dict[int, str]:
+        """For each table that holds a parameter or an expression of some, their names."""
+        named = {table: (expr, sorted(x for x in names if type(x) is str)) for table, expr, names in self._constants}
+        return {k: "from " * bool(expr.args) + ", ".join(names) for k, (expr, names) in named.items() if names}
+
     def number(self, value: float, type: Type) -> Expr:
         """As data, so that another value needs no compiling."""
         return plan.lookup(self.table(value, type), type, literal(0, I32))
@@ -95,7 +101,7 @@ class Binder:
 
     def random_word(self, *identity: str) -> Expr:
         """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
-        return plan.dealt(self._block(self._key(identity), plan.NEURON >> 2))
+        return plan.own_word(self._block(self._key(identity), plan.NEURON >> 2))
 
     def _block(self, key: tuple[Expr, Expr], element: Expr, era: Expr = ERA) -> random.Words:
         return random.philox((element, cast(plan.STEP, U32), plan.REALIZATION, era), key)

@@ -229,6 +229,7 @@ class Step:
             most_spikes,
             tuple(binder.links),
             binder.terms,
+            table_names=binder.table_names,
         )
 
     def _time(self, step: Expr) -> Expr:

@@ -189,5 +189,14 @@ class SynapseCodeBuilder:
         )
         tables, links = tuple(binder.tables), tuple(binder.links)
         return plan.PopulationPlan(
-            population.name, population.size, code, names, tables, 0, links, 0, self._plastic.contacts
+            population.name,
+            population.size,
+            code,
+            names,
+            tables,
+            0,
+            links,
+            0,
+            self._plastic.contacts,
+            binder.table_names,
         )

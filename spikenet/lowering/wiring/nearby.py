@@ -10,9 +10,10 @@ import numpy as np
 
 from ...algebra import random
 from ...algebra.exponential import log
-from ...algebra.expr import COMPARISONS, Expr, call, symbol, walk
+from ...algebra.expr import Expr, call, symbol, walk
 from ...algebra.functions import compute
 from ...algebra.linear import constant_nodes
+from ...algebra.operations import COMPARISONS
 from ...base.arrays import F64, I32, Array
 from ...base.errors import InputError
 from ...base.memory import require_memory

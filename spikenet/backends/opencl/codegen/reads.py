@@ -9,15 +9,15 @@ from ....plan import Code, Period
 
 @lru_cache(maxsize=256)
 def plain_reads(code: Code) -> tuple[Expr, ...]:
-    """Single values, and those with one for each neuron. A GPU loads them along with the state."""
-    return tuple(each for each in walk(code.roots) if each.op in ("lookup", "own") and each.args[0].is_literal(0))
+    """The reads of scalars, and of tables with a value for each neuron. A GPU loads them along with the state."""
+    return tuple(expr for expr in walk(code.roots) if expr.op in ("lookup", "own") and expr.args[0].is_literal(0))
 
 
 @lru_cache(maxsize=256)
-def single_values(code: Code) -> dict[int, int]:
-    """The tables of one value share a block, which one address reaches. This is each one's offset there, in bytes."""
+def scalar_offsets(code: Code) -> dict[int, int]:
+    """Each scalar's offset in bytes, by its table's number. The scalars share a block, which one address reaches."""
     tables = sorted(
-        (each.value for each in plain_reads(code) if each.op == "lookup"), key=lambda k: (-code.tables[k].itemsize, k)
+        (expr.value for expr in plain_reads(code) if expr.op == "lookup"), key=lambda k: (-code.tables[k].itemsize, k)
     )
     offsets, size = {}, 0
     for table in tables:
@@ -27,20 +27,20 @@ def single_values(code: Code) -> dict[int, int]:
 
 @lru_cache(maxsize=256)
 def operations(code: Code) -> int:
-    """In a step without a spike."""
+    """Roughly how many operations one neuron takes, in a step without a spike."""
     roots = code.on(Period(code.every)).roots
-    roots += [root for each in walk(roots) if each.op == "loop" for root in each.value]
-    return sum(1 for each in walk(roots) if each.args and each.op != "lookup") + 4 * (len(code.state) + code.receivers)
+    roots += [root for expr in walk(roots) if expr.op == "loop" for root in expr.value]
+    return sum(1 for expr in walk(roots) if expr.args and expr.op != "lookup") + 4 * (len(code.state) + code.receivers)
 
 
 @lru_cache(maxsize=256)
 def takes_substeps(code: Code) -> bool:
-    return any(each.op == "loop" for each in walk(code.roots))
+    return any(expr.op == "loop" for expr in walk(code.roots))
 
 
-def single_longs(code: Code) -> int:
-    """The length of that block."""
-    return -(-sum(code.tables[k].itemsize for k in single_values(code)) // 8)
+def scalar_longs(code: Code) -> int:
+    """The length of the block of scalars, in units of 8 bytes."""
+    return -(-sum(code.tables[k].itemsize for k in scalar_offsets(code)) // 8)
 
 
 def counts_spikes(code: Code) -> bool:

@@ -1,96 +1,122 @@
-"""Puts a step kernel's source together. It depends on the Plan's code, and on no value, seed or duration."""
+"""Puts a step kernel's source together. It depends on the Plan's code, and on no name, value, seed or duration.
+
+Each type and switch is explained at the top of the first .cl file that uses it.
+"""
 
 from functools import lru_cache
 from math import gcd
 
 from ....algebra.expr import walk
-from ....base.arrays import F32, I32, I64, U32, Type
-from ....plan import FLUSH_EVERY, Code
-from ..memory.synapse_index import LOOK_AHEAD
-from ..memory.synapse_tables import Storage
-from ..runtime.pacing import QUANTA
-from ..runtime.tuning import PLASTIC_COST
-from ..shape import KernelShape
-from .plastic_source import PlasticKind, learning_source
-from .population_source import CpuKind, GpuKind
-from .reads import counts_spikes, single_longs
+from ....base.arrays import F32, I32, U32, Type
+from ....plan import Code
+from .. import structs
+from ..shape import LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
+from ..structs import C_TYPES
+from .neuron_cases import CpuCase, GpuCase
+from .plastic_cases import PlasticCase, learning_source
+from .reads import counts_spikes, scalar_longs
 from .templates import fill, program
-from .writer import C_TYPES
+
+_Definitions = dict[str, object]
 
 
-def _banks(storage: Storage) -> dict[str, object]:
-    kinds = {"UNIFORM": ("target", storage.uniform_banks), "INDIVIDUAL": ("half_pair", storage.individual_banks)}
-    names = {kind: [f"{kind.lower()}{k}" for k in range(count)] for kind, (_, count) in kinds.items()}
-    definitions: dict[str, object] = {
-        "target": "ushort" if storage.target.itemsize == 2 else "uint",
-        "half_pair": C_TYPES[storage.half_pair],
-        "BANKS": ", ".join(name for each in names.values() for name in each),
-        "BANK_ARGUMENTS(alone)": ", ".join(
-            f"__global const {kinds[kind][0]} *alone {x}" for kind in kinds for x in names[kind]
-        ),
-    }
-    for kind, (*others, last) in names.items():
-        definitions[f"{kind}_BANK(k)"] = (
-            f"({''.join(f'(k) == {k} ? {name} : ' for k, name in enumerate(others))}{last})"
-        )
-    return definitions
+def kernels_ahead(codes: tuple[Code, ...], shape: KernelShape) -> list[str]:
+    """The names of the kernels that must be launched ahead of each step, in their order."""
+    adds_up = not shape.is_resident and not shape.can_persist and _has_totals(codes)
+    learns = not shape.learns_within and any(code.is_event_driven for code in codes)
+    return ["add_up_totals"] * adds_up + ["learn_ahead"] * learns
+
+
+@lru_cache(maxsize=256)
+def _has_totals(codes: tuple[Code, ...]) -> bool:
+    return any(expr.op == "total" for code in codes for expr in walk(code.roots))
 
 
 @lru_cache(maxsize=256)
 def step_source(
-    kinds: tuple[Code, ...],
+    codes: tuple[Code, ...],
     shape: KernelShape,
     real: Type,
     receiver: Type,
     storage: Storage,
     short_ids: bool,
-    listeners: tuple[int, int],
+    projections: int,
+    histories: int,
 ) -> str:
-    """`listeners` counts the plastic projections, and the populations that they listen to."""
-    has_totals = any(each.op == "total" for code in kinds for each in walk(code.roots))
-    plastic = [
-        PlasticKind(k, code, real, 1 if shape.group else shape.width)
-        for k, code in enumerate(kinds)
-        if code.is_event_driven
-    ]
-    definitions: dict[str, object] = {
+    """The last two count the plastic projections, and the populations that they listen to."""
+    width, ahead = 1 if shape.group else shape.width, kernels_ahead(codes, shape)
+    plastic = [PlasticCase(k, code, real, width) for k, code in enumerate(codes) if code.is_event_driven]
+    definitions: _Definitions = {
         "real": C_TYPES[real],
         "receiver": C_TYPES[receiver],
-        "HAS_RECEIVERS": any(code.receivers for code in kinds),
+        "IS_GPU": bool(shape.group),
+        "LOCAL_SIZE": max(shape.group, 1),
+        "CAPS_REGISTERS": bool(shape.registers),
+        "HAS_PTX": shape.has_ptx,
         "RESIDENT": shape.is_resident,
         "OWNS_TARGETS": shape.owns_targets,
         "CAN_PERSIST": shape.can_persist,
-        "HAS_PTX": shape.has_ptx,
-        "WIDE_RECEIVERS": receiver == I64,
+        "IS_COUPLED": any(code.shared for code in codes),
+        "HAS_RECEIVERS": any(code.receivers for code in codes),
         "RING_SPACE": "__local" if shape.local_ring else "__global",
+        "LANES": shape.lanes,
         "SWEEPS_SYNAPSES": storage.is_swept,
         "SWEEPS_INDIVIDUAL": storage.sweeps_individual,
-        "LANES": shape.lanes,
-        "FLUSH_EVERY": FLUSH_EVERY,
         "QUANTA": QUANTA,
         "PLASTIC_COST": PLASTIC_COST,
-        "GROUP": shape.group,
-        "HAS_TOTALS": has_totals,
-        "LEARNS": bool(plastic),
-        "PROJECTIONS": listeners[0],
-        "MEMORIES": listeners[1],
-        "SINGLE_LONGS": max((single_longs(each.code) for each in plastic), default=0),
-        "LOCAL_BRIEFING": shape.local_briefing,
-        "LEARNS_WITHIN": shape.learns_within,
-        "LOOK_AHEAD": LOOK_AHEAD,
+        "NOT_FINITE": structs.NOT_FINITE,
+        "ABANDONED": structs.ABANDONED,
+        "HAS_TOTALS": _has_totals(codes),
+        "ADDS_UP_AHEAD": "add_up_totals" in ahead,
         "LANE_SPACE": "__local" if shape.group else "__private",
+        "LEARNS": bool(plastic),
+        "LEARNS_AHEAD": "learn_ahead" in ahead,
+        "PROJECTIONS": projections,
+        "HISTORIES": histories,
+        "SCALAR_LONGS": max((scalar_longs(case.code) for case in plastic), default=0),
+        "LOCAL_HEADER": shape.local_header,
+        "HEADER_SPACE": "__local" if shape.local_header else "__global",
+        "LOOK_AHEAD": LOOK_AHEAD,
     }
-    more, body = _gpu(kinds, shape, real, short_ids) if shape.group else _cpu(kinds, shape, real, receiver)
-    shared = ["step", *(["windows"] * (not shape.is_resident)), *(["totals"] * has_totals)]
-    return program(
-        definitions | _banks(storage) | more, *map(fill, shared), learning_source(plastic) if plastic else "", body
+    of_banks, step = _step(storage)
+    of_device, kernel = (
+        _gpu(codes, shape, real, receiver, short_ids) if shape.group else _cpu(codes, shape, real, receiver)
+    )
+    windows, learning = "" if shape.is_resident else fill("windows"), learning_source(plastic) if plastic else ""
+    return program(definitions | of_banks | of_device, step, windows, fill("totals"), learning, kernel)
+
+
+def _step(storage: Storage) -> tuple[_Definitions, str]:
+    """step.cl, for the banks in which the synapses lie."""
+    uniform = [f"uniform{k}" for k in range(storage.uniform_banks)]
+    individual = [f"individual{k}" for k in range(storage.individual_banks)]
+    types = dict.fromkeys(uniform, "target_index") | dict.fromkeys(individual, "synapse_word")
+    target, word = "ushort" if storage.target_index.itemsize == 2 else "uint", C_TYPES[storage.synapse_word]
+    definitions: _Definitions = {
+        "target_index": target,
+        "target_index4": f"{target}4",
+        "synapse_word": word,
+        "synapse_word8": f"{word}8",
+        "BANK_PARAMETERS": ", ".join(f"__global const {type} *restrict {name}" for name, type in types.items()),
+        "BANKS": ", ".join(types),
+    }
+
+    def chosen(names: list[str]) -> str:
+        return "".join(f"bank == {k} ? ctx->{name} : " for k, name in enumerate(names[:-1])) + f"ctx->{names[-1]}"
+
+    return definitions, fill(
+        "step",
+        structs=structs.declarations(structs.OF_STEP),
+        bank_fields=[f"__global const {type} *{name};" for name, type in types.items()],
+        uniform_bank=chosen(uniform),
+        individual_bank=chosen(individual),
     )
 
 
-def _cpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type) -> tuple[dict[str, object], str]:
+def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type) -> tuple[_Definitions, str]:
     width, is_single = shape.width, real == F32
     vectors = {"real": real, "receiver": receiver, "int": I32, "uint": U32, "float": F32}
-    definitions: dict[str, object] = {f"{name}W": f"{C_TYPES[type]}{width}" for name, type in vectors.items()}
+    definitions: _Definitions = {f"{name}W": f"{C_TYPES[type]}{width}" for name, type in vectors.items()}
     definitions |= {
         "WIDTH": width,
         "LANE_NUMBERS": f"(uint{width})({', '.join(map(str, range(width)))})",
@@ -98,33 +124,38 @@ def _cpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         "INT_MASK": "" if is_single else f"convert_int{width}",
     }
     # Neighbours, and the rows of a table that changes in time, start anywhere.
-    read_whole = {each.type for code in kinds for each in walk(code.roots) if each.op in ("own", "near")}
-    loose = sorted(
-        f"typedef {C_TYPES[type]}{width} loose_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));\n"
+    read_whole = {expr.type for code in codes for expr in walk(code.roots) if expr.op in ("own", "near")}
+    unaligned = sorted(
+        f"typedef {C_TYPES[type]}{width} unaligned_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));"
         for type in read_whole
     )
-    cases = [CpuKind(k, code, real, width).source() for k, code in enumerate(kinds) if not code.is_event_driven]
-    return definitions, "".join(loose) + fill("cpu_step", populations=cases)
+    cases = [CpuCase(k, code, real, width).source() for k, code in enumerate(codes) if not code.is_event_driven]
+    kernel = fill("cpu_resident" if shape.is_resident else "cpu_stepped", populations=cases)
+    return definitions, fill("cpu_common", unaligned_types=unaligned) + "\n" + kernel
 
 
-def _gpu(kinds: tuple[Code, ...], shape: KernelShape, real: Type, short_ids: bool) -> tuple[dict[str, object], str]:
-    definitions: dict[str, object] = {
+def _gpu(
+    codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type, short_ids: bool
+) -> tuple[_Definitions, str]:
+    run = gcd(shape.width, 4)
+    elements = {name: name for name in C_TYPES.values()} | {"receiver": C_TYPES[receiver]}
+    definitions: _Definitions = {f"{name}_run": f"{type}{run if run > 1 else ''}" for name, type in elements.items()}
+    definitions |= {
         "neuron_id": "ushort" if short_ids else "uint",
-        "IS_COUPLED": any(code.shared for code in kinds),
         "KEEPS_STATE": shape.can_persist or (shape.is_resident and shape.one_round),
         "SPREADS_TILES": shape.spreads_tiles,
-        "CAPS_REGISTERS": bool(shape.registers),
         "PER_ITEM": shape.width,
-        "RUN": gcd(shape.width, 4),
+        "RUN": run,
         "ONE_ROUND": shape.one_round,
         "LOCAL_RING": shape.local_ring,
-        "MANY_SPIKES": any(map(counts_spikes, kinds)),
+        "MANY_SPIKES": any(map(counts_spikes, codes)),
     }
-    parts = [GpuKind(k, code, real) for k, code in enumerate(kinds) if not code.is_event_driven]
-    return definitions, fill("gpu_common") + fill(
+    cases = [GpuCase(k, code, real) for k, code in enumerate(codes) if not code.is_event_driven]
+    kernel = fill(
         "gpu_resident" if shape.is_resident else "gpu_stepped",
-        registers=sorted({line for part in parts for line in part.declarations}),
-        load=[part.load() for part in parts],
-        store=[part.store() for part in parts],
-        populations=[part.source() for part in parts],
+        registers=sorted({line for case in cases for line in case.declarations}),
+        load=[case.load() for case in cases],
+        store=[case.store() for case in cases],
+        populations=[case.source() for case in cases],
     )
+    return definitions, fill("gpu_common") + "\n" + kernel

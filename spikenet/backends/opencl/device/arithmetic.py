@@ -8,7 +8,8 @@ from ....algebra.evaluate import Evaluator
 from ....algebra.expr import Expr, cast, reinterpret, symbol, unary
 from ....base.arrays import I32, I64, Array, Type
 from ..codegen.templates import fill, program
-from ..codegen.writer import C_TYPES, Writer
+from ..codegen.writer import Writer
+from ..structs import C_TYPES
 
 _COUNT = 4096
 

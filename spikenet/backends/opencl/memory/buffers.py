@@ -10,11 +10,11 @@ from ..device.devices import Device
 from ..shape import Shape
 from .layout import Layout, Tables
 from .plastic_store import PlasticStore
-from .synapse_index import SynapseIndexTables, contact_bytes
+from .synapse_index import SynapseIndexTables, synapse_index_bytes
 from .synapse_tables import SynapseTables, table_sizes
 
 _QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
-_MEETING_BYTES = 512  # for each realization
+_COUNTER_BYTES = 512  # for each realization; see kernels/windows.cl
 
 
 class Buffers:
@@ -25,13 +25,11 @@ class Buffers:
         self.layout = layout = Layout(plan, shape)
         self._rows = rows = len(plan.realizations)
         self._ring_bytes = rows * layout.ring_size * plan.receiver_type.itemsize
-        self._meeting_bytes = rows * _MEETING_BYTES * shape.kernel.spreads_tiles
+        self._counter_bytes = rows * _COUNTER_BYTES * shape.kernel.spreads_tiles
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
-        self._contacts_key = (plan.plastic, shape, layout.mail_offset, layout.kinds)
-        contacts = (
-            earlier.plastic.contacts if earlier is not None and earlier._contacts_key == self._contacts_key else None
-        )
+        self._index_key = (plan.plastic, shape, layout.history_offset, layout.codes)
+        index = earlier.plastic.index if earlier is not None and earlier._index_key == self._index_key else None
         keeps_copy = shape.is_persistent or shape.window > 1
         #: In bytes.
         self.sizes = {
@@ -42,24 +40,24 @@ class Buffers:
             "spikes to deliver": rows * 3 * layout.list_capacity * 8,
         }
         needed = recording_bytes + sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
-        needed += 0 if contacts else contact_bytes(plan, layout)
+        needed += 0 if index else synapse_index_bytes(plan, layout)
         device.require_room(needed, f"this network, in {rows:,} realization(s),")
-        self.sizes |= table_sizes(plan, layout) | {"wiring of plastic synapses": contact_bytes(plan, layout)}
+        self.sizes |= table_sizes(plan, layout) | {"wiring of plastic synapses": synapse_index_bytes(plan, layout)}
         self._state = device.buffer(layout.state_bytes, "the state")
         self._rings = device.buffer(self._ring_bytes, "the input that is on its way")
         self._copies = [(device.buffer(each.size, "a copy"), each) for each in (self._state, self._rings) if keeps_copy]
         self._map = [device.upload(each, "the populations") for each in (layout.populations, layout.tiles)]
         totals = rows * len(plan.totals) * plan.real.itemsize * (layout.groups if shape.kernel.can_persist else 1)
-        scratch = (totals, self._meeting_bytes, self.sizes["spikes to deliver"])
+        scratch = (totals, self._counter_bytes, self.sizes["spikes to deliver"])
         self._scratch = [device.buffer(size, "the spikes to deliver") for size in scratch]
         self._wiring: SynapseTables = wiring or SynapseTables(device, plan, layout)
-        contacts = contacts or SynapseIndexTables(device, plan, layout, shape)
-        self.plastic: PlasticStore = PlasticStore(device, plan, layout, self._state, contacts)
+        index = index or SynapseIndexTables(device, plan, layout, shape)
+        self.plastic: PlasticStore = PlasticStore(device, plan, layout, self._state, index)
         self.storage, self.strides = self._wiring.storage, self._wiring.strides
         self.load_tables(plan)
 
-    def clear_meetings(self) -> None:
-        self._device.clear(self._scratch[1], self._meeting_bytes)
+    def clear_counters(self) -> None:
+        self._device.clear(self._scratch[1], self._counter_bytes)
 
     def keep_copy(self) -> None:
         import pyopencl as cl
@@ -80,14 +78,14 @@ class Buffers:
 
     @property
     def arguments(self) -> list[Any]:
-        """The first of STEP_ARGUMENTS."""
+        """The buffers with which STEP_PARAMETERS in kernels/step.cl begins."""
         return [
             self._state,
             *self._tables,
             *self._map,
             self._rings,
             *self._scratch,
-            self.plastic.contacts.buffer,
+            self.plastic.index.buffer,
             *self._wiring.arguments,
         ]
 

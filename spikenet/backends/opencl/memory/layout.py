@@ -11,10 +11,11 @@ from ....base.errors import CapacityError
 from ....base.levels import Level
 from ....plan import Plan, Receiver
 from .. import structs
-from ..codegen.reads import plain_reads, single_values
+from ..codegen.reads import plain_reads, scalar_offsets
 from ..shape import WARP, Shape, padded
-from .records import Ownership, Records, arrangement, record_type
-from .spike_history import Memories
+from ..structs import record_type
+from .records import Ownership, Records, arrangement
+from .spike_history import SpikeHistories
 
 _ALIGNMENT = 128
 _MARGIN = 32  # values
@@ -35,7 +36,7 @@ class StateArray(NamedTuple):
 
 class Layout:
     def __init__(self, plan: Plan, shape: Shape) -> None:
-        self.kinds = tuple(dict.fromkeys(each.code for each in plan.populations))
+        self.codes = tuple(dict.fromkeys(each.code for each in plan.populations))
         self.padded = [padded(each.size, 1 if each.synapses else shape.kernel.padding) for each in plan.populations]
         #: For each population, where each state array is.
         self.arrays: list[list[StateArray]] = []
@@ -76,16 +77,16 @@ class Layout:
         self._place_plastic(plan, shape)
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
         arrays = [1 + len(each.code.state) + len(each.code.tables) + len(each.links) for each in plan.populations]
-        kind_of = {code: k for k, code in enumerate(self.kinds)}
+        number_of = {code: k for k, code in enumerate(self.codes)}
         for name, values in {
-            "kind": [kind_of[each.code] for each in plan.populations],
+            "code": [number_of[each.code] for each in plan.populations],
             "size": [each.size for each in plan.populations],
             "padded": self.padded,
             "first_id": plan.first_ids[:-1],
             "column": self._columns[:-1],
             "first_place": np.cumsum([0, *arrays[:-1]]),
             "first_probe": np.cumsum([0, *(len(each.code.samples) for each in plan.populations[:-1])]),
-            "memory": [self.memories.places.get(k, 0) for k in range(len(plan.populations))],
+            "history": [self.histories.places.get(k, 0) for k in range(len(plan.populations))],
         }.items():
             self.populations[name] = values
 
@@ -102,8 +103,8 @@ class Layout:
             length = plan.plastic[number].length(level) if isinstance(elements, slice) else len(elements)
             self.records[number].append(Records(self.state_bytes, type, (rows, length), elements))
             self.state_bytes += padded(rows * length * type.itemsize, _ALIGNMENT)
-        self.memories, self.mail_offset = Memories(plan, shape.window, owners), self.state_bytes
-        self.state_bytes += rows * self.memories.words * 4
+        self.histories, self.history_offset = SpikeHistories(plan, shape.window, owners), self.state_bytes
+        self.state_bytes += rows * self.histories.words * 4
 
     def _tiles(self, plan: Plan, number: int) -> Array:
         population, length = plan.populations[number], self._tile_lengths[number]
@@ -127,11 +128,11 @@ def with_padding(values: Array, length: int) -> Array:
     return out
 
 
-def _block(singles: list[Array]) -> Array:
+def _block(scalars: list[Array]) -> Array:
     """Their bytes side by side, in one row or in one for each realization."""
-    rows, size = max((len(each) for each in singles), default=1), sum(each.itemsize for each in singles)
+    rows, size = max((len(each) for each in scalars), default=1), sum(each.itemsize for each in scalars)
     block, offset = np.zeros((rows, padded(size, 8)), np.uint8), 0
-    for each in singles:
+    for each in scalars:
         block[:, offset : offset + each.itemsize] = each.view(np.uint8)
         offset += each.itemsize
     return block
@@ -145,16 +146,16 @@ class Tables:
         self.size = 0
         places = []
         for number, (population, length) in enumerate(zip(plan.populations, layout.padded, strict=True)):
-            singles, tables = single_values(population.code), list(population.tables)
-            places += [self._placed(_block([tables[k] for k in singles])), *(x.place for x in layout.arrays[number])]
+            scalars, tables = scalar_offsets(population.code), list(population.tables)
+            places += [self._placed(_block([tables[k] for k in scalars])), *(x.place for x in layout.arrays[number])]
             if population.code.is_event_driven:
                 places += [layout.records[number][level].place for level in population.code.levels]
                 for k in {each.value for each in plain_reads(population.code) if each.op == "own"}:
                     tables[k] = np.ascontiguousarray(tables[k][:, layout.records[number][Level.SYNAPSE].elements])
             for k, table in enumerate(tables):
                 overrun = length - population.size if table.shape[1] >= population.size else 0
-                padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in singles else table
-                places.append((0, 0) if k in singles else self._placed(padded_table))
+                padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in scalars else table
+                places.append((0, 0) if k in scalars else self._placed(padded_table))
             places += [layout.arrays[link.population][plan.state_number(link)].place for link in population.links]
         self.first_total = len(places)
         for total in plan.totals:

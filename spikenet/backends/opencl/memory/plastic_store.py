@@ -9,17 +9,17 @@ from ....base.arrays import U32, Array
 from ....plan import Plan
 from ...engine import Normalization
 from ..codegen.templates import fill, program
-from ..codegen.writer import C_TYPES
 from ..device.devices import Device
 from ..shape import WARP, padded
+from ..structs import C_TYPES
 from .layout import Layout
 from .records import Records
 from .synapse_index import SynapseIndexTables
 
 
 class PlasticStore:
-    def __init__(self, device: Device, plan: Plan, layout: Layout, state: Any, contacts: SynapseIndexTables) -> None:
-        self._device, self._plan, self._layout, self._state, self.contacts = device, plan, layout, state, contacts
+    def __init__(self, device: Device, plan: Plan, layout: Layout, state: Any, index: SynapseIndexTables) -> None:
+        self._device, self._plan, self._layout, self._state, self.index = device, plan, layout, state, index
         self._rows = len(plan.realizations)
 
     def _records(self, population: int, state: int) -> Records:
@@ -46,12 +46,12 @@ class PlasticStore:
                 self._device.write(self._state, whole, records.offset)
 
     def recent(self, step: int) -> dict[int, Array]:
-        memories = self._layout.memories
-        mail = self._device.read(self._state, (self._rows, memories.words), U32, self._layout.mail_offset)
-        return memories.recent(mail, step)
+        histories = self._layout.histories
+        words = self._device.read(self._state, (self._rows, histories.words), U32, self._layout.history_offset)
+        return histories.recent(words, step)
 
     def write_recent(self, recent: dict[int, Array], step: int) -> None:
-        self._device.write(self._state, self._layout.memories.mail(recent, step), self._layout.mail_offset)
+        self._device.write(self._state, self._layout.histories.packed(recent, step), self._layout.history_offset)
 
     def normalize(self, population: int, how: Normalization) -> None:
         import pyopencl as cl
@@ -59,14 +59,14 @@ class PlasticStore:
         device, records, targets = self._device, self._records(population, how.weight), how.totals.shape[1]
         source = program({"real": C_TYPES[self._plan.real]}, fill("normalize"))
         kernel = device.kernel(source, "normalize_weights", shared=True)
-        weight, carry = (records.fields.get(str(k), -1) for k in (how.weight, how.carry))
-        plastic = self.contacts.plastics[list(self._plan.plastic).index(population)]
+        weight, compensation = (records.fields.get(str(k), -1) for k in (how.weight, how.carry))
+        plastic = self.index.plastics[list(self._plan.plastic).index(population)]
         numbers = device.upload(np.hstack([how.low, how.high, how.scale, how.totals]), "the totals")
         kernel.set_args(
             self._state,
             *map(np.uint64, records.place),
-            *map(np.int32, (records.type.itemsize, weight, carry)),
-            self.contacts.buffer,
+            *map(np.int32, (records.type.itemsize, weight, compensation)),
+            self.index.buffer,
             *map(np.uint32, (plastic["column_starts"], plastic["columns"], targets)),
             numbers,
         )

@@ -12,14 +12,7 @@ import numpy as np
 from ....algebra.sorting import stable_order
 from ....base.arrays import I32, Array, Type
 from ....base.levels import Level
-from ....plan import Code, SynapseIndex
-
-
-def record_type(code: Code, level: Level) -> Type:
-    """Its fields are named for their numbers in the state."""
-    numbers = [k for k, each in enumerate(code.levels) if each == level]
-    fields = [(str(k), code.state[k]) for k in sorted(numbers, key=lambda k: -code.state[k].itemsize)]
-    return np.dtype(fields, align=True)
+from ....plan import SynapseIndex
 
 
 class Ownership(NamedTuple):
@@ -52,17 +45,17 @@ class Arrangement:
 _arranged: WeakKeyDictionary[SynapseIndex, Arrangement] = WeakKeyDictionary()
 
 
-def arrangement(contacts: SynapseIndex, ownership: Ownership) -> Arrangement:
-    if contacts not in _arranged or _arranged[contacts].ownership != ownership:
-        axons = max(len(contacts.sources), 1)
-        keys = (ownership.of(np.arange(contacts.target_count)) * axons)[contacts.targets] + contacts.axons
+def arrangement(synapses: SynapseIndex, ownership: Ownership) -> Arrangement:
+    if synapses not in _arranged or _arranged[synapses].ownership != ownership:
+        axons = max(len(synapses.sources), 1)
+        keys = (ownership.of(np.arange(synapses.target_count)) * axons)[synapses.targets] + synapses.axons
         order = stable_order(keys)
         keys = keys[order]
         firsts = np.flatnonzero(np.diff(keys, prepend=-1))
         order = order if isinstance(order, slice) else order.astype(I32)
         parts, owners = np.divmod(keys[firsts], axons)
-        _arranged[contacts] = Arrangement(ownership, order, parts, owners, np.append(firsts, len(keys)))
-    return _arranged[contacts]
+        _arranged[synapses] = Arrangement(ownership, order, parts, owners, np.append(firsts, len(keys)))
+    return _arranged[synapses]
 
 
 class Records(NamedTuple):

@@ -15,12 +15,13 @@ from ..device.devices import Device
 
 SURVEY, COUNT, STORE = range(3)
 _WALKS = ("all", "gaps", "draws")
+_PARAMETERS = "__global const Drawing *drawing, uint row, uint position, uint avoided, double *values"
 _AT_ONCE = 2**24  # draws in one launch
 
 
 def _function(name: str, roots: tuple[Expr, ...] | None) -> str:
     if roots is None:
-        return f"FORMULA({name}) {{}}"
+        return f"INLINE void {name}({_PARAMETERS}) {{}}"
     names = {each: each.value for each in (ROW, POSITION, ATTEMPT, AVOIDED)} | {
         each: f"drawing->{each.value}" for each in KEY
     }
@@ -29,13 +30,13 @@ def _function(name: str, roots: tuple[Expr, ...] | None) -> str:
         writer.write(f"values[{k}] = {writer.value(root)};")
     writer.write(f"if ({writer.value(roots[-1])}) return;")
     body = "".join(f"        {line}\n" for line in writer.take())
-    return f"FORMULA({name}) {{\n    for (uint attempt = 0;; attempt++) {{\n{body}    }}\n}}"
+    return f"INLINE void {name}({_PARAMETERS}) {{\n    for (uint attempt = 0;; attempt++) {{\n{body}    }}\n}}"
 
 
 @lru_cache(maxsize=64)
 def _source(*roots: tuple[Expr, ...] | None) -> str:
     functions = [_function(name, each) for name, each in zip(("partners", "weights", "delays"), roots, strict=True)]
-    return program({}, fill("wiring", formulas=functions))
+    return program({}, fill("wiring", structs=structs.declarations(structs.OF_WIRING), formulas=functions))
 
 
 class DeviceSampler:
@@ -50,7 +51,8 @@ class DeviceSampler:
         job = np.zeros(1, structs.JOB)
         for slot, formula in zip(("partners", "weights", "delays"), formulas, strict=True):
             if formula is not None:
-                job[slot]["numbers"][0, : len(formula.numbers)], job[slot]["key"] = formula.numbers, formula.key
+                job[slot]["numbers"][0, : len(formula.numbers)] = formula.numbers
+                job[slot]["key0"], job[slot]["key1"] = formula.key
         for field, value in fields.items():
             job[field] = value
         kernel = self._device.kernel(_source(*(each and each.roots for each in formulas)), name, shared=True)

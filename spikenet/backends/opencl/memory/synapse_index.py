@@ -7,28 +7,27 @@ import numpy as np
 from ....algebra.sorting import stable_order
 from ....base.arrays import U32, Array
 from ....base.errors import CapacityError
+from ....base.levels import Level
 from ....plan import PRE, Plan, Receiver, SynapseIndex
 from .. import structs
-from ..codegen.reads import single_longs
+from ..codegen.reads import scalar_longs
 from ..device.devices import Device
-from ..shape import WARP, Shape, padded
+from ..shape import LOOK_AHEAD, WARP, Shape, padded
 from .layout import Layout
 from .records import Arrangement
 
-LOOK_AHEAD = 64  # entries of a column, by which a CPU fetches synapses early
 
-
-def _source_words(contacts: SynapseIndex) -> tuple[int, int]:
+def _source_words(synapses: SynapseIndex) -> tuple[int, int]:
     """The first source, and how many words have a bit for each from there on."""
-    return (int(contacts.sources.min()), int(np.ptp(contacts.sources)) // 32 + 1) if len(contacts.sources) else (0, 0)
+    return (int(synapses.sources.min()), int(np.ptp(synapses.sources)) // 32 + 1) if len(synapses.sources) else (0, 0)
 
 
-def _index_words(contacts: SynapseIndex, arranged: Arrangement) -> int:
-    return arranged.ownership.parts * len(contacts.distinct_delays) * _source_words(contacts)[1]
+def _bitmap_words(synapses: SynapseIndex, arranged: Arrangement) -> int:
+    return arranged.ownership.parts * len(synapses.distinct_delays) * _source_words(synapses)[1]
 
 
-def contact_bytes(plan: Plan, layout: Layout) -> int:
-    rows = sum(len(x.axons) + _index_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
+def synapse_index_bytes(plan: Plan, layout: Layout) -> int:
+    rows = sum(len(x.axons) + _bitmap_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
     sampled = sum(len(each.neurons) for each in plan.traces if each.population in plan.plastic)
     return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled
 
@@ -42,15 +41,15 @@ class SynapseIndexTables:
     def __init__(self, device: Device, plan: Plan, layout: Layout, shape: Shape) -> None:
         self._plan, self._layout, self._group = plan, layout, shape.kernel.group
         self._has_warps = shape.kernel.has_ptx
-        head, self.plastics = np.zeros(1, structs.CONTACTS), np.zeros(len(plan.plastic), structs.PLASTIC)
-        memories = layout.memories
-        head[0] = (layout.mail_offset, memories.words, layout.learning_parts, shape.window, 0)
+        header, self.plastics = np.zeros(1, structs.HISTORY_LAYOUT), np.zeros(len(plan.plastic), structs.PLASTIC)
+        histories = layout.histories
+        header[0] = (layout.history_offset, histories.words, layout.learning_parts, shape.window)
         self._pieces: list[tuple[int, Array]] = []
-        self._length = (head.nbytes + memories.table.nbytes + self.plastics.nbytes) // 4
-        for entry, (number, contacts) in zip(self.plastics, plan.plastic.items(), strict=True):
-            for name, value in self._fields(number, contacts, layout.arrangements[number]).items():
+        self._length = (header.nbytes + histories.table.nbytes + self.plastics.nbytes) // 4
+        for entry, (number, synapses) in zip(self.plastics, plan.plastic.items(), strict=True):
+            for name, value in self._fields(number, synapses, layout.arrangements[number]).items():
                 entry[name] = value
-        self._pieces.append((0, np.concatenate([each.view(U32) for each in (head, memories.table, self.plastics)])))
+        self._pieces.append((0, np.concatenate([each.view(U32) for each in (header, histories.table, self.plastics)])))
         whole = np.zeros(self._length, U32)
         while self._pieces:
             first, piece = self._pieces.pop()
@@ -66,41 +65,40 @@ class SynapseIndexTables:
             raise CapacityError(f"{self._plan.plastic_synapses:,} plastic synapses need tables of over 2**32 words")
         return first
 
-    def _fields(self, number: int, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, Any]:
-        plan, layout, places = self._plan, self._layout, self._layout.memories.places
-        count, code = len(contacts.targets), plan.populations[number].code
+    def _fields(self, number: int, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, Any]:
+        plan, layout, places = self._plan, self._layout, self._layout.histories.places
+        count, code = len(synapses.targets), plan.populations[number].code
         (delivery,) = code.on(PRE).reduces
-        targets = contacts.targets[arranged.synapses]
+        targets = synapses.targets[arranged.synapses]
         rows = np.repeat(np.arange(len(arranged.axons), dtype=U32), np.diff(arranged.starts))
-        distinct = contacts.distinct_delays
-        late, early = np.split(distinct, [np.count_nonzero(distinct == 0) if contacts.jumps else len(distinct)])
-        by_target, lengths = stable_order(targets), np.bincount(targets, minlength=contacts.target_count)
+        distinct = synapses.distinct_delays
+        late, early = np.split(distinct, [np.count_nonzero(distinct == 0) if synapses.jumps else len(distinct)])
+        by_target, lengths = stable_order(targets), np.bincount(targets, minlength=synapses.target_count)
         columns = np.empty((count, 2), U32)
         columns[:, 0] = np.arange(count)[by_target] if isinstance(by_target, slice) else by_target
         columns[:, 1] = rows[by_target]
-        inlets = [0 if k is None else layout.column(Receiver(contacts.target, k)) for k in delivery.receivers]
+        receivers = [0 if k is None else layout.column(Receiver(synapses.target, k)) for k in delivery.receivers]
         return {
             "population": number,
-            "kind": layout.populations["kind"][number],
-            **{f"{x.name.lower()}_place": 1 + code.levels.index(x) for x in set(code.levels)},
-            "single_longs": single_longs(plan.populations[number].code),
-            "first_late_delay": min(late, default=0),
-            "first_early_delay": min(early, default=0),
-            "source": places[contacts.source],
-            "target_memory": places[contacts.target],
+            "code": layout.populations["code"][number],
+            "records": [1 + code.levels.index(level) if level in code.levels else 0 for level in Level],
+            "scalar_longs": scalar_longs(plan.populations[number].code),
+            "first_delays": (min(late, default=0), min(early, default=0)),
+            "source_history": places[synapses.source],
+            "target_history": places[synapses.target],
             "delay_list": self._add(distinct),
             "delays": len(distinct),
             "late_delays": len(late),
-            "late_column": inlets[0],
-            "early_column": inlets[1],
+            "late_column": receivers[0],
+            "early_column": receivers[1],
             **self._teams(count / max(len(arranged.axons), 1), max(len(late), len(early))),
             "column_bits": _bits(count / max(int(np.count_nonzero(lengths)), 1), self._group),
             "targets": self._add(targets),
             "column_starts": self._add(np.concatenate([[0], np.cumsum(lengths)])),
             "columns": self._add(columns, 2 * LOOK_AHEAD),
             "sampled": self._sampled(number, arranged, rows, targets),
-            **self._rows(contacts, arranged),
-            **self._modulation(contacts, arranged),
+            **self._rows(synapses, arranged),
+            **self._modulation(synapses, arranged),
         }
 
     def _teams(self, row_length: float, delays: int) -> dict[str, int]:
@@ -110,16 +108,16 @@ class SynapseIndexTables:
         for_each_delay = _bits(self._group, self._group) - _bits(delays, self._group)
         return {"row_bits": row_bits, "sharing_bits": max(max(for_each_delay, warp) - row_bits, 0)}
 
-    def _rows(self, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
-        sources, first, words = contacts.sources[arranged.axons], *_source_words(contacts)
-        delays = np.searchsorted(contacts.distinct_delays, contacts.delays[arranged.axons])
-        places = (arranged.parts * len(contacts.distinct_delays) + delays) * words + (sources - first) // 32
-        index = np.zeros((_index_words(contacts, arranged), 2), U32)
+    def _rows(self, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
+        sources, first, words = synapses.sources[arranged.axons], *_source_words(synapses)
+        delays = np.searchsorted(synapses.distinct_delays, synapses.delays[arranged.axons])
+        places = (arranged.parts * len(synapses.distinct_delays) + delays) * words + (sources - first) // 32
+        bitmap = np.zeros((_bitmap_words(synapses, arranged), 2), U32)
         firsts = np.flatnonzero(np.diff(places, prepend=-1))
-        index[places[firsts], 0] = np.add.reduceat(1 << (sources - first) % 32, firsts)
-        index[places[firsts], 1] = firsts
+        bitmap[places[firsts], 0] = np.add.reduceat(1 << (sources - first) % 32, firsts)
+        bitmap[places[firsts], 1] = firsts
         rows = np.stack([arranged.starts, np.append(sources, 0)], axis=1)
-        return {"first_source": first, "words": words, "index": self._add(index), "rows": self._add(rows)}
+        return {"first_source": first, "words": words, "bitmap": self._add(bitmap), "rows": self._add(rows)}
 
     def _by_part(self, arranged: Arrangement, targets: Array, entries: Array) -> Array:
         """Adds the entries in the order of their targets' parts, and returns the bounds of each part's, in entries."""
@@ -127,14 +125,14 @@ class SynapseIndexTables:
         first = self._add(entries[stable_order(parts)]) // width
         return first + np.concatenate([[0], np.cumsum(np.bincount(parts, minlength=arranged.ownership.parts))])
 
-    def _modulation(self, contacts: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
-        if contacts.modulator is None:
+    def _modulation(self, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
+        if synapses.modulator is None:
             return {}
-        population, neurons = contacts.modulator
-        targets, mask = np.arange(contacts.target_count), np.zeros(self._plan.populations[population].size, U32)
+        population, neurons = synapses.modulator
+        targets, mask = np.arange(synapses.target_count), np.zeros(self._plan.populations[population].size, U32)
         mask[neurons] = 1
         owned = self._add(self._by_part(arranged, targets, targets[:, None]))
-        return {"modulator": self._layout.memories.places[population], "modulating": self._add(mask), "owned": owned}
+        return {"modulator": self._layout.histories.places[population], "modulating": self._add(mask), "owned": owned}
 
     def _sampled(self, number: int, arranged: Arrangement, rows: Array, targets: Array) -> int:
         """For each trace and part, where its entries of (synapse, row, target, column) lie."""

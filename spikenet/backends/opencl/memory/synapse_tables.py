@@ -5,49 +5,21 @@ with one weight and one delay need only their targets. Either table is cut into 
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ....base.arrays import I32, I64, U32, Array, Type
+from ....base.arrays import I64, U32, Array
 from ....base.errors import CapacityError
 from ....plan import DrawnFanout, Fanout, Plan
 from .. import structs
 from ..device.devices import Device
+from ..shape import Storage
 from .layout import Layout
 from .sampler import COUNT, STORE, DeviceSampler
 
 _PADDING = 4  # synapses, for the last batch
 MOST_IN_A_BANK = 2**32 - 2**16
-
-
-class Storage(NamedTuple):
-    """What the kernel's source must know of the tables."""
-
-    target: Type
-    #: Of an individual synapse's offset and amount.
-    half_pair: Type
-    #: Whether realizations differ in their synapses, and whether in a factor or a shift for individual ones.
-    is_swept: bool
-    sweeps_individual: bool
-    uniform_banks: int = 1
-    individual_banks: int = 1
-
-    @classmethod
-    def for_plan(cls, plan: Plan) -> "Storage":
-        is_short = all(each.size <= 2**16 for each in plan.populations if each.code.receivers)
-        is_wide = plan.real.itemsize == 8 or any(
-            each.heaviest >= 2**31 * 0.999 for each in plan.fanouts if not each.is_uniform
-        )
-        return cls(
-            np.dtype(np.uint16) if is_short else U32,
-            I64 if is_wide else I32,
-            any(each.is_swept for each in plan.fanouts),
-            any(each.gains is not None and not each.is_uniform for each in plan.fanouts),
-        )
-
-    def bytes_each(self, is_uniform: bool) -> int:
-        return self.target.itemsize if is_uniform else 2 * self.half_pair.itemsize
 
 
 @dataclass(eq=False)
@@ -98,7 +70,7 @@ def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
 class SynapseTables:
     def __init__(self, device: Device, plan: Plan, layout: Layout) -> None:
         self._device, self._plan, self._layout, self.storage = device, plan, layout, Storage.for_plan(plan)
-        self._drawer, bundles, columns = DeviceSampler(device), _bundles(plan), layout.parts + 1
+        self._sampler, bundles, columns = DeviceSampler(device), _bundles(plan), layout.parts + 1
         end = columns  # The first row is empty, for neurons without synapses.
         for bundle in bundles:
             bundle.first_cut, end = end, end + plan.populations[bundle.source].size * columns
@@ -155,10 +127,10 @@ class SynapseTables:
         layout, storage = self._layout, self.storage
         fields |= dict(zip(("first_tile", "tile_length"), layout.ownership(fanout.receiver.population), strict=True))
         fields |= {"parts": layout.parts, "ring_width": layout.ring_width, "ring_slots": layout.ring_slots}
-        fields |= {"short_targets": storage.target.itemsize == 2, "wide_amounts": storage.half_pair == I64}
+        fields |= {"short_targets": storage.target_index.itemsize == 2, "wide_amounts": storage.synapse_word == I64}
         fields |= {"column": layout.column(fanout.receiver), "factor": fanout.factor, "is_uniform": fanout.is_uniform}
         lag = fanout.extra_lag if fanout.recipe.delays else fanout.lag_range[0]
-        self._drawer.wire(fanout.recipe, phase, (None, cursors, bank), lag=lag, **fields)
+        self._sampler.wire(fanout.recipe, phase, (None, cursors, bank), lag=lag, **fields)
 
     def _count(self, bundles: list[_Bundle], drawn: list[_Bundle], cuts: Array) -> Any:
         for bundle in bundles:
@@ -210,9 +182,9 @@ class SynapseTables:
 
     def _copy_into(self, bundle: _Bundle, cursors: Any) -> None:
         if bundle.is_uniform:
-            table = bundle.fanouts[0].targets.astype(self.storage.target)
+            table = bundle.fanouts[0].targets.astype(self.storage.target_index)
         else:
-            table, end = np.empty((sum(each.count for each in bundle.fanouts), 2), self.storage.half_pair), 0
+            table, end = np.empty((sum(each.count for each in bundle.fanouts), 2), self.storage.synapse_word), 0
             for each in bundle.fanouts:
                 table[end : end + each.count, 0] = self._offset(each, each.lags) + each.targets
                 table[end : end + each.count, 1], end = each.amounts, end + each.count

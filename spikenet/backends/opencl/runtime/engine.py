@@ -12,6 +12,7 @@ from ....plan import Plan, Receiver, Snapshot
 from ....plan.chunks import Chunk, Events
 from ...engine import Engine, Fault, Normalization, longest_chunk
 from .. import structs
+from ..codegen.names import with_names
 from ..device.devices import Device, require_own_process
 from ..device.limits import Limits
 from ..memory.buffers import Buffers
@@ -66,9 +67,14 @@ class OpenCL(Engine):
             del recorder, buffers, launcher  # The next attempt needs their memory.
         # What an inexact kernel has computed stays inexact.
         self.bit_exact = self.bit_exact and all(map(device.rounds_exactly, reals)) and self._passes_trial(plan, shape)
-        self.plan, self.schedule, self.source, self._window = plan, shape.schedule, launcher.source, shape.window
+        self.plan, self.schedule, self._window = plan, shape.schedule, shape.window
+        self._source, self._codes = launcher.source, buffers.layout.codes
         self._buffers, self._recorder, self._launcher, self._progress = buffers, recorder, launcher, launcher.progress
         self._pacer = Pacer(device, plan, shape, buffers.layout.groups)
+
+    @property
+    def source(self) -> str:
+        return with_names(self._source, self._codes, self.plan.populations)
 
     def details(self) -> tuple[str, dict[str, int]]:
         shape, layout = self._launcher.shape, self.buffers.layout
@@ -135,7 +141,7 @@ class OpenCL(Engine):
 
     def _begin(self, chunk: range) -> None:
         launcher, layout, recorder = self._launcher, self.buffers.layout, self._recorder
-        launcher.set(first_step=chunk.start, first_turn=chunk.start % layout.ring_slots * layout.ring_width)
+        launcher.set(first_step=chunk.start, first_ring_head=chunk.start % layout.ring_slots * layout.ring_width)
         launcher.set(
             log_capacity=recorder.capacity, log_mark=recorder.mark, logging=structs.LOGGED * recorder.is_logging(chunk)
         )
@@ -157,9 +163,9 @@ class OpenCL(Engine):
         """Goes back and does it again, the careful way, if the groups lost each other or ran past a fault."""
         while True:
             report = self._launcher.report()
-            if (report["sick"] & structs.ABANDONED).any():
+            if (report["faults"] & structs.ABANDONED).any():
                 self.schedule = self._wanted_schedule = "stepped"
-            elif self._window > 1 and report["sick"].any():
+            elif self._window > 1 and report["faults"].any():
                 self._window = 1
             else:
                 return report
@@ -176,14 +182,14 @@ class OpenCL(Engine):
         fault: Fault | None = None
         while True:
             report = self._trusted_report()
-            progress["clock"] = np.minimum(np.minimum(report["stop_even"], report["stop_odd"]), progress["until"])
+            progress["clock"] = np.minimum(np.minimum(*report["stop"].T), progress["until"])
             if self._pacer.is_spent(report["spent"], perf_counter() - self._launched):
                 progress["until"] = np.minimum(progress["until"], progress["clock"].max())
             logged += report["logged"]
             fetch = self._recorder.drain_log(chunk, report["logged"])
             # A sum of finite values can overflow too, so a suspect may turn out well, and then goes on.
-            if report["sick"].any() and (
-                found := self.first_fault(chunk.start + progress["clock"].astype(int), report["sick"] > 0)
+            if report["faults"].any() and (
+                found := self.first_fault(chunk.start + progress["clock"].astype(int), report["faults"] > 0)
             ):
                 fault = min(fault or found, found, key=lambda each: (each.steps_done, each.row))
                 progress["until"] = np.maximum(progress["clock"], fault.steps_done - chunk.start)

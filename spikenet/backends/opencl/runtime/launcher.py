@@ -10,13 +10,13 @@ import numpy as np
 from ....base.arrays import Array
 from ....plan import Plan
 from .. import structs
-from ..codegen.source import step_source
+from ..codegen.source import kernels_ahead, step_source
 from ..device.devices import Device
 from ..device.limits import takes_register_cap
 from ..memory.buffers import Buffers
 from ..shape import WARP, KernelShape, Shape
 
-PATIENCE = 2**21  # looks at a barrier before a group gives up: about a second
+MAX_SPINS = 2**21  # looks at a barrier before a group gives up: about a second
 _NEVER = 2**32 - 1
 _MUCH_SPILLED = 256  # bytes of a work-item
 
@@ -38,21 +38,17 @@ def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[Ker
 class Launcher:
     def __init__(self, device: Device, plan: Plan, shape: Shape, buffers: Buffers) -> None:
         self._device, self._buffers, self.shape, layout = device, buffers, shape, buffers.layout
-        short_ids, listeners = plan.neurons <= 2**16, (len(plan.plastic), len(plan.spike_history))
+        short_ids, counts = plan.neurons <= 2**16, (len(plan.plastic), len(plan.spike_history))
 
         def source_of(kernel: KernelShape) -> str:
-            return step_source(
-                layout.kinds, kernel, plan.real, plan.receiver_type, buffers.storage, short_ids, listeners
-            )
+            return step_source(layout.codes, kernel, plan.real, plan.receiver_type, buffers.storage, short_ids, *counts)
 
         built = _least_spilling(device, shape.kernel, source_of)
         self.source = source_of(built)
-        adds_up_first = (
-            "define HAS_TOTALS 1" in self.source and not shape.kernel.is_resident and not shape.kernel.can_persist
-        )
         #: The kernels that are launched ahead of each step, with their groups for each realization.
-        self._ahead = {"add_up_totals": 1} if adds_up_first else {}
-        self._ahead |= {"learn_ahead": layout.learning_parts} if plan.plastic and not shape.kernel.learns_within else {}
+        self._ahead = {
+            name: layout.learning_parts if name == "learn_ahead" else 1 for name in kernels_ahead(layout.codes, built)
+        }
         names = [*self._ahead, "advance"]
         self.kernels = [device.kernel(self.source, name, built.build_options) for name in names]
         self._bound: list[Any] = [None] * self.kernels[0].num_args
@@ -95,15 +91,15 @@ class Launcher:
         import pyopencl as cl
 
         progress, queue, kernel = self.progress, self._device.queue, self.shape.kernel
-        progress["stop_even"] = progress["stop_odd"] = _NEVER
-        progress["logged"] = progress["sick"] = progress["spent"] = 0
-        self.set(window=window, is_persistent=is_persistent, patience=PATIENCE, quantum_bits=quantum_bits)
+        progress["stop"] = _NEVER
+        progress["logged"] = progress["faults"] = progress["spent"] = 0
+        self.set(window=window, is_persistent=is_persistent, max_spins=MAX_SPINS, quantum_bits=quantum_bits)
         self._device.write(self._control_buffer, self._control, wait=False)
         group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self.kernels
         if kernel.is_resident:
             cl.enqueue_nd_range_kernel(queue, advance, (rows * group,), (group,))
         else:
-            self._buffers.clear_meetings()
+            self._buffers.clear_counters()
             # One launch more delivers the last window's spikes.
             windows = -(-int((progress["until"] - progress["clock"]).max()) // window) + kernel.owns_targets
             for number, groups in enumerate(self._group_counts(1 if is_persistent else windows), 1):

@@ -9,12 +9,10 @@ import numpy as np
 from ....base.arrays import Array
 from ....plan import Plan
 from ..device.devices import Device
-from ..shape import Shape
+from ..shape import QUANTA, Shape
 from .tuning import Work
 
 _CHUNK_SECONDS, _LONGEST_LAUNCH = 0.1, 0.5
-#: The budget is counted in so many quanta.
-QUANTA = 128
 #: Of synaptic events, for one compute unit and one launch. The least takes a slow GPU a fraction of a second.
 LEAST_BUDGET, MOST_BUDGET = 2**23, 2**27
 _BUDGET_SECONDS = 0.3

@@ -13,8 +13,8 @@ from ....plan import Plan, Recording
 from ....plan.chunks import Events, count_columns
 from .. import structs
 from ..codegen.templates import fill, program
-from ..codegen.writer import C_TYPES
 from ..device.devices import Device
+from ..structs import C_TYPES
 
 _LOG_EVENTS = 2**24  # for every 1,024 realizations
 _CHUNK_BYTES = 2**25  # of samples, and of counts

@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 from ....base.errors import DeviceError
 from ....plan import Plan
 from .. import structs
-from ..codegen.reads import counts_spikes, operations, plain_reads, single_longs
+from ..codegen.reads import counts_spikes, operations, plain_reads, scalar_longs
 from ..device.limits import takes_register_cap
-from ..shape import LONGEST_WINDOW, WARP, KernelShape, Shape, padded
+from ..shape import LONGEST_WINDOW, PLASTIC_COST, WARP, KernelShape, Shape, padded
 
 _REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
 _LIGHT_STEP = 120  # operations
 _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
 _ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
-PLASTIC_COST = 12  # of a plastic synapse, in static ones
 _BACKUP_BYTES = 2**28
 _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
 
@@ -117,12 +116,14 @@ class _Gpu:
         self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
         if not self.largest:
             raise DeviceError(f"{device.name.strip()} has no groups of {WARP} work-items")
-        self.room = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
-        longs = max((single_longs(plan.populations[k].code) for k in plan.plastic), default=0)
-        briefing = 64 + len(plan.plastic) * (structs.PLASTIC.itemsize + 8 * (3 + longs) + 3 * structs.MEMORY.itemsize)
-        self.is_briefed = bool(plan.plastic) and briefing < self.room // 4
-        self.room -= briefing * self.is_briefed
-        self.most = max(min(_most_per_item(plan), self.room // (self.largest * _list_bytes(plan))), 1)
+        self.local_bytes = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
+        longs = max((scalar_longs(plan.populations[k].code) for k in plan.plastic), default=0)
+        header = 64 + len(plan.plastic) * (
+            structs.PLASTIC.itemsize + 8 * (3 + longs) + 3 * structs.SPIKE_HISTORY.itemsize
+        )
+        self.has_local_header = bool(plan.plastic) and header < self.local_bytes // 4
+        self.local_bytes -= header * self.has_local_header
+        self.most = max(min(_most_per_item(plan), self.local_bytes // (self.largest * _list_bytes(plan))), 1)
         self.is_nvidia = takes_register_cap(device)
 
     def fitting(self, groups: int) -> list[int]:
@@ -143,7 +144,7 @@ class _Gpu:
         kernel = KernelShape(True, per_item, group, _lanes(_row_length(plan), WARP, group), registers=registers)
         columns = sum(each.code.receivers * padded(each.size, kernel.padding) for each in plan.populations)
         length = padded(max(plan.longest_lag * columns, 1), 256)
-        fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.room
+        fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.local_bytes
         return Shape(replace(kernel, local_ring=length) if fits else kernel)
 
     def one_wave(self) -> Shape | None:
@@ -200,9 +201,9 @@ class _Gpu:
             return (waits + on_one_unit) * max(self.rows / self.units, 1)
         # Each launch reads and writes all state, which the other schedules keep in registers.
         words = sum(each.size * (len(each.code.state) + each.code.receivers) for each in self.plan.populations)
-        meeting = (2.5e-6 if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12) / shape.window
+        synchronizing = (2.5e-6 if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12) / shape.window
         return (
-            meeting
+            synchronizing
             + 0.5e-6
             + on_one_unit * self.rows / (shape.groups * self.rows if kernel.spreads_tiles else self.units)
         )
@@ -211,7 +212,7 @@ class _Gpu:
 def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
     gpu = _Gpu(plan, device)
     shape, has_warps = _scheduled(gpu, schedule), bool(plan.plastic) and is_tested_for_persistence(device)
-    kernel = replace(shape.kernel, local_briefing=gpu.is_briefed, has_ptx=shape.kernel.has_ptx or has_warps)
+    kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)
     return replace(shape, kernel=kernel)
 
 

@@ -1,0 +1,274 @@
+"""Writes the step of neurons and junctions, for the slots of cpu_population.cl and gpu_population.cl."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from .... import plan
+from ....algebra.expr import Expr, literal, walk
+from ....base.arrays import BOOL, U32, Type
+from ..structs import C_TYPES
+from .cases import Case, place
+from .names import mark
+from .reads import plain_reads
+from .templates import fragment, indented
+from .writer import Writer, widened
+
+
+def _braced(head: str, lines: Iterable[str]) -> list[str]:
+    return [f"{head} {{", *indented(lines), "}"]
+
+
+class _NeuronCase(Case, ABC):
+    """The first block is the step. Any others follow it in their order, each at its period or on its event."""
+
+    #: The mutable variables that hold the state.
+    variables: list[str]
+
+    def __init__(self, number: int, code: plan.Code, real: Type) -> None:
+        super().__init__(number, code, real)
+        self.step, *self._later = code.blocks or [plan.Block(plan.Period(1))]
+        assert not any(block.emits for block in self._later), "only a population's first block can emit events"
+        self.fired = literal(False, BOOL) if code.fired is None else code.fired
+        others = (emission for emission in self.step.emits if emission.event != plan.SPIKE)
+        #: For each event but the spike, the variable that says whether it has occurred, and its value.
+        self.events = {event: (f"event{k}", occurs) for k, (event, occurs) in enumerate(others)}
+
+    @abstractmethod
+    def _store_sample(self, probe: int, value: str) -> str: ...
+
+    @abstractmethod
+    def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
+        """A later block, under its trigger's condition."""
+
+    @abstractmethod
+    def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
+        """The first block on a spike, whose condition is in the template."""
+
+    def _scalar(self, lookup: Expr) -> str:
+        return (
+            f"*(__global const {C_TYPES[lookup.type]} *)(table_array(ctx, {place(0)}) + {self.scalars[lookup.value]})"
+        )
+
+    def _state_array(self, k: int, steps: str = "step") -> str:
+        half = f"state_half(ctx, {place(1 + k)}, {self.code.every}, {steps})"
+        address = half if k in self.code.shared else f"state_array(ctx, {place(1 + k)})"
+        return f"(__global {C_TYPES[self.code.state[k]]} *){address}"
+
+    def _shared(self, writer: Writer) -> list[str]:
+        """What all neurons have in common is computed once a step."""
+        for k in range(self.code.receivers):
+            column = f"ctx->ring_head + population.column + {k} * population.padded"
+            writer.write(f"RING_SPACE receiver *receivers{k} = ctx->ring + ({column});")
+        for expr in walk(self.code.roots, writer.names):
+            if expr.op == "lookup" and expr.value in self.scalars and expr not in writer.names:
+                writer.define(expr, self._scalar(expr))
+            elif expr not in self.varying:
+                writer.value(expr)
+        return writer.take()
+
+    def _samples(self, writer: Writer, in_range: str) -> list[str]:
+        lines = []
+        for k, sample in enumerate(self.code.samples):
+            inner = writer.nested()
+            inner.write(self._store_sample(k, inner.per_neuron(sample)))
+            lines += _braced(f"if (due{k} && {in_range.format(f'probe{k}')})", inner.take())
+        return lines
+
+    def _assign(self, writer: Writer, block: plan.Block, condition: str | None = None) -> list[str]:
+        """All of the block is evaluated on the old state, before any of it is stored."""
+        for k, value in block.writes:
+            writer.write(f"const {writer.type_name(value.type)} new{k} = {writer.per_neuron(value)};")
+        for k, value in block.writes:
+            new = writer.choice(condition, value.type, f"new{k}", self.variables[k]) if condition else f"new{k}"
+            writer.write(f"{self.variables[k]} = {new};{mark('state', k)}")
+        return writer.take()
+
+    def _common_slots(self, outer: Writer) -> dict[str, str | list[str]]:
+        """`outer` has written what all neurons have in common."""
+
+        def triggered(blocks: list[plan.Block]) -> list[str]:
+            return [line for block in blocks for line in self._triggered(outer.nested(), block)]
+
+        def as_real(k: int) -> str:
+            is_real = self.code.state[k] == self.real
+            return self.variables[k] if is_real else f"convert_{outer.type_name(self.real)}({self.variables[k]})"
+
+        later = self._later if self.code.on(plan.SPIKE) in self._later else [plan.Block(plan.SPIKE), *self._later]
+        flush = later[-1:] if later[-1].trigger == plan.Period(self.code.every * plan.FLUSH_EVERY) else []
+        reset = [block.trigger for block in later].index(plan.SPIKE)
+        return {
+            "label": self.label,
+            "every": str(self.code.every),
+            "probes": self._probes(),
+            "is_sampled": " || ".join(f"due{k}" for k in range(len(self.code.samples))) or "false",
+            "before_reset": triggered(later[:reset]),
+            "reset": self._reset(outer.nested(), later[reset]),
+            "after_reset": triggered(later[reset + 1 : len(later) - len(flush)]),
+            "flush_subnormals": triggered(flush),
+            "state_sum": " + ".join(map(as_real, self.code.checked)) or "(real)0",
+        }
+
+
+def _widened(block: plan.Block) -> plan.Block:
+    writes = tuple(write._replace(value=widened(write.value)) for write in block.writes)
+    return replace(block, writes=writes, emits=tuple(x._replace(occurs=widened(x.occurs)) for x in block.emits))
+
+
+class CpuCase(_NeuronCase):
+    """Works on vectors of `width` neurons."""
+
+    def __init__(self, number: int, code: plan.Code, real: Type, width: int) -> None:
+        super().__init__(number, replace(code, blocks=tuple(map(_widened, code.blocks))), real)
+        self._width, self.variables = width, [f"state{k}" for k in range(len(code.state))]
+
+    def _store_sample(self, probe: int, value: str) -> str:
+        return f"store_samples(ctx, probe{probe}, due{probe}, first, {value});"
+
+    def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
+        if isinstance(block.trigger, plan.Period):
+            return _braced(f"if (is_due(step, {block.trigger.steps}))", self._assign(writer, block))
+        mask = "fired" if block.trigger == plan.SPIKE else self.events[block.trigger][0]
+        return _braced(f"if (any_lane({mask}))", self._assign(writer, block, mask))
+
+    def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
+        return self._assign(writer, block, "fired")
+
+    def _draw(self, writer: Writer, own_word: Expr, array: str) -> list[str]:
+        """With a lane for every fourth neuron, one vector of Philox blocks serves four passes."""
+        writer.define(plan.NEURON, "(uint)first + 4 * LANE_NUMBERS")
+        writer.interleave(own_word.args)
+        words = [f"{writer.per_neuron(word)}.s{lane:x}" for lane in range(self._width) for word in own_word.args]
+        for k in range(4):
+            writer.write(f"{array}[{k}] = (uintW)({', '.join(words[k * self._width : (k + 1) * self._width])});")
+        return writer.take()
+
+    def source(self) -> str:
+        code = self.code
+        outer = self._writer(dict(zip(self.state, self.variables, strict=True)), self._width)
+        for k, type in enumerate(code.state):
+            outer.write(f"__global {C_TYPES[type]} *old{k} = {self._state_array(k)};{mark('state', k)}")
+            outer.write(f"__global {C_TYPES[type]} *next{k} = {self._state_array(k, 'step + 1')};")
+        shared, writer, store = self._shared(outer), outer.nested(), []
+        for k, variable in enumerate(self.variables):
+            vector = writer.type_name(code.state[k])
+            writer.write(f"{vector} {variable} = *(__global {vector} *)(old{k} + first);{mark('state', k)}")
+            store.append(f"*(__global {vector} *)(next{k} + first) = {variable};")
+        for k in range(code.receivers):
+            sums = f"*(__global receiverW *)(receivers{k} + first)"
+            writer.define(plan.received(k, self.real), f"convert_{writer.type_name(self.real)}({sums})")
+            writer.write(f"{sums} = 0;")
+        load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
+        draw = []
+        for k, own_word in enumerate(expr for expr in walk(self.step.roots) if expr.op == "own_word"):
+            shared.append(f"uintW random_words{k}[4];")
+            draw += self._draw(outer.nested(), own_word, f"random_words{k}")
+            writer.define(own_word, f"random_words{k}[pass % 4]")
+        writer.interleave(self.step.roots)
+        forms = "fired = {0}, spikes = -fired" if self.fired.type == BOOL else "spikes = {0}, fired = spikes != 0"
+        writer.write(f"const intW {forms.format(writer.per_neuron(self.fired))};")
+        for name, occurs in self.events.values():
+            writer.write(f"const intW {name} = {writer.per_neuron(occurs)};")
+        return fragment(
+            "cpu_population",
+            shared=shared,
+            load=load,
+            sample=sample,
+            draw=draw,
+            advance=self._assign(writer, self.step),
+            store=store,
+            **self._common_slots(outer),
+        )
+
+
+class GpuCase(_NeuronCase):
+    """Works on neurons whose state is in registers. A work-item runs one case only, so all cases share those."""
+
+    def __init__(self, number: int, code: plan.Code, real: Type) -> None:
+        super().__init__(number, code, real)
+        self._constants, taken = plain_reads(code), Counter[str]()
+        self._registers: dict[Expr, str] = {}
+        self.declarations: list[str] = []
+        for expr in (*self.state, *self._constants):
+            is_own, type = expr in self.varying, C_TYPES[expr.type]
+            family = f"{'own' if is_own else 'shared'}_{type}"
+            name = f"{family}{taken[family]}"
+            taken[family] += 1
+            self._registers[expr] = f"{name}[k]" if is_own else name
+            self.declarations.append(f"{type} {name}{'[PER_ITEM] = {0}' if is_own else ' = 0'};")
+        self.variables = [self._registers[expr] for expr in self.state]
+
+    def _store_sample(self, probe: int, value: str) -> str:
+        return f"store_sample(ctx, probe{probe}, due{probe}, neuron, {value});"
+
+    def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
+        loop, lines = "FOR_EACH_NEURON(k, neuron, first)", self._assign(writer, block)
+        if isinstance(block.trigger, plan.Period):
+            return _braced(f"if (is_due(step, {block.trigger.steps})) {loop}", lines)
+        return _braced(
+            f"{loop} if ({'spikes' if block.trigger == plan.SPIKE else self.events[block.trigger][0]}[k])", lines
+        )
+
+    def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
+        return self._assign(writer, block)
+
+    def _case(self, lines: Iterable[str]) -> str:
+        return "\n    ".join([self.label, *lines, "break;"])
+
+    def _moved(self, macro: str, expr: Expr, array: str) -> str:
+        return f"{macro}(__global, {C_TYPES[expr.type]}, {self._registers[expr].removesuffix('[k]')}, {array} + first)"
+
+    def _stores(self, shared: bool) -> list[str]:
+        return [
+            self._moved("STORE", expr, self._state_array(k, "step + 1")) + mark("state", k)
+            for k, expr in enumerate(self.state)
+            if (k in self.code.shared) == shared
+        ]
+
+    def load(self) -> str:
+        lines = [] if self.code.samples else [f"if (!KEEPS_STATE && !is_due(step, {self.code.every})) break;"]
+        lines += [
+            self._moved("LOAD", expr, self._state_array(k)) + mark("state", k) for k, expr in enumerate(self.state)
+        ]
+        for read in self._constants:
+            if read.op == "own":
+                lines.append(self._moved("LOAD", read, self.arrays["table", read.value][1]) + mark("table", read.value))
+            else:
+                lines.append(f"{self._registers[read]} = {self._scalar(read)};{mark('table', read.value)}")
+        return self._case(lines)
+
+    def store(self) -> str:
+        return self._case(["if (!has_advanced) break;", *self._stores(shared=False)])
+
+    def source(self) -> str:
+        outer = self._writer(self._registers, 1)
+        keys = [self._registers[read] for read in self._constants if read.type == U32 and read not in self.varying]
+        for word in ("first", *keys) if keys else ():
+            outer.write(f"{word} = never_hoisted({word});")
+        shared, writer = self._shared(outer), outer.nested()
+        # All of a work-item's neighbours are loaded first, so that they wait for memory together.
+        early, gather = outer.nested(), []
+        for k, expr in enumerate(dict.fromkeys(x for x in self.code.gathered if x in self.varying)):
+            early.write(f"gathered{k}[k] = {early.value(expr)};")
+            gather.append(f"{C_TYPES[expr.type]} gathered{k}[PER_ITEM];")
+            writer.names[expr] = f"gathered{k}[k]"
+        gather += _braced("FOR_EACH_NEURON(k, neuron, first)", early.take()) if gather else []
+        for k in range(self.code.receivers):
+            shared += [f"receiver sums{k}[PER_ITEM];", f"take_input(sums{k}, receivers{k} + first);"]
+            writer.define(plan.received(k, self.real), f"(real)sums{k}[k]")
+        load, sample = writer.take(), self._samples(writer, "neuron >= {0}.low && neuron < {0}.high")
+        events = [("spikes", self.fired), *self.events.values()]
+        for name, occurs in events:
+            writer.write(f"{name}[k] = {writer.value(occurs)};")
+        return fragment(
+            "gpu_population",
+            shared=shared,
+            gather=gather,
+            events=[f"{'bool' if occurs.type == BOOL else 'int'} {name}[PER_ITEM];" for name, occurs in events],
+            load=load,
+            sample=sample,
+            advance=self._assign(writer, self.step),
+            publish=self._stores(shared=True),
+            **self._common_slots(outer),
+        )

@@ -1,0 +1,78 @@
+// What a CPU's kernels share. A work-item advances a vector of neurons at a time, and collects their spikes in a list.
+//
+// Types
+//   realW, receiverW, floatW, intW, uintW  vectors of WIDTH values; a truth value is an int of 0 or -1
+// Switches
+//   WIDTH                4, 8 or 16
+//   LANE_NUMBERS         the vector 0, 1, 2, ...
+//   REAL_MASK, INT_MASK  convert truth values to the width of a real, and back
+// Slots
+//   $unaligned_types     vector types for reads that can start anywhere
+
+$unaligned_types
+
+enum { LIST_CAPACITY = 256 };  // The list is WIDTH longer, since the last vector may overshoot.
+
+typedef struct { uint neuron; int spikes; } Spike;
+
+INLINE bool any_lane(intW mask) {
+#if WIDTH == 16
+    const int8 eight = mask.lo | mask.hi;
+#elif WIDTH == 8
+    const int8 eight = mask;
+#else
+    const int8 eight = (int8)(mask, mask);
+#endif
+#if defined(__AVX__) && defined(__clang__)
+    return __builtin_ia32_movmskps256(as_float8(eight));
+#else
+    const int4 four = eight.lo | eight.hi;
+    const long2 two = as_long2(four);
+    return (two.x | two.y) != 0;
+#endif
+}
+
+// As rank_of, for a vector of words.
+INLINE intW rank_of_all(__global const uint *thresholds, uintW words) {
+    intW count = 0;
+    for (intW above; any_lane(above = *thresholds > words); thresholds++) count -= above;
+    return count;
+}
+
+// Appends a vector's spikes to the list, without a branch for each lane, and returns the list's new length.
+INLINE uint collect(Spike *list, uint listed, intW spikes, uint first_id) {
+    const union { intW vector; int lanes[WIDTH]; } counts = {spikes};
+#pragma unroll
+    for (uint lane = 0; lane < WIDTH; lane++) {
+        // Field by field, because Mesa's rusticl miscompiles the store of a struct literal.
+        list[listed].neuron = first_id + lane, list[listed].spikes = counts.lanes[lane];
+        listed += counts.lanes[lane] != 0;
+    }
+    return listed;
+}
+
+INLINE void store_samples(const Context *ctx, const Probe probe, __global real *due, uint first, realW vector) {
+    const union { realW vector; real lanes[WIDTH]; } values = {vector};
+    for (uint lane = 0; lane < WIDTH; lane++) store_sample(ctx, probe, due, first + lane, values.lanes[lane]);
+}
+
+// Rows of synapses lie far apart, so each would otherwise begin with a wait for memory.
+INLINE void fetch_row_early(const Context *ctx, Segment segment, uint start) {
+    __global const uchar *bytes = route_of(segment) == INDIVIDUAL
+        ? (__global const uchar *)(individual_bank(ctx, bank_of(segment)) + 2 * (size_t)start)
+        : (__global const uchar *)(uniform_bank(ctx, bank_of(segment)) + start);
+    fetch_early(bytes), fetch_early(bytes + 64), fetch_early(bytes + 128);
+}
+
+// Runs this part's plastic synapses, and adds their cost to `spent`. Returns whether a variable has stopped being finite.
+INLINE bool learn_and_charge(const Context *ctx, uint *spent) {
+    uint served = 0;
+    const bool nonfinite = learn(ctx, &served);
+    *spent += quanta_for(plastic_events(served), ctx->part, ctx->now, ctx->launch.quantum_bits);
+    return nonfinite;
+}
+
+INLINE void add_list_to_history(const Context *ctx, const Population *population, const Spike *list, uint listed) {
+    for (uint k = 0; population->history && k < listed; k++)
+        add_to_history(ctx, population->history, list[k].neuron - population->first_id, list[k].spikes);
+}

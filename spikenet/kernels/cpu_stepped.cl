@@ -1,0 +1,73 @@
+// A CPU's stepped kernel: several work-items share a realization. Each first delivers the last window's spikes to the
+// tiles that it owns, and then takes those through the next window.
+//
+// Slots
+//   $populations  a case from cpu_population.cl for each distinct code
+
+// The first part also logs the spikes and counts their cost. Returns the quanta that it has spent.
+INLINE uint deliver_last_window(const Context *ctx) {
+    __global Progress *progress = progress_of(ctx);
+    __global const Segment *segments = ctx->segments;
+    __global const uint2 *entries = spike_list(ctx, ctx->window + 2);
+    const uint part = ctx->part, count = *list_length(ctx, ctx->window + 2);
+    uint logged = 0, spent = 0;
+    if (part == 0) *list_length(ctx, ctx->window + 1) = 0;
+    for (uint k = 0; k < count; k++) {
+        const uint2 entry = entries[k];
+        const Segment segment = segments[entry.x];
+        // A row is found in three reads, each of which needs the one before.
+        if (k + 8 < count) fetch_early(segments + entries[k + 8].x);
+        if (k + 4 < count) fetch_early(ctx->cuts + segments[entries[k + 4].x].start + part);
+        if (k + 2 < count) {
+            const Segment coming = segments[entries[k + 2].x];
+            fetch_row_early(ctx, coming, ctx->cuts[coming.start + part]);
+        }
+        fan_out(ctx, segment, entry_spikes(entry), entry_ring_head(ctx, entry), 0);
+        if (part != 0) continue;
+        const uint when = ctx->now - entry_age(ctx, entry);
+        spent += quanta_for(static_events(ctx, segment), entry.x, when, ctx->launch.quantum_bits);
+        if (is_logged(ctx, segment)) {
+            write_log(ctx, progress->logged + logged, when, entry.x, entry_spikes(entry));
+            logged += entry_spikes(entry);
+        }
+    }
+    if (part == 0 && (progress->logged += logged) > ctx->launch.log_mark) halt_after_window(ctx);
+    return spent;
+}
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(floatW)))
+void advance(STEP_PARAMETERS) {
+    Context context = {STEP_ARGUMENTS}, *ctx = &context;
+    select_part(ctx, get_global_id(0) / ctx->launch.groups, get_global_id(0) % ctx->launch.groups);
+    ctx->ring = global_ring(ctx);
+    ctx->window = first_window();
+    const uint stop = read_stop(ctx, ctx->part == 0);
+    start_at(ctx, min(progress_of(ctx)->clock + ctx->window * ctx->launch.window, stop));
+    ctx->window_end = min(ctx->now + ctx->launch.window, stop);
+    uint spent = deliver_last_window(ctx);
+    Spike list[LIST_CAPACITY + WIDTH];
+    bool nonfinite = false;
+
+    for (; ctx->now < ctx->window_end && !nonfinite; finish_step(ctx)) {
+        const long step = ctx->launch.first_step + ctx->now;
+        if (LEARNS) nonfinite |= learn_and_charge(ctx, &spent);
+        for (uint t = ctx->part; t < ctx->launch.tiles; t += ctx->launch.groups) {
+            const Tile tile = tiles[t];
+            const Population population = populations[tile.population];
+            // A population's code comes back here whenever the list is full.
+            for (size_t first = tile.first; first < tile.end;) {
+                uint listed = 0;
+                switch (population.code) {
+                $populations
+                }
+                if (LEARNS) add_list_to_history(ctx, &population, list, listed);
+                const uint at = listed ? atomic_add(list_length(ctx, ctx->window), listed) : 0;
+                __global uint2 *entries = spike_list(ctx, ctx->window) + at;
+                for (uint k = 0; k < listed; k++) entries[k] = list_entry(ctx, list[k].neuron, list[k].spikes);
+            }
+        }
+    }
+
+    if (nonfinite) flag_nonfinite(ctx), halt_after_window(ctx);
+    if (spent && spend_shared(ctx, spent)) halt_after_window(ctx);
+}
