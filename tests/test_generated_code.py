@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyopencl as cl
+import pytest
 from pyopencl.tools import match_dtype_to_c_struct
 
 import spikenet as sn
@@ -41,6 +42,7 @@ def test_the_device_lays_out_each_struct_as_numpy_does(device):
     assert dict(zip(expected, found.tolist(), strict=False)) == expected
 
 
+@pytest.mark.filterwarnings("ignore::pyopencl.CompilerWarning")
 def test_pyopencl_agrees_on_the_structs_whose_fields_differ_in_size(device):
     """It compiles a probe for each, so the others are left to the test above."""
     for struct in (structs.LAUNCH, structs.HISTORY_LAYOUT):

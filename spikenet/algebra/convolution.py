@@ -43,7 +43,7 @@ def _divided(falling: Sequence[Expr]) -> Expr:
     if len(falling) == 2:
         return call("exp", top) * call("exprel", -gap)
     apart = (_divided(falling[:-1]) - _divided(falling[1:])) / call("max", gap, literal(1))
-    return select(gap < 1, call("exp", top) * _series([each - top for each in falling[1:]]), apart)
+    return select(gap < 1, call("exp", top) * _series([rate - top for rate in falling[1:]]), apart)
 
 
 def convolved(rates: Rates, time: Expr) -> Expr:
@@ -57,7 +57,7 @@ def convolved(rates: Rates, time: Expr) -> Expr:
     for end in reversed(range(len(falling))):
         for k in range(end):
             falling[k : k + 2] = call("max", *falling[k : k + 2]), call("min", *falling[k : k + 2])
-    value = _divided([each * time for each in falling])
+    value = _divided([rate * time for rate in falling])
     for _ in rates[1:]:
         value = value * time
     return value

@@ -19,20 +19,20 @@ class Evaluator:
 
     def __init__(self, roots: Sequence[Expr], extension: Extension | None = None) -> None:
         order = walk(roots)
-        place = {each: k for k, each in enumerate(order)}
-        last_reader = {arg: each for each in order for arg in each.args if arg not in roots}
+        place = {expr: k for k, expr in enumerate(order)}
+        last_reader = {arg: expr for expr in order for arg in expr.args if arg not in roots}
         self._roots = [place[root] for root in roots]
-        self._literals = [np.asarray(each.value, each.type) if each.op == "literal" else None for each in order]
-        self._symbols = [(place[each], each.value, each.type) for each in order if each.op == "symbol"]
+        self._literals = [np.asarray(expr.value, expr.type) if expr.op == "literal" else None for expr in order]
+        self._symbols = [(place[expr], expr.value, expr.type) for expr in order if expr.op == "symbol"]
         self._program = [
             (
-                place[each],
-                _meaning(each, extension),
-                [place[arg] for arg in each.args],
-                [place[arg] for arg in each.args if last_reader.get(arg) is each],
+                place[expr],
+                _meaning(expr, extension),
+                [place[arg] for arg in expr.args],
+                [place[arg] for arg in expr.args if last_reader.get(arg) is expr],
             )
-            for each in order
-            if each.args
+            for expr in order
+            if expr.args
         ]
 
     def __call__(self, given: Mapping[Any, Any]) -> list[Array]:

@@ -149,7 +149,7 @@ def walk(roots: Iterable[Expr], leaves: Container[Expr] = ()) -> list[Expr]:
 
 def symbols(*roots: Expr) -> list[Any]:
     """The names that the expressions read, in a fixed order."""
-    return [each.value for each in walk(roots) if each.op == "symbol"]
+    return [expr.value for expr in walk(roots) if expr.op == "symbol"]
 
 
 def with_args(old: Expr, args: Iterable[Expr]) -> Expr:
@@ -165,4 +165,4 @@ def rewrite(root: Expr, rule: Callable[[Expr], Expr]) -> Expr:
 
 
 def substitute(root: Expr, replacements: Mapping[Any, Expr]) -> Expr:
-    return rewrite(root, lambda each: replacements.get(each.value, each) if each.op == "symbol" else each)
+    return rewrite(root, lambda expr: replacements.get(expr.value, expr) if expr.op == "symbol" else expr)

@@ -88,18 +88,18 @@ def whole_power(x: Expr, exponent: int) -> Expr:
 def unbounded_symbols(root: Expr) -> set[Any]:
     """The names whose size carries through to the result."""
     found: dict[Expr, set[Any]] = {}
-    for each in walk([root]):
-        is_bounded = each.type == BOOL or (each.op == "call" and each.value in _BOUNDING)
-        inner = () if is_bounded else (found[arg] for arg in each.args)
-        found[each] = {each.value} if each.op == "symbol" else set().union(*inner)
+    for expr in walk([root]):
+        is_bounded = expr.type == BOOL or (expr.op == "call" and expr.value in _BOUNDING)
+        inner = () if is_bounded else (found[arg] for arg in expr.args)
+        found[expr] = {expr.value} if expr.op == "symbol" else set().union(*inner)
     return found[root]
 
 
 def expand_calls(*roots: Expr) -> list[Expr]:
     new: dict[Expr, Expr] = {}
-    for each in walk(roots):
-        args = [new[arg] for arg in each.args]
-        new[each] = DEFINITIONS[each.value](*args) if each.op == "call" else with_args(each, args)
+    for expr in walk(roots):
+        args = [new[arg] for arg in expr.args]
+        new[expr] = DEFINITIONS[expr.value](*args) if expr.op == "call" else with_args(expr, args)
     return [new[root] for root in roots]
 
 

@@ -16,30 +16,30 @@ _ONE = literal(1)
 def linear_terms(root: Expr, unknowns: Collection[Any]) -> Terms | None:
     """Write `root` as a sum of unknowns times coefficients that hold no unknown, if it has that form."""
     found: dict[Expr, Terms | None] = {}
-    for each in walk([root]):
-        parts = [found[arg] for arg in each.args]
-        if each.op == "symbol" and each.value in unknowns:
-            found[each] = {each.value: _ONE}
+    for expr in walk([root]):
+        parts = [found[arg] for arg in expr.args]
+        if expr.op == "symbol" and expr.value in unknowns:
+            found[expr] = {expr.value: _ONE}
         elif all(part is not None and part.keys() == {None} for part in parts):
-            found[each] = {None: each}
+            found[expr] = {None: expr}
         else:
             known = [part for part in parts if part is not None]
-            found[each] = _combine(each, known) if len(known) == len(parts) else None
+            found[expr] = _combine(expr, known) if len(known) == len(parts) else None
     return found[root]
 
 
-def _combine(each: Expr, parts: list[Terms]) -> Terms | None:
-    if each.op == "neg":
+def _combine(expr: Expr, parts: list[Terms]) -> Terms | None:
+    if expr.op == "neg":
         return {name: -term for name, term in parts[0].items()}
-    if each.op in ("add", "sub"):
+    if expr.op in ("add", "sub"):
         total = dict(parts[0])
         for name, term in parts[1].items():
-            signed = term if each.op == "add" else -term
+            signed = term if expr.op == "add" else -term
             total[name] = total[name] + signed if name in total else signed
         return total
-    if each.op in ("mul", "div") and parts[1].keys() == {None}:
-        return {name: with_args(each, (term, parts[1][None])) for name, term in parts[0].items()}
-    if each.op == "mul" and parts[0].keys() == {None}:
+    if expr.op in ("mul", "div") and parts[1].keys() == {None}:
+        return {name: with_args(expr, (term, parts[1][None])) for name, term in parts[0].items()}
+    if expr.op == "mul" and parts[0].keys() == {None}:
         return {name: parts[0][None] * term for name, term in parts[1].items()}
     return None
 
@@ -47,9 +47,9 @@ def _combine(each: Expr, parts: list[Terms]) -> Terms | None:
 def constant_nodes(root: Expr, is_constant: Callable[[Any], bool]) -> set[Expr]:
     """The parts of `root` that read only symbols for which `is_constant` holds."""
     constant: set[Expr] = set()
-    for each in walk([root]):
-        if is_constant(each.value) if each.op == "symbol" else all(arg in constant for arg in each.args):
-            constant.add(each)
+    for expr in walk([root]):
+        if is_constant(expr.value) if expr.op == "symbol" else all(arg in constant for arg in expr.args):
+            constant.add(expr)
     return constant
 
 
@@ -57,24 +57,24 @@ def constant_slope(root: Expr, name: Any, is_constant: Callable[[Any], bool]) ->
     """The sum of all `c` for which `c * name` is a term of `root` and `c` is constant: a leak, say."""
     constant = constant_nodes(root, is_constant)
     found: dict[Expr, Terms] = {}
-    for each in walk([root]):
-        if each in constant:
-            found[each] = {None: each}
-        elif each.op == "symbol":
-            found[each] = {name: _ONE} if each.value == name else {}
-        elif each.op == "mul":
-            left, right = (found[arg] for arg in each.args)
+    for expr in walk([root]):
+        if expr in constant:
+            found[expr] = {None: expr}
+        elif expr.op == "symbol":
+            found[expr] = {name: _ONE} if expr.value == name else {}
+        elif expr.op == "mul":
+            left, right = (found[arg] for arg in expr.args)
             pairs = ((left, right), (right, left))
             slopes = [a[name] * b[None] for a, b in pairs if name in a and None in b]
-            found[each] = {name: sum(slopes[1:], slopes[0])} if slopes else {}
+            found[expr] = {name: sum(slopes[1:], slopes[0])} if slopes else {}
             if None in left and None in right:
-                found[each][None] = left[None] * right[None]
-        elif each.op in ("neg", "add", "sub") or (each.op == "div" and each.args[1] in constant):
-            found[each] = _combine(each, [found[arg] for arg in each.args]) or {}
-            if each.op == "sub" and name not in found[each]:  # The 1 in (1 - h) * x is no leak, since h can cancel it.
-                found[each] = {}
+                found[expr][None] = left[None] * right[None]
+        elif expr.op in ("neg", "add", "sub") or (expr.op == "div" and expr.args[1] in constant):
+            found[expr] = _combine(expr, [found[arg] for arg in expr.args]) or {}
+            if expr.op == "sub" and name not in found[expr]:  # The 1 in (1 - h) * x is no leak, since h can cancel it.
+                found[expr] = {}
         else:
-            found[each] = {}
+            found[expr] = {}
     return found[root].get(name)
 
 
@@ -94,18 +94,18 @@ def gather_constants(root: Expr, is_constant: Callable[[Any], bool]) -> Expr:
     """
     constant = constant_nodes(root, is_constant)
     found: dict[Expr, _Scaled] = {}
-    for each in walk([root]):
-        parts = [found[arg] for arg in each.args]
-        if each in constant:
-            found[each] = _Scaled(each, _ONE) if each.type == _ONE.type else _Scaled(_ONE, each)
-        elif each.op == "neg":
-            found[each] = _Scaled(-parts[0].factor, parts[0].rest)
-        elif each.op == "mul":
-            found[each] = _Scaled(parts[0].factor * parts[1].factor, parts[0].rest * parts[1].rest)
-        elif each.op == "div":
-            found[each] = _Scaled(parts[0].factor / parts[1].factor, parts[0].rest / parts[1].rest)
-        elif each.op in ("add", "sub") or (each.op == "call" and each.value in TRANSCENDENTAL):
-            found[each] = _Scaled(_ONE, with_args(each, (part.product() for part in parts)))
+    for expr in walk([root]):
+        parts = [found[arg] for arg in expr.args]
+        if expr in constant:
+            found[expr] = _Scaled(expr, _ONE) if expr.type == _ONE.type else _Scaled(_ONE, expr)
+        elif expr.op == "neg":
+            found[expr] = _Scaled(-parts[0].factor, parts[0].rest)
+        elif expr.op == "mul":
+            found[expr] = _Scaled(parts[0].factor * parts[1].factor, parts[0].rest * parts[1].rest)
+        elif expr.op == "div":
+            found[expr] = _Scaled(parts[0].factor / parts[1].factor, parts[0].rest / parts[1].rest)
+        elif expr.op in ("add", "sub") or (expr.op == "call" and expr.value in TRANSCENDENTAL):
+            found[expr] = _Scaled(_ONE, with_args(expr, (part.product() for part in parts)))
         else:
-            found[each] = _Scaled(_ONE, each)
+            found[expr] = _Scaled(_ONE, expr)
     return found[root].product()

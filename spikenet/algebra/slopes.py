@@ -25,23 +25,23 @@ def _spanning(*slopes: Expr) -> Chord:
     return Chord(reduce(partial(call, "min"), distinct), reduce(partial(call, "max"), distinct))
 
 
-def _chord_of(each: Expr, parts: list[Chord | None]) -> Chord | None:
-    if each.op in ("neg", "add", "sub"):
+def _chord_of(expr: Expr, parts: list[Chord | None]) -> Chord | None:
+    if expr.op in ("neg", "add", "sub"):
         last = parts[-1]
-        signed = Chord(-last.highest, -last.lowest) if last and each.op != "add" else last
-        first = None if each.op == "neg" else parts[0]
+        signed = Chord(-last.highest, -last.lowest) if last and expr.op != "add" else last
+        first = None if expr.op == "neg" else parts[0]
         return (
             Chord(first.lowest + signed.lowest, first.highest + signed.highest) if first and signed else first or signed
         )
-    if each.op == "mul":
+    if expr.op == "mul":
         return _spanning(
-            *(end * other for part, other in zip(parts, each.args[::-1], strict=True) for end in part or ())
+            *(end * other for part, other in zip(parts, expr.args[::-1], strict=True) for end in part or ())
         )
-    if each.op == "div" and parts[0]:
-        return parts[0].map(lambda end: end / each.args[1])
-    if each.op == "select" and (parts[1] or parts[2]):
+    if expr.op == "div" and parts[0]:
+        return parts[0].map(lambda end: end / expr.args[1])
+    if expr.op == "select" and (parts[1] or parts[2]):
         one, other = (part or Chord(_ZERO, _ZERO) for part in parts[1:])
-        return Chord(*(select(each.args[0], a, b) for a, b in zip(one, other, strict=True)))
+        return Chord(*(select(expr.args[0], a, b) for a, b in zip(one, other, strict=True)))
     return None
 
 
@@ -51,10 +51,10 @@ def chord(root: Expr, name: Any) -> Chord | None:
     For a sum of currents g(v) * (v - e), that is the sum of the conductances. None if nothing multiplies it.
     """
     found: dict[Expr, Chord | None] = {}
-    for each in walk([root]):
-        parts = [found[arg] for arg in each.args]
-        is_name = each.op == "symbol" and each.value == name
-        found[each] = Chord(_ONE, _ONE) if is_name else _chord_of(each, parts) if any(parts) else None
+    for expr in walk([root]):
+        parts = [found[arg] for arg in expr.args]
+        is_name = expr.op == "symbol" and expr.value == name
+        found[expr] = Chord(_ONE, _ONE) if is_name else _chord_of(expr, parts) if any(parts) else None
     return found[root]
 
 
@@ -86,30 +86,30 @@ _TANGENTS: dict[str, Callable[[Expr, Expr], Expr]] = {
 }
 
 
-def _through(each: Expr, k: int, inner: Expr) -> Expr | None:
+def _through(expr: Expr, k: int, inner: Expr) -> Expr | None:
     """The part of a node's slope that comes through its argument number k, whose own slope is `inner`."""
-    args, function = each.args, each.value if each.op == "call" else each.op
+    args, function = expr.args, expr.value if expr.op == "call" else expr.op
     match function:
         case "add" | "sub" | "neg":
             return inner if function == "add" or (function == "sub" and k == 0) else -inner
         case "mul":
             return inner * args[1 - k]
         case "div":
-            return (-inner * each if k else inner) / args[1]
+            return (-inner * expr if k else inner) / args[1]
         case "select" if k:
             return select(args[0], *(inner, _ZERO)[:: 1 if k == 1 else -1])
         case "min" | "max" | "clip":
-            return select(each.equals(args[k]), inner, 0)
+            return select(expr.equals(args[k]), inner, 0)
         case "pow":
-            return inner * each * (call("log", args[0]) if k else args[1] / args[0])
-    return inner * _TANGENTS[function](args[0], each) if function in _TANGENTS else None
+            return inner * expr * (call("log", args[0]) if k else args[1] / args[0])
+    return inner * _TANGENTS[function](args[0], expr) if function in _TANGENTS else None
 
 
 def tangent(root: Expr, name: Any) -> Expr | None:
     """The derivative, or None for zero. It is good to a percent beside a 0/0, which is enough to damp a step."""
     found: dict[Expr, Expr | None] = {}
-    for each in walk([root]):
-        parts = (_through(each, k, inner) for k, arg in enumerate(each.args) if (inner := found[arg]) is not None)
-        terms = [_ONE] if each.op == "symbol" and each.value == name else [part for part in parts if part is not None]
-        found[each] = reduce(add, terms) if terms else None
+    for expr in walk([root]):
+        parts = (_through(expr, k, inner) for k, arg in enumerate(expr.args) if (inner := found[arg]) is not None)
+        terms = [_ONE] if expr.op == "symbol" and expr.value == name else [part for part in parts if part is not None]
+        found[expr] = reduce(add, terms) if terms else None
     return found[root]

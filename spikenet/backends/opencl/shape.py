@@ -34,15 +34,15 @@ class Storage(NamedTuple):
 
     @classmethod
     def for_plan(cls, plan: Plan) -> "Storage":
-        is_short = all(each.size <= 2**16 for each in plan.populations if each.code.receivers)
+        is_short = all(population.size <= 2**16 for population in plan.populations if population.code.receivers)
         is_wide = plan.real.itemsize == 8 or any(
-            each.heaviest >= 2**31 * 0.999 for each in plan.fanouts if not each.is_uniform
+            fanout.heaviest >= 2**31 * 0.999 for fanout in plan.fanouts if not fanout.is_uniform
         )
         return cls(
             np.dtype(np.uint16) if is_short else U32,
             I64 if is_wide else I32,
-            any(each.is_swept for each in plan.fanouts),
-            any(each.gains is not None and not each.is_uniform for each in plan.fanouts),
+            any(fanout.is_swept for fanout in plan.fanouts),
+            any(fanout.gains is not None and not fanout.is_uniform for fanout in plan.fanouts),
         )
 
     def bytes_each(self, is_uniform: bool) -> int:

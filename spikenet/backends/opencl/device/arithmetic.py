@@ -25,8 +25,8 @@ def _expressions(real: Type) -> list[Expr]:
 @cache
 def source(real: Type) -> str:
     writer = Writer({symbol(name, real): name for name in "abc"}, {})
-    for k, each in enumerate(_expressions(real)):
-        writer.write(f"outputs[{k} * count + k] = {writer.value(each)};")
+    for k, expr in enumerate(_expressions(real)):
+        writer.write(f"outputs[{k} * count + k] = {writer.value(expr)};")
     return program({"real": C_TYPES[real]}, fill("arithmetic_check", statements=writer.take()))
 
 

@@ -34,6 +34,8 @@ def require_own_process() -> None:
 
 
 class Device:
+    """One OpenCL device, with its context, its queues and the programs that were built for it."""
+
     def __init__(self, handle: Any) -> None:
         import pyopencl as cl
 
@@ -89,13 +91,13 @@ class Device:
 
     @cached_property
     def copy_queue(self) -> Any:
-        """For transfers that overlap the next launch."""
+        """A second queue, for transfers that overlap the next launch."""
         import pyopencl as cl
 
         return cl.CommandQueue(self.context)
 
     def kernel(self, source: str, name: str, options: tuple[str, ...] = (), shared: bool = False) -> Any:
-        """Whoever uses a `shared` kernel sets all its arguments just before each launch."""
+        """Builds the source once. Whoever uses a `shared` kernel sets all its arguments just before each launch."""
         import pyopencl as cl
 
         if (source, options) not in self._programs:
@@ -107,7 +109,7 @@ class Device:
         return kernels[source, name]
 
     def group_size(self, kernel: Any, wanted: int) -> int:
-        """For a kernel that works in groups of any size."""
+        """The largest group up to `wanted`, for a kernel that works in groups of any size."""
         return min(wanted, kernel_group_limit(kernel, self.handle))
 
     def _build(self, source: str, options: tuple[str, ...]) -> Any:
@@ -154,8 +156,8 @@ class Device:
     def require_room(self, size: float, what: str) -> None:
         if not self.is_gpu:
             require_memory(size, what)
-        if size > (room := self.handle.global_mem_size):
-            raise CapacityError(f"{what} needs {size_text(size)}, but {self.name} has {size_text(room)}")
+        if size > (capacity := self.handle.global_mem_size):
+            raise CapacityError(f"{what} needs {size_text(size)}, but {self.name} has {size_text(capacity)}")
 
     def upload(self, array: Array, what: str) -> Any:
         buffer = self.buffer(array.nbytes, what)
@@ -208,8 +210,8 @@ class Device:
 
     def require_support(self, plan: Plan) -> set[Type]:
         """Raises if it cannot run the Plan, and otherwise returns the Plan's types of float."""
-        codes = {each.code for each in plan.populations}
-        needs_doubles = plan.real == F64 or any(each.type == F64 for code in codes for each in all_nodes(code.roots))
+        codes = {population.code for population in plan.populations}
+        needs_doubles = plan.real == F64 or any(expr.type == F64 for code in codes for expr in all_nodes(code.roots))
         if needs_doubles and not self.has_doubles:
             raise DeviceError(f"{self.name} has no float64, which this precision or an expression in t needs")
         return {plan.real, F64} if needs_doubles else {plan.real}
@@ -243,13 +245,13 @@ def _rank(device: Device) -> tuple[int, int]:
 
 
 def devices() -> list[Device]:
-    """The most promising first."""
+    """All OpenCL devices, the most promising first."""
     require_own_process()
     return sorted(map(_wrapped, _handles()), key=_rank)
 
 
 def candidates(wanted: Any) -> list[Device]:
-    """For "auto", "cpu", "gpu", a part of a name or a PyOpenCL device."""
+    """The devices that match "auto", "cpu", "gpu", a part of a name or a PyOpenCL device."""
     import pyopencl as cl
 
     if isinstance(wanted, cl.Device):
@@ -259,5 +261,5 @@ def candidates(wanted: Any) -> list[Device]:
         raise DeviceError(f"device must be 'auto', 'cpu', 'gpu', 'reference' or part of a name, not {wanted!r}")
     kinds = {"auto": (True, False), "gpu": (True,), "cpu": (False,)}
     if (key := wanted.strip().lower()) in kinds:
-        return [each for each in devices() if each.is_gpu in kinds[key]]
-    return [each for each in devices() if key in f"{each.name} {each.handle.platform.version}".lower()]
+        return [device for device in devices() if device.is_gpu in kinds[key]]
+    return [device for device in devices() if key in f"{device.name} {device.handle.platform.version}".lower()]

@@ -41,8 +41,8 @@ class Limits:
         if not shape.group:
             return True
         info, handle = cl.kernel_work_group_info.LOCAL_MEM_SIZE, self._handle
-        group = min(self._group_limit(each, shape) for each in kernels)
-        local = max(each.get_work_group_info(info, handle) for each in kernels)
+        group = min(self._group_limit(kernel, shape) for kernel in kernels)
+        local = max(kernel.get_work_group_info(info, handle) for kernel in kernels)
         if group >= shape.group and local <= handle.local_mem_size:
             return True
         if local > handle.local_mem_size:

@@ -18,6 +18,8 @@ _COUNTER_BYTES = 512  # for each realization; see kernels/windows.cl
 
 
 class Buffers:
+    """Allocates them, and moves their contents. Synapses that have not changed are taken over from `earlier`."""
+
     def __init__(
         self, device: Device, plan: Plan, shape: Shape, earlier: "Buffers | None", recording_bytes: int
     ) -> None:
@@ -36,7 +38,7 @@ class Buffers:
             "state": layout.state_bytes,
             "input on its way": self._ring_bytes,
             "copy of both to fall back on": (layout.state_bytes + self._ring_bytes) * keeps_copy,
-            "parameters": sum(table.nbytes for each in plan.populations for table in each.tables),
+            "parameters": sum(table.nbytes for population in plan.populations for table in population.tables),
             "spikes to deliver": rows * 3 * layout.list_capacity * 8,
         }
         needed = recording_bytes + sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
@@ -45,8 +47,10 @@ class Buffers:
         self.sizes |= table_sizes(plan, layout) | {"wiring of plastic synapses": synapse_index_bytes(plan, layout)}
         self._state = device.buffer(layout.state_bytes, "the state")
         self._rings = device.buffer(self._ring_bytes, "the input that is on its way")
-        self._copies = [(device.buffer(each.size, "a copy"), each) for each in (self._state, self._rings) if keeps_copy]
-        self._map = [device.upload(each, "the populations") for each in (layout.populations, layout.tiles)]
+        self._copies = [
+            (device.buffer(original.size, "a copy"), original) for original in (self._state, self._rings) if keeps_copy
+        ]
+        self._map = [device.upload(array, "the populations") for array in (layout.populations, layout.tiles)]
         totals = rows * len(plan.totals) * plan.real.itemsize * (layout.groups if shape.kernel.can_persist else 1)
         scratch = (totals, self._counter_bytes, self.sizes["spikes to deliver"])
         self._scratch = [device.buffer(size, "the spikes to deliver") for size in scratch]
@@ -73,7 +77,7 @@ class Buffers:
 
     def load_tables(self, plan: Plan) -> None:
         tables = Tables(plan, self.layout)
-        self._tables = [self._device.upload(each, "the parameters") for each in (tables.contents(), tables.places)]
+        self._tables = [self._device.upload(array, "the parameters") for array in (tables.contents(), tables.places)]
         self.trace_columns, self.first_total = tables.trace_columns, tables.first_total
 
     @property
@@ -120,7 +124,7 @@ class Buffers:
 
     def pending(self, step: int) -> dict[Receiver, Array]:
         rings = self._device.read(self._rings, self._ring_shape, self._plan.receiver_type)
-        return {each: rings[self._part(each, step)].astype(np.int64) for each in self._plan.receivers}
+        return {receiver: rings[self._part(receiver, step)].astype(np.int64) for receiver in self._plan.receivers}
 
     def restore(self, snapshot: Snapshot) -> None:
         self._device.clear(self._state, self.layout.state_bytes)

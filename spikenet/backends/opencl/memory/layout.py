@@ -35,9 +35,14 @@ class StateArray(NamedTuple):
 
 
 class Layout:
+    """The offsets of all state, receivers and tiles, for one Plan in one shape."""
+
     def __init__(self, plan: Plan, shape: Shape) -> None:
-        self.codes = tuple(dict.fromkeys(each.code for each in plan.populations))
-        self.padded = [padded(each.size, 1 if each.synapses else shape.kernel.padding) for each in plan.populations]
+        self.codes = tuple(dict.fromkeys(population.code for population in plan.populations))
+        self.padded = [
+            padded(population.size, 1 if population.synapses else shape.kernel.padding)
+            for population in plan.populations
+        ]
         #: For each population, where each state array is.
         self.arrays: list[list[StateArray]] = []
         self.state_bytes = 0
@@ -51,7 +56,9 @@ class Layout:
                 self.arrays[-1].append(array)
                 # The gap keeps equally long arrays from falling on the same cache sets.
                 self.state_bytes += padded(prod(array.shape) * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
-        widths = [each.code.receivers * length for each, length in zip(plan.populations, self.padded, strict=True)]
+        widths = [
+            population.code.receivers * length for population, length in zip(plan.populations, self.padded, strict=True)
+        ]
         self._columns = np.cumsum([0, *widths])
         self.ring_slots, self.ring_width = shape.ring_slots(plan), max(sum(widths), 16)
         self.ring_size = self.ring_slots * self.ring_width
@@ -60,8 +67,8 @@ class Layout:
         self._tile_lengths = [
             shape.kernel.padding
             if shape.kernel.group
-            else max(padded(-(-each.size // shape.groups), 16), _SHORTEST_TILE)
-            for each in plan.populations
+            else max(padded(-(-population.size // shape.groups), 16), _SHORTEST_TILE)
+            for population in plan.populations
         ]
         self.tiles = np.concatenate([self._tiles(plan, number) for number in range(len(plan.populations))])
         kernel = shape.kernel
@@ -76,16 +83,19 @@ class Layout:
         self.learning_parts = shape.groups
         self._place_plastic(plan, shape)
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
-        arrays = [1 + len(each.code.state) + len(each.code.tables) + len(each.links) for each in plan.populations]
+        arrays = [
+            1 + len(population.code.state) + len(population.code.tables) + len(population.links)
+            for population in plan.populations
+        ]
         number_of = {code: k for k, code in enumerate(self.codes)}
         for name, values in {
-            "code": [number_of[each.code] for each in plan.populations],
-            "size": [each.size for each in plan.populations],
+            "code": [number_of[population.code] for population in plan.populations],
+            "size": [population.size for population in plan.populations],
             "padded": self.padded,
             "first_id": plan.first_ids[:-1],
             "column": self._columns[:-1],
             "first_place": np.cumsum([0, *arrays[:-1]]),
-            "first_probe": np.cumsum([0, *(len(each.code.samples) for each in plan.populations[:-1])]),
+            "first_probe": np.cumsum([0, *(len(population.code.samples) for population in plan.populations[:-1])]),
             "history": [self.histories.places.get(k, 0) for k in range(len(plan.populations))],
         }.items():
             self.populations[name] = values
@@ -95,7 +105,7 @@ class Layout:
             return Ownership(*self.ownership(population), self.learning_parts)
 
         rows = len(plan.realizations)
-        self.arrangements = {k: arrangement(each, owners(each.target)) for k, each in plan.plastic.items()}
+        self.arrangements = {k: arrangement(synapses, owners(synapses.target)) for k, synapses in plan.plastic.items()}
         #: For each population of plastic synapses, and each level.
         self.records: dict[int, list[Records]] = {k: [] for k in plan.plastic}
         for (number, arranged), level in product(self.arrangements.items(), Level):
@@ -114,7 +124,7 @@ class Layout:
         return tiles
 
     def ownership(self, population: int) -> tuple[int, int]:
-        """Its first tile and its tiles' length. Tile k belongs to part k % parts."""
+        """A population's first tile and its tiles' length. Tile k belongs to part k % parts."""
         return int(np.searchsorted(self.tiles["population"], population)), self._tile_lengths[population]
 
     def column(self, receiver: Receiver) -> int:
@@ -122,19 +132,19 @@ class Layout:
 
 
 def with_padding(values: Array, length: int) -> Array:
-    """Idle lanes copy the last neuron, so that whatever they look up is there."""
+    """Pads each row to `length`. Idle lanes copy the last neuron, so that whatever they look up is there."""
     out = np.empty((len(values), length), values.dtype)
     out[:, : values.shape[1]], out[:, values.shape[1] :] = values, values[:, -1:]
     return out
 
 
 def _block(scalars: list[Array]) -> Array:
-    """Their bytes side by side, in one row or in one for each realization."""
-    rows, size = max((len(each) for each in scalars), default=1), sum(each.itemsize for each in scalars)
+    """The scalars' bytes side by side, in one row or in one for each realization."""
+    rows, size = max((len(scalar) for scalar in scalars), default=1), sum(scalar.itemsize for scalar in scalars)
     block, offset = np.zeros((rows, padded(size, 8)), np.uint8), 0
-    for each in scalars:
-        block[:, offset : offset + each.itemsize] = each.view(np.uint8)
-        offset += each.itemsize
+    for scalar in scalars:
+        block[:, offset : offset + scalar.itemsize] = scalar.view(np.uint8)
+        offset += scalar.itemsize
     return block
 
 
@@ -150,7 +160,7 @@ class Tables:
             places += [self._placed(_block([tables[k] for k in scalars])), *(x.place for x in layout.arrays[number])]
             if population.code.is_event_driven:
                 places += [layout.records[number][level].place for level in population.code.levels]
-                for k in {each.value for each in plain_reads(population.code) if each.op == "own"}:
+                for k in {expr.value for expr in plain_reads(population.code) if expr.op == "own"}:
                     tables[k] = np.ascontiguousarray(tables[k][:, layout.records[number][Level.SYNAPSE].elements])
             for k, table in enumerate(tables):
                 overrun = length - population.size if table.shape[1] >= population.size else 0

@@ -18,12 +18,14 @@ from .synapse_index import SynapseIndexTables
 
 
 class PlasticStore:
+    """Reads, writes and normalizes the records of all plastic projections."""
+
     def __init__(self, device: Device, plan: Plan, layout: Layout, state: Any, index: SynapseIndexTables) -> None:
         self._device, self._plan, self._layout, self._state, self.index = device, plan, layout, state, index
         self._rows = len(plan.realizations)
 
     def _records(self, population: int, state: int) -> Records:
-        return next(each for each in self._layout.records[population] if str(state) in each.fields)
+        return next(records for records in self._layout.records[population] if str(state) in records.fields)
 
     def _fetched(self, records: Records) -> Array:
         return self._device.read(self._state, records.shape, records.type, records.offset)
@@ -35,14 +37,14 @@ class PlasticStore:
         return values
 
     def write(self, population: int, values: Mapping[int, Array]) -> None:
-        """By the numbers of the state. What is left out stays."""
+        """Writes variables, given by their numbers in the state. What is left out stays."""
         for records in self._layout.records[population]:
-            if own := {str(k): each for k, each in values.items() if str(k) in records.fields}:
+            if own := {str(k): given for k, given in values.items() if str(k) in records.fields}:
                 whole = (
                     self._fetched(records) if len(own) < len(records.fields) else np.zeros(records.shape, records.type)
                 )
-                for name, each in own.items():
-                    whole[name] = each[:, records.elements] if each.shape[1] > 1 else each
+                for name, given in own.items():
+                    whole[name] = given[:, records.elements] if given.shape[1] > 1 else given
                 self._device.write(self._state, whole, records.offset)
 
     def recent(self, step: int) -> dict[int, Array]:

@@ -16,7 +16,7 @@ from ....plan import SynapseIndex
 
 
 class Ownership(NamedTuple):
-    """Of a population's neurons. Tile k belongs to part k % parts."""
+    """Which part owns which of a population's neurons. Tile k belongs to part k % parts."""
 
     first_tile: int
     tile_length: int
@@ -28,6 +28,8 @@ class Ownership(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Arrangement:
+    """The order of a plastic projection's synapses on the device, and its rows."""
+
     ownership: Ownership
     #: The Plan's synapse in each place; they are sorted by part and axon.
     synapses: Array | slice
@@ -59,7 +61,7 @@ def arrangement(synapses: SynapseIndex, ownership: Ownership) -> Arrangement:
 
 
 class Records(NamedTuple):
-    """Those of one level, indexed [realization, place]."""
+    """Where a projection's records of one level lie. They are indexed [realization, place]."""
 
     offset: int  # bytes
     type: Type
@@ -68,8 +70,8 @@ class Records(NamedTuple):
 
     @property
     def fields(self) -> dict[str, int]:
-        """Each one's offset within a record."""
-        return {name: each[1] for name, each in (self.type.fields or {}).items()}
+        """Each field's offset within a record."""
+        return {name: field[1] for name, field in (self.type.fields or {}).items()}
 
     @property
     def place(self) -> tuple[int, int]:

@@ -22,8 +22,8 @@ _AT_ONCE = 2**24  # draws in one launch
 def _function(name: str, roots: tuple[Expr, ...] | None) -> str:
     if roots is None:
         return f"INLINE void {name}({_PARAMETERS}) {{}}"
-    names = {each: each.value for each in (ROW, POSITION, ATTEMPT, AVOIDED)} | {
-        each: f"drawing->{each.value}" for each in KEY
+    names = {argument: argument.value for argument in (ROW, POSITION, ATTEMPT, AVOIDED)} | {
+        argument: f"drawing->{argument.value}" for argument in KEY
     }
     writer = Writer(names | {symbol(k, F64): f"drawing->numbers[{k}]" for k in range(8)}, {})
     for k, root in enumerate(roots[:-1]):
@@ -35,7 +35,7 @@ def _function(name: str, roots: tuple[Expr, ...] | None) -> str:
 
 @lru_cache(maxsize=64)
 def _source(*roots: tuple[Expr, ...] | None) -> str:
-    functions = [_function(name, each) for name, each in zip(("partners", "weights", "delays"), roots, strict=True)]
+    functions = [_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)]
     return program({}, fill("wiring", structs=structs.declarations(structs.OF_WIRING), formulas=functions))
 
 
@@ -55,7 +55,7 @@ class DeviceSampler:
                 job[slot]["key0"], job[slot]["key1"] = formula.key
         for field, value in fields.items():
             job[field] = value
-        kernel = self._device.kernel(_source(*(each and each.roots for each in formulas)), name, shared=True)
+        kernel = self._device.kernel(_source(*(formula and formula.roots for formula in formulas)), name, shared=True)
         return kernel, self._device.upload(job, "a recipe")
 
     def _run(self, kernel: Any, items: int, at_once: int, *arguments: Any) -> None:

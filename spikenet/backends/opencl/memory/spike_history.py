@@ -22,7 +22,7 @@ class SpikeHistories:
         self.table, self.words = np.zeros(len(plan.spike_history), structs.SPIKE_HISTORY), 0
         #: Each population's entry in the table, counted from 1.
         self.places = {k: n for n, k in enumerate(plan.spike_history, 1)}
-        targets = {each.target for each in plan.plastic.values()}
+        targets = {synapses.target for synapses in plan.plastic.values()}
         for history, (number, depth) in zip(self.table, plan.spike_history.items(), strict=True):
             population, owners = plan.populations[number], self._owners[number]
             slots = 1 << (depth + 2 * window - 1).bit_length()

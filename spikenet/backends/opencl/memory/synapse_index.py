@@ -28,16 +28,18 @@ def _bitmap_words(synapses: SynapseIndex, arranged: Arrangement) -> int:
 
 def synapse_index_bytes(plan: Plan, layout: Layout) -> int:
     rows = sum(len(x.axons) + _bitmap_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
-    sampled = sum(len(each.neurons) for each in plan.traces if each.population in plan.plastic)
+    sampled = sum(len(trace.neurons) for trace in plan.traces if trace.population in plan.plastic)
     return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled
 
 
 def _bits(lanes: float, group: int) -> int:
-    """Of the power of two that reaches `lanes`, as far as it divides the group."""
+    """The exponent of the power of two that reaches `lanes`, as far as it divides the group."""
     return min(max(int(np.ceil(lanes)) - 1, 0).bit_length(), (group & -group).bit_length() - 1) if group else 0
 
 
 class SynapseIndexTables:
+    """Builds that buffer: a PlasticHeader, and then each projection's rows and columns."""
+
     def __init__(self, device: Device, plan: Plan, layout: Layout, shape: Shape) -> None:
         self._plan, self._layout, self._group = plan, layout, shape.kernel.group
         self._has_warps = shape.kernel.has_ptx
@@ -49,7 +51,9 @@ class SynapseIndexTables:
         for entry, (number, synapses) in zip(self.plastics, plan.plastic.items(), strict=True):
             for name, value in self._fields(number, synapses, layout.arrangements[number]).items():
                 entry[name] = value
-        self._pieces.append((0, np.concatenate([each.view(U32) for each in (header, histories.table, self.plastics)])))
+        self._pieces.append(
+            (0, np.concatenate([array.view(U32) for array in (header, histories.table, self.plastics)]))
+        )
         whole = np.zeros(self._length, U32)
         while self._pieces:
             first, piece = self._pieces.pop()
@@ -136,7 +140,7 @@ class SynapseIndexTables:
 
     def _sampled(self, number: int, arranged: Arrangement, rows: Array, targets: Array) -> int:
         """For each trace and part, where its entries of (synapse, row, target, column) lie."""
-        traces, bounds = [each for each in self._plan.traces if each.population == number], [np.empty(0, int)]
+        traces, bounds = [trace for trace in self._plan.traces if trace.population == number], [np.empty(0, int)]
         places = np.empty(len(rows) * bool(traces), U32)
         places[arranged.synapses if traces else slice(None)] = np.arange(len(places))
         for trace in traces:

@@ -43,24 +43,24 @@ class _Bundle:
 
 
 def _bundles(plan: Plan) -> list[_Bundle]:
-    """Drawn ones first, so that their cursors are the start of the cuts."""
+    """Groups the fanouts. Drawn ones come first, so that their cursors are the start of the cuts."""
     bundles: dict[Any, _Bundle] = {}
     for number, fanout in enumerate(plan.fanouts, 1):
         route = number if fanout.is_uniform or fanout.gains is not None else 0
         bundle = _Bundle(fanout.source, route, fanout.is_uniform, fanout.row)
         bundles.setdefault(route or (fanout.source, type(fanout), fanout.row), bundle).fanouts.append(fanout)
-    return sorted(bundles.values(), key=lambda each: not each.is_drawn)
+    return sorted(bundles.values(), key=lambda bundle: not bundle.is_drawn)
 
 
 def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
     storage = Storage.for_plan(plan)
     bundles, copies = _bundles(plan), len(plan.realizations)
-    rows = sum(plan.populations[each.source].size for each in bundles)
-    segments = max(sum(plan.populations[each.source].size for each in bundles if not each.row), plan.neurons)
-    segments *= copies if any(each.row is not None for each in bundles) else 1
+    rows = sum(plan.populations[bundle.source].size for bundle in bundles)
+    segments = max(sum(plan.populations[bundle.source].size for bundle in bundles if not bundle.row), plan.neurons)
+    segments *= copies if any(bundle.row is not None for bundle in bundles) else 1
     routes = len(plan.fanouts) * (copies if any(x.gains is not None and x.row is None for x in plan.fanouts) else 1)
     return {
-        "synapses": sum(each.count * storage.bytes_each(each.is_uniform) for each in plan.fanouts),
+        "synapses": sum(fanout.count * storage.bytes_each(fanout.is_uniform) for fanout in plan.fanouts),
         "index of synapses": segments * structs.SEGMENT.itemsize
         + routes * structs.ROUTE.itemsize
         + rows * 4 * (layout.parts + 1) * layout.owns_targets,
@@ -68,6 +68,8 @@ def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
 
 
 class SynapseTables:
+    """Builds the segments, routes, cuts and banks of all static synapses on a device."""
+
     def __init__(self, device: Device, plan: Plan, layout: Layout) -> None:
         self._device, self._plan, self._layout, self.storage = device, plan, layout, Storage.for_plan(plan)
         self._sampler, bundles, columns = DeviceSampler(device), _bundles(plan), layout.parts + 1
@@ -77,10 +79,10 @@ class SynapseTables:
         if end >= 2**32 or len(plan.fanouts) >= 2**24:
             raise CapacityError(f"the index of the synapses needs {end:,} entries; the limit is 2**32")
         cuts = np.zeros(end, U32)
-        drawn = [each for each in bundles if each.is_drawn]
+        drawn = [bundle for bundle in bundles if bundle.is_drawn]
         cursors = self._count(bundles, drawn, cuts)
         self._banks = {
-            is_uniform: self._banked([each for each in bundles if each.is_uniform == is_uniform], is_uniform)
+            is_uniform: self._banked([bundle for bundle in bundles if bundle.is_uniform == is_uniform], is_uniform)
             for is_uniform in (True, False)
         }
         self.storage = self.storage._replace(
@@ -91,10 +93,10 @@ class SynapseTables:
             (self._draw_into if bundle.is_drawn else self._copy_into)(bundle, cursors)
         tables = {"segments": self._all_segments(bundles), "routes": self._routes()}
         #: From one realization's entries to the next one's.
-        self.strides = {name: each.shape[1] * (len(each) > 1) for name, each in tables.items()}
+        self.strides = {name: table.shape[1] * (len(table) > 1) for name, table in tables.items()}
         index = (*tables.values(), cuts if layout.owns_targets else cuts[:0])
         self.arguments = [
-            *(device.upload(each, "the index of the synapses") for each in index),
+            *(device.upload(table, "the index of the synapses") for table in index),
             *self._banks[True],
             *self._banks[False],
         ]
@@ -104,20 +106,20 @@ class SynapseTables:
 
     def _routes(self) -> Array:
         fanouts, layout = self._plan.fanouts, self._layout
-        rows = max((len(each.gains) for each in fanouts if each.gains is not None), default=1)
+        rows = max((len(fanout.gains) for fanout in fanouts if fanout.gains is not None), default=1)
         routes = np.zeros((rows, len(fanouts) + 1), structs.ROUTE)
         routes["amount"] = routes["is_individual"] = 1
-        for route, each in zip(routes.T[1:], fanouts, strict=True):
-            gains, shifts = 1 if each.gains is None else each.gains, 0 if each.shifts is None else each.shifts
-            if each.is_uniform:
-                route["amount"] = gains * (each.factor if isinstance(each, DrawnFanout) else each.amounts)
-                route["offset"], route["is_individual"] = self._offset(each, each.lag_range[0] + shifts), 0
+        for route, fanout in zip(routes.T[1:], fanouts, strict=True):
+            gains, shifts = 1 if fanout.gains is None else fanout.gains, 0 if fanout.shifts is None else fanout.shifts
+            if fanout.is_uniform:
+                route["amount"] = gains * (fanout.factor if isinstance(fanout, DrawnFanout) else fanout.amounts)
+                route["offset"], route["is_individual"] = self._offset(fanout, fanout.lag_range[0] + shifts), 0
             else:
                 route["amount"], route["offset"] = gains, shifts % layout.ring_slots * layout.ring_width
         return routes
 
     def _cut_numbers(self, fanout: Fanout) -> Array:
-        """For each synapse, its place in its bundle's cuts."""
+        """Returns for each synapse its place in its bundle's cuts."""
         layout, lengths = self._layout, np.diff(fanout.starts)
         numbers = np.repeat(np.arange(len(lengths)) * (layout.parts + 1), lengths)
         first_tile, length = layout.ownership(fanout.receiver.population)
@@ -151,21 +153,22 @@ class SynapseTables:
 
     def _banked(self, bundles: list[_Bundle], is_uniform: bool) -> list[Any]:
         """Turns the counts into positions, starting another bank between two sources whenever one is full."""
-        each = self.storage.bytes_each(is_uniform)
-        room = min(self._device.handle.max_mem_alloc_size // each - _PADDING, MOST_IN_A_BANK)
+        synapse_bytes = self.storage.bytes_each(is_uniform)
+        capacity = min(self._device.handle.max_mem_alloc_size // synapse_bytes - _PADDING, MOST_IN_A_BANK)
         lengths = [bundle.cuts.sum(axis=1, dtype=np.int64) for bundle in bundles]
         starts, bases = np.cumsum(np.concatenate([[0], *lengths])), [0]
-        while starts[-1] - bases[-1] > room:
-            bases.append(int(starts[np.searchsorted(starts, bases[-1] + room, "right") - 1]))
+        while starts[-1] - bases[-1] > capacity:
+            bases.append(int(starts[np.searchsorted(starts, bases[-1] + capacity, "right") - 1]))
             if bases[-1] == bases[-2] or len(bases) > 32:
-                raise CapacityError(f"{starts[-1]:,} synapses cannot be cut into buffers of {room:,}")
+                raise CapacityError(f"{starts[-1]:,} synapses cannot be cut into buffers of {capacity:,}")
         for bundle in bundles:
             own, starts = starts[: len(bundle.cuts)], starts[len(bundle.cuts) :]
             bundle.banks = np.searchsorted(bases, own, "right") - 1
             bundle.cuts[:, 0] = own - np.array(bases)[bundle.banks]
             np.cumsum(bundle.cuts, axis=1, out=bundle.cuts)
         return [
-            self._device.buffer((int(size) + _PADDING) * each, "synapses") for size in np.diff([*bases, starts[-1]])
+            self._device.buffer((int(size) + _PADDING) * synapse_bytes, "synapses")
+            for size in np.diff([*bases, starts[-1]])
         ]
 
     def _spans(self, bundle: _Bundle) -> list[tuple[Any, int, int]]:
@@ -184,13 +187,13 @@ class SynapseTables:
         if bundle.is_uniform:
             table = bundle.fanouts[0].targets.astype(self.storage.target_index)
         else:
-            table, end = np.empty((sum(each.count for each in bundle.fanouts), 2), self.storage.synapse_word), 0
-            for each in bundle.fanouts:
-                table[end : end + each.count, 0] = self._offset(each, each.lags) + each.targets
-                table[end : end + each.count, 1], end = each.amounts, end + each.count
+            table, end = np.empty((sum(fanout.count for fanout in bundle.fanouts), 2), self.storage.synapse_word), 0
+            for fanout in bundle.fanouts:
+                table[end : end + fanout.count, 0] = self._offset(fanout, fanout.lags) + fanout.targets
+                table[end : end + fanout.count, 1], end = fanout.amounts, end + fanout.count
         if len(bundle.fanouts) > 1 or self._layout.parts > 1:
             table = table[
-                np.argsort(np.concatenate([self._cut_numbers(each) for each in bundle.fanouts]), kind="stable")
+                np.argsort(np.concatenate([self._cut_numbers(fanout) for fanout in bundle.fanouts]), kind="stable")
             ]
         for bank, first, end in self._spans(bundle):
             if first < end:
@@ -200,8 +203,8 @@ class SynapseTables:
 
     def _all_segments(self, bundles: list[_Bundle]) -> Array:
         by_row: dict[int | None, list[_Bundle]] = {None: []}
-        for each in bundles:
-            by_row.setdefault(each.row, []).append(each)
+        for bundle in bundles:
+            by_row.setdefault(bundle.row, []).append(bundle)
         rows = range(len(self._plan.realizations) if len(by_row) > 1 else 1)
         lists = [self._segments(by_row[None] + by_row.get(row, [])) for row in rows]
         table = np.zeros((len(rows), max(map(len, lists))), structs.SEGMENT)

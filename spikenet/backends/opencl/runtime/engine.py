@@ -191,7 +191,7 @@ class OpenCL(Engine):
             if report["faults"].any() and (
                 found := self.first_fault(chunk.start + progress["clock"].astype(int), report["faults"] > 0)
             ):
-                fault = min(fault or found, found, key=lambda each: (each.steps_done, each.row))
+                fault = min(fault or found, found, key=lambda fault: (fault.steps_done, fault.row))
                 progress["until"] = np.maximum(progress["clock"], fault.steps_done - chunk.start)
             if (progress["clock"] >= progress["until"]).all():
                 if fault:

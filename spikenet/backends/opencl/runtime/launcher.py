@@ -22,7 +22,9 @@ _MUCH_SPILLED = 256  # bytes of a work-item
 
 
 def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[KernelShape], str]) -> KernelShape:
-    """When a large group spills much, NVIDIA's compiler may give up half of its registers too, so that two groups fit
+    """Adds a cap on registers to the shape, if that makes it spill less.
+
+    When a large group spills much, NVIDIA's compiler may give up half of its registers too, so that two groups fit
     on a unit. That takes up to three times as long. Under an explicit cap it uses them all."""
     import pyopencl as cl
 
@@ -36,6 +38,8 @@ def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[Ker
 
 
 class Launcher:
+    """Owns the step kernels and their control buffer."""
+
     def __init__(self, device: Device, plan: Plan, shape: Shape, buffers: Buffers) -> None:
         self._device, self._buffers, self.shape, layout = device, buffers, shape, buffers.layout
         short_ids, counts = plan.neurons <= 2**16, (len(plan.plastic), len(plan.spike_history))
@@ -103,8 +107,8 @@ class Launcher:
             # One launch more delivers the last window's spikes.
             windows = -(-int((progress["until"] - progress["clock"]).max()) // window) + kernel.owns_targets
             for number, groups in enumerate(self._group_counts(1 if is_persistent else windows), 1):
-                for each, parts in zip(before, self._ahead.values(), strict=True):
-                    cl.enqueue_nd_range_kernel(queue, each, (rows * parts * group, 1), (group, 1), (0, number))
+                for ahead, parts in zip(before, self._ahead.values(), strict=True):
+                    cl.enqueue_nd_range_kernel(queue, ahead, (rows * parts * group, 1), (group, 1), (0, number))
                 cl.enqueue_nd_range_kernel(queue, advance, (rows * groups * group, 1), (group, 1), (0, number))
         queue.flush()
 
@@ -118,5 +122,5 @@ class Launcher:
         ).tolist()
 
     def report(self) -> Array:
-        """Waits for the launches."""
+        """Waits for the launches, and returns each realization's Progress."""
         return self._device.read(self._control_buffer, len(self.progress), structs.PROGRESS, structs.LAUNCH.itemsize)

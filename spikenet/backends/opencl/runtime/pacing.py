@@ -19,6 +19,8 @@ _BUDGET_SECONDS = 0.3
 
 
 class Pacer:
+    """Chooses the length of each chunk, and the budget of each launch."""
+
     def __init__(self, device: Device, plan: Plan, shape: Shape, groups: int) -> None:
         # A cautious guess, until the first chunk has been timed.
         work = Work.of(plan)
@@ -46,14 +48,17 @@ class Pacer:
         return True
 
     def follow(self, steps: int, seconds: float, away: float, log_share: float) -> None:
-        """The next chunk should neither take too long nor fill a log, which leaves the other realizations waiting.
+        """Sets the length of the next chunk, which should neither take too long nor fill a log.
 
-        Of this one's `seconds`, the caller spent `away` on the chunk before it.
+        A full log leaves the other realizations waiting.
+        Of this chunk's `seconds`, the caller spent `away` on the chunk before it.
         """
         # Shorter chunks would not shorten what the caller spends on each, so that counts only up to a point.
-        room = min(_CHUNK_SECONDS / (seconds - max(away - _CHUNK_SECONDS / 2, 0)), 0.8 / log_share if log_share else 8)
-        keeps_pace, self._has_halted = room >= 1 and not self._has_halted, False
-        self.steps = max(int(steps * min(room, 8)), self.steps if keeps_pace else 1)
+        growth = min(
+            _CHUNK_SECONDS / (seconds - max(away - _CHUNK_SECONDS / 2, 0)), 0.8 / log_share if log_share else 8
+        )
+        keeps_pace, self._has_halted = growth >= 1 and not self._has_halted, False
+        self.steps = max(int(steps * min(growth, 8)), self.steps if keeps_pace else 1)
         if self._is_gpu:  # A slow caller hides the launch's own time, and must not let it grow until a watchdog acts.
             self._steps_per_second = max(self._steps_per_second, steps / seconds)
             self.steps = min(self.steps, max(int(_LONGEST_LAUNCH * self._steps_per_second), 1))

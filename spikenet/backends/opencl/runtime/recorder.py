@@ -34,6 +34,8 @@ class _Growing:
 
 
 class Recorder:
+    """Owns the buffers into which a chunk records, and reads them."""
+
     def __init__(self, device: Device, plan: Plan, overrun: int) -> None:
         """`overrun` is how many steps can still be logged once a halt is called for."""
         self._overrun = overrun
@@ -44,12 +46,14 @@ class Recorder:
         self._packed, self._means = _Growing(device, "the spike log"), _Growing(device, "the means")
         self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")
         self._counts = [_Growing(device, "the counts of one bin") for _ in plan.counts]
-        self._count_columns = [device.upload(count_columns(plan.first_ids, each), "a table") for each in plan.counts]
+        self._count_columns = [
+            device.upload(count_columns(plan.first_ids, recording), "a table") for recording in plan.counts
+        ]
         #: The kernel has each population's probes together.
         self._probe_order = sorted(range(len(plan.traces)), key=lambda k: plan.traces[k].population)
         self.size_log(plan)
-        samples = self._rows * sum(len(each.neurons) for each in plan.traces) * plan.real.itemsize
-        counts = [self._rows * each.columns * 4 * 2 for each in plan.counts]  # A chunk can straddle two bins.
+        samples = self._rows * sum(len(trace.neurons) for trace in plan.traces) * plan.real.itemsize
+        counts = [self._rows * recording.columns * 4 * 2 for recording in plan.counts]  # A chunk can straddle two bins.
         #: What even the shortest chunk needs.
         self.least_bytes = self.log.buffer.size * (1 + bool(plan.spikes)) + samples + sum(counts)
         for buffer, size in zip([self.samples, *self._counts], [samples, *counts], strict=True):
@@ -57,7 +61,9 @@ class Recorder:
 
     def size_log(self, plan: Plan) -> None:
         """A realization halts once its log has passed the mark, and beyond the mark is room for the worst to come."""
-        worst = sum(int(n) * each.most_spikes for n, each in zip(self._watched, plan.populations, strict=True))
+        worst = sum(
+            int(n) * population.most_spikes for n, population in zip(self._watched, plan.populations, strict=True)
+        )
         share = min(_LOG_EVENTS // min(self._rows, 1024), self._device.handle.global_mem_size // 256 // self._rows)
         self.mark = max(min(share, 2**12 * worst), worst)
         self.capacity, self._worst = self.mark + worst * self._overrun, worst
@@ -81,13 +87,13 @@ class Recorder:
     def most_steps(self, first: int) -> int:
         """How long a chunk from step `first` can be before its samples or counts outgrow their share of memory."""
         plan = self._plan
-        sizes = [(each, len(each.neurons) * plan.real.itemsize) for each in plan.traces]
-        sizes += [(each, each.columns * 4) for each in plan.counts]
+        sizes = [(trace, len(trace.neurons) * plan.real.itemsize) for trace in plan.traces]
+        sizes += [(recording, recording.columns * 4) for recording in plan.counts]
         limits = [
-            max(each.steps.start - first, 0)
-            + max(_CHUNK_BYTES // (size * self._rows * len(sizes)), 1) * each.steps.step
-            for each, size in sizes
-            if size and each.steps.stop > first
+            max(recording.steps.start - first, 0)
+            + max(_CHUNK_BYTES // (size * self._rows * len(sizes)), 1) * recording.steps.step
+            for recording, size in sizes
+            if size and recording.steps.stop > first
         ]
         return min([*limits, max(2**32 // max(self._worst, 1) - 1, 1)])  # No count may overflow.
 
@@ -148,11 +154,11 @@ class Recorder:
                 self._launch("count_log", self._rows, *log, columns, *window, buffer.buffer)
 
     def counts(self, begun: range, done: range) -> list[Array]:
-        """Of the steps `done`, with which the chunk that was `begun` starts."""
+        """The spike counts of the steps `done`, with which the chunk that was `begun` starts."""
         counts = []
-        for each, buffer in zip(self._plan.counts, self._counts, strict=True):
-            room, filled = (len(each.bins(steps.start, steps.stop)) for steps in (begun, done))
-            counts.append(self._device.read(buffer.buffer, (self._rows, room, each.columns), U32)[:, :filled])
+        for recording, buffer in zip(self._plan.counts, self._counts, strict=True):
+            capacity, filled = (len(recording.bins(steps.start, steps.stop)) for steps in (begun, done))
+            counts.append(self._device.read(buffer.buffer, (self._rows, capacity, recording.columns), U32)[:, :filled])
         return counts
 
     def traces(self, done: range) -> list[Array]:
@@ -170,4 +176,4 @@ class Recorder:
 
 
 def _overlap(recordings: tuple[Recording, ...], steps: range) -> bool:
-    return any(each.steps.start < steps.stop and steps.start < each.steps.stop for each in recordings)
+    return any(recording.steps.start < steps.stop and steps.start < recording.steps.stop for recording in recordings)

@@ -20,24 +20,27 @@ _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes 
 
 
 class Work(NamedTuple):
-    """Of one realization in one step."""
+    """A rough count of what one realization does in one step."""
 
     operations: float
     events: float
 
     @classmethod
     def of(cls, plan: Plan) -> "Work":
-        neurons = [each for each in plan.populations if not each.synapses]
-        total = sum(each.size * operations(each.code) / each.code.every + each.terms * 12 for each in neurons)
+        neurons = [population for population in plan.populations if not population.synapses]
+        total = sum(
+            population.size * operations(population.code) / population.code.every + population.terms * 12
+            for population in neurons
+        )
         return cls(total, (plan.static_synapses + plan.plastic_synapses * PLASTIC_COST) * _ASSUMED_ACTIVITY)
 
 
 def _is_light(plan: Plan) -> bool:
-    return all(operations(each.code) < _LIGHT_STEP for each in plan.populations)
+    return all(operations(population.code) < _LIGHT_STEP for population in plan.populations)
 
 
 def _window(plan: Plan) -> int:
-    """Windows need a copy of the state to fall back on, and gain nothing where a step is long anyway."""
+    """The steps in a window. It needs a copy of the state to fall back on, which large networks do not repay."""
     is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < _BACKUP_BYTES
     return min(plan.shortest_lag or LONGEST_WINDOW, LONGEST_WINDOW) if is_small else 1
 
@@ -78,39 +81,46 @@ def is_tested_for_persistence(device: Any) -> bool:
 
 def _most_per_item(plan: Plan) -> int:
     words = max(
-        sum(max(type.itemsize, 4) for type in code.state) + sum(4 for each in plain_reads(code) if each.op == "own")
-        for code in {each.code for each in plan.populations if not each.synapses}
+        sum(max(type.itemsize, 4) for type in code.state) + sum(4 for expr in plain_reads(code) if expr.op == "own")
+        for code in {population.code for population in plan.populations if not population.synapses}
     )
     return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
 
 
 def _tiles(plan: Plan, per_item: int) -> int:
     length = per_item * WARP
-    return max(sum(padded(each.size, length) // length for each in plan.populations if not each.code.is_idle), 1)
+    return max(
+        sum(
+            padded(population.size, length) // length for population in plan.populations if not population.code.is_idle
+        ),
+        1,
+    )
 
 
 def _list_bytes(plan: Plan) -> int:
-    """Of the spike list, for each neuron that a group holds."""
-    counts = any(counts_spikes(each.code) for each in plan.populations)
+    """The bytes of the spike list, for each neuron that a group holds."""
+    counts = any(counts_spikes(population.code) for population in plan.populations)
     return (2 if plan.neurons <= 2**16 else 4) + (4 if counts else 0)
 
 
 def _row_length(plan: Plan) -> float:
-    """Of a typical segment."""
+    """The number of synapses in a typical segment."""
     merged: dict[int, int] = {}
-    for each in plan.first_fanouts:
-        merged[each.source] = max(merged.get(each.source, 0), 0 if each.is_uniform else each.rows)
+    for fanout in plan.first_fanouts:
+        merged[fanout.source] = max(merged.get(fanout.source, 0), 0 if fanout.is_uniform else fanout.rows)
     return plan.static_synapses / max(
-        sum(each.rows for each in plan.first_fanouts if each.is_uniform) + sum(merged.values()), 1
+        sum(fanout.rows for fanout in plan.first_fanouts if fanout.is_uniform) + sum(merged.values()), 1
     )
 
 
 def _lanes(synapses: float, least: int, group: int) -> int:
-    """Enough to take them in one pass, at four for each work-item."""
+    """Enough work-items to take so many synapses in one pass, at four for each."""
     return gcd(1 << (max(int(synapses * 5 / 16) + 1, least) - 1).bit_length(), group)
 
 
 class _Gpu:
+    """The shapes that a Plan can take on a GPU, and their costs."""
+
     def __init__(self, plan: Plan, device: Any) -> None:
         self.plan, self.device, self.rows, self.units = plan, device, len(plan.realizations), device.max_compute_units
         self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
@@ -127,7 +137,7 @@ class _Gpu:
         self.is_nvidia = takes_register_cap(device)
 
     def fitting(self, groups: int) -> list[int]:
-        """The shares of registers with which so many groups hold all neurons."""
+        """The numbers of neurons for each work-item with which so many groups hold all neurons."""
         return [k for k in range(1, self.most + 1) if _tiles(self.plan, k) * WARP <= self.largest * groups]
 
     def resident(self) -> Shape:
@@ -142,13 +152,15 @@ class _Gpu:
         group = min(1 << (wanted - 1).bit_length(), self.largest)
         registers = 64 if is_ensemble and _is_light(plan) and self.is_nvidia else 0
         kernel = KernelShape(True, per_item, group, _lanes(_row_length(plan), WARP, group), registers=registers)
-        columns = sum(each.code.receivers * padded(each.size, kernel.padding) for each in plan.populations)
+        columns = sum(
+            population.code.receivers * padded(population.size, kernel.padding) for population in plan.populations
+        )
         length = padded(max(plan.longest_lag * columns, 1), 256)
         fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.local_bytes
         return Shape(replace(kernel, local_ring=length) if fits else kernel)
 
     def one_wave(self) -> Shape | None:
-        """No more groups than run at once."""
+        """A shape with no more groups than run at once, if those can hold all neurons."""
         plan, groups = self.plan, self.units // self.rows
         if not groups or not (fitting := self.fitting(groups)):
             return None
@@ -173,7 +185,9 @@ class _Gpu:
         plan, group = self.plan, min(self.largest, 256 if self.plan.static_synapses or self.plan.plastic else 128)
         per_item = max(k for k in (1, 2, 4) if k <= self.most)
         # Left alone, the compiler spends registers on a long step until too few work-items fit to hide any wait.
-        is_one_long_step = not _is_light(plan) and sum(not each.code.is_idle for each in plan.populations) == 1
+        is_one_long_step = (
+            not _is_light(plan) and sum(not population.code.is_idle for population in plan.populations) == 1
+        )
         kernel = KernelShape(
             False,
             per_item,
@@ -191,7 +205,7 @@ class _Gpu:
         return 1 if plan.plastic and not kernel.learns_within else min(_window(plan), longest)
 
     def seconds(self, shape: Shape) -> float:
-        """For one step of all realizations."""
+        """An estimate of the time for one step of all realizations."""
         work, kernel = Work.of(self.plan), shape.kernel
         on_one_unit = work.operations / 200e9 + work.events / (8e9 if kernel.local_ring else 1.5e9)
         if kernel.is_resident:
@@ -200,7 +214,10 @@ class _Gpu:
             )
             return (waits + on_one_unit) * max(self.rows / self.units, 1)
         # Each launch reads and writes all state, which the other schedules keep in registers.
-        words = sum(each.size * (len(each.code.state) + each.code.receivers) for each in self.plan.populations)
+        words = sum(
+            population.size * (len(population.code.state) + population.code.receivers)
+            for population in self.plan.populations
+        )
         synchronizing = (2.5e-6 if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12) / shape.window
         return (
             synchronizing
