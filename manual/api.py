@@ -22,7 +22,6 @@ TOPICS = {
         "Network",
         "network.population.Selection",
         "network.projection.Projection",
-        "network.plastic.PlasticProjection",
     ],
     "Model classes": ["Neuron", "Synapse", "Junction"],
     "Wiring rules": [
@@ -40,7 +39,7 @@ TOPICS = {
     "Simulations": [
         "Simulation",
         "verify",
-        "network.projection.Connections",
+        "network.connections.Connections",
         "running.summary.Summary",
         "verification.Verdict",
     ],

@@ -109,7 +109,7 @@ class Simulation(BetweenRuns):
         check_schedule(schedule)
         seed = whole_number(seed, "seed", 0, 2**128)
         size = 2**62 if size is None else whole_number(size, "division_size", 1, 2**62)
-        size = 1 if any(projection.runs_alone for projection in self.network.plastic.values()) else size
+        size = 1 if any(projection._runs_alone for projection in self.network.plastic.values()) else size
         states = [
             part for division in states for part in (division.split(size) if len(division) > size else [division])
         ]
@@ -117,7 +117,7 @@ class Simulation(BetweenRuns):
         divisions, cluster = Divisions(self.network, seed, self.precision, own_device, schedule), None
         divisions.take(list(states))
         if client is None:
-            catalog = catalog_of(divisions.live.lowered)
+            catalog = catalog_of(divisions.loaded.lowered)
         else:
             cluster = Cluster(client, divisions, device, schedule, NetworkCodec(packed_network, unpacked_network))
             catalog = cluster.catalog(states[0])
@@ -140,17 +140,17 @@ class Simulation(BetweenRuns):
     @property
     def device(self) -> str:
         """The name of the device that it runs on."""
-        return self._idle.cluster.device if self._idle.cluster else self._live.engine.device_name
+        return self._idle.cluster.device if self._idle.cluster else self._loaded.engine.device_name
 
     @property
     def schedule(self) -> str:
         """How the work is laid out: "resident", "stepped" or "persistent", or "reference" without a device."""
-        return (self._idle.cluster or self._live.engine).schedule
+        return (self._idle.cluster or self._loaded.engine).schedule
 
     @property
     def source(self) -> str:
         """The OpenCL C that was generated for the network."""
-        return self._live.engine.source
+        return self._loaded.engine.source
 
     def summary(self) -> Summary:
         """Describe what runs where and how, and the memory that it takes.
@@ -160,7 +160,7 @@ class Simulation(BetweenRuns):
         Summary
             The account of one division. Print it to read it.
         """
-        return summary_of(self._live.engine, len(self._idle.divisions))
+        return summary_of(self._loaded.engine, len(self._idle.divisions))
 
     def run(
         self, duration: Time, *, to: FilePath | None = None, overwrite: bool = False, progress: bool | None = None
@@ -265,7 +265,7 @@ class Simulation(BetweenRuns):
         if runner.failure:
             raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
         held = runner.divisions
-        run = held.moments(), runner.catalog.sweep, runner.unfinished, runner.leftover
+        run = held.states(), runner.catalog.sweep, runner.unfinished, runner.leftover
         save_checkpoint(Checkpoint(held.network, held.seed, held.precision, *run), path, self.device, overwrite)
 
     @classmethod

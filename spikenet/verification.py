@@ -90,9 +90,9 @@ def verify(
     pair = (tested, Simulation(network, realizations, device="reference", **options))
     total, name = network.clock.step_at(duration, "the duration"), f"{tested.device}, {tested.schedule},"
     for sim in pair:
-        sim._live.send_opening_spikes()
+        sim._loaded.send_opening_spikes()
     for first in range(0, total, _STEPS_BETWEEN_COMPARISONS):
-        agreed = pair[1]._live.engine.snapshot()
+        agreed = pair[1]._loaded.engine.snapshot()
         good, bad = 0, min(_STEPS_BETWEEN_COMPARISONS, total - first)
         if difference := _difference(pair, None, bad):
             # Each trial is one run from the agreed state, since a fault may need several steps in one launch.
@@ -107,7 +107,7 @@ def verify(
 def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, steps: int) -> str | None:
     if start is not None:
         for sim in pair:
-            sim._live.engine.load(sim._live.lowered.plan, start)
+            sim._loaded.engine.load(sim._loaded.lowered.plan, start)
             sim._idle.failure = None
     duration = MILLISECOND.attach(pair[0].network.clock.time(steps))
     expected = pair[1].run(duration, progress=False)
@@ -115,8 +115,8 @@ def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, ste
         got = pair[0].run(duration, progress=False)
     except NumericalError as error:
         return f"on the device alone, {error}"
-    mine, theirs = (sim._live.engine.snapshot() for sim in pair)
-    names = [population.name for population in pair[0]._live.lowered.populations]
+    mine, theirs = (sim._loaded.engine.snapshot() for sim in pair)
+    names = [population.name for population in pair[0]._loaded.lowered.plan.populations]
     for population, state, wanted in zip(names, mine.state, theirs.state, strict=True):
         for variable, values in state.items():
             if place := _first_unequal(values, wanted[variable]):
@@ -125,10 +125,10 @@ def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, ste
                 return f"{variable!r} of population {population!r}, {where}, is {both}"
     for receiver, sums in mine.pending.items():
         if place := _first_unequal(sums, theirs.pending[receiver]):
-            variable, where = pair[0]._live.lowered.inlet(receiver).variable, f"neuron {place[2]}"
+            variable, where = pair[0]._loaded.static_receivers()[receiver][1], f"neuron {place[2]}"
             return f"the input on its way to {variable!r} of population {names[receiver.population]!r}, {where}"
-    for number, spikes in mine.recent.items():
-        if place := _first_unequal(spikes, theirs.recent[number]):
+    for number, spikes in mine.spike_history.items():
+        if place := _first_unequal(spikes, theirs.spike_history[number]):
             return f"the recent spikes of population {names[number]!r}, neuron {place[2]}"
     for (label, _, arrays), (_, _, wanted_arrays) in zip(parts(got), parts(expected), strict=True):
         if any(a.tobytes() != b.tobytes() for a, b in zip(arrays, wanted_arrays, strict=True)):

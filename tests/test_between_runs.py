@@ -187,6 +187,6 @@ def test_setting_any_parameter_gives_the_tables_of_declaring_it(reference, model
         old = sim.get("cells", name, units=True)[0, 0]
         values[name] = old * 1.5 + 0.25 * old.units
         sim.set("cells", name, values[name])
-        ours, theirs = (x._live.engine.plan.populations[0] for x in (sim, reference(alone(make(), 3, **values)[0])))
+        ours, theirs = (x._loaded.engine.plan.populations[0] for x in (sim, reference(alone(make(), 3, **values)[0])))
         assert ours.code == theirs.code, name
         np.testing.assert_equal(ours.tables, theirs.tables, name)

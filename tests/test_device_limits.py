@@ -10,10 +10,10 @@ from samples import alone
 from variants import Variant
 
 import spikenet as sn
+from spikenet.backends import sampling
 from spikenet.backends.opencl.device import devices, limits
 from spikenet.backends.opencl.runtime import launcher, pacing, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
-from spikenet.lowering import context as setting
 from spikenet.networks import brunel, coba
 from spikenet.units import ms
 
@@ -38,7 +38,7 @@ def test_wide_sums_are_exact_without_64_bit_atomics(without_long_atomics, refere
     with Variant(without_long_atomics, gpu_kernel=True).in_force():
         sims = sn.Simulation(net, schedule=schedule), reference(net)
     assert all(each.run(1 * ms).bit_exact for each in sims)
-    (found,), (expected,) = (each._live.engine.pending().values() for each in sims)
+    (found,), (expected,) = (each._loaded.engine.pending().values() for each in sims)
     assert expected.min() < -(2**33) and expected.max() > 2**33
     assert np.array_equal(found, expected)
 
@@ -49,9 +49,9 @@ def test_wiring_is_drawn_without_64_bit_atomics(without_long_atomics, reference,
     net, cells = alone(sn.Neuron("n : 1", threshold="n > -1e30", reset="n = 0"), 100)
     net.connect(cells, cells, "n", sn.AllToAll(), weight=sn.Uniform(-1, 2), delay=0.2 * ms)
     net.record(cells, "n")
-    monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 0)
+    monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 0)
     sim = sn.Simulation(net, precision="float64")
-    assert type(sim._live.engine.plan.fanouts[0]).__name__ == "DrawnFanout"
+    assert type(sim._loaded.engine.plan.fanouts[0]).__name__ == "DrawnFanout"
     assert sim.run(1 * ms).digest() == reference(net, precision="float64").run(1 * ms).digest()
 
 
@@ -83,7 +83,7 @@ def reporting(monkeypatch, what, change):
 def test_groups_keep_to_each_kernels_own_limit(fast, reference, monkeypatch, launches, schedule):
     reporting(monkeypatch, cl.kernel_work_group_info.WORK_GROUP_SIZE, lambda _: 100)
     monkeypatch.setattr(DEVICES[0], "is_gpu", True)
-    monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 0)
+    monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 0)
     with Variant(DEVICES[0], gpu_kernel=True).in_force():
         result = fast(coba.build(300), 2, schedule=schedule).run(5 * ms)
     assert result.bit_exact and result.digest() == reference(coba.build(300), 2).run(5 * ms).digest()
@@ -153,7 +153,7 @@ def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, reference, monkey
         return progress
 
     monkeypatch.setattr(launcher.Launcher, "report", watched)
-    sim._live.engine._pacer.steps, chunks = 1000, []
+    sim._loaded.engine._pacer.steps, chunks = 1000, []
     sim.stream(60 * ms, chunks.append)
     busy_from = QUIET + (30 if plastic else 0)
     assert reached[1] > busy_from
@@ -163,7 +163,7 @@ def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, reference, monkey
 
 
 def test_the_busiest_window_is_short_on_a_small_gpu(reference):
-    plan, small = reference(brunel.build("B", 300))._live.lowered.plan, limits.Limits(DEVICES[0].handle)
+    plan, small = reference(brunel.build("B", 300))._loaded.engine.plan, limits.Limits(DEVICES[0].handle)
     small.max_compute_units = 4
     assert tuning.gpu_shape(plan, small, "stepped").window == 15
     plan.__dict__["static_synapses"] = 10**8
@@ -172,7 +172,7 @@ def test_the_busiest_window_is_short_on_a_small_gpu(reference):
 
 def test_a_slow_caller_does_not_let_a_gpus_launches_grow(reference, monkeypatch):
     monkeypatch.setattr(DEVICES[0], "is_gpu", True)
-    pacer = pacing.Pacer(DEVICES[0], reference(coba.build(50))._live.lowered.plan, SHAPES["GPU, resident"], 1)
+    pacer = pacing.Pacer(DEVICES[0], reference(coba.build(50))._loaded.engine.plan, SHAPES["GPU, resident"], 1)
     launches = []
     for chunk in range(30):  # A step takes the device 10 µs, and the caller three times as long.
         launches.append(pacer.steps * 1e-5)

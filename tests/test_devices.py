@@ -76,14 +76,14 @@ import spikenet as sn
 from samples import coupled, mixed, plastic
 from spikenet.backends.opencl.runtime import pacing, recorder, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
-from spikenet.lowering import context as setting
+from spikenet.backends import sampling
 from spikenet.networks import brunel, coba
 from spikenet.running import trial
 
 trial.passes_trial = lambda *_: False  # It would only repeat what follows.
 recorder._LOG_EVENTS = 1  # so that realizations halt on a full log, and on a spent budget
 pacing.LEAST_BUDGET = pacing.MOST_BUDGET = 2**13
-setting.FEWEST_ON_DEVICE, setting.LEAST_WORTH_COMPILING = 400, 0
+sampling.FEWEST_ON_DEVICE, sampling.LEAST_WORTH_COMPILING = 400, 0
 tuning.choose_shape = lambda plan, device, _: {shape}
 nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (plastic(), 16)
 for net, steps in nets:

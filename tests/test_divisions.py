@@ -43,15 +43,18 @@ def test_a_change_that_one_division_refuses_is_made_in_none(reference):
 
 def test_divisions_are_sized_to_the_device(fast, monkeypatch):
     whole = fast(coba.build(500, 20), 40)
-    room, require_room = sum(whole.summary().memory.values()) - whole.summary().memory["spike log"], Device.require_room
+    room, require_capacity = (
+        sum(whole.summary().memory.values()) - whole.summary().memory["spike log"],
+        Device.require_capacity,
+    )
 
     def small(device, size, what):
-        require_room(device, size, what)
+        require_capacity(device, size, what)
         if size > room / 2:
             raise sn.CapacityError("no room")
 
     monkeypatch.setattr("spikenet.backends.opencl.runtime.recorder._LOG_EVENTS", 1)
-    monkeypatch.setattr(Device, "require_room", small)
+    monkeypatch.setattr(Device, "require_capacity", small)
     divided = fast(coba.build(500, 20), 40)
     assert 1 < len(divided.divisions) < 20 and "divisions" in repr(divided.summary())
     assert divided.run(20 * ms).digest() == whole.run(20 * ms).digest()
@@ -135,7 +138,7 @@ def test_device_memory_is_freed_at_once(fast, ending):
     gc.disable()
     try:
         sim = fast(mixed(), 2)
-        result, engine = sim.run(1 * ms), sim._live.engine
+        result, engine = sim.run(1 * ms), sim._loaded.engine
         holders = [weakref.ref(each) for each in (engine.buffers, engine.buffers._wiring, engine._recorder)]
         del engine
         if ending == "dropped":

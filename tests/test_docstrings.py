@@ -11,7 +11,7 @@ import pytest
 from matplotlib import pyplot
 
 import spikenet as sn
-from spikenet.network.projection import Connections
+from spikenet.network.connections import Connections
 from spikenet.recordings.records import Counts, Spikes, Trace
 from spikenet.running.summary import Summary
 from spikenet.tissue.pictures import Movie

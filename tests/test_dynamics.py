@@ -13,8 +13,8 @@ from spikenet.units import Hz, ms, mV, nS, pA, second
 
 def at_step(sim, step):
     """Moves the clock, to spare a test the wait."""
-    engine = sim._live.engine
-    engine.load(engine.plan, replace(engine.snapshot(), step=step))
+    engine = sim._loaded.engine
+    engine.load(sim._loaded.lowered.plan, replace(engine.snapshot(), step=step))
     return sim
 
 

@@ -45,7 +45,7 @@ def test_neighbours_draw_independent_counts(simulate, reference):
 def test_a_very_low_rate_has_its_own_threshold(reference):
     net = sn.Network()
     net.poisson_source("in", 1, 0.01 * Hz)
-    thresholds = reference(net)._live.engine.plan.populations[0].tables[0]
+    thresholds = reference(net)._loaded.engine.plan.populations[0].tables[0]
     assert thresholds.tolist() == [[0, 4295, 0]]  # 1e-6 * 2**32
 
 

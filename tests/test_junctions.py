@@ -101,7 +101,9 @@ def test_conductance_by_axis_or_as_a_map(reference):
 def test_a_lattice_takes_a_byte_a_cell(reference):
     net, cells = alone(PASSIVE, 10_000)
     net.couple(cells, sn.Lattice((100, 100)), Ohmic([2, 5] * nS))
-    assert sum(table.nbytes for each in reference(net)._live.engine.plan.populations for table in each.tables) < 10_200
+    assert (
+        sum(table.nbytes for each in reference(net)._loaded.engine.plan.populations for table in each.tables) < 10_200
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import pytest
 from samples import ALWAYS_FIRING, alone, state_of
 
 import spikenet as sn
+from spikenet.backends import sampling
+from spikenet.backends.fanouts import DrawnFanout
 from spikenet.backends.opencl.memory import synapse_tables
 from spikenet.backends.opencl.runtime import launcher, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
-from spikenet.lowering import context as setting
 from spikenet.networks import brunel, coba, microcircuit
-from spikenet.plan import DrawnFanout
 from spikenet.units import ms, mV, pA
 
 WEIGHT, DELAY = sn.Normal(40 * pA, 60 * pA), sn.TruncatedNormal(0.6 * ms, 0.3 * ms, low=0.2 * ms)
@@ -20,8 +20,8 @@ WEIGHT, DELAY = sn.Normal(40 * pA, 60 * pA), sn.TruncatedNormal(0.6 * ms, 0.3 * 
 
 @pytest.fixture
 def drawn_on_device(monkeypatch):
-    monkeypatch.setattr(setting, "FEWEST_ON_DEVICE", 100)
-    monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 0)
+    monkeypatch.setattr(sampling, "FEWEST_ON_DEVICE", 100)
+    monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 0)
 
 
 def every_rule():
@@ -46,7 +46,7 @@ def every_rule():
 
 def test_the_device_draws_the_references_bits(kernel, reference, drawn_on_device):
     sims = [make(every_rule(), 2, seed=3) for make in (reference, lambda *a, **k: sn.Simulation(*a, **k, **kernel))]
-    assert sum(isinstance(each, DrawnFanout) for each in sims[1]._live.engine.plan.fanouts) == 11
+    assert sum(isinstance(each, DrawnFanout) for each in sims[1]._loaded.engine.plan.fanouts) == 11
     digests = []
     for sim in sims:
         first = sim.run(5 * ms)
@@ -125,10 +125,10 @@ def test_persistent_is_refused_where_it_is_untested(device):
 
 def test_one_large_network_takes_every_core(fast):
     sim = fast(microcircuit.build(0.02), schedule="auto")
-    device = sim._live.engine._device
+    device = sim._loaded.engine._device
     if device.is_gpu or device.handle.max_compute_units < 2:
         pytest.skip("needs a CPU with several cores")
-    large = replace(sim._live.engine.plan, fanouts=sim._live.engine.plan.fanouts * 50)
+    large = replace(sim._loaded.engine.plan, fanouts=sim._loaded.engine.plan.fanouts * 50)
     assert tuning.choose_shape(large, device.handle, "auto").groups == device.handle.max_compute_units
 
 

@@ -88,7 +88,7 @@ def test_a_simulation_that_is_replaced_frees_its_device_at_once(fast):
     gc.disable()
     try:
         sim = fast(plastic(), 2)
-        result, buffers = sim.run(2 * ms), weakref.ref(sim._live.engine.buffers)
+        result, buffers = sim.run(2 * ms), weakref.ref(sim._loaded.engine.buffers)
         sim.set("pairs", "weight", sim.get("pairs", "weight", units=True))
         sim._repr_html_()
         del sim

@@ -224,7 +224,7 @@ def test_what_a_neurons_synapses_share_is_stored_once(reference):
         net = sn.Network()
         cells = net.population("cells", 30, PUPPET)
         net.connect(cells[:20], cells, "n", sn.AllToAll(), weight=0.5, synapse=rule, **options)
-        state = reference(net)._live.engine.snapshot().state[1]
+        state = reference(net)._loaded.engine.snapshot().state[1]
         return {name: values.shape[1] for name, values in state.items() if " " not in name}
 
     pairs = STDP(a_plus=0.1, a_minus=0.1, w_max=1)

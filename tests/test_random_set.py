@@ -78,7 +78,7 @@ def test_the_draws_do_not_depend_on_divisions_checkpoints_refusals_or_an_earlier
 
 
 def test_weights_that_a_device_draws_again_are_read_back_as_it_drew_them(fast, reference, monkeypatch):
-    monkeypatch.setattr("spikenet.lowering.context.LEAST_WORTH_COMPILING", 0)
+    monkeypatch.setattr("spikenet.backends.sampling.LEAST_WORTH_COMPILING", 0)
     (net, cells), weights = alone(sn.Neuron("n : 1", threshold="n > 1e9"), 100), sn.Uniform(0, 1)
     made = net.connect(cells, cells, "n", sn.AllToAll(), weight=weights)
     sims = [fast(net), reference(net)]

@@ -5,7 +5,7 @@ import pytest
 from samples import SWEPT, state_of, swept
 
 import spikenet as sn
-from spikenet.lowering import context as setting
+from spikenet.backends import sampling
 from spikenet.networks import coba
 from spikenet.units import Hz, ms, mV, nS, pA
 
@@ -13,8 +13,8 @@ from spikenet.units import Hz, ms, mV, nS, pA
 @pytest.mark.parametrize("drawn_on_device", [False, True])
 def test_every_kernel_runs_a_sweep_as_the_reference_does(kernel, reference, monkeypatch, drawn_on_device):
     if drawn_on_device:
-        monkeypatch.setattr(setting, "FEWEST_ON_DEVICE", 1)
-        monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 1)
+        monkeypatch.setattr(sampling, "FEWEST_ON_DEVICE", 1)
+        monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 1)
     sims = [make(swept(shared=False), 4) for make in (reference, lambda *given: sn.Simulation(*given, **kernel))]
     assert len({sim.run(20 * ms).digest() for sim in sims}) == 1
     assert state_of(sims[0]) == state_of(sims[1])

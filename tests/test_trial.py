@@ -12,10 +12,10 @@ from samples import COUNTER, alone
 from variants import Variant, python
 
 import spikenet as sn
+from spikenet.backends import sampling
 from spikenet.backends.opencl.codegen import source, templates
 from spikenet.backends.opencl.device import devices, disk_cache
 from spikenet.backends.opencl.memory import sampler as drawer
-from spikenet.lowering import context as setting
 from spikenet.networks import coba
 from spikenet.running import choice, trial
 from spikenet.units import Hz, ms, mV, nS
@@ -110,7 +110,7 @@ def test_each_family_of_kernels_has_its_own_verdict(untried, spoil):
 def test_wiring_that_a_device_draws_wrongly_is_drawn_by_the_host(untried, spoil, monkeypatch, reference):
     if not untried.can_draw():
         pytest.skip("needs float64")
-    monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 0)
+    monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 0)
     spoil("wiring", "? partner_ids[partner] : row_ids[row]", "? partner_ids[partner] : row_ids[row] / 2")
     result = sn.Simulation(coba.build(200)).run(10 * ms)
     assert result.bit_exact and result.device == untried.name
@@ -160,7 +160,7 @@ def test_auto_moves_on_when_the_networks_own_kernel_does_not_build(untried, monk
     untried._programs, untried.name = {k: x for k, x in untried._programs.items() if "advance" not in k[0]}, "picky"
     monkeypatch.setattr(untried, "_build", build)
     monkeypatch.setattr(devices, "devices", lambda: [untried, DEVICES[0]][: 1 + has_another])
-    monkeypatch.setattr(setting, "LEAST_WORTH_COMPILING", 0)  # What it has drawn by then is of no use to the next.
+    monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 0)  # What it has drawn by then is of no use to the next.
     choice._warn_once.cache_clear()
     if has_another:
         sim = sn.Simulation(coba.build(200))

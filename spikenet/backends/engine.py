@@ -1,15 +1,17 @@
 """What every back end offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from ..base.arrays import Array
-from ..plan import Plan, Receiver, Snapshot
+from ..base.arrays import I32, Array, Type
+from ..plan import Normalization, Plan, PlanOutline, Receiver, Snapshot
 from ..plan.chunks import Chunk
+from .sampling import Sampling
+from .sending import with_spikes_sent
+from .storage import StoredPlan, longest_lag, receiver_type, stored_fanouts
 
 
 @dataclass
@@ -24,23 +26,7 @@ class Fault(Exception):
     value: float
 
 
-class Normalization(NamedTuple):
-    """Scales each target's weights so that they add up to its total, and clips them to their bounds.
-
-    The sum is that of the weights times `scale`, as whole numbers. A factor that is not finite changes nothing.
-    """
-
-    #: The numbers of the weight's state and of its carry, which is zeroed where the weight changes.
-    weight: int
-    carry: int | None
-    #: Indexed [realization, target], and the others [realization, 1].
-    totals: Array
-    low: Array
-    high: Array
-    scale: Array
-
-
-def longest_chunk(plan: Plan) -> int:
+def longest_chunk(plan: PlanOutline) -> int:
     """In steps, such that an event fits in 32 bits."""
     return min(2**32 // plan.neurons, 2**24)
 
@@ -52,8 +38,15 @@ class Engine(ABC):
     schedule: str
     #: Whether the device was seen to round as the reference does.
     bit_exact: bool
-    plan: Plan
+    plan: StoredPlan
     step: int
+    #: The least width of the receivers' sums.
+    narrowest_sums: Type = I32
+
+    def __init__(self, sampling: Sampling | None = None) -> None:
+        self.sampling = sampling or Sampling()
+        #: The Plan that it was last given, and what it made of that.
+        self._given: tuple[Plan, StoredPlan] | None = None
 
     @property
     def source(self) -> str:
@@ -61,16 +54,51 @@ class Engine(ABC):
         return ""
 
     @abstractmethod
-    def load(self, plan: Plan, snapshot: Snapshot) -> None:
-        """Take up another Plan and state."""
+    def _load(self, plan: StoredPlan, snapshot: Snapshot) -> None:
+        """Takes up a Plan and a state, whose pending input has an entry for each step of `plan.longest_lag`."""
+
+    @abstractmethod
+    def _load_tables(self, plan: StoredPlan) -> None:
+        """Takes up a Plan that differs only in its populations' tables and bounds on spikes."""
 
     @abstractmethod
     def release(self) -> None:
-        """Free its memory, until the next `load`."""
+        """Frees its memory, until the next `load`."""
 
-    @abstractmethod
-    def load_tables(self, plan: Plan) -> None:
-        """Take up a Plan that differs only in its populations' tables and bounds on spikes."""
+    def load(self, plan: Plan, snapshot: Snapshot, sent: Mapping[int, tuple[Array, Array]] | None = None) -> None:
+        """Takes up another Plan and state.
+
+        `sent` has neurons and counts, by population, of spikes to deliver as if the last step had found them.
+        """
+        (given, old), sent = self._given or (None, None), sent or {}
+        fanouts = (
+            old.fanouts if given and old and given.fanouts is plan.fanouts else stored_fanouts(plan, self.sampling)
+        )
+        # Those sent now and those of the steps to come can meet in one slot, but never through the same synapse.
+        most = [max(x.most_spikes, int(sent[k][1].max()) if k in sent else 0) for k, x in enumerate(plan.populations)]
+        backlog = {key: max(float(x.max(initial=0)), -float(x.min(initial=0))) for key, x in snapshot.pending.items()}
+        type = np.promote_types(receiver_type(plan, fanouts, most, backlog), self.narrowest_sums)
+        lag = longest_lag(fanouts, snapshot.pending)
+        is_same = old and plan is given and (type, lag) == (old.receiver_type, old.longest_lag)
+        stored = old if old and is_same else StoredPlan.of(plan, fanouts, type, lag)
+        self._load(stored, with_spikes_sent(stored, snapshot, sent))
+        self._given, self._most_spikes, self._backlog = (plan, stored), most, backlog
+
+    def update(self, plan: Plan) -> None:
+        """Takes up a Plan with other values but the same receivers, and keeps the state."""
+        assert self._given is not None
+        given, old = self._given
+        pairs = [(a, b) for a, b in zip(old.populations, plan.populations, strict=True) if a is not b]
+        fits = given.fanouts is plan.fanouts and all(a.code == b.code for a, b in pairs)
+        # The bound never falls: a source's earlier spikes may still be on their way.
+        most = [max(x.most_spikes, before) for x, before in zip(plan.populations, self._most_spikes, strict=True)]
+        if fits and (most != self._most_spikes or any(a.largest_delivery < b.largest_delivery for a, b in pairs)):
+            fits = receiver_type(plan, old.fanouts, most, self._backlog).itemsize <= old.receiver_type.itemsize
+        if not fits:
+            self.load(plan, self.snapshot())
+            return
+        self._load_tables(stored := StoredPlan.of(plan, old.fanouts, old.receiver_type, old.longest_lag))
+        self._given, self._most_spikes = (plan, stored), most
 
     @abstractmethod
     def read(self, population: int, state: int) -> Array:
@@ -83,7 +111,7 @@ class Engine(ABC):
     def pending(self) -> dict[Receiver, Array]: ...
 
     @abstractmethod
-    def recent(self) -> dict[int, Array]: ...
+    def spike_history(self) -> dict[int, Array]: ...
 
     @abstractmethod
     def normalize(self, population: int, how: Normalization) -> None: ...
@@ -104,7 +132,7 @@ class Engine(ABC):
             {name: self.read(number, k) for k, name in enumerate(population.state_names)}
             for number, population in enumerate(self.plan.populations)
         ]
-        return Snapshot(self.step, state, self.pending(), self.recent())
+        return Snapshot(self.step, state, self.pending(), self.spike_history())
 
     def first_fault(self, steps_done: Array, suspects: Array) -> Fault | None:
         """The earliest in time, then in realization, population, variable and neuron; both arguments are by row."""

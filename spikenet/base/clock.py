@@ -13,6 +13,7 @@ from .quantities import MILLISECOND, require_not_negative, scalar
 
 #: No run gets this far: it is 14 years at a step of 0.1 ms. A step then fits in a long with 20 bits to spare.
 LAST_STEP = 2**42
+LONGEST_DELAY = 2**16 - 1  # steps
 
 _TIE = 1e-6
 

@@ -246,3 +246,10 @@ def whole_number(value: Any, what: str, low: int, high: int) -> int:
     if isinstance(value, bool) or not is_whole or not low <= value <= high:
         raise InputError(f"{what} must be a whole number from {low} to {high:,}, not {shown(value)}")
     return int(value)
+
+
+def shape_of(value: Any) -> tuple[int, ...]:
+    """That of numbers, a quantity, or nested lists of these."""
+    if isinstance(value, list | tuple):
+        return (len(value), *(shape_of(value[0]) if len(value) else ()))
+    return np.shape(getattr(value, "magnitude", value))

@@ -16,7 +16,8 @@ from .model import Model
 from .system import noise_in
 from .tolerance import TOLERANCE
 
-VOLTAGES = ("v1", "v2", "vj")
+SIDE_VOLTAGES = ("v1", "v2")
+VOLTAGES = (*SIDE_VOLTAGES, "vj")
 _CONDUCTANCE = unit_named("nS")
 
 
@@ -102,34 +103,13 @@ class Junction(Model):
             raise UnitError(f"a junction's conductance needs a unit like nS, but {text!r} is in {term.dimension}")
         return term.expr
 
-    def require_solvable(self, unknown: list[str]) -> None:
-        """Refuse, with an `EquationError`, variables whose stationary values cannot be found. A network calls this.
-
-        :meta private:
-
-        Parameters
-        ----------
-        unknown : list[str]
-            The variables that were given no start value.
-        """
+    def _require_solvable(self, unknown: list[str]) -> None:
+        """Refuses variables without a start value whose stationary values cannot be found."""
         for name in unknown:
             rate = self.equations.derivatives[name]
             if linear_terms(rate, [*unknown, *noise_in(rate)]) is None or name not in symbols(rate):
                 raise EquationError(f"the stationary value of {name!r} cannot be solved for; give it a start value")
 
-    def steps_between_updates(self, dt: float) -> int:
-        """Count the steps from one update of the junction's variables to the next.
-
-        :meta private:
-
-        Parameters
-        ----------
-        dt : float
-            The network's time step, in ms.
-
-        Returns
-        -------
-        int
-            The whole steps that fit in `every`, and at least 1.
-        """
+    def _steps_between_updates(self, dt: float) -> int:
+        """The whole steps that fit in `every`, and at least 1."""
         return 1 if self.every is None or not self.changing else max(int(self.every / dt + 1e-6), 1)

@@ -1,4 +1,4 @@
-"""A model of plastic synapses, and the rule that it becomes between two populations."""
+"""A model of plastic synapses, and what it becomes once its two populations are known."""
 
 from __future__ import annotations
 
@@ -126,35 +126,21 @@ class Synapse(Frozen):
         self.definition |= detached({"start": start, "ranges": ranges, "tolerance": tolerance, "reads": reads})
         self.reads = reads
         Ranges(ranges, given)
-        self._rules: dict[Any, Rule] = {}
+        self._rules: dict[Any, BoundSynapse] = {}
 
-    def rule(self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]) -> Rule:
-        """Bind the model to two populations. A network calls this; projections that are alike share the outcome.
+    def _bound(
+        self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]
+    ) -> BoundSynapse:
+        """The model as it delivers to `variable`, in `unit`. Projections that are alike share the outcome.
 
-        :meta private:
-
-        Parameters
-        ----------
-        variable : str
-            The targets' variable that receives the output.
-        unit : Unit
-            Its unit.
-        of_neurons : Mapping[str, Unit]
-            The units of the neurons' names, such as `v_pre`.
-        values : Mapping[str, Any]
-            The further keywords of `Network.connect`.
-
-        Returns
-        -------
-        Rule
-            The parsed model, with all its units known.
+        `of_neurons` has the units of names such as `v_pre`, and `values` are the further keywords of `connect`.
         """
         limits = {name: each for name, each in values.items() if name in (*BOUNDS, LARGEST)}
         key = (variable, unit.name, *((name, each.name) for name, each in of_neurons.items()))
         if limits:
-            return Rule(self, variable, unit, of_neurons, limits)
+            return BoundSynapse(self, variable, unit, of_neurons, limits)
         if key not in self._rules:
-            self._rules[key] = Rule(self, variable, unit, of_neurons, {})
+            self._rules[key] = BoundSynapse(self, variable, unit, of_neurons, {})
         return self._rules[key]
 
     def resolved(self) -> dict[str, Any]:
@@ -201,11 +187,14 @@ def _with_both_bounds(parameters: Mapping[str, Any], learning_unit: Unit | None)
     return detached(bounds) | dict(parameters)
 
 
-class Rule(Model):
+class BoundSynapse(Model):
+    """A `Synapse` between two populations, parsed with the units of their variables."""
+
     def __init__(
         self, synapse: Synapse, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], limits: Mapping[str, Any]
     ) -> None:
         """It delivers to `variable`, in `unit`. `limits` are bounds that take the place of the synapse's own."""
+        self.synapse = synapse
         self.definition = given = synapse.definition
         written = re.sub(r"(?<=:)\s*weight\b", f" {unit.name}", given["equations"])
         written += f"\n{WEIGHT} : {unit.name}" * (WEIGHT not in synapse.defined)
@@ -311,7 +300,7 @@ class Rule(Model):
         return [x for x in symbols(*(each.value for each in self.statements)) if x in self._supplied]
 
     def __repr__(self) -> str:
-        return f"Rule({', '.join(self.equations.variables)})"
+        return f"BoundSynapse({', '.join(self.equations.variables)})"
 
 
 def _as_increment(statement: Assignment) -> Iterator[Assignment]:

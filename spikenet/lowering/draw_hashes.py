@@ -13,65 +13,55 @@ import numpy as np
 
 from ..algebra.expr import Expr, symbol, symbols
 from ..base.arrays import F64, Array
+from ..base.streams import Stream
 from ..equations.symbols import Draw
 from ..network import wiring
-from ..network.coupling import Coupling
-from ..network.inputs import Input
-from ..network.lattice import Lattice
 from ..network.network import Network
 from ..network.placement import DistanceExpression
-from ..network.population import Population, Selection
-from ..network.projection import Projection, Weighted, Wired
+from ..network.population import Selection
+from ..network.projection import Projection
+from ..network.value_set import ValueSet
 from ..values.distributions import Distribution
 from .context import START, BuildContext, Occasion
-from .wiring.connectivity import EdgeValues
+from .values.declared import field_of
+from .wiring.connectivity import Connectivity
 from .wiring.nearby import positions_of
-from .wiring.pairs import draw_pairs
-from .wiring.rules import expected_count
 
 # These sizes are part of the file format.
 _VALUES, _EDGES, _ROWS_OF_UNKNOWN_LENGTH = 2**10, 2**11, 2**6
 
-_GIVEN = (wiring.AllToAll, wiring.OneToOne, wiring.Edges, Lattice)
 
-
-def _sample_of(described: Wired, context: BuildContext) -> tuple[Any, BuildContext]:
-    rule, count = described.wiring, expected_count(described)
+def _sample_of(projection: Projection, context: BuildContext) -> Connectivity:
+    rule, count = projection.wiring, projection._expected_count
     if isinstance(rule, wiring.FixedTotal):  # Each row's length depends on all the draws, so it takes the first ones.
-        return described._changed(wiring=wiring.FixedTotal(min(rule.n, _EDGES))), context
-    rows = described.ends[isinstance(rule, wiring.FixedInDegree)]
-    return described, replace(
-        context, sampled_rows=int(_EDGES * rows // count) + 1 if count else _ROWS_OF_UNKNOWN_LENGTH
-    )
+        return Connectivity(projection._changed(wiring=wiring.FixedTotal(min(rule.n, _EDGES))), context)
+    rows = projection.ends[isinstance(rule, wiring.FixedInDegree)]
+    sampled = int(_EDGES * rows // count) + 1 if count else _ROWS_OF_UNKNOWN_LENGTH
+    return Connectivity(projection, replace(context, sampled_rows=sampled))
 
 
-def _of_weighted(described: Weighted, context: BuildContext, later: tuple[Any, Occasion] | None) -> Iterator[Array]:
-    delay = None
-    if isinstance(described, Projection):
-        delay = described.delay
-        described = described.variant(described.weight, delay, int(context.realizations[0]))
-    drawn = Distribution | DistanceExpression
-    weights = [each for each in ((described.weight, START), later) if each and isinstance(each[0], drawn)]
-    if weights or isinstance(delay, drawn) or not isinstance(described.wiring, _GIVEN):
-        values = EdgeValues(*_sample_of(described, context))
-        yield from (values.edges.pre, values.edges.post, *(values.drawn_weights(*each) for each in weights))
+def _of_synapses(projection: Projection, context: BuildContext, later: tuple[Any, Occasion] | None) -> Iterator[Array]:
+    delay, drawn = projection.delay, Distribution | DistanceExpression
+    projection = projection._variant(projection.weight, delay, int(context.realizations[0]))
+    weights = [each for each in ((projection.weight, START), later) if each and isinstance(each[0], drawn)]
+    if weights or isinstance(delay, drawn) or projection.wiring._is_random:
+        sample = _sample_of(projection, context)
+        yield from (sample.edges.pre, sample.edges.post)
+        yield from (sample.drawn(weight, Stream.WEIGHTS.format(occasion=when)) for weight, when in weights)
         if isinstance(delay, drawn):
-            yield values.drawn(delay, "delays")
+            yield sample.drawn(delay, Stream.DELAYS)
 
 
-def _of_values(owner: Population | Input, neurons: Selection, context: BuildContext) -> Iterator[Array]:
+def _some(ids: Array, context: BuildContext) -> Array:
+    return ids[replace(context, sampled_rows=_VALUES).rows(len(ids))]
+
+
+def _of_values(owner: ValueSet, ids: Array, context: BuildContext) -> Iterator[Array]:
     """Of an expression, only its random numbers: the rest is arithmetic."""
-    context = replace(context, sampled_rows=_VALUES)
     for name, value in sorted(owner.values.items()):
         draws = [symbol(x) for x in symbols(value) if isinstance(x, Draw)] if isinstance(value, Expr) else []
         for each in [value] if isinstance(value, Distribution) else draws:
-            yield context.field(each, _some(neurons, context), (owner.name, name), owner.describe(name), {}).values
-    if isinstance(owner, Population) and owner.placement and owner.placement.positions is None:
-        yield positions_of(_some(owner, context), context)
-
-
-def _some(neurons: Selection, context: BuildContext) -> Selection:
-    return Selection(neurons.population, neurons.ids[context.rows(len(neurons))])
+            yield field_of(each, _some(ids, context), owner.size, (owner.name, name), name, {}, context).values
 
 
 def _hash(arrays: Iterable[Array]) -> str | None:
@@ -83,14 +73,15 @@ def draw_hashes(
     network: Network, seed: int, realization: int, set_weights: Mapping[str, tuple[Any, Occasion]]
 ) -> dict[str, str]:
     """By the name of each part that draws anything."""
-    context = BuildContext(network.clock, F64, seed, np.array([realization]), lambda: None, 0, {})
-    draws = {name: [*_of_values(each, each, context)] for name, each in network.populations.items()}
-    draws |= {name: [*_of_values(each, each.target, context)] for name, each in network.inputs.items()}
-    for name, weighted in (network.projections | network.sums).items():
-        draws[name] = [*_of_weighted(weighted, context, set_weights.get(name))]
-    for name, edges in (network.couplings | network.plastic).items():
-        stand_in = edges.declared.resized(_VALUES)
-        draws.setdefault(name, []).extend(_of_values(stand_in, stand_in, context))
-        if isinstance(edges, Coupling) and not isinstance(edges.wiring, _GIVEN):
-            draws[name] += draw_pairs(*_sample_of(edges, context))
+    context = BuildContext(network.clock, F64, seed, np.array([realization]))
+    draws = {name: [*_of_values(x, x.target.ids, context)] for name, x in network.inputs.items()}
+    for name, population in network.populations.items():
+        draws[name] = [*_of_values(population, population.ids, context)]
+        if population.placement and population.placement.positions is None:
+            draws[name].append(positions_of(Selection(population, _some(population.ids, context)), context))
+    for name, projection in network.edges.items():
+        is_two_way = projection._is_two_way
+        draws[name] = [] if is_two_way else [*_of_synapses(projection, context, set_weights.get(name))]
+        draws[name] += _of_values(projection.state, np.arange(_VALUES), context) if projection.state else ()
+        draws[name] += _sample_of(projection, context).ids() if is_two_way and projection.wiring._is_random else ()
     return {name: found for name, arrays in draws.items() if (found := _hash(arrays))}

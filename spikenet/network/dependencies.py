@@ -4,21 +4,20 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from .inputs import Input
-from .plastic import PlasticProjection
 from .population import Population
 from .probes import Probe
-from .projection import Wired
+from .projection import Projection
 
 #: What a declaration adds to a network.
-Member: TypeAlias = Population | Wired | Input | Probe
+Member: TypeAlias = Population | Projection | Input | Probe
 
 
 def bases(member: Member) -> set[str]:
     """The names of the parts that it cannot do without."""
     if isinstance(member, Probe):
         return {member.owner}
-    if isinstance(member, Wired):
-        ends = [member.pre, member.post, member.modulator if isinstance(member, PlasticProjection) else None]
+    if isinstance(member, Projection):
+        ends = [member.pre, member.post, member.modulator]
         return {end.population.name for end in ends if end is not None}
     return {member.target.population.name} if isinstance(member, Input) else set()
 

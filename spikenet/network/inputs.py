@@ -4,36 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from ..base.errors import InputError, UnknownNameError, suggestion
-from ..base.frozen import Frozen
+from ..base.errors import InputError
 from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit
 from ..values.per_realization import PerRealization
-from .declared import Declared, declare, require_never_negative
+from .declared import Declared, require_never_negative
 from .population import Selection
+from .value_set import ValueSet
 
 
-class Input(Frozen):
+class Input(ValueSet):
     """Acts on one name of some cells. Its values can differ between neurons, and be set between runs."""
 
+    _noun, _entry = "input", "value"
     _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count", "interval", "stop")
 
     def __init__(self, name: str, target: Selection, variable: str, values: dict[str, tuple[Any, Unit]]) -> None:
-        self.name, self.target, self.variable = name, target, variable
+        super().__init__(name, len(target), target.population.clock)
+        self.target, self.variable = target, variable
         self.units = {each: unit for each, (_, unit) in values.items()}
         self.values = {each: self.declare(each, value, len(target)) for each, (value, _) in values.items()}
-
-    def known_name(self, name: str) -> str:
-        if name not in self.units:
-            raise UnknownNameError(f"input {self.name!r} has no value {name!r}. {suggestion(name, self.units)}")
-        return name
-
-    def describe(self, name: str) -> str:
-        return f"{name!r} of input {self.name!r}"
-
-    def declare(self, name: str, value: Any, size: int) -> Declared:
-        declared = declare(value, self.units[name], size, self.target.population.clock, self.describe(name))
-        self.check(name, declared)
-        return declared
 
     def check(self, name: str, value: Declared) -> None:
         if name in self._NEVER_NEGATIVE:

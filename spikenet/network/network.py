@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +17,15 @@ from ..equations.neuron import Neuron
 from ..equations.synapse import Synapse
 from ..units import ms, um
 from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
-from .coupling import Coupling, Side
+from .junctions import Side, junction_projection
 from .lattice import Lattice
 from .parts import declaration
 from .placement import Placement
-from .plastic import PlasticProjection
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
-from .projection import Projection, Sum
+from .projection import Projection
 from .recording import Recorders
 from .stimuli import Stimuli
+from .synapses import graded_projection, plastic_projection, static_projection
 from .wiring import SparseMatrix, Wiring
 
 
@@ -185,20 +185,6 @@ class Network(Stimuli, Recorders):
         chosen.population.place(placement)
         self._journal.note(chosen.population)
 
-    @overload
-    def connect(
-        self, pre: Selection | str, post: Selection | str, variable: str, wiring: Wiring | SparseMatrix, *,
-        weight: PerSynapse, synapse: Synapse, **values: Any,
-    ) -> PlasticProjection: ...  # fmt: skip
-
-    @overload
-    def connect(
-        self, pre: Selection | str, post: Selection | str, variable: str, wiring: Wiring | SparseMatrix, *,
-        weight: PerSynapse, delay: PerSynapse | None = None, self_connections: bool = True, shared: bool = True,
-        name: str | None = None, synapse: Synapse | None = None, modulator: Selection | str | None = None,
-        **values: Any,
-    ) -> Projection: ...  # fmt: skip
-
     @declaration
     def connect(
         self,
@@ -246,8 +232,7 @@ class Network(Stimuli, Recorders):
         Returns
         -------
         Projection
-            The synapses, for `Simulation.get`, `set` and `connections`. With a `synapse` it is a `PlasticProjection`,
-            which can also be sliced and recorded.
+            The synapses, for `Simulation.get`, `set` and `connections`. With a `synapse` they can also be recorded.
 
         Examples
         --------
@@ -260,15 +245,21 @@ class Network(Stimuli, Recorders):
         sources, targets = self._spiking(pre), self.select(post)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"{sources}->{targets}.{variable}")
-        common = (name, sources, targets, variable, wiring, weight, delay, self_connections, shared)
+        common = (name, sources, targets, variable, wiring)
+        options: dict[str, Any] = {
+            "weight": weight,
+            "delay": delay,
+            "self_connections": self_connections,
+            "shared": shared,
+        }
         if synapse is not None:
             heard = None if modulator is None else self._spiking(modulator)
-            return self._add(self.projections, PlasticProjection(synapse, heard, values, *common))
+            return self._add(self.projections, plastic_projection(*common, synapse, heard, values, **options))
         if values or modulator is not None:
             unknown = next(iter(values), "modulator")
             hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
             raise UnknownNameError(f"without a synapse, connect takes no {unknown!r}. {hint}")
-        return self._add(self.projections, Projection(*common))
+        return self._add(self.projections, static_projection(*common, **options))
 
     @declaration
     def sum(
@@ -282,7 +273,7 @@ class Network(Stimuli, Recorders):
         weight: PerSynapse,
         self_connections: bool = True,
         name: str | None = None,
-    ) -> Sum:
+    ) -> Projection:
         """Add graded synapses, which make a variable of each target a weighted sum over its sources on every step.
 
         Parameters
@@ -304,7 +295,7 @@ class Network(Stimuli, Recorders):
 
         Returns
         -------
-        Sum
+        Projection
             The graded synapses, for `Simulation.get`, `set` and `connections`.
         """
         sources, targets = self.select(pre), self.select(post)
@@ -312,7 +303,8 @@ class Network(Stimuli, Recorders):
         if sources.population is targets.population and source == variable:
             raise InputError(f"{sources.population.describe(source)} cannot be a sum of itself")
         name = self._new_name(name, f"{sources}.{source}->{targets}.{variable}")
-        return self._add(self.sums, Sum(name, sources, source, targets, variable, wiring, weight, self_connections))
+        options = {"weight": weight, "self_connections": self_connections}
+        return self._add(self.sums, graded_projection(name, sources, source, targets, variable, wiring, **options))
 
     @declaration
     def couple(
@@ -326,7 +318,7 @@ class Network(Stimuli, Recorders):
         *,
         name: str | None = None,
         **values: Parameter | str,
-    ) -> Coupling:
+    ) -> Projection:
         """Join cells by gap junctions. Each edge of the wiring is one two-way junction, with its source as side 1.
 
         Parameters
@@ -349,7 +341,7 @@ class Network(Stimuli, Recorders):
 
         Returns
         -------
-        Coupling
+        Projection
             The junctions, which can be sliced, recorded, read and set as cells can.
 
         Examples
@@ -370,7 +362,7 @@ class Network(Stimuli, Recorders):
             for neurons, across, into in zip(map(self.select, pairs[0]), pairs[1], pairs[2], strict=True)
         )
         name = self._new_name(name, f"{one.neurons}<->{other.neurons}")
-        return self._add(self.couplings, Coupling(name, (one, other), wiring, junction, values, self.clock))
+        return self._add(self.couplings, junction_projection(name, (one, other), wiring, junction, values))
 
     def _repr_html_(self) -> str:
         return as_html(self)

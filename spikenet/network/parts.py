@@ -11,20 +11,18 @@ from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import FrozenDict
 from ..base.quantities import shown
 from ..values.sampled import Sampled
-from .coupling import Coupling
 from .dependencies import Member, dependents, label, listed
-from .inputs import Input, Pulses
+from .inputs import Input
 from .observer import Observer
-from .plastic import PlasticProjection
 from .population import Cells, Population, Selection
 from .probes import Probe
-from .projection import Projection, Sum, Wired
-from .stateful_edges import SomeEdges
+from .projection import EdgeSelection, Projection
+from .roles import stateful_variables, summed_variables
 
-Part: TypeAlias = Selection | Wired | SomeEdges | Input
+Part: TypeAlias = Selection | Projection | EdgeSelection | Input
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-_Named = TypeVar("_Named", bound=Population | Wired | Input)
+_Named = TypeVar("_Named", bound=Population | Projection | Input)
 _REGISTERS = ("populations", "projections", "inputs", "sums", "couplings")
 _NOT_HERE = "belongs to another network, was added later, or has been replaced or removed"
 
@@ -37,15 +35,20 @@ class Parts:
         self.populations: dict[str, Population] = {}
         self.projections: dict[str, Projection] = {}
         self.inputs: dict[str, Input] = {}
-        self.sums: dict[str, Sum] = {}
-        self.couplings: dict[str, Coupling] = {}
+        self.sums: dict[str, Projection] = {}
+        self.couplings: dict[str, Projection] = {}
         self.probes: list[Probe] = []
         self._journal = self._observer_class()
 
     @property
-    def plastic(self) -> dict[str, PlasticProjection]:
+    def plastic(self) -> dict[str, Projection]:
         """The projections that have a synapse model, by name."""
-        return {name: each for name, each in self.projections.items() if isinstance(each, PlasticProjection)}
+        return {name: each for name, each in self.projections.items() if each.state}
+
+    @property
+    def edges(self) -> dict[str, Projection]:
+        """The projections, sums and couplings together, by name."""
+        return self.projections | self.sums | self.couplings
 
     def select(self, neurons: Selection | str) -> Selection:
         """Look up a population by its name, or check that a selection belongs to this network.
@@ -92,9 +95,9 @@ class Parts:
         parts = ChainMap(*self.registers)
         if isinstance(wanted, str):
             return _named(parts, wanted, "part of the network")
-        if not isinstance(wanted, Wired | SomeEdges | Input):
+        if not isinstance(wanted, Projection | EdgeSelection | Input):
             return self.select(wanted)
-        whole = wanted.whole if isinstance(wanted, SomeEdges) else wanted
+        whole = wanted.whole if isinstance(wanted, EdgeSelection) else wanted
         if parts.get(whole.name) is not whole:
             raise InputError(f"{whole.name!r} {_NOT_HERE}")
         return wanted
@@ -135,7 +138,7 @@ class Parts:
                 raise InputError(f"{label(wanted)} {_NOT_HERE}")
             return wanted
         found = self.find(wanted)
-        if isinstance(found, SomeEdges) or (isinstance(found, Selection) and not found.is_whole):
+        if isinstance(found, EdgeSelection) or (isinstance(found, Selection) and not found.is_whole):
             raise InputError(f"only a whole part can be removed, not {found}")
         return found.population if isinstance(found, Selection) else found
 
@@ -215,7 +218,7 @@ class Parts:
             raise InputError(f"{cells.describe(name)} is constant; only a variable can receive input")
         if isinstance(cells.values[name], Sampled):
             raise InputError(f"{cells.describe(name)} follows {cells.values[name]}, so it cannot receive input")
-        if name in summed_variables(self, cells):
+        if name in summed_variables(self.edges.values(), cells):
             raise InputError(
                 f"{cells.describe(name)} is a sum over junctions or graded synapses, so nothing can add to it"
             )
@@ -231,37 +234,19 @@ class Parts:
     def _summed_variable(self, targets: Selection, written: str) -> str:
         cells = self._cells(targets)
         name = cells.known_name(written)
-        if name in stateful_variables(self, cells):
+        if name in stateful_variables(self.edges.values(), self.inputs.values(), cells):
             raise InputError(f"{cells.describe(name)} changes by other means; a sum needs a plain variable of its own")
-        return name if name in summed_variables(self, cells) else self._receiving_variable(targets, name)
+        return name if name in summed_variables(self.edges.values(), cells) else self._receiving_variable(targets, name)
 
 
-def watched_variables(network: Parts, population: Population) -> set[str]:
-    """The stored variables that other cells, junctions or plastic synapses read."""
-    sides = (side for each in network.couplings.values() for side in each.sides)
-    voltages = {side.voltage for side in sides if side.neurons.population is population}
-    sources = {each.source for each in network.sums.values() if each.pre.population is population}
-    read = {x.name for each in network.plastic.values() for x in each.reads.values() if x.population is population}
-    return voltages | sources | (read and read & _moved_variables(network, population))
-
-
-def summed_variables(network: Parts, population: Population) -> set[str]:
-    """The variables that are worked out afresh on each step, from other cells."""
-    sides = (side for each in network.couplings.values() for side in each.sides)
-    currents = {side.current for side in sides if side.neurons.population is population}
-    return currents | {each.variable for each in network.sums.values() if each.post.population is population}
-
-
-def stateful_variables(network: Parts, population: Population) -> set[str]:
-    """The variables that must be stored from step to step."""
-    return watched_variables(network, population) | _moved_variables(network, population)
-
-
-def _moved_variables(network: Parts, population: Population) -> set[str]:
-    names = population.model.changing if isinstance(population, Cells) else set()
-    names |= {each.variable for each in network.projections.values() if each.post.population is population}
-    inputs = (each for each in network.inputs.values() if not isinstance(each, Pulses))
-    return names | {each.variable for each in inputs if each.target.population is population}
+def address_of(part: Part) -> tuple[str, Any]:
+    """The name of the whole part, and what picks its elements: None for all, a selection's members or a key."""
+    match part:
+        case Selection():
+            return part.population.name, part._members
+        case EdgeSelection():
+            return part.whole.name, part.key
+    return part.name, None
 
 
 def declaration(method: _Method) -> _Method:

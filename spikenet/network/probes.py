@@ -21,7 +21,7 @@ def window(start: Any, stop: Any, clock: Clock, what: str) -> range:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Probe:
-    neurons: Any  # a Selection, or SomeEdges
+    neurons: Any  # a Selection, or EdgeSelection
     steps: range
 
     @property

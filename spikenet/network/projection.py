@@ -1,73 +1,136 @@
-"""Directed, weighted edges: synapses that carry spikes, and graded ones that carry a variable."""
+"""The one description of edges: static and plastic synapses, graded synapses and gap junctions are all a Projection."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..algebra.expr import symbols
 from ..base.arrays import Array
+from ..base.clock import LONGEST_DELAY
 from ..base.errors import InputError
-from ..base.frozen import Frozen
-from ..base.quantities import MILLISECOND, Unit, inner_unit, magnitude, require_unit
+from ..base.frozen import Frozen, detached
+from ..base.quantities import MILLISECOND, NUMBER, Unit, require_unmasked
+from ..base.streams import Stream
 from ..equations.tolerance import TOLERANCE
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from .declared import require_never_negative
+from .edge_values import SynapseValue, is_listed, synapse_value
+from .indexing import Members, indexed
 from .placement import DistanceExpression
-from .population import Selection
+from .population import Population, Selection
+from .value_set import ModelValues
 from .wiring import ByDistance, FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
 
-#: An array is one value, one for each synapse, or a matrix that broadcasts to [source, target].
-SynapseValue: TypeAlias = Array | Distribution | DistanceExpression | PerRealization
 
-LONGEST_DELAY = 2**16 - 1  # steps
+class NeuronVariable(NamedTuple):
+    """A variable or parameter of the neurons at one end of a projection."""
 
-
-def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | None, what: str) -> SynapseValue:
-    if isinstance(value, Distribution | PerRealization):
-        require_unit(value.unit, unit, what, value)
-        if isinstance(value, PerRealization) and value.values.shape[1:] not in ((), (count,)):
-            listed = "" if count is None else f" or {count}"
-            raise InputError(f"{what} needs 1{listed} for each realization, but has {value.values.shape[1]} values")
-        return value
-    if isinstance(value, str | DistanceExpression):
-        return DistanceExpression(value, unit, None, what) if isinstance(value, str) else value
-    numbers = magnitude(value, unit, what)
-    is_matrix = numbers.ndim == 2 and all(length in (1, end) for length, end in zip(numbers.shape, ends, strict=True))
-    if numbers.ndim and not is_matrix and numbers.shape != (count,):
-        listed = "" if count is None else f", {count} values"
-        raise InputError(
-            f"{what} needs one value, a distribution{listed} or a matrix of shape {ends}, but has shape {numbers.shape}"
-        )
-    return numbers
+    is_source: bool
+    population: Population
+    name: str
 
 
-class Wired(Frozen):
-    """Two selections and a rule that joins them."""
+class Output(NamedTuple):
+    """How the edges of a projection act on the neurons at one end."""
 
-    noun: str
+    variable: NeuronVariable
+    #: The variable is made their sum on every step. Otherwise each spike adds to it.
+    is_summed: bool
+
+
+class Projection(Frozen):
+    """The edges made by one call of `Network.connect`, `sum` or `couple`: synapses, graded synapses or gap junctions.
+
+    Pass it to `Simulation.get`, `set` and `connections`. `projection[10:20]` selects some of its edges, in the order of
+    `connections`. Edges that have a model can also be recorded.
+
+    Attributes
+    ----------
+    name : str
+        Its name in the network.
+    pre, post : Selection
+        Its sources and its targets; for junctions, sides 1 and 2.
+    wiring : Wiring
+        The rule that joins them.
+    """
 
     def __init__(
-        self, name: str, pre: Selection, post: Selection, wiring: Any, values_listed: bool, self_connections: bool
+        self,
+        name: str,
+        pre: Selection,
+        post: Selection,
+        wiring: Any,
+        outputs: Sequence[Output],
+        reads: Mapping[str, NeuronVariable] | None = None,
+        *,
+        weight: Any = 1,
+        unit: Unit = NUMBER,
+        delay: Any = None,
+        self_connections: bool = True,
+        shared: bool = True,
+        lists_values: bool = False,
     ) -> None:
+        """`lists_values` says that some value other than the weight has an entry for each edge."""
         self.name, self.pre, self.post, self.ends = name, pre, post, (len(pre), len(post))
-        self.wiring = as_wiring(wiring, *self.ends, values_listed, str(self))
+        self.outputs, self.unit, self.shared = tuple(outputs), unit, bool(shared)
+        #: What the edges read of their neurons, by the names that it has for them.
+        self.reads = dict(reads or {})
+        self.wiring = as_wiring(wiring, *self.ends, lists_values or is_listed(weight), str(self))
         self.skips_self = not self_connections and pre.population is post.population
         self._require_partners()
         if isinstance(self.wiring, ByDistance):
-            self.space()
+            self._space()
+        self.listed_count = self.wiring._listed_count(*self.ends)
+        #: None if it is known only once the wiring is drawn.
+        self.count = None if self.skips_self else self.listed_count
+        self.weight = self._checked(weight, unit, self.listed_count, "weight")
+        self.delay = np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, "delay")
+        if not isinstance(self.delay, DistanceExpression):
+            require_never_negative(self.delay, MILLISECOND, f"the delay of {self}")
+        self._shortest_delay, self._may_be_delayed = self._limits_of(self.delay)
+        #: The edges' model and its values, if they have one.
+        self.state: ModelValues | None = None
+        #: The neurons whose spikes run the model's `on_modulator`.
+        self.modulator: Selection | None = None
 
     @property
-    def reads_distances(self) -> bool:
-        values = (each for each in vars(self).values() if isinstance(each, DistanceExpression))
-        return isinstance(self.wiring, ByDistance) or any("d" in symbols(each.expr) for each in values)
+    def _carries_spikes(self) -> bool:
+        return not all(output.is_summed for output in self.outputs)
 
-    def space(self) -> Array:
-        """The periods of the space that both ends lie in.
+    @property
+    def _is_two_way(self) -> bool:
+        return any(output.variable.is_source for output in self.outputs)
 
-        :meta private:
-        """
+    @property
+    def _noun(self) -> str:
+        return "projection" if self._carries_spikes else "coupling" if self._is_two_way else "sum"
+
+    @property
+    def _expected_count(self) -> float:
+        return self.wiring._expected_count(*self.ends)
+
+    @property
+    def _is_separate(self) -> bool:
+        """Whether each realization needs its own table of synapses."""
+        return not self.shared or any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
+
+    @property
+    def _runs_alone(self) -> bool:
+        """Whether edges with state differ between realizations in wiring or delays, and so cannot share a launch."""
+        return self.state is not None and (not self.shared or isinstance(self.delay, PerRealization))
+
+    @property
+    def _reads_distances(self) -> bool:
+        values = (value for value in (self.weight, self.delay) if isinstance(value, DistanceExpression))
+        return isinstance(self.wiring, ByDistance) or any("d" in symbols(value.expr) for value in values)
+
+    def _space(self) -> Array:
+        """The periods of the space that both ends lie in."""
         one, other = (end.population.placement for end in (self.pre, self.post))
         if one is None or other is None:
             name = (self.pre if one is None else self.post).population.name
@@ -95,164 +158,53 @@ class Wired(Frozen):
         if wanted and stuck:
             raise InputError(f"{self}: {self.wiring} has no partner to draw")
 
-    def __str__(self) -> str:
-        return f"{self.noun} {self.name!r}"
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name}: {self.wiring}>"
-
-
-def is_listed(value: Any) -> bool:
-    if isinstance(value, PerRealization):
-        return value.values.ndim > 1
-    return isinstance(value, list | tuple) or np.ndim(getattr(value, "magnitude", value)) > 0
-
-
-class Weighted(Wired):
-    """Edges with a weight, in `unit`, that act on a variable of their targets."""
-
-    def __init__(
-        self,
-        name: str,
-        ends: tuple[Selection, Selection],
-        variable: str,
-        unit: Unit,
-        wiring: Any,
-        weight: Any,
-        self_connections: bool,
-    ) -> None:
-        super().__init__(name, *ends, wiring, is_listed(weight), self_connections)
-        self.variable, self.unit = variable, unit
-        self.listed_count = self.wiring.listed_count(*self.ends)
-        self.weight = self.declare_weight(weight, self.listed_count)
-
-    def declare_weight(self, weight: Any, count: int | None) -> SynapseValue:
-        return self._checked(weight, self.unit, count, f"the weight of {self}")
-
-    def _checked(self, given: Any, unit: Unit, count: int | None, what: str) -> SynapseValue:
-        value = synapse_value(given, unit, self.ends, count, what)
+    def _checked(self, given: Any, unit: Unit, count: int | None, name: str) -> SynapseValue:
+        value = synapse_value(given, unit, self.ends, count, f"the {name} of {self}")
         if isinstance(value, DistanceExpression) and "d" in symbols(value.expr):
-            self.space()
+            self._space()
         return value
 
-
-class Projection(Weighted):
-    """The synapses made by one call of `Network.connect`."""
-
-    noun = "projection"
-    # In steps.
-    shortest_delay: int
-    may_be_delayed: bool
-
-    def __init__(
-        self,
-        name: str,
-        pre: Selection,
-        post: Selection,
-        variable: str,
-        wiring: Any,
-        weight: Any,
-        delay: Any,
-        self_connections: bool,
-        shared: bool,
-        unit: Unit | None = None,
-    ) -> None:
-        unit = unit or post.population.units[variable]
-        super().__init__(name, (pre, post), variable, unit, wiring, weight, self_connections)
-        what = f"the delay of {self}"
-        self.shared = bool(shared)
-        self.delay = np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, what)
-        if not isinstance(self.delay, DistanceExpression):
-            require_never_negative(self.delay, MILLISECOND, what)
-        vars(self).update(self._limits_of(self.delay))
-
-    def _limits_of(self, delay: SynapseValue) -> dict[str, Any]:
+    def _limits_of(self, delay: SynapseValue) -> tuple[int, bool]:
+        """The shortest delay in steps, and whether any can be longer than zero."""
         given = delay.values if isinstance(delay, PerRealization) else delay
         # A distribution's far tail may be past the limit without ever being drawn, so only its low end is checked.
         low = given if isinstance(given, np.ndarray) else given.bounds[0] if isinstance(given, Distribution) else 0
         steps = self.post.population.clock.steps(low, f"the delay of {self}", LONGEST_DELAY)
-        return {
-            "shortest_delay": int(steps.min(initial=LONGEST_DELAY)),
-            "may_be_delayed": not isinstance(given, np.ndarray) or bool((steps > 0).any()),
-        }
+        return int(steps.min(initial=LONGEST_DELAY)), not isinstance(given, np.ndarray) or bool((steps > 0).any())
 
-    @property
-    def may_be_immediate(self) -> bool:
-        return self.shortest_delay == 0
+    def _variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
+        """The same with other values. Wiring that is not shared takes its random numbers from a name of its own."""
+        name = self.name if self.shared else Stream.UNSHARED.format(name=self.name, realization=realization)
+        shortest, any_delay = self._limits_of(delay)
+        return self._changed(name=name, weight=weight, delay=delay, _shortest_delay=shortest, _may_be_delayed=any_delay)
 
-    @property
-    def varies(self) -> bool:
-        """Whether each synapse has its own weight or delay.
+    def __getitem__(self, key: Any) -> EdgeSelection:
+        require_unmasked(key, f"an index into {self}")
+        key = key[0] if isinstance(key, tuple) and len(key) == 1 else key  # np.where gives a tuple
+        chosen = EdgeSelection(self, detached(key))
+        if self.count is not None:
+            chosen.among(self.count)
+        return chosen
 
-        :meta private:
-        """
-        return any(
-            is_listed(each) or isinstance(each, Distribution | DistanceExpression) for each in (self.weight, self.delay)
-        )
+    def __str__(self) -> str:
+        return f"{self._noun} {self.name!r}"
 
-    @property
-    def is_separate(self) -> bool:
-        """Whether each realization needs its own table of synapses.
-
-        :meta private:
-        """
-        return not self.shared or any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
-
-    def variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
-        """With other values. Wiring that is not shared takes its random numbers from a name of its own.
-
-        :meta private:
-        """
-        name = self.name if self.shared else f"{self.name} in realization {realization}"
-        return self._changed(name=name, weight=weight, delay=delay, **self._limits_of(delay))
+    def __repr__(self) -> str:
+        return f"<{self._noun.capitalize()} {self.name}: {self.wiring}>"
 
 
-class Sum(Weighted):
-    """The graded synapses made by one call of `Network.sum`."""
+@dataclass(frozen=True, eq=False)
+class EdgeSelection:
+    """Some edges of a projection. How many it has may depend on the seed, so the key waits until that is known."""
 
-    noun = "sum"
+    whole: Projection
+    key: Any
 
-    def __init__(
-        self,
-        name: str,
-        pre: Selection,
-        source: str,
-        post: Selection,
-        variable: str,
-        wiring: Any,
-        weight: Any,
-        self_connections: bool,
-    ) -> None:
-        read, written = pre.population.units[source], post.population.units[variable]
-        unit = written if read.name == "1" else inner_unit(written.dimension / read.dimension)
-        super().__init__(name, (pre, post), variable, unit, wiring, weight, self_connections)
-        self.source = source
+    def among(self, count: int) -> Members:
+        return indexed(range(count), self.key, self.whole, "edge")
 
-
-@dataclass(frozen=True)
-class Connections:
-    """The edges of a projection, sum or coupling, as `Simulation.connections` returns them.
-
-    Each array is indexed [edge], and `len` gives their number.
-
-    Attributes
-    ----------
-    pre, post : ndarray
-        Each edge's ends, as indices within the source and target selections, as `Edges` takes them.
-    pre_ids, post_ids : ndarray
-        The same neurons' indices in their populations, as in `Spikes.ids`.
-    weight : ndarray
-        The weights as they are used, after rounding, in their declared unit. For junctions, the present conductance.
-    delay : ndarray
-        The delays in ms, after rounding.
-    """
-
-    pre: Array
-    post: Array
-    pre_ids: Array
-    post_ids: Array
-    weight: Array
-    delay: Array
-
-    def __len__(self) -> int:
-        return len(self.pre)
+    def __str__(self) -> str:
+        key = self.key if isinstance(self.key, slice) else np.asarray(self.key).tolist()
+        if isinstance(key, slice) and key != slice(None):
+            key = ":".join("" if x is None else str(x) for x in (key.start, key.stop, key.step)).removesuffix(":")
+        return self.whole.name if key == slice(None) else f"{self.whole.name}[{key}]"

@@ -12,10 +12,9 @@ from ..base.quantities import MILLISECOND, inner_unit, scalar
 from ..equations import text
 from ..values.aliases import Time
 from .parts import Parts, declaration
-from .plastic import PlasticProjection
 from .population import Selection
 from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
-from .stateful_edges import SomeEdges, StatefulEdges
+from .projection import EdgeSelection, Projection
 
 _Probe = TypeVar("_Probe", bound=Probe)
 
@@ -42,7 +41,7 @@ class Recorders(Parts):
     @declaration
     def record(
         self,
-        neurons: Selection | StatefulEdges | SomeEdges | str,
+        neurons: Selection | Projection | EdgeSelection | str,
         expression: str,
         every: Time | None = None,
         *,
@@ -54,7 +53,7 @@ class Recorders(Parts):
 
         Parameters
         ----------
-        neurons : Selection or Coupling or PlasticProjection or str
+        neurons : Selection or Projection or str
             Cells, junctions or plastic synapses, a selection from them, or their name.
         expression : str
             A name of their model, or an expression in those, such as "g_e*(e_e - v)".
@@ -79,16 +78,18 @@ class Recorders(Parts):
         array([1., 3., 5.])
         """
         chosen = self.find(neurons)
-        chosen = chosen[:] if isinstance(chosen, StatefulEdges) else chosen
-        if not isinstance(chosen, Selection | SomeEdges):
-            raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {chosen!r}")
-        equations = (self._cells(chosen) if isinstance(chosen, Selection) else chosen.whole.declared).model.equations
+        chosen = chosen[:] if isinstance(chosen, Projection) else chosen
+        edges = chosen.whole if isinstance(chosen, EdgeSelection) else None
+        values = self._cells(chosen) if isinstance(chosen, Selection) else edges.state if edges else None
+        if values is None:
+            raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {edges or chosen!r}")
+        equations = values.model.equations
         what = f"the recording of {chosen}"
         written = text.expression(expression, what).text
         term = equations.term(written, what, f"record {written}")
-        if isinstance(chosen, SomeEdges) and isinstance(chosen.whole, PlasticProjection):
-            chosen.whole.require_equal_counts()
-            chosen.whole.require_own(term.expr, what)
+        if edges and not edges.shared and edges.wiring._has_random_count:
+            raise InputError(f"{edges} has another number of synapses in each realization, so it cannot be recorded")
+        values.require_readable(term.expr, what)
         if mean and isinstance(chosen, Selection) and not len(chosen):
             raise InputError(f"{what} has no neurons to average")
         steps = window(start, stop, self.clock, what)[:: self._interval(every, 1, f"every of {what}")]

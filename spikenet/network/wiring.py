@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from ..base.frozen import Frozen
 from ..base.quantities import NUMBER, scalar, shown, whole_number
 from ..equations.tolerance import TOLERANCE
 from ..values.aliases import Indices, Length, Scalar
+from .indexing import indices
 from .placement import MICROMETER, DistanceExpression
-from .population import MOST_NEURONS, indices
+from .population import MOST_NEURONS
 
 _MOST_SYNAPSES = 2**40
 
@@ -27,37 +28,28 @@ class SparseMatrix(Protocol):
 
 
 class Wiring(Frozen):
-    """The base of the rules that say which sources are joined to which targets."""
+    """The base of the rules that say which sources are joined to which targets.
 
-    def check(self, sources: int, targets: int, what: str) -> None:
-        """Refuse, with an `InputError`, ends that the rule cannot join. A network calls this.
+    A rule only describes; `lowering/wiring/rules.py` draws its edges. It keeps each argument of its constructor in an
+    attribute of that name, and files store those.
+    """
 
-        :meta private:
+    #: Its name in files.
+    _kind: ClassVar[str]
+    #: Whether its edges depend on the seed, and whether their number does.
+    _is_random: ClassVar[bool] = False
+    _has_random_count: ClassVar[bool] = False
 
-        Parameters
-        ----------
-        sources, targets : int
-            The numbers of neurons at the two ends.
-        what : str
-            What is being wired, for the message.
-        """
+    def _check(self, sources: int, targets: int, what: str) -> None:
+        """Refuses, with an `InputError` about `what`, numbers of neurons that the rule cannot join."""
 
-    def listed_count(self, sources: int, targets: int) -> int | None:
-        """Count the edges, if they have an order that is known before they are drawn. A network calls this.
-
-        :meta private:
-
-        Parameters
-        ----------
-        sources, targets : int
-            The numbers of neurons at the two ends.
-
-        Returns
-        -------
-        int or None
-            The length that a flat array of weights or delays must have, or None if the rule takes none.
-        """
+    def _listed_count(self, sources: int, targets: int) -> int | None:
+        """The number of edges, if users know their order in advance and so can list a weight for each."""
         return None
+
+    def _expected_count(self, sources: int, targets: int) -> float:
+        """About how many edges there will be, so that too many are refused at once. Zero stands for unknown."""
+        return self._listed_count(sources, targets) or 0
 
     def __repr__(self) -> str:
         values = (shown(value) for name, value in vars(self).items() if not name.startswith("_"))
@@ -67,18 +59,22 @@ class Wiring(Frozen):
 class AllToAll(Wiring):
     """A wiring rule that joins every source to every target."""
 
-    def listed_count(self, sources: int, targets: int) -> int:
+    _kind = "all_to_all"
+
+    def _listed_count(self, sources: int, targets: int) -> int:
         return sources * targets
 
 
 class OneToOne(Wiring):
     """A wiring rule that joins the k-th source to the k-th target. There must be as many of each."""
 
-    def check(self, sources: int, targets: int, what: str) -> None:
+    _kind = "one_to_one"
+
+    def _check(self, sources: int, targets: int, what: str) -> None:
         if sources != targets:
             raise InputError(f"{what}: OneToOne needs as many sources as targets, not {sources} and {targets}")
 
-    def listed_count(self, sources: int, targets: int) -> int:
+    def _listed_count(self, sources: int, targets: int) -> int:
         return sources
 
 
@@ -91,10 +87,15 @@ class FixedProbability(Wiring):
         The probability, from 0 to 1.
     """
 
+    _kind, _is_random, _has_random_count = "fixed_probability", True, True
+
     def __init__(self, p: float) -> None:
         self.p = scalar(p, NUMBER, "p of FixedProbability")
         if not 0 <= self.p <= 1:
             raise InputError(f"p of FixedProbability must be from 0 to 1, not {p}")
+
+    def _expected_count(self, sources: int, targets: int) -> float:
+        return self.p * sources * targets
 
 
 class FixedInDegree(Wiring):
@@ -106,8 +107,13 @@ class FixedInDegree(Wiring):
         The number of synapses onto each target.
     """
 
+    _kind, _is_random = "fixed_in_degree", True
+
     def __init__(self, k: int) -> None:
         self.k = whole_number(k, "k of FixedInDegree", 0, MOST_NEURONS)
+
+    def _expected_count(self, sources: int, targets: int) -> float:
+        return self.k * targets
 
 
 class FixedOutDegree(Wiring):
@@ -119,8 +125,13 @@ class FixedOutDegree(Wiring):
         The number of synapses from each source.
     """
 
+    _kind, _is_random = "fixed_out_degree", True
+
     def __init__(self, k: int) -> None:
         self.k = whole_number(k, "k of FixedOutDegree", 0, MOST_NEURONS)
+
+    def _expected_count(self, sources: int, targets: int) -> float:
+        return self.k * sources
 
 
 class FixedTotal(Wiring):
@@ -132,8 +143,13 @@ class FixedTotal(Wiring):
         The number of synapses.
     """
 
+    _kind, _is_random = "fixed_total", True
+
     def __init__(self, n: int) -> None:
         self.n = whole_number(n, "n of FixedTotal", 0, _MOST_SYNAPSES)
+
+    def _expected_count(self, sources: int, targets: int) -> float:
+        return self.n
 
 
 class ByDistance(Wiring):
@@ -162,6 +178,8 @@ class ByDistance(Wiring):
     >>> sn.Simulation(net).count(local)
     2
     """
+
+    _kind, _is_random, _has_random_count = "by_distance", True, True
 
     def __init__(
         self,
@@ -196,6 +214,8 @@ class Edges(Wiring):
         Indices within the source and target selections. A single index stands for all the edges.
     """
 
+    _kind = "edges"
+
     def __init__(self, pre: Indices, post: Indices) -> None:
         sources, targets = indices(pre, MOST_NEURONS, "pre of Edges"), indices(post, MOST_NEURONS, "post of Edges")
         if np.ndim(pre) == np.ndim(post) == 1 and len(sources) != len(targets):
@@ -204,12 +224,12 @@ class Edges(Wiring):
         self.post: Array
         self.pre, self.post = np.broadcast_arrays(sources, targets)
 
-    def check(self, sources: int, targets: int, what: str) -> None:
+    def _check(self, sources: int, targets: int, what: str) -> None:
         for name, ends, size in (("pre", self.pre, sources), ("post", self.post, targets)):
             if len(ends) and ends.max() >= size:
                 raise OutOfRangeError(f"{what}: {name} of Edges must be from 0 to {size - 1}, but holds {ends.max()}")
 
-    def listed_count(self, sources: int, targets: int) -> int:
+    def _listed_count(self, sources: int, targets: int) -> int:
         return len(self.pre)
 
 
@@ -228,5 +248,5 @@ def as_wiring(given: Any, sources: int, targets: int, values_listed: bool, what:
         given = Edges(matrix.row[present], matrix.col[present])
     if not isinstance(given, Wiring):
         raise InputError(f"{what}: the wiring must be a rule such as AllToAll() or a sparse matrix, not {shown(given)}")
-    given.check(sources, targets, what)
+    given._check(sources, targets, what)
     return given

@@ -1,6 +1,5 @@
 """A network as a notebook shows it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,12 @@ import numpy as np
 from ..algebra.expr import Expr
 from ..base.markup import page, table
 from ..base.quantities import MILLISECOND, Unit
+from ..equations.synapse import BoundSynapse
 from ..network.network import Network
-from ..network.plastic import PlasticProjection
 from ..network.population import Cells
 from ..network.probes import CountProbe, Probe, TraceProbe
-from ..network.projection import Projection, Sum
+from ..network.projection import Projection
+from ..network.synapses import SOURCE
 
 
 def _value(value: Any, unit: Unit) -> str:
@@ -24,27 +24,18 @@ def _value(value: Any, unit: Unit) -> str:
     return " to ".join(ends) + unit.suffix
 
 
-def _edge_rows(network: Network) -> Iterator[tuple[Any, ...]]:
-    for x in network.couplings.values():
-        yield x.name, x.pre, x.post, x.wiring, "", "", x.junction
-    for each in (*network.projections.values(), *network.sums.values()):
-        delay = _value(each.delay, MILLISECOND) if isinstance(each, Projection) else ""
-        kind = (
-            each.synapse
-            if isinstance(each, PlasticProjection)
-            else f"sum of {each.source}"
-            if isinstance(each, Sum)
-            else ""
-        )
-        yield (
-            each.name,
-            each.pre,
-            f"{each.post}.{each.variable}",
-            each.wiring,
-            _value(each.weight, each.unit),
-            delay,
-            kind,
-        )
+def _edge_row(projection: Projection) -> tuple[Any, ...]:
+    ends, model = (projection.name, projection.pre), projection.state and projection.state.model
+    if projection._is_two_way:
+        return *ends, projection.post, projection.wiring, "", "", model
+    target, weight = (
+        f"{projection.post}.{projection.outputs[0].variable.name}",
+        _value(projection.weight, projection.unit),
+    )
+    if not projection._carries_spikes:
+        return *ends, target, projection.wiring, weight, "", f"sum of {projection.reads[SOURCE].name}"
+    synapse = model.synapse if isinstance(model, BoundSynapse) else ""
+    return *ends, target, projection.wiring, weight, _value(projection.delay, MILLISECOND), synapse
 
 
 def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:
@@ -60,7 +51,7 @@ def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:
 def network_html(network: Network) -> str:
     dt = network.clock.dt
     populations, inputs = network.populations.values(), network.inputs.values()
-    edges = len(network.projections) + len(network.sums) + len(network.couplings)
+    edges = network.edges.values()
     return page(
         f"Network of {sum(map(len, populations)):,} neurons, dt = {dt:g} ms",
         table(
@@ -68,7 +59,7 @@ def network_html(network: Network) -> str:
             ((x.name, f"{x.size:,}", x.model if isinstance(x, Cells) else type(x).__name__) for x in populations),
             len(populations),
         ),
-        table(("Connection", "From", "To", "Wiring", "Weight", "Delay", "Model"), _edge_rows(network), edges),
+        table(("Connection", "From", "To", "Wiring", "Weight", "Delay", "Model"), map(_edge_row, edges), len(edges)),
         table(
             ("Input", "Kind", "To"),
             ((x.name, type(x).__name__, f"{x.target}.{x.variable}") for x in inputs),

@@ -33,6 +33,9 @@ from .code import (
     Period,
     Write,
 )
+from .connectivity import Modulator, SynapseIndex, SynapseList
+from .fanout import Fanout, Receiver, Scale
+from .levels import Level
 from .nodes import (
     NEURON,
     REALIZATION,
@@ -57,8 +60,9 @@ from .nodes import (
     state,
     total,
 )
-from .synapses import DrawnFanout, Fanout, Modulator, Receiver, SynapseIndex
-from .whole import TOTAL_LANES, Link, Plan, PopulationPlan, Recording, Snapshot, Total
+from .recipes import Recipe
+from .snapshot import Normalization, Snapshot, StateReader
+from .whole import TOTAL_LANES, Link, Plan, PlanOutline, PopulationPlan, Recording, Total
 
 __all__ = [
     "FLUSH_EVERY",
@@ -78,20 +82,26 @@ __all__ = [
     "Code",
     "Delivery",
     "Domain",
-    "DrawnFanout",
     "Emission",
     "Event",
     "Fanout",
+    "Level",
     "Link",
     "Modulator",
+    "Normalization",
     "Period",
     "Plan",
+    "PlanOutline",
     "PopulationPlan",
     "Receiver",
+    "Recipe",
     "Recording",
+    "Scale",
     "Slot",
     "Snapshot",
+    "StateReader",
     "SynapseIndex",
+    "SynapseList",
     "Total",
     "Write",
     "all_nodes",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..algebra.expr import Expr
 from ..base.arrays import Type
-from ..base.levels import Level
+from .levels import Level
 
 #: Subnormal values are flushed to zero after so many of a population's own steps.
 FLUSH_EVERY = 16

@@ -1,5 +1,6 @@
 """Populations, recordings and the Plan that holds them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -8,10 +9,13 @@ import numpy as np
 
 from ..base.arrays import Array, Type
 from .code import Code
-from .synapses import DrawnFanout, Fanout, Receiver, SynapseIndex
+from .connectivity import SynapseIndex
+from .fanout import Fanout, Receiver, Scale
 
 
 class Link(NamedTuple):
+    """A state variable that another population reads."""
+
     population: int
     state_name: str
 
@@ -29,6 +33,8 @@ class Total:
 
 @dataclass(frozen=True, eq=False)
 class PopulationPlan:
+    """Elements that run the same code: neurons, spike sources, junctions or plastic synapses."""
+
     name: str
     size: int
     code: Code
@@ -40,7 +46,9 @@ class PopulationPlan:
     links: tuple[Link, ...] = ()
     #: Of all its neurons' ordered sums together; a guide to its cost.
     terms: int = 0
+    #: For plastic synapses: whom they join, and the most that one target can get from a spike in every source.
     synapses: SynapseIndex | None = None
+    largest_delivery: float = 0
     #: What some tables hold, by their numbers, for the comments of generated code.
     table_names: dict[int, str] = field(default_factory=dict)
 
@@ -50,6 +58,8 @@ class PopulationPlan:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """Which neurons are watched, and in which steps."""
+
     population: int
     neurons: Array
     steps: range
@@ -71,30 +81,18 @@ class Recording:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class PlanOutline:
+    """All of a Plan but its static synapses, which a back end holds in a form of its own."""
+
     real: Type
-    #: Wide enough for the largest sum that any receiver can come to hold.
-    receiver_type: Type
     realizations: Array
     populations: tuple[PopulationPlan, ...]
-    fanouts: tuple[Fanout | DrawnFanout, ...]
+    receivers: Mapping[Receiver, Scale]
     spikes: tuple[Recording, ...]
     counts: tuple[Recording, ...]
     #: Those of one population are in the order of its code's `samples`.
     traces: tuple[Recording, ...]
-    totals: tuple[Total, ...] = ()
-
-    @cached_property
-    def longest_lag(self) -> int:
-        return max((each.shifted(each.lag_range)[-1] for each in self.fanouts), default=1)
-
-    @cached_property
-    def shortest_lag(self) -> int | None:
-        """For so many steps, no neuron needs anything from another."""
-        lags = [each.shifted(each.lag_range)[0] for each in self.fanouts]
-        lags += [int(each.lags.min()) for each in self.plastic.values() if len(each.lags)]
-        lags += [1 for each in self.plastic.values() if each.modulator]
-        return 1 if self.is_coupled else min(lags, default=None)
+    totals: tuple[Total, ...]
 
     @cached_property
     def plastic(self) -> dict[int, SynapseIndex]:
@@ -115,15 +113,6 @@ class Plan:
             }
             depths[each.source] = max(depths.get(each.source, 1), int(each.lags.max(initial=1)))
         return depths
-
-    @cached_property
-    def first_fanouts(self) -> list[Fanout | DrawnFanout]:
-        """Those of the first realization, which is typical of all."""
-        return [each for each in self.fanouts if not each.row]
-
-    @cached_property
-    def static_synapses(self) -> int:
-        return sum(each.count for each in self.first_fanouts)
 
     def state_number(self, link: Link) -> int:
         return self.populations[link.population].state_names.index(link.state_name)
@@ -146,10 +135,6 @@ class Plan:
     def neurons(self) -> int:
         return max(int(self.first_ids[-1]), 1)
 
-    @property
-    def receivers(self) -> list[Receiver]:
-        return [Receiver(p, k) for p, each in enumerate(self.populations) for k in range(each.code.receivers)]
-
     def watched_by(self, recordings: tuple[Recording, ...]) -> Array:
         """A mask over all neurons."""
         mask = np.zeros(self.neurons, bool)
@@ -158,14 +143,8 @@ class Plan:
         return mask
 
 
-@dataclass
-class Snapshot:
-    """All that changes in a run, in a form that any back end can take up."""
+@dataclass(frozen=True, eq=False)
+class Plan(PlanOutline):
+    """A network as code and data. It is the same for every device."""
 
-    step: int
-    #: For each population, arrays indexed [realization, neuron], by name. What is missing is zero.
-    state: list[dict[str, Array]]
-    #: int64, indexed [realization, steps from now, neuron]. What is missing is zero.
-    pending: dict[Receiver, Array] = field(default_factory=dict)
-    #: For the Plan's `spike_history`, counts of spikes, indexed [realization, steps before the last, neuron].
-    recent: dict[int, Array] = field(default_factory=dict)
+    fanouts: tuple[Fanout, ...]

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..base.quantities import shown, whole_number
-from ..network.coupling import Coupling
+from ..network.connections import Connections
 from ..network.network import Network
-from ..network.projection import Connections, Weighted
+from ..network.projection import Projection
 from .canvas import axes, plain, styled, with_unit
 
 if TYPE_CHECKING:
@@ -36,23 +36,21 @@ def _network(sim: SimulationLike) -> Network:
     return sim.network
 
 
-def _edges(sim: SimulationLike, wanted: Any) -> tuple[Weighted | Coupling, str]:
+def _edges(sim: SimulationLike, wanted: Any) -> tuple[Projection, str]:
     """With the label of their weights."""
     found = _network(sim).find(wanted)
-    if isinstance(found, Coupling):
-        return found, with_unit("Conductance", found.junction.equations.units["g"])
-    if not isinstance(found, Weighted):
+    if not isinstance(found, Projection):
         raise InputError(f"expected a projection, sum or coupling, not {shown(found)}")
-    return found, with_unit("Weight", found.unit)
+    return found, with_unit("Conductance" if found._is_two_way else "Weight", found.unit)
 
 
 def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes | None, style: dict[str, Any]) -> Axes:
     network = _network(sim)
     numbers = {name: k for k, name in enumerate(network.populations)}
     inputs = np.zeros((len(numbers), len(numbers)))
-    for each in (*network.projections.values(), *network.sums.values(), *network.couplings.values()):
+    for each in network.edges.values():
         ends, count = (each.pre.population, each.post.population), sim.count(each.name, realization)
-        for pre, post in (ends, ends[::-1]) if isinstance(each, Coupling) else (ends,):
+        for pre, post in (ends, ends[::-1]) if each._is_two_way else (ends,):
             inputs[numbers[post.name], numbers[pre.name]] += count / post.size
     ax = axes(ax)
     ax.figure.colorbar(
@@ -67,7 +65,7 @@ def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes 
 
 def connectivity(
     sim: SimulationLike,
-    edges: Weighted | Coupling | str | None = None,
+    edges: Projection | str | None = None,
     *,
     weighted: bool = False,
     realization: int | None = None,
@@ -80,7 +78,7 @@ def connectivity(
     ----------
     sim : Simulation
         The simulation, which holds the wiring as it was drawn.
-    edges : Weighted or Coupling or str, optional
+    edges : Projection or str, optional
         A projection, sum or coupling, or its name; a large one is shown in blocks. By default the picture shows how
         many inputs a neuron of each population gets from each population.
     weighted : bool, default False
@@ -126,7 +124,7 @@ def connectivity(
 
 def weights(
     sim: SimulationLike,
-    edges: Weighted | Coupling | str,
+    edges: Projection | str,
     *,
     bins: int = 50,
     realization: int | None = None,
@@ -139,7 +137,7 @@ def weights(
     ----------
     sim : Simulation
         The simulation, which holds the weights.
-    edges : Weighted or Coupling or str
+    edges : Projection or str
         A projection, sum or coupling, or its name. For a coupling, the conductances are shown.
     bins : int, default 50
         The number of bars.
@@ -163,5 +161,5 @@ def weights(
     ax = axes(ax)
     ax.stairs(counts, limits, **styled({"fill": True}, style))
     ax.locator_params(axis="x", nbins=5)
-    ax.set(xlabel=label, ylabel="Junctions" if isinstance(found, Coupling) else "Synapses")
+    ax.set(xlabel=label, ylabel="Junctions" if found._is_two_way else "Synapses")
     return ax

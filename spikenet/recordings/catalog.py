@@ -13,11 +13,12 @@ from ..base.clock import Clock
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.quantities import Unit, shown, whole_number
 from ..base.version import NUMERICS_VERSION
-from ..network.population import Selection, indices
-from ..network.stateful_edges import SomeEdges, StatefulEdges
+from ..network.indexing import ids_of, indices
+from ..network.population import Selection
+from ..network.projection import EdgeSelection, Projection
 from ..plan import Recording
 
-Recorded: TypeAlias = Selection | StatefulEdges | SomeEdges | str
+Recorded: TypeAlias = Selection | Projection | EdgeSelection | str
 #: None stands for the only population whose spikes were recorded.
 Neurons: TypeAlias = Selection | str | None
 #: By the name of a part and of its value: what each realization was given, in inner units, and the declared unit.
@@ -102,10 +103,12 @@ class Catalog:
 
     def resolve(self, neurons: Recorded) -> tuple[int, Array | None]:
         """Returns a population's number, and the ids that were asked for, or None for all."""
-        if isinstance(neurons, StatefulEdges | SomeEdges):
-            some = neurons[:] if isinstance(neurons, StatefulEdges) else neurons
+        if isinstance(neurons, Projection | EdgeSelection):
+            some = neurons[:] if isinstance(neurons, Projection) else neurons
             number = self.resolve(some.whole.name)[0]
-            return number, None if isinstance(neurons, StatefulEdges) else some.among(self.populations[some.whole.name])
+            return number, None if isinstance(neurons, Projection) else ids_of(
+                some.among(self.populations[some.whole.name])
+            )
         if not isinstance(neurons, Selection | str):
             raise InputError(f"expected a population, a slice of one or its name, not {shown(neurons)}")
         name = neurons if isinstance(neurons, str) else neurons.population.name

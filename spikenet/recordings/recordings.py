@@ -14,7 +14,7 @@ from ..equations import text
 from ..network.parts import Part
 from ..network.population import Selection
 from ..network.probes import CountProbe, TraceProbe
-from ..network.stateful_edges import SomeEdges
+from ..network.projection import EdgeSelection
 from ..plan import Recording
 from ..values.aliases import Indices, Time
 from .bins import Bins
@@ -308,7 +308,7 @@ class Recordings:
         ndarray
             Values in the declared unit, indexed [realization], or [realization, neuron] if each neuron has its own.
         """
-        owner = str(part) if isinstance(part, str | Selection | SomeEdges) else getattr(part, "name", part)
+        owner = str(part) if isinstance(part, str | Selection | EdgeSelection) else getattr(part, "name", part)
         if (owner, name) not in (sweep := self.catalog.sweep):
             there = ", ".join(f"{swept!r} of {owner!r}" for owner, swept in sweep) or "nothing"
             raise UnknownNameError(f"{name!r} of {owner!r} was not swept, but {there} was")

@@ -8,12 +8,15 @@ from typing import Any, Literal, overload
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import MILLISECOND
+from ..lowering.parts.edges import EdgesPart
+from ..lowering.parts.part import Present
+from ..lowering.values.spike_times import SpikeTimes
 from ..lowering.wiring.nearby import positions_of
-from ..network.coupling import Coupling
+from ..network.connections import Connections
 from ..network.network import Network
 from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
-from ..network.projection import Connections, Weighted
+from ..network.projection import Projection
 from ..recordings.catalog import realization_row
 from ..values.aliases import Indices, PerNeuron, PerSynapse, Quantity, Time, Times, Values
 from ..values.per_realization import PerRealization
@@ -46,8 +49,8 @@ class BetweenRuns:
         return runner
 
     @property
-    def _live(self) -> LoadedDivision:
-        return self._idle.divisions.live
+    def _loaded(self) -> LoadedDivision:
+        return self._idle.divisions.loaded
 
     @property
     def t(self) -> Time:
@@ -67,7 +70,7 @@ class BetweenRuns:
         ndarray
             Positions in µm, indexed [neuron, axis].
         """
-        return positions_of(self.network.select(neurons), self._live.lowered.context)
+        return positions_of(self.network.select(neurons), self._loaded.lowered.context)
 
     @overload
     def get(self, part: Part | str, name: str, *, units: Literal[False] = False) -> Array: ...
@@ -142,7 +145,7 @@ class BetweenRuns:
 
         Parameters
         ----------
-        projection : PlasticProjection or str
+        projection : Projection or str
             A whole projection that was made with `synapse=`, or its name.
         total : Values or PerRealization
             In the weight's unit: one value, or an array indexed [target] or [realization, target].
@@ -178,14 +181,16 @@ class BetweenRuns:
         if (stamps < runner.step).any():
             earliest = self.network.clock.time(stamps.min())
             raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
-        runner.divisions.change(lambda _, live: live.inject(chosen.population, neurons, stamps))
+        runner.divisions.change(
+            lambda _, division: division.inject(chosen.population.name, SpikeTimes.of(neurons, stamps))
+        )
 
-    def connections(self, edges: Weighted | Coupling | str, realization: int | None = None) -> Connections:
+    def connections(self, edges: Projection | str, realization: int | None = None) -> Connections:
         """List the edges of a projection, sum or coupling, as they were drawn.
 
         Parameters
         ----------
-        edges : Projection or Sum or Coupling or str
+        edges : Projection or str
             What `Network.connect`, `sum` or `couple` returned, or its name.
         realization : int, optional
             The number of the realization. By default it is the first.
@@ -204,14 +209,15 @@ class BetweenRuns:
         >>> made.pre_ids.tolist(), made.post_ids.tolist(), made.delay.tolist()
         ([0, 1], [1, 2], [1.0, 1.0])
         """
-        return access.connections(*self._edges(edges, realization))
+        part, present, row = self._edges(edges, realization)
+        return part.connections(present, row)
 
-    def count(self, edges: Weighted | Coupling | str, realization: int | None = None) -> int:
+    def count(self, edges: Projection | str, realization: int | None = None) -> int:
         """Count the edges of a projection, sum or coupling, without fetching them.
 
         Parameters
         ----------
-        edges : Projection or Sum or Coupling or str
+        edges : Projection or str
             What `Network.connect`, `sum` or `couple` returned, or its name.
         realization : int, optional
             The number of the realization. By default it is the first.
@@ -221,13 +227,14 @@ class BetweenRuns:
         int
             The number of edges that `connections` would list.
         """
-        return access.count(*self._edges(edges, realization))
+        part, present, row = self._edges(edges, realization)
+        return part.count(present, row)
 
-    def _edges(
-        self, edges: Weighted | Coupling | str, realization: int | None
-    ) -> tuple[LoadedDivision, Weighted | Coupling, int]:
+    def _edges(self, edges: Projection | str, realization: int | None) -> tuple[EdgesPart, Present, int]:
         found = self.network.find(edges)
-        if not isinstance(found, Weighted | Coupling):
+        if not isinstance(found, Projection):
             raise InputError(f"{found!r} has no connections")
-        row, live = self._idle.divisions.holding(realization_row(self.realizations, realization))
-        return live, found, row
+        row, division = self._idle.divisions.holding(realization_row(self.realizations, realization))
+        part = division.lowered.parts[found.name]
+        assert isinstance(part, EdgesPart)
+        return part, division.present, row

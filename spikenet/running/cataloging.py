@@ -7,21 +7,27 @@ from typing import Any
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import MILLISECOND, Unit
-from ..lowering.lowered import Lowered
+from ..lowering.lowered_network import LoweredNetwork
+from ..network.indexing import ids_of
 from ..network.network import Network
-from ..network.population import Cells
+from ..network.probes import TraceProbe
+from ..network.value_set import ModelValues
 from ..recordings.catalog import Catalog, Sweep, realization_numbers
 from ..values.per_realization import PerRealization, rows_for
 from ..values.sampled import Sampled
 
 
-def catalog_of(lowered: Lowered) -> Catalog:
+def catalog_of(lowered: LoweredNetwork) -> Catalog:
     """Junctions and synapses are numbered here as users know them."""
-    plan, context = lowered.plan, lowered.context
-    counts = {name: each.count for name, each in (lowered.junctions | lowered.plastic).items()}
+    plan, context, network = lowered.plan, lowered.context, lowered.network
+    edges = {name: x.state for name, x in (network.couplings | network.plastic).items() if x.state}
+    counts = {name: len(lowered.parts[name].members(None)) for name in edges}
+    probes = [probe for probe in network.probes if isinstance(probe, TraceProbe)]
     traces = tuple(
-        replace(recording, neurons=probe.neurons.among(counts[probe.owner])) if probe.owner in counts else recording
-        for probe, recording in zip(lowered.traces, plan.traces, strict=True)
+        replace(recording, neurons=ids_of(probe.neurons.among(counts[probe.owner])))
+        if probe.owner in counts
+        else recording
+        for probe, recording in zip(probes, plan.traces, strict=True)
     )
     return Catalog(
         context.clock,
@@ -33,11 +39,11 @@ def catalog_of(lowered: Lowered) -> Catalog:
         plan.spikes,
         plan.counts,
         traces,
-        tuple((each.text, each.unit) for each in lowered.traces),
+        tuple((each.text, each.unit) for each in probes),
         {
             each.name: {key: text for key, text in each.model.definition.items() if isinstance(text, str)}
-            for each in lowered.populations
-            if isinstance(each, Cells)
+            for each in (*network.populations.values(), *edges.values())
+            if isinstance(each, ModelValues)
         },
         {},
     )
@@ -46,7 +52,7 @@ def catalog_of(lowered: Lowered) -> Catalog:
 def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
     """Each with the names of its part and of itself, and its unit."""
     owners: list[Any] = [*network.populations.values(), *network.inputs.values()]
-    owners += [each.declared for each in (network.couplings | network.plastic).values()]
+    owners += [projection.state for projection in (network.couplings | network.plastic).values()]
     values = [(x.name, name, value, x.units[name]) for x in owners for name, value in x.values.items()]
     values += [(x.name, "weight", x.weight, x.unit) for x in (*network.projections.values(), *network.sums.values())]
     values += [(x.name, "delay", x.delay, MILLISECOND) for x in network.projections.values()]

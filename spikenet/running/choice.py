@@ -4,8 +4,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -15,16 +14,15 @@ from ..backends.opencl.device.devices import Device
 from ..backends.opencl.memory.sampler import DeviceSampler
 from ..backends.opencl.runtime.engine import OpenCL
 from ..backends.reference.engine import Reference
+from ..backends.sampling import Sampler, Sampling
 from ..base.errors import DeviceError, InputError, NoDeviceWarning, suggestion
-from ..lowering.lowered import Lowered
-from ..plan.recipes import Sampler
+from ..lowering.lowered_network import LoweredNetwork
 from . import trial
 from .division_state import DivisionState
 from .loaded_division import LoadedDivision
 
-FindDrawer = Callable[[], Sampler | None]
-#: Lowers a division, given a `BuildContext`'s `find_drawer` and `shared`.
-Lower = Callable[[FindDrawer, dict[str, Any]], Lowered]
+#: Lowers a division, given where to draw values and the `shared` of its `BuildContext`.
+Lower = Callable[[Sampling, dict[str, Any]], LoweredNetwork]
 
 SCHEDULES = ("auto", "resident", "stepped", "persistent")
 HOW_TO_GET_A_DEVICE = (
@@ -38,24 +36,8 @@ def check_schedule(schedule: str) -> None:
         raise InputError(f"{schedule!r} is not a schedule. {suggestion(schedule, SCHEDULES)}")
 
 
-@dataclass
-class _Drawing:
-    """The device that may draw wiring and values, and what the divisions draw only once."""
-
-    device: Device | None
-    shared: dict[str, Any] = field(default_factory=dict)
-    is_used: bool = False
-
-    def find_drawer(self) -> Sampler | None:
-        if self.device is None or not self.device.can_draw():
-            return None
-
-        self.is_used = True
-        return DeviceSampler(self.device)
-
-    def moved_to(self, device: Device | None) -> "_Drawing":
-        """What the host drew serves any device, and what a device drew only that one."""
-        return self if device is self.device else _Drawing(device, {} if self.is_used else self.shared)
+def _sampler_on(device: Device) -> Sampler | None:
+    return DeviceSampler(device) if device.can_draw() else None
 
 
 class DeviceChoice:
@@ -68,57 +50,65 @@ class DeviceChoice:
         self._wanted, self._schedule = wanted, schedule
         is_reference = isinstance(wanted, str) and wanted.lower() == "reference"
         self.engine: Engine | None = Reference() if is_reference else None
-        self._drawing = _Drawing(None)
+        self._sampling = Sampling()
+        self._shared: dict[str, Any] = {}
 
-    def load(self, lower: Lower, moment: DivisionState) -> LoadedDivision:
+    def load(self, lower: Lower, state: DivisionState) -> LoadedDivision:
         """Brings a division to the engine. The first division chooses it."""
         if self.engine is None:
-            live = self._choose(lower, moment)
-            self.engine = live.engine
-            return live
-        return self._brought(lower, self.engine, moment)
+            division = self._choose(lower, state)
+            self.engine = division.engine
+            return division
+        return self._load_into(lower, self.engine, state)
 
-    def _choose(self, lower: Lower, moment: DivisionState) -> LoadedDivision:
+    def _choose(self, lower: Lower, state: DivisionState) -> LoadedDivision:
         import pyopencl as cl
 
         inexact, problems = [], []
         for device, may_draw in product(devices.candidates(self._wanted), (True, False)):
-            if not may_draw and not self._drawing.is_used:
+            if not may_draw and not self._sampling.used_device:
                 continue  # Only if it drew can the host's drawing mend anything.
             try:
-                live = self._load_on(device, may_draw, lower, moment)
+                division = self._load_on(device, may_draw, lower, state)
             except (DeviceError, cl.Error) as error:
                 problems.append(str(error))
                 continue
-            if live.engine.bit_exact:
-                return live
-            live.engine.release()
+            if division.engine.bit_exact:
+                return division
+            division.engine.release()
             inexact.append(device)
         if inexact:
-            return self._load_on(inexact[0], False, lower, moment)
-        return self._without_device(lower, moment, problems)
+            return self._load_on(inexact[0], False, lower, state)
+        return self._without_device(lower, state, problems)
 
-    def _brought(self, lower: Lower, engine: Engine, moment: DivisionState) -> LoadedDivision:
-        return LoadedDivision(lower(self._drawing.find_drawer, self._drawing.shared), engine, moment)
+    def _load_into(self, lower: Lower, engine: Engine, state: DivisionState) -> LoadedDivision:
+        return LoadedDivision(lower(engine.sampling, self._shared), engine, state)
 
-    def _load_on(self, device: Device, may_draw: bool, lower: Lower, moment: DivisionState) -> LoadedDivision:
+    def _sampling_on(self, device: Device | None) -> Sampling:
+        """What the host drew serves any device, and what a device drew only that one."""
+        if self._sampling.used_device:
+            self._shared = {}
+        self._sampling = Sampling() if device is None else Sampling(partial(_sampler_on, device))
+        return self._sampling
 
-        drawing = self._drawing = self._drawing.moved_to(device if may_draw else None)
+    def _load_on(self, device: Device, may_draw: bool, lower: Lower, state: DivisionState) -> LoadedDivision:
+
+        sampling = self._sampling_on(device if may_draw else None)
         engine = OpenCL(
             device,
             self._schedule,
-            lambda plan, shape: trial.passes_trial(device, trial.Family.of(plan, shape, drawing.is_used)),
+            lambda plan, shape: trial.passes_trial(device, trial.Family.of(plan, shape, sampling.used_device)),
+            sampling,
         )
-        return self._brought(lower, engine, moment)
+        return self._load_into(lower, engine, state)
 
-    def _without_device(self, lower: Lower, moment: DivisionState, problems: list[str]) -> LoadedDivision:
+    def _without_device(self, lower: Lower, state: DivisionState, problems: list[str]) -> LoadedDivision:
 
         causes, wanted = dict.fromkeys(f"{each.splitlines()[0]}." for each in problems), self._wanted
         if isinstance(wanted, str) and wanted.lower() == "auto" and not (problems and self._schedule == "persistent"):
-            self._drawing = self._drawing.moved_to(None)
-            live = self._brought(lower, Reference(), moment)
+            division = self._load_into(lower, Reference(self._sampling_on(None)), state)
             _warn_once(" ".join(causes))
-            return live
+            return division
         there = f"There are: {', '.join(['reference', *(each.name for each in devices.devices())])}."
         logs = [line for each in problems for line in each.splitlines()[1:]]
         message = " ".join([f"no usable OpenCL device matches {wanted!r}.", *causes, there, HOW_TO_GET_A_DEVICE])

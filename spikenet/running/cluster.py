@@ -45,7 +45,7 @@ def _divisions(
 def _describe(*task: Any) -> tuple[Catalog, str]:
     divisions = _divisions(*task)
     try:
-        return catalog_of(divisions.live.lowered), divisions.live.engine.schedule
+        return catalog_of(divisions.loaded.lowered), divisions.loaded.engine.schedule
     finally:
         divisions.release()
 
@@ -72,7 +72,7 @@ def _advance(end: int, *task: Any) -> bytes:
     try:
         segment = RunSegment(end, _StopRequest(), chunks.append)
         segment.run(divisions)
-        return pickle.dumps((divisions.moments(), segment.devices, chunks))
+        return pickle.dumps((divisions.states(), segment.devices, chunks))
     finally:
         divisions.release()
         divisions.take([])
@@ -148,7 +148,7 @@ class _Tasks:
 
     def __init__(self, cluster: Cluster, segment: RunSegment, divisions: Divisions) -> None:
         self._cluster, self._segment, self._divisions = cluster, segment, divisions
-        self._states = _by_first_row(divisions.moments())
+        self._states = _by_first_row(divisions.states())
         self._rows = sum(map(len, self._states.values()))
         self._futures: dict[int, Any] = {}
         self._recalls: dict[int, Any] = {}

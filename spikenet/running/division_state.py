@@ -1,21 +1,27 @@
 """Some realizations at one step: all that the network and the seed do not say."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..base.arrays import Array
 from ..base.version import NUMERICS_VERSION
-from ..lowering.code.sources import SpikeTimes
 from ..lowering.context import Occasion
+from ..lowering.parts.part import Settings
 from ..lowering.values.fields import Field
 from ..lowering.values.fixed_point import FixedPoint
-from ..network.projection import SynapseValue
+from ..lowering.values.spike_times import SpikeTimes
+from ..network.edge_values import SynapseValue
 from ..values.per_realization import ByRow
 
 
 @dataclass(frozen=True, eq=False)
 class DivisionState:
-    """It holds names and plain arrays, so it does not depend on a device, or on which realizations run together."""
+    """The state of some realizations on the host.
+
+    It holds names and plain arrays, so it does not depend on a device, or on which realizations run together.
+    """
 
     realizations: Array
     #: For each, the realization whose declared values and wiring it has: itself, unless it branched from another.
@@ -30,9 +36,9 @@ class DivisionState:
     constants: dict[tuple[str, str], Field] = field(default_factory=dict)
     weights: dict[str, tuple[SynapseValue | ByRow, Occasion]] = field(default_factory=dict)
     #: The sources' spikes that have not been sent.
-    schedules: dict[str, SpikeTimes] = field(default_factory=dict)
+    spike_times: dict[str, SpikeTimes] = field(default_factory=dict)
     #: The spikes that plastic synapses have yet to see, by population, indexed [realization, steps ago, neuron].
-    recent: dict[str, Array] = field(default_factory=dict)
+    spike_history: dict[str, Array] = field(default_factory=dict)
     #: By owner and name, how often `set` has drawn it at this step.
     random_sets: dict[tuple[str, str], int] = field(default_factory=dict)
     #: The version of the arithmetic that made the state.
@@ -40,6 +46,31 @@ class DivisionState:
 
     def __len__(self) -> int:
         return len(self.realizations)
+
+    def settings(self) -> dict[str, Settings]:
+        """By part, for those on which anything was set."""
+        constants, drawn = defaultdict[str, dict[str, Field]](dict), defaultdict[str, dict[str, Occasion]](dict)
+        for (part, name), values in self.constants.items():
+            constants[part][name] = values
+        for (part, name), count in self.random_sets.items():
+            drawn[part][name] = Occasion(self.step, count - 1)
+        parts = dict.fromkeys([*constants, *drawn, *self.weights, *self.spike_times])
+        return {x: Settings(constants[x], self.weights.get(x), self.spike_times.get(x), drawn[x]) for x in parts}
+
+    def with_settings(self, settings: Mapping[str, Settings]) -> Self:
+        parts = sorted(settings.items())
+        return replace(
+            self,
+            constants={(part, name): x for part, own in parts for name, x in sorted(own.constants.items())},
+            weights={part: own.weights for part, own in parts if own.weights},
+            spike_times={part: own.spike_times for part, own in parts if own.spike_times},
+            random_sets={
+                (part, name): x.repeat + 1
+                for part, own in parts
+                for name, x in own.drawn.items()
+                if x.step == self.step
+            },
+        )
 
     def take(self, rows: Array | slice) -> Self:
         def of_field(values: Array) -> Array:
@@ -51,7 +82,7 @@ class DivisionState:
             origins=self.origins[rows],
             state=self.state and {k: {name: x[rows] for name, x in each.items()} for k, each in self.state.items()},
             pending={key: FixedPoint(each.integers[rows], each.exponent) for key, each in self.pending.items()},
-            recent={name: each[rows] for name, each in self.recent.items()},
+            spike_history={name: each[rows] for name, each in self.spike_history.items()},
             constants={key: each.map(of_field) for key, each in self.constants.items()},
             weights={
                 name: (ByRow(each.values[rows]) if isinstance(each, ByRow) else each, occasion)

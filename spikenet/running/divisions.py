@@ -6,22 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from ..backends.sampling import Sampling
+from ..backends.storage import StoredPlan
 from ..base.arrays import F32, F64, Array
 from ..base.errors import CapacityError
 from ..base.memory import require_memory
-from ..lowering.code.sources import SpikeTimes
+from ..lowering.build import build
 from ..lowering.context import BuildContext
-from ..lowering.lowered import Lowered
+from ..lowering.lowered_network import LoweredNetwork
 from ..lowering.passes.capacity import expected_draws
+from ..lowering.values.spike_times import SpikeTimes
 from ..network.network import Network
 from ..network.population import SpikeSource
-from ..plan import Plan
-from .choice import DeviceChoice, FindDrawer
+from .choice import DeviceChoice
 from .division_state import DivisionState
 from .loaded_division import LoadedDivision
 
 
 class Divisions:
+    """A division that proves too large for the device is split."""
+
     def __init__(self, network: Network, seed: int, precision: str, device: Any, schedule: str) -> None:
         self.network = network
         self.seed = seed
@@ -29,29 +33,30 @@ class Divisions:
         self._choice = DeviceChoice(device, schedule)
         self._real = F32 if precision == "float32" else F64
         #: That of the division on the device is out of date.
-        self._moments: list[DivisionState] = []
-        self._awake: tuple[int, LoadedDivision] | None = None
+        self._states: list[DivisionState] = []
+        self._on_device: tuple[int, LoadedDivision] | None = None
 
     def __len__(self) -> int:
-        return len(self._moments)
+        return len(self._states)
 
-    def take(self, moments: list[DivisionState]) -> None:
+    def take(self, states: list[DivisionState]) -> None:
         """These replace all that it holds."""
-        self._moments, self._awake = moments, None
+        self._states, self._on_device = states, None
 
-    def moments(self) -> list[DivisionState]:
-        if self._awake:
-            self._moments[self._awake[0]] = self._awake[1].moment()
-        return list(self._moments)
+    def states(self) -> list[DivisionState]:
+        """Those of all divisions, up to date."""
+        if self._on_device:
+            self._states[self._on_device[0]] = self._on_device[1].state()
+        return list(self._states)
 
     def origins(self) -> Array:
-        return np.concatenate([each.origins for each in self._moments])
+        return np.concatenate([each.origins for each in self._states])
 
     def spans(self) -> Iterator[tuple[range, int]]:
         """Each division's rows and step."""
         first = 0
-        for number, each in enumerate(self._moments):
-            step = self._awake[1].engine.step if self._awake and self._awake[0] == number else each.step
+        for number, each in enumerate(self._states):
+            step = self._on_device[1].engine.step if self._on_device and self._on_device[0] == number else each.step
             yield range(first, first := first + len(each)), step
 
     def each(
@@ -59,11 +64,11 @@ class Divisions:
     ) -> Iterator[tuple[range, LoadedDivision]]:
         """Brings those that are `wanted`, by their rows and step, to the device in turn."""
         number = 0
-        while number < len(self._moments):
+        while number < len(self._states):
             rows, step = list(self.spans())[number]
             if wanted(rows, step):
-                live = self._wake(number)
-                yield rows[: len(self._moments[number])], live
+                division = self._load(number)
+                yield rows[: len(self._states[number])], division
             number += 1
 
     def holding(self, row: int) -> tuple[int, LoadedDivision]:
@@ -71,37 +76,37 @@ class Divisions:
         return next((row - rows.start, x) for rows, x in self.each(lambda rows, _: row in rows) if row in rows)
 
     @property
-    def live(self) -> LoadedDivision:
-        """Any of them."""
-        return self._awake[1] if self._awake else self._wake(0)
+    def loaded(self) -> LoadedDivision:
+        """The division that is on the device or, if none is, the first."""
+        return self._on_device[1] if self._on_device else self._load(0)
 
-    def _wake(self, number: int) -> LoadedDivision:
-        if self._awake and self._awake[0] == number:
-            return self._awake[1]
-        self.take(self.moments())
+    def _load(self, number: int) -> LoadedDivision:
+        if self._on_device and self._on_device[0] == number:
+            return self._on_device[1]
+        self.take(self.states())
         while True:
             self.release()
             try:
-                self._awake = (number, self._brought(self._moments[number]))
-                return self._awake[1]
+                self._on_device = (number, self._loaded_from(self._states[number]))
+                return self._on_device[1]
             except CapacityError:
-                if (size := len(self._moments[number])) == 1:
+                if (size := len(self._states[number])) == 1:
                     raise
-            self._moments[number:] = [part for each in self._moments[number:] for part in each.split(-(-size // 2))]
+            self._states[number:] = [part for each in self._states[number:] for part in each.split(-(-size // 2))]
 
-    def _brought(self, moment: DivisionState) -> LoadedDivision:
-        return self._choice.load(partial(self._lowered, moment), moment)
+    def _loaded_from(self, state: DivisionState) -> LoadedDivision:
+        division = self._choice.load(partial(self._lowered, state), state)
+        self._require_host_memory(division.engine.plan)
+        return division
 
-    def _lowered(self, moment: DivisionState, find_drawer: FindDrawer, shared: dict[str, Any]) -> Lowered:
-        draws = expected_draws(self.network, len(moment))
-        context = BuildContext(self.network.clock, self._real, self.seed, moment.origins, find_drawer, draws, shared)
-        lowered = Lowered(self.network, context)
-        self._require_host_memory(lowered.plan)
-        return lowered
+    def _lowered(self, state: DivisionState, sampling: Sampling, shared: dict[str, Any]) -> LoweredNetwork:
+        sampling.expected_draws = expected_draws(self.network, len(state))
+        context = BuildContext(self.network.clock, self._real, self.seed, state.origins, sampling.values, shared)
+        return build(self.network, context)
 
-    def _require_host_memory(self, plan: Plan) -> None:
+    def _require_host_memory(self, plan: StoredPlan) -> None:
         """For the realizations that have yet to start, and will wait on the host."""
-        waiting = sum(len(each) for each in self._moments if each.state is None) - len(plan.realizations)
+        waiting = sum(len(each) for each in self._states if each.state is None) - len(plan.realizations)
         ring = plan.longest_lag * plan.receiver_type.itemsize
         size = sum(
             x.size * (sum(each.itemsize for each in x.code.state) + x.code.receivers * ring) for x in plan.populations
@@ -111,19 +116,19 @@ class Divisions:
         )
 
     def restart(self) -> None:
-        fresh = [DivisionState(each.realizations, each.origins) for each in self._moments]
-        if self._awake:
-            number, old = self._awake
-            self._moments, self._awake = fresh, (number, LoadedDivision(old.declared, old.engine, fresh[number]))
+        fresh = [DivisionState(each.realizations, each.origins) for each in self._states]
+        if self._on_device:
+            number, old = self._on_device
+            self._states, self._on_device = fresh, (number, LoadedDivision(old.declared, old.engine, fresh[number]))
         else:
             self.take(fresh)
 
     def change(self, make: Callable[[range, LoadedDivision], None]) -> None:
         """In all divisions or, if one refuses, in none."""
-        before = self.moments() if len(self) > 1 else None
+        before = self.states() if len(self) > 1 else None
         try:
-            for rows, live in self.each():
-                make(rows, live)
+            for rows, division in self.each():
+                make(rows, division)
         except BaseException:
             if before:
                 self.take(before)
@@ -133,13 +138,13 @@ class Divisions:
         """The spikes that are stamped with the present time of the division that is furthest behind."""
         steps = [step for _, step in self.spans()]
         number = steps.index(min(steps))
-        if self._awake and self._awake[0] == number:
-            return self._awake[1].opening
-        last, sources = self._moments[number], self.network.populations.values()
-        due = {x.name: SpikeTimes.of(*x.spikes) for x in sources if isinstance(x, SpikeSource)} | last.schedules
+        if self._on_device and self._on_device[0] == number:
+            return self._on_device[1].opening
+        last, sources = self._states[number], self.network.populations.values()
+        due = {x.name: SpikeTimes.of(*x.spikes) for x in sources if isinstance(x, SpikeSource)} | last.spike_times
         return {name: each.where(np.equal(each.stamps, last.step)) for name, each in due.items()}
 
     def release(self) -> None:
-        self._awake = None
+        self._on_device = None
         if self._choice.engine:
             self._choice.engine.release()

@@ -115,7 +115,7 @@ class Runner(Generic[R]):
             finally:
                 self.is_running, self.failure = False, segment.failure
                 if not segment.devices and not self.cluster:
-                    engine = self.divisions.live.engine
+                    engine = self.divisions.loaded.engine
                     segment.devices[engine.device_name] = engine.bit_exact
                 try:
                     end(segment)

@@ -5,11 +5,10 @@ from typing import Any
 
 from ..base.arrays import F64, Array
 from ..base.errors import FileError
+from ..base.state_names import NEXT_SPIKE, OF_CONDUCTANCE, compensation_of
 from ..base.version import NUMERICS_VERSION
-from ..lowering.code.sources import CURSOR
-from ..lowering.code.variables import compensation_of
-from ..lowering.lowered import Lowered
-from ..plan import PopulationPlan, Snapshot
+from ..lowering.lowered_network import LoweredNetwork
+from ..plan import Plan, PopulationPlan, Snapshot
 from .division_state import DivisionState
 
 _PREFACE = "the checkpoint does not fit its network:"
@@ -31,67 +30,75 @@ def _require_shape(values: Array, shape: tuple[int, ...], what: str) -> None:
         raise FileError(f"{_PREFACE} {what} has shape {values.shape}, not {shape}")
 
 
-def require_known_changes(moment: DivisionState, lowered: Lowered) -> None:
-    constants = {(owner, name) for owner, names in lowered.constants.items() for name in names}
-    _require_known(moment.constants, constants, "the values that were set")
-    static = (lowered.synapses.keys() - lowered.plastic.keys()) | lowered.graded.keys()
-    _require_known(moment.weights, static, "the weights that were set")
-    _require_same(moment.schedules, lowered.schedules, "the spike sources")
+def require_known_changes(state: DivisionState, lowered: LoweredNetwork) -> None:
+    parts = lowered.parts.items()
+    _require_known(
+        state.constants, {(name, x) for name, part in parts for x in part.constants}, "the values that were set"
+    )
+    _require_known(state.weights, {name for name, part in parts if part.saves_weights}, "the weights that were set")
+    _require_known((name for name, _ in state.random_sets), lowered.parts, "the values that were drawn")
+    _require_same(state.spike_times, [name for name, part in parts if part.settings.spike_times], "the spike sources")
 
 
-def _outline(moment: DivisionState) -> list[str]:
-    """What it holds, but for the carries, which only some divisions may need."""
-    assert moment.state is not None
-    held = [f"input to {variable} of {name}" for name, variable, _ in moment.pending]
-    held += [f"spikes of {name}" for name in moment.schedules]
-    for part, state in moment.state.items():
-        carries = set(map(compensation_of, state))
-        held += [part, *(f"{name} of {part}" for name in state if name not in carries)]
+def _outline(division: DivisionState) -> list[str]:
+    """What it holds, but for the compensations, which only some divisions may need."""
+    assert division.state is not None
+    held = [f"input to {variable} of {name}" for name, variable, _ in division.pending]
+    held += [f"spikes of {name}" for name in division.spike_times]
+    for part, state in division.state.items():
+        compensations = set(map(compensation_of, state))
+        held += [part, *(f"{name} of {part}" for name in state if name not in compensations)]
     return held
 
 
-def require_alike(moments: Iterable[DivisionState]) -> None:
+def require_alike(divisions: Iterable[DivisionState]) -> None:
     """A division is checked against the network only on the device, so those that wait are held to the first."""
     firsts: dict[int, list[str]] = {}
-    for moment in (each for each in moments if each.state is not None):
-        held, what = _outline(moment), f"the state of realization {moment.realizations[0]}"
-        _require_same(dict.fromkeys(held), dict.fromkeys(firsts.setdefault(moment.numerics, held)), what)
+    for division in (each for each in divisions if each.state is not None):
+        held, what = _outline(division), f"the state of realization {division.realizations[0]}"
+        _require_same(dict.fromkeys(held), dict.fromkeys(firsts.setdefault(division.numerics, held)), what)
 
 
-def _state(stored: dict[str, Array], plan: PopulationPlan, moment: DivisionState) -> dict[str, Array]:
-    """One population's stored state, checked, without the carries that these realizations do not need.
+def _state(stored: dict[str, Array], plan: PopulationPlan, division: DivisionState) -> dict[str, Array]:
+    """One population's stored state, checked, without the compensations that these realizations do not need.
 
-    State of another numerics version may differ further. A missing carry starts at zero, as after `set`. The stored
-    parts of a junction's conductance are dropped, to be worked out again. A variable that is now kept in float64 has
-    its carry folded in.
+    State of another numerics version may differ further. A missing compensation starts at zero, as after `set`. The
+    stored parts of a junction's conductance are dropped, to be worked out again. A variable that is now kept in float64
+    has its compensation folded in.
     """
-    carries = {compensation_of(name) for name in plan.state_names}
-    wanted = [name for name in plan.state_names if name != CURSOR]
-    found = {name: each for name, each in stored.items() if name in wanted or name not in carries}
-    if moment.numerics != NUMERICS_VERSION:
-        found = {name: each for name, each in found.items() if not name.endswith(" of g")}
-        wanted = [name for name in wanted if name in found or not (name in carries or name.endswith(" of g"))]
+    compensations = {compensation_of(name) for name in plan.state_names}
+    wanted = [name for name in plan.state_names if name != NEXT_SPIKE]
+    found = {name: each for name, each in stored.items() if name in wanted or name not in compensations}
+    if division.numerics != NUMERICS_VERSION:
+        found = {name: each for name, each in found.items() if not name.endswith(OF_CONDUCTANCE)}
+        wanted = [
+            name for name in wanted if name in found or not (name in compensations or name.endswith(OF_CONDUCTANCE))
+        ]
         doubles = {name for name, type in zip(plan.state_names, plan.code.state, strict=True) if type == F64}
         for name in found.keys() & doubles:
             found[name] = found[name].astype(F64) - stored.get(compensation_of(name), 0)
     _require_same(found, wanted, f"the state of {plan.name!r}")
     for name, values in found.items():
-        _require_shape(values, (len(moment), plan.length(plan.state_names.index(name))), f"{name!r} of {plan.name!r}")
+        _require_shape(values, (len(division), plan.length(plan.state_names.index(name))), f"{name!r} of {plan.name!r}")
     return found
 
 
-def checked_snapshot(moment: DivisionState, lowered: Lowered, receivers: Collection[tuple[str, str, bool]]) -> Snapshot:
-    """As yet without the input on its way, which is checked against the `receivers`."""
-    assert moment.state is not None
-    plans = {each.name: each for each in lowered.plan.populations}
-    _require_same(moment.state, plans, "the populations")
-    _require_same(moment.pending, set(receivers), "the inputs on their way")
-    for (name, variable, _), sums in moment.pending.items():
-        shape = (len(moment), *sums.integers.shape[1:2], plans[name].size)
+def require_pending(state: DivisionState, plan: Plan, receivers: Collection[tuple[str, str, bool]]) -> None:
+    _require_same(state.pending, set(receivers), "the inputs on their way")
+    sizes = {population.name: population.size for population in plan.populations}
+    for (name, variable, _), sums in state.pending.items():
+        shape = (len(state), *sums.integers.shape[1:2], sizes[name])
         _require_shape(sums.integers, shape, f"the input to {variable!r} of {name!r}")
-    depths = {lowered.populations[number].name: depth for number, depth in lowered.plan.spike_history.items()}
-    _require_same(moment.recent, depths, "the recent spikes")
-    for name, spikes in moment.recent.items():
-        _require_shape(spikes, (len(moment), depths[name], plans[name].size), f"the recent spikes of {name!r}")
-    state = [_state(moment.state[name], plan, moment) for name, plan in plans.items()]
-    return Snapshot(moment.step, state, {}, {lowered.number[name]: each for name, each in moment.recent.items()})
+
+
+def checked_snapshot(state: DivisionState, plan: Plan) -> Snapshot:
+    """As yet without the input on its way."""
+    assert state.state is not None
+    numbers = {population.name: k for k, population in enumerate(plan.populations)}
+    _require_same(state.state, numbers, "the populations")
+    _require_same(state.spike_history, [plan.populations[k].name for k in plan.spike_history], "the recent spikes")
+    for name, spikes in state.spike_history.items():
+        shape = (len(state), plan.spike_history[numbers[name]], plan.populations[numbers[name]].size)
+        _require_shape(spikes, shape, f"the recent spikes of {name!r}")
+    values = [_state(state.state[population.name], population, state) for population in plan.populations]
+    return Snapshot(state.step, values, {}, {numbers[name]: spikes for name, spikes in state.spike_history.items()})

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backends.engine import Engine, Fault, Normalization
+from ..backends.engine import Engine, Fault
 from ..backends.opencl.codegen.reads import counts_spikes, takes_substeps
 from ..backends.opencl.device.devices import Device
 from ..backends.opencl.device.limits import Limits
@@ -20,20 +20,22 @@ from ..backends.opencl.runtime import tuning
 from ..backends.opencl.runtime.engine import OpenCL
 from ..backends.opencl.shape import WARP, KernelShape, Shape, padded
 from ..backends.reference.engine import Reference
+from ..backends.sampling import Sampling
+from ..backends.storage import StoredPlan
 from ..base.arrays import F32, I32, I64, Array, Type
 from ..base.errors import DeviceError
 from ..base.version import __version__
 from ..equations.neuron import Neuron
 from ..equations.synapse import WEIGHT
+from ..lowering.build import build
 from ..lowering.context import BuildContext
-from ..lowering.lowered import Lowered
+from ..lowering.lowered_network import LoweredNetwork
 from ..models.junctions.simple import Ohmic
 from ..models.synapses import STDP
 from ..network.lattice import Lattice
 from ..network.network import Network
 from ..network.wiring import AllToAll, Edges, FixedInDegree, FixedProbability
-from ..plan import Plan
-from ..plan.recipes import Sampler
+from ..plan import Normalization
 from ..units import Hz, ms, mV, nS, pA
 from ..values.distributions import Normal, Uniform
 
@@ -64,7 +66,7 @@ class Family(NamedTuple):
     draws: bool = False
 
     @classmethod
-    def of(cls, plan: Plan, shape: Shape, draws: bool) -> "Family":
+    def of(cls, plan: StoredPlan, shape: Shape, draws: bool) -> "Family":
         kernel = shape.kernel
         if kernel.group:
             # Small groups, so that the few neurons of a trial take several of them, or several rounds.
@@ -110,25 +112,26 @@ def _network(family: Family) -> Network:
     return net
 
 
-class _DrawingAll(BuildContext):
+class _AllOnDevice(Sampling):
     """Lets the device draw however little there is to draw."""
 
-    def drawer_for(self, draws: float) -> Sampler | None:
-        return self.find_drawer()
+    def _repays(self, draws: float) -> bool:
+        return True
 
 
-def _lowered(network: Network, real: Type, drawer: Sampler | None) -> Lowered:
-    return Lowered(network, _DrawingAll(network.clock, real, 1, np.arange(2, dtype=np.uint32), lambda: drawer, 0, {}))
+def _lowered(network: Network, real: Type, sampling: Sampling) -> LoweredNetwork:
+    return build(network, BuildContext(network.clock, real, 1, np.arange(2, dtype=np.uint32), sampling.values))
 
 
 class _OnTrial(OpenCL):
     """Runs the family's kernel, whichever would suit the trial's own network."""
 
     def __init__(self, device: Device, family: Family) -> None:
-        super().__init__(device, "auto", lambda *_: False)
+        sampling = _AllOnDevice(partial(DeviceSampler, device)) if family.draws else Sampling()
+        super().__init__(device, "auto", lambda *_: False, sampling)
         self._family = family
 
-    def _shape(self, plan: Plan, limits: Limits) -> Shape:
+    def _shape(self, plan: StoredPlan, limits: Limits) -> Shape:
         kernel = self._family.kernel
         if kernel.group > limits.max_work_group_size:
             group = limits.max_work_group_size // WARP * WARP
@@ -141,9 +144,10 @@ class _OnTrial(OpenCL):
         return Shape(kernel, 3, window, self._family.is_persistent)
 
 
-def _outcome(engine: Engine, lowered: Lowered, receiver_type: Type) -> Iterator[Array]:
+def _outcome(engine: Engine, network: Network, family: Family) -> Iterator[Array]:
     """All that is recorded, whatever the chunks, and all state at the end."""
-    plan = replace(lowered.plan, receiver_type=I64) if receiver_type == I64 else lowered.plan
+    lowered, engine.narrowest_sums = _lowered(network, family.real, engine.sampling), family.receiver_type
+    plan = lowered.plan
     engine.load(plan, lowered.start())
     chunks = [chunk for steps in _LEGS for chunk in engine.run(steps, lambda: False)]
     for row in range(len(plan.realizations)):
@@ -158,15 +162,12 @@ def _outcome(engine: Engine, lowered: Lowered, receiver_type: Type) -> Iterator[
         engine.normalize(number, Normalization(weight, None, *arrays))
     snapshot = engine.snapshot()
     yield from (values for state in snapshot.state for values in state.values())
-    yield from (*snapshot.pending.values(), *snapshot.recent.values())
+    yield from (*snapshot.pending.values(), *snapshot.spike_history.values())
 
 
 def _equals_reference(device: Device, family: Family) -> bool:
     network = _network(family).frozen()
-    on_host = _lowered(network, family.real, None)
-    on_device = _lowered(network, family.real, DeviceSampler(device)) if family.draws else on_host
-    expected = _outcome(Reference(), on_host, family.receiver_type)
-    found = _outcome(_OnTrial(device, family), on_device, family.receiver_type)
+    expected, found = (_outcome(engine, network, family) for engine in (Reference(), _OnTrial(device, family)))
     try:
         return all(a.tobytes() == b.tobytes() for a, b in zip(expected, found, strict=True))
     except Fault:
@@ -192,7 +193,10 @@ def status(device: Device) -> str:
     try:
         if not device.rounds_exactly(F32):
             return "runs, but does not round as IEEE 754 says"
-        plan = _lowered(_network(Family(F32, I32, KernelShape(True, 1))).frozen(), F32, None).plan
+        engine = Reference()
+        lowered = _lowered(_network(Family(F32, I32, KernelShape(True, 1))).frozen(), F32, engine.sampling)
+        engine.load(lowered.plan, lowered.start())
+        plan = engine.plan
         family = Family.of(plan, tuning.choose_shape(plan, Limits(device.handle), "resident"), draws=False)
         return "bit-exact" if _verdict(device, family) else "runs, but its kernels differ from the reference"
     except (DeviceError, cl.Error) as error:

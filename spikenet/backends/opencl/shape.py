@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...base.arrays import I32, I64, U32, Type
-from ...plan import Plan
+from ..storage import StoredPlan
 
 WARP = 32
 LONGEST_WINDOW = 32  # steps; a list entry has five bits for them
@@ -33,7 +33,7 @@ class Storage(NamedTuple):
     individual_banks: int = 1
 
     @classmethod
-    def for_plan(cls, plan: Plan) -> "Storage":
+    def for_plan(cls, plan: StoredPlan) -> "Storage":
         is_short = all(population.size <= 2**16 for population in plan.populations if population.code.receivers)
         is_wide = plan.real.itemsize == 8 or any(
             fanout.heaviest >= 2**31 * 0.999 for fanout in plan.fanouts if not fanout.is_uniform
@@ -109,7 +109,7 @@ class Shape:
     def schedule(self) -> str:
         return "resident" if self.kernel.is_resident else "persistent" if self.is_persistent else "stepped"
 
-    def ring_slots(self, plan: Plan) -> int:
+    def ring_slots(self, plan: StoredPlan) -> int:
         """The ring's length. Where all input is consumed before any is delivered, a slot can be used again at once."""
         kernel = self.kernel
         if kernel.owns_targets:

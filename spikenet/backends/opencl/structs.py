@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...base.arrays import BOOL, F32, F64, I32, I64, U8, U32, U64, Type
-from ...base.levels import Level
 from ...plan import Code
+from ...plan.levels import Level
 
 C_TYPES = {BOOL: "int", I32: "int", U8: "uchar", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
 #: The name and the declaration in C of each struct below.

@@ -9,19 +9,20 @@ from ...base.arrays import I32, Array
 from ...plan import (
     SPIKE,
     Event,
-    Fanout,
     Link,
+    Normalization,
     Period,
-    Plan,
     PopulationPlan,
     Receiver,
     Recording,
     Snapshot,
 )
 from ...plan.chunks import Chunk, Events, count_spikes
-from ..engine import Engine, Normalization, longest_chunk
+from ..engine import Engine, longest_chunk
+from ..fanouts import ListedFanout
+from ..storage import StoredPlan
 from .evaluation import Evaluation, totals_of
-from .plastic import Learner, normalized
+from .plastic import PlasticEvaluation, normalized
 
 _CHUNK_SECONDS = 0.2
 
@@ -43,8 +44,8 @@ def sample_now(engine: Engine, number: int, population: PopulationPlan) -> list[
 def sample_synapses(engine: Engine, number: int, population: PopulationPlan) -> list[Array]:
     """The same for plastic synapses."""
     state = [engine.read(number, k) for k in range(len(population.state_names))]
-    learner = Learner(population, engine.plan.realizations)
-    return learner.sample(state, np.arange(population.size), engine.step, population.code.samples)
+    plastic = PlasticEvaluation(population, engine.plan.realizations)
+    return plastic.sample(state, np.arange(population.size), engine.step, population.code.samples)
 
 
 def _pairwise_mean(samples: Array) -> Array:
@@ -61,8 +62,8 @@ def _pairwise_mean(samples: Array) -> Array:
 class Reference(Engine):
     device_name, schedule, bit_exact = "NumPy reference", "reference", True
 
-    def load(self, plan: Plan, snapshot: Snapshot) -> None:
-        self.load_tables(plan)
+    def _load(self, plan: StoredPlan, snapshot: Snapshot) -> None:
+        self._load_tables(plan)
         self.step = snapshot.step
         rows = len(plan.realizations)
         self._state = [
@@ -72,8 +73,10 @@ class Reference(Engine):
             ]
             for population, given in zip(plan.populations, snapshot.state, strict=True)
         ]
-        self._recent = {
-            k: np.broadcast_to(snapshot.recent.get(k, 0), (rows, depth, plan.populations[k].size)).astype(I32, "C")
+        self._history = {
+            k: np.broadcast_to(snapshot.spike_history.get(k, 0), (rows, depth, plan.populations[k].size)).astype(
+                I32, "C"
+            )
             for k, depth in plan.spike_history.items()
         }
         self._rings: dict[Receiver, Array] = {}
@@ -83,13 +86,13 @@ class Reference(Engine):
             self._rings[receiver] = ring
 
     def release(self) -> None:
-        self._state, self._rings, self._recent = [], {}, {}
+        self._state, self._rings, self._history = [], {}, {}
 
-    def load_tables(self, plan: Plan) -> None:
+    def _load_tables(self, plan: StoredPlan) -> None:
         self.plan, self._depth = plan, plan.longest_lag + 1
         populations = list(enumerate(plan.populations))
         self._populations = {k: Evaluation(each, plan.realizations) for k, each in populations if not each.synapses}
-        self._learners = {k: Learner(each, plan.realizations) for k, each in populations if each.synapses}
+        self._plastic = {k: PlasticEvaluation(each, plan.realizations) for k, each in populations if each.synapses}
         self._logged = plan.watched_by(plan.spikes)
 
     def _slots_ahead(self) -> Array:
@@ -104,15 +107,15 @@ class Reference(Engine):
     def pending(self) -> dict[Receiver, Array]:
         return {receiver: ring[:, self._slots_ahead()] for receiver, ring in self._rings.items()}
 
-    def recent(self) -> dict[int, Array]:
-        return {number: each.copy() for number, each in self._recent.items()}
+    def spike_history(self) -> dict[int, Array]:
+        return {number: each.copy() for number, each in self._history.items()}
 
     def normalize(self, population: int, how: Normalization) -> None:
-        state, contacts = self._state[population], self.plan.plastic[population]
-        if len(contacts.targets):
-            old, state[how.weight] = state[how.weight], normalized(contacts, state[how.weight], how)
-            if how.carry is not None:
-                state[how.carry][state[how.weight] != old] = 0
+        state, index = self._state[population], self.plan.plastic[population]
+        if len(index.targets):
+            old, state[how.weight] = state[how.weight], normalized(index, state[how.weight], how)
+            if how.compensation is not None:
+                state[how.compensation][state[how.weight] != old] = 0
 
     def run(self, steps: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
         end = self.step + steps
@@ -132,15 +135,15 @@ class Reference(Engine):
             return before[link.population][self.plan.state_number(link)]
 
         totals = totals_of(self.plan, read)
-        for number, learner in self._learners.items():
-            population, state, contacts = self.plan.populations[number], self._state[number], learner.contacts
-            learner.linked, heard = [read(link) for link in population.links], self._recent[contacts.source]
-            learner.arrive(False, state, heard, step, self._slots(contacts.target))
-            learner.follow(state, self._recent, step)
+        for number, plastic in self._plastic.items():
+            population, state, index = self.plan.populations[number], self._state[number], plastic.index
+            plastic.linked, heard = [read(link) for link in population.links], self._history[index.source]
+            plastic.arrive(False, state, heard, step, self._slots(index.target))
+            plastic.follow(state, self._history, step)
             self._sample(number, [])
-            learner.arrive(True, state, heard, step, self._slots(contacts.target))
+            plastic.arrive(True, state, heard, step, self._slots(index.target))
             finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)
-        for spikes in self._recent.values():
+        for spikes in self._history.values():
             spikes[:, 1:], spikes[:, 0] = spikes[:, :-1], 0
         for number, runner in self._populations.items():
             population, slots = self.plan.populations[number], self._slots(number)
@@ -182,22 +185,22 @@ class Reference(Engine):
         state, code = self._state[number], self.plan.populations[number].code
         for k, trace in enumerate(traces):
             if self.step in trace.steps:
-                if number in self._learners:
-                    (chosen,) = self._learners[number].sample(state, trace.neurons, self.step, [code.samples[k]])
+                if number in self._plastic:
+                    (chosen,) = self._plastic[number].sample(state, trace.neurons, self.step, [code.samples[k]])
                 else:
                     chosen = self._populations[number].evaluate([code.samples[k]], self.step, state, received)[0]
                     chosen = chosen[:, trace.neurons]
                 self._samples[trace].append(_pairwise_mean(chosen[:, None]) if trace.pooled else chosen[:, None])
 
     def _fan_out(self, number: int, fired: Array) -> None:
-        if number in self._recent:
-            self._recent[number][:, 0] = fired
+        if number in self._history:
+            self._history[number][:, 0] = fired
         rows, neurons = np.nonzero(fired)
         spikes = fired[rows, neurons]
         entries = np.stack([rows, np.full_like(rows, self.step), self.plan.first_ids[number] + neurons])
         self._spikes.append(np.repeat(entries, spikes, axis=1))
         for fanout in self.plan.fanouts:
-            assert isinstance(fanout, Fanout)
+            assert isinstance(fanout, ListedFanout)
             if fanout.source == number:
                 where, targets, lags, amounts = fanout.arrivals(rows, neurons, spikes)
                 np.add.at(self._rings[fanout.receiver], (where, (self.step + lags) % self._depth, targets), amounts)

@@ -16,7 +16,7 @@ from ...plan import (
     TERM,
     TOTAL_LANES,
     Link,
-    Plan,
+    PlanOutline,
     PopulationPlan,
     Slot,
 )
@@ -94,6 +94,6 @@ def _total(values: Array) -> Array:
     return lanes
 
 
-def totals_of(plan: Plan, read: Callable[[Link], Array]) -> Array:
+def totals_of(plan: PlanOutline, read: Callable[[Link], Array]) -> Array:
     none = np.empty((len(plan.realizations), 0), plan.real)
     return np.hstack([none, *(_total(read(each.link)[:, each.neurons]) for each in plan.totals)])

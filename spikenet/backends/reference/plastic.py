@@ -9,7 +9,6 @@ import numpy as np
 from ...algebra.evaluate import Evaluator
 from ...algebra.expr import Expr
 from ...base.arrays import I64, Array
-from ...base.levels import Level
 from ...plan import (
     MODULATOR,
     NEURON,
@@ -21,17 +20,18 @@ from ...plan import (
     STEP,
     TARGET,
     Block,
+    Normalization,
     PopulationPlan,
     Slot,
     SynapseIndex,
 )
-from ..engine import Normalization
+from ...plan.levels import Level
 
 
-class Learner:
+class PlasticEvaluation:
     def __init__(self, population: PopulationPlan, realizations: Array) -> None:
         assert population.synapses is not None
-        self._code, self._tables, self.contacts = population.code, population.tables, population.synapses
+        self._code, self._tables, self.index = population.code, population.tables, population.synapses
         self._levels, self._realizations = population.code.levels, realizations
         self._evaluator = lru_cache(lambda roots: Evaluator(roots, self._operation))
         #: What it reads of the neurons; set before each step.
@@ -59,13 +59,13 @@ class Learner:
         repeat: int = 0,
     ) -> list[Array]:
         """For these synapses, axons or targets, in these realizations."""
-        contacts, self._rows, self._elements = self.contacts, rows, elements
+        index, self._rows, self._elements = self.index, rows, elements
         places = {level: elements}
         if level == Level.SYNAPSE:
-            places |= {Level.AXON: contacts.axons[elements], Level.TARGET: contacts.targets[elements]}
+            places |= {Level.AXON: index.axons[elements], Level.TARGET: index.targets[elements]}
         given: dict[Any, Any] = {STEP.value: step, REPEAT.value: repeat, NEURON.value: elements}
         given |= {REALIZATION.value: self._realizations[rows], TARGET.value: places.get(Level.TARGET)}
-        given[SOURCE.value] = contacts.sources[places[Level.AXON]] if Level.AXON in places else None
+        given[SOURCE.value] = index.sources[places[Level.AXON]] if Level.AXON in places else None
         for k, stored_for in enumerate(self._levels):
             given[Slot("state", k)] = state[k][rows, places[stored_for]] if stored_for in places else None
         shape = np.broadcast_shapes(rows.shape, elements.shape)
@@ -84,7 +84,7 @@ class Learner:
             updates = []
             for each in (Level.SYNAPSE, level):
                 hit = spikes > repeat
-                places = np.nonzero(hit[:, self.contacts.owners(level)] if each == Level.SYNAPSE else hit)
+                places = np.nonzero(hit[:, self.index.owners(level)] if each == Level.SYNAPSE else hit)
                 changes, extra = self._code.changes(block, each), more if each == Level.SYNAPSE else ()
                 values = self.evaluate([*changes.values(), *extra], state, each, places[0], places[1], step, repeat)
                 updates += [(k, places, new) for k, new in zip(changes, values, strict=False)]
@@ -93,30 +93,30 @@ class Learner:
                 state[k][places] = new
         return rounds
 
-    def arrive(self, early: bool, state: list[Array], recent: Array, step: int, slots: Sequence[Array]) -> None:
-        """`recent` holds the sources' spikes, and `slots` the sums of the target's receivers for this step."""
-        contacts, block = self.contacts, self._code.on(PRE)
+    def arrive(self, early: bool, state: list[Array], history: Array, step: int, slots: Sequence[Array]) -> None:
+        """`history` holds the sources' spikes, and `slots` the sums of the target's receivers for this step."""
+        index, block = self.index, self._code.on(PRE)
         (delivery,) = block.reduces
         if (inlet := delivery.receivers[early]) is not None:
-            spikes = recent[:, contacts.lags - 1, contacts.sources] * (contacts.are_early == early)
+            spikes = history[:, index.lags - 1, index.sources] * (index.are_early == early)
             sent = (delivery.amount, delivery.factors[early])
             for rows, synapses, amounts, factors in self._act(block, Level.AXON, spikes, state, step + early, *sent):
-                np.add.at(slots[inlet], (rows, contacts.targets[synapses]), amounts.astype(I64) * factors)
+                np.add.at(slots[inlet], (rows, index.targets[synapses]), amounts.astype(I64) * factors)
 
-    def follow(self, state: list[Array], recent: dict[int, Array], step: int) -> None:
+    def follow(self, state: list[Array], history: dict[int, Array], step: int) -> None:
         """The spikes of the targets, and then those of the modulator."""
-        contacts, code = self.contacts, self._code
-        self._act(code.on(POST), Level.TARGET, recent[contacts.target][:, 0], state, step)
-        if modulator := contacts.modulator:
-            spikes = recent[modulator.population][:, 0, modulator.neurons].sum(axis=1, keepdims=True)
-            self._act(code.on(MODULATOR), Level.TARGET, spikes.repeat(contacts.target_count, axis=1), state, step)
+        index, code = self.index, self._code
+        self._act(code.on(POST), Level.TARGET, history[index.target][:, 0], state, step)
+        if modulator := index.modulator:
+            spikes = history[modulator.population][:, 0, modulator.neurons].sum(axis=1, keepdims=True)
+            self._act(code.on(MODULATOR), Level.TARGET, spikes.repeat(index.target_count, axis=1), state, step)
 
 
-def normalized(contacts: SynapseIndex, weights: Array, how: Normalization) -> Array:
-    sums = np.zeros((len(weights), contacts.target_count), I64)
-    np.add.at(sums, (np.arange(len(weights))[:, None], contacts.targets), np.rint(weights * how.scale).astype(I64))
+def normalized(index: SynapseIndex, weights: Array, how: Normalization) -> Array:
+    sums = np.zeros((len(weights), index.target_count), I64)
+    np.add.at(sums, (np.arange(len(weights))[:, None], index.targets), np.rint(weights * how.scale).astype(I64))
     with np.errstate(all="ignore"):
-        factors = (how.totals / (sums.astype(weights.dtype) / how.scale))[:, contacts.targets]
+        factors = (how.totals / (sums.astype(weights.dtype) / how.scale))[:, index.targets]
         scaled = weights * factors
     scaled = np.where(scaled < how.low, how.low, np.where(scaled > how.high, how.high, scaled))
     return np.where(np.isfinite(factors), scaled, weights)

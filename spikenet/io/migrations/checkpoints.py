@@ -15,6 +15,7 @@ import numpy as np
 from ...algebra.expr import Expr, symbols, walk
 from ...algebra.linear import linear_terms
 from ...base.quantities import DIMENSIONLESS, Dimension, Unit
+from ...base.state_names import LARGEST_WEIGHT
 from ...equations.junction import VOLTAGES, Junction
 from ...equations.model import Model
 from ...equations.neuron import Neuron
@@ -22,14 +23,13 @@ from ...equations.symbols import Draw, Supplied
 from ...equations.synapse import BOUNDS, WEIGHT, Synapse
 from ...equations.system import Equations, noise_in
 from ...lowering.context import is_random
-from ...lowering.parts.plastic import HEAVIEST
-from ...lowering.parts.static import static_inputs
+from ...lowering.passes.receivers import static_inputs
 from ...lowering.values.fields import Field
 from ...network import wiring
+from ...network.edge_values import is_listed, synapse_value
 from ...network.lattice import Lattice
 from ...network.network import Network
 from ...network.population import Cells
-from ...network.projection import is_listed, synapse_value
 from ...recordings.collector import UnfinishedRun
 from ...units import registry
 from ...values import distributions, unit_of
@@ -217,9 +217,9 @@ def _set_values(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:
     """Weights with bounds had no record of their size, and may be far from the declared ones by now."""
     yield from ((*key, field.values, field.every, field.start) for key, field in old.constants.items())
     for name, projection in network.plastic.items():
-        if projection.rule.is_bounded:
+        if projection.state and BOUNDS[0] in projection.state.units:
             size = Field.fixed(abs(old.state[name][WEIGHT]).max(axis=1, keepdims=True).astype(float))
-            yield name, HEAVIEST, size.values, size.every, size.start
+            yield name, LARGEST_WEIGHT, size.values, size.every, size.start
 
 
 def _division(network: Network, old: Any) -> Record:

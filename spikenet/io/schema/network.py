@@ -13,16 +13,16 @@ from ...equations.junction import Junction
 from ...equations.model import Model
 from ...equations.neuron import Neuron
 from ...equations.synapse import WEIGHT, Synapse
-from ...network.coupling import Coupling, Side
 from ...network.inputs import Clamp, Input, PoissonInput, Pulses
+from ...network.junctions import JunctionValues, Side, junction_projection, sides_of
 from ...network.network import Network
-from ...network.parts import stateful_variables, summed_variables
 from ...network.placement import Placement
-from ...network.plastic import PlasticProjection
 from ...network.population import Cells, PoissonSource, Population, Selection, SpikeSource
 from ...network.probes import CountProbe, Probe, TraceProbe
-from ...network.projection import Projection, Sum, Weighted
-from ...network.stateful_edges import SomeEdges
+from ...network.projection import EdgeSelection, Projection
+from ...network.roles import stateful_variables, summed_variables
+from ...network.synapses import SOURCE, SynapseValues, graded_projection, plastic_projection, static_projection
+from ...network.value_set import ModelValues
 from .packing import Record, digest_of, entries
 from .values import (
     declared_record,
@@ -45,8 +45,8 @@ def fingerprint(network: Network) -> str:
 
     Positions count only where something reads them, since cells can be placed while a simulation runs.
     """
-    edges = (network.projections | network.sums | network.couplings).values()
-    measured = {end.population.name for each in edges if each.reads_distances for end in (each.pre, each.post)}
+    edges = network.edges.values()
+    measured = {end.population.name for each in edges if each._reads_distances for end in (each.pre, each.post)}
     record = network_record(network)
     for population in record["populations"]:
         if population["name"] not in measured:
@@ -58,7 +58,8 @@ def driven_names(network: Network, cells: Cells) -> frozenset[str]:
     """Those that change during a run, which decides the integration methods that apply."""
     pulses = (each for each in network.inputs.values() if isinstance(each, Pulses))
     pulsed = {each.variable for each in pulses if each.target.population is cells}
-    return frozenset(stateful_variables(network, cells) | summed_variables(network, cells) | pulsed)
+    edges, inputs = network.edges.values(), network.inputs.values()
+    return frozenset(stateful_variables(edges, inputs, cells) | summed_variables(edges, cells) | pulsed)
 
 
 def _is_stationary(record: Any) -> bool:
@@ -69,12 +70,12 @@ def _span_record(span: range | slice) -> Record:
     return {"first": span.start, "end": span.stop, "every": span.step}
 
 
-def _part_record(part: Selection | SomeEdges) -> Record:
+def _part_record(part: Selection | EdgeSelection) -> Record:
     name, key = (part.population.name, part._members) if isinstance(part, Selection) else (part.whole.name, part.key)
     return {"of": name, "members": _span_record(key) if isinstance(key, range | slice) else np.asarray(key)}
 
 
-def _values_record(cells: Cells) -> Record:
+def _values_record(cells: ModelValues) -> Record:
     """What was not given is zero."""
     return {
         name: value_record(cells.given[name]) if name in cells.given else declared_record(np.zeros(()), unit)
@@ -86,12 +87,12 @@ def _placement_record(placement: Placement) -> Record:
     return {"positions": placement.positions, "box": placement.box, "periods": placement.periods}
 
 
-def _weighted_record(edges: Weighted) -> Record:
+def _weighted_record(edges: Projection) -> Record:
     return {
         "name": edges.name,
         "pre": _part_record(edges.pre),
         "post": _part_record(edges.post),
-        "variable": edges.variable,
+        "variable": edges.outputs[0].variable.name,
         "wiring": rule_record(edges.wiring),
         "self_connections": not edges.skips_self,
         "weight": declared_record(edges.weight, edges.unit),
@@ -100,28 +101,30 @@ def _weighted_record(edges: Weighted) -> Record:
 
 def _projection_record(projection: Projection) -> Record:
     plasticity = None
-    if isinstance(projection, PlasticProjection):
+    if isinstance(projection.state, SynapseValues):
         plasticity = {
-            "model": records_by_name(projection.synapse.resolved()),
-            "values": {name: each for name, each in _values_record(projection.declared).items() if name != WEIGHT},
+            "model": records_by_name(projection.state.model.synapse.resolved()),
+            "values": {name: each for name, each in _values_record(projection.state).items() if name != WEIGHT},
             "modulator": None if projection.modulator is None else _part_record(projection.modulator),
         }
     delay = declared_record(projection.delay, MILLISECOND)
     return _weighted_record(projection) | {"delay": delay, "shared": projection.shared, "plasticity": plasticity}
 
 
-def _coupling_record(coupling: Coupling) -> Record:
-    units = coupling.declared.units
+def _coupling_record(coupling: Projection) -> Record:
+    state = coupling.state
+    assert isinstance(state, JunctionValues)
+    units = state.units
     return {
         "name": coupling.name,
         "sides": [
-            {"cells": _part_record(x.neurons), "voltage": x.voltage, "current": x.current} for x in coupling.sides
+            {"cells": _part_record(x.neurons), "voltage": x.voltage, "current": x.current} for x in sides_of(coupling)
         ],
         "wiring": rule_record(coupling.wiring),
-        "model": records_by_name(coupling.junction.resolved(())),
-        "values": _values_record(coupling.declared)
-        | {name: declared_record(each, units[name]) for name, each in coupling.per_direction.items()}
-        | dict.fromkeys(coupling.unknown, _STATIONARY),
+        "model": records_by_name(state.model.resolved(())),
+        "values": _values_record(state)
+        | {name: declared_record(each, units[name]) for name, each in state.per_direction.items()}
+        | dict.fromkeys(state.stationary, _STATIONARY),
     }
 
 
@@ -169,7 +172,7 @@ def network_record(network: Network) -> Record:
         "dt": network.clock.dt,
         "populations": list(map(population_record, network.populations.values())),
         "projections": list(map(_projection_record, network.projections.values())),
-        "sums": [_weighted_record(each) | {"source": each.source} for each in network.sums.values()],
+        "sums": [_weighted_record(each) | {"source": each.reads[SOURCE].name} for each in network.sums.values()],
         "couplings": list(map(_coupling_record, network.couplings.values())),
         "inputs": list(map(_input_record, network.inputs.values())),
         "recordings": list(map(_probe_record, network.probes)),
@@ -200,7 +203,8 @@ class _Reader:
         return whole if part.is_whole else part
 
     @staticmethod
-    def _require_all_values(cells: Cells, values: Record, *others: str) -> None:
+    def _require_all_values(cells: ModelValues | None, values: Record, *others: str) -> None:
+        assert cells is not None
         entries(values, " ".join(name for name in cells.units if name not in others))
 
     def population(self, record: Record) -> Population:
@@ -227,28 +231,29 @@ class _Reader:
         name, pre, post, variable, rule, self_connections, weight, delay, shared, plasticity = entries(
             record, f"{_WEIGHTED} delay shared plasticity"
         )
-        ends, given = (self._part(pre), self._part(post)), (rule_from(rule), value_from(weight), value_from(delay))
-        common = (name, *ends, variable, *given, self_connections, shared)
+        common = (name, self._part(pre), self._part(post), variable, rule_from(rule))
+        options = {"weight": value_from(weight), "delay": value_from(delay)}
+        options |= {"self_connections": self_connections, "shared": shared}
         if plasticity is None:
-            return Projection(*common)
+            return static_projection(*common, **options)
         model, values, modulator = entries(plasticity, "model values modulator")
         heard = modulator and self._part(modulator)
-        made = PlasticProjection(self._model(model, Synapse), heard, values_by_name(values), *common)
-        self._require_all_values(made.declared, values, WEIGHT)
+        made = plastic_projection(*common, self._model(model, Synapse), heard, values_by_name(values), **options)
+        self._require_all_values(made.state, values, WEIGHT)
         return made
 
-    def sum(self, record: Record) -> Sum:
+    def sum(self, record: Record) -> Projection:
         name, pre, post, variable, rule, self_connections, weight, source = entries(record, f"{_WEIGHTED} source")
-        given = (rule_from(rule), value_from(weight), self_connections)
-        return Sum(name, self._part(pre), source, self._part(post), variable, *given)
+        options = {"weight": value_from(weight), "self_connections": self_connections}
+        return graded_projection(name, self._part(pre), source, self._part(post), variable, rule_from(rule), **options)
 
-    def coupling(self, record: Record) -> Coupling:
+    def coupling(self, record: Record) -> Projection:
         name, sides, rule, model, values = entries(record, "name sides wiring model values")
         ends = (entries(each, "cells voltage current") for each in sides)
         one, other = (Side(self._part(cells), voltage, current) for cells, voltage, current in ends)
         given = {name: value_from(each) for name, each in values.items() if not _is_stationary(each)}
-        made = Coupling(name, (one, other), rule_from(rule), self._model(model, Junction), given, self.network.clock)
-        self._require_all_values(made.declared, values)
+        made = junction_projection(name, (one, other), rule_from(rule), self._model(model, Junction), given)
+        self._require_all_values(made.state, values)
         return made
 
     def input(self, record: Record) -> Input:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ...lowering.code.sources import SpikeTimes
 from ...lowering.context import Occasion
 from ...lowering.values.fields import Field
 from ...lowering.values.fixed_point import FixedPoint
+from ...lowering.values.spike_times import SpikeTimes
 from ...plan.chunks import Chunk, Events
 from ...recordings.collector import DivisionChunk, UnfinishedRun
 from ...running.division_state import DivisionState
@@ -51,8 +51,8 @@ def division_record(moment: DivisionState) -> Record:
         "set_values": table(SET_VALUES, ((*key, x.values, x.every, x.start) for key, x in moment.constants.items())),
         "set_weights": table(SET_WEIGHTS, ((k, value_record(x), *when) for k, (x, when) in moment.weights.items())),
         "random_sets": table(RANDOM_SETS, ((*key, count) for key, count in moment.random_sets.items())),
-        "sources": table(SOURCES, ((k, x.neurons, x.stamps, x.counts) for k, x in moment.schedules.items())),
-        "recent": table(RECENT, moment.recent.items()),
+        "sources": table(SOURCES, ((k, x.neurons, x.stamps, x.counts) for k, x in moment.spike_times.items())),
+        "recent": table(RECENT, moment.spike_history.items()),
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -25,15 +26,17 @@ _DISTRIBUTIONS = {
     "truncated_normal": (distributions.TruncatedNormal, "mean std low high"),
     "lognormal": (distributions.LogNormal, "mean std"),
 }
-_PLAIN_RULES = {
-    "all_to_all": (wiring.AllToAll, ""),
-    "one_to_one": (wiring.OneToOne, ""),
-    "fixed_probability": (wiring.FixedProbability, "p"),
-    "fixed_in_degree": (wiring.FixedInDegree, "k"),
-    "fixed_out_degree": (wiring.FixedOutDegree, "k"),
-    "fixed_total": (wiring.FixedTotal, "n"),
-    "edges": (wiring.Edges, "pre post"),
-}
+
+
+def _plain_rules() -> dict[str, tuple[type, str]]:
+    """Those of spikenet's own rules whose attributes are just their arguments, with the names of these."""
+    rules = (
+        x for x in vars(wiring).values() if isinstance(x, type) and issubclass(x, wiring.Wiring) and "_kind" in vars(x)
+    )
+    return {
+        rule._kind: (rule, " ".join(list(signature(rule.__init__).parameters)[1:]) if "__init__" in vars(rule) else "")
+        for rule in rules
+    }
 
 
 def unit_record(unit: Unit) -> Record:
@@ -162,7 +165,7 @@ def rule_record(rule: wiring.Wiring) -> Record:
         mask = None if rule.mask is None else rule.mask.astype(np.uint8)
         sides = {"shape": rule.shape, "hexagonal": rule.hexagonal, "periodic": rule.periodic}
         return {"kind": "lattice", **sides, "mask": mask, "spacing": rule.spacing}
-    kind, names = _entry_for(rule, _PLAIN_RULES)
+    kind, names = _entry_for(rule, _plain_rules())
     return {"kind": kind} | {name: getattr(rule, name) for name in names}
 
 
@@ -177,7 +180,7 @@ def rule_from(record: Record) -> wiring.Wiring:
         case "lattice":
             _, shape, hexagonal, periodic, mask, spacing = entries(record, "kind shape hexagonal periodic mask spacing")
             return Lattice(shape, hexagonal=hexagonal, periodic=periodic, mask=mask, spacing=length(spacing))
-        case kind if kind in _PLAIN_RULES:
-            made, names = _PLAIN_RULES[kind]
+        case kind if kind in _plain_rules():
+            made, names = _plain_rules()[kind]
             return made(*entries(record, f"kind {names}")[1:])
     raise ValueError(f"unknown kind of wiring {record['kind']!r}")

@@ -1,6 +1,5 @@
 """Turns a model's expressions into a Plan's: what is constant moves to the host, and the rest gets its precision."""
 
-from collections import UserDict
 from collections.abc import Callable, Hashable, Mapping
 from copy import copy
 from typing import Any, Self, TypeVar
@@ -14,25 +13,16 @@ from ...algebra.floats import at_most
 from ...algebra.functions import DEFINITIONS, TRANSCENDENTAL
 from ...algebra.linear import constant_nodes
 from ...base.arrays import BOOL, F64, I32, U8, U32, Array, Type
-from ...base.errors import CapacityError, InputError
+from ...base.errors import CapacityError
+from ...base.streams import Stream
 from ...equations.symbols import Draw, Supplied
 from ..context import BuildContext
-from ..values.fields import Field, evaluate_field
+from ..passes.constants import KnownValues
+from ..values.fields import Field
 
 _Made = TypeVar("_Made")
 #: The upper word of the step.
 ERA = cast(plan.STEP >> 32, U32)
-
-
-class _Consulted(UserDict[Any, Field]):
-    """Notes whose values were looked at: the code, or another field, may then depend on them."""
-
-    def __init__(self, fields: Mapping[Any, Field]) -> None:
-        self.data, self.names = dict(fields), set[Any]()
-
-    def __getitem__(self, name: Any) -> Field:
-        self.names.add(name)
-        return self.data[name]
 
 
 class Binder:
@@ -41,7 +31,7 @@ class Binder:
     def __init__(self, context: BuildContext, owner: str, fields: Mapping[Any, Field]) -> None:
         self.context, self.real, self._owner = context, context.real, owner
         #: The symbols whose values the host knows.
-        self.fields = _Consulted(fields)
+        self.fields = KnownValues(owner, fields)
         self.tables: list[Array] = []
         #: With how often each linked population runs.
         self.links: dict[plan.Link, int] = {}
@@ -49,9 +39,6 @@ class Binder:
         self._made: dict[Hashable, Any] = {}
         #: The tables that hold a constant expression: each one's number, the expression and the names in it.
         self._constants: list[tuple[int, Expr, set[Any]]] = []
-
-    def is_constant(self, name: Any) -> bool:
-        return name in self.fields and not self.fields.data[name].is_timed
 
     def table(self, rows: Any, type: Type) -> int:
         with np.errstate(over="ignore"):
@@ -115,7 +102,7 @@ class Binder:
 
         What involves the time stays in float64 until a smooth function takes it, so a late clock loses no accuracy.
         """
-        constant = constant_nodes(root, self.is_constant)
+        constant = constant_nodes(root, self.fields.is_constant)
         bound: dict[Expr, Expr] = {}
 
         def operand(each: Expr, type: Type) -> Expr:
@@ -139,30 +126,23 @@ class Binder:
                 bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
         return operand(root, type or self.real)
 
-    def require_finite(self, expr: Expr, values: Array) -> None:
-        if not np.isfinite(values).all() and (names := [repr(x) for x in symbols(expr) if isinstance(x, str)]):
-            problem = f"divide by zero or give NaN with these values of {', '.join(names)}"
-            raise InputError(f"the equations of {self._owner!r} {problem}")
-
     def _constant(self, expr: Expr, type: Type) -> Expr:
         if (expr, type) not in self._made:
-            field, names = evaluate_field(expr, self.fields.data), set(symbols(expr))
+            field, names = self.fields.folded(expr), set(symbols(expr))
             is_literal = names <= {Supplied.DT}
-            self.require_finite(expr, field.values)
             self._constants += [(len(self.tables), expr, names)] * (not is_literal)
             self._made[expr, type] = literal(field.values.item(), type) if is_literal else self.read(field, type)
         return self._made[expr, type]
 
     def with_value(self, name: str, field: Field) -> Self | None:
         """With the tables for another value of a constant, if nothing else can change with it."""
-        if name in self.fields.names or field.is_timed or field.values.shape != self.fields.data[name].values.shape:
+        if (fields := self.fields.with_value(name, field)) is None:
             return None
         changed = copy(self)
-        changed.fields, changed.tables = _Consulted(self.fields.data | {name: field}), list(self.tables)
-        changed.fields.names = self.fields.names
+        changed.fields, changed.tables = fields, list(self.tables)
         for table, expr, names in self._constants:
             if name in names:
-                self.require_finite(expr, values := evaluate_field(expr, changed.fields.data).values)
+                values = fields.folded(expr).values
                 with np.errstate(over="ignore"):
                     changed.tables[table] = values[0].astype(self.tables[table].dtype, order="C")
         return changed
@@ -170,7 +150,7 @@ class Binder:
     def _supplied(self, name: Any) -> Expr:
         if name not in self._made:
             if isinstance(name, Draw):
-                words = self.random_words(self._owner, name.kind, name.label)
+                words = self.random_words(self._owner, Stream(name.kind), name.label)
                 uniform = name.kind == "rand"
                 self._made[name] = random.uniform(*words[:2], self.real) if uniform else random.normal(words, self.real)
             else:

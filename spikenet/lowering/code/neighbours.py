@@ -8,6 +8,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, cast, select
+from ...algebra.sorting import stable_order
 from ...base.arrays import I32, U8, U32, Array
 from ...network.lattice import Lattice
 from ..values.fields import Field
@@ -22,6 +23,12 @@ class Incidence:
     #: Sorted by owner.
     owners: Array
     edges: Array
+
+    @classmethod
+    def of(cls, size: int, owners: Array, order: Array) -> "Incidence":
+        """`owners` has each edge's neuron. Those of one neuron keep their `order`."""
+        edges = order[stable_order(owners[order])]
+        return cls(size, owners[edges], edges)
 
     def summed(self, binder: Binder, term: Callable[[Callable[[Field, np.dtype[np.generic]], Expr]], Expr]) -> Expr:
         """The sum of `term` over each neuron's edges. It is given a function that reads a value by edge."""

@@ -6,6 +6,7 @@ from ... import plan
 from ...algebra.expr import Expr, cast
 from ...base.arrays import I32, U32, Array
 from ...base.errors import InputError
+from ...base.streams import Stream
 from ..values.fields import Field
 from .binder import Binder
 
@@ -39,4 +40,4 @@ def poisson_count(rate: Field, binder: Binder, name: str) -> tuple[Expr, int]:
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
     offset = binder.read(rate.map(lambda values: offsets[which].reshape(values.shape)), I32)
     least = plan.lookup(table, U32, offset)
-    return cast(least, I32) + plan.rank(table, offset + 1, binder.random_word(name, "events")), max(most)
+    return cast(least, I32) + plan.rank(table, offset + 1, binder.random_word(name, Stream.POISSON)), max(most)

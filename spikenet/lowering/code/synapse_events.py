@@ -1,6 +1,7 @@
 """The code of plastic synapses: bring each variable up to the time of a spike, and then run that spike's statements."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,23 @@ from ...algebra.expr import Expr, cast, literal, select, substitute, symbol, sym
 from ...algebra.floats import at_least, at_most
 from ...algebra.linear import gather_constants
 from ...base.arrays import F64, I64, U32
-from ...base.levels import Level
+from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK, TARGET_CLOCK, before_reset, compensation_of
 from ...equations.decays import ELAPSED
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, EVENTS, LEARNING, OUTPUT, WEIGHT
 from ...equations.system import moments
+from ...network.projection import Projection
+from ...network.synapses import SynapseValues
+from ...plan.levels import Level
 from ..context import BuildContext
-from ..parts.plastic import Plastic
-from ..parts.static import Receivers
+from ..passes.receivers import Receivers
+from ..passes.weight_scale import WeightScale
 from ..values.fields import Field
 from .binder import ERA, Binder
-from .variables import Variables, before_reset, compensation_of
+from .variables import Variables
 
 #: The state that says when each level's variables were last brought up to date.
-_CLOCKS = {Level.SYNAPSE: "synapse clock", Level.AXON: "axon clock", Level.TARGET: "target clock"}
+_CLOCKS = {Level.SYNAPSE: SYNAPSE_CLOCK, Level.AXON: AXON_CLOCK, Level.TARGET: TARGET_CLOCK}
 _ROUNDING_ROOM = 1.0001  # A product of values that are each within their bounds can round a little past the limit.
 
 
@@ -39,20 +43,22 @@ class _SynapseBinder(Binder):
 
 
 class SynapseCodeBuilder:
-    """Use each only once."""
+    """Writes the code of a plastic projection. Each builder does so only once."""
 
     def __init__(
         self,
-        plastic: Plastic,
+        projection: Projection,
+        values: SynapseValues,
+        index: plan.SynapseIndex,
+        levels: Mapping[str, Level],
         constants: Mapping[str, Field],
         of_neurons: Mapping[str, Field | plan.Link],
         context: BuildContext,
     ) -> None:
-        self._plastic, self._rule, described = plastic, plastic.rule, plastic.projection
-        self._binder = binder = _SynapseBinder(
-            context, described.name, {Supplied.DT: Field.fixed(context.clock.dt), **constants}
-        )
-        binder.size = plastic.population.size
+        self._values, self._rule, self._index = values, values.model, index
+        fields: dict[Any, Field] = {Supplied.DT: Field.fixed(context.clock.dt), **constants}
+        self._binder = binder = _SynapseBinder(context, projection.name, fields)
+        binder.size = index.length(Level.SYNAPSE)
         self._variables = variables = Variables(binder)
         rule, times = self._rule, moments(self._rule.statements, self._rule.equations)
         self._names = [name for name in rule.equations.variables if name in rule.changing]
@@ -61,21 +67,21 @@ class SynapseCodeBuilder:
         for name in self._names:
             is_slow = rule.learns if name == WEIGHT else name in summed
             variables.declare(name, F64 if name in times - {WEIGHT} else binder.real, np.array([[is_slow]]))
-            self._levels |= dict.fromkeys((name, compensation_of(name)), described.levels[name])
-        for level in sorted({described.levels[name] for name in rule.decays}):
+            self._levels |= dict.fromkeys((name, compensation_of(name)), levels[name])
+        for level in sorted({levels[name] for name in rule.decays}):
             variables.declare(_CLOCKS[level], I64)
             self._levels[_CLOCKS[level]] = level
         variables.current[Supplied.TIME] = context.clock.time(cast(plan.STEP, F64))
         for name, source in of_neurons.items():
-            index = plan.SOURCE if described.reads[name].is_source else plan.TARGET
+            end = plan.SOURCE if projection.reads[name].is_source else plan.TARGET
             variables.current[name] = (
-                binder.read(source, binder.real, index)
+                binder.read(source, binder.real, end)
                 if isinstance(source, Field)
-                else plan.peer(binder.link(*source), binder.real, index)
+                else plan.peer(binder.link(*source), binder.real, end)
             )
-            if isinstance(source, plan.Link) and any(name in each for each in described.reads_before_reset.values()):
+            if isinstance(source, plan.Link) and values.is_read_before_reset(name):
                 link = binder.link(source.population, before_reset(source.state_name))
-                variables.current[before_reset(name)] = plan.peer(link, binder.real, index)
+                variables.current[before_reset(name)] = plan.peer(link, binder.real, end)
 
     def _decayed(self, name: str, until: Expr, as_change: bool = False) -> Expr:
         stored, level, decay = self._variables.stored, self._levels[name], self._rule.decays[name]
@@ -85,7 +91,7 @@ class SynapseCodeBuilder:
         known: dict[Any, Expr] = stored | {x: self._decayed(x, since) for x in drivers}
         known[Supplied.ELAPSED] = cast(until - since, self._binder.real)
         in_steps = substitute(formula, {Supplied.ELAPSED: ELAPSED * symbol(Supplied.DT)})
-        return self._binder.bind(gather_constants(in_steps, self._binder.is_constant), known, stored[name].type)
+        return self._binder.bind(gather_constants(in_steps, self._binder.fields.is_constant), known, stored[name].type)
 
     def _catch_up(self) -> None:
         variables = self._variables
@@ -119,29 +125,29 @@ class SynapseCodeBuilder:
         """Returns the output, if there is one."""
         output: Expr | None = None
         self._catch_up()
-        earlier = {x: symbol(before_reset(x)) for x in self._plastic.projection.reads_before_reset.get(event, ())}
+        earlier = {x: symbol(before_reset(x)) for x in self._values.reads_before_reset.get(event, ())}
         for each in self._rule.events[event]:
             value = substitute(each.value, earlier)
             if each.target == OUTPUT:
                 amount = self._variables.bind(value)
                 output = amount if output is None else output + amount
             else:
-                value = gather_constants(value, self._binder.is_constant) if each.adds else value
+                value = gather_constants(value, self._binder.fields.is_constant) if each.adds else value
                 self._change(each.target, self._variables.bind(value, each.target), each.adds)
         return output
 
     def _for_each_realization(self, values: Any, type: Any) -> Expr:
         return self._binder.read(Field.fixed(values[:, None]).collapsed(), type)
 
-    def _on_pre(self) -> tuple[tuple[plan.Write, ...], Expr]:
-        plastic, real, output = self._plastic, self._binder.real, self._run("on_pre")
+    def _on_pre(self, scale: WeightScale) -> tuple[tuple[plan.Write, ...], Expr]:
+        real, output = self._binder.real, self._run("on_pre")
         assert output is not None
         touched = self._touched("on_pre")
-        fits = abs(output) <= self._for_each_realization(plastic.limits * _ROUNDING_ROOM, real)
-        if plastic.can_exceed:  # The weight then carries the news to the host, as NaN.
+        fits = abs(output) <= self._for_each_realization(scale.limits * _ROUNDING_ROOM, real)
+        if scale.can_exceed:  # The weight then carries the news to the host, as NaN.
             self._variables.assign(WEIGHT, literal(np.nan, real), unless=fits)
             touched.add(Level.SYNAPSE)
-        quanta = select(fits, output, 0) * self._for_each_realization(np.ldexp(1.0, -plastic.exponents), real)
+        quanta = select(fits, output, 0) * self._for_each_realization(np.ldexp(1.0, -scale.exponents), real)
         return self._commit(touched), cast(unary("rint", quanta), I64)
 
     def _sampled(self, exprs: Sequence[Expr]) -> list[Expr]:
@@ -150,19 +156,21 @@ class SynapseCodeBuilder:
         self._variables.commit()
         return samples
 
-    def lowered(self, sampled: Sequence[Expr], receivers: Receivers) -> plan.PopulationPlan:
-        plastic, (on_pre, amount), blocks = self._plastic, self._on_pre(), []
+    def lowered(self, sampled: Sequence[Expr], receivers: Receivers, scale: WeightScale) -> plan.PopulationPlan:
+        """`receivers` are the projection's own."""
+        (on_pre, amount), blocks = self._on_pre(scale), []
         for event in EVENTS[1:]:
             self._run(event)
             blocks.append(plan.Block(plan.Event(event), self._commit(self._touched(event))))
-        inlets = {inlet.jumps: receivers[inlet] for inlet in plastic.inlets}
+        inlets = {inlet.jumps: receiver for inlet, receiver in receivers.items()}
         late, early = (inlets[jumps][0].number if jumps in inlets else None for jumps in (False, True))
-        shifts = [np.maximum(plastic.exponents - inlets[x][1], 0) if x in inlets else None for x in (False, True)]
+        shifts = [np.maximum(scale.exponents - inlets[x][1], 0) if x in inlets else None for x in (False, True)]
         factors = [
             literal(0, I64) if x is None else self._for_each_realization(1 << x.astype(I64), I64) for x in shifts
         ]
         delivery = plan.Delivery(amount, (factors[0], factors[1]), (late, early))
-        return self._finished(self._sampled(sampled), (plan.Block(plan.PRE, on_pre, reduces=(delivery,)), *blocks))
+        made = self._finished(self._sampled(sampled), (plan.Block(plan.PRE, on_pre, reduces=(delivery,)), *blocks))
+        return replace(made, largest_delivery=scale.largest_sum(min(exponent for _, exponent in inlets.values())))
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, for each synapse."""
@@ -175,7 +183,7 @@ class SynapseCodeBuilder:
         return self._finished(list(state.values()))
 
     def _finished(self, samples: list[Expr], blocks: tuple[plan.Block, ...] = ()) -> plan.PopulationPlan:
-        stored, binder, population = self._variables.stored, self._binder, self._plastic.population
+        stored, binder = self._variables.stored, self._binder
         names = tuple(stored)
         code = plan.Code(
             domain=plan.Domain.EDGES,
@@ -189,14 +197,13 @@ class SynapseCodeBuilder:
         )
         tables, links = tuple(binder.tables), tuple(binder.links)
         return plan.PopulationPlan(
-            population.name,
-            population.size,
+            self._values.name,
+            binder.size,
             code,
             names,
             tables,
             0,
             links,
-            0,
-            self._plastic.contacts,
-            binder.table_names,
+            synapses=self._index,
+            table_names=binder.table_names,
         )

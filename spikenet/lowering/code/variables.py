@@ -8,21 +8,12 @@ import numpy as np
 from ... import plan
 from ...algebra.expr import Expr, select
 from ...base.arrays import BOOL, F32, Array, Type
+from ...base.state_names import compensation_of
 from ..values.fields import Field
 from .binder import Binder
 
-# Far enough above the subnormals that few decays cross the gap between two tidyings.
+# Far enough above the subnormals that few decays cross the gap between two flushes.
 _TINY = {4: 2.0**-64, 8: 2.0**-512}
-
-
-def compensation_of(name: str) -> str:
-    """The state that holds what rounding has taken from a slow variable. No user's name holds a space."""
-    return f"{name} carry"
-
-
-def before_reset(name: str) -> str:
-    """The state that holds a variable as the threshold saw it, for synapses to read."""
-    return f"{name} before reset"
 
 
 class Variables:
@@ -31,36 +22,38 @@ class Variables:
         self.stored: dict[str, Expr] = {}
         #: Each symbol's value at the point of the step that has been reached.
         self.current: dict[Any, Expr] = {}
-        self._carried_where: dict[str, Expr] = {}
+        self._compensated_where: dict[str, Expr] = {}
 
     def declare(self, name: str, type: Type, slow: Array | None = None) -> Expr:
         self.stored[name] = self.current[name] = plan.state(len(self.stored), type)
         if slow is not None and type == F32 and slow.any():
             self.declare(compensation_of(name), type)
-            # Whether a neuron carries depends on its own values alone, whatever else is in the batch.
+            # Whether a neuron is compensated depends on its own values alone, whatever else is in the batch.
             if not slow.all():
-                self._carried_where[name] = self._binder.read(Field.fixed(slow), BOOL)
+                self._compensated_where[name] = self._binder.read(Field.fixed(slow), BOOL)
         return self.stored[name]
 
     def bind(self, expr: Expr, like: str | None = None) -> Expr:
         return self._binder.bind(expr, self.current, None if like is None else self.stored[like].type)
 
     def add(self, name: str, increment: Expr, unless: Expr | None = None) -> None:
-        old, carry = self.current[name], self.current.get(compensation_of(name))
-        if carry is None:
+        old, compensation = self.current[name], self.current.get(compensation_of(name))
+        if compensation is None:
             self._change({name: old + increment}, unless)
             return
-        owed = increment - carry  # Kahan's summation
+        owed = increment - compensation  # Kahan's summation
         new = old + owed
         excess = (new - old) - owed
-        if name in self._carried_where:
-            excess = select(self._carried_where[name], excess, 0)
+        if name in self._compensated_where:
+            excess = select(self._compensated_where[name], excess, 0)
         self._change({name: new, compensation_of(name): excess}, unless)
 
     def assign(self, name: str, value: Expr, unless: Expr | None = None) -> None:
-        changes, carry = {name: value}, compensation_of(name)
-        if carry in self.stored:  # A bound that does not bite, as in p = min(p, 1), must leave the carry alone.
-            changes[carry] = select(value.equals(self.current[name]), self.current[carry], 0)
+        changes, compensation = {name: value}, compensation_of(name)
+        if (
+            compensation in self.stored
+        ):  # A bound that does not bite, as in p = min(p, 1), must leave the compensation alone.
+            changes[compensation] = select(value.equals(self.current[name]), self.current[compensation], 0)
         self._change(changes, unless)
 
     def _change(self, values: Mapping[str, Expr], unless: Expr | None) -> None:

@@ -1,8 +1,8 @@
-"""Graded synapses: each target adds up its sources' values, in the order of their indices."""
+"""A projection of graded synapses: on every step, each target adds up its sources' values in the canonical order."""
 
-from collections.abc import Callable, Mapping
-from copy import copy
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,81 +10,103 @@ import numpy as np
 from ... import plan
 from ...algebra.expr import Expr, select
 from ...base.arrays import BOOL, I32, Array
-from ...network.projection import Connections, Sum, SynapseValue
+from ...network.edge_values import SynapseValue
+from ...network.network import Network
+from ...network.population import Population
+from ...network.projection import Projection
+from ...network.synapses import SOURCE
 from ...network.wiring import AllToAll
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..code.binder import Binder
 from ..code.neighbours import Incidence
-from ..context import START, BuildContext, Occasion
+from ..code.population_io import PopulationIO
+from ..context import BuildContext, Occasion
 from ..values.fields import Field
-from ..wiring.connectivity import EdgeValues
+from ..wiring.connectivity import Connectivity
+from .edges import StatelessEdges
+from .part import Assembly, Present
 
 
-class Graded:
-    def __init__(self, described: Sum, numbers: Mapping[str, int], total_number: int, context: BuildContext) -> None:
-        self.described, self._context, self._total_number = described, context, total_number
-        self.source = plan.Link(numbers[described.pre.population.name], described.source)
-        self._declared: SynapseValue | ByRow = described.weight
-        self._since, self._is_listed_as_made = START, True
-        if isinstance(weight := described.weight, PerRealization):
-            self._declared = ByRow(rows_for(weight.values, context.realizations, f"the weight of {described}"))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GradedSynapses(StatelessEdges):
+    """They are lowered as a piece of their targets' code."""
+
+    source: plan.Link
+    #: As it was declared, or else set on the `occasion`.
+    weight: SynapseValue | ByRow
+    occasion: Occasion | None = None
+
+    @classmethod
+    def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
+        weight, rows, what = projection.weight, context.realizations, f"the weight of {projection}"
+        return cls(
+            name=projection.name,
+            context=context,
+            projection=projection,
+            connectivity=Connectivity.shared(projection, context),
+            source=plan.Link(numbers[projection.pre.population.name], projection.reads[SOURCE].name),
+            weight=ByRow(rows_for(weight.values, rows, what)) if isinstance(weight, PerRealization) else weight,
+        )
+
+    def _with_weights(self, weights: SynapseValue | ByRow, occasion: Occasion) -> Self:
+        return replace(self, weight=weights, occasion=occasion)
 
     @cached_property
-    def _edges(self) -> EdgeValues:
-        return EdgeValues(self.described, self._context)
-
-    def __len__(self) -> int:
-        return len(self._edges)
-
-    @cached_property
-    def weights(self) -> Array:
+    def _weights(self) -> Array:
         """Indexed [realization, edge]; either axis may have length 1."""
-        declared, as_made = self._declared, self._is_listed_as_made
-        if isinstance(declared, ByRow):
-            return np.vstack([self._edges.by_edge(np.asarray(row), as_made) for row in declared.values])  # type: ignore[misc]
-        weights = self._edges.by_edge(declared, as_made)
-        if not isinstance(weights, np.ndarray):
-            weights = self._edges.drawn_weights(weights, self._since)
-        return weights.reshape(1, -1)
-
-    def with_weights(self, weight: SynapseValue | ByRow, now: Occasion) -> Self:
-        changed = copy(self)
-        changed._declared, changed._since, changed._is_listed_as_made = weight, now, False
-        vars(changed).pop("weights", None)
-        return changed
+        rows = map(np.asarray, self.weight.values) if isinstance(self.weight, ByRow) else [self.weight]
+        return np.vstack([self.connectivity.weights(row, self.occasion) for row in rows])
 
     @property
-    def total(self) -> plan.Total | None:
+    def _differs_by_row(self) -> bool:
+        return isinstance(self.weight, ByRow)
+
+    def weights(self, present: Present, row: int) -> Array:
+        used = self._weights[row % len(self._weights)].astype(self.context.real).astype(float)
+        return self.projection.unit.from_inner(used)
+
+    def readers(self, constants: Collection[str]) -> set[str]:
+        return {self.projection.post.population.name}
+
+    @property
+    def _total_key(self) -> tuple[str, str] | None:
         """With one weight from all to all, every target needs the same sum, and no edges are made."""
-        return plan.Total(self.source, self.described.pre.ids) if isinstance(self.described.wiring, AllToAll) else None
+        is_total = isinstance(self.projection.wiring, AllToAll)
+        return (str(self.projection.pre), self.source.state_name) if is_total else None
+
+    def totals(self, numbers: Mapping[str, int]) -> dict[Any, plan.Total]:
+        return {self._total_key: plan.Total(self.source, self.projection.pre.ids)} if self._total_key else {}
 
     def _one_weight(self) -> Array | None:
         """Indexed [realization, 1], if all edges have the same."""
-        declared = self._declared
+        declared = self.weight
         if isinstance(declared, ByRow):
             return declared.values[:, None] if declared.values.ndim == 1 else None
         is_uniform = isinstance(declared, np.ndarray) and declared.size and (declared == declared.flat[0]).all()
         return declared.reshape(1, -1)[:, :1] if isinstance(declared, np.ndarray) and is_uniform else None
 
-    def gather(self, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
-        described, real, weight = self.described, binder.real, self._one_weight()
-        if self.total is not None and weight is not None:
-            total = plan.total(real, binder.number(self._total_number, I32))
-            if described.skips_self:
-                is_source = binder.read(Field.fixed(described.pre.positions() >= 0).collapsed(), BOOL)
-                total = select(is_source, total - stored[described.source], total)
-            return total * binder.read(Field.fixed((described.post.positions() >= 0) * weight).collapsed(), real)
-        pre, post = described.pre.ids[self._edges.edges.pre], described.post.ids[self._edges.edges.post]
-        order, weights = np.lexsort([pre, post]), self.weights.copy()
+    def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
+        weight, key = self._one_weight(), self._total_key
+        as_total = (
+            None if key is None or weight is None else partial(self._total, list(assembly.totals).index(key), weight)
+        )
+        io.gathered.setdefault(self.projection.outputs[0].variable.name, []).append(as_total or self._sum)
+
+    def _total(self, number: int, weight: Array, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
+        projection, total = self.projection, plan.total(binder.real, binder.number(number, I32))
+        if projection.skips_self:
+            is_source = binder.read(Field.fixed(projection.pre.positions() >= 0).collapsed(), BOOL)
+            total = select(is_source, total - stored[self.source.state_name], total)
+        return total * binder.read(Field.fixed((projection.post.positions() >= 0) * weight).collapsed(), binder.real)
+
+    def _sum(self, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
+        connectivity, weights = self.connectivity, self._weights.copy()
+        (pre, post), order = connectivity.ids(), connectivity.summation_order()
         for row in weights if weights.shape[1] > 1 else ():  # Edges that join the same pair go in order of weight.
-            row[order] = row[np.lexsort([row, pre, post])]
+            row[order] = row[connectivity.summation_order(row)]
 
         def term(by_edge: Callable[[Field, Any], Expr]) -> Expr:
-            source = plan.peer(binder.link(*self.source), real, by_edge(Field.fixed(pre), I32))
-            return source * by_edge(Field.fixed(weights), real)
+            source = plan.peer(binder.link(*self.source), binder.real, by_edge(Field.fixed(pre), I32))
+            return source * by_edge(Field.fixed(weights), binder.real)
 
-        return Incidence(described.post.population.size, post[order], order).summed(binder, term)
-
-    def connections(self, row: int) -> Connections:
-        weights = self.weights[row % len(self.weights)]
-        return self._edges.connections(weights.astype(self._context.real).astype(float), np.zeros(()))
+        return Incidence.of(self.projection.post.population.size, post, order).summed(binder, term)

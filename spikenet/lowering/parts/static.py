@@ -1,9 +1,7 @@
-"""A projection's synapses: as tables that the host drew, or as a recipe that a device will run."""
+"""A projection of static synapses. In a sweep, each realization gets the weights that it would have alone."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from copy import copy
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ldexp
 from typing import Self
@@ -11,267 +9,158 @@ from typing import Self
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, unary
-from ...algebra.random import Words
-from ...algebra.sorting import stable_order
-from ...base.arrays import I32, Array
-from ...base.errors import InputError
+from ...base.arrays import Array, Type
+from ...base.clock import LONGEST_DELAY
+from ...base.errors import CapacityError
+from ...network.edge_values import SynapseValue
 from ...network.network import Network
-from ...network.plastic import PlasticProjection
-from ...network.population import Cells
-from ...network.projection import LONGEST_DELAY, Connections, Projection, SynapseValue
-from ...plan.recipes import Formula, Recipe, Sampler
-from ...values.distributions import Distribution, Number
-from ..code.step import Inlet
+from ...network.projection import Projection
+from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import START, BuildContext, Occasion
-from ..values.fixed_point import FixedPoint, exponent_for_drawn, quantize, rounded
-from ..wiring.connectivity import EdgeValues
-from ..wiring.rules import expected_count, recipe_for
-
-#: For each inlet, its receiver and the exponent of its sums.
-Receivers = dict[Inlet, tuple[plan.Receiver, int]]
-
-
-def _pick(values: Array, which: Array | slice) -> Array:
-    return values[which] if values.ndim else values
+from ..passes.receivers import Feed, inlets_of
+from ..values.fixed_point import FixedPoint, quantize
+from ..wiring.connectivity import Connectivity
+from ..wiring.synapse_table import COUNTING, SynapseTable
+from .edges import StatelessEdges
+from .part import Assembly, Present
 
 
-def _single_if_equal(values: Array) -> Array:
-    return np.asarray(values[0]) if values.ndim and len(values) and (values == values[0]).all() else values
+def _gains(weights: Array, real: Type, what: str) -> FixedPoint:
+    """Each is rounded as it would be alone."""
+    distinct, places = np.unique(weights, return_inverse=True)
+    fixed = [quantize(np.asarray(weight), np.zeros(1, int), real, what) for weight in distinct]
+    exponent = min((each.exponent for each in fixed if each.integers), default=0)
+    gains = [ldexp(each.integers, each.exponent - exponent) for each in fixed]
+    if max(map(abs, gains)) >= 2**60:
+        raise CapacityError(f"{what} differ too much between realizations for 64-bit sums")
+    return FixedPoint(np.array(gains, np.int64)[places], exponent)
 
 
-def _inlets(projection: Projection) -> list[Inlet]:
-    """These follow from what was declared, not from what was drawn, so that another seed needs no compiling."""
-    cells = projection.post.population
-    assert isinstance(cells, Cells)
-    if not cells.model.tests(projection.variable):
-        return [Inlet(projection.variable, jumps=False)]
-    possible = {False: projection.may_be_immediate, True: projection.may_be_delayed}
-    return [Inlet(projection.variable, jumps) for jumps in possible if possible[jumps]]
+def _table(variant: Projection, is_counting: bool, context: BuildContext) -> SynapseTable:
+    weight, splits = COUNTING if is_counting else variant.weight, len(inlets_of(variant)) > 1
+    return SynapseTable(Connectivity(variant, context), weight, None, splits, context)
 
 
-def static_inputs(network: Network) -> list[tuple[str, str, bool]]:
-    """Population, variable and whether it jumps. Only these can have input on its way between two steps."""
-    static = (each for each in network.projections.values() if not isinstance(each, PlasticProjection))
-    return sorted({(x.post.population.name, inlet.variable, inlet.jumps) for x in static for inlet in _inlets(x)})
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StaticSynapses(StatelessEdges):
+    """They have one table for all realizations, or one for each."""
 
+    tables: Sequence[SynapseTable]
+    #: Those of the declared weights, from which any others are made.
+    declared_tables: Sequence[SynapseTable]
+    #: For each realization, one weight or one delay for all synapses. The tables then count, or have no delay.
+    gains: FixedPoint | None = None
+    shifts: Array | None = None
 
-class Synapses(ABC):
-    #: Of the weights' quantum.
-    exponent: int
-
-    def __init__(self, projection: Projection, context: BuildContext) -> None:
-        self.projection, self._context, self.inlets = projection, context, _inlets(projection)
-        self._what = f"the weights of {projection}"
-
-    @abstractmethod
-    def __len__(self) -> int: ...
-
-    @property
-    @abstractmethod
-    def largest_sums(self) -> tuple[float, float]:
-        """The most that one target can gain and lose by a spike in every source, in quanta."""
-
-    @abstractmethod
-    def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.Fanout | plan.DrawnFanout]: ...
-
-    @property
-    @abstractmethod
-    def listed(self) -> "Synapses":
-        """The same, drawn by the host."""
-
-    @abstractmethod
-    def of_row(self, row: int) -> "Synapses":
-        """Those of one realization."""
-
-    @abstractmethod
-    def connections(self) -> Connections:
-        """Those of the first realization."""
-
-
-class SharedSynapses(Synapses):
-    """The same in all realizations."""
-
-    @property
-    @abstractmethod
-    def listed(self) -> "ListedSynapses": ...
-
-    @abstractmethod
-    def with_weights(self, weight: SynapseValue, now: Occasion) -> "SharedSynapses": ...
-
-    @abstractmethod
-    def counting(self) -> "SharedSynapses":
-        """With a weight of one quantum."""
-
-    def of_row(self, row: int) -> Self:
-        return self
-
-    def connections(self) -> Connections:
-        listed = self.listed
-        return listed.values.connections(listed.weights.values, self._context.clock.time(listed.delays * 1.0))
-
-
-class ListedSynapses(SharedSynapses):
-    def __init__(self, projection: Projection, context: BuildContext) -> None:
-        super().__init__(projection, context)
-        self.values = EdgeValues(projection, context)
-        self.edges = self.values.edges
-        weight, delay = (self.values.by_edge(each, True) for each in (projection.weight, projection.delay))
-        if not isinstance(delay, np.ndarray):
-            delay = self.values.drawn(delay, "delays", weight if isinstance(weight, np.ndarray) else None)
-        steps = context.clock.steps(delay, f"a delay of {projection}", LONGEST_DELAY)
-        self.delays = _single_if_equal(np.asarray(steps).astype(np.uint16))
-        self._take_weights(weight, START)
-
-    def __len__(self) -> int:
-        return len(self.edges.pre)
-
-    @property
-    def listed(self) -> "ListedSynapses":
-        return self
-
-    def with_weights(self, weight: SynapseValue, now: Occasion) -> "ListedSynapses":
-        changed = copy(self)
-        changed._take_weights(self.values.by_edge(weight, False), now)
-        vars(changed).pop("largest_sums", None)
-        return changed
-
-    def counting(self) -> "ListedSynapses":
-        changed = self.with_weights(np.ones(()), START)
-        changed.weights, changed.exponent = FixedPoint(np.ones((), np.int64), 0), 0
-        return changed
-
-    def _take_weights(self, weight: SynapseValue, now: Occasion) -> None:
-        real = self._context.real
-        values = weight if isinstance(weight, np.ndarray) else self.values.drawn_weights(weight, now, self.delays)
-        if isinstance(weight, Distribution):
-            self.weights = rounded(values, exponent_for_drawn(weight, real, self._what), real, self._what)
+    @classmethod
+    def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
+        declared, realizations = (projection.weight, projection.delay), context.realizations
+        weights, delays = swept = [
+            rows_for(x.values, realizations, f"the {name} of {projection}") if isinstance(x, PerRealization) else None
+            for name, x in zip(("weight", "delay"), declared, strict=True)
+        ]
+        gains, shifts, made = None, None, dict[int, SynapseTable]()
+        if projection._is_separate:
+            for row, number in enumerate(realizations.tolist()):
+                if number not in made:
+                    own = (
+                        x if rows is None else np.asarray(rows[row]) for x, rows in zip(declared, swept, strict=True)
+                    )
+                    made[number] = _table(projection._variant(next(own), next(own), number), False, context)
+            tables = [made[number] for number in realizations.tolist()]
         else:
-            self.weights = quantize(_single_if_equal(values), self.edges.post, real, self._what)
-        self.exponent = self.weights.exponent
-
-    @cached_property
-    def largest_sums(self) -> tuple[float, float]:
-        integers, post = self.weights.integers, self.edges.post
-        if not integers.ndim:
-            return _signed(float(integers) * float(np.bincount(post).max(initial=0)))
-        gained, lost = (float(np.bincount(post, np.maximum(sign * integers, 0)).max(initial=0)) for sign in (1, -1))
-        return gained, lost
-
-    def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.Fanout]:
-        projection = self.projection
-        sources, targets = projection.pre.ids.astype(I32)[self.edges.pre], projection.post.ids.astype(I32)
-        by_source = stable_order(sources)
-        for inlet in self.inlets:
-            which = by_source
-            if len(self.inlets) > 1:
-                which = np.arange(len(self))[by_source]
-                which = which[np.broadcast_to((_pick(self.delays, which) > 0) == inlet.jumps, which.shape)]
-            if not len(sources[which]):
-                continue
-            receiver, exponent = receivers[inlet]
-            yield plan.Fanout(
-                source=source,
-                receiver=receiver,
-                starts=np.searchsorted(sources[which], np.arange(projection.pre.population.size + 1, dtype=I32)),
-                targets=targets[self.edges.post[which]],
-                lags=np.asarray(_pick(self.delays, which).astype(I32) + (0 if inlet.jumps else 1)),
-                amounts=np.asarray(_pick(self.weights.integers, which) << max(self.exponent - exponent, 0)),
+            weight, delay = (
+                declared[0] if weights is None else np.ones(()),
+                declared[1] if delays is None else np.zeros(()),
             )
-
-
-def _signed(total: float) -> tuple[float, float]:
-    return max(total, 0), max(-total, 0)
-
-
-class DrawnSynapses(SharedSynapses):
-    """The host never holds them, unless it is asked for their connections."""
-
-    def __init__(
-        self,
-        projection: Projection,
-        context: BuildContext,
-        drawer: Sampler,
-        recipe: Recipe,
-        weight: Array | Distribution,
-        now: Occasion,
-    ) -> None:
-        super().__init__(projection, context)
-        self._drawer, self._weight, self._since = drawer, weight, now
-        clock, real, delay = context.clock, context.real, projection.delay
-        if isinstance(weight, Distribution):
-            self.exponent, self._integer = exponent_for_drawn(weight, real, self._what), 1
-        else:
-            fixed = quantize(weight, np.zeros(1, int), real, self._what)
-            self.exponent, self._integer = fixed.exponent, int(fixed.integers)
-
-        def quanta(words: Words, number: Number) -> tuple[Expr, Expr]:
-            assert isinstance(weight, Distribution)
-            value, accepted = weight._draw(words, number)
-            return unary("rint", value * number(ldexp(1, -self.exponent))), accepted
-
-        def steps(words: Words, number: Number) -> tuple[Expr, Expr]:
-            assert isinstance(delay, Distribution)
-            value, accepted = delay._draw(words, number)
-            return unary("floor", value / number(clock.dt) + clock.ROUNDING), accepted
-
-        self._recipe = replace(
-            recipe,
-            weights=Formula.of(quanta, context.key(projection.name, f"weights at step {now}"))
-            if isinstance(weight, Distribution)
-            else None,
-            delays=Formula.of(steps, context.key(projection.name, "delays"))
-            if isinstance(delay, Distribution)
-            else None,
+            if projection.name not in context.shared:
+                context.shared[projection.name] = _table(
+                    projection._variant(weight, delay), weights is not None, context
+                )
+            tables = [context.shared[projection.name]]
+            gains = None if weights is None else _gains(weights, context.real, f"the weights of {projection}")
+            shifts = None if delays is None else context.clock.steps(delays, f"a delay of {projection}", LONGEST_DELAY)
+        return cls(
+            name=projection.name,
+            context=context,
+            projection=projection,
+            connectivity=tables[0].connectivity,
+            tables=tables,
+            declared_tables=tables,
+            gains=gains,
+            shifts=shifts,
         )
-        self._survey = drawer.survey(self._recipe)
-        if self._survey.longest_delay > LONGEST_DELAY:
-            raise InputError(f"a delay of {projection} is past the limit of {LONGEST_DELAY:,} steps")
 
-    def __len__(self) -> int:
-        return self._survey.count
-
-    @property
-    def largest_sums(self) -> tuple[float, float]:
-        if self._recipe.weights is None:
-            return _signed(self._survey.most_gained * self._integer)
-        return self._survey.most_gained, self._survey.most_lost
+    def _with_weights(self, weights: SynapseValue | ByRow, occasion: Occasion) -> Self:
+        declared = self.declared_tables
+        if not isinstance(weights, ByRow):
+            return replace(self, tables=[table.with_weight(weights, occasion) for table in declared], gains=None)
+        if weights.values.ndim == 1 and not self.projection._is_separate:
+            gains = _gains(weights.values, self.context.real, f"the weights of {self.projection}")
+            return replace(self, tables=[declared[0].with_weight(COUNTING, START)], gains=gains)
+        rows = enumerate(np.broadcast_to(weights.values, (len(self.context.realizations), *weights.values.shape[1:])))
+        tables = [declared[row % len(declared)].with_weight(np.asarray(own), occasion) for row, own in rows]
+        return replace(self, tables=tables, gains=None)
 
     @cached_property
-    def listed(self) -> ListedSynapses:
-        listed = ListedSynapses(self.projection, self._context)
-        is_declared = self._weight is self.projection.weight and self._since == START
-        return listed if is_declared else listed.with_weights(self._weight, self._since)
+    def _exponent(self) -> int | None:
+        if self.gains is not None:
+            return self.gains.exponent if self.gains.integers.any() else None
+        return min((table.exponent for table in self.tables if not table.is_silent), default=None)
 
-    def counting(self) -> "DrawnSynapses":
-        changed = copy(self.with_weights(np.ones(()), START) if self._recipe.weights else self)
-        assert isinstance(changed, DrawnSynapses)
-        changed._integer, changed.exponent = 1, 0
-        return changed
+    def feeds(self) -> list[Feed]:
+        return [Feed(self.projection.post.population.name, x, self._exponent) for x in inlets_of(self.projection)]
 
-    def with_weights(self, weight: SynapseValue, now: Occasion) -> SharedSynapses:
-        if isinstance(weight, Distribution) or (isinstance(weight, np.ndarray) and not weight.ndim):
-            return DrawnSynapses(self.projection, self._context, self._drawer, self._recipe, weight, now)
-        return self.listed.with_weights(weight, now)
+    def readers(self, constants: Collection[str]) -> set[str]:
+        return set()
 
-    def fanouts(self, source: int, receivers: Receivers) -> Iterator[plan.DrawnFanout]:
-        (inlet,), survey = self.inlets, self._survey
-        receiver, exponent = receivers[inlet]
-        extra, shortest = int(not inlet.jumps), self.projection.shortest_delay
-        factor = self._integer << max(self.exponent - exponent, 0)
-        if survey.count:
-            lags = range(shortest + extra, max(survey.longest_delay, shortest) + extra + 1)
-            yield plan.DrawnFanout(
-                source, receiver, self._recipe, survey.count, lags, extra, factor, survey.heaviest * abs(factor)
+    def fanouts(self, assembly: Assembly) -> Iterator[plan.Fanout]:
+        projection, inlets = self.projection, inlets_of(self.projection)
+        source, receivers = (
+            assembly.numbers[projection.pre.population.name],
+            assembly.receivers[projection.post.population.name],
+        )
+        for number, table in enumerate(self.tables):
+            row, own = (
+                number if len(self.tables) > 1 else None,
+                slice(number, number + 1) if len(self.tables) > 1 else slice(None),
             )
+            exponent, gains = (
+                (table.exponent, None) if self.gains is None else (self.gains.exponent, self.gains.integers)
+            )
+            if self.shifts is None:  # A realization with its own delay may need only one of the projection's inlets.
+                for inlet, synapses in zip(inlets_of(table.connectivity.projection), table.synapses, strict=True):
+                    receiver, scale = receivers[inlet]
+                    factor = 1 << max(exponent - scale, 0)
+                    yield plan.Fanout(source, receiver, synapses, factor, int(not inlet.jumps), row, gains)
+                continue
+            for inlet in inlets:  # The table has no delay, and so a lag of one step.
+                steps, (receiver, scale) = self.shifts[own], receivers[inlet]
+                used = (steps > 0) == inlet.jumps if len(inlets) > 1 else np.ones(len(steps), bool)
+                if used.any():
+                    shifts, factor = np.where(used, steps, steps[used][0]) - inlet.jumps, 1 << max(exponent - scale, 0)
+                    masked = used.astype(np.int64) * (1 if gains is None else gains)
+                    yield plan.Fanout(source, receiver, table.synapses[0], factor, 1, row, masked, shifts)
 
+    def _table_of(self, row: int) -> SynapseTable:
+        return self.tables[row % len(self.tables)]
 
-def shared_synapses(projection: Projection, context: BuildContext) -> SharedSynapses:
-    weight, delay = projection.weight, projection.delay
-    is_drawable = all(
-        isinstance(each, Distribution) or (isinstance(each, np.ndarray) and not each.ndim) for each in (weight, delay)
-    )
-    drawer = context.drawer_for(expected_count(projection)) if is_drawable and len(_inlets(projection)) == 1 else None
-    if drawer and isinstance(weight, Distribution | np.ndarray) and (recipe := recipe_for(projection, context)):
-        return DrawnSynapses(projection, context, drawer, recipe, weight, START)
-    return ListedSynapses(projection, context)
+    @property
+    def _differs_by_row(self) -> bool:
+        return len(self.tables) > 1 or self.gains is not None or self.shifts is not None
+
+    def connectivity_of(self, row: int) -> Connectivity:
+        return self._table_of(row).connectivity
+
+    def count(self, present: Present, row: int) -> int:
+        """The host need not draw what a device has counted."""
+        table = self._table_of(row)
+        return present.state.count(table.recipe) if table.recipe else len(table.connectivity)
+
+    def weights(self, present: Present, row: int) -> Array:
+        gains = self.gains
+        values = self._table_of(row).weights.values if gains is None else gains.values[row % len(gains.integers)]
+        return self.projection.unit.from_inner(np.asarray(values))
+
+    def delays(self, row: int) -> Array:
+        return self._table_of(row).delays if self.shifts is None else np.asarray(self.shifts[row])

@@ -15,9 +15,8 @@ from ...equations.junction import VOLTAGES
 from ...equations.methods import GATE_METHODS, MIDPOINT
 from ...equations.model import AUTO, Model
 from ...equations.symbols import Draw, Supplied
-from ...network.coupling import Side
+from ...network.junctions import Side
 from ...network.population import Cells
-from ..parts.junctions import JunctionSet
 from ..values.fields import Field, evaluate_field
 from .integration.substeps import (
     MOST_SUBSTEPS,
@@ -38,11 +37,12 @@ _STEPS_FOR_AN_UPSTROKE, _WEAK_COUPLING = 1.7, 0.4
 _SUBSTEPS_OF_A_SPIKE = 8
 
 
-class Conductances(NamedTuple):
-    """Indexed [realization, slot]."""
+class CoupledSide(NamedTuple):
+    """The junctions of one coupling, as the cells on one side feel them. Arrays are indexed [realization, cell]."""
 
+    side: Side
     at_rest: Array
-    #: The steepest that the current gets, at any voltage across the junction.
+    #: The steepest that the current gets, at any voltage across the junctions.
     largest: Array
 
 
@@ -56,9 +56,9 @@ class Demand(NamedTuple):
     reason: str
 
 
-def conductances_of(junctions: JunctionSet, values: Mapping[str, Field]) -> Conductances:
-    bound, known = junctions.model.largest, junctions.at_rest(values)
-    known |= {each: Field.fixed(1.0) for each in symbols(bound) if isinstance(each, Draw)}
+def conductances_of(bound: Expr, known: Mapping[Any, Field]) -> tuple[Array, Array]:
+    """A junction's bound on its conductance at rest, and at its steepest. Each is indexed [realization, slot]."""
+    known = {**known, **{name: Field.fixed(1.0) for name in symbols(bound) if isinstance(name, Draw)}}
 
     def size(expr: Expr, fields: Mapping[Any, Field]) -> Array:
         return abs(evaluate_field(expr, fields).values).max(axis=0)
@@ -71,7 +71,7 @@ def conductances_of(junctions: JunctionSet, values: Mapping[str, Field]) -> Cond
         for share in np.linspace(-1, 1, 9):
             across = known["largest_vj"].map(share.__mul__)
             largest = np.fmax(largest, size(slope, known | {"vj": across}))
-    return Conductances(at_rest, largest)
+    return at_rest, largest
 
 
 def _elastance(cells: Cells, side: Side, known: Mapping[Any, Field], start: StartValues) -> Array:
@@ -85,13 +85,6 @@ def _elastance(cells: Cells, side: Side, known: Mapping[Any, Field], start: Star
         return np.zeros((1, 1))
     read = set(symbols(slope)).intersection(cells.units) - known.keys() - {side.voltage, side.current}
     return sizes_at_voltages(slope / dt, model, {**known, **start(read)}).max(axis=0)
-
-
-def _summed(junctions: JunctionSet, side: int, conductances: Array, size: int) -> Array:
-    ends = junctions.ends()
-    present = ends[1] >= 0
-    weights = np.broadcast_to(conductances, (len(conductances), len(present)))[:, present]
-    return np.stack([np.bincount(ends[side][present], row, size) for row in weights])
 
 
 def _upstroke_pace(model: Model, methods: Mapping[str, str], name: str, known: Mapping[Any, Field]) -> Array:
@@ -111,7 +104,7 @@ def demands_of(
     methods: Mapping[str, str],
     constants: Mapping[Any, Field],
     start: StartValues,
-    sides: Sequence[tuple[JunctionSet, int, Conductances]],
+    sides: Sequence[CoupledSide],
     clamped: Array,
 ) -> list[Demand]:
     model, membranes, what = cells.model, gated_membranes(cells.model, methods), f"population {cells.name!r}"
@@ -119,12 +112,10 @@ def demands_of(
     most = _SUBSTEPS_OF_A_SPIKE if membranes else MOST_SUBSTEPS
     steps = steps_a_millisecond(model, membranes, known).max() / most
     demands = [Demand(steps, steps, f"{what}, which would need more than {most} sub-steps")]
-    # For each coupled voltage: its junctions' `Conductances` over its capacitance, and the currents that they give.
+    # For each coupled voltage: its junctions' conductances over its capacitance, and the currents that they give.
     paces: dict[str, tuple[Any, Any, set[str]]] = {}
-    for junctions, k, conductances in (each for each in sides if each[0].count):
-        side, at_rest = junctions.coupling.sides[k], _summed(junctions, k, conductances.at_rest, cells.size)
-        is_ohmic, elastance = conductances.largest is conductances.at_rest, _elastance(cells, side, known, start)
-        largest = at_rest if is_ohmic else _summed(junctions, k, conductances.largest, cells.size)
+    for side, at_rest, largest in sides:
+        elastance = _elastance(cells, side, known, start)
         before = paces.get(side.voltage, (0, 0, set()))
         paces[side.voltage] = (
             before[0] + at_rest * elastance,

@@ -1,12 +1,13 @@
 """Weights as whole multiples of a power of two, so that their sums are exact in any order."""
 
 from dataclasses import dataclass
-from math import frexp
+from math import frexp, ldexp
 
 import numpy as np
 
 from ...base.arrays import F32, I64, Array, Type
 from ...base.errors import CapacityError
+from ...plan import Scale
 from ...values.distributions import Distribution
 
 _SPARE_BITS = 4
@@ -84,3 +85,11 @@ def reduced(sums: Array, exponent: int) -> FixedPoint:
     bits = int(np.bitwise_or.reduce(sums, axis=None))
     zeros = (bits & -bits).bit_length() - 1
     return FixedPoint(sums >> zeros, exponent + zeros)
+
+
+def rescaled(sums: FixedPoint, scale: Scale) -> Array:
+    """In a receiver's quanta, which are at least as fine."""
+    largest = max(int(sums.integers.max()), -int(sums.integers.min()))
+    if largest << sums.exponent - scale.exponent >= 2**63:
+        raise scale.overflow(ldexp(largest, sums.exponent - scale.exponent))
+    return np.left_shift(sums.integers, sums.exponent - scale.exponent, dtype=I64)

@@ -1,6 +1,7 @@
-"""Edges with a value on each: given, looked up in a matrix, or drawn."""
+"""The edges of a projection of any kind, with their delays and weights: given, looked up in a matrix, or drawn."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -8,77 +9,134 @@ from ...algebra.expr import symbols
 from ...algebra.functions import compute
 from ...algebra.sorting import ranks
 from ...base.arrays import Array
+from ...base.clock import LONGEST_DELAY
 from ...base.errors import InputError
+from ...base.streams import Stream
 from ...equations.symbols import Draw
+from ...network.edge_values import SynapseValue
+from ...network.lattice import Lattice
 from ...network.placement import DistanceExpression
-from ...network.projection import Connections, SynapseValue, Weighted
+from ...network.projection import Projection
 from ...network.wiring import ByDistance, Edges
-from ...plan.drawing import draw
-from ...plan.recipes import Formula
-from ...values.distributions import Distribution, Normal, Uniform
-from ..context import BuildContext, Occasion
+from ...plan.connectivity import single_if_equal
+from ...plan.formulas import Formula, draw
+from ...plan.recipes import WiringRecipe
+from ...values.distributions import Distribution
+from ..context import START, BuildContext, Occasion
+from ..values.declared import distribution_of
+from .edges import EdgeList, directed_edges, two_way_edges, wiring_of
 from .nearby import distances, positions_of
-from .rules import draw_edges
+from .order import canonical_order
+from .rules import Pairs
 
 _BLOCK = 2**14
 
 
-class EdgeValues:
-    def __init__(self, described: Weighted, context: BuildContext) -> None:
-        self._described, self._context = described, context
-        self.edges = draw_edges(described, context)
+class Connectivity:
+    """Nothing is drawn until it is needed. Values are one for all edges, or one for each in the order of `edges`."""
+
+    def __init__(self, projection: Projection, context: BuildContext) -> None:
+        self.projection, self._context = projection, context
+
+    @classmethod
+    def shared(cls, projection: Projection, context: BuildContext) -> Self:
+        """One for all divisions of a simulation."""
+        return context.shared.setdefault(projection.name, cls(projection, context))
+
+    @cached_property
+    def _wired(self) -> WiringRecipe | Pairs:
+        return wiring_of(self.projection, self._context)
+
+    @property
+    def recipe(self) -> WiringRecipe | None:
+        """None for a rule that only the host can draw."""
+        return self._wired if isinstance(self._wired, WiringRecipe) else None
+
+    @cached_property
+    def edges(self) -> EdgeList:
+        projection, rule = self.projection, self.projection.wiring
+        if not projection._is_two_way:
+            return directed_edges(projection, self._wired, self._context)
+        if isinstance(rule, Lattice):
+            pre, post = np.stack(rule._links())[:, rule.present.reshape(-1)]
+            return EdgeList(pre, post, pre, slice(None))
+        return two_way_edges(projection, self._wired, self._context)
 
     def __len__(self) -> int:
         return len(self.edges.pre)
 
-    def by_edge(self, value: SynapseValue, is_listed_as_made: bool) -> SynapseValue:
-        """A list that was given with the wiring still holds the self-connections that were then dropped."""
-        if not isinstance(value, np.ndarray) or not value.ndim:
-            return value
+    def ids(self, type: Any = np.int64) -> tuple[Array, Array]:
+        """For each edge, the indices of its source and its target in their populations."""
+        pre, post = self.projection.pre, self.projection.post
+        return pre.ids.astype(type)[self.edges.pre], post.ids.astype(type)[self.edges.post]
+
+    def numbering(self, *values: Array | None) -> Array | slice:
+        """The order in which the edges take random numbers: as a rule drew them, or for a user's the canonical one."""
+        is_users = isinstance(self.projection.wiring, Edges)
+        return canonical_order(self.edges.pre, self.edges.post, *values) if is_users else slice(None)
+
+    def summation_order(self, *values: Array | None) -> Array:
+        """The edges in the order in which each neuron adds up its own."""
+        return canonical_order(*self.ids(), *values)
+
+    def by_edge(self, value: Array, is_declared: bool = True) -> Array:
+        """From a matrix or a list. A declared list still holds the self-connections that were dropped."""
         if value.ndim == 2:
-            return np.broadcast_to(value, self._described.ends)[self.edges.pre, self.edges.post]
-        return value[self.edges.kept] if is_listed_as_made else value
+            return np.broadcast_to(value, self.projection.ends)[self.edges.pre, self.edges.post]
+        return value[self.edges.kept] if value.ndim and is_declared else value
 
-    def drawn_weights(self, value: SynapseValue, now: Occasion, tie_breaker: Array | None = None) -> Array:
-        return self.drawn(value, f"weights at step {now}", tie_breaker)
+    @cached_property
+    def listed_weights(self) -> Array | None:
+        """The declared ones, if they are plain numbers."""
+        weight = self.projection.weight
+        return self.by_edge(weight) if isinstance(weight, np.ndarray) else None
 
-    def drawn(self, value: SynapseValue, purpose: str, tie_breaker: Array | None = None) -> Array:
-        """The user's own edges are sorted first, so that the order in which they were listed changes nothing."""
+    @cached_property
+    def delays(self) -> Array:
+        """In steps."""
+        delay = self.projection.delay
+        is_given = isinstance(delay, np.ndarray)
+        times = self.by_edge(np.asarray(delay)) if is_given else self.drawn(delay, Stream.DELAYS, self.listed_weights)
+        steps = self._context.clock.steps(times, f"a delay of {self.projection}", LONGEST_DELAY)
+        return single_if_equal(np.asarray(steps).astype(np.uint16))
+
+    def weights(self, value: SynapseValue, occasion: Occasion | None) -> Array:
+        """For a value that is set on some occasion, or else was declared."""
+        if isinstance(value, np.ndarray):
+            return self.by_edge(value, occasion is None)
+        return self.drawn(value, Stream.WEIGHTS.format(occasion=occasion or START), self.delays)
+
+    def drawn(self, value: SynapseValue, stream: str, tie_breaker: Array | None = None) -> Array:
+        """A distribution's or an expression's value for each edge. Those of one pair go by `tie_breaker`."""
         if isinstance(value, DistanceExpression):
-            return self._evaluated(value, purpose, tie_breaker)
+            return self._evaluated(value, stream, tie_breaker)
         assert isinstance(value, Distribution)
-        order: Array | slice = slice(None)
-        if isinstance(self._described.wiring, Edges):
-            ties = [] if tie_breaker is None or not tie_breaker.ndim else [tie_breaker]
-            order = np.lexsort([*ties, self.edges.post, self.edges.pre])
-        rows, values = self.edges.rows[order], np.empty(len(self))
-        formula = Formula.of(value._draw, self._context.key(self._described.name, purpose))
+        order, values = self.numbering(tie_breaker), np.empty(len(self))
+        formula, rows = Formula.of(value._draw, self._context.key(self.projection.name, stream)), self.edges.rows[order]
         values[order] = draw(formula, rows, ranks(rows))[0]
         return values
 
-    def _evaluated(self, value: DistanceExpression, purpose: str, tie_breaker: Array | None) -> Array:
-        described, expr, given = self._described, value.expr, dict[Any, Array]()
-        for name in symbols(expr):
-            if isinstance(name, Draw):
-                distribution = Uniform(0, 1) if name.kind == "rand" else Normal(0, 1)
-                given[name] = self.drawn(distribution, f"{purpose} {name.label}", tie_breaker)
-            else:
-                pre, post = (positions_of(end, self._context) for end in (described.pre, described.post))
-                given[name] = distances(pre[self.edges.pre], post[self.edges.post], described.space())
-                if isinstance(described.wiring, ByDistance):  # Rounding can put a pair just past the cut-off.
-                    given[name] = np.minimum(given[name], described.wiring.within)
-        values = np.empty(len(self))
-        for first in range(0, len(self), _BLOCK):
-            values[first : first + _BLOCK] = compute(
-                expr, {name: each[first : first + _BLOCK] for name, each in given.items()}
-            )
-        if not np.isfinite(values).all():
-            raise InputError(f"the {purpose.split()[0]} of {described} must be finite, but their expression is not")
-        return values
+    def _distances(self) -> Array:
+        projection, rule = self.projection, self.projection.wiring
+        pre, post = (positions_of(end, self._context) for end in (projection.pre, projection.post))
+        lengths = distances(pre[self.edges.pre], post[self.edges.post], projection._space())
+        # Rounding can put a pair just past the cut-off.
+        return np.minimum(lengths, rule.within) if isinstance(rule, ByDistance) else lengths
 
-    def connections(self, weights: Array, delays: Array) -> Connections:
-        described, pre, post = self._described, self.edges.pre.astype(np.int64), self.edges.post.astype(np.int64)
-        weight, delay = (
-            np.broadcast_to(each, len(self)).copy() for each in (described.unit.from_inner(weights), delays)
-        )
-        return Connections(pre, post, described.pre.ids[pre], described.post.ids[post], weight, delay)
+    def _evaluated(self, value: DistanceExpression, stream: str, tie_breaker: Array | None) -> Array:
+        def read(name: Any) -> Array:
+            if not isinstance(name, Draw):
+                return self._distances()
+            return self.drawn(
+                distribution_of(name), Stream.CALL_IN.format(stream=stream, label=name.label), tie_breaker
+            )
+
+        given, values = {name: read(name) for name in symbols(value.expr)}, np.empty(len(self))
+        for first in range(0, len(self), _BLOCK):
+            block = slice(first, first + _BLOCK)
+            values[block] = compute(value.expr, {name: array[block] for name, array in given.items()})
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"the {stream.split()[0]} of {self.projection} must be finite, but their expression is not"
+            )
+        return values

@@ -17,11 +17,11 @@ from ...algebra.operations import COMPARISONS
 from ...base.arrays import F64, I32, Array
 from ...base.errors import InputError
 from ...base.memory import require_memory
+from ...base.streams import Stream
 from ...network.population import Selection
-from ...network.projection import Wired
+from ...network.projection import Projection
 from ...network.wiring import ByDistance
-from ...plan.drawing import draw
-from ...plan.recipes import Formula
+from ...plan.formulas import Formula, draw
 from ...values.distributions import ALWAYS, Number, Uniform
 from ..context import BuildContext
 
@@ -41,7 +41,7 @@ def positions_of(neurons: Selection, context: BuildContext) -> Array:
         raise InputError(f"population {neurons.population.name!r} has no positions; call place() first")
     if placement.positions is not None:
         return placement.positions[neurons.ids]
-    formula = Formula.of(Uniform(0, 1)._draw, context.key(neurons.population.name, "positions"))
+    formula = Formula.of(Uniform(0, 1)._draw, context.key(neurons.population.name, Stream.POSITIONS))
     return draw(formula, neurons.ids[:, None], np.arange(len(placement.periods)))[0] * placement.box
 
 
@@ -56,7 +56,7 @@ def distances(one: Array, other: Array, periods: Array) -> Array:
     return np.sqrt(squares)
 
 
-def _chances(rule: ByDistance, d: Array, what: Wired) -> Array:
+def _chances(rule: ByDistance, d: Array, what: Projection) -> Array:
     p = np.broadcast_to(compute(rule.probability.expr, {"d": d}), d.shape)
     if (bad := ~((p >= 0) & (p <= 1))).any():
         raise InputError(f"{what}: the probability must be from 0 to 1, but is {p[bad][0]:g} at {d[bad][0]:g} um")
@@ -82,9 +82,9 @@ def _gap_and_chance(words: random.Words, number: Number) -> tuple[Expr, ...]:
 
 class _Search:
     def __init__(
-        self, described: Wired, rule: ByDistance, context: BuildContext, sources: Array, targets: Array
+        self, projection: Projection, rule: ByDistance, context: BuildContext, sources: Array, targets: Array
     ) -> None:
-        self._described, self._rule, self._context, self._periods = described, rule, context, described.space()
+        self._projection, self._rule, self._context, self._periods = projection, rule, context, projection._space()
         self._wraps, everyone = np.isfinite(self._periods), np.vstack([sources, targets])
         self._corner = np.where(self._wraps, 0, everyone.min(axis=0))
         extent = np.maximum(np.where(self._wraps, self._periods, everyone.max(axis=0) - self._corner), 1e-9)
@@ -92,9 +92,9 @@ class _Search:
         self._boxes = boxes = np.clip(extent / reach * _BOXES_IN_REACH[len(extent)], 1, 2**20).astype(np.int64)
         self._side, self._steps = extent / boxes, np.minimum(np.ceil(reach * boxes / extent), boxes).astype(np.int64)
         self._samples = np.arange(_SAMPLES + 1) * (reach / _SAMPLES)
-        self._sampled = _chances(rule, self._samples, described)
+        self._sampled = _chances(rule, self._samples, projection)
         self._named = _named_distances(rule, reach)
-        self._at_named = _chances(rule, self._named, described)
+        self._at_named = _chances(rule, self._named, projection)
         # A place that rounding has put just short of a box's edge can have partners one box further on.
         scaled = self._in_boxes(everyone)
         is_short = abs(np.minimum(scaled // 1 + 1, boxes) - scaled) < 2 * rule.tolerance / self._side
@@ -146,11 +146,11 @@ class _Search:
 
     def pairs(self, offset: _Offset) -> Array:
         """Each has its source in the upper half of its bits, and its target in the lower."""
-        described, rule, bound = self._described, self._rule, self._bound(offset)
+        projection, rule, bound = self._projection, self._rule, self._bound(offset)
         rate = compute(call("log1p", symbol("x")), {"x": -bound})
         first, end = (each.repeat(self._dwellers) for each in self._spans(offset))
         rows, place, drawn, found = np.arange(len(first)), first - 1.0, 0, [np.empty(0, np.int64)]
-        formula = Formula.of(_gap_and_chance, self._context.key(described.name, f"box {offset}"))
+        formula = Formula.of(_gap_and_chance, self._context.key(projection.name, Stream.NEARBY.format(offset=offset)))
         while len(more := np.flatnonzero(place + 1 < end)):
             rows, place, end = rows[more], place[more], end[more]
             width = int(np.clip((end - place).mean() * bound, 1, max(_DRAWS_AT_ONCE // len(rows), 1)))
@@ -161,20 +161,20 @@ class _Search:
             d = distances(self._sources.take(pre, axis=0), self._targets.take(post, axis=0), self._periods)
             near = np.flatnonzero(d <= rule.within + rule.tolerance)
             kept = near[
-                chances.take(inside[near]) * bound < _chances(rule, np.minimum(d[near], rule.within), described)
+                chances.take(inside[near]) * bound < _chances(rule, np.minimum(d[near], rule.within), projection)
             ]
             found.append(self._source_ids[pre[kept]] << 32 | self._target_ids[post[kept]])
             place, drawn = places[:, -1], drawn + width
         return np.concatenate(found)
 
 
-def nearby_pairs(described: Wired, rule: ByDistance, context: BuildContext) -> tuple[Array, Array]:
-    sources, targets = (positions_of(end, context) for end in (described.pre, described.post))
+def nearby_pairs(projection: Projection, rule: ByDistance, context: BuildContext) -> tuple[Array, Array]:
+    sources, targets = (positions_of(end, context) for end in (projection.pre, projection.post))
     if not len(sources) or not len(targets):
         return np.empty(0, I32), np.empty(0, I32)
-    search = _Search(described, rule, context, sources, targets)
+    search = _Search(projection, rule, context, sources, targets)
     offsets = search.offsets()
     count = sum(map(search.candidates, offsets))
-    require_memory(count * 8, f"{described}, with about {count:,.0f} synapses,")
+    require_memory(count * 8, f"{projection}, with about {count:,.0f} synapses,")
     pairs = np.sort(np.concatenate([np.empty(0, np.int64), *map(search.pairs, offsets)]))
     return (pairs >> 32).astype(I32), (pairs & 0xFFFFFFFF).astype(I32)

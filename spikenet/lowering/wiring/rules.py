@@ -1,7 +1,7 @@
-"""A wiring rule as a recipe, and a recipe's edges as the host draws them."""
+"""How each wiring rule is drawn: as a recipe that any device can run, or as pairs that the host lists."""
 
-from dataclasses import dataclass
-from math import ceil, sqrt
+from functools import singledispatch
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,84 +10,56 @@ from ...algebra.exponential import log
 from ...algebra.expr import Expr, call, cast, literal, unary
 from ...algebra.floats import at_most
 from ...algebra.functions import compute
-from ...algebra.sorting import ranks
 from ...base.arrays import F64, I32, U32, Array
-from ...base.memory import require_memory
+from ...base.errors import InputError
+from ...base.streams import Stream
 from ...network import wiring
 from ...network.lattice import Lattice
-from ...network.projection import Wired
-from ...plan.drawing import draw
-from ...plan.recipes import AVOIDED, Formula, Recipe
+from ...network.projection import Projection
+from ...plan.formulas import AVOIDED, Formula
+from ...plan.recipes import SharesOfTotal, WiringRecipe
 from ...values.distributions import ALWAYS, Number
 from ..context import BuildContext
 from .nearby import nearby_pairs
-
-_AT_ONCE = 2**20
-_BYTES_A_SYNAPSE = 40  # while it is being wired on the host
+from .order import canonical_order
 
 
-@dataclass(frozen=True, eq=False)
-class EdgeList:
-    """Indices within the two selections, in the order of `Simulation.connections`."""
+class Pairs(NamedTuple):
+    """Edges as indices within the two selections, sorted by source. Unwanted self-connections are dropped later."""
 
     pre: Array
     post: Array
-    #: Sorted, unless the edges are the user's own.
-    rows: Array
-    #: Which of the listed edges remain once self-connections are dropped.
-    kept: Array | slice
 
 
-def expected_count(described: Wired) -> float:
-    sources, targets = described.ends
-    match described.wiring:
-        case wiring.FixedProbability(p=p):
-            return p * sources * targets
-        case wiring.FixedInDegree(k=k):
-            return k * targets
-        case wiring.FixedOutDegree(k=k):
-            return k * sources
-        case wiring.FixedTotal(n=n):
-            return n
-    return described.wiring.listed_count(sources, targets) or 0
+@singledispatch
+def wire(rule: wiring.Wiring, projection: Projection, context: BuildContext) -> WiringRecipe | Pairs:
+    """Each rule registers a function for this."""
+    raise InputError(f"{projection}: spikenet does not know how to draw {rule}; list its edges with Edges")
 
 
-def _avoided(described: Wired, rows_are_targets: bool = False) -> Array:
-    rows, partners = (described.post, described.pre) if rows_are_targets else (described.pre, described.post)
-    return (partners.positions()[rows.ids] if described.skips_self else np.full(len(rows), -1)).astype(I32)
+def avoided_partners(projection: Projection, rows_are_targets: bool = False) -> Array:
+    """For each source (or target), the place of the same neuron at the other end if it must be left out, or -1."""
+    rows, partners = (projection.post, projection.pre) if rows_are_targets else (projection.pre, projection.post)
+    return (partners.positions()[rows.ids] if projection.skips_self else np.full(len(rows), -1)).astype(I32)
 
 
-def recipe_for(described: Wired, context: BuildContext) -> Recipe | None:
-    """With no weights or delays yet; None for a rule that is not drawn row by row."""
-    rule, (sources, targets), key = described.wiring, described.ends, context.key(described.name, "partners")
-    inward = isinstance(rule, wiring.FixedInDegree)
-    ids = (described.post.ids, described.pre.ids) if inward else (described.pre.ids, described.post.ids)
-    common = (inward, *ids, _avoided(described, inward), None, None, expected_count(described) / max(len(ids[0]), 1))
+def _recipe(projection: Projection, walk: Any, partners: Formula | None, degrees: Any, inward: bool) -> WiringRecipe:
+    rows, pool = (projection.post, projection.pre) if inward else (projection.pre, projection.post)
+    avoided, count = avoided_partners(projection, inward), projection._expected_count
+    return WiringRecipe(str(projection), walk, partners, degrees, inward, rows.ids, pool.ids, avoided, count)
 
-    def gaps(words: random.Words, number: Number) -> tuple[Expr, ...]:
-        """Geometric, so that the time follows the number of synapses."""
-        spots = (random.uniform(words[k], words[k + 1], F64) for k in (0, 2))
-        rate, most = number(float(compute(call("log1p", literal(-p)), {}))), number(targets)
-        return *(at_most(unary("floor", log(spot) / rate), most) + 1 for spot in spots), ALWAYS
+
+def random_partners(
+    projection: Projection, context: BuildContext, degrees: Array | SharesOfTotal, inward: bool = False
+) -> WiringRecipe:
+    """Each source draws as many targets as its degree says or, if `inward`, each target draws its sources."""
 
     def partner(words: random.Words, number: Number) -> tuple[Expr, Expr]:
-        drawn = random.below(cast(number(len(ids[1])), U32), words[0], words[1])
+        drawn = random.below(cast(number(projection.ends[not inward]), U32), words[0], words[1])
         return drawn, drawn.differs(AVOIDED)
 
-    match rule:
-        case wiring.AllToAll() | wiring.FixedProbability(p=1):
-            return Recipe("all", None, None, *common)
-        case wiring.FixedProbability(p=p) if p > 0:
-            return Recipe("gaps", Formula.of(gaps, key), None, *common)
-        case wiring.FixedProbability():
-            degrees = np.zeros(sources, np.int64)
-        case wiring.FixedInDegree(k=k) | wiring.FixedOutDegree(k=k):
-            degrees = np.full(len(ids[0]), k)
-        case wiring.FixedTotal(n=n):
-            degrees = _out_degrees(n, targets, common[3], context, context.key(described.name, "degrees"))
-        case _:
-            return None
-    return Recipe("draws", Formula.of(partner, key), degrees, *common)
+    formula = Formula.of(partner, context.key(projection.name, Stream.PARTNERS))
+    return _recipe(projection, "draws", formula, degrees, inward)
 
 
 def pair_formula(sources: int, targets: int, key: random.Key) -> Formula:
@@ -98,74 +70,63 @@ def pair_formula(sources: int, targets: int, key: random.Key) -> Formula:
     return Formula.of(pair, key)
 
 
-def _out_degrees(total: int, targets: int, avoided: Array, context: BuildContext, key: random.Key) -> Array:
-    """How many of `total` random pairs fall to each source. The targets are then drawn row by row, already sorted."""
-    formula, degrees, drawn = pair_formula(len(avoided), targets, key), np.zeros(len(avoided), np.int64), 0
-    while missing := total - int(degrees.sum()):
-        drawer = context.drawer_for(missing)
-        numbers = range(drawn, drawn + min(missing, 2**28 if drawer else 4 * _AT_ONCE))
-        if drawer:
-            degrees += drawer.tally(formula, numbers, avoided)
-        else:
-            counters = np.arange(numbers.start, numbers.stop)
-            source, target = draw(formula, counters >> 32, counters)
-            degrees += np.bincount(source[avoided[source] != target], minlength=len(degrees))
-        drawn = numbers.stop
-    return degrees
+@wire.register
+def _all_to_all(rule: wiring.AllToAll, projection: Projection, context: BuildContext) -> WiringRecipe:
+    return _recipe(projection, "all", None, None, inward=False)
 
 
-def draw_edges(described: Wired, context: BuildContext) -> EdgeList:
-    rule, (sources, targets), count = described.wiring, described.ends, expected_count(described)
-    if not context.sampled_rows:
-        require_memory(count * _BYTES_A_SYNAPSE, f"{described}, with {count:,.0f} synapses,")
-    if recipe := recipe_for(described, context):
-        rows, partners = _walk(recipe, context.rows(len(recipe.row_ids)).astype(I32))
-        if recipe.rows_are_targets:
-            return EdgeList(partners, rows, rows, slice(None))
-        pre, post = rows, partners
-    elif isinstance(rule, wiring.Edges):
-        pre, post = rule.pre.astype(I32), rule.post.astype(I32)
-    elif isinstance(rule, wiring.ByDistance):
-        pre, post = nearby_pairs(described, rule, context)
-    elif isinstance(rule, Lattice):  # Synapses have a direction, so there is one each way.
-        ahead = np.concatenate([rule.neighbours(direction) for direction in range(rule.directions)])
-        ends = np.stack([np.tile(np.arange(sources, dtype=I32), rule.directions), ahead])[:, ahead >= 0]
-        ends = np.hstack([ends, ends[::-1]])
-        pre, post = ends[:, np.lexsort(ends[::-1])]
-    else:
-        pre = post = np.arange(targets, dtype=I32)
-    kept = _avoided(described)[pre] != post if described.skips_self else slice(None)
-    if context.sampled_rows:
-        kept = np.isin(pre, context.rows(sources)) & (kept if isinstance(kept, np.ndarray) else True)
-    pre = pre[kept]
-    return EdgeList(pre, post[kept], pre, kept)
+@wire.register
+def _fixed_probability(rule: wiring.FixedProbability, projection: Projection, context: BuildContext) -> WiringRecipe:
+    def gaps(words: random.Words, number: Number) -> tuple[Expr, ...]:
+        """From one target to the next. They are geometric, so that the time follows the number of synapses."""
+        spots = (random.uniform(words[k], words[k + 1], F64) for k in (0, 2))
+        rate, most = number(float(compute(call("log1p", literal(-rule.p)), {}))), number(len(projection.post))
+        return *(at_most(unary("floor", log(spot) / rate), most) + 1 for spot in spots), ALWAYS
+
+    if rule.p == 0:
+        return random_partners(projection, context, np.zeros(len(projection.pre), np.int64))
+    if rule.p == 1:
+        return _recipe(projection, "all", None, None, inward=False)
+    formula = Formula.of(gaps, context.key(projection.name, Stream.PARTNERS))
+    return _recipe(projection, "gaps", formula, None, inward=False)
 
 
-def _walk(recipe: Recipe, rows: Array) -> tuple[Array, Array]:
-    pool = len(recipe.partner_ids)
-    if recipe.partners is None or not len(rows):
-        return rows.repeat(pool), np.tile(np.arange(pool, dtype=I32), len(rows))
-    if recipe.degrees is None:
-        return _walk_gaps(recipe.partners, rows, pool, recipe.mean_degree)
-    rows = rows.repeat(recipe.degrees[rows])
-    return rows, draw(recipe.partners, rows, ranks(rows), recipe.avoided[rows])[0].view(I32)
+@wire.register
+def _fixed_in_degree(rule: wiring.FixedInDegree, projection: Projection, context: BuildContext) -> WiringRecipe:
+    return random_partners(projection, context, np.full(len(projection.post), rule.k), inward=True)
 
 
-def _walk_gaps(formula: Formula, sources: Array, targets: int, degree: float) -> tuple[Array, Array]:
-    pairs = min(ceil((degree + sqrt(degree) + 1) / 2), _AT_ONCE)
-    pre_parts, post_parts = [], []
-    for first in range(0, len(sources), _AT_ONCE // pairs):
-        rows = sources[first : first + _AT_ONCE // pairs]
-        reached, drawn, found = np.full(len(rows), -1.0), 0, []
-        while len(rows):
-            more = pairs if drawn == 0 else pairs // 4 + 1
-            gaps = np.stack(draw(formula, rows[:, None], drawn + np.arange(more)), axis=-1).reshape(len(rows), -1)
-            places = reached[:, None] + np.cumsum(gaps, axis=1)
-            inside = places < targets
-            found.append((np.repeat(rows, inside.sum(axis=1)), places[inside].astype(I32)))
-            rows, reached, drawn = rows[inside[:, -1]], places[inside[:, -1], -1], drawn + more
-        pre, post = map(np.concatenate, zip(*found, strict=True))
-        order = np.argsort(pre, kind="stable")
-        pre_parts.append(pre[order])
-        post_parts.append(post[order])
-    return np.concatenate(pre_parts), np.concatenate(post_parts)
+@wire.register
+def _fixed_out_degree(rule: wiring.FixedOutDegree, projection: Projection, context: BuildContext) -> WiringRecipe:
+    return random_partners(projection, context, np.full(len(projection.pre), rule.k))
+
+
+@wire.register
+def _fixed_total(rule: wiring.FixedTotal, projection: Projection, context: BuildContext) -> WiringRecipe:
+    pairs = pair_formula(*projection.ends, context.key(projection.name, Stream.DEGREES))
+    return random_partners(projection, context, SharesOfTotal(rule.n, pairs))
+
+
+@wire.register
+def _one_to_one(rule: wiring.OneToOne, projection: Projection, context: BuildContext) -> Pairs:
+    places = np.arange(len(projection.pre), dtype=I32)
+    return Pairs(places, places)
+
+
+@wire.register
+def _edges(rule: wiring.Edges, projection: Projection, context: BuildContext) -> Pairs:
+    """These alone keep the user's order."""
+    return Pairs(rule.pre, rule.post)
+
+
+@wire.register
+def _by_distance(rule: wiring.ByDistance, projection: Projection, context: BuildContext) -> Pairs:
+    return Pairs(*nearby_pairs(projection, rule, context))
+
+
+@wire.register
+def _lattice(rule: Lattice, projection: Projection, context: BuildContext) -> Pairs:
+    """Synapses have a direction, so there is one each way."""
+    ends = np.stack(rule._links())[:, rule.present.reshape(-1)]
+    ends = np.hstack([ends, ends[::-1]])
+    return Pairs(*ends[:, canonical_order(*ends)])

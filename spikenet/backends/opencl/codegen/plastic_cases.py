@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from .... import plan
 from ....algebra.expr import Expr, walk
 from ....base.arrays import BOOL, I64, Type
-from ....base.levels import Level
+from ....plan.levels import Level
 from .. import structs
 from ..structs import C_TYPES, record_type
 from .cases import Case, place

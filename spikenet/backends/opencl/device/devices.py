@@ -14,7 +14,8 @@ import numpy as np
 from ....base.arrays import F64, Array, Type
 from ....base.errors import CapacityError, DeviceError
 from ....base.memory import require_memory, size_text
-from ....plan import Plan, all_nodes
+from ....plan import all_nodes
+from ...storage import StoredPlan
 from . import arithmetic, disk_cache, pocl_cache
 from .limits import kernel_group_limit
 
@@ -153,7 +154,7 @@ class Device:
             raise CapacityError(f"{what} needs {size_text(size)} at once, but {self.name} gives {size_text(largest)}")
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, max(size, 64))  # An empty buffer is an error.
 
-    def require_room(self, size: float, what: str) -> None:
+    def require_capacity(self, size: float, what: str) -> None:
         if not self.is_gpu:
             require_memory(size, what)
         if size > (capacity := self.handle.global_mem_size):
@@ -208,7 +209,7 @@ class Device:
         self.kernel(source, "check")(self.queue, inputs.shape[1:], None, self.upload(inputs, "a check"), outputs)
         return self.read(outputs, expected.shape, real).tobytes() == expected.tobytes()
 
-    def require_support(self, plan: Plan) -> set[Type]:
+    def require_support(self, plan: StoredPlan) -> set[Type]:
         """Raises if it cannot run the Plan, and otherwise returns the Plan's types of float."""
         codes = {population.code for population in plan.populations}
         needs_doubles = plan.real == F64 or any(expr.type == F64 for code in codes for expr in all_nodes(code.roots))

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ....base.arrays import Array
-from ....plan import Plan, Receiver, Snapshot
+from ....plan import Receiver, Snapshot
+from ...storage import StoredPlan
 from ..device.devices import Device
 from ..shape import Shape
 from .layout import Layout, Tables
@@ -21,7 +22,7 @@ class Buffers:
     """Allocates them, and moves their contents. Synapses that have not changed are taken over from `earlier`."""
 
     def __init__(
-        self, device: Device, plan: Plan, shape: Shape, earlier: "Buffers | None", recording_bytes: int
+        self, device: Device, plan: StoredPlan, shape: Shape, earlier: "Buffers | None", recording_bytes: int
     ) -> None:
         self._device, self._plan = device, plan
         self.layout = layout = Layout(plan, shape)
@@ -43,7 +44,7 @@ class Buffers:
         }
         needed = recording_bytes + sum(self.sizes.values()) + (0 if wiring else sum(table_sizes(plan, layout).values()))
         needed += 0 if index else synapse_index_bytes(plan, layout)
-        device.require_room(needed, f"this network, in {rows:,} realization(s),")
+        device.require_capacity(needed, f"this network, in {rows:,} realization(s),")
         self.sizes |= table_sizes(plan, layout) | {"wiring of plastic synapses": synapse_index_bytes(plan, layout)}
         self._state = device.buffer(layout.state_bytes, "the state")
         self._rings = device.buffer(self._ring_bytes, "the input that is on its way")
@@ -75,7 +76,7 @@ class Buffers:
         for copy, original in self._copies:
             cl.enqueue_copy(self._device.queue, original, copy)
 
-    def load_tables(self, plan: Plan) -> None:
+    def load_tables(self, plan: StoredPlan) -> None:
         tables = Tables(plan, self.layout)
         self._tables = [self._device.upload(array, "the parameters") for array in (tables.contents(), tables.places)]
         self.trace_columns, self.first_total = tables.trace_columns, tables.first_total
@@ -135,8 +136,8 @@ class Buffers:
                 continue
             for k, values in fields.items():
                 self.write(number, k, np.broadcast_to(values, (len(values), population.size)))
-        if snapshot.recent:
-            self.plastic.write_recent(snapshot.recent, snapshot.step)
+        if snapshot.spike_history:
+            self.plastic.write_recent(snapshot.spike_history, snapshot.step)
         if not snapshot.pending:
             self._device.clear(self._rings, self._ring_bytes)
             return

@@ -8,8 +8,9 @@ import numpy as np
 
 from ....base.arrays import Array, Type
 from ....base.errors import CapacityError
-from ....base.levels import Level
-from ....plan import Plan, Receiver
+from ....plan import Receiver
+from ....plan.levels import Level
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import plain_reads, scalar_offsets
 from ..shape import WARP, Shape, padded
@@ -37,7 +38,7 @@ class StateArray(NamedTuple):
 class Layout:
     """The offsets of all state, receivers and tiles, for one Plan in one shape."""
 
-    def __init__(self, plan: Plan, shape: Shape) -> None:
+    def __init__(self, plan: StoredPlan, shape: Shape) -> None:
         self.codes = tuple(dict.fromkeys(population.code for population in plan.populations))
         self.padded = [
             padded(population.size, 1 if population.synapses else shape.kernel.padding)
@@ -100,7 +101,7 @@ class Layout:
         }.items():
             self.populations[name] = values
 
-    def _place_plastic(self, plan: Plan, shape: Shape) -> None:
+    def _place_plastic(self, plan: StoredPlan, shape: Shape) -> None:
         def owners(population: int) -> Ownership:
             return Ownership(*self.ownership(population), self.learning_parts)
 
@@ -116,7 +117,7 @@ class Layout:
         self.histories, self.history_offset = SpikeHistories(plan, shape.window, owners), self.state_bytes
         self.state_bytes += rows * self.histories.words * 4
 
-    def _tiles(self, plan: Plan, number: int) -> Array:
+    def _tiles(self, plan: StoredPlan, number: int) -> Array:
         population, length = plan.populations[number], self._tile_lengths[number]
         firsts = np.arange(0, 0 if population.code.is_idle else population.size, length)
         tiles = np.zeros(len(firsts), structs.TILE)
@@ -151,7 +152,7 @@ def _block(scalars: list[Array]) -> Array:
 class Tables:
     """The contents of the table buffer, and the places of all arrays."""
 
-    def __init__(self, plan: Plan, layout: Layout) -> None:
+    def __init__(self, plan: StoredPlan, layout: Layout) -> None:
         self._parts: list[tuple[int, Array]] = []
         self.size = 0
         places = []

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ....base.arrays import U32, Array
-from ....plan import Plan
-from ...engine import Normalization
+from ....plan import Normalization
+from ...storage import StoredPlan
 from ..codegen.templates import fill, program
 from ..device.devices import Device
 from ..shape import WARP, padded
@@ -20,7 +20,7 @@ from .synapse_index import SynapseIndexTables
 class PlasticStore:
     """Reads, writes and normalizes the records of all plastic projections."""
 
-    def __init__(self, device: Device, plan: Plan, layout: Layout, state: Any, index: SynapseIndexTables) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, layout: Layout, state: Any, index: SynapseIndexTables) -> None:
         self._device, self._plan, self._layout, self._state, self.index = device, plan, layout, state, index
         self._rows = len(plan.realizations)
 
@@ -61,7 +61,7 @@ class PlasticStore:
         device, records, targets = self._device, self._records(population, how.weight), how.totals.shape[1]
         source = program({"real": C_TYPES[self._plan.real]}, fill("normalize"))
         kernel = device.kernel(source, "normalize_weights", shared=True)
-        weight, compensation = (records.fields.get(str(k), -1) for k in (how.weight, how.carry))
+        weight, compensation = (records.fields.get(str(k), -1) for k in (how.weight, how.compensation))
         plastic = self.index.plastics[list(self._plan.plastic).index(population)]
         numbers = device.upload(np.hstack([how.low, how.high, how.scale, how.totals]), "the totals")
         kernel.set_args(

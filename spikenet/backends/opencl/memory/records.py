@@ -11,8 +11,8 @@ import numpy as np
 
 from ....algebra.sorting import stable_order
 from ....base.arrays import I32, Array, Type
-from ....base.levels import Level
 from ....plan import SynapseIndex
+from ....plan.levels import Level
 
 
 class Ownership(NamedTuple):

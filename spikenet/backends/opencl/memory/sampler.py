@@ -7,7 +7,9 @@ import numpy as np
 
 from ....algebra.expr import Expr, symbol
 from ....base.arrays import F64, I32, I64, U32, Array
-from ....plan.recipes import ATTEMPT, AVOIDED, KEY, POSITION, ROW, Formula, Recipe, Survey
+from ....plan.formulas import ATTEMPT, AVOIDED, KEY, POSITION, ROW, Formula
+from ....plan.recipes import Recipe
+from ...sampling import Survey
 from .. import structs
 from ..codegen.templates import fill, program
 from ..codegen.writer import Writer
@@ -44,8 +46,8 @@ class DeviceSampler:
         self._device = device
         self._lanes, self._group = (32, 128) if device.is_gpu else (1, 16)
 
-    def require_room(self, size: float, what: str) -> None:
-        self._device.require_room(size, what)
+    def require_capacity(self, size: float, what: str) -> None:
+        self._device.require_capacity(size, what)
 
     def _kernel(self, name: str, formulas: list[Formula | None], **fields: Any) -> tuple[Any, Any]:
         job = np.zeros(1, structs.JOB)
@@ -91,18 +93,20 @@ class DeviceSampler:
 
     def wire(self, recipe: Recipe, phase: int, outputs: tuple[Any, Any, Any], **fields: Any) -> None:
         """`outputs` are the totals, the cursors and the bank; each phase needs only some."""
-        rows, pool, lanes = len(recipe.row_ids), len(recipe.partner_ids), 1 if recipe.walk == "gaps" else self._lanes
-        fields |= {"phase": phase, "walk": _WALKS.index(recipe.walk), "rows_are_targets": recipe.rows_are_targets}
+        wiring = recipe.wiring
+        rows, pool, lanes = len(wiring.row_ids), len(wiring.partner_ids), 1 if wiring.walk == "gaps" else self._lanes
+        fields |= {"phase": phase, "walk": _WALKS.index(wiring.walk), "rows_are_targets": wiring.rows_are_targets}
         fields |= {"has_weights": bool(recipe.weights), "has_delays": bool(recipe.delays)}
         kernel, job = self._kernel(
-            "wire", [recipe.partners, recipe.weights, recipe.delays], rows=rows, pool=pool, lanes=lanes, **fields
+            "wire", [wiring.partners, recipe.weights, recipe.delays], rows=rows, pool=pool, lanes=lanes, **fields
         )
-        lists = map(self._indices, (recipe.row_ids, recipe.partner_ids, recipe.avoided, recipe.degrees))
-        rows_at_once = max(int((16 if self._device.is_gpu else 1) * _AT_ONCE / max(recipe.mean_degree, 1)), 1)
+        lists = map(self._indices, (wiring.row_ids, wiring.partner_ids, wiring.avoided, wiring.row_lengths(self.tally)))
+        rows_at_once = max(int((16 if self._device.is_gpu else 1) * _AT_ONCE / max(wiring.mean_degree, 1)), 1)
         self._run(kernel, rows * lanes, rows_at_once * lanes, job, *lists, *outputs)
 
     def survey(self, recipe: Recipe) -> Survey:
-        length = 2 + 2 * len(recipe.row_ids if recipe.rows_are_targets else recipe.partner_ids)
+        wiring = recipe.wiring
+        length = 2 + 2 * len(wiring.row_ids if wiring.rows_are_targets else wiring.partner_ids)
         buffer = self._device.upload(np.zeros(length, I64), "a survey")
         self.wire(recipe, SURVEY, (buffer, None, None))
         totals = self._device.read(buffer, length, I64)

@@ -7,7 +7,7 @@ import numpy as np
 from ....algebra.sorting import ranks
 from ....base.arrays import I32, U32, Array
 from ....base.errors import CapacityError
-from ....plan import Plan
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import counts_spikes
 from ..shape import padded
@@ -17,7 +17,7 @@ from .records import Ownership
 class SpikeHistories:
     """The recent spikes of all populations that plastic synapses listen to. A realization's take `words` words."""
 
-    def __init__(self, plan: Plan, window: int, ownership: Callable[[int], Ownership]) -> None:
+    def __init__(self, plan: StoredPlan, window: int, ownership: Callable[[int], Ownership]) -> None:
         self._plan, self._owners = plan, {k: ownership(k) for k in plan.spike_history}
         self.table, self.words = np.zeros(len(plan.spike_history), structs.SPIKE_HISTORY), 0
         #: Each population's entry in the table, counted from 1.

@@ -7,8 +7,9 @@ import numpy as np
 from ....algebra.sorting import stable_order
 from ....base.arrays import U32, Array
 from ....base.errors import CapacityError
-from ....base.levels import Level
-from ....plan import PRE, Plan, Receiver, SynapseIndex
+from ....plan import PRE, Receiver, SynapseIndex
+from ....plan.levels import Level
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import scalar_longs
 from ..device.devices import Device
@@ -26,7 +27,7 @@ def _bitmap_words(synapses: SynapseIndex, arranged: Arrangement) -> int:
     return arranged.ownership.parts * len(synapses.distinct_delays) * _source_words(synapses)[1]
 
 
-def synapse_index_bytes(plan: Plan, layout: Layout) -> int:
+def synapse_index_bytes(plan: StoredPlan, layout: Layout) -> int:
     rows = sum(len(x.axons) + _bitmap_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
     sampled = sum(len(trace.neurons) for trace in plan.traces if trace.population in plan.plastic)
     return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled
@@ -40,7 +41,7 @@ def _bits(lanes: float, group: int) -> int:
 class SynapseIndexTables:
     """Builds that buffer: a PlasticHeader, and then each projection's rows and columns."""
 
-    def __init__(self, device: Device, plan: Plan, layout: Layout, shape: Shape) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, layout: Layout, shape: Shape) -> None:
         self._plan, self._layout, self._group = plan, layout, shape.kernel.group
         self._has_warps = shape.kernel.has_ptx
         header, self.plastics = np.zeros(1, structs.HISTORY_LAYOUT), np.zeros(len(plan.plastic), structs.PLASTIC)

@@ -11,7 +11,8 @@ import numpy as np
 
 from ....base.arrays import I64, U32, Array
 from ....base.errors import CapacityError
-from ....plan import DrawnFanout, Fanout, Plan
+from ...fanouts import DrawnFanout, ListedFanout
+from ...storage import StoredPlan
 from .. import structs
 from ..device.devices import Device
 from ..shape import Storage
@@ -42,7 +43,7 @@ class _Bundle:
         return isinstance(self.fanouts[0], DrawnFanout)
 
 
-def _bundles(plan: Plan) -> list[_Bundle]:
+def _bundles(plan: StoredPlan) -> list[_Bundle]:
     """Groups the fanouts. Drawn ones come first, so that their cursors are the start of the cuts."""
     bundles: dict[Any, _Bundle] = {}
     for number, fanout in enumerate(plan.fanouts, 1):
@@ -52,7 +53,7 @@ def _bundles(plan: Plan) -> list[_Bundle]:
     return sorted(bundles.values(), key=lambda bundle: not bundle.is_drawn)
 
 
-def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
+def table_sizes(plan: StoredPlan, layout: Layout) -> dict[str, int]:
     storage = Storage.for_plan(plan)
     bundles, copies = _bundles(plan), len(plan.realizations)
     rows = sum(plan.populations[bundle.source].size for bundle in bundles)
@@ -70,7 +71,7 @@ def table_sizes(plan: Plan, layout: Layout) -> dict[str, int]:
 class SynapseTables:
     """Builds the segments, routes, cuts and banks of all static synapses on a device."""
 
-    def __init__(self, device: Device, plan: Plan, layout: Layout) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, layout: Layout) -> None:
         self._device, self._plan, self._layout, self.storage = device, plan, layout, Storage.for_plan(plan)
         self._sampler, bundles, columns = DeviceSampler(device), _bundles(plan), layout.parts + 1
         end = columns  # The first row is empty, for neurons without synapses.
@@ -101,7 +102,7 @@ class SynapseTables:
             *self._banks[False],
         ]
 
-    def _offset(self, fanout: Fanout | DrawnFanout, lags: Any) -> Any:
+    def _offset(self, fanout: ListedFanout | DrawnFanout, lags: Any) -> Any:
         return lags % self._layout.ring_slots * self._layout.ring_width + self._layout.column(fanout.receiver)
 
     def _routes(self) -> Array:
@@ -118,7 +119,7 @@ class SynapseTables:
                 route["amount"], route["offset"] = gains, shifts % layout.ring_slots * layout.ring_width
         return routes
 
-    def _cut_numbers(self, fanout: Fanout) -> Array:
+    def _cut_numbers(self, fanout: ListedFanout) -> Array:
         """Returns for each synapse its place in its bundle's cuts."""
         layout, lengths = self._layout, np.diff(fanout.starts)
         numbers = np.repeat(np.arange(len(lengths)) * (layout.parts + 1), lengths)

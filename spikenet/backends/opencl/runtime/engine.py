@@ -8,9 +8,11 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.errors import CapacityError
-from ....plan import Plan, Receiver, Snapshot
+from ....plan import Normalization, Receiver, Snapshot
 from ....plan.chunks import Chunk, Events
-from ...engine import Engine, Fault, Normalization, longest_chunk
+from ...engine import Engine, Fault, longest_chunk
+from ...sampling import Sampling
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.names import with_names
 from ..device.devices import Device, require_own_process
@@ -28,13 +30,16 @@ _Fetch = Callable[[], list[Events]]
 
 
 class OpenCL(Engine):
-    def __init__(self, device: Device, schedule: str, passes_trial: Callable[[Plan, Shape], bool]) -> None:
+    def __init__(
+        self, device: Device, schedule: str, passes_trial: Callable[[StoredPlan, Shape], bool], sampling: Sampling
+    ) -> None:
         """`passes_trial` says whether kernels like those of a Plan were seen to equal the reference."""
+        super().__init__(sampling)
         self._device, self._wanted_schedule, self.device_name = device, schedule, device.name
         self._passes_trial, self.bit_exact = passes_trial, True
         self._buffers: Buffers | None = None
 
-    def load(self, plan: Plan, snapshot: Snapshot) -> None:
+    def _load(self, plan: StoredPlan, snapshot: Snapshot) -> None:
         import pyopencl as cl
 
         require_own_process()
@@ -51,10 +56,10 @@ class OpenCL(Engine):
         for name in ("_recorder", "_launcher"):
             vars(self).pop(name, None)
 
-    def _shape(self, plan: Plan, limits: Limits) -> Shape:
+    def _shape(self, plan: StoredPlan, limits: Limits) -> Shape:
         return tuning.choose_shape(plan, limits, self._wanted_schedule)
 
-    def _prepare(self, plan: Plan) -> None:
+    def _prepare(self, plan: StoredPlan) -> None:
         device, limits = self._device, Limits(self._device.handle)
         reals = device.require_support(plan)
         while True:
@@ -94,7 +99,7 @@ class OpenCL(Engine):
         assert self._buffers is not None
         return self._buffers
 
-    def load_tables(self, plan: Plan) -> None:
+    def _load_tables(self, plan: StoredPlan) -> None:
         self._recorder.size_log(plan)
         self.buffers.load_tables(plan)
         self.plan = plan
@@ -108,7 +113,7 @@ class OpenCL(Engine):
     def pending(self) -> dict[Receiver, Array]:
         return self.buffers.pending(self.step)
 
-    def recent(self) -> dict[int, Array]:
+    def spike_history(self) -> dict[int, Array]:
         return self.buffers.plastic.recent(self.step)
 
     def normalize(self, population: int, how: Normalization) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ....base.arrays import Array
-from ....plan import Plan
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.source import kernels_ahead, step_source
 from ..device.devices import Device
@@ -40,7 +40,7 @@ def _least_spilling(device: Device, shape: KernelShape, source_of: Callable[[Ker
 class Launcher:
     """Owns the step kernels and their control buffer."""
 
-    def __init__(self, device: Device, plan: Plan, shape: Shape, buffers: Buffers) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, shape: Shape, buffers: Buffers) -> None:
         self._device, self._buffers, self.shape, layout = device, buffers, shape, buffers.layout
         short_ids, counts = plan.neurons <= 2**16, (len(plan.plastic), len(plan.spike_history))
 

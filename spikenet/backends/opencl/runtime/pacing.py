@@ -7,7 +7,7 @@ the kernels also count the synapses that they serve, and halt when a launch has 
 import numpy as np
 
 from ....base.arrays import Array
-from ....plan import Plan
+from ...storage import StoredPlan
 from ..device.devices import Device
 from ..shape import QUANTA, Shape
 from .tuning import Work
@@ -21,7 +21,7 @@ _BUDGET_SECONDS = 0.3
 class Pacer:
     """Chooses the length of each chunk, and the budget of each launch."""
 
-    def __init__(self, device: Device, plan: Plan, shape: Shape, groups: int) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, shape: Shape, groups: int) -> None:
         # A cautious guess, until the first chunk has been timed.
         work = Work.of(plan)
         operations = max((work.operations + 20 * work.events) * len(plan.realizations), 1)

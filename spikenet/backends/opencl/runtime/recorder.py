@@ -9,8 +9,9 @@ import numpy as np
 
 from ....base.arrays import U32, Array
 from ....base.errors import CapacityError
-from ....plan import Plan, Recording
+from ....plan import Recording
 from ....plan.chunks import Events, count_columns
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.templates import fill, program
 from ..device.devices import Device
@@ -36,7 +37,7 @@ class _Growing:
 class Recorder:
     """Owns the buffers into which a chunk records, and reads them."""
 
-    def __init__(self, device: Device, plan: Plan, overrun: int) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, overrun: int) -> None:
         """`overrun` is how many steps can still be logged once a halt is called for."""
         self._overrun = overrun
         self._device, self._plan, self._rows = device, plan, len(plan.realizations)
@@ -59,7 +60,7 @@ class Recorder:
         for buffer, size in zip([self.samples, *self._counts], [samples, *counts], strict=True):
             buffer.of_size(size)
 
-    def size_log(self, plan: Plan) -> None:
+    def size_log(self, plan: StoredPlan) -> None:
         """A realization halts once its log has passed the mark, and beyond the mark is room for the worst to come."""
         worst = sum(
             int(n) * population.most_spikes for n, population in zip(self._watched, plan.populations, strict=True)

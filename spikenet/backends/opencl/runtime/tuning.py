@@ -5,7 +5,7 @@ from math import gcd
 from typing import Any, NamedTuple
 
 from ....base.errors import DeviceError
-from ....plan import Plan
+from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import counts_spikes, operations, plain_reads, scalar_longs
 from ..device.limits import takes_register_cap
@@ -26,7 +26,7 @@ class Work(NamedTuple):
     events: float
 
     @classmethod
-    def of(cls, plan: Plan) -> "Work":
+    def of(cls, plan: StoredPlan) -> "Work":
         neurons = [population for population in plan.populations if not population.synapses]
         total = sum(
             population.size * operations(population.code) / population.code.every + population.terms * 12
@@ -35,11 +35,11 @@ class Work(NamedTuple):
         return cls(total, (plan.static_synapses + plan.plastic_synapses * PLASTIC_COST) * _ASSUMED_ACTIVITY)
 
 
-def _is_light(plan: Plan) -> bool:
+def _is_light(plan: StoredPlan) -> bool:
     return all(operations(population.code) < _LIGHT_STEP for population in plan.populations)
 
 
-def _window(plan: Plan) -> int:
+def _window(plan: StoredPlan) -> int:
     """The steps in a window. It needs a copy of the state to fall back on, which large networks do not repay."""
     is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < _BACKUP_BYTES
     return min(plan.shortest_lag or LONGEST_WINDOW, LONGEST_WINDOW) if is_small else 1
@@ -50,7 +50,7 @@ def repays_copy(steps: int, size: int, is_gpu: bool) -> bool:
     return steps * 10e-6 > size / (1e12 if is_gpu else 8e9)
 
 
-def choose_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+def choose_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     import pyopencl as cl
 
     if schedule == "persistent" and not is_tested_for_persistence(device):
@@ -60,12 +60,12 @@ def choose_shape(plan: Plan, device: Any, schedule: str) -> Shape:
     return cpu_shape(plan, device, schedule) if device.type == cl.device_type.CPU else gpu_shape(plan, device, schedule)
 
 
-def cpu_seconds(plan: Plan, cores: int, window: int) -> float:
+def cpu_seconds(plan: StoredPlan, cores: int, window: int) -> float:
     work = Work.of(plan)
     return (work.operations / 40e9 + work.events * 1e-9) / cores + (15e-6 / window if cores > 1 else 0)
 
 
-def cpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+def cpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     native = min(max(device.native_vector_width_float, 4), 16)
     # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
     width = native if _is_light(plan) or plan.elements < 32 else min(2 * native, 16)
@@ -79,7 +79,7 @@ def is_tested_for_persistence(device: Any) -> bool:
     return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
 
 
-def _most_per_item(plan: Plan) -> int:
+def _most_per_item(plan: StoredPlan) -> int:
     words = max(
         sum(max(type.itemsize, 4) for type in code.state) + sum(4 for expr in plain_reads(code) if expr.op == "own")
         for code in {population.code for population in plan.populations if not population.synapses}
@@ -87,7 +87,7 @@ def _most_per_item(plan: Plan) -> int:
     return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
 
 
-def _tiles(plan: Plan, per_item: int) -> int:
+def _tiles(plan: StoredPlan, per_item: int) -> int:
     length = per_item * WARP
     return max(
         sum(
@@ -97,13 +97,13 @@ def _tiles(plan: Plan, per_item: int) -> int:
     )
 
 
-def _list_bytes(plan: Plan) -> int:
+def _list_bytes(plan: StoredPlan) -> int:
     """The bytes of the spike list, for each neuron that a group holds."""
     counts = any(counts_spikes(population.code) for population in plan.populations)
     return (2 if plan.neurons <= 2**16 else 4) + (4 if counts else 0)
 
 
-def _row_length(plan: Plan) -> float:
+def _row_length(plan: StoredPlan) -> float:
     """The number of synapses in a typical segment."""
     merged: dict[int, int] = {}
     for fanout in plan.first_fanouts:
@@ -121,7 +121,7 @@ def _lanes(synapses: float, least: int, group: int) -> int:
 class _Gpu:
     """The shapes that a Plan can take on a GPU, and their costs."""
 
-    def __init__(self, plan: Plan, device: Any) -> None:
+    def __init__(self, plan: StoredPlan, device: Any) -> None:
         self.plan, self.device, self.rows, self.units = plan, device, len(plan.realizations), device.max_compute_units
         self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
         if not self.largest:
@@ -226,7 +226,7 @@ class _Gpu:
         )
 
 
-def gpu_shape(plan: Plan, device: Any, schedule: str) -> Shape:
+def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     gpu = _Gpu(plan, device)
     shape, has_warps = _scheduled(gpu, schedule), bool(plan.plastic) and is_tested_for_persistence(device)
     kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)

@@ -62,19 +62,19 @@ def exact(system: System) -> Increments:
 
 def _propagated(system: System) -> Increments:
     """Whatever drives the system is taken as constant over the step."""
-    binder, names = system.binder, list(system.rates)
+    known, names = system.known, list(system.rates)
     terms = {name: linear_terms(system.driven(name, system.relaxation(name)), names) or {} for name in names}
     places = [(row, column) for row in names for column in terms[row] if column is not None]
-    arrays, on_grid = aligned([evaluate_field(terms[row][column], binder.fields) for row, column in places])
+    arrays, on_grid = aligned([evaluate_field(terms[row][column], known) for row, column in places])
     for (row, column), array in zip(places, arrays, strict=True):
-        binder.require_finite(terms[row][column], array)
+        known.require_finite(terms[row][column], array)
     matrix = {place: array.item() if array.size == 1 else array for place, array in zip(places, arrays, strict=True)}
     with np.errstate(all="ignore"):
-        growth, drive = propagators(matrix, names, binder.fields[Supplied.DT].values.item())
+        growth, drive = propagators(matrix, names, known[Supplied.DT].values.item())
 
     def entry(value: Any) -> Expr:
-        name = ("propagator", len(binder.fields))
-        binder.fields[name] = on_grid(value)
+        name = ("propagator", len(known))
+        known[name] = on_grid(value)
         return symbol(name)
 
     sources = upstream({row: terms[row] for row in names})

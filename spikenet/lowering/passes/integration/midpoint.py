@@ -98,7 +98,7 @@ def _alone(system: System, z: Expr | None, push: Expr) -> _Motion:
     """Where z reads variables, e**-|z| is taken as one over its series: as stable, and a third of the work."""
     if z is None:
         return _Motion(push, push * 0.5)
-    if all(name in system.binder.fields for name in symbols(z) if isinstance(name, str)):
+    if all(name in system.known for name in symbols(z) if isinstance(name, str)):
         whole = call("exprel", z)
         mean = select(call("abs", z) < 0.03, polynomial(z, [1 / 2, 1 / 6, 1 / 24]), (whole - 1) / z)
         return _Motion(push * whole, push * mean)

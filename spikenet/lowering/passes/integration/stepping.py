@@ -9,6 +9,7 @@ from typing import Any
 
 from ....algebra.expr import Expr, call, literal, select, substitute, symbol
 from ....algebra.floats import at_least, at_most
+from ....base.state_names import last_substep_of
 from ....equations.methods import GATE_METHODS, MIDPOINT
 from ....equations.model import AUTO, Model
 from ....equations.symbols import Supplied
@@ -46,7 +47,7 @@ def _adapted_share(system: System, adaptive: Collection[str], fewest: Expr, left
 def _in_substeps(
     system: System, methods: Mapping[str, str], counts: Field, adaptive: Collection[str], label: str
 ) -> tuple[Increments, Loop]:
-    system.binder.fields["sub-steps", label] = counts
+    system.known["sub-steps", label] = counts
     fewest, done, excess = (symbol((each, label)) for each in ("sub-steps", "done", "excess"))
     totals = {name: symbol(("increment", label, name)) for name in system.rates}
     system, noises = system.with_steady_noise()
@@ -61,7 +62,7 @@ def _in_substeps(
         lengths = dict.fromkeys((_LENGTH.value, _GATE_LENGTH.value), DT * share)
         if any(methods[name] in GATE_METHODS for name in system.rates):
             # Gates leapfrog the rest, so they go from the middle of one sub-step to the middle of the next.
-            state = f"last sub-step of {label}"
+            state = last_substep_of(label)
             last = 1 / fewest + select(done > 0, excess, symbol(state))
             lengths[_GATE_LENGTH.value] = DT * 0.5 * (last + share)
             updates[excess.value], kept[state] = share - 1 / fewest, excess
@@ -81,7 +82,7 @@ def increments_of(system: System, model: Model, methods: Mapping[str, str]) -> t
 
     A variable takes as many sub-steps as those that it reads need, with its own copies of them.
     """
-    sources, membranes, fields = model.equations.upstream, gated_membranes(model, methods), system.binder.fields
+    sources, membranes, fields = model.equations.upstream, gated_membranes(model, methods), system.known
     nonlinear = (name for name in methods if methods[name] == MIDPOINT and not system.is_linear([name]))
     # The reset ends a runaway, which therefore need not be followed closely.
     adaptive = [name for name in nonlinear if name not in system.runaways and model.max_step == AUTO]

@@ -14,7 +14,7 @@ from ....base.arrays import BOOL
 from ....base.quantities import Unit
 from ....equations.symbols import Supplied
 from ....equations.system import noise_in
-from ...code.binder import Binder
+from ..constants import KnownValues
 
 DT, TIME = symbol(Supplied.DT), symbol(Supplied.TIME)
 #: What a step adds to each variable.
@@ -38,7 +38,7 @@ class System:
     units: Mapping[str, Unit]
     #: When a variable is held. What reads it must then see it stand still within the step, too.
     holds: Mapping[str, Expr]
-    binder: Binder
+    known: KnownValues
     #: The threshold, for the variables that it tests and the reset overwrites. Past it they may run off to infinity.
     runaways: Mapping[str, Expr] = field(default_factory=dict)
     #: The length of a step or sub-step.
@@ -50,10 +50,10 @@ class System:
         return replace(self, rates=rates, holds={name: hold for name, hold in self.holds.items() if name in names})
 
     def gathered(self, expr: Expr) -> Expr:
-        return gather_constants(expr, self.binder.is_constant)
+        return gather_constants(expr, self.known.is_constant)
 
     def is_constant(self, expr: Expr) -> bool:
-        return all(map(self.binder.is_constant, symbols(expr)))
+        return all(map(self.known.is_constant, symbols(expr)))
 
     def is_linear(self, names: Collection[str]) -> bool:
         """Whether these variables' rates are linear in them."""

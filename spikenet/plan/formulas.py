@@ -1,20 +1,52 @@
-"""Runs a random formula on the host, for many counters."""
+"""Random numbers as formulas of a counter, which the host or a device can evaluate for any element alone."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ..algebra.evaluate import Evaluator
-from ..base.arrays import U32, Array
-from .recipes import ATTEMPT, AVOIDED, KEY, POSITION, ROW, Formula
+from ..algebra.expr import Expr, literal, symbol
+from ..algebra.random import Key, Words, philox
+from ..base.arrays import F64, U32, Array
+
+ROW, POSITION, ATTEMPT, AVOIDED = (symbol(name, U32) for name in ("row", "position", "attempt", "avoided"))
+KEY = (symbol("key0", U32), symbol("key1", U32))
+
+
+@lru_cache(maxsize=1)
+def _words() -> Words:
+    return philox((POSITION, ROW, ATTEMPT, literal(0, U32)), KEY)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Values, followed by whether to accept them or to make another attempt. Its numbers are symbols 0, 1, 2..."""
+
+    roots: tuple[Expr, ...]
+    numbers: tuple[float, ...]
+    key: Key
+
+    @classmethod
+    def of(cls, make: Callable[[Words, Callable[[float], Expr]], Sequence[Expr]], key: Key) -> Self:
+        numbers: list[float] = []
+
+        def number(value: float) -> Expr:
+            numbers.append(float(value))
+            return symbol(len(numbers) - 1, F64)
+
+        roots = tuple(make(_words(), number))
+        return cls(roots, tuple(numbers), key)
+
 
 _BLOCK = 2**14  # Temporaries of this length stay in cache.
 _evaluator = lru_cache(maxsize=64)(Evaluator)
 
 
 def draw(formula: Formula, row: Any, position: Any, avoided: Any = 0) -> list[Array]:
-    """The arguments broadcast together."""
+    """Evaluates a formula on the host. The arguments broadcast together."""
     inputs = dict(
         zip((ROW.value, POSITION.value, AVOIDED.value), np.broadcast_arrays(row, position, avoided), strict=True)
     )
@@ -46,3 +78,8 @@ def _fill(formula: Formula, results: list[Array], inputs: dict[Any, Array]) -> N
             return
         places = np.arange(len(results[0]))[places][~accepted]
         inputs = {name: array[~accepted] for name, array in inputs.items()}
+
+
+def draw_values(formula: Formula, rows: Array, positions: Array) -> Array:
+    """The formula's first value, indexed [row, position]."""
+    return draw(formula, rows[:, None], positions)[0]

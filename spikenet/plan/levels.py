@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class Level(IntEnum):
+    """A variable that is the same for many synapses is stored, and updated, only once for them."""
+
     SYNAPSE = 0
     #: All of a source's synapses that have one delay.
     AXON = 1

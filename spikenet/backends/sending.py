@@ -1,0 +1,34 @@
+"""Delivers spikes on the host: those that a source has at the very step where a run starts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..base.arrays import I32, Array
+from ..plan import Snapshot
+from .fanouts import ListedFanout
+from .storage import StoredPlan
+
+
+def _of_length(sums: Array, steps: int) -> Array:
+    return sums[:, :steps] if sums.shape[1] >= steps else np.pad(sums, [(0, 0), (0, steps - sums.shape[1]), (0, 0)])
+
+
+def with_spikes_sent(plan: StoredPlan, snapshot: Snapshot, sent: Mapping[int, tuple[Array, Array]]) -> Snapshot:
+    """`sent` has neurons and counts, by population. The pending input of the result is as long as the longest lag."""
+    pending = {receiver: _of_length(sums, plan.longest_lag) for receiver, sums in snapshot.pending.items()}
+    history = dict(snapshot.spike_history)
+    for source, (neurons, counts) in sent.items():
+        if source in plan.spike_history:
+            shape = (len(plan.realizations), plan.spike_history[source], plan.populations[source].size)
+            history[source] = np.broadcast_to(history.get(source, 0), shape).astype(I32)
+            history[source][:, 0, neurons] += counts
+        for fanout in (ListedFanout(x.fanout, x.fanout.synapses.listed) for x in plan.fanouts if x.source == source):
+            copies = len(plan.realizations) if fanout.is_swept else 1
+            rows = np.repeat(np.arange(copies), len(neurons))
+            rows, targets, lags, amounts = fanout.arrivals(rows, *np.tile([neurons, counts], copies))
+            sums = np.zeros((copies, plan.longest_lag, plan.populations[fanout.receiver.population].size), np.int64)
+            np.add.at(sums, (rows, lags - 1, targets), amounts)
+            pending[fanout.receiver] = pending.get(fanout.receiver, 0) + sums
+    return replace(snapshot, pending=pending, spike_history=history)

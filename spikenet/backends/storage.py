@@ -1,0 +1,104 @@
+"""What a back end decides about a Plan: where its synapses are drawn, and how wide and how many its sums are."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from ..base.arrays import F32, I32, I64, Array, Type
+from ..plan import PRE, Fanout, Plan, PlanOutline, Receiver, Recipe
+from .fanouts import DrawnFanout, ListedFanout
+from .sampling import Sampling
+
+_MARGIN = 1 + 1e-6  # The bounds are summed in floats.
+
+StoredFanout = ListedFanout | DrawnFanout
+
+
+@dataclass(frozen=True, eq=False)
+class StoredPlan(PlanOutline):
+    """A Plan with those decisions made."""
+
+    fanouts: tuple[StoredFanout, ...]
+    #: Wide enough for the largest sum that any receiver can come to hold.
+    receiver_type: Type
+    #: For so many steps ahead there can be input on its way.
+    longest_lag: int
+
+    @classmethod
+    def of(cls, plan: PlanOutline, fanouts: tuple[StoredFanout, ...], receiver_type: Type, lag: int) -> "StoredPlan":
+        outline = {field.name: getattr(plan, field.name) for field in fields(PlanOutline)}
+        return cls(**outline, fanouts=fanouts, receiver_type=receiver_type, longest_lag=lag)
+
+    @cached_property
+    def shortest_lag(self) -> int | None:
+        """For so many steps, no neuron needs anything from another."""
+        lags = [each.shifted(each.lag_range)[0] for each in self.fanouts]
+        lags += [int(each.lags.min()) for each in self.plastic.values() if len(each.lags)]
+        lags += [1 for each in self.plastic.values() if each.modulator]
+        return 1 if self.is_coupled else min(lags, default=None)
+
+    @cached_property
+    def first_fanouts(self) -> list[StoredFanout]:
+        """Those of the first realization, which is typical of all."""
+        return [each for each in self.fanouts if not each.row]
+
+    @cached_property
+    def static_synapses(self) -> int:
+        return sum(each.count for each in self.first_fanouts)
+
+
+def _require_capacity(recipes: Sequence[Recipe], sampling: Sampling) -> None:
+    """Before the time is spent to survey them."""
+    count = sum(recipe.wiring.expected_count for recipe in recipes)
+    if sampler := sampling.sampler_for(count):
+        size = sum(x.wiring.expected_count * (8 if x.weights or x.delays else 2) for x in recipes)
+        sampler.require_capacity(size, f"this network, with {count:,.0f} synapses,")
+
+
+def stored_fanouts(plan: Plan, sampling: Sampling) -> tuple[StoredFanout, ...]:
+    """Without those that turn out to have no synapse."""
+
+    def stored(fanout: Fanout) -> StoredFanout:
+        if isinstance(fanout.synapses, Recipe) and (survey := sampling.survey(fanout.synapses)):
+            return DrawnFanout(fanout, fanout.synapses, survey)
+        return ListedFanout(fanout, fanout.synapses.listed)
+
+    _require_capacity([x.synapses for x in plan.fanouts if isinstance(x.synapses, Recipe)], sampling)
+    return tuple(fanout for fanout in map(stored, plan.fanouts) if fanout.count)
+
+
+def longest_lag(fanouts: Sequence[StoredFanout], pending: Mapping[Receiver, Array]) -> int:
+    lag = max((fanout.shifted(fanout.lag_range)[-1] for fanout in fanouts), default=1)
+    beyond = (np.flatnonzero(sums[:, lag:].any(axis=(0, 2))) for sums in pending.values())
+    return lag + max((int(steps[-1]) + 1 for steps in beyond if len(steps)), default=0)
+
+
+def receiver_type(
+    plan: PlanOutline, fanouts: Sequence[StoredFanout], most_spikes: Sequence[int], backlog: Mapping[Receiver, float]
+) -> Type:
+    """The narrowest that no sum can overflow.
+
+    `most_spikes` says how often one neuron of each population can spike in a step, and `backlog` has the largest sums
+    that are already on their way.
+    """
+    sums: dict[Receiver, dict[int | None, Array]] = defaultdict(lambda: defaultdict(lambda: np.zeros(2)))
+    for fanout in fanouts:
+        sums[fanout.receiver][fanout.row] += np.multiply(fanout.largest_sums, max(most_spikes[fanout.source], 1))
+    for number, synapses in plan.plastic.items():
+        population = plan.populations[number]
+        for receiver in (
+            x for delivery in population.code.on(PRE).reduces for x in delivery.receivers if x is not None
+        ):
+            largest = population.largest_delivery * max(most_spikes[synapses.source], 1)
+            sums[Receiver(synapses.target, receiver)][None] += largest
+    needs_64_bits = plan.real != F32
+    for key, scale in plan.receivers.items():
+        shared = sums[key].pop(None, np.zeros(2))
+        largest = max((shared + own).max() for own in (0, *sums[key].values())) + backlog.get(key, 0)
+        if largest * _MARGIN >= 2**63:
+            raise scale.overflow(largest)
+        needs_64_bits |= largest * _MARGIN >= 2**31
+    return I64 if needs_64_bits else I32

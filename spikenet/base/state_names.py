@@ -1,0 +1,36 @@
+"""The names of all that is stored beside the users' own variables.
+
+Checkpoints hold state by name, so these are part of the file format. Each has a space, which no user's name can.
+"""
+
+#: Of a neuron: for how many more steps it is refractory, and whether its threshold held in the last step.
+REFRACTORY_STEPS = "steps held"
+WAS_OVER_THRESHOLD = "was over threshold"
+#: Of a spike source: its place in its list of spikes. It is the only one that checkpoints leave out.
+NEXT_SPIKE = "next spike"
+#: Of plastic synapses: the step up to which the variables of each synapse, axon and target have decayed.
+SYNAPSE_CLOCK, AXON_CLOCK, TARGET_CLOCK = "synapse clock", "axon clock", "target clock"
+#: A constant of plastic synapses: the size of their weights, as these were declared or last set.
+LARGEST_WEIGHT = "largest weight"
+#: Ends the name of each `conductance_part`.
+OF_CONDUCTANCE = " of g"
+
+
+def compensation_of(variable: str) -> str:
+    """What rounding has taken from a slow variable, and Kahan's summation will give back."""
+    return f"{variable} carry"
+
+
+def before_reset(variable: str) -> str:
+    """A variable as the threshold saw it, for synapses to read."""
+    return f"{variable} before reset"
+
+
+def last_substep_of(variables: str) -> str:
+    """The length of the last sub-step, from whose middle the gates go on."""
+    return f"last sub-step of {variables}"
+
+
+def conductance_part(number: int) -> str:
+    """A part of a junction's conductance that its cells read."""
+    return f"part {number}{OF_CONDUCTANCE}"

@@ -1,0 +1,93 @@
+"""Lowers a network: makes a part of everything that was declared, and a Plan of the parts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from .. import plan
+from ..algebra.expr import Expr
+from ..base.errors import InputError
+from ..network.indexing import ids_of
+from ..network.network import Network
+from ..network.parts import address_of
+from ..network.population import Cells, PoissonSource, SpikeSource
+from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
+from ..network.projection import Projection
+from .context import BuildContext
+from .lowered_network import LoweredNetwork, receivers_of, require_stable
+from .parts.cells import CellsPart
+from .parts.graded import GradedSynapses
+from .parts.junctions import Junctions
+from .parts.part import Assembly, Part
+from .parts.plastic import PlasticSynapses
+from .parts.sources import InputPart, PoissonSourcePart, SpikeSourcePart
+from .parts.static import StaticSynapses
+from .passes.capacity import require_capacity
+
+_Build = Callable[[Any, Network, Mapping[str, int], BuildContext], Part]
+_POPULATIONS: dict[type, _Build] = {
+    Cells: CellsPart.build,
+    PoissonSource: PoissonSourcePart.build,
+    SpikeSource: SpikeSourcePart.build,
+}
+#: By whether the edges carry spikes, and whether they have state.
+_PROJECTIONS: dict[tuple[bool, bool], _Build] = {
+    (True, False): StaticSynapses.build,
+    (True, True): PlasticSynapses.build,
+    (False, False): GradedSynapses.build,
+    (False, True): Junctions.build,
+}
+
+
+def _acting_on(network: Network) -> dict[str, list[str]]:
+    """Each kind goes by name, so that the order of declaring changes no sum."""
+    acting: dict[str, list[str]] = {name: [] for name in network.populations}
+    for name, source in sorted(network.inputs.items()):
+        acting[source.target.population.name].append(name)
+    for name, projection in (*sorted(network.couplings.items()), *sorted(network.sums.items())):
+        for population in dict.fromkeys(output.variable.population.name for output in projection.outputs):
+            acting[population].append(name)
+    return acting
+
+
+def _recording(assembly: Assembly, probe: Probe, pooled: bool) -> plan.Recording:
+    owner, key = address_of(probe.neurons)
+    ids = ids_of(assembly.parts[owner].members(key))
+    if isinstance(probe, TraceProbe) and pooled and not len(ids):
+        raise InputError(f"the recording of {probe.neurons} has no junctions or synapses to average")
+    return plan.Recording(assembly.numbers[owner], ids, probe.steps, pooled)
+
+
+def build(network: Network, context: BuildContext) -> LoweredNetwork:
+    require_capacity(network, len(context.realizations))
+    numbers = {name: k for k, name in enumerate([*network.populations, *network.couplings, *network.plastic])}
+    traces = [probe for probe in network.probes if isinstance(probe, TraceProbe)]
+    sampled: dict[str, list[Expr]] = defaultdict(list)
+    for probe in traces:
+        sampled[probe.owner].append(probe.expr)
+
+    def projection_part(projection: Projection) -> Part:
+        kind = (projection._carries_spikes, projection.state is not None)
+        return _PROJECTIONS[kind](projection, network, numbers, context)
+
+    parts = {name: _POPULATIONS[type(x)](x, network, numbers, context) for name, x in network.populations.items()}
+    parts |= {name: InputPart.build(x, network, numbers, context) for name, x in network.inputs.items()}
+    parts |= {name: projection_part(x) for name, x in (*network.couplings.items(), *sorted(network.sums.items()))}
+    totals = {key: total for part in parts.values() for key, total in part.totals(numbers).items()}
+    assembly = Assembly(parts, numbers, _acting_on(network), {}, dict(sampled), totals)
+    require_stable(assembly, parts, context)  # before the time is spent on synapses
+    parts = parts | {name: projection_part(x) for name, x in network.projections.items()}
+    assembly = replace(assembly, parts=parts, receivers=receivers_of(parts, numbers, {}))
+    outline = plan.Plan(
+        real=context.real,
+        realizations=context.realizations,
+        populations=(),
+        receivers={},
+        spikes=tuple(_recording(assembly, x, False) for x in network.probes if isinstance(x, SpikeProbe)),
+        counts=tuple(_recording(assembly, x, x.pooled) for x in network.probes if isinstance(x, CountProbe)),
+        traces=tuple(_recording(assembly, x, x.mean) for x in traces),
+        totals=tuple(totals.values()),
+        fanouts=(),
+    )
+    return LoweredNetwork(network, context, assembly, {}, outline).relowered(assembly, numbers, 0, redelivers=True)

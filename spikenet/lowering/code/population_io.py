@@ -1,0 +1,32 @@
+"""What the rest of a network does to a population, and wants of it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...algebra.expr import Expr
+from ...network.inputs import Input
+from ..passes.receivers import Receivers
+from ..values.fields import Field
+from .binder import Binder
+
+#: Works out a value from other populations, given the stored state of this one.
+Gather = Callable[[Binder, Mapping[Any, Expr]], Expr]
+
+
+@dataclass
+class PopulationIO:
+    """The parts that act on a population add to this before its code is written."""
+
+    receivers: Receivers = field(default_factory=dict)
+    #: With their values over the whole population.
+    inputs: list[tuple[Input, Mapping[str, Field]]] = field(default_factory=list)
+    #: For each variable that is summed afresh on every step, its terms in their order.
+    gathered: dict[str, list[Gather]] = field(default_factory=dict)
+    sampled: Sequence[Expr] = ()
+    #: The variables that others read, and the expressions that are stored for them to read.
+    watched: Collection[str] = ()
+    published: Mapping[str, Expr] = field(default_factory=dict)
+    read_before_reset: Sequence[str] = ()
+    #: The steps from one of the population's own steps to the next.
+    every: int = 1

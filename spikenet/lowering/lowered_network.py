@@ -1,0 +1,89 @@
+"""A network with its present values, and the Plan for them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import is_not
+from typing import Self
+
+from ..base.arrays import Array
+from ..network.network import Network
+from ..plan import Plan, Receiver, Scale, Snapshot
+from .context import BuildContext
+from .parts.part import Assembly, Change, Lowered, Part
+from .passes.receivers import Receivers, scaled_receivers
+from .passes.stability import is_met, refusal
+
+
+def require_stable(assembly: Assembly, names: Collection[str], context: BuildContext) -> None:
+    """Refuses a time step that is too long for these parts, and names one that suits all."""
+    parts, dt = assembly.parts, context.clock.dt
+    if not all(is_met(parts[name].demands(assembly), dt) for name in names):
+        raise refusal([demand for part in parts.values() for demand in part.demands(assembly)], dt)
+
+
+def receivers_of(
+    parts: Mapping[str, Part], numbers: Mapping[str, int], backlog: Mapping[Receiver, int]
+) -> dict[str, Receivers]:
+    return scaled_receivers((feed for part in parts.values() for feed in part.feeds()), numbers, backlog)
+
+
+@dataclass(frozen=True, eq=False)
+class LoweredNetwork:
+    """Each change gives a new one, so a change that is refused loses nothing."""
+
+    network: Network
+    context: BuildContext
+    assembly: Assembly
+    lowered: Mapping[str, Lowered]
+    plan: Plan
+
+    @property
+    def parts(self) -> Mapping[str, Part]:
+        return self.assembly.parts
+
+    def start(self) -> Snapshot:
+        return Snapshot(0, [self.parts[each.name].start_state(each) for each in self.plan.populations])
+
+    def renumbered(self, realizations: Array) -> Self:
+        """The same values and wiring, with the random numbers of other realizations from now on."""
+        context = replace(self.context, realizations=realizations)
+        return replace(self, context=context, plan=replace(self.plan, realizations=realizations))
+
+    def changed(self, changes: Sequence[Change], now: int, backlog: Mapping[Receiver, int] | None = None) -> Self:
+        """A change that redelivers needs the `backlog`: the exponents of the input that is on its way."""
+        parts = {**self.parts, **{change.part.name: change.part for change in changes}}
+        assembly = replace(self.assembly, parts=parts)
+        stale = {name for change in changes if change.constants for name in change.part.readers(change.constants)}
+        require_stable(assembly, stale, self.context)
+        if backlog is None:
+            quick = self._with_new_tables(changes[0], stale) if len(changes) == 1 else {}
+            return replace(self, lowered={**self.lowered, **quick}).relowered(assembly, stale - quick.keys(), now)
+        receivers = receivers_of(parts, assembly.numbers, backlog)
+        stale |= {name for name, own in receivers.items() if own != assembly.receivers[name]}
+        return self.relowered(replace(assembly, receivers=receivers), stale, now, redelivers=True)
+
+    def _with_new_tables(self, change: Change, stale: Collection[str]) -> dict[str, Lowered]:
+        """For a constant that only fills tables of the part's own, no code need be written again."""
+        part, names = change.part, list(change.constants)
+        if set(stale) != {part.name} or len(names) != 1 or not (old := self.lowered[part.name]).binder:
+            return {}
+        binder = old.binder.with_value(names[0], part.constants[names[0]])
+        return {part.name: Lowered(replace(old.population, tables=tuple(binder.tables)), binder)} if binder else {}
+
+    def relowered(self, assembly: Assembly, names: Collection[str], now: int, redelivers: bool = False) -> Self:
+        """With these populations lowered afresh from the assembly."""
+        lowered = {
+            x: assembly.parts[x].lower(assembly, now) if x in names else self.lowered[x] for x in assembly.numbers
+        }
+        new, populations = self.plan, tuple(each.population for each in lowered.values())
+        if len(populations) != len(new.populations) or any(map(is_not, populations, new.populations)):
+            new = replace(new, populations=populations)
+        if redelivers:
+            scales = {
+                receiver: Scale(self.network.populations[name].describe(inlet.variable), exponent)
+                for name, receivers in assembly.receivers.items()
+                for inlet, (receiver, exponent) in receivers.items()
+            }
+            fanouts = tuple(fanout for part in assembly.parts.values() for fanout in part.fanouts(assembly))
+            new = replace(new, receivers=scales, fanouts=fanouts)
+        return replace(self, assembly=assembly, lowered=lowered, plan=new)

@@ -1,0 +1,152 @@
+"""What all projections share once they are lowered: their edges, and how those are listed, read and set."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ...base.arrays import Array
+from ...base.errors import InputError, UnknownNameError
+from ...base.memory import require_memory
+from ...base.quantities import MILLISECOND, Unit, magnitude, require_unit, shape_of
+from ...network.connections import Connections
+from ...network.edge_values import SynapseValue, is_listed
+from ...network.indexing import Members, ids_of, indexed
+from ...network.projection import Projection
+from ...values.per_realization import ByRow, PerRealization, rows_for
+from ..context import Occasion
+from ..wiring.connectivity import Connectivity
+from .part import Change, Part, Present, Settings
+
+WEIGHT, DELAY = "weight", "delay"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EdgesPart(Part):
+    """A `row` is a realization's place among those that are present. Values go in the order of `connections`."""
+
+    projection: Projection
+    #: That of all realizations or, where they differ, of the first.
+    connectivity: Connectivity
+
+    def connectivity_of(self, row: int) -> Connectivity:
+        return self.connectivity
+
+    def count(self, present: Present, row: int) -> int:
+        return len(self.connectivity_of(row))
+
+    def weights(self, present: Present, row: int) -> Array:
+        """As they are used, in the weight's unit: one for all edges, or one for each."""
+        raise NotImplementedError
+
+    def delays(self, row: int) -> Array:
+        """In steps: one for all edges, or one for each."""
+        return self.connectivity_of(row).delays
+
+    @property
+    def _differs_by_row(self) -> bool:
+        return False
+
+    def connections(self, present: Present, row: int) -> Connections:
+        connectivity = self.connectivity_of(row)
+        values = self.weights(present, row) * 1.0, self.context.clock.time(self.delays(row) * 1.0)
+        pre, post = (end.astype(np.int64) for end in (connectivity.edges.pre, connectivity.edges.post))
+        weights, delays = (np.broadcast_to(each, len(connectivity)).copy() for each in values)
+        return Connections(pre, post, *connectivity.ids(), weights, delays)
+
+    def _common_count(self, present: Present) -> int:
+        rows = range(len(present.context.realizations) if self._differs_by_row else 1)
+        if len(counts := {self.count(present, row) for row in rows}) > 1:
+            raise InputError(f"{self.projection} has another number of synapses in each realization; see connections()")
+        return counts.pop()
+
+    def _chosen(self, key: Any, count: int) -> Members:
+        return range(count) if key is None else indexed(range(count), key, self.projection, "edge")
+
+    def _get_of_edges(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        """The weights or the delays."""
+        rows, count = len(present.context.realizations), self._common_count(present)
+        require_memory(8 * rows * count, f"a {name} for each realization", "Use connections().")
+        values = np.empty((rows, count))
+        for row in range(rows if self._differs_by_row else 1):
+            own = self.weights(present, row) if name == WEIGHT else self.context.clock.time(self.delays(row) * 1.0)
+            values[row if self._differs_by_row else slice(None)] = own
+        chosen = values if key is None else values[:, ids_of(self._chosen(key, count))]
+        return chosen, self.projection.unit if name == WEIGHT else MILLISECOND
+
+    def _spread_weights(self, present: Present, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
+        """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
+        what, shape, rows = f"the weight of {self.projection}", shape_of(value), len(realizations)
+        unit, ends = self.projection.unit, self.projection.ends
+        if isinstance(value, PerRealization):
+            require_unit(value.unit, unit, what, value)
+            return WEIGHT, unit, ByRow(rows_for(value.values, realizations, what))
+        if len(shape) != 2 or (
+            shape == ends and (shape[0] not in (1, rows) or shape[1] != self._common_count(present))
+        ):
+            return WEIGHT, unit, value
+        if shape[0] not in (1, rows):
+            raise InputError(f"{what} is indexed [realization, synapse] or [source, target], {ends}, not {shape}")
+        numbers = magnitude(value, unit, what)
+        if (numbers == numbers[0]).all():
+            return WEIGHT, unit, value[0] if shape[1] != 1 else value[0][0]
+        return WEIGHT, unit, ByRow(numbers[:, 0] if (numbers == numbers[:, :1]).all() else numbers)
+
+    def _checked_weights(self, present: Present, given: Any) -> tuple[SynapseValue | ByRow, Occasion]:
+        """With the occasion on which they are set."""
+        projection, value = self.projection, given
+        if not isinstance(given, ByRow):
+            count = self._common_count(present) if is_listed(given) else None
+            value = projection._checked(given, projection.unit, count, WEIGHT)
+        elif given.values.ndim > 1 and (length := given.values.shape[1]) != (count := self._common_count(present)):
+            raise InputError(f"{projection} has {count} synapses, but got {length} weights for each realization")
+        return value, self._occasion(WEIGHT, projection.weight, present.state.step)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StatelessEdges(EdgesPart):
+    """Edges that have nothing but a weight and a delay."""
+
+    def _with_weights(self, weights: SynapseValue | ByRow, occasion: Occasion) -> Self:
+        raise NotImplementedError
+
+    def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        if name not in (WEIGHT, DELAY):
+            raise UnknownNameError(f"{self.projection} has a 'weight' and a 'delay', but no {name!r}")
+        return self._get_of_edges(present, key, name)
+
+    def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
+        if name != WEIGHT:
+            raise UnknownNameError(f"only the 'weight' of {self.projection} can be set, not {name!r}")
+        if key is None:
+            return self._spread_weights(present, value, realizations)
+        unit, what = self.projection.unit, f"the weight of {self.projection}"
+        if isinstance(value, PerRealization):
+            require_unit(value.unit, unit, what, value)
+            return WEIGHT, unit, ByRow(rows_for(value.values, realizations, what).reshape(len(realizations), -1))
+        numbers, whole = (
+            magnitude(value, unit, what),
+            (len(realizations), len(self._chosen(key, self._common_count(present)))),
+        )
+        if numbers.ndim > 2 or any(x not in (1, y) for x, y in zip(np.atleast_2d(numbers).shape, whole, strict=True)):
+            raise InputError(f"{what} is indexed [realization, synapse], {whole}, not {numbers.shape}")
+        return WEIGHT, unit, ByRow(np.atleast_2d(numbers))
+
+    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
+        if key is not None:  # The others keep the weights that they have.
+            unit = self.projection.unit
+            merged = magnitude(unit.attach(self._get_of_edges(present, None, WEIGHT)[0]), unit, WEIGHT).copy()
+            merged[:, ids_of(self._chosen(key, merged.shape[1]))] = value.values
+            value = unit.attach(unit.from_inner(merged[0])) if (merged == merged[0]).all() else ByRow(merged)
+        weights = self._checked_weights(present, value)
+        return self.restored(replace(self._noting(WEIGHT, *weights).settings, weights=weights))
+
+    def restored(self, settings: Settings) -> Change:
+        part = replace(self, settings=settings)
+        if settings.weights is None:
+            return Change(part)
+        return Change(part._with_weights(*settings.weights), [WEIGHT], redelivers=self.projection._carries_spikes)
+
+    @property
+    def saves_weights(self) -> bool:
+        return True

@@ -1,0 +1,188 @@
+"""The interface of every lowered part of a network: lower it, get and set its values, and save what was set."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+from ... import plan
+from ...algebra.expr import Expr
+from ...base.arrays import Array
+from ...base.quantities import Unit
+from ...network.edge_values import SynapseValue
+from ...network.indexing import Members
+from ...network.population import Population
+from ...values.per_realization import ByRow
+from ..code.binder import Binder
+from ..code.population_io import PopulationIO
+from ..context import BuildContext, Occasion, is_random
+from ..passes.receivers import Feed, Receivers
+from ..passes.stability import CoupledSide, Demand
+from ..values.fields import Field
+from ..values.spike_times import SpikeTimes
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """All parts of a network, as each sees the others."""
+
+    parts: Mapping[str, Part]
+    #: For the parts that are a population of the Plan, their numbers there.
+    numbers: Mapping[str, int]
+    #: For each population, the inputs and projections that act on it, in the order in which they do.
+    acting_on: Mapping[str, Sequence[str]]
+    receivers: Mapping[str, Receivers]
+    #: For each part, the expressions that are recorded of it.
+    sampled: Mapping[str, Sequence[Expr]]
+    #: Sums over many neurons that several projections can share, each under a key.
+    totals: Mapping[Any, plan.Total]
+
+
+class Present(NamedTuple):
+    """A network between two runs."""
+
+    assembly: Assembly
+    state: plan.StateReader
+    #: That of the realizations that are running, which may have branched from others.
+    context: BuildContext
+
+
+class Lowered(NamedTuple):
+    """A part's population in the Plan."""
+
+    population: plan.PopulationPlan
+    #: If given, it can make the tables for another value of a constant without writing the code again.
+    binder: Binder | None = None
+
+
+class Change(NamedTuple):
+    """What `set` comes to. Nothing has happened yet, so a change that is refused later loses nothing."""
+
+    part: Part
+    #: The constants that have new values.
+    constants: Collection[str] = ()
+    #: New state, indexed [realization, element].
+    state: Mapping[str, Array] = {}
+    #: Whether spikes are delivered with other weights, or in other quanta.
+    redelivers: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that has been set on a part since it was declared, apart from its state."""
+
+    constants: Mapping[str, Field] = field(default_factory=dict)
+    #: Weights are drawn again, so they come with the occasion on which they were given.
+    weights: tuple[SynapseValue | ByRow, Occasion] | None = None
+    spike_times: SpikeTimes | None = None
+    #: For each name that was set at random, the last occasion of that.
+    drawn: Mapping[str, Occasion] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Part:
+    """A population, input or projection with its present values. It never changes; `set` gives a new one.
+
+    A `key` is what picks some of its elements, or None for all. The defaults here are those of a part that has nothing
+    to do with the matter.
+    """
+
+    name: str
+    #: The one that it was built with, from which declared values follow.
+    context: BuildContext
+    #: The values that are not state.
+    constants: Mapping[str, Field] = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
+
+    # Lowering
+
+    def lower(self, assembly: Assembly, now: int) -> Lowered:
+        """Its code and tables from step `now` on, if it has a number."""
+        raise NotImplementedError
+
+    def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
+        """Adds its share to the code of a population that it acts on."""
+
+    def feeds(self) -> Iterable[Feed]:
+        """The inlets that it delivers spikes to."""
+        return ()
+
+    def fanouts(self, assembly: Assembly) -> Iterable[plan.Fanout]:
+        return ()
+
+    def totals(self, numbers: Mapping[str, int]) -> Mapping[Any, plan.Total]:
+        return {}
+
+    def readers(self, constants: Collection[str]) -> set[str]:
+        """The populations of the Plan whose code or tables hold these constants of it."""
+        return {self.name}
+
+    def as_read_by_edges(self, name: str, assembly: Assembly) -> Field | plan.Link:
+        """One of its values: the constant, or where its state is."""
+        return self.constants[name] if name in self.constants else plan.Link(assembly.numbers[self.name], name)
+
+    def coupled_sides(self, population: Population) -> Iterable[CoupledSide]:
+        """The conductances through which it joins the cells of a population to others."""
+        return ()
+
+    def demands(self, assembly: Assembly) -> list[Demand]:
+        """How short it needs the time step to be."""
+        return []
+
+    # State
+
+    def start_state(self, lowered: plan.PopulationPlan) -> dict[str, Array]:
+        return {}
+
+    def settled(self, present: Present) -> dict[str, Array]:
+        """The state that follows from other values, as it must be now."""
+        return {}
+
+    @property
+    def home(self) -> str:
+        """The part whose state may need settling once this one has been set."""
+        return self.name
+
+    def describe_fault(self, name: str, element: int, row: int, value: float, when: str) -> str:
+        """The message for a state variable that has stopped being finite."""
+        raise NotImplementedError
+
+    def restored(self, settings: Settings) -> Change:
+        """From the part as it was declared."""
+        return Change(replace(self, settings=settings))
+
+    @property
+    def saves_weights(self) -> bool:
+        return False
+
+    # Reading and changing
+
+    def members(self, key: Any) -> Members:
+        """The places of some elements among its values and its state."""
+        raise NotImplementedError
+
+    def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        """In that unit, and indexed [realization, element]."""
+        raise NotImplementedError
+
+    def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
+        """The proper name and the unit of what is to be set, and the value: as `ByRow`, if it has a row for each of
+        these realizations."""
+        raise NotImplementedError
+
+    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
+        """For what `spread` has returned, with only the rows of the realizations that are present."""
+        raise NotImplementedError
+
+    def _occasion(self, name: str, declared: Any, step: int) -> Occasion:
+        """The next one for a value that takes the place of the `declared` one."""
+        if (last := self.settings.drawn.get(name)) and last.step == step:
+            return Occasion(step, last.repeat + 1)
+        return Occasion(step, int(step == 0 and is_random(declared)))
+
+    def _noting(self, name: str, value: Any, occasion: Occasion) -> Self:
+        """With that occasion used up, if the value is random."""
+        if not is_random(value):
+            return self
+        return replace(self, settings=replace(self.settings, drawn={**self.settings.drawn, name: occasion}))

@@ -1,0 +1,25 @@
+"""Finds the variables of plastic synapses that can be stored once for an axon or for a target."""
+
+from typing import Any
+
+from ...equations.symbols import Supplied
+from ...equations.synapse import EVENTS, WEIGHT
+from ...network.projection import Projection
+from ...network.synapses import SynapseValues, is_one_value
+from ...plan import Level
+
+
+def levels_of(projection: Projection, state: SynapseValues) -> dict[str, Level]:
+    """A variable is shared if nothing can make it differ between the synapses that share it."""
+    rule, values = state.model, state.values
+    uniform: set[Any] = {name for name in rule.equations.parameters if is_one_value(values[name])}
+    uniform |= {Supplied.DT, Supplied.TIME}
+    levels = dict.fromkeys(rule.changing, Level.SYNAPSE)
+    for level, events in ((Level.AXON, EVENTS[:1]), (Level.TARGET, EVENTS[1:])):
+        foreign = {each.target for event in EVENTS if event not in events for each in rule.events[event]}
+        names = {x for x in levels if levels[x] == Level.SYNAPSE and is_one_value(values[x])} - foreign - {WEIGHT}
+        own_end = {name for name, each in projection.reads.items() if each.is_source == (level == Level.AXON)}
+        while differing := {x for x in names if not (names | uniform | own_end).issuperset(rule.inputs_of(x))}:
+            names -= differing
+        levels |= dict.fromkeys(names, level)
+    return levels

@@ -1,0 +1,34 @@
+"""The role that each variable of a population plays, given the projections and inputs of its network."""
+
+from collections.abc import Collection, Iterator
+
+from .inputs import Input, Pulses
+from .population import Cells, Population
+from .projection import Output, Projection
+
+
+def _outputs(edges: Collection[Projection], population: Population) -> Iterator[Output]:
+    return (output for each in edges for output in each.outputs if output.variable.population is population)
+
+
+def summed_variables(edges: Collection[Projection], population: Population) -> set[str]:
+    """The variables that are worked out afresh on each step, from other cells."""
+    return {output.variable.name for output in _outputs(edges, population) if output.is_summed}
+
+
+def _moved_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
+    names = population.model.changing if isinstance(population, Cells) else set()
+    names |= {output.variable.name for output in _outputs(edges, population) if not output.is_summed}
+    return names | {x.variable for x in inputs if x.target.population is population and not isinstance(x, Pulses)}
+
+
+def watched_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
+    """The stored variables that edges read. What synapses read only at spikes can also be a constant."""
+    reads = [(x.name, each) for each in edges for x in each.reads.values() if x.population is population]
+    moved = _moved_variables(edges, inputs, population) if reads else set()
+    return {name for name, projection in reads if name in moved or not projection._carries_spikes}
+
+
+def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
+    """The variables that must be stored from step to step."""
+    return watched_variables(edges, inputs, population) | _moved_variables(edges, inputs, population)

@@ -1,0 +1,94 @@
+"""Synapses as lists: static ones by their sources, and plastic ones by their axons and targets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..algebra.sorting import stable_order
+from ..base.arrays import I32, Array
+from .levels import Level
+
+
+def single_if_equal(values: Array) -> Array:
+    return np.asarray(values[0]) if values.ndim and len(values) and (values == values[0]).all() else values
+
+
+def picked(values: Array, which: Array | slice) -> Array:
+    """Some of the values, unless there is one for all."""
+    return values[which] if values.ndim else values
+
+
+@dataclass(frozen=True, eq=False)
+class SynapseList:
+    """Static synapses from one population to another. Those of source i are `starts[i]` to `starts[i + 1]`."""
+
+    starts: Array
+    targets: Array
+    #: In quanta and in steps. Each is one number, or one for each synapse.
+    weights: Array
+    delays: Array
+
+    @classmethod
+    def of(cls, source_count: int, sources: Array, targets: Array, weights: Array, delays: Array) -> Self:
+        """From synapses in any order."""
+        order = stable_order(sources)
+        starts = np.searchsorted(sources[order], np.arange(source_count + 1, dtype=I32))
+        return cls(starts, targets[order], picked(weights, order), picked(single_if_equal(delays), order))
+
+    @property
+    def listed(self) -> Self:
+        return self
+
+    @cached_property
+    def largest_sums(self) -> tuple[float, float]:
+        """The most that one target can gain and lose by a spike in every source, in quanta."""
+        if not self.weights.ndim:
+            total = float(self.weights) * float(np.bincount(self.targets).max(initial=0))
+            return max(total, 0), max(-total, 0)
+        sums = (np.bincount(self.targets, np.maximum(sign * self.weights, 0)) for sign in (1, -1))
+        gained, lost = (float(each.max(initial=0)) for each in sums)
+        return gained, lost
+
+
+class Modulator(NamedTuple):
+    population: int
+    neurons: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SynapseIndex:
+    """Whom the synapses of a plastic projection join. An axon is a source's synapses that have one delay."""
+
+    source: int
+    target: int
+    target_count: int
+    #: For each synapse.
+    axons: Array
+    targets: Array
+    #: For each axon; sorted by delay, then by source.
+    sources: Array
+    delays: Array
+    #: Whether a spike with a delay of a step or more acts at the end of the step before, ahead of the threshold.
+    jumps: bool
+    modulator: Modulator | None
+
+    @cached_property
+    def distinct_delays(self) -> Array:
+        return np.unique(self.delays)
+
+    @cached_property
+    def are_early(self) -> Array:
+        return (self.delays > 0) & self.jumps
+
+    @cached_property
+    def lags(self) -> Array:
+        return self.delays + 1 - self.are_early
+
+    def length(self, level: Level) -> int:
+        return max((len(self.targets), len(self.sources), self.target_count)[level], 1)
+
+    def owners(self, level: Level) -> Array:
+        """For each synapse, its element at that level."""
+        return np.arange(len(self.targets)) if level == Level.SYNAPSE else (self.axons, self.targets)[level - 1]
