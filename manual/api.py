@@ -12,9 +12,16 @@ from sphinx.pycode import ModuleAnalyzer
 
 import spikenet as sn
 from spikenet import units
-from spikenet.values import aliases, plain_aliases
+from spikenet.network.wiring import Wiring
+from spikenet.values import aliases
+from spikenet.values.distributions import Distribution, plain_aliases
 
 from .pages import toctree
+
+
+def _kinds_of(base: type) -> list[str]:
+    return [name for name in sn.__all__ if isinstance(thing := getattr(sn, name), type) and issubclass(thing, base)]
+
 
 #: Names under `spikenet`. The longer ones are classes that calls return, and that users do not make themselves.
 TOPICS = {
@@ -24,18 +31,8 @@ TOPICS = {
         "network.projection.Projection",
     ],
     "Model classes": ["Neuron", "Synapse", "Junction"],
-    "Wiring rules": [
-        "AllToAll",
-        "OneToOne",
-        "FixedProbability",
-        "FixedInDegree",
-        "FixedOutDegree",
-        "FixedTotal",
-        "ByDistance",
-        "Edges",
-        "Lattice",
-    ],
-    "Values and sweeps": ["Uniform", "Normal", "TruncatedNormal", "LogNormal", "Sampled", "PerRealization", "Grid"],
+    "Wiring rules": _kinds_of(Wiring),
+    "Values and sweeps": [*_kinds_of(Distribution), "Sampled", "PerRealization", "Grid"],
     "Simulations": [
         "Simulation",
         "verify",

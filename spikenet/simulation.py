@@ -109,7 +109,7 @@ class Simulation(BetweenRuns):
         check_schedule(schedule)
         seed = whole_number(seed, "seed", 0, 2**128)
         size = 2**62 if size is None else whole_number(size, "division_size", 1, 2**62)
-        size = 1 if any(projection._runs_alone for projection in self.network.plastic.values()) else size
+        size = 1 if any(projection.runs_alone for projection in self.network.plastic.values()) else size
         states = [
             part for division in states for part in (division.split(size) if len(division) > size else [division])
         ]

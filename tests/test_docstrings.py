@@ -12,6 +12,8 @@ from matplotlib import pyplot
 
 import spikenet as sn
 from spikenet.network.connections import Connections
+from spikenet.network.population import Cells
+from spikenet.network.projection import Projection
 from spikenet.recordings.records import Counts, Spikes, Trace
 from spikenet.running.summary import Summary
 from spikenet.tissue.pictures import Movie
@@ -19,6 +21,7 @@ from spikenet.verification import Verdict
 
 #: Users get these from a call, and never make one.
 RETURNED = (Connections, Counts, Movie, Spikes, Summary, Trace, Verdict, sn.analysis.Course, sn.analysis.Spectrum)
+DESCRIPTIONS = (sn.Network, sn.Neuron, sn.Synapse, sn.Junction, sn.FixedInDegree, Cells, Projection)
 UNITS = {name: getattr(sn.units, name) for name in ("Hz", "ms", "mV", "nA", "nS", "pA", "um")}
 
 
@@ -30,7 +33,7 @@ def members(name, thing):
                 yield from members(f"{name}.{each}", member)
     elif inspect.isclass(thing):
         own = {each for base in thing.__mro__ if base.__module__.startswith("spikenet") for each in vars(base)}
-        for each in sorted(own - set(dir(dict) if issubclass(thing, dict) else ())):
+        for each in sorted(own.intersection(dir(thing)) - set(dir(dict) if issubclass(thing, dict) else ())):
             member = getattr(thing, each)
             if each[0] != "_" and (inspect.isroutine(member) or isinstance(member, property | cached_property)):
                 yield f"{name}.{each}", member
@@ -109,6 +112,8 @@ def test_example_gives_what_it_shows(name, monkeypatch, tmp_path):
 def test_help_shows_parameters_and_no_internals():
     assert list(inspect.signature(sn.Uniform).parameters) == ["low", "high"]
     assert not inspect.signature(sn.AllToAll).parameters.keys() & {"arguments", "keywords", "args", "kwargs"}
-    for thing in (sn.Result, sn.Simulation, sn.Normal, sn.PerRealization, sn.Grid, Trace):
+    for thing in (sn.Result, sn.Simulation, sn.Normal, sn.PerRealization, sn.Grid, Trace, *DESCRIPTIONS):
         shown = pydoc.render_doc(thing, renderer=pydoc.plaintext)
-        assert not re.search(r"\b(draw\(|taken\(|unit_object|noun\b)|:meta private:", shown), thing
+        assert not re.search(
+            r"\b(draw\(|taken\(|unit_object|noun\b|known_name|resolved\(|listed_count|registers)|:meta private:", shown
+        ), thing

@@ -1,7 +1,7 @@
 """Descriptions that cannot change once they are made, and copies of the values that they were given."""
 
 from abc import ABCMeta
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from inspect import Signature, signature
 from typing import Any, NoReturn, Self, TypeVar
@@ -65,7 +65,15 @@ def _locked(value: Any) -> Any:
     return value
 
 
+def _public(names: Iterable[str], kind: type) -> list[str]:
+    hidden = {name for base in kind.__mro__ for name in vars(base).get("_internal", "").split()}
+    return [name for name in names if name not in hidden]
+
+
 class _Freezing(ABCMeta):
+    def __dir__(cls) -> list[str]:
+        return _public(super().__dir__(), cls)
+
     @property
     def __signature__(cls) -> Signature:
         """Makes `help` show the parameters of `__init__`, and not those of the `__call__` below."""
@@ -85,7 +93,12 @@ class Frozen(metaclass=_Freezing):
     """
 
     _caches: tuple[str, ...] = ()
+    #: The names that a class offers to the rest of spikenet, but not to users. `help` and completion leave them out.
+    _internal = ""
     _is_frozen = False
+
+    def __dir__(self) -> list[str]:
+        return _public(super().__dir__(), type(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         locked = {name: value if name in self._caches else _locked(value) for name, value in state.items()}

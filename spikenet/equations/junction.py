@@ -65,6 +65,8 @@ class Junction(Model):
     >>> slow = sn.Junction(equations, {"g_max": 50 * nS})
     """
 
+    _internal = "require_solvable steps_between_updates"
+
     def __init__(
         self,
         equations: str,
@@ -103,13 +105,13 @@ class Junction(Model):
             raise UnitError(f"a junction's conductance needs a unit like nS, but {text!r} is in {term.dimension}")
         return term.expr
 
-    def _require_solvable(self, unknown: list[str]) -> None:
+    def require_solvable(self, unknown: list[str]) -> None:
         """Refuses variables without a start value whose stationary values cannot be found."""
         for name in unknown:
             rate = self.equations.derivatives[name]
             if linear_terms(rate, [*unknown, *noise_in(rate)]) is None or name not in symbols(rate):
                 raise EquationError(f"the stationary value of {name!r} cannot be solved for; give it a start value")
 
-    def _steps_between_updates(self, dt: float) -> int:
+    def steps_between_updates(self, dt: float) -> int:
         """The whole steps that fit in `every`, and at least 1."""
         return 1 if self.every is None or not self.changing else max(int(self.every / dt + 1e-6), 1)

@@ -26,6 +26,9 @@ def _checked_max_step(given: Any) -> float | str | None:
 
 
 class Model(Frozen):
+    """Parsed equations with their parameters, statements and integration methods."""
+
+    _internal = "changing spike_rule resolved tests threshold refractory"
     _caches = ("_methods",)
     # All that was given, from which the model can be made again.
     definition: dict[str, Any]
@@ -64,10 +67,7 @@ class Model(Frozen):
 
     @property
     def changing(self) -> set[str]:
-        """The variables that the model itself changes.
-
-        :meta private:
-        """
+        """The variables that the model itself changes."""
         return {*self.equations.derivatives, *(each.target for each in (*self.reset, *self.update))}
 
     def method(self, driven: Collection[str] = ()) -> dict[str, str]:
@@ -89,53 +89,16 @@ class Model(Frozen):
         return dict(self._methods[changing])
 
     def spike_rule(self, varying: Collection[str] = ()) -> str | None:
-        """Tell whether a spike needs the threshold to hold, or to be crossed.
-
-        :meta private:
-
-        Parameters
-        ----------
-        varying : Collection[str], default ()
-            The names that a network lets change in time.
-
-        Returns
-        -------
-        str or None
-            "while_true" or "on_crossing"; None without a threshold.
-        """
+        """Whether a spike needs the threshold to hold, or to be crossed, if the network lets `varying` change."""
         return None
 
     def resolved(self, driven: Collection[str] = (), sampled: Collection[str] = ()) -> dict[str, Any]:
-        """Write out the defaults that `definition` leaves open.
-
-        Parameters
-        ----------
-        driven, sampled : Collection[str], default ()
-            The names that a network changes from step to step, and those that it gives as `Sampled`.
-
-        Returns
-        -------
-        dict[str, Any]
-            The constructor's keywords, with a method for each variable.
-        """
+        """The constructor's keywords with every default written out, in a network that changes these names."""
         rule = {"spikes": self.spike_rule({*driven, *sampled})} if "spikes" in self.definition else {}
         return self.definition | {"method": self.method(driven)} | rule
 
     def tests(self, variable: str) -> bool:
-        """Tell whether the threshold reads a variable.
-
-        :meta private:
-
-        Parameters
-        ----------
-        variable : str
-            The variable's name.
-
-        Returns
-        -------
-        bool
-            False also if there is no threshold.
-        """
+        """Whether the threshold reads a variable."""
         return self.threshold is not None and variable in symbols(self.threshold)
 
     def _repr_html_(self) -> str:

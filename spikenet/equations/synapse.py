@@ -90,6 +90,7 @@ class Synapse(Frozen):
     Synapse(w, x; on_pre, on_post)
     """
 
+    _internal = "bound resolved defined statements assigns_weight"
     _caches = ("_rules",)
 
     def __init__(
@@ -128,7 +129,7 @@ class Synapse(Frozen):
         Ranges(ranges, given)
         self._rules: dict[Any, BoundSynapse] = {}
 
-    def _bound(
+    def bound(
         self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]
     ) -> BoundSynapse:
         """The model as it delivers to `variable`, in `unit`. Projections that are alike share the outcome.
@@ -144,13 +145,7 @@ class Synapse(Frozen):
         return self._rules[key]
 
     def resolved(self) -> dict[str, Any]:
-        """Write out the defaults that `definition` leaves open.
-
-        Returns
-        -------
-        dict[str, Any]
-            The constructor's keywords.
-        """
+        """The constructor's keywords with every default written out."""
         return self.definition | {"reads": self.reads or AFTER_RESET}
 
     def _repr_html_(self) -> str:

@@ -68,7 +68,7 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
         sampled[probe.owner].append(probe.expr)
 
     def projection_part(projection: Projection) -> Part:
-        kind = (projection._carries_spikes, projection.state is not None)
+        kind = (projection.carries_spikes, projection.state is not None)
         return _PROJECTIONS[kind](projection, network, numbers, context)
 
     parts = {name: _POPULATIONS[type(x)](x, network, numbers, context) for name, x in network.populations.items()}

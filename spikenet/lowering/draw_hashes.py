@@ -32,7 +32,7 @@ _VALUES, _EDGES, _ROWS_OF_UNKNOWN_LENGTH = 2**10, 2**11, 2**6
 
 
 def _sample_of(projection: Projection, context: BuildContext) -> Connectivity:
-    rule, count = projection.wiring, projection._expected_count
+    rule, count = projection.wiring, projection.expected_count
     if isinstance(rule, wiring.FixedTotal):  # Each row's length depends on all the draws, so it takes the first ones.
         return Connectivity(projection._changed(wiring=wiring.FixedTotal(min(rule.n, _EDGES))), context)
     rows = projection.ends[isinstance(rule, wiring.FixedInDegree)]
@@ -42,9 +42,9 @@ def _sample_of(projection: Projection, context: BuildContext) -> Connectivity:
 
 def _of_synapses(projection: Projection, context: BuildContext, later: tuple[Any, Occasion] | None) -> Iterator[Array]:
     delay, drawn = projection.delay, Distribution | DistanceExpression
-    projection = projection._variant(projection.weight, delay, int(context.realizations[0]))
+    projection = projection.variant(projection.weight, delay, int(context.realizations[0]))
     weights = [each for each in ((projection.weight, START), later) if each and isinstance(each[0], drawn)]
-    if weights or isinstance(delay, drawn) or projection.wiring._is_random:
+    if weights or isinstance(delay, drawn) or projection.wiring.is_random:
         sample = _sample_of(projection, context)
         yield from (sample.edges.pre, sample.edges.post)
         yield from (sample.drawn(weight, Stream.WEIGHTS.format(occasion=when)) for weight, when in weights)
@@ -80,8 +80,8 @@ def draw_hashes(
         if population.placement and population.placement.positions is None:
             draws[name].append(positions_of(Selection(population, _some(population.ids, context)), context))
     for name, projection in network.edges.items():
-        is_two_way = projection._is_two_way
+        is_two_way = projection.is_two_way
         draws[name] = [] if is_two_way else [*_of_synapses(projection, context, set_weights.get(name))]
         draws[name] += _of_values(projection.state, np.arange(_VALUES), context) if projection.state else ()
-        draws[name] += _sample_of(projection, context).ids() if is_two_way and projection.wiring._is_random else ()
+        draws[name] += _sample_of(projection, context).ids() if is_two_way and projection.wiring.is_random else ()
     return {name: found for name, arrays in draws.items() if (found := _hash(arrays))}

@@ -43,7 +43,7 @@ class JunctionValues(ModelValues):
             require_never_negative(self.per_direction.get("g", self.values["g"]), unit_named("nS"), self.describe("g"))
         #: The variables that were given no start value, and so start at rest.
         self.stationary = [name for name in junction.equations.derivatives if name not in self.given]
-        junction._require_solvable(self.stationary)
+        junction.require_solvable(self.stationary)
 
     def _flat(self, projection: Projection, name: str, value: Any) -> Any:
         """A lattice also takes a value for each direction, or an array indexed ``[direction, *shape]``."""

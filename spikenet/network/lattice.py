@@ -44,7 +44,8 @@ class Lattice(Wiring):
     (12, [0, 3])
     """
 
-    _kind = "lattice"
+    _internal = "links"
+    kind = "lattice"
 
     def __init__(
         self,
@@ -146,12 +147,12 @@ class Lattice(Wiring):
         """Which junctions exist, indexed [direction, cell on side 1]."""
         return detached(np.stack([self.neighbours(direction) >= 0 for direction in range(self.directions)]))
 
-    def _links(self) -> tuple[Array, Array]:
+    def links(self) -> tuple[Array, Array]:
         """For each direction and cell in turn, the cell and its next neighbour that way, or -1."""
         ahead = [self.neighbours(direction) for direction in range(self.directions)]
         return np.tile(np.arange(self.size, dtype=np.int32), self.directions), np.concatenate(ahead)
 
-    def _check(self, sources: int, targets: int, what: str) -> None:
+    def check(self, sources: int, targets: int, what: str) -> None:
         if sources != self.size or targets != self.size:
             raise InputError(f"{what}: {self!r} has {self.size} places, but there are {max(sources, targets)} cells")
 

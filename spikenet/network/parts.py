@@ -72,11 +72,8 @@ class Parts:
         return neurons
 
     @property
-    def registers(self) -> list[dict[str, Any]]:
-        """The dicts of populations, projections, inputs, sums and couplings.
-
-        :meta private:
-        """
+    def _registers(self) -> list[dict[str, Any]]:
+        """The dicts of populations, projections, inputs, sums and couplings."""
         return [getattr(self, name) for name in _REGISTERS]
 
     def find(self, wanted: Part | str) -> Part:
@@ -92,7 +89,7 @@ class Parts:
         Part
             That part.
         """
-        parts = ChainMap(*self.registers)
+        parts = ChainMap(*self._registers)
         if isinstance(wanted, str):
             return _named(parts, wanted, "part of the network")
         if not isinstance(wanted, Projection | EdgeSelection | Input):
@@ -106,12 +103,9 @@ class Parts:
         return self.find(name)
 
     @property
-    def members(self) -> list[Member]:
-        """All parts and recordings, each after those that it builds on.
-
-        :meta private:
-        """
-        return [*(part for register in self.registers for part in register.values()), *self.probes]
+    def _members(self) -> list[Member]:
+        """All parts and recordings, each after those that it builds on."""
+        return [*(part for register in self._registers for part in register.values()), *self.probes]
 
     def remove(self, *parts: Any) -> None:
         """Take parts out of the network, with their recordings.
@@ -126,7 +120,7 @@ class Parts:
         """
         self._require_unfrozen()
         given = [self._member(x) for each in parts for x in (each if isinstance(each, list | tuple | set) else [each])]
-        built_on = dependents(given, self.members)
+        built_on = dependents(given, self._members)
         if needing := [label(each) for each in built_on if not isinstance(each, Probe)]:
             raise InputError(f"{listed(map(label, given))} can be removed only together with {listed(needing)}")
         self._discard(gone := {*given, *built_on})
@@ -188,7 +182,7 @@ class Parts:
 
     def _new_name(self, name: str | None, default: str | None = None) -> str:
         def is_taken(candidate: str) -> bool:
-            return any(candidate in each for each in self.registers)
+            return any(candidate in each for each in self._registers)
 
         if name is None and default:
             candidates = (default if k == 1 else f"{default}#{k}" for k in counting(1))

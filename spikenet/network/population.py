@@ -35,6 +35,8 @@ class Selection(Frozen):
         The population that they belong to.
     """
 
+    _internal = "positions"
+
     def __init__(self, population: Population, members: Members) -> None:
         self.population, self._members = population, members
 
@@ -56,10 +58,7 @@ class Selection(Frozen):
         return Selection(self.population, indexed(self._members, key, self))
 
     def positions(self) -> Array:
-        """For each neuron of the population, its place in this selection, or -1.
-
-        :meta private:
-        """
+        """For each neuron of the population, its place in this selection, or -1."""
         places = np.full(self.population.size, -1)
         places[self.ids] = np.arange(len(self))
         return places
@@ -82,6 +81,7 @@ class Selection(Frozen):
 class Population(Selection, ValueSet):
     """A named set of neurons or spike sources."""
 
+    _internal = "can_spike place placement"
     _noun = "population"
     placement: Placement | None = None
 
@@ -133,6 +133,8 @@ class PoissonSource(Population):
 
 class SpikeSource(Population):
     """Spikes at given times."""
+
+    _internal = "checked_spikes"
 
     def __init__(self, name: str, size: int, clock: Clock, ids: Any, times: Any) -> None:
         super().__init__(name, size, clock)

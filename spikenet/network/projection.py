@@ -59,6 +59,11 @@ class Projection(Frozen):
         The rule that joins them.
     """
 
+    _internal = (
+        "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
+        "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed"
+    )
+
     def __init__(
         self,
         name: str,
@@ -84,52 +89,54 @@ class Projection(Frozen):
         self.skips_self = not self_connections and pre.population is post.population
         self._require_partners()
         if isinstance(self.wiring, ByDistance):
-            self._space()
-        self.listed_count = self.wiring._listed_count(*self.ends)
+            self.space()
+        self.listed_count = self.wiring.listed_count(*self.ends)
         #: None if it is known only once the wiring is drawn.
         self.count = None if self.skips_self else self.listed_count
-        self.weight = self._checked(weight, unit, self.listed_count, "weight")
-        self.delay = np.zeros(()) if delay is None else self._checked(delay, MILLISECOND, self.listed_count, "delay")
+        self.weight = self.checked_value(weight, unit, self.listed_count, "weight")
+        self.delay = (
+            np.zeros(()) if delay is None else self.checked_value(delay, MILLISECOND, self.listed_count, "delay")
+        )
         if not isinstance(self.delay, DistanceExpression):
             require_never_negative(self.delay, MILLISECOND, f"the delay of {self}")
-        self._shortest_delay, self._may_be_delayed = self._limits_of(self.delay)
+        self.shortest_delay, self.may_be_delayed = self._limits_of(self.delay)
         #: The edges' model and its values, if they have one.
         self.state: ModelValues | None = None
         #: The neurons whose spikes run the model's `on_modulator`.
         self.modulator: Selection | None = None
 
     @property
-    def _carries_spikes(self) -> bool:
+    def carries_spikes(self) -> bool:
         return not all(output.is_summed for output in self.outputs)
 
     @property
-    def _is_two_way(self) -> bool:
+    def is_two_way(self) -> bool:
         return any(output.variable.is_source for output in self.outputs)
 
     @property
     def _noun(self) -> str:
-        return "projection" if self._carries_spikes else "coupling" if self._is_two_way else "sum"
+        return "projection" if self.carries_spikes else "coupling" if self.is_two_way else "sum"
 
     @property
-    def _expected_count(self) -> float:
-        return self.wiring._expected_count(*self.ends)
+    def expected_count(self) -> float:
+        return self.wiring.expected_count(*self.ends)
 
     @property
-    def _is_separate(self) -> bool:
+    def is_separate(self) -> bool:
         """Whether each realization needs its own table of synapses."""
         return not self.shared or any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
 
     @property
-    def _runs_alone(self) -> bool:
+    def runs_alone(self) -> bool:
         """Whether edges with state differ between realizations in wiring or delays, and so cannot share a launch."""
         return self.state is not None and (not self.shared or isinstance(self.delay, PerRealization))
 
     @property
-    def _reads_distances(self) -> bool:
+    def reads_distances(self) -> bool:
         values = (value for value in (self.weight, self.delay) if isinstance(value, DistanceExpression))
         return isinstance(self.wiring, ByDistance) or any("d" in symbols(value.expr) for value in values)
 
-    def _space(self) -> Array:
+    def space(self) -> Array:
         """The periods of the space that both ends lie in."""
         one, other = (end.population.placement for end in (self.pre, self.post))
         if one is None or other is None:
@@ -158,10 +165,10 @@ class Projection(Frozen):
         if wanted and stuck:
             raise InputError(f"{self}: {self.wiring} has no partner to draw")
 
-    def _checked(self, given: Any, unit: Unit, count: int | None, name: str) -> SynapseValue:
+    def checked_value(self, given: Any, unit: Unit, count: int | None, name: str) -> SynapseValue:
         value = synapse_value(given, unit, self.ends, count, f"the {name} of {self}")
         if isinstance(value, DistanceExpression) and "d" in symbols(value.expr):
-            self._space()
+            self.space()
         return value
 
     def _limits_of(self, delay: SynapseValue) -> tuple[int, bool]:
@@ -172,11 +179,11 @@ class Projection(Frozen):
         steps = self.post.population.clock.steps(low, f"the delay of {self}", LONGEST_DELAY)
         return int(steps.min(initial=LONGEST_DELAY)), not isinstance(given, np.ndarray) or bool((steps > 0).any())
 
-    def _variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
+    def variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
         """The same with other values. Wiring that is not shared takes its random numbers from a name of its own."""
         name = self.name if self.shared else Stream.UNSHARED.format(name=self.name, realization=realization)
         shortest, any_delay = self._limits_of(delay)
-        return self._changed(name=name, weight=weight, delay=delay, _shortest_delay=shortest, _may_be_delayed=any_delay)
+        return self._changed(name=name, weight=weight, delay=delay, shortest_delay=shortest, may_be_delayed=any_delay)
 
     def __getitem__(self, key: Any) -> EdgeSelection:
         require_unmasked(key, f"an index into {self}")

@@ -87,7 +87,7 @@ class Recorders(Parts):
         what = f"the recording of {chosen}"
         written = text.expression(expression, what).text
         term = equations.term(written, what, f"record {written}")
-        if edges and not edges.shared and edges.wiring._has_random_count:
+        if edges and not edges.shared and edges.wiring.has_random_count:
             raise InputError(f"{edges} has another number of synapses in each realization, so it cannot be recorded")
         values.require_readable(term.expr, what)
         if mean and isinstance(chosen, Selection) and not len(chosen):

@@ -26,7 +26,7 @@ def watched_variables(edges: Collection[Projection], inputs: Collection[Input], 
     """The stored variables that edges read. What synapses read only at spikes can also be a constant."""
     reads = [(x.name, each) for each in edges for x in each.reads.values() if x.population is population]
     moved = _moved_variables(edges, inputs, population) if reads else set()
-    return {name for name, projection in reads if name in moved or not projection._carries_spikes}
+    return {name for name, projection in reads if name in moved or not projection.carries_spikes}
 
 
 def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:

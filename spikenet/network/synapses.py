@@ -109,7 +109,7 @@ class SynapseValues(ModelValues):
 
 def _changed_by_reset(projection: Projection, model: BoundSynapse, event: str) -> list[str]:
     """What an event reads of the neuron that has just spiked, and that neuron's reset changes."""
-    if event == "on_modulator" or (event == "on_pre" and projection._shortest_delay > 0):
+    if event == "on_modulator" or (event == "on_pre" and projection.shortest_delay > 0):
         return []
     read = symbols(*(statement.value for statement in model.events[event]))
     return [
@@ -152,7 +152,7 @@ def plastic_projection(
     }
     units = {key: each.population.units[each.name] for key, each in of_neurons.items()}
     values = {key: finite_bound(value) if key in BOUNDS else value for key, value in values.items()}
-    model = synapse._bound(variable, post.population.units[variable], units, values)
+    model = synapse.bound(variable, post.population.units[variable], units, values)
     reads = {key: of_neurons[key] for key in model.reads_of_neurons}
     made = Projection(
         name, pre, post, wiring, _onto(post, variable), reads, unit=model.equations.units[WEIGHT], **options

@@ -22,6 +22,7 @@ from .declared import Declared, declare, require_never_negative
 class ValueSet(Frozen):
     """Values with one entry for each element of a part, or one for all. `Simulation.get` and `set` reach them."""
 
+    _internal = "known_name describe declare check evaluation_order"
     #: For messages: what the part is, and what its values are.
     _noun: str
     _entry = "variable or parameter"
@@ -75,6 +76,7 @@ class ValueSet(Frozen):
 class ModelValues(ValueSet):
     """The values of elements that have a model: cells, plastic synapses or junctions."""
 
+    _internal = "require_readable is_read_before_reset sampled given"
     model: Model
 
     def require_readable(self, expr: Expr, what: str) -> None:

@@ -34,22 +34,23 @@ class Wiring(Frozen):
     attribute of that name, and files store those.
     """
 
+    _internal = "kind is_random has_random_count check listed_count expected_count"
     #: Its name in files.
-    _kind: ClassVar[str]
+    kind: ClassVar[str]
     #: Whether its edges depend on the seed, and whether their number does.
-    _is_random: ClassVar[bool] = False
-    _has_random_count: ClassVar[bool] = False
+    is_random: ClassVar[bool] = False
+    has_random_count: ClassVar[bool] = False
 
-    def _check(self, sources: int, targets: int, what: str) -> None:
+    def check(self, sources: int, targets: int, what: str) -> None:
         """Refuses, with an `InputError` about `what`, numbers of neurons that the rule cannot join."""
 
-    def _listed_count(self, sources: int, targets: int) -> int | None:
+    def listed_count(self, sources: int, targets: int) -> int | None:
         """The number of edges, if users know their order in advance and so can list a weight for each."""
         return None
 
-    def _expected_count(self, sources: int, targets: int) -> float:
+    def expected_count(self, sources: int, targets: int) -> float:
         """About how many edges there will be, so that too many are refused at once. Zero stands for unknown."""
-        return self._listed_count(sources, targets) or 0
+        return self.listed_count(sources, targets) or 0
 
     def __repr__(self) -> str:
         values = (shown(value) for name, value in vars(self).items() if not name.startswith("_"))
@@ -59,22 +60,22 @@ class Wiring(Frozen):
 class AllToAll(Wiring):
     """A wiring rule that joins every source to every target."""
 
-    _kind = "all_to_all"
+    kind = "all_to_all"
 
-    def _listed_count(self, sources: int, targets: int) -> int:
+    def listed_count(self, sources: int, targets: int) -> int:
         return sources * targets
 
 
 class OneToOne(Wiring):
     """A wiring rule that joins the k-th source to the k-th target. There must be as many of each."""
 
-    _kind = "one_to_one"
+    kind = "one_to_one"
 
-    def _check(self, sources: int, targets: int, what: str) -> None:
+    def check(self, sources: int, targets: int, what: str) -> None:
         if sources != targets:
             raise InputError(f"{what}: OneToOne needs as many sources as targets, not {sources} and {targets}")
 
-    def _listed_count(self, sources: int, targets: int) -> int:
+    def listed_count(self, sources: int, targets: int) -> int:
         return sources
 
 
@@ -87,14 +88,14 @@ class FixedProbability(Wiring):
         The probability, from 0 to 1.
     """
 
-    _kind, _is_random, _has_random_count = "fixed_probability", True, True
+    kind, is_random, has_random_count = "fixed_probability", True, True
 
     def __init__(self, p: float) -> None:
         self.p = scalar(p, NUMBER, "p of FixedProbability")
         if not 0 <= self.p <= 1:
             raise InputError(f"p of FixedProbability must be from 0 to 1, not {p}")
 
-    def _expected_count(self, sources: int, targets: int) -> float:
+    def expected_count(self, sources: int, targets: int) -> float:
         return self.p * sources * targets
 
 
@@ -107,12 +108,12 @@ class FixedInDegree(Wiring):
         The number of synapses onto each target.
     """
 
-    _kind, _is_random = "fixed_in_degree", True
+    kind, is_random = "fixed_in_degree", True
 
     def __init__(self, k: int) -> None:
         self.k = whole_number(k, "k of FixedInDegree", 0, MOST_NEURONS)
 
-    def _expected_count(self, sources: int, targets: int) -> float:
+    def expected_count(self, sources: int, targets: int) -> float:
         return self.k * targets
 
 
@@ -125,12 +126,12 @@ class FixedOutDegree(Wiring):
         The number of synapses from each source.
     """
 
-    _kind, _is_random = "fixed_out_degree", True
+    kind, is_random = "fixed_out_degree", True
 
     def __init__(self, k: int) -> None:
         self.k = whole_number(k, "k of FixedOutDegree", 0, MOST_NEURONS)
 
-    def _expected_count(self, sources: int, targets: int) -> float:
+    def expected_count(self, sources: int, targets: int) -> float:
         return self.k * sources
 
 
@@ -143,12 +144,12 @@ class FixedTotal(Wiring):
         The number of synapses.
     """
 
-    _kind, _is_random = "fixed_total", True
+    kind, is_random = "fixed_total", True
 
     def __init__(self, n: int) -> None:
         self.n = whole_number(n, "n of FixedTotal", 0, _MOST_SYNAPSES)
 
-    def _expected_count(self, sources: int, targets: int) -> float:
+    def expected_count(self, sources: int, targets: int) -> float:
         return self.n
 
 
@@ -179,7 +180,7 @@ class ByDistance(Wiring):
     2
     """
 
-    _kind, _is_random, _has_random_count = "by_distance", True, True
+    kind, is_random, has_random_count = "by_distance", True, True
 
     def __init__(
         self,
@@ -214,7 +215,7 @@ class Edges(Wiring):
         Indices within the source and target selections. A single index stands for all the edges.
     """
 
-    _kind = "edges"
+    kind = "edges"
 
     def __init__(self, pre: Indices, post: Indices) -> None:
         sources, targets = indices(pre, MOST_NEURONS, "pre of Edges"), indices(post, MOST_NEURONS, "post of Edges")
@@ -224,12 +225,12 @@ class Edges(Wiring):
         self.post: Array
         self.pre, self.post = np.broadcast_arrays(sources, targets)
 
-    def _check(self, sources: int, targets: int, what: str) -> None:
+    def check(self, sources: int, targets: int, what: str) -> None:
         for name, ends, size in (("pre", self.pre, sources), ("post", self.post, targets)):
             if len(ends) and ends.max() >= size:
                 raise OutOfRangeError(f"{what}: {name} of Edges must be from 0 to {size - 1}, but holds {ends.max()}")
 
-    def _listed_count(self, sources: int, targets: int) -> int:
+    def listed_count(self, sources: int, targets: int) -> int:
         return len(self.pre)
 
 
@@ -248,5 +249,5 @@ def as_wiring(given: Any, sources: int, targets: int, values_listed: bool, what:
         given = Edges(matrix.row[present], matrix.col[present])
     if not isinstance(given, Wiring):
         raise InputError(f"{what}: the wiring must be a rule such as AllToAll() or a sparse matrix, not {shown(given)}")
-    given._check(sources, targets, what)
+    given.check(sources, targets, what)
     return given

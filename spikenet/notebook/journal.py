@@ -136,7 +136,7 @@ class Journal(Observer):
             return {}
         wanted = {entry.member for entry in self._entries if entry not in outdated and isinstance(entry.member, Probe)}
         own = [entry.member for entry in self._entries if entry in outdated and entry.member not in wanted]
-        return dict.fromkeys([*own, *dependents(own, network.members)])
+        return dict.fromkeys([*own, *dependents(own, network._members)])
 
     def note(self, member: Member, is_new: bool = True) -> None:
         """Enters what the call under way has declared, unless code without a cell id declared it first."""

@@ -26,13 +26,13 @@ def _value(value: Any, unit: Unit) -> str:
 
 def _edge_row(projection: Projection) -> tuple[Any, ...]:
     ends, model = (projection.name, projection.pre), projection.state and projection.state.model
-    if projection._is_two_way:
+    if projection.is_two_way:
         return *ends, projection.post, projection.wiring, "", "", model
     target, weight = (
         f"{projection.post}.{projection.outputs[0].variable.name}",
         _value(projection.weight, projection.unit),
     )
-    if not projection._carries_spikes:
+    if not projection.carries_spikes:
         return *ends, target, projection.wiring, weight, "", f"sum of {projection.reads[SOURCE].name}"
     synapse = model.synapse if isinstance(model, BoundSynapse) else ""
     return *ends, target, projection.wiring, weight, _value(projection.delay, MILLISECOND), synapse

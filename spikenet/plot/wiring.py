@@ -41,7 +41,7 @@ def _edges(sim: SimulationLike, wanted: Any) -> tuple[Projection, str]:
     found = _network(sim).find(wanted)
     if not isinstance(found, Projection):
         raise InputError(f"expected a projection, sum or coupling, not {shown(found)}")
-    return found, with_unit("Conductance" if found._is_two_way else "Weight", found.unit)
+    return found, with_unit("Conductance" if found.is_two_way else "Weight", found.unit)
 
 
 def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes | None, style: dict[str, Any]) -> Axes:
@@ -50,7 +50,7 @@ def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes 
     inputs = np.zeros((len(numbers), len(numbers)))
     for each in network.edges.values():
         ends, count = (each.pre.population, each.post.population), sim.count(each.name, realization)
-        for pre, post in (ends, ends[::-1]) if each._is_two_way else (ends,):
+        for pre, post in (ends, ends[::-1]) if each.is_two_way else (ends,):
             inputs[numbers[post.name], numbers[pre.name]] += count / post.size
     ax = axes(ax)
     ax.figure.colorbar(
@@ -161,5 +161,5 @@ def weights(
     ax = axes(ax)
     ax.stairs(counts, limits, **styled({"fill": True}, style))
     ax.locator_params(axis="x", nbins=5)
-    ax.set(xlabel=label, ylabel="Junctions" if found._is_two_way else "Synapses")
+    ax.set(xlabel=label, ylabel="Junctions" if found.is_two_way else "Synapses")
     return ax

@@ -46,7 +46,7 @@ def fingerprint(network: Network) -> str:
     Positions count only where something reads them, since cells can be placed while a simulation runs.
     """
     edges = network.edges.values()
-    measured = {end.population.name for each in edges if each._reads_distances for end in (each.pre, each.post)}
+    measured = {end.population.name for each in edges if each.reads_distances for end in (each.pre, each.post)}
     record = network_record(network)
     for population in record["populations"]:
         if population["name"] not in measured:

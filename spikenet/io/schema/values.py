@@ -31,10 +31,10 @@ _DISTRIBUTIONS = {
 def _plain_rules() -> dict[str, tuple[type, str]]:
     """Those of spikenet's own rules whose attributes are just their arguments, with the names of these."""
     rules = (
-        x for x in vars(wiring).values() if isinstance(x, type) and issubclass(x, wiring.Wiring) and "_kind" in vars(x)
+        x for x in vars(wiring).values() if isinstance(x, type) and issubclass(x, wiring.Wiring) and "kind" in vars(x)
     )
     return {
-        rule._kind: (rule, " ".join(list(signature(rule.__init__).parameters)[1:]) if "__init__" in vars(rule) else "")
+        rule.kind: (rule, " ".join(list(signature(rule.__init__).parameters)[1:]) if "__init__" in vars(rule) else "")
         for rule in rules
     }
 

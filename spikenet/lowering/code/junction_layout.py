@@ -113,7 +113,7 @@ class LatticeLayout(JunctionLayout):
         return np.flatnonzero(self._lattice.present)
 
     def ends(self) -> tuple[Array, Array]:
-        return self._lattice._links()
+        return self._lattice.links()
 
     def voltages(self, binder: Binder) -> tuple[Expr, Expr]:
         return binder.remembered("voltages", lambda: self._voltages(binder))

@@ -39,7 +39,7 @@ class CellsPart(ClockDriven):
         edges = [x for x in network.edges.values() if cells is x.pre.population or cells is x.post.population]
         inputs = [x for x in network.inputs.values() if x.target.population is cells]
         read_by, early = dict[str, set[str]](), set[str]()
-        for projection in (x for x in edges if x.state and x._carries_spikes):
+        for projection in (x for x in edges if x.state and x.carries_spikes):
             for key, read in ((key, x) for key, x in projection.reads.items() if x.population is cells):
                 read_by.setdefault(read.name, set()).add(projection.name)
                 early |= {read.name} if projection.state and projection.state.is_read_before_reset(key) else set()

@@ -97,7 +97,7 @@ class EdgesPart(Part):
         projection, value = self.projection, given
         if not isinstance(given, ByRow):
             count = self._common_count(present) if is_listed(given) else None
-            value = projection._checked(given, projection.unit, count, WEIGHT)
+            value = projection.checked_value(given, projection.unit, count, WEIGHT)
         elif given.values.ndim > 1 and (length := given.values.shape[1]) != (count := self._common_count(present)):
             raise InputError(f"{projection} has {count} synapses, but got {length} weights for each realization")
         return value, self._occasion(WEIGHT, projection.weight, present.state.step)
@@ -145,7 +145,7 @@ class StatelessEdges(EdgesPart):
         part = replace(self, settings=settings)
         if settings.weights is None:
             return Change(part)
-        return Change(part._with_weights(*settings.weights), [WEIGHT], redelivers=self.projection._carries_spikes)
+        return Change(part._with_weights(*settings.weights), [WEIGHT], redelivers=self.projection.carries_spikes)
 
     @property
     def saves_weights(self) -> bool:

@@ -43,7 +43,7 @@ class Junctions(StatefulEdges, ClockDriven):
     def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
         values, connectivity = projection.state, Connectivity.shared(projection, context)
         assert isinstance(values, JunctionValues)
-        layout = junction_layout(connectivity, numbers, values.model._steps_between_updates(context.clock.dt))
+        layout = junction_layout(connectivity, numbers, values.model.steps_between_updates(context.clock.dt))
         return cls(
             name=projection.name,
             context=context,

@@ -52,10 +52,10 @@ class PlasticSynapses(StatefulEdges):
     def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
         values, delay, name = projection.state, projection.delay, projection.name
         assert isinstance(values, SynapseValues)
-        if projection._runs_alone or name not in context.shared:
+        if projection.runs_alone or name not in context.shared:
             if isinstance(delay, PerRealization):
                 delay = np.asarray(rows_for(delay.values, context.realizations, f"a delay of {projection}")[0])
-            variant = projection._variant(projection.weight, delay, int(context.realizations[0]))
+            variant = projection.variant(projection.weight, delay, int(context.realizations[0]))
             context.shared[name] = indexed_synapses(Connectivity(variant, context), numbers)
         synapses: IndexedSynapses = context.shared[name]
         weight, what = projection.weight, f"the weight of {projection}"

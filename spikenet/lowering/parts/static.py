@@ -60,13 +60,13 @@ class StaticSynapses(StatelessEdges):
             for name, x in zip(("weight", "delay"), declared, strict=True)
         ]
         gains, shifts, made = None, None, dict[int, SynapseTable]()
-        if projection._is_separate:
+        if projection.is_separate:
             for row, number in enumerate(realizations.tolist()):
                 if number not in made:
                     own = (
                         x if rows is None else np.asarray(rows[row]) for x, rows in zip(declared, swept, strict=True)
                     )
-                    made[number] = _table(projection._variant(next(own), next(own), number), False, context)
+                    made[number] = _table(projection.variant(next(own), next(own), number), False, context)
             tables = [made[number] for number in realizations.tolist()]
         else:
             weight, delay = (
@@ -75,7 +75,7 @@ class StaticSynapses(StatelessEdges):
             )
             if projection.name not in context.shared:
                 context.shared[projection.name] = _table(
-                    projection._variant(weight, delay), weights is not None, context
+                    projection.variant(weight, delay), weights is not None, context
                 )
             tables = [context.shared[projection.name]]
             gains = None if weights is None else _gains(weights, context.real, f"the weights of {projection}")
@@ -95,7 +95,7 @@ class StaticSynapses(StatelessEdges):
         declared = self.declared_tables
         if not isinstance(weights, ByRow):
             return replace(self, tables=[table.with_weight(weights, occasion) for table in declared], gains=None)
-        if weights.values.ndim == 1 and not self.projection._is_separate:
+        if weights.values.ndim == 1 and not self.projection.is_separate:
             gains = _gains(weights.values, self.context.real, f"the weights of {self.projection}")
             return replace(self, tables=[declared[0].with_weight(COUNTING, START)], gains=gains)
         rows = enumerate(np.broadcast_to(weights.values, (len(self.context.realizations), *weights.values.shape[1:])))

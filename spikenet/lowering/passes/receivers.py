@@ -39,8 +39,8 @@ def inlets_of(projection: Projection) -> list[Inlet]:
     for _, cells, variable in (output.variable for output in projection.outputs if not output.is_summed):
         assert isinstance(cells, Cells)
         is_tested = cells.model.tests(variable)
-        possible += [Inlet(variable, False, owner)] * (not is_tested or projection._shortest_delay == 0)
-        possible += [Inlet(variable, True, owner)] * (is_tested and projection._may_be_delayed)
+        possible += [Inlet(variable, False, owner)] * (not is_tested or projection.shortest_delay == 0)
+        possible += [Inlet(variable, True, owner)] * (is_tested and projection.may_be_delayed)
     return possible
 
 

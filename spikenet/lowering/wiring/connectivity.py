@@ -55,10 +55,10 @@ class Connectivity:
     @cached_property
     def edges(self) -> EdgeList:
         projection, rule = self.projection, self.projection.wiring
-        if not projection._is_two_way:
+        if not projection.is_two_way:
             return directed_edges(projection, self._wired, self._context)
         if isinstance(rule, Lattice):
-            pre, post = np.stack(rule._links())[:, rule.present.reshape(-1)]
+            pre, post = np.stack(rule.links())[:, rule.present.reshape(-1)]
             return EdgeList(pre, post, pre, slice(None))
         return two_way_edges(projection, self._wired, self._context)
 
@@ -119,7 +119,7 @@ class Connectivity:
     def _distances(self) -> Array:
         projection, rule = self.projection, self.projection.wiring
         pre, post = (positions_of(end, self._context) for end in (projection.pre, projection.post))
-        lengths = distances(pre[self.edges.pre], post[self.edges.post], projection._space())
+        lengths = distances(pre[self.edges.pre], post[self.edges.post], projection.space())
         # Rounding can put a pair just past the cut-off.
         return np.minimum(lengths, rule.within) if isinstance(rule, ByDistance) else lengths
 

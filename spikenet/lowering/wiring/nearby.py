@@ -84,7 +84,7 @@ class _Search:
     def __init__(
         self, projection: Projection, rule: ByDistance, context: BuildContext, sources: Array, targets: Array
     ) -> None:
-        self._projection, self._rule, self._context, self._periods = projection, rule, context, projection._space()
+        self._projection, self._rule, self._context, self._periods = projection, rule, context, projection.space()
         self._wraps, everyone = np.isfinite(self._periods), np.vstack([sources, targets])
         self._corner = np.where(self._wraps, 0, everyone.min(axis=0))
         extent = np.maximum(np.where(self._wraps, self._periods, everyone.max(axis=0) - self._corner), 1e-9)

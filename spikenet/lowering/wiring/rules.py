@@ -45,7 +45,7 @@ def avoided_partners(projection: Projection, rows_are_targets: bool = False) -> 
 
 def _recipe(projection: Projection, walk: Any, partners: Formula | None, degrees: Any, inward: bool) -> WiringRecipe:
     rows, pool = (projection.post, projection.pre) if inward else (projection.pre, projection.post)
-    avoided, count = avoided_partners(projection, inward), projection._expected_count
+    avoided, count = avoided_partners(projection, inward), projection.expected_count
     return WiringRecipe(str(projection), walk, partners, degrees, inward, rows.ids, pool.ids, avoided, count)
 
 
@@ -127,6 +127,6 @@ def _by_distance(rule: wiring.ByDistance, projection: Projection, context: Build
 @wire.register
 def _lattice(rule: Lattice, projection: Projection, context: BuildContext) -> Pairs:
     """Synapses have a direction, so there is one each way."""
-    ends = np.stack(rule._links())[:, rule.present.reshape(-1)]
+    ends = np.stack(rule.links())[:, rule.present.reshape(-1)]
     ends = np.hstack([ends, ends[::-1]])
     return Pairs(*ends[:, canonical_order(*ends)])

@@ -88,7 +88,7 @@ class SynapseTable:
             for value, make, stream in zip((weight, delay), (quanta, steps), streams, strict=True)
         )
         common = 1 if weights else int(self._quantized().integers)
-        return plan.Recipe(wiring, projection.pre.population.size, weights, delays, common, projection._shortest_delay)
+        return plan.Recipe(wiring, projection.pre.population.size, weights, delays, common, projection.shortest_delay)
 
     @property
     def weights(self) -> FixedPoint:
