@@ -1,6 +1,5 @@
 """A projection of plastic synapses, whose code runs when a spike reaches them."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,56 +11,40 @@ from ... import plan
 from ...algebra.expr import Expr
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ...base.quantities import Unit
 from ...base.state_names import LARGEST_WEIGHT, compensation_of
 from ...equations.synapse import BOUNDS, LARGEST, WEIGHT
-from ...equations.text import normal_name
-from ...network.edge_values import SynapseValue
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.projection import Projection
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
 from ...plan import Level
-from ...values.distributions import Distribution
-from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..code.synapse_events import SynapseCodeBuilder
-from ..context import BuildContext, Occasion
+from ..context import BuildContext
 from ..passes.levels import levels_of
 from ..passes.receivers import Feed, inlets_of
 from ..passes.weight_scale import WeightScale
 from ..values.fields import Field, overlay
-from ..wiring.connectivity import Connectivity
 from ..wiring.synapse_index import IndexedSynapses, indexed_synapses
-from . import edges
+from .model_synapses import ModelSynapses, declared_weights, own_connectivity
 from .modelled import nonfinite
 from .part import Assembly, Change, Lowered, Present
 from .plastic_state import SynapseState
-from .stateful_edges import StatefulEdges
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PlasticSynapses(StatefulEdges):
+class PlasticSynapses(ModelSynapses):
     """A variable that decays is brought up to date only when a spike needs it, or when it is read or set."""
 
-    declared: SynapseValues
     synapses: IndexedSynapses
     levels: Mapping[str, Level]
-    start_weights: Field
 
     @classmethod
     def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
-        values, delay, name = projection.state, projection.delay, projection.name
+        values, name = projection.state, projection.name
         assert isinstance(values, SynapseValues)
         if projection.runs_alone or name not in context.shared:
-            if isinstance(delay, PerRealization):
-                delay = np.asarray(rows_for(delay.values, context.realizations, f"a delay of {projection}")[0])
-            variant = projection.variant(projection.weight, delay, int(context.realizations[0]))
-            context.shared[name] = indexed_synapses(Connectivity(variant, context), numbers)
+            context.shared[name] = indexed_synapses(own_connectivity(projection, context), numbers)
         synapses: IndexedSynapses = context.shared[name]
-        weight, what = projection.weight, f"the weight of {projection}"
-        own = (
-            ByRow(rows_for(weight.values, context.realizations, what)) if isinstance(weight, PerRealization) else weight
-        )
         made = cls(
             name=name,
             context=context,
@@ -72,23 +55,10 @@ class PlasticSynapses(StatefulEdges):
             state_names=values.model.changing,
             synapses=synapses,
             levels=levels_of(projection, values),
-            start_weights=_weights_in_slots(synapses, own, None),
+            start_weights=declared_weights(synapses, context),
         ).with_declared_constants()
         made._require_within_bounds(weights := made.start_weights.values[0], made.constants)
         return replace(made, constants={**made.constants, LARGEST_WEIGHT: made._heaviest(weights)})
-
-    @property
-    def slots(self) -> Members:
-        return self.synapses.slots
-
-    def _declared_value(self, name: str, known: Mapping[str, Field]) -> Field:
-        """From the order in which the values were listed with the wiring."""
-        if name == WEIGHT:
-            return self.start_weights
-        field = super()._declared_value(name, known)
-        if field.values.shape[2] == 1 or isinstance(self.declared.values[name], Expr | Distribution):
-            return field
-        return field.map(lambda values: self.synapses.in_slots(values[..., self.connectivity.edges.kept]))
 
     # Lowering
 
@@ -140,37 +110,12 @@ class PlasticSynapses(StatefulEdges):
     def _state(self, present: Present) -> SynapseState:
         return SynapseState(present.state, present.assembly.numbers[self.name], self.synapses.index)
 
-    def _readable(self, written: str) -> tuple[str, Unit]:
-        return super()._readable(WEIGHT if written == edges.WEIGHT else written)
-
     def value(self, present: Present, name: str) -> Field:
         if name in self.constants:
             return self.constants[name]
         if name in self.state_names and (name not in self.declared.model.decays or not len(self.slots)):
             return Field.fixed(self._state(present).by_synapse(name))
         return self._evaluated(present, name) if len(self.slots) else Field.fixed(0.0)
-
-    def weights(self, present: Present, row: int) -> Array:
-        return self.get(present, None, WEIGHT)[0][row]
-
-    def _is_given_as_in_connect(self, key: Any, name: str, value: Any) -> bool:
-        """All the weights can be, unless they are to follow from the synapses' own values."""
-        read = re.findall(r"\w+", normal_name(value)) if isinstance(value, str) else []
-        is_own = not self.declared.model.equations.units.keys().isdisjoint(read)
-        return key is None and name in (WEIGHT, edges.WEIGHT) and not is_own
-
-    def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
-        if self._is_given_as_in_connect(key, name, value):
-            return self._spread_weights(present, value, realizations)
-        name, unit, value = super().spread(present, key, name, value, realizations)
-        return edges.WEIGHT if name == WEIGHT else name, unit, value
-
-    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
-        if not self._is_given_as_in_connect(key, name, value):
-            return super().set(present, key, self.declared.known_name(name), value)
-        weights, now = self._checked_weights(present, value)
-        field = _weights_in_slots(self.synapses, weights, now)
-        return self._noting(edges.WEIGHT, weights, now)._assign(present, range(self.size), WEIGHT, field)
 
     def _caught_up_for(self, present: Present, name: str) -> SynapseState:
         """The time since the last spike must not be lived through with a value that is set only now."""
@@ -211,21 +156,6 @@ class PlasticSynapses(StatefulEdges):
                 f"To allow it, give {name} to connect as an array, a distribution or an expression."
             )
 
-    def _require_within_bounds(self, weights: Array, constants: Mapping[str, Field]) -> None:
-        if not self.declared.model.is_bounded:
-            return
-        with np.errstate(over="ignore"):  # As they are stored, so that what was read can always be written back.
-            low, high, weights = (
-                x.astype(self.context.real) for x in (*(constants[k].values[0] for k in BOUNDS), weights)
-            )
-        if (low > high).any():
-            raise InputError(f"w_min of {self.projection} is above its w_max")
-        if len(self.slots) and (outside := (weights < low) | (weights > high)).any():
-            place, unit = np.unravel_index(outside.argmax(), outside.shape), self.projection.unit
-            numbers = (unit.from_inner(np.broadcast_to(x, outside.shape)[place]) for x in (weights, low, high))
-            weight, least, most = (f"{each:g}{unit.suffix}" for each in numbers)
-            raise InputError(f"a weight of {self.projection} is {weight}, outside its bounds of {least} to {most}")
-
     def _heaviest(self, weights: Array) -> Field:
         """From weights indexed [realization, synapse]."""
         return Field.fixed(abs(weights.astype(self.context.real)).max(axis=1, keepdims=True).astype(float))
@@ -263,14 +193,3 @@ class PlasticSynapses(StatefulEdges):
     def after_normalization(self, present: Present, before: Array) -> Change:
         """Only a loose bound needs this, with the weights as they were."""
         return self.with_constants(self._heaviest_after_set(self._state(present).stored(WEIGHT), before))
-
-
-def _weights_in_slots(synapses: IndexedSynapses, given: SynapseValue | ByRow, occasion: Occasion | None) -> Field:
-    """Those that were declared, or else those that are set on some occasion."""
-    connectivity = synapses.connectivity
-    if not isinstance(given, ByRow):
-        values = connectivity.weights(given, occasion)
-        return Field.fixed(synapses.in_slots(values) if values.ndim else values)
-    if given.values.ndim == 1:
-        return Field.fixed(given.values[:, None])
-    return Field.fixed(synapses.in_slots(given.values[:, connectivity.edges.kept if occasion is None else slice(None)]))

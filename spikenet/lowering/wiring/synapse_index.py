@@ -7,40 +7,21 @@ from functools import cached_property
 import numpy as np
 
 from ... import plan
-from ...base.arrays import I32, Array
-from ...network.indexing import Members
+from ...base.arrays import I32
 from ...network.population import Cells
 from .connectivity import Connectivity
+from .slots import Slots, distinct
 
 
 @dataclass(frozen=True, eq=False)
-class IndexedSynapses:
-    connectivity: Connectivity
-    #: The edge in each slot.
-    order: Array | slice
-    index: plan.SynapseIndex
+class IndexedSynapses(Slots):
+    """Their slots are in the order in which the edges take random numbers."""
 
-    @cached_property
-    def slots(self) -> Members:
-        """The slot of each edge."""
-        return range(len(self.connectivity)) if isinstance(self.order, slice) else np.argsort(self.order)
+    index: plan.SynapseIndex
 
     @cached_property
     def most_inputs(self) -> int:
         return int(np.bincount(self.index.targets).max(initial=0))
-
-    def in_slots(self, values: Array) -> Array:
-        """From values whose last axis is that of the edges. Even no synapses take one slot."""
-        return values[..., self.order] if len(self.connectivity) else np.zeros((*values.shape[:-1], 1))
-
-
-def _distinct(keys: Array) -> tuple[Array, Array]:
-    """As `np.unique` with the inverse, but with no sorting where the keys are dense."""
-    if keys.max(initial=0) > 4 * len(keys):
-        distinct, places = np.unique(keys, return_inverse=True)
-        return distinct, places.astype(I32)
-    present = np.bincount(keys) > 0
-    return np.flatnonzero(present), (np.cumsum(present, dtype=I32) - 1)[keys]
 
 
 def indexed_synapses(connectivity: Connectivity, numbers: Mapping[str, int]) -> IndexedSynapses:
@@ -52,7 +33,7 @@ def indexed_synapses(connectivity: Connectivity, numbers: Mapping[str, int]) -> 
     )
     assert isinstance(cells, Cells)
     sources, targets = (end[order] for end in connectivity.ids(I32))
-    keys, axons = _distinct(sources + delays[order] * span if delays.ndim else sources)
+    keys, axons = distinct(sources + delays[order] * span if delays.ndim else sources)
     modulator = projection.modulator
     index = plan.SynapseIndex(
         source=numbers[projection.pre.population.name],
