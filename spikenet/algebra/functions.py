@@ -73,7 +73,12 @@ FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "mod": _modulo,
 }
 ROUNDING_ERROR = "rounding error"
-DEFINITIONS = FUNCTIONS | {ROUNDING_ERROR: _rounding_error}
+#: Of a kept value and the variable that had it. The second is there so that analyses see which variable is read.
+OLD_VALUE = "old value"
+DEFINITIONS: dict[str, Callable[..., Expr]] = FUNCTIONS | {
+    ROUNDING_ERROR: _rounding_error,
+    OLD_VALUE: lambda kept, _: kept,
+}
 
 
 def whole_power(x: Expr, exponent: int) -> Expr:

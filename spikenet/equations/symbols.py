@@ -20,3 +20,11 @@ class Draw:
 
     kind: Literal["rand", "randn", "xi"]
     label: str
+
+
+@dataclass(frozen=True)
+class OldValue:
+    """What a variable was before the statement with this label, for a temporary that had read it."""
+
+    variable: str
+    label: str

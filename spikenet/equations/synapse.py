@@ -26,7 +26,7 @@ from .display import model_html
 from .model import Model
 from .ranges import Ranges
 from .symbols import Supplied
-from .system import STATEMENT, Assignment, added_to, defined_name
+from .system import STATEMENT, Assignment, StatementReader, added_to, defined_name
 from .tolerance import TOLERANCE
 
 EVENTS = ("on_pre", "on_post", "on_modulator")
@@ -232,20 +232,22 @@ class BoundSynapse(Model):
             raise InputError(f"this synapse needs {LARGEST}=, the most that one spike can deliver, in {unit}")
 
     def _block(self, event: str, sources: list[text.Excerpt]) -> Iterator[Assignment]:
+        reader = StatementReader(self.equations, sources)
         for k, source in enumerate(sources):
             found, label = STATEMENT.fullmatch(source.text), f"{event} {k}"
             if found and found["target"] in self._outputs:
                 if event != "on_pre" or found["operator"] not in ("+", "-"):
                     raise source.error("a synapse can only add to its target, with += or -=, and only in on_pre")
                 right = source.part(found.span("right"))
-                amount = self.equations.amount(right, label, self._unit.dimension, f"'{found['target']} +='")
+                amount = reader.amount(right, label, self._unit.dimension, f"'{found['target']} +='")
                 yield Assignment(OUTPUT, amount if found["operator"] == "+" else -amount, adds=True)
             elif found and found["target"] == "weight":
                 raise source.error(f"the weight is changed under the name {WEIGHT!r}")
             elif found and found["target"] in self._supplied:
                 raise source.error("a synapse changes a neuron only through the variable that connect names")
             else:
-                yield from _as_increment(self.equations.statement(source, label))
+                for each in reader.read(source, label):
+                    yield from _as_increment(each)
 
     def _check_equations(self) -> None:
         for name, rate in self.equations.derivatives.items():
@@ -310,9 +312,8 @@ def _as_increment(statement: Assignment) -> Iterator[Assignment]:
             and statement.target not in symbols(*others)
             and (increment := increments[place]) is not None
         ):
-            yield Assignment(statement.target, increment, adds=True)
-            yield replace(
-                statement, value=with_args(value, (own if k == place else x for k, x in enumerate(value.args)))
-            )
+            yield replace(statement, value=increment, adds=True)
+            bound = with_args(value, (own if k == place else x for k, x in enumerate(value.args)))
+            yield Assignment(statement.target, bound, adds=False)
             return
     yield statement

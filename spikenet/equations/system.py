@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any
 
-from ..algebra.expr import Expr, cast, symbol, symbols, walk, with_args
-from ..algebra.functions import unbounded_symbols
+from ..algebra.expr import Expr, call, cast, substitute, symbol, symbols, walk, with_args
+from ..algebra.functions import OLD_VALUE, unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.operations import COMPARISONS
@@ -18,7 +19,7 @@ from ..base.quantities import DIMENSIONLESS, TIME, Dimension, Unit
 from ..values import unit_of
 from . import text
 from .parser import Parser, is_reserved, parse_unit, spelled
-from .symbols import Draw, Supplied
+from .symbols import Draw, OldValue, Supplied
 from .text import Excerpt
 from .tolerance import TOLERANCE, Term
 
@@ -28,6 +29,7 @@ _DEFINITION = re.compile(
 )
 STATEMENT = re.compile(r"(?P<target>\w+) ?(?P<operator>[-+*/]?)=(?!=) ?(?P<right>.*)")
 FLAGS = ("unless refractory", "constant", "fast")
+_NO_NAMES: Mapping[str, Term] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Assignment:
     target: str
     value: Expr
     adds: bool  # `value` is an increment, not the new value
+    #: The symbol under which later statements read what the target was before this one.
+    keeps: OldValue | None = None
 
     @property
     def overwrites(self) -> bool:
@@ -146,23 +150,27 @@ class Equations(Frozen):
             self._in_progress.pop()
         return self._parsed[name]
 
-    def _parse(self, source: Excerpt, label: str) -> Term:
-        return Parser(source, self.units, self._lookup, label, self._tolerance).parse()
+    def _parse(self, source: Excerpt, label: str, local: Mapping[str, Term] = _NO_NAMES) -> Term:
+        def lookup(name: str) -> Term:
+            return local[name] if name in local else self._lookup(name)
 
-    def _checked(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Term:
-        term = self._parse(source, label)
+        return Parser(source, {**self.units, **local}, lookup, label, self._tolerance).parse()
+
+    def _checked(
+        self, source: Excerpt, label: str, dimension: Dimension, left_side: str, local: Mapping[str, Term] = _NO_NAMES
+    ) -> Term:
+        term = self._parse(source, label, local)
         if not term.fits(dimension):
             problem = f"{left_side} needs {spelled(dimension)}, but this has {spelled(term.dimension)}"
             raise source.error(problem, kind=UnitError)
         return replace(term, dimension=dimension)
 
-    def _number(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
+    def _number(self, term: Term) -> Expr:
         """A 0/0 can span formulas, so it is taken out here, where they are used."""
-        expr = self._checked(source, label, dimension, left_side).expr
-        return without_singularities(cast(expr, F64), self.parameters)
+        return without_singularities(cast(term.expr, F64), self.parameters)
 
     def _derivative(self, name: str, source: Excerpt) -> Expr:
-        rate = self._number(source, f"rate {name}", self.units[name].dimension / TIME, f"d{name}/dt")
+        rate = self._number(self._checked(source, f"rate {name}", self.units[name].dimension / TIME, f"d{name}/dt"))
         if linear_terms(rate, noise_in(rate)) is None:
             raise source.error("white noise can only be scaled and added")
         return rate
@@ -184,8 +192,17 @@ class Equations(Frozen):
         source = text.expression(written, where)
         return self.amount(source, f"value {name}", self.units[name].dimension, name)
 
-    def amount(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
-        return self._without_noise(self._number(source, label, dimension, left_side), source)
+    def amount(
+        self, source: Excerpt, label: str, dimension: Dimension, left_side: str, local: Mapping[str, Term] = _NO_NAMES
+    ) -> Expr:
+        """A number of a given dimension. `local` are further names that it may read."""
+        return self._without_noise(self._number(self._checked(source, label, dimension, left_side, local)), source)
+
+    def temporary(self, source: Excerpt, label: str, local: Mapping[str, Term]) -> Term:
+        """A number or a condition, in any unit."""
+        term = self._parse(source, label, local)
+        self._without_noise(term.expr, source)
+        return term
 
     def rate_error(self, name: str, problem: str) -> InputError:
         return self._rates[name].error(problem)
@@ -197,24 +214,63 @@ class Equations(Frozen):
         return expr
 
     def statements(self, written: str, where: str) -> list[Assignment]:
-        return [self.statement(source, f"{where} {k}") for k, source in enumerate(text.statements(written, where))]
+        sources = list(text.statements(written, where))
+        reader = StatementReader(self, sources)
+        return [each for k, source in enumerate(sources) for each in reader.read(source, f"{where} {k}")]
 
-    def statement(self, source: Excerpt, label: str) -> Assignment:
-        found = STATEMENT.fullmatch(source.text)
+
+class StatementReader:
+    """Reads the statements of one block in their order, and remembers its temporaries.
+
+    A temporary is a new name that a statement assigns, as in `old = v; v = 0*mV; w += old`. Its expression is written
+    out wherever it is read, so no Assignment has it as a target.
+    """
+
+    def __init__(self, equations: Equations, sources: Sequence[Excerpt]) -> None:
+        self._equations = equations
+        self._words = {word for each in sources for word in re.findall(r"\w+", each.text.partition("=")[2])}
+        self._temporaries: dict[str, Term] = {}
+
+    def amount(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
+        """An expression that may read the temporaries so far."""
+        return self._equations.amount(source, label, dimension, left_side, self._temporaries)
+
+    def read(self, source: Excerpt, label: str) -> list[Assignment]:
+        """What the next statement does to a variable, which is nothing if it assigns a temporary."""
+        found, equations = STATEMENT.fullmatch(source.text), self._equations
         if not found:
             raise source.error("expected an assignment, such as 'v = -60*mV' or 'w += b'")
-        target, operator = found["target"], found["operator"]
-        if target not in self.units:
-            problem = f"{target!r} is not a variable. {suggestion(target, self.variables)}"
+        target, operator, right = found["target"], found["operator"], source.part(found.span("right"))
+        if target not in equations.units:
+            self._assign_temporary(target, operator, source, right, label)
+            return []
+        if target not in equations.variables or target in equations.flagged["constant"]:
+            unit = equations.units[target].name
+            raise source.error(f"{target!r} cannot be assigned; declare it as '{target} : {unit}'")
+        dimension = DIMENSIONLESS if operator in ("*", "/") else equations.units[target].dimension
+        amount, own = self.amount(right, label, dimension, f"'{target} {operator}='"), symbol(target)
+        value = {"-": -amount, "*": own * amount, "/": own / amount}.get(operator, amount)
+        increment = value if operator in ("+", "-") else None if operator else added_to(own, value)
+        statement = Assignment(target, value if increment is None else increment, adds=increment is not None)
+        return [self.keeping_old_value(statement, label)]
+
+    def keeping_old_value(self, statement: Assignment, label: str) -> Assignment:
+        """Lets the temporaries that have read a statement's target go on seeing the value from before it."""
+        own, kept = symbol(statement.target), OldValue(statement.target, label)
+        old = call(OLD_VALUE, symbol(kept), own)
+        readers = {x: term for x, term in self._temporaries.items() if own in walk([term.expr])}
+        for name, term in readers.items():
+            slack = None if term.slack is None else substitute(term.slack, {statement.target: old})
+            self._temporaries[name] = Term(substitute(term.expr, {statement.target: old}), term.dimension, slack)
+        return replace(statement, keeps=kept) if readers else statement
+
+    def _assign_temporary(self, name: str, operator: str, source: Excerpt, right: Excerpt, label: str) -> None:
+        is_read = name in self._words and name.isidentifier() and not is_reserved(name)
+        if name not in self._temporaries and (operator or not is_read):  # More likely a slip than a temporary.
+            problem = f"{name!r} is not a variable. {suggestion(name, self._equations.variables)}"
             raise source.error(problem, kind=UnknownNameError)
-        if target not in self.variables or target in self.flagged["constant"]:
-            raise source.error(f"{target!r} cannot be assigned; declare it as '{target} : {self.units[target].name}'")
-        dimension = DIMENSIONLESS if operator in ("*", "/") else self.units[target].dimension
-        right = self.amount(source.part(found.span("right")), label, dimension, f"'{target} {operator}='")
-        value = {"-": -right, "*": symbol(target) * right, "/": symbol(target) / right}.get(operator, right)
-        if not operator and (increment := added_to(symbol(target), value)) is not None:
-            return Assignment(target, increment, adds=True)
-        return Assignment(target, value, adds=operator in ("+", "-"))
+        whole = Excerpt(source.where, f"{name} {operator} ({right.text})") if operator else right
+        self._temporaries[name] = self._equations.temporary(whole, label, self._temporaries)
 
 
 def added_to(variable: Expr, value: Expr) -> Expr | None:

@@ -225,6 +225,7 @@ class StepCodeBuilder:
 
     def _run(self, statements: Sequence[Assignment], hold: Callable[[str], Expr | None]) -> None:
         for each in statements:
+            self.variables.keep_for(each)
             apply = self.variables.add if each.adds else self.variables.assign
             apply(each.target, self.variables.bind(each.value, each.target), hold(each.target))
 

@@ -127,6 +127,7 @@ class SynapseCodeBuilder:
         self._catch_up()
         earlier = {x: symbol(before_reset(x)) for x in self._values.reads_before_reset.get(event, ())}
         for each in self._rule.events[event]:
+            self._variables.keep_for(each)
             value = substitute(each.value, earlier)
             if each.target == OUTPUT:
                 amount = self._variables.bind(value)

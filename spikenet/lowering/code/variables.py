@@ -9,6 +9,7 @@ from ... import plan
 from ...algebra.expr import Expr, select
 from ...base.arrays import BOOL, F32, Array, Type
 from ...base.state_names import compensation_of
+from ...equations.system import Assignment
 from ..values.fields import Field
 from .binder import Binder
 
@@ -35,6 +36,11 @@ class Variables:
 
     def bind(self, expr: Expr, like: str | None = None) -> Expr:
         return self._binder.bind(expr, self.current, None if like is None else self.stored[like].type)
+
+    def keep_for(self, statement: Assignment) -> None:
+        """Call this before a statement runs: temporaries may go on reading what its target is now."""
+        if statement.keeps is not None:
+            self.current[statement.keeps] = self.current[statement.target]
 
     def add(self, name: str, increment: Expr, unless: Expr | None = None) -> None:
         old, compensation = self.current[name], self.current.get(compensation_of(name))
