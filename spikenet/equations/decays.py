@@ -1,14 +1,15 @@
 """Closed forms for what a synapse's variables do between two spikes.
 
-A variable may relax by itself, as in dx/dt = (1 - x) / tau. Or it may also be driven by sums and products of those that
-do, as a weight is by an eligibility trace times a reward. Nothing deeper is solved.
+A variable may relax by itself, as in dx/dt = (1 - x) / tau. Or it may also be driven by sums and products of others, as a
+weight is by an eligibility trace times a reward, in chains of any length. What drives itself in a circle is not solved.
 """
 
 from dataclasses import dataclass
 from functools import reduce
+from graphlib import CycleError, TopologicalSorter
 from operator import add
 
-from ..algebra.convolution import ZERO, Rates, convolved, plus, product
+from ..algebra.convolution import ZERO, Rates, convolved, convolved_chain, plus, product
 from ..algebra.expr import Expr, call, symbol, symbols, walk
 from ..algebra.linear import linear_terms
 from .symbols import Supplied
@@ -29,14 +30,14 @@ class Decay:
     change: Expr
 
 
-def _expanded(root: Expr, relaxing: dict[str, _Exponentials], moving: set[str]) -> _Exponentials | None:
+def _expanded(root: Expr, courses: dict[str, _Exponentials], moving: set[str]) -> _Exponentials | None:
     found: dict[Expr, _Exponentials | None] = {}
     for each in walk([root]):
         parts = [part for arg in each.args if (part := found[arg]) is not None]
         if moving.isdisjoint(symbols(each)):
             found[each] = [(each, (ZERO,))]
         elif each.op == "symbol":
-            found[each] = relaxing.get(each.value)
+            found[each] = courses[each.value]
         elif len(parts) < len(each.args):
             found[each] = None
         elif each.op in ("neg", "add", "sub"):
@@ -58,18 +59,25 @@ def decays(equations: Equations) -> dict[str, Decay]:
             problem = f"a synapse's equations are solved exactly, so this must be linear in {name}, at a steady rate"
             raise equations.rate_error(name, problem)
         parts[name] = terms.get(name, ZERO), terms.get(None, ZERO)
-    relaxing: dict[str, _Exponentials] = {}
-    for name, (slope, drive) in parts.items():
-        if slope is not ZERO and moving.isdisjoint(symbols(drive)):
-            # Not as a distance from its resting value: that cancels where the decay is slow.
-            relaxing[name] = [(symbol(name), (slope,)), *[(drive, (ZERO, slope))] * (drive is not ZERO)]
+    drivers = {name: [x for x in symbols(drive) if x in moving] for name, (_, drive) in parts.items()}
+    try:
+        order = list(TopologicalSorter(drivers).static_order())
+    except CycleError as error:
+        circle = error.args[1]
+        problem = f"this has no exact solution here, since the variables drive each other: {' -> '.join(circle)}"
+        raise equations.rate_error(circle[0], problem) from None
+    courses: dict[str, _Exponentials] = {}
     solved = {}
-    for name, (slope, drive) in parts.items():
-        if (sources := [] if drive is ZERO else _expanded(drive, relaxing, moving)) is None:
-            problem = "this has no exact solution here: only sums and products of plain decays can drive a variable"
+    for name in order:
+        (slope, drive), own = parts[name], symbol(name)
+        if (sources := [] if drive is ZERO else _expanded(drive, courses, moving)) is None:
+            problem = "this has no exact solution here: only sums and products of variables can drive another"
             raise equations.rate_error(name, problem)
-        driven, own = [c * convolved((slope, *rates), ELAPSED) for c, rates in sources], symbol(name)
+        # Not as a distance from its resting value: that cancels where the decay is slow.
+        courses[name] = [(own, (slope,)), *((c, (*rates, slope)) for c, rates in sources)]
+        convolve = convolved_chain if any(drivers[x] for x in drivers[name]) else convolved
+        driven = [c * convolve((slope, *rates), ELAPSED) for c, rates in sources]
         kept, lost = own * call("exp", slope * ELAPSED), own * call("expm1", slope * ELAPSED)
         value, change = ([own], [ZERO]) if slope is ZERO else ([kept], [lost])
         solved[name] = Decay(reduce(add, value + driven), reduce(plus, change + driven))
-    return solved
+    return {name: solved[name] for name in parts}
