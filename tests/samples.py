@@ -148,7 +148,7 @@ def plastic(record=True, shared=True, voltage=True):
 def learned_by(sim):
     """The bits of every variable of every plastic projection."""
     parts = sim.network.plastic.items()
-    return {(name, x): sim.get(name, x).tobytes() for name, each in parts for x in each.rule.equations.variables}
+    return {(name, x): sim.get(name, x).tobytes() for name, each in parts for x in each.state.model.equations.variables}
 
 
 def state_of(sim):

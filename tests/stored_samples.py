@@ -323,7 +323,7 @@ def held_by(sim):
             found[f"{part.name}: positions"] = sim.positions(part)
     for part in (*net.couplings.values(), *net.plastic.values()):
         if getattr(part, "shared", True):
-            found |= {f"{part.name}: {name}": sim.get(part, name) for name in part.declared.units}
+            found |= {f"{part.name}: {name}": sim.get(part, name) for name in part.state.units}
     for name in (*net.projections, *net.sums, *net.couplings):
         for number in sim.realizations.tolist():
             edges = sim.connections(name, number)

@@ -13,8 +13,8 @@ import spikenet as sn
 from spikenet.io.hdf5.container import read_packed, write_packed
 from spikenet.io.schema.network import fingerprint, network_record
 from spikenet.io.schema.packing import pack, unpack
-from spikenet.lowering.wiring import rules as edges
 from spikenet.networks import coba
+from spikenet.plan.recipes import WiringRecipe
 from spikenet.units import Hz, ms, mV, nS, pA, second, um
 
 SPIKING = sn.Neuron("n : 1", threshold="rand() < 0.3", reset="n += 0")
@@ -204,13 +204,13 @@ def test_a_release_that_draws_otherwise_refuses_the_checkpoint(reference, path, 
 
 
 def test_saving_and_loading_leave_a_large_network_to_the_device(fast, path):
-    sim, drawn, walk = fast(coba.build(20_000, 200)), [], edges._walk
+    sim, drawn, walk = fast(coba.build(20_000, 200)), [], WiringRecipe.draw_rows
 
     def counted(*arguments):
         drawn.append(len((found := walk(*arguments))[0]))
         return found
 
-    with patch.object(edges, "_walk", counted):
+    with patch.object(WiringRecipe, "draw_rows", counted):
         sim.save(path)
         resumed = sn.Simulation.load(path, **fast.keywords)
     assert 0 < sum(drawn) < 20_000 and sum(map(resumed.count, resumed.network.projections)) > 3_900_000

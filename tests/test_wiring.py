@@ -4,6 +4,7 @@ from samples import alone
 from scipy import sparse, stats
 
 import spikenet as sn
+from spikenet.network.wiring import Wiring
 from spikenet.units import ms
 
 CELL = sn.Neuron("n : 1", threshold="n > 1e9")
@@ -119,3 +120,27 @@ def test_wiring_follows_from_the_seed_and_the_name():
 def test_wiring_that_cannot_fit_is_refused_at_once():
     with pytest.raises(sn.CapacityError, match="1,000,000,000,000 synapses, needs"):
         wired(sn.AllToAll(), 10**6)
+
+
+def test_a_rule_that_cannot_be_drawn_is_refused(reference):
+    class Unknown(Wiring):
+        pass
+
+    net = sn.Network()
+    cells = net.population("cells", 3, sn.models.LIFExp())
+    net.connect(cells, cells, "i_e", Unknown(), weight=1 * sn.units.pA)
+    with pytest.raises(sn.InputError, match="does not know how to draw Unknown"):
+        reference(net)
+
+
+def test_some_static_synapses_can_be_read_but_only_all_set(reference):
+    net, unit = sn.Network(), sn.units.pA
+    cells = net.population("cells", 3, sn.models.LIFExp())
+    listed = net.connect(cells, cells, "i_e", sn.OneToOne(), weight=[1, 2, 3] * unit, delay=[0.1, 0.2, 0.3] * ms)
+    drawn = net.connect(cells, cells, "i_e", sn.FixedProbability(0.5), weight=1 * unit)
+    sim = reference(net)
+    assert sim.get(listed[1:], "weight").tolist() == [[2, 3]] and sim.get(listed[[2]], "delay").tolist() == [[0.3]]
+    with pytest.raises(sn.InputError, match="set all"):
+        sim.set(listed[:1], "weight", 5 * unit)
+    with pytest.raises(TypeError):
+        iter(drawn)

@@ -15,6 +15,8 @@ from ..base.errors import InputError
 from ..base.frozen import Frozen, detached
 from ..base.quantities import MILLISECOND, NUMBER, Unit, require_unmasked
 from ..base.streams import Stream
+from ..equations.junction import Junction
+from ..equations.synapse import BoundSynapse, Synapse
 from ..equations.tolerance import TOLERANCE
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
@@ -185,8 +187,23 @@ class Projection(Frozen):
         shortest, any_delay = self._limits_of(delay)
         return self._changed(name=name, weight=weight, delay=delay, shortest_delay=shortest, may_be_delayed=any_delay)
 
+    @property
+    def synapse(self) -> Synapse | None:
+        """The model that was given to `Network.connect`, if any."""
+        return self.state.model.synapse if self.state and isinstance(self.state.model, BoundSynapse) else None
+
+    @property
+    def junction(self) -> Junction | None:
+        """The model that was given to `Network.couple`, if any."""
+        return self.state.model if self.state and isinstance(self.state.model, Junction) else None
+
+    #: Python would index it without end, where the number of edges is not yet known.
+    __iter__ = None
+
     def __getitem__(self, key: Any) -> EdgeSelection:
         require_unmasked(key, f"an index into {self}")
+        if self.state is None and not self.shared and self.wiring.has_random_count:
+            raise InputError(f"{self} has another number of synapses in each realization; see connections()")
         key = key[0] if isinstance(key, tuple) and len(key) == 1 else key  # np.where gives a tuple
         chosen = EdgeSelection(self, detached(key))
         if self.count is not None:

@@ -7,7 +7,6 @@ import numpy as np
 from ..algebra.expr import Expr
 from ..base.markup import page, table
 from ..base.quantities import MILLISECOND, Unit
-from ..equations.synapse import BoundSynapse
 from ..network.network import Network
 from ..network.population import Cells
 from ..network.probes import CountProbe, Probe, TraceProbe
@@ -25,7 +24,7 @@ def _value(value: Any, unit: Unit) -> str:
 
 
 def _edge_row(projection: Projection) -> tuple[Any, ...]:
-    ends, model = (projection.name, projection.pre), projection.state and projection.state.model
+    ends, model = (projection.name, projection.pre), projection.junction
     if projection.is_two_way:
         return *ends, projection.post, projection.wiring, "", "", model
     target, weight = (
@@ -34,8 +33,7 @@ def _edge_row(projection: Projection) -> tuple[Any, ...]:
     )
     if not projection.carries_spikes:
         return *ends, target, projection.wiring, weight, "", f"sum of {projection.reads[SOURCE].name}"
-    synapse = model.synapse if isinstance(model, BoundSynapse) else ""
-    return *ends, target, projection.wiring, weight, _value(projection.delay, MILLISECOND), synapse
+    return *ends, target, projection.wiring, weight, _value(projection.delay, MILLISECOND), projection.synapse or ""
 
 
 def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:

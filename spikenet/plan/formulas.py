@@ -31,6 +31,10 @@ class Formula:
 
     @classmethod
     def of(cls, make: Callable[[Words, Callable[[float], Expr]], Sequence[Expr]], key: Key) -> Self:
+        """`make` gets four random words, and a function that turns a number into data, so that it needs no compiling.
+
+        It returns the values and then whether to accept them, which is `ALWAYS` unless some are to be drawn again.
+        """
         numbers: list[float] = []
 
         def number(value: float) -> Expr:

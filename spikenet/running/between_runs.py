@@ -233,7 +233,7 @@ class BetweenRuns:
     def _edges(self, edges: Projection | str, realization: int | None) -> tuple[EdgesPart, Present, int]:
         found = self.network.find(edges)
         if not isinstance(found, Projection):
-            raise InputError(f"{found!r} has no connections")
+            raise InputError(f"only a whole projection, sum or coupling has connections, not {found}")
         row, division = self._idle.divisions.holding(realization_row(self.realizations, realization))
         part = division.lowered.parts[found.name]
         assert isinstance(part, EdgesPart)

@@ -118,26 +118,13 @@ class StatelessEdges(EdgesPart):
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
         if name != WEIGHT:
             raise UnknownNameError(f"only the 'weight' of {self.projection} can be set, not {name!r}")
-        if key is None:
-            return self._spread_weights(present, value, realizations)
-        unit, what = self.projection.unit, f"the weight of {self.projection}"
-        if isinstance(value, PerRealization):
-            require_unit(value.unit, unit, what, value)
-            return WEIGHT, unit, ByRow(rows_for(value.values, realizations, what).reshape(len(realizations), -1))
-        numbers, whole = (
-            magnitude(value, unit, what),
-            (len(realizations), len(self._chosen(key, self._common_count(present)))),
-        )
-        if numbers.ndim > 2 or any(x not in (1, y) for x, y in zip(np.atleast_2d(numbers).shape, whole, strict=True)):
-            raise InputError(f"{what} is indexed [realization, synapse], {whole}, not {numbers.shape}")
-        return WEIGHT, unit, ByRow(np.atleast_2d(numbers))
+        if key is not None:  # All share one quantum, so the others would be rounded again.
+            raise InputError(
+                f"the weights of {self.projection} are set all together: get them, change some, and set all"
+            )
+        return self._spread_weights(present, value, realizations)
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
-        if key is not None:  # The others keep the weights that they have.
-            unit = self.projection.unit
-            merged = magnitude(unit.attach(self._get_of_edges(present, None, WEIGHT)[0]), unit, WEIGHT).copy()
-            merged[:, ids_of(self._chosen(key, merged.shape[1]))] = value.values
-            value = unit.attach(unit.from_inner(merged[0])) if (merged == merged[0]).all() else ByRow(merged)
         weights = self._checked_weights(present, value)
         return self.restored(replace(self._noting(WEIGHT, *weights).settings, weights=weights))
 

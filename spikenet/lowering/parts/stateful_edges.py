@@ -37,12 +37,14 @@ class StatefulEdges(EdgesPart, Modelled):
         return int(np.argmax(ids_of(self.slots) == slot))
 
     def _is_delay(self, name: str) -> bool:
-        return name == DELAY and name not in self.declared.model.equations.units
+        return name == DELAY and not self.projection.is_two_way
 
     def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
         return (self._get_of_edges if self._is_delay(name) else super().get)(present, key, name)
 
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
         if self._is_delay(name):
-            raise UnknownNameError(f"the 'delay' of {self.projection} cannot be set")
+            raise UnknownNameError(
+                f"only the weight and the model's values of {self.projection} can be set, not 'delay'"
+            )
         return super().spread(present, key, name, value, realizations)

@@ -129,7 +129,7 @@ class StaticSynapses(StatelessEdges):
                 (table.exponent, None) if self.gains is None else (self.gains.exponent, self.gains.integers)
             )
             if self.shifts is None:  # A realization with its own delay may need only one of the projection's inlets.
-                for inlet, synapses in zip(inlets_of(table.connectivity.projection), table.synapses, strict=True):
+                for inlet, synapses in zip(inlets_of(table.connectivity.projection), table.synapses, strict=False):
                     receiver, scale = receivers[inlet]
                     factor = 1 << max(exponent - scale, 0)
                     yield plan.Fanout(source, receiver, synapses, factor, int(not inlet.jumps), row, gains)

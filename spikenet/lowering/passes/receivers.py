@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ... import plan
 from ...network.network import Network
@@ -33,15 +34,20 @@ class Feed(NamedTuple):
     exponent: int | None
 
 
+_inlets = WeakKeyDictionary[Projection, list[Inlet]]()
+
+
 def inlets_of(projection: Projection) -> list[Inlet]:
     """These follow from what was declared, not from what was drawn, so that another seed needs no compiling."""
+    if projection in _inlets:
+        return _inlets[projection]
     owner, possible = projection.name if projection.state else "", list[Inlet]()
     for _, cells, variable in (output.variable for output in projection.outputs if not output.is_summed):
         assert isinstance(cells, Cells)
         is_tested = cells.model.tests(variable)
         possible += [Inlet(variable, False, owner)] * (not is_tested or projection.shortest_delay == 0)
         possible += [Inlet(variable, True, owner)] * (is_tested and projection.may_be_delayed)
-    return possible
+    return _inlets.setdefault(projection, possible)
 
 
 def static_inputs(network: Network) -> list[tuple[str, str, bool]]:
