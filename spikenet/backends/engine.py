@@ -10,7 +10,7 @@ from ..base.arrays import I32, Array, Type
 from ..plan import Normalization, Plan, PlanOutline, Receiver, Snapshot
 from ..plan.chunks import Chunk
 from .sampling import Sampling
-from .sending import with_spikes_sent
+from .sending import SentSpikes, with_spikes_sent
 from .storage import StoredPlan, longest_lag, receiver_type, stored_fanouts
 
 
@@ -65,17 +65,19 @@ class Engine(ABC):
     def release(self) -> None:
         """Frees its memory, until the next `load`."""
 
-    def load(self, plan: Plan, snapshot: Snapshot, sent: Mapping[int, tuple[Array, Array]] | None = None) -> None:
+    def load(self, plan: Plan, snapshot: Snapshot, sent: Mapping[int, SentSpikes] | None = None) -> None:
         """Takes up another Plan and state.
 
-        `sent` has neurons and counts, by population, of spikes to deliver as if the last step had found them.
+        `sent` has, by population, the spikes to deliver as if the last step had found them.
         """
         (given, old), sent = self._given or (None, None), sent or {}
         fanouts = (
             old.fanouts if given and old and given.fanouts is plan.fanouts else stored_fanouts(plan, self.sampling)
         )
         # Those sent now and those of the steps to come can meet in one slot, but never through the same synapse.
-        most = [max(x.most_spikes, int(sent[k][1].max()) if k in sent else 0) for k, x in enumerate(plan.populations)]
+        most = [
+            max(x.most_spikes, int(sent[k].counts.max()) if k in sent else 0) for k, x in enumerate(plan.populations)
+        ]
         backlog = {key: max(float(x.max(initial=0)), -float(x.min(initial=0))) for key, x in snapshot.pending.items()}
         type = np.promote_types(receiver_type(plan, fanouts, most, backlog), self.narrowest_sums)
         lag = longest_lag(fanouts, snapshot.pending)

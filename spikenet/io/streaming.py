@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..recordings.collector import DivisionChunk, UnfinishedRun
+from ..recordings.collector import NO_SPIKES, DivisionChunk, UnfinishedRun
 from ..recordings.recordings import R
 from ..running.run_segment import RunSegment
-from ..running.runner import NO_SPIKES, Runner
+from ..running.runner import Runner
 from .destination import DiskFull
 from .hdf5.container import AtomicFile
 from .hdf5.result_reader import load_result

@@ -17,6 +17,7 @@ from ..equations.neuron import Neuron
 from ..equations.synapse import Synapse
 from ..units import ms, um
 from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
+from ..values.per_realization import PerRealization
 from .junctions import Side, junction_projection
 from .lattice import Lattice
 from .parts import declaration
@@ -100,7 +101,13 @@ class Network(Stimuli, Recorders):
         return self._add(self.populations, Cells(self._new_name(name), size, self.clock, model, values))
 
     @declaration
-    def spike_source(self, name: str, size: int, ids: Indices | None = None, times: Times | None = None) -> SpikeSource:
+    def spike_source(
+        self,
+        name: str,
+        size: int,
+        ids: Indices | PerRealization | None = None,
+        times: Times | PerRealization | None = None,
+    ) -> SpikeSource:
         """Add a population that spikes at given times. `Simulation.inject` can add more later.
 
         Parameters
@@ -109,19 +116,21 @@ class Network(Stimuli, Recorders):
             A name that no other part of the network has.
         size : int
             The number of neurons.
-        ids : Indices, optional
+        ids : Indices or PerRealization, optional
             For each spike, its neuron. A single one stands for all the spikes.
-        times : Times, optional
+        times : Times or PerRealization, optional
             For each spike, its time, which is rounded to the nearest step. A single one stands for all.
 
         Returns
         -------
         SpikeSource
-            The population. Its spikes are the same in all realizations.
+            The population. Its spikes are the same in all realizations, unless `PerRealization` gives each a list.
 
         Examples
         --------
         >>> cue = sn.Network().spike_source("cue", 2, ids=[0, 1, 0], times=[1, 5, 20] * ms)
+        >>> ids, times = sn.PerRealization([[0, 1], [], [1]]), sn.PerRealization([[1, 5] * ms, [], [2] * ms])
+        >>> three_trials = sn.Network().spike_source("cue", 2, ids, times)
         """
         if ids is None and times is None:
             ids = times = ()

@@ -13,12 +13,14 @@ from ..base.arrays import Array
 from ..base.clock import Clock
 from ..base.errors import InputError
 from ..base.frozen import Frozen
-from ..base.quantities import HERTZ, MILLISECOND, magnitude, whole_number
+from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, magnitude, require_unit, whole_number
 from ..equations.model import Model
 from ..values import Varying
+from ..values.per_realization import PerRealization, require_rows
 from .declared import Declared, require_never_negative
 from .indexing import Members, ids_of, indexed, indices
 from .placement import Placement
+from .spike_times import SpikeList, SpikeTimes, sorted_spikes
 from .value_set import ModelValues, ValueSet
 
 MOST_NEURONS = 2**30
@@ -134,23 +136,53 @@ class PoissonSource(Population):
 class SpikeSource(Population):
     """Spikes at given times."""
 
-    _internal = "checked_spikes"
+    _internal = "checked_spikes spikes_of"
 
     def __init__(self, name: str, size: int, clock: Clock, ids: Any, times: Any) -> None:
         super().__init__(name, size, clock)
-        self.spikes = self.checked_spikes(ids, times, self)
+        self.spikes = ids if isinstance(ids, SpikeTimes) else self.checked_spikes(ids, times, self)
 
-    def checked_spikes(self, ids: Any, times: Any, among: Selection) -> tuple[Array, Array]:
-        """Neuron indices and steps. A single id or time stands for all the spikes."""
+    def checked_spikes(self, ids: Any, times: Any, among: Selection) -> SpikeTimes:
+        """Converts ids and times to neurons and steps. If either is swept, each realization gets a list."""
         what = f"spike source {self.name!r}"
-        if isinstance(ids, Varying) or isinstance(times, Varying):
+        if any(isinstance(x, Varying) and not isinstance(x, PerRealization) for x in (ids, times)):
             raise InputError(
-                f"{what} has the same spikes in all realizations. For times that are drawn or swept, make a population "
-                "of Neuron('when : ms', threshold='t >= when'), whose cells each spike once."
+                f"{what} needs its spikes listed, as in times=PerRealization([[1, 2] * ms, [3] * ms]). For times that "
+                "are drawn, make a population of Neuron('when : ms', threshold='t >= when'), whose cells spike once."
             )
+        lengths = {len(x) for x in (ids, times) if isinstance(x, PerRealization)}
+        if len(lengths) > 1:
+            raise InputError(f"{what} has ids for {len(ids)} realizations, but times for {len(times)}")
+        if not lengths:
+            return SpikeTimes(*self._listed(ids, magnitude(times, MILLISECOND, f"times of {what}"), among, what))
+        (rows,) = lengths
+        id_rows = _rows_in(ids, NUMBER, f"ids of {what}") if isinstance(ids, PerRealization) else [ids] * rows
+        if isinstance(times, PerRealization):
+            time_rows = _rows_in(times, MILLISECOND, f"times of {what}")
+        else:
+            time_rows = [magnitude(times, MILLISECOND, f"times of {what}")] * rows
+        return SpikeTimes.by_row(
+            self._listed(id_rows[row], time_rows[row], among, f"{what} in realization {row}") for row in range(rows)
+        )
+
+    def _listed(self, ids: Any, times: Array, among: Selection, what: str) -> SpikeList:
+        """The times are in ms. A single id or time stands for all the spikes."""
         neurons = among.ids[indices(ids, len(among), f"ids of {what}")]
-        steps = self.clock.steps(magnitude(times, MILLISECOND, f"times of {what}"), f"a spike time of {what}")
+        steps = self.clock.steps(times, f"a spike time of {what}")
         if steps.ndim > 1 or (steps.ndim == np.ndim(ids) == 1 and len(neurons) != len(steps)):
             raise InputError(f"{what} needs one time for each id, but has {len(neurons)} ids and {steps.shape} times")
-        neurons, steps = np.broadcast_arrays(neurons, steps)
-        return neurons, steps
+        return sorted_spikes(*np.broadcast_arrays(neurons, steps))
+
+    def spikes_of(self, realizations: Array, spikes: SpikeTimes | None = None) -> SpikeTimes:
+        """Picks the lists of the realizations with these numbers, from its declared spikes or from others."""
+        spikes = spikes or self.spikes
+        if spikes.rows:
+            require_rows(spikes.rows, realizations, f"spike source {self.name!r}")
+        return spikes.take(realizations)
+
+
+def _rows_in(swept: PerRealization, unit: Unit, what: str) -> Any:
+    """Returns each realization's numbers, once their unit is checked. Lists that are all empty need none."""
+    if any(map(np.size, swept._rows)):
+        require_unit(swept.unit, unit, what, swept)
+    return swept._rows

@@ -14,6 +14,8 @@ from .catalog import Catalog
 from .recordings import R
 from .spike_store import SpikeStore
 
+#: No opening spikes. Each one is a row and a neuron of the network, and they are sorted by row.
+NO_SPIKES = np.empty((0, 2), np.int64)
 _ADVICE = "Stream it to a file with run(..., to=path), or record less."
 _SPIKE_BYTES_UNCHECKED = 2**28
 
@@ -46,7 +48,7 @@ def known_bytes(catalog: Catalog, steps: range) -> int:
 class Collector:
     """Gathers the chunks of one run in memory.
 
-    `opening` lists the neurons whose spikes are stamped with the run's start. They count to the step before.
+    `opening` has the row and neuron of each spike that is stamped with the run's start. They count to the step before.
     """
 
     def __init__(self, catalog: Catalog, steps: range, opening: Array) -> None:
@@ -63,9 +65,9 @@ class Collector:
         self.counts = [Bins(spans[k].start, self._allocate("counts", k, x, I64)) for k, x in enumerate(counts)]
         for (_, whole), (_, values) in zip(self.counts, self._earlier, strict=True):
             if values.any():
-                whole[:, :1] = np.broadcast_to(values, (rows, 1, whole.shape[2]))
+                whole[:, :1] = values
         if len(opening):
-            codes, bounds = np.tile(opening.astype(np.uint32), rows), np.arange(rows + 1) * len(opening)
+            codes, bounds = opening[:, 1].astype(np.uint32), np.searchsorted(opening[:, 0], np.arange(rows + 1))
             self.keep_events(Events(steps.start - 1, codes, bounds, 0, steps.start))
 
     def _earlier_bins(self, opening: Array) -> list[Bins]:
@@ -73,9 +75,9 @@ class Collector:
         catalog, step = self.catalog, max(self.steps.start - 1, 0)
         if not len(opening):
             return [Bins(0, np.zeros((1, 0, 1), I64))] * len(catalog.counts)
-        spikes = np.zeros(len(opening), int), np.full(len(opening), step), opening
+        rows, spikes = len(catalog.realizations), (opening[:, 0], np.full(len(opening), step), opening[:, 1])
         counted = [
-            count_spikes(catalog.first_ids, 1, count, range(step, step + 1), *spikes) for count in catalog.counts
+            count_spikes(catalog.first_ids, rows, count, range(step, step + 1), *spikes) for count in catalog.counts
         ]
         return [
             Bins(count.bins(step, step + 1).start, values if values.any() else values[:, :0])
@@ -155,7 +157,7 @@ class Collector:
             for recording, bins, earlier in zip(self.catalog.counts, binned, self._earlier, strict=True):
                 own, values = recording.bins(start, steps.stop), bins.values.copy()
                 if earlier.span and steps:
-                    values[:, :1] -= earlier.values
+                    values[:, :1] -= earlier.values[first:end]
                 counts.append(values[:, own.start - bins.first :][:, : len(own)])
             mine = [block for block in self._events if first <= block.first_row < end and block.first_step >= start]
             events = [replace(block, first_row=block.first_row - first) for block in mine]

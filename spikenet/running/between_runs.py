@@ -10,7 +10,6 @@ from ..base.errors import InputError
 from ..base.quantities import MILLISECOND
 from ..lowering.parts.edges import EdgesPart
 from ..lowering.parts.part import Present
-from ..lowering.values.spike_times import SpikeTimes
 from ..lowering.wiring.nearby import positions_of
 from ..network.connections import Connections
 from ..network.network import Network
@@ -152,16 +151,16 @@ class BetweenRuns:
         """
         access.normalize(self._level.divisions, self.realizations, self.network.find(projection), total)
 
-    def inject(self, source: Selection | str, ids: Indices, times: Times) -> None:
-        """Add spikes to a spike source, in all realizations.
+    def inject(self, source: Selection | str, ids: Indices | PerRealization, times: Times | PerRealization) -> None:
+        """Add spikes to a spike source: the same in all realizations, or with `PerRealization` a list for each.
 
         Parameters
         ----------
         source : Selection or str
             What `Network.spike_source` returned, a selection from it, or its name.
-        ids : Indices
+        ids : Indices or PerRealization
             For each spike, its neuron's index within `source`. A single one stands for all the spikes.
-        times : Times
+        times : Times or PerRealization
             For each spike, its time since the start of the simulation, and not before `t`. A single one stands for all.
 
         Examples
@@ -177,13 +176,12 @@ class BetweenRuns:
         chosen, runner = self.network.select(source), self._level
         if not isinstance(chosen.population, SpikeSource):
             raise InputError(f"population {chosen.population.name!r} is not a spike source")
-        neurons, stamps = chosen.population.checked_spikes(ids, times, chosen)
-        if (stamps < runner.step).any():
-            earliest = self.network.clock.time(stamps.min())
+        spikes = chosen.population.spikes_of(self.realizations, chosen.population.checked_spikes(ids, times, chosen))
+        if (spikes.stamps < runner.step).any():
+            earliest = self.network.clock.time(int(spikes.stamps.min()))
             raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
-        runner.divisions.change(
-            lambda _, division: division.inject(chosen.population.name, SpikeTimes.of(neurons, stamps))
-        )
+        name = chosen.population.name
+        runner.divisions.change(lambda rows, division: division.inject(name, spikes.take(slice(rows.start, rows.stop))))
 
     def connections(self, edges: Projection | str, realization: int | None = None) -> Connections:
         """List the edges of a projection, sum or coupling, as they were drawn.

@@ -10,10 +10,11 @@ from ..base.quantities import MILLISECOND, Unit
 from ..lowering.lowered_network import LoweredNetwork
 from ..network.indexing import ids_of
 from ..network.network import Network
+from ..network.population import SpikeSource
 from ..network.probes import TraceProbe
 from ..network.value_set import ModelValues
 from ..recordings.catalog import Catalog, Sweep, realization_numbers
-from ..values.per_realization import PerRealization, rows_for
+from ..values.per_realization import PerRealization, require_rows, rows_for
 from ..values.sampled import Sampled
 
 
@@ -59,6 +60,12 @@ def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
     return values
 
 
+def _swept_sources(network: Network) -> dict[str, int]:
+    """For each spike source that has a list for each realization, the number of lists."""
+    sources = (x for x in network.populations.values() if isinstance(x, SpikeSource))
+    return {source.name: rows for source in sources if (rows := source.spikes.rows)}
+
+
 def _sweep_length(network: Network) -> int:
     """How many realizations it takes to run all that the network sweeps."""
     lengths: dict[int, str] = {}
@@ -66,6 +73,8 @@ def _sweep_length(network: Network) -> int:
         if isinstance(value, PerRealization) or (isinstance(value, Sampled) and value.per_realization):
             length = len(value) if isinstance(value, PerRealization) else value.values.shape[1]
             lengths.setdefault(length, f"{name!r} of {owner!r} has values for {length}")
+    for name, rows in _swept_sources(network).items():
+        lengths.setdefault(rows, f"{name!r} has spikes for {rows}")
     if len(lengths) > 1:
         raise InputError(
             f"the sweeps differ in their number of realizations: {', and '.join(lengths.values())}. "
@@ -83,4 +92,7 @@ def declared_sweep(network: Network, realizations: Array) -> Sweep:
 
 
 def realizations_to_run(network: Network, given: int | Sequence[int] | Array | None) -> Array:
-    return realization_numbers(_sweep_length(network) if given is None else given)
+    numbers = realization_numbers(_sweep_length(network) if given is None else given)
+    for name, rows in _swept_sources(network).items():  # Not only when their division's turn has come.
+        require_rows(rows, numbers, f"spike source {name!r}")
+    return numbers

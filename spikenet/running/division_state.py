@@ -11,8 +11,8 @@ from ..lowering.context import Occasion
 from ..lowering.parts.part import Settings
 from ..lowering.values.fields import Field
 from ..lowering.values.fixed_point import FixedPoint
-from ..lowering.values.spike_times import SpikeTimes
 from ..network.edge_values import SynapseValue
+from ..network.spike_times import SpikeTimes
 from ..values.per_realization import ByRow
 
 
@@ -82,6 +82,7 @@ class DivisionState:
             origins=self.origins[rows],
             state=self.state and {k: {name: x[rows] for name, x in each.items()} for k, each in self.state.items()},
             pending={key: FixedPoint(each.integers[rows], each.exponent) for key, each in self.pending.items()},
+            spike_times={name: spikes.take(rows) for name, spikes in self.spike_times.items()},
             spike_history={name: each[rows] for name, each in self.spike_history.items()},
             constants={key: each.map(of_field) for key, each in self.constants.items()},
             weights={

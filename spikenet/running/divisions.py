@@ -15,9 +15,9 @@ from ..lowering.build import build
 from ..lowering.context import BuildContext
 from ..lowering.lowered_network import LoweredNetwork
 from ..lowering.passes.capacity import expected_draws
-from ..lowering.values.spike_times import SpikeTimes
 from ..network.network import Network
 from ..network.population import SpikeSource
+from ..network.spike_times import SpikeTimes
 from .choice import DeviceChoice
 from .division_state import DivisionState
 from .loaded_division import LoadedDivision
@@ -134,15 +134,25 @@ class Divisions:
                 self.take(before)
             raise
 
-    def unsent(self) -> dict[str, SpikeTimes]:
-        """The spikes that are stamped with the present time of the division that is furthest behind."""
-        steps = [step for _, step in self.spans()]
-        number = steps.index(min(steps))
+    def unsent(self) -> Iterator[tuple[str, Array, Array, Array]]:
+        """The spikes that are stamped with the present time of the divisions that are furthest behind.
+
+        For each division and source that has some, it yields the source's name, and their rows, neurons and counts.
+        """
+        spans = list(self.spans())
+        now = min(step for _, step in spans)
+        for number, (rows, step) in enumerate(spans):
+            for name, spikes in self._opening(number).items() if step == now else ():
+                if len(spikes.stamps):
+                    places, neurons, counts = spikes.entries(len(rows))
+                    yield name, rows.start + places, neurons, counts
+
+    def _opening(self, number: int) -> dict[str, SpikeTimes]:
         if self._on_device and self._on_device[0] == number:
             return self._on_device[1].opening
-        last, sources = self._states[number], self.network.populations.values()
-        due = {x.name: SpikeTimes.of(*x.spikes) for x in sources if isinstance(x, SpikeSource)} | last.spike_times
-        return {name: each.where(np.equal(each.stamps, last.step)) for name, each in due.items()}
+        state, sources = self._states[number], self.network.populations.values()
+        due = state.spike_times or {x.name: x.spikes_of(state.origins) for x in sources if isinstance(x, SpikeSource)}
+        return {name: spikes.where(spikes.stamps == state.step) for name, spikes in due.items()}
 
     def release(self) -> None:
         self._on_device = None

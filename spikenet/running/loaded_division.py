@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..backends.engine import Engine, Fault
+from ..backends.sending import SentSpikes
 from ..base.arrays import Array
 from ..base.state_names import NEXT_SPIKE
 from ..base.version import NUMERICS_VERSION
@@ -15,11 +16,16 @@ from ..lowering.parts.part import Change, Present
 from ..lowering.parts.plastic import PlasticSynapses
 from ..lowering.parts.sources import SpikeSourcePart
 from ..lowering.values.fixed_point import FixedPoint, reduced, rescaled
-from ..lowering.values.spike_times import SpikeTimes
+from ..network.spike_times import SpikeTimes
 from ..plan import Receiver, Snapshot
 from .division_state import DivisionState
 from .state_view import StateView
 from .stored_state import checked_snapshot, require_known_changes, require_pending
+
+
+def _as_sent(spikes: SpikeTimes) -> SentSpikes:
+    rows, neurons, counts = spikes.entries(spikes.rows or 1)
+    return SentSpikes(neurons, counts, rows if spikes.rows else None)
 
 
 class LoadedDivision:
@@ -153,6 +159,6 @@ class LoadedDivision:
     def send_opening_spikes(self) -> None:
         """The step that would have found these is over, so the host sends them."""
         if due := {name: spikes for name, spikes in self.opening.items() if len(spikes.stamps)}:
-            sent = {self.lowered.assembly.numbers[name]: (x.neurons, x.counts) for name, x in due.items()}
+            sent = {self.lowered.assembly.numbers[name]: _as_sent(x) for name, x in due.items()}
             self.engine.load(self.lowered.plan, self.engine.snapshot(), sent)
             self.opening |= {name: spikes.where(spikes.stamps < 0) for name, spikes in due.items()}

@@ -13,7 +13,7 @@ from ..base.clock import LAST_STEP
 from ..base.errors import InputError, NumericalError
 from ..base.quantities import MILLISECOND, scalar, shown
 from ..recordings.catalog import Catalog
-from ..recordings.collector import Collector, DivisionChunk, UnfinishedRun
+from ..recordings.collector import NO_SPIKES, Collector, DivisionChunk, UnfinishedRun
 from ..recordings.joining import joined
 from ..recordings.recordings import R
 from .cluster import Cluster
@@ -21,7 +21,6 @@ from .divisions import Divisions
 from .progress import ProgressAndInterrupt
 from .run_segment import RunSegment
 
-NO_SPIKES = np.empty(0, np.int64)
 _Deliver = Callable[[RunSegment, DivisionChunk], None]
 _End = Callable[[RunSegment], None]
 
@@ -72,16 +71,15 @@ class Runner(Generic[R]):
         return range(now, now + count)
 
     def opening_spikes(self, steps: range) -> Array:
-        """Returns the source neurons whose spikes are stamped with the start of the run."""
+        """Returns the row and the neuron of each source's spike that is stamped with the start of the run."""
         if self.unfinished:
             return self.unfinished.opening
-        unsent = {name: spikes for name, spikes in self.divisions.unsent().items() if len(spikes.stamps) and steps}
-        if not unsent:
+        if not (unsent := list(self.divisions.unsent()) if steps else []):
             return NO_SPIKES
         firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False))
-        return np.concatenate(
-            [NO_SPIKES, *(firsts[name] + np.repeat(x.neurons, x.counts) for name, x in unsent.items())]
-        )
+        parts = [np.column_stack([rows, firsts[name] + ids]).repeat(counts, 0) for name, rows, ids, counts in unsent]
+        spikes = np.concatenate(parts)
+        return spikes[np.argsort(spikes[:, 0], kind="stable")]
 
     def next_steps(self) -> Array:
         """Returns, for each row, the first step whose recording has not been delivered."""
@@ -159,7 +157,10 @@ class Runner(Generic[R]):
         def deliver(segment: RunSegment, recorded: DivisionChunk) -> None:
             nonlocal last
             span, catalog = recorded.chunk.steps, self.catalog.of_rows(slice(recorded.rows.start, recorded.rows.stop))
-            collector = Collector(catalog, span, opening if span.start == steps.start else NO_SPIKES)
+            own = opening[slice(*np.searchsorted(opening[:, 0], [recorded.rows.start, recorded.rows.stop]))]
+            collector = Collector(
+                catalog, span, own - [recorded.rows.start, 0] if span.start == steps.start else NO_SPIKES
+            )
             collector.add(replace(recorded, rows=range(len(recorded.rows))))
             seconds, last = perf_counter() - last, perf_counter()
             result = collector.result(self.result_class, *segment.provenance[:2], seconds)

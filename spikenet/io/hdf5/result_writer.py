@@ -11,7 +11,7 @@ import numpy as np
 from ...base.arrays import Array, Type
 from ...plan.chunks import Events
 from ...recordings.catalog import Catalog
-from ...recordings.collector import Collector, DivisionChunk
+from ...recordings.collector import NO_SPIKES, Collector, DivisionChunk
 from ...recordings.joining import joined_catalog, joined_provenance, require_adjacent
 from ...recordings.recordings import Recordings
 from ..destination import require_disk, write_errors
@@ -81,12 +81,6 @@ class FileCollector(Collector):
     def begin_late(self, began: Array) -> None:
         """Starts each row at a step of its own. What it recorded before, opening spikes included, went elsewhere."""
         self.began[:] = self.reached[:] = began
-        late = np.flatnonzero(began > self.steps.start)
-        for bins, earlier in zip(self.counts, self._earlier, strict=True):
-            if earlier.span and len(late):
-                opened = bins.values[:, :1]
-                opened[late] = 0
-                bins.values[:, :1] = opened
 
     def keep_events(self, events: Events) -> None:
         block = np.array([(events.first_step, events.end_step, events.first_row, len(events.bounds) - 1)], _BLOCK)
@@ -180,7 +174,7 @@ class _Copier(FileCollector):
 
     def __init__(self, output: AtomicFile, first: Recordings, steps: range) -> None:
         self._first = first
-        super().__init__(output, first.catalog, steps, np.empty(0, np.int64))
+        super().__init__(output, first.catalog, steps, NO_SPIKES)
 
     def _bin_spans(self) -> list[range]:
         held = [bins.span for bins in self._first._counts]

@@ -236,13 +236,15 @@ def _division(network: Network, old: Any) -> Record:
         "set_values": table(schema.SET_VALUES, _set_values(network, old) if started else ()),
         "set_weights": table(schema.SET_WEIGHTS, ((name, value_record(x), step, 0) for name, x, step in weights)),
         "random_sets": table(schema.RANDOM_SETS, ((name, "weight", 1) for name in drawn_now)),
-        "sources": table(schema.SOURCES, ((k, x.neurons, x.stamps, x.counts) for k, x in old.schedules.items())),
+        "sources": table(schema.SOURCES, ((k, x.neurons, x.stamps, x.counts, None) for k, x in old.schedules.items())),
         "recent": table(schema.RECENT, getattr(old, "recent", {}).items()),  # Format 1 had no plasticity.
     }
 
 
-def _unfinished(old: Any) -> Record:
-    return schema.unfinished_record(UnfinishedRun(old.start, old.opening, old.pieces, old.devices))
+def _unfinished(old: Any, rows: int) -> Record:
+    """All realizations had the same opening spikes."""
+    opening = np.column_stack([np.repeat(np.arange(rows), len(old.opening)), np.tile(old.opening, rows)])
+    return schema.unfinished_record(UnfinishedRun(old.start, opening, old.pieces, old.devices))
 
 
 def migrated(calls: Packed, run: Packed) -> tuple[Record, Record]:
@@ -255,7 +257,8 @@ def migrated(calls: Packed, run: Packed) -> tuple[Record, Record]:
             "draws": None,
             "divisions": [_division(network, division) for division in old["moments"]],
             "sweep": sweep_entries(old["sweep"]),
-            "unfinished": old["unfinished"] and _unfinished(old["unfinished"]),
+            "unfinished": old["unfinished"]
+            and _unfinished(old["unfinished"], sum(len(x.origins) for x in old["moments"])),
             "leftover": 0.0,
         },
     )

@@ -21,6 +21,7 @@ from ...network.population import Cells, PoissonSource, Population, Selection, S
 from ...network.probes import CountProbe, Probe, TraceProbe
 from ...network.projection import EdgeSelection, Projection
 from ...network.roles import stateful_variables, summed_variables
+from ...network.spike_times import SpikeTimes
 from ...network.synapses import SOURCE, SynapseValues, graded_projection, plastic_projection, static_projection
 from ...network.value_set import ModelValues
 from .packing import Record, digest_of, entries
@@ -161,7 +162,9 @@ def network_record(network: Network) -> Record:
         placement = population.placement and _placement_record(population.placement)
         head = {"name": population.name, "size": population.size, "placement": placement}
         if isinstance(population, SpikeSource):
-            return head | {"kind": "spike_source", "ids": population.spikes[0], "steps": population.spikes[1]}
+            spikes = population.spikes
+            lists = {"ids": spikes.neurons, "steps": spikes.stamps, "counts": spikes.counts, "bounds": spikes.bounds}
+            return head | {"kind": "spike_source", **lists}
         if not isinstance(population, Cells):
             return head | {"kind": "poisson_source", "rate": declared_record(population.values["rate"], HERTZ)}
         if (key := (population.model, driven_names(network, population), frozenset(population.sampled))) not in models:
@@ -216,8 +219,8 @@ class _Reader:
                 made = Cells(name, size, clock, self._model(model, Neuron), values_by_name(values))
                 self._require_all_values(made, values)
             case "spike_source":
-                name, size, placement, _, ids, steps = entries(record, f"{head} ids steps")
-                made = SpikeSource(name, size, clock, ids, self._time(steps))
+                name, size, placement, _, *lists = entries(record, f"{head} ids steps counts bounds")
+                made = SpikeSource(name, size, clock, SpikeTimes(*lists).checked(size), None)
             case "poisson_source":
                 name, size, placement, _, rate = entries(record, f"{head} rate")
                 made = PoissonSource(name, size, clock, value_from(rate))

@@ -7,7 +7,7 @@ import numpy as np
 from ...lowering.context import Occasion
 from ...lowering.values.fields import Field
 from ...lowering.values.fixed_point import FixedPoint
-from ...lowering.values.spike_times import SpikeTimes
+from ...network.spike_times import SpikeTimes
 from ...plan.chunks import Chunk, Events
 from ...recordings.collector import DivisionChunk, UnfinishedRun
 from ...running.division_state import DivisionState
@@ -20,7 +20,7 @@ ON_THE_WAY = "population variable jumps integers exponent"
 SET_VALUES = "part name values every start"
 SET_WEIGHTS = "part weight step repeat"
 RANDOM_SETS = "part name count"
-SOURCES = "population ids steps counts"
+SOURCES = "population ids steps counts bounds"
 RECENT = "population counts"
 DEVICES = "name bit_exact"
 PIECES = "first_row end_row first_step end_step spikes traces counts"
@@ -51,7 +51,9 @@ def division_record(moment: DivisionState) -> Record:
         "set_values": table(SET_VALUES, ((*key, x.values, x.every, x.start) for key, x in moment.constants.items())),
         "set_weights": table(SET_WEIGHTS, ((k, value_record(x), *when) for k, (x, when) in moment.weights.items())),
         "random_sets": table(RANDOM_SETS, ((*key, count) for key, count in moment.random_sets.items())),
-        "sources": table(SOURCES, ((k, x.neurons, x.stamps, x.counts) for k, x in moment.spike_times.items())),
+        "sources": table(
+            SOURCES, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.spike_times.items())
+        ),
         "recent": table(RECENT, moment.spike_history.items()),
     }
 

@@ -4,14 +4,17 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, cast, select
-from ...base.arrays import I32, I64
+from ...base.arrays import I32, I64, Array
 from ...base.clock import LAST_STEP
+from ...base.memory import require_memory
 from ...base.state_names import NEXT_SPIKE
+from ...network.spike_times import COUNT_BITS, SpikeTimes
 from ...network.value_set import ValueSet
 from ..values.fields import Field
-from ..values.spike_times import COUNT_BITS, SpikeTimes
 from .binder import Binder
 from .poisson import poisson_count
+
+_BYTES_PER_ENTRY = 40  # The table has 8, and is copied on its way to the device.
 
 
 def _source(
@@ -27,12 +30,26 @@ def lower_poisson_source(source: ValueSet, rate: Field, binder: Binder) -> plan.
     return _source(source, binder, *poisson_count(rate, binder, source.name))
 
 
+def _spike_table(spikes: SpikeTimes, size: int, name: str) -> tuple[Array, Array]:
+    """Lays the lists of all realizations and neurons end to end, so that a long one costs the others nothing.
+
+    Returns the entries, and where each list starts, indexed [realization, neuron].
+    """
+    rows, ids = spikes.rows or 1, np.arange(size)
+    length = len(spikes.stamps) + rows * size
+    require_memory(_BYTES_PER_ENTRY * length, f"the {len(spikes.stamps):,} spikes of {name!r}")
+    entries, firsts, start = np.full(length, (LAST_STEP + 1) << COUNT_BITS, I64), np.empty((rows, size), I64), 0
+    for row, (neurons, stamps, counts) in enumerate(spikes.lists()):
+        entries[start + np.arange(len(stamps)) + neurons] = stamps.astype(I64) << COUNT_BITS | counts.astype(I64)
+        firsts[row] = start + np.searchsorted(neurons, ids) + ids
+        start += len(stamps) + size
+    return entries, firsts
+
+
 def lower_spike_source(source: ValueSet, spikes: SpikeTimes, binder: Binder) -> plan.PopulationPlan:
     """Each source walks through its own list, which ends in an entry that never comes due."""
-    entries = np.full(len(spikes.stamps) + source.size, (LAST_STEP + 1) << COUNT_BITS, I64)
-    entries[np.arange(len(spikes.stamps)) + spikes.neurons] = spikes.stamps << COUNT_BITS | spikes.counts
-    ids = np.arange(source.size)
-    first = binder.read(Field.fixed(np.searchsorted(spikes.neurons, ids) + ids), I32)
+    entries, firsts = _spike_table(spikes, source.size, source.name)
+    first = binder.read(Field.fixed(firsts), I32)
     cursor = plan.state(0, I32)
     entry = plan.lookup(binder.table(entries, I64), I64, first + cursor)
     due = (entry >> COUNT_BITS).equals(plan.STEP + 1)

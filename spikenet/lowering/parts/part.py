@@ -13,6 +13,7 @@ from ...base.quantities import Unit
 from ...network.edge_values import SynapseValue
 from ...network.indexing import Members
 from ...network.population import Population
+from ...network.spike_times import SpikeTimes
 from ...values.per_realization import ByRow
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
@@ -20,7 +21,6 @@ from ..context import BuildContext, Occasion, is_random
 from ..passes.receivers import Feed, Receivers
 from ..passes.stability import CoupledSide, Demand
 from ..values.fields import Field
-from ..values.spike_times import SpikeTimes
 
 
 @dataclass(frozen=True)

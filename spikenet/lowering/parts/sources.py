@@ -12,13 +12,13 @@ from ...network.indexing import Members
 from ...network.inputs import Input
 from ...network.network import Network
 from ...network.population import PoissonSource, Population, SpikeSource
+from ...network.spike_times import SpikeTimes
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
 from ..code.sources import lower_poisson_source, lower_spike_source
 from ..context import BuildContext, Occasion
 from ..values.declared import field_of
 from ..values.fields import Field, overlay
-from ..values.spike_times import SpikeTimes
 from .elements import Elements
 from .part import Assembly, Change, Lowered, Settings
 
@@ -41,7 +41,7 @@ class SpikeSourcePart(Elements):
 
     @classmethod
     def build(cls, source: SpikeSource, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
-        settings = Settings(spike_times=SpikeTimes.of(*source.spikes))
+        settings = Settings(spike_times=source.spikes_of(context.realizations))
         return cls(name=source.name, context=context, declared=source, size=source.size, settings=settings)
 
     @property
