@@ -10,7 +10,7 @@ import numpy as np
 
 from .base.arrays import Array
 from .base.errors import InputError, NumericalError
-from .base.markup import page, table
+from .base.markup import page, seeds_text, table
 from .base.quantities import shown, whole_number
 from .io.destination import writable
 from .io.hdf5.checkpoint import load_checkpoint, save_checkpoint
@@ -38,6 +38,11 @@ if TYPE_CHECKING:
     import pyopencl
 
 
+def _checked_seeds(seed: int, noise_seed: int | None) -> tuple[int, int]:
+    seed = whole_number(seed, "seed", 0, 2**128)
+    return seed, seed if noise_seed is None else whole_number(noise_seed, "noise_seed", 0, 2**128)
+
+
 class Simulation(BetweenRuns):
     """A network made ready to run on a device, with its state in one or many realizations.
 
@@ -52,6 +57,8 @@ class Simulation(BetweenRuns):
         A count, or a list of realization numbers. By default there is one, or as many as the network's sweep has.
     seed : int, default 0
         The seed of all random numbers.
+    noise_seed : int, optional
+        Another seed for the noise and the cells' start values alone, as in `reset`. By default it is `seed`.
     precision : str, default "float32"
         "float32" or "float64".
     device : str or pyopencl.Device, default "auto"
@@ -89,6 +96,7 @@ class Simulation(BetweenRuns):
         realizations: Realizations | None = None,
         *,
         seed: int = 0,
+        noise_seed: int | None = None,
         device: str | pyopencl.Device = "auto",
         precision: str = "float32",
         schedule: str = "auto",
@@ -102,26 +110,28 @@ class Simulation(BetweenRuns):
         self.network, self.precision = network.frozen(), precision
         numbers = realizations_to_run(network, realizations)
         self._placement = (device, schedule, division_size, client)
-        self._begin(seed, [DivisionState(numbers, numbers)], declared_sweep(network, numbers))
+        self._begin(
+            *_checked_seeds(seed, noise_seed), [DivisionState(numbers, numbers)], declared_sweep(network, numbers)
+        )
 
-    def _begin(self, seed: int, states: list[DivisionState], sweep: Sweep) -> None:
+    def _begin(self, seed: int, noise_seed: int, states: list[DivisionState], sweep: Sweep) -> None:
         device, schedule, size, client = self._placement
         check_schedule(schedule)
-        seed = whole_number(seed, "seed", 0, 2**128)
         size = 2**62 if size is None else whole_number(size, "division_size", 1, 2**62)
         size = 1 if any(projection.runs_alone for projection in self.network.plastic.values()) else size
         states = [
             part for division in states for part in (division.split(size) if len(division) > size else [division])
         ]
         own_device = device if client is None or device == "reference" else "auto"
-        divisions, cluster = Divisions(self.network, seed, self.precision, own_device, schedule), None
+        divisions, cluster = Divisions(self.network, seed, noise_seed, self.precision, own_device, schedule), None
         divisions.take(list(states))
         if client is None:
             catalog = catalog_of(divisions.loaded.lowered)
         else:
             cluster = Cluster(client, divisions, device, schedule, NetworkCodec(packed_network, unpacked_network))
             catalog = cluster.catalog(states[0])
-        self.seed, self.realizations = seed, np.concatenate([division.realizations for division in states])
+        self.seed, self.noise_seed = seed, noise_seed
+        self.realizations = np.concatenate([division.realizations for division in states])
         catalog = replace(
             catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
         )
@@ -230,24 +240,40 @@ class Simulation(BetweenRuns):
             raise InputError(f"stream needs a function to call, not {shown(callback)}; for a file, use run(..., to=)")
         self._idle.to_callback(duration, progress, callback)
 
-    def reset(self, *, seed: int | None = None) -> None:
+    def reset(self, *, seed: int | None = None, noise_seed: int | None = None) -> None:
         """Start over at time 0, as declared. What was set or injected is forgotten.
 
         Parameters
         ----------
         seed : int, optional
             A new seed, from which everything is drawn anew. By default the seed stays.
+        noise_seed : int, optional
+            A seed for another trial of the same network. The noise, Poisson spikes and the cells' random start values
+            are new; wiring, weights, delays, positions and parameters stay. By default it stays, or follows a `seed`.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> net.record_spikes(net.poisson_source("noise", 10, 100 * Hz))
+        >>> sim = sn.Simulation(net, seed=1)
+        >>> sim.reset(noise_seed=2)
+        >>> trial = sim.run(10 * ms)
+        >>> trial.seed, trial.noise_seed
+        (1, 2)
         """
         runner = self._idle
-        origins = runner.divisions.origins()
+        if seed is None:
+            seed, noise_seed = self.seed, self.noise_seed if noise_seed is None else noise_seed
+        (seed, noise_seed), origins = _checked_seeds(seed, noise_seed), runner.divisions.origins()
         sweep = declared_sweep(self.network, origins)
-        if seed is None or whole_number(seed, "seed", 0, 2**128) == self.seed:
-            runner.divisions.restart()
-            self._runner = Runner(runner.divisions, runner.cluster, replace(runner.catalog, sweep=sweep), Result)
+        if seed == self.seed:
+            runner.divisions.restart(noise_seed)
+            self.noise_seed, catalog = noise_seed, replace(runner.catalog, sweep=sweep, noise_seed=noise_seed)
+            self._runner = Runner(runner.divisions, runner.cluster, catalog, Result)
         else:
             runner.divisions.take([DivisionState(self.realizations, origins)])
             runner.divisions.release()
-            self._begin(seed, [DivisionState(self.realizations, origins)], sweep)
+            self._begin(seed, noise_seed, [DivisionState(self.realizations, origins)], sweep)
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         """Write a checkpoint, from which `Simulation.load` goes on with the same bits on any exact device.
@@ -266,7 +292,9 @@ class Simulation(BetweenRuns):
             raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
         held = runner.divisions
         run = held.states(), runner.catalog.sweep, runner.unfinished, runner.leftover
-        save_checkpoint(Checkpoint(held.network, held.seed, held.precision, *run), path, self.device, overwrite)
+        save_checkpoint(
+            Checkpoint(held.network, held.seed, held.noise_seed, held.precision, *run), path, self.device, overwrite
+        )
 
     @classmethod
     def load(
@@ -318,7 +346,7 @@ class Simulation(BetweenRuns):
         saved, made = chosen_from(load_checkpoint(path), numbers, branch_from), cls.__new__(cls)
         made.network, made.precision = saved.network, saved.precision
         made._placement = (device, schedule, division_size, client)
-        made._begin(saved.seed, saved.states, saved.sweep)
+        made._begin(saved.seed, saved.noise_seed, saved.states, saved.sweep)
         require_alike(saved.states)
         made._idle.unfinished, made._idle.leftover = saved.unfinished, saved.leftover
         return made
@@ -341,7 +369,7 @@ class Simulation(BetweenRuns):
         rows = {
             "Realizations": f"{len(self.realizations):,} in {len(self._idle.divisions)} division(s)",
             "Device": f"{self.device}, {self.schedule}",
-            "Numbers": f"{self.precision}, seed {self.seed}",
+            "Numbers": f"{self.precision}, {seeds_text(self.seed, self.noise_seed)}",
         }
         return page(f"Simulation at {self.t:~}", table((), rows.items())) + self.network._repr_html_()
 

@@ -35,3 +35,7 @@ def page(title: str, *tables: str) -> str:
 def as_html(thing: object) -> str:
     """Shows an object by its `repr`, unless `notebook` has registered a fuller form for its class."""
     return page(repr(thing).strip("<>"))
+
+
+def seeds_text(seed: int, noise_seed: int) -> str:
+    return f"seed {seed}" + f", noise seed {noise_seed}" * (noise_seed != seed)

@@ -1,7 +1,7 @@
 """What one simulation adds to a network's description."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,13 @@ class BuildContext:
     shared: dict[str, Any] = field(default_factory=dict)
     #: If given, wiring is drawn for only so many sources, or targets if it is they that draw.
     sampled_rows: int | None = None
+    #: If given, it takes the place of `seed` for what differs from trial to trial.
+    noise_seed: int | None = None
+
+    @property
+    def noise(self) -> "BuildContext":
+        """The context for what is new in each trial: noise, start values of cells, and values that are set."""
+        return self if self.noise_seed is None else replace(self, seed=self.noise_seed, noise_seed=None)
 
     def rows(self, count: int) -> Array:
         """Those for which wiring is drawn, evenly spread."""

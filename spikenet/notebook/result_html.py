@@ -1,6 +1,6 @@
 """A result as a notebook shows it."""
 
-from ..base.markup import page, table
+from ..base.markup import page, seeds_text, table
 from ..recordings.recordings import Recordings
 
 _MOST_SPIKES_READ = 20_000_000  # Beyond this, counting them would keep the user waiting.
@@ -27,7 +27,7 @@ def result_html(result: Recordings) -> str:
             [
                 (
                     f"{result.device}, {exactness}",
-                    f"{catalog.precision}, seed {catalog.seed}",
+                    f"{catalog.precision}, {seeds_text(catalog.seed, catalog.noise_seed)}",
                     f"{result.wall_seconds:.3g} s",
                 )
             ],

@@ -33,6 +33,7 @@ class Catalog:
 
     clock: Clock
     seed: int
+    noise_seed: int
     precision: str
     realizations: Array
     #: Sizes by name.
@@ -85,6 +86,7 @@ class Catalog:
         return {
             "dt": self.clock.dt,
             "seed": self.seed,
+            "noise_seed": self.noise_seed,
             "precision": self.precision,
             "realizations": self.realizations.tolist(),
             "populations": list(self.populations.items()),

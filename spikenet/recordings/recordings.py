@@ -62,6 +62,16 @@ class Recordings:
         return self._spike_store
 
     @property
+    def seed(self) -> int:
+        """The seed of the simulation that made it."""
+        return self.catalog.seed
+
+    @property
+    def noise_seed(self) -> int:
+        """The seed of its noise and of its cells' start values. It is `seed`, unless another was given."""
+        return self.catalog.noise_seed
+
+    @property
     def numerics_version(self) -> int:
         """The version of the arithmetic, within which equal runs give equal bits; 0 if several were joined."""
         return self.catalog.numerics_version

@@ -33,6 +33,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
     return Catalog(
         context.clock,
         context.seed,
+        context.noise.seed,
         plan.real.name,
         context.realizations,
         {each.name: each.size for each in plan.populations} | counts,

@@ -36,8 +36,8 @@ def _divisions(
     token: str, decode: Callable[[Any], Network], network: Any, settings: tuple[Any, ...], state: bytes
 ) -> Divisions:
     """Loads a task's division on a worker. That keeps the last network, whose synapses it will need again."""
-    if getattr(_worker, "token", None) != token:
-        _worker.divisions, _worker.token = Divisions(decode(network), *settings), token
+    if getattr(_worker, "key", None) != (token, settings):
+        _worker.divisions, _worker.key = Divisions(decode(network), *settings), (token, settings)
     _worker.divisions.take([pickle.loads(state)])
     return _worker.divisions
 
@@ -99,14 +99,16 @@ class Cluster:
         if not isinstance(device, str):
             raise InputError("with a client, each worker finds its own device, so device must be a name")
         self.client, self._token, self.device = client, uuid4().hex, f"the workers of a Dask client ({device})"
-        self._network, self._settings = divisions.network, (divisions.seed, divisions.precision, device, schedule)
+        self._network, self._divisions, self._placement = divisions.network, divisions, (device, schedule)
         self._codec = codec
         self._sent_network: Any = None
 
     def submit(self, function: Callable[..., Any], *first: Any, state: DivisionState, **options: Any) -> Any:
         if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
             self._sent_network = self.client.submit(_same, self._codec.encode(self._network), pure=False)
-        task = (self._token, self._codec.decode, self._sent_network, self._settings, pickle.dumps(state))
+        held = self._divisions
+        settings = (held.seed, held.noise_seed, held.precision, *self._placement)
+        task = (self._token, self._codec.decode, self._sent_network, settings, pickle.dumps(state))
         return self.client.submit(function, *first, *task, pure=False, **options)
 
     def catalog(self, state: DivisionState) -> Catalog:

@@ -1,6 +1,7 @@
 """A simulation's realizations in groups that each fit the device. One is on it; the others wait on the host."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,9 +27,11 @@ from .loaded_division import LoadedDivision
 class Divisions:
     """A division that proves too large for the device is split."""
 
-    def __init__(self, network: Network, seed: int, precision: str, device: Any, schedule: str) -> None:
+    def __init__(
+        self, network: Network, seed: int, noise_seed: int, precision: str, device: Any, schedule: str
+    ) -> None:
         self.network = network
-        self.seed = seed
+        self.seed, self.noise_seed = seed, noise_seed
         self.precision = precision
         self._choice = DeviceChoice(device, schedule)
         self._real = F32 if precision == "float32" else F64
@@ -102,7 +105,7 @@ class Divisions:
     def _lowered(self, state: DivisionState, sampling: Sampling, shared: dict[str, Any]) -> LoweredNetwork:
         sampling.expected_draws = expected_draws(self.network, len(state))
         context = BuildContext(self.network.clock, self._real, self.seed, state.origins, sampling.values, shared)
-        return build(self.network, context)
+        return build(self.network, replace(context, noise_seed=self.noise_seed))
 
     def _require_host_memory(self, plan: StoredPlan) -> None:
         """For the realizations that have yet to start, and will wait on the host."""
@@ -115,13 +118,19 @@ class Divisions:
             size * waiting, f"the state of {waiting:,} realizations that wait their turn", "Run fewer at a time."
         )
 
-    def restart(self) -> None:
+    def restart(self, noise_seed: int) -> None:
         fresh = [DivisionState(each.realizations, each.origins) for each in self._states]
         if self._on_device:
             number, old = self._on_device
-            self._states, self._on_device = fresh, (number, LoadedDivision(old.declared, old.engine, fresh[number]))
+            declared = old.declared
+            if noise_seed != self.noise_seed:
+                anew = build(self.network, replace(declared.context, noise_seed=noise_seed))
+                # An engine keeps the static synapses that it has, if it is given the very same again.
+                declared = replace(anew, plan=replace(anew.plan, fanouts=declared.plan.fanouts))
+            self._states, self._on_device = fresh, (number, LoadedDivision(declared, old.engine, fresh[number]))
         else:
             self.take(fresh)
+        self.noise_seed = noise_seed
 
     def change(self, make: Callable[[range, LoadedDivision], None]) -> None:
         """In all divisions or, if one refuses, in none."""

@@ -20,6 +20,7 @@ class Checkpoint:
 
     network: Network
     seed: int
+    noise_seed: int
     precision: str
     #: One for each division.
     states: list[DivisionState]

@@ -111,5 +111,5 @@ def swept_values(result: Recordings) -> dict[str, tuple[Array, Unit]]:
 def provenance(result: Recordings) -> dict[str, Any]:
     catalog = result.catalog
     about = {"seed": str(catalog.seed), "precision": catalog.precision, "dt_ms": catalog.clock.dt}
-    about["numerics_version"] = result.numerics_version
+    about |= {"noise_seed": str(catalog.noise_seed), "numerics_version": result.numerics_version}
     return {"simulator": f"spikenet {__version__}", "device": result.device, **about}

@@ -31,6 +31,7 @@ def save_checkpoint(saved: Checkpoint, path: Any, device: str, overwrite: bool) 
         "sweep": sweep_entries(saved.sweep),
         "unfinished": saved.unfinished and unfinished_record(saved.unfinished),
         "leftover": saved.leftover,
+        "noise_seed": str(saved.noise_seed),
     }
     parts = {"network": packed_network(saved.network), "run": pack(run)}
     with AtomicFile(path, "checkpoint", overwrite=overwrite) as output, write_errors(path):
@@ -45,7 +46,8 @@ def load_checkpoint(path: Any) -> Checkpoint:
     with reading(path, "checkpoint") as file, file:
         attributes, packed = root_attributes(file), (read_packed(file["network"]), read_packed(file["run"]))
         try:
-            described, run = migrated(*packed) if attributes["format_version"] < 3 else map(unpack, packed)
+            is_old = attributes["format_version"] < 3
+            described, run = migrated(*packed, attributes["seed"]) if is_old else map(unpack, packed)
             saved = _checkpoint_from(described, run, attributes)
         except InputError as error:
             raise FileError(f"{path} holds a network that spikenet {__version__} refuses: {error}") from error
@@ -66,7 +68,9 @@ def load_checkpoint(path: Any) -> Checkpoint:
 
 
 def _checkpoint_from(network: Record, run: Record, attributes: Record) -> Checkpoint:
-    _, divisions, sweep, unfinished, leftover = entries(run, "draws divisions sweep unfinished leftover")
+    _, divisions, sweep, unfinished, leftover, noise_seed = entries(
+        run, "draws divisions sweep unfinished leftover noise_seed"
+    )
     states, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
-    settings = int(attributes["seed"]), attributes["precision"]
+    settings = int(attributes["seed"]), int(noise_seed), attributes["precision"]
     return Checkpoint(network_from(network), *settings, states, sweep_from(sweep), unfinished, leftover)

@@ -247,7 +247,7 @@ def _unfinished(old: Any, rows: int) -> Record:
     return schema.unfinished_record(UnfinishedRun(old.start, opening, old.pieces, old.devices))
 
 
-def migrated(calls: Packed, run: Packed) -> tuple[Record, Record]:
+def migrated(calls: Packed, run: Packed, seed: str) -> tuple[Record, Record]:
     """Returns the records of the network and of the run, in the present schema."""
     replay = _Replay()
     network, old = replay.build(calls), replay.value(json.loads(run.document), run.arrays)
@@ -260,6 +260,7 @@ def migrated(calls: Packed, run: Packed) -> tuple[Record, Record]:
             "unfinished": old["unfinished"]
             and _unfinished(old["unfinished"], sum(len(x.origins) for x in old["moments"])),
             "leftover": 0.0,
+            "noise_seed": seed,
         },
     )
     drop_tolerances(list(records))

@@ -40,4 +40,5 @@ def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any
             for (part, name), (values, unit) in old["sweep"]
         ],
     }
-    return attributes | {"numerics_version": 1, "network_fingerprint": ""}, Packed(json.dumps(document), catalog.arrays)
+    added = {"numerics_version": 1, "network_fingerprint": "", "noise_seed": attributes["seed"]}
+    return attributes | added, Packed(json.dumps(document), catalog.arrays)

@@ -13,6 +13,7 @@ from .values import unit_from, unit_record
 def catalog_attributes(catalog: Catalog) -> dict[str, Any]:
     return {
         "seed": str(catalog.seed),
+        "noise_seed": str(catalog.noise_seed),
         "dt_ms": catalog.clock.dt,
         "precision": catalog.precision,
         "numerics_version": catalog.numerics_version,
@@ -69,6 +70,7 @@ def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
     return Catalog(
         Clock(attributes["dt_ms"]),
         int(attributes["seed"]),
+        int(attributes["noise_seed"]),
         attributes["precision"],
         document["realizations"],
         {entry["name"]: entry["size"] for entry in document["populations"]},

@@ -94,7 +94,7 @@ class Binder:
         return random.philox((element, cast(plan.STEP, U32), plan.REALIZATION, era), key)
 
     def _key(self, identity: tuple[str, ...]) -> tuple[Expr, Expr]:
-        low, high = (self.number(word, U32) for word in self.context.key(*identity))
+        low, high = (self.number(word, U32) for word in self.context.noise.key(*identity))
         return low, high
 
     def bind(self, root: Expr, current: Mapping[Any, Expr], type: Type | None = None) -> Expr:

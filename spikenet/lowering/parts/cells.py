@@ -14,7 +14,7 @@ from ...network.network import Network
 from ...network.population import Cells
 from ...network.roles import stateful_variables, summed_variables, watched_variables
 from ..code.population_io import PopulationIO
-from ..context import BuildContext
+from ..context import START, BuildContext
 from ..passes.stability import Demand, demands_of
 from ..values.fields import Field
 from .modelled import ClockDriven
@@ -56,6 +56,15 @@ class CellsPart(ClockDriven):
             read_by=read_by,
         )
         return made.with_declared_constants(made.summed)
+
+    def _start_values(self) -> dict[str, Field]:
+        """What the model changes starts anew with the noise, unless a parameter follows from it."""
+        cells, known = self.declared, dict[str, Field]()
+        anew = set(cells.model.changing).difference(cells.evaluation_order(self.constants))
+        for name in cells.evaluation_order(self.state_names):
+            context = self.context.noise if name in anew else self.context
+            known[name] = self._field(name, cells.values[name], range(self.size), known, context, START)
+        return {name: known[name] for name in cells.units if name in self.state_names}
 
     def _io(self, assembly: Assembly) -> PopulationIO:
         io = PopulationIO(

@@ -114,7 +114,7 @@ class Elements(Part):
         read = [each for each in symbols(given) if isinstance(each, str)] if isinstance(given, Expr) else []
         known = {each: self.value(present, each) for each in read}
         now = self._occasion(name, declared.values[name], present.state.step)
-        field = self._field(name, given, members, known, present.context, now)
+        field = self._field(name, given, members, known, present.context.noise, now)
         return self._noting(name, given, now)._assign(present, members, name, field)
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
