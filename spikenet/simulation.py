@@ -29,6 +29,7 @@ from .running.division_state import DivisionState
 from .running.divisions import Divisions
 from .running.resuming import Checkpoint, chosen_from
 from .running.runner import Runner
+from .running.stopping import StopCondition
 from .running.stored_state import require_alike
 from .running.summary import Summary, summary_of
 from .values.aliases import FilePath, Realizations, Time
@@ -143,6 +144,11 @@ class Simulation(BetweenRuns):
         return self._runner.partial_result if self._runner else self._last_partial_result
 
     @property
+    def stop_times(self) -> Array | None:
+        """For each realization, when the last run's `until` first held, in ms, or NaN; None if it had no `until`."""
+        return self._idle.stop_times
+
+    @property
     def divisions(self) -> list[Array]:
         """The groups of realizations that run together, each as an array of their numbers."""
         return [self.realizations[rows.start : rows.stop] for rows, _ in self._idle.divisions.spans()]
@@ -173,7 +179,14 @@ class Simulation(BetweenRuns):
         return summary_of(self._loaded.engine, len(self._idle.divisions))
 
     def run(
-        self, duration: Time, *, to: FilePath | None = None, overwrite: bool = False, progress: bool | None = None
+        self,
+        duration: Time,
+        *,
+        to: FilePath | None = None,
+        overwrite: bool = False,
+        progress: bool | None = None,
+        until: Callable[[Result], bool | Array] | None = None,
+        check_every: Time | None = None,
     ) -> Result:
         """Advance the simulation from where it stopped, and return what was recorded meanwhile.
 
@@ -190,6 +203,12 @@ class Simulation(BetweenRuns):
             Whether an existing file may be replaced.
         progress : bool, optional
             Whether to show a progress bar. By default one appears once a run proves long.
+        until : callable, optional
+            A condition on which to stop before the `duration` is over. It is given the `Result` of this run so far, may
+            call `get`, and returns a truth value for each realization, or one for all. All realizations go on until it
+            has held once in each; `stop_times` then says when. It cannot be combined with `to`.
+        check_every : Time, optional
+            `until` is tested at the whole multiples of this time, which is a multiple of dt. By default, about 1 ms.
 
         Returns
         -------
@@ -209,7 +228,15 @@ class Simulation(BetweenRuns):
         >>> first, later = sim.run(2 * ms), sim.run(3 * ms)
         >>> later.start, later.stop
         (2.0, 5.0)
+        >>> sim.run(100 * ms, until=lambda so_far: sim.get(cells, "v")[:, 1] > -52).stop
+        11.0
         """
+        if until is not None:
+            if to is not None:
+                raise InputError("a run with until= keeps its recordings in memory; write them with Result.save")
+            return self._idle.to_memory(duration, progress, StopCondition(until, check_every, self._idle.catalog))
+        if check_every is not None:
+            raise InputError("check_every needs a condition; give it as until=")
         if to is None:
             return self._idle.to_memory(duration, progress)
         return run_to_file(self._idle, duration, progress, to, overwrite)
@@ -262,6 +289,7 @@ class Simulation(BetweenRuns):
         (1, 2)
         """
         runner = self._idle
+        runner.require_unpaused()
         if seed is None:
             seed, noise_seed = self.seed, self.noise_seed if noise_seed is None else noise_seed
         (seed, noise_seed), origins = _checked_seeds(seed, noise_seed), runner.divisions.origins()
@@ -354,6 +382,7 @@ class Simulation(BetweenRuns):
     def close(self) -> None:
         """Free the device's memory now. Results stay valid, and so does `partial_result`."""
         if self._runner is not None:
+            self._runner.require_unpaused()
             self._idle.divisions.release()
             self._last_partial_result, self._runner = self._runner.partial_result, None
 

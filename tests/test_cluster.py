@@ -6,6 +6,7 @@ import time
 
 import pytest
 from samples import mixed
+from test_events import everything, outcome, whole
 
 import spikenet as sn
 from spikenet.running import cluster as tasks
@@ -119,3 +120,8 @@ def test_workers_that_join_during_a_run_get_work(reference, client, monkeypatch,
     sim = reference(sources(), 12, client=client)
     assert sim.run(3 * ms, to=tmp_path / "run.h5" if to_file else None).digest() == expected.digest()
     assert len(busy) == 6
+
+
+def test_events_normalizing_and_a_stop_condition(reference, client):
+    sim = reference(everything(), client=client)
+    assert outcome(sim, [sim.run(9 * ms, until=lambda so_far: so_far.stop > 5, check_every=3 * ms)]) == whole()[1]

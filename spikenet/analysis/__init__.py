@@ -7,6 +7,7 @@ Bins hold the spikes at `edge < t <= next edge`. What is undefined, such as a si
 from .binned import correlations, fano, synchrony, trial_fano
 from .courses import Course, Spectrum, correlogram, psth, spectrum
 from .intervals import cv, intervals, rates
+from .smoothing import smooth_rate
 
 __all__ = [
     "Course",
@@ -18,6 +19,7 @@ __all__ = [
     "intervals",
     "psth",
     "rates",
+    "smooth_rate",
     "spectrum",
     "synchrony",
     "trial_fano",

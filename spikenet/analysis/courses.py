@@ -21,7 +21,7 @@ from ..values.aliases import Rate, Time
 
 @dataclass(frozen=True, eq=False)
 class Course:
-    """Values along an axis of time, as `psth` and `correlogram` return them.
+    """Values along an axis of time, as `psth`, `smooth_rate` and `correlogram` return them.
 
     Attributes
     ----------

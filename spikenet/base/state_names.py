@@ -26,6 +26,16 @@ def before_reset(variable: str) -> str:
     return f"{variable} before reset"
 
 
+def had_event(event: str) -> str:
+    """1 if a neuron had a custom event in the last step, and otherwise 0."""
+    return f"had event {event}"
+
+
+def at_event(expression: str) -> str:
+    """An expression as the events' conditions saw it, to be recorded with them."""
+    return f"{expression} at event"
+
+
 def last_substep_of(variables: str) -> str:
     """The length of the last sub-step, from whose middle the gates go on."""
     return f"last sub-step of {variables}"

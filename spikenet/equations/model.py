@@ -8,8 +8,10 @@ from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import Frozen
 from ..base.quantities import MILLISECOND, NUMBER, Unit, scalar, shown
 from .display import model_html
+from .events import CustomEvent
 from .methods import Method, checked_choice, chosen_methods
 from .ranges import Ranges
+from .sharing import require_valid_flags, with_shared_draws
 from .system import FLAGS, Assignment, Equations
 from .text import normal_name
 from .tolerance import TOLERANCE
@@ -52,7 +54,10 @@ class Model(Frozen):
         if not 0 <= (tolerance := scalar(tolerance, NUMBER, "tolerance")) < 1:
             raise InputError(f"tolerance must be from 0 to 1, in ms or µm, not {tolerance:g}")
         self.equations, self._supplied = Equations(equations, parameters, supplied, flags, tolerance), set(supplied)
+        require_valid_flags(self.equations)
         self.update = [] if update is None else self.equations.statements(update, "update")
+        self.update = with_shared_draws(self.update, self.equations, "update")
+        self.custom_events: dict[str, CustomEvent] = {}
         self.reset: list[Assignment] = []
         self._choice = checked_choice(method, self.equations)
         # In ms, or AUTO, or None for no sub-steps.
@@ -68,7 +73,8 @@ class Model(Frozen):
     @property
     def changing(self) -> set[str]:
         """The variables that the model itself changes."""
-        return {*self.equations.derivatives, *(each.target for each in (*self.reset, *self.update))}
+        on_events = (each for event in self.custom_events.values() for each in event.statements)
+        return {*self.equations.derivatives, *(each.target for each in (*self.reset, *self.update, *on_events))}
 
     def method(self, driven: Collection[str] = ()) -> dict[str, str]:
         """Tell which integration method each variable takes.

@@ -12,10 +12,12 @@ from ..base.quantities import MILLISECOND, magnitude, require_not_negative
 from ..values import Varying
 from ..values.aliases import Bounds, Parameter, Parameters, StartValues, Time
 from . import text
+from .events import custom_events
 from .methods import Method
 from .model import AUTO, Model
+from .sharing import require_own_targets
 from .symbols import Draw, Supplied
-from .system import defined_name
+from .system import CELL_FLAGS, FLAGS, defined_name
 from .tolerance import TOLERANCE
 
 WHILE_TRUE, ON_CROSSING = SPIKE_RULES = ("while_true", "on_crossing")
@@ -49,6 +51,11 @@ class Neuron(Model):
         The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
     update : str, optional
         Statements that run in order on every step, after the differential equations.
+    events : dict, optional
+        The conditions of custom events, by their names. They are tested on every step along with the threshold.
+        `Network.event_source` lets them be recorded and connected.
+    on_event : dict, optional
+        For some of the `events`, the statements that run after any reset, in the order of the events' names.
     start : StartValues, optional
         Start values of variables, other than 0.
     ranges : Bounds, optional
@@ -85,11 +92,14 @@ class Neuron(Model):
         method: Method = None,
         max_step: Time | str | None = AUTO,
         update: str | None = None,
+        events: Mapping[str, str] | None = None,
+        on_event: Mapping[str, str] | None = None,
         start: StartValues | None = None,
         ranges: Bounds | None = None,
         tolerance: float = TOLERANCE,
     ) -> None:
-        spiking = {"threshold": threshold, "reset": reset, "refractory": refractory, "spikes": spikes}
+        spiking: dict[str, Any] = {"threshold": threshold, "reset": reset, "refractory": refractory, "spikes": spikes}
+        spiking |= {"events": events, "on_event": on_event}
         options = detached(
             {
                 "method": method,
@@ -112,9 +122,11 @@ class Neuron(Model):
             if not isinstance(refractory, Varying):
                 require_not_negative(magnitude(refractory, MILLISECOND, "refractory"), MILLISECOND, "refractory")
             parameters, refractory = {**parameters, "refractory": refractory}, "refractory"
-        super().__init__(equations, parameters, {}, **options)
+        super().__init__(equations, parameters, {}, flags=(*FLAGS, *CELL_FLAGS), **options)
         self.threshold = None if threshold is None else self.equations.condition(threshold, "threshold")
         self.reset = [] if reset is None else self.equations.statements(reset, "reset")
+        require_own_targets(self.reset, self.equations, "reset")
+        self.custom_events = custom_events(events, on_event, self.equations)
         if refractory is not None:
             term = self.equations.term(refractory, "refractory", "refractory")
             if not term.fits(MILLISECOND.dimension):

@@ -20,6 +20,8 @@ class Draw:
 
     kind: Literal["rand", "randn", "xi"]
     label: str
+    #: All neurons of a population get the same number.
+    is_shared: bool = False
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ _DEFINITION = re.compile(
 )
 STATEMENT = re.compile(r"(?P<target>\w+) ?(?P<operator>[-+*/]?)=(?!=) ?(?P<right>.*)")
 FLAGS = ("unless refractory", "constant", "fast")
+#: Only a cell's variables can have these.
+SHARED, LINKED = CELL_FLAGS = ("shared", "linked")
 _NO_NAMES: Mapping[str, Term] = MappingProxyType({})
 
 
@@ -85,7 +87,7 @@ class Equations(Frozen):
         self.units: dict[str, Unit] = dict(supplied or {})
         self.parameters: dict[str, Any] = {}
         self.variables: list[str] = []
-        self.flagged: dict[str, set[str]] = {flag: set() for flag in (*FLAGS, *flags)}
+        self.flagged: dict[str, set[str]] = {flag: set() for flag in (*FLAGS, *CELL_FLAGS, *flags)}
         self._rates: dict[str, Excerpt] = {}
         self._formulas: dict[str, Excerpt] = {}
         self._parsed: dict[str, Term] = {}
@@ -133,7 +135,7 @@ class Equations(Frozen):
         for flag in re.findall(r"\w[\w -]*\w", found["flags"] or found["held"] or ""):
             if flag not in self._flags:
                 raise source.error(f"{flag!r} is not a flag. {suggestion(flag, self._flags)}", source.text.rindex(flag))
-            if name in self._formulas or (flag == "constant" and name in self._rates):
+            if (name in self._formulas and flag != SHARED) or (flag == "constant" and name in self._rates):
                 raise source.error(f"{flag!r} does not apply to this kind of definition", source.text.rindex(flag))
             self.flagged[flag].add(name)
 

@@ -11,12 +11,13 @@ from ..base.errors import InputError
 from ..network.indexing import ids_of
 from ..network.network import Network
 from ..network.parts import address_of
-from ..network.population import Cells, PoissonSource, SpikeSource
-from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe
+from ..network.population import Cells, EventSource, PoissonSource, SpikeSource
+from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe, ValueProbe
 from ..network.projection import Projection
 from .context import BuildContext
 from .lowered_network import LoweredNetwork, receivers_of, require_stable
 from .parts.cells import CellsPart
+from .parts.events import EventSourcePart
 from .parts.graded import GradedSynapses
 from .parts.junctions import Junctions
 from .parts.part import Assembly, Part
@@ -28,6 +29,7 @@ from .passes.capacity import require_capacity
 _Build = Callable[[Any, Network, Mapping[str, int], BuildContext], Part]
 _POPULATIONS: dict[type, _Build] = {
     Cells: CellsPart.build,
+    EventSource: EventSourcePart.build,
     PoissonSource: PoissonSourcePart.build,
     SpikeSource: SpikeSourcePart.build,
 }
@@ -79,6 +81,7 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
     require_stable(assembly, parts, context)  # before the time is spent on synapses
     parts = parts | {name: projection_part(x) for name, x in network.projections.items()}
     assembly = replace(assembly, parts=parts, receivers=receivers_of(parts, numbers, {}))
+    at_spikes = [_recording(assembly, x, False) for x in network.probes if isinstance(x, ValueProbe)]
     outline = plan.Plan(
         real=context.real,
         realizations=context.realizations,
@@ -86,7 +89,7 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
         receivers={},
         spikes=tuple(_recording(assembly, x, False) for x in network.probes if isinstance(x, SpikeProbe)),
         counts=tuple(_recording(assembly, x, x.pooled) for x in network.probes if isinstance(x, CountProbe)),
-        traces=tuple(_recording(assembly, x, x.mean) for x in traces),
+        traces=(*(_recording(assembly, x, x.mean) for x in traces), *(replace(x, at_spikes=True) for x in at_spikes)),
         totals=tuple(totals.values()),
         fanouts=(),
     )

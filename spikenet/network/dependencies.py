@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from .inputs import Input
-from .population import Population
+from .periodic import Normalizing
+from .population import EventSource, Population
 from .probes import Probe
 from .projection import Projection
 
@@ -19,6 +20,10 @@ def bases(member: Member) -> set[str]:
     if isinstance(member, Projection):
         ends = [member.pre, member.post, member.modulator]
         return {end.population.name for end in ends if end is not None}
+    if isinstance(member, EventSource):
+        return {member.cells.name}
+    if isinstance(member, Normalizing):
+        return {member.projection.name}
     return {member.target.population.name} if isinstance(member, Input) else set()
 
 

@@ -24,6 +24,11 @@ class Input(ValueSet):
         self.units = {each: unit for each, (_, unit) in values.items()}
         self.values = {each: self.declare(each, value, len(target)) for each, (value, _) in values.items()}
 
+    @property
+    def changes(self) -> list[str]:
+        """The variables whose stored values it changes."""
+        return [self.variable]
+
     def check(self, name: str, value: Declared) -> None:
         if name in self._NEVER_NEGATIVE:
             require_never_negative(value, self.units[name], self.describe(name))
@@ -64,6 +69,10 @@ class Pulses(Input):
                 raise InputError(f"input {name!r} has a count, so it needs a period")
             values["count"] = (count, NUMBER)
         super().__init__(name, target, variable, {"amplitude": (amplitude, target.population.units[variable])} | values)
+
+    @property
+    def changes(self) -> list[str]:
+        return []
 
     def check(self, name: str, value: Declared) -> None:
         super().check(name, value)

@@ -20,6 +20,7 @@ from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Ti
 from ..values.per_realization import PerRealization
 from .junctions import Side, junction_projection
 from .lattice import Lattice
+from .operations import Operations
 from .parts import declaration
 from .placement import Placement
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
@@ -30,7 +31,7 @@ from .synapses import graded_projection, plastic_projection, static_projection
 from .wiring import SparseMatrix, Wiring
 
 
-class Network(Stimuli, Recorders):
+class Network(Stimuli, Operations, Recorders):
     """A description of populations, their connections, their inputs and what to record.
 
     It only describes; a `Simulation` runs it. A part's name works wherever the part does, and `net["name"]` finds it.

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import FrozenDict
 from ..base.quantities import shown
+from ..equations.system import LINKED, SHARED
 from ..values.sampled import Sampled
 from .dependencies import Member, dependents, label, listed
 from .inputs import Input
@@ -206,10 +207,18 @@ class Parts:
         return neurons.population
 
     def _receiving_variable(self, targets: Selection, written: str) -> str:
+        name, cells = self._changeable_variable(targets, written), self._cells(targets)
+        if name in cells.model.equations.flagged[SHARED]:
+            raise InputError(f"{cells.describe(name)} is shared; only a neuron's own variable can receive input")
+        return name
+
+    def _changeable_variable(self, targets: Selection, written: str) -> str:
         cells = self._cells(targets)
         name, equations = cells.known_name(written), cells.model.equations
         if name in equations.parameters or name in equations.flagged["constant"]:
             raise InputError(f"{cells.describe(name)} is constant; only a variable can receive input")
+        if name in equations.flagged[LINKED]:
+            raise InputError(f"{cells.describe(name)} is linked; use the variable that it comes from")
         if isinstance(cells.values[name], Sampled):
             raise InputError(f"{cells.describe(name)} follows {cells.values[name]}, so it cannot receive input")
         if name in summed_variables(self.edges.values(), cells):
@@ -223,14 +232,15 @@ class Parts:
         cells = self._cells(neurons)
         if written in cells.model.equations.formulas:
             raise InputError(f"{cells.describe(written)} is a formula; make it a variable, and assign it in update=")
-        return self._receiving_variable(neurons, written)
+        return self._changeable_variable(neurons, written)
 
     def _summed_variable(self, targets: Selection, written: str) -> str:
         cells = self._cells(targets)
         name = cells.known_name(written)
         if name in stateful_variables(self.edges.values(), self.inputs.values(), cells):
             raise InputError(f"{cells.describe(name)} changes by other means; a sum needs a plain variable of its own")
-        return name if name in summed_variables(self.edges.values(), cells) else self._receiving_variable(targets, name)
+        is_summed = name in summed_variables(self.edges.values(), cells) - cells.model.equations.flagged[LINKED]
+        return name if is_summed else self._receiving_variable(targets, name)
 
 
 def address_of(part: Part) -> tuple[str, Any]:

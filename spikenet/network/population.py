@@ -11,10 +11,11 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.clock import Clock
-from ..base.errors import InputError
+from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import Frozen
 from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, magnitude, require_unit, whole_number
 from ..equations.model import Model
+from ..equations.system import LINKED
 from ..values import Varying
 from ..values.per_realization import PerRealization, require_rows
 from .declared import Declared, require_never_negative
@@ -116,6 +117,11 @@ class Cells(Population, ModelValues):
         super().__init__(name, size, clock)
         self._take_values(model, values)
 
+    def check(self, name: str, value: Declared) -> None:
+        super().check(name, value)
+        if name in self.model.equations.flagged[LINKED] and (not isinstance(value, np.ndarray) or value.any()):
+            raise InputError(f"{self.describe(name)} is linked; give the value to the variable that it comes from")
+
     @property
     def can_spike(self) -> bool:
         return self.model.threshold is not None
@@ -186,3 +192,14 @@ def _rows_in(swept: PerRealization, unit: Unit, what: str) -> Any:
     if any(map(np.size, swept._rows)):
         require_unit(swept.unit, unit, what, swept)
     return swept._rows
+
+
+class EventSource(Population):
+    """Spikes one step after each custom event of some cells."""
+
+    def __init__(self, name: str, cells: Cells, event: str) -> None:
+        if not isinstance(event, str) or event not in cells.model.custom_events:
+            hint = suggestion(str(event), cells.model.custom_events)
+            raise UnknownNameError(f"the model of population {cells.name!r} has no event {event!r}. {hint}")
+        super().__init__(name, cells.size, cells.clock)
+        self.cells, self.event = cells, event

@@ -60,6 +60,19 @@ class TraceProbe(Probe):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class ValueProbe(Probe):
+    """Records an expression with each spike that is found during `steps`, as the threshold saw it."""
+
+    text: str
+    expr: Expr
+    unit: Unit
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self.text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class CountProbe(Probe):
     """Counts spikes in bins; `steps` holds the first step of each."""
 

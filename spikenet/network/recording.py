@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
+from ..algebra.expr import Expr
 from ..algebra.expr import cast as cast_expr
 from ..base.arrays import F64
 from ..base.clock import LAST_STEP, Clock
 from ..base.errors import InputError
-from ..base.quantities import MILLISECOND, inner_unit, scalar
+from ..base.quantities import MILLISECOND, Unit, inner_unit, scalar
 from ..equations import text
 from ..values.aliases import Time
 from .parts import Parts, declaration
-from .population import Selection
-from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, window
+from .population import EventSource, Selection
+from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, ValueProbe, window
 from .projection import EdgeSelection, Projection
+from .value_set import ModelValues
 
 _Probe = TypeVar("_Probe", bound=Probe)
+
+
+def _recorded_term(values: ModelValues, expression: str, what: str) -> tuple[str, Expr, Unit]:
+    """The tidied text, its meaning, and the unit in which it is read back."""
+    equations, written = values.model.equations, text.expression(expression, what).text
+    term = equations.term(written, what, f"record {written}")
+    values.require_readable(term.expr, what)
+    return written, cast_expr(term.expr, F64), equations.units.get(written) or inner_unit(term.dimension)
 
 
 class Recorders(Parts):
@@ -25,18 +36,45 @@ class Recorders(Parts):
     clock: Clock
 
     @declaration
-    def record_spikes(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> None:
+    def record_spikes(
+        self,
+        neurons: Selection | str,
+        *,
+        variables: str | Sequence[str] = (),
+        start: Time | None = None,
+        stop: Time | None = None,
+    ) -> None:
         """Record the spikes of some neurons, for `Result.spikes`, `Result.rates` and `analysis`.
 
         Parameters
         ----------
         neurons : Selection or str
             A population, a selection from one, or its name.
+        variables : str or Sequence[str], optional
+            Names of the cells' model, or expressions in those, whose values are kept with each spike. They are taken
+            before the reset, and come back in the `values` of `Result.spikes`.
         start, stop : Time, optional
             Record only the spikes at `start < time <= stop`. By default, all.
+
+        Examples
+        --------
+        >>> ramp = sn.Neuron("dx/dt = 2.5/ms : 1", threshold="x > 0.6", reset="x = 0")
+        >>> net = sn.Network()
+        >>> net.record_spikes(net.population("cells", 1, ramp), variables="x")
+        >>> sn.Simulation(net).run(0.7 * ms).spikes("cells").values["x"].tolist()
+        [0.75, 0.75]
         """
         chosen = self._spiking(neurons)
-        self._add_probe(SpikeProbe(chosen, window(start, stop, self.clock, f"the recording of {chosen}")))
+        what = f"the recording of {chosen}"
+        listed: Sequence[Any] = variables if isinstance(variables, list | tuple) else [variables]
+        cells = chosen.population.cells if isinstance(chosen.population, EventSource) else chosen
+        steps, terms = (
+            window(start, stop, self.clock, what),
+            [_recorded_term(self._cells(cells), x, what) for x in listed],
+        )
+        self._add_probe(SpikeProbe(chosen, steps))
+        for term in terms:
+            self._add_probe(ValueProbe(chosen, steps, *term))
 
     @declaration
     def record(
@@ -83,18 +121,14 @@ class Recorders(Parts):
         values = self._cells(chosen) if isinstance(chosen, Selection) else edges.state if edges else None
         if values is None:
             raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {edges or chosen!r}")
-        equations = values.model.equations
         what = f"the recording of {chosen}"
-        written = text.expression(expression, what).text
-        term = equations.term(written, what, f"record {written}")
+        term = _recorded_term(values, expression, what)
         if edges and not edges.shared and edges.wiring.has_random_count:
             raise InputError(f"{edges} has another number of synapses in each realization, so it cannot be recorded")
-        values.require_readable(term.expr, what)
         if mean and isinstance(chosen, Selection) and not len(chosen):
             raise InputError(f"{what} has no neurons to average")
         steps = window(start, stop, self.clock, what)[:: self._interval(every, 1, f"every of {what}")]
-        unit = equations.units.get(written) or inner_unit(term.dimension)
-        return self._add_probe(TraceProbe(chosen, steps, written, cast_expr(term.expr, F64), unit, bool(mean)))
+        return self._add_probe(TraceProbe(chosen, steps, *term, bool(mean)))
 
     @declaration
     def record_counts(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from .inputs import Input, Pulses
+from .inputs import Input
 from .population import Cells, Population
 from .projection import Output, Projection
 
@@ -19,7 +19,7 @@ def summed_variables(edges: Collection[Projection], population: Population) -> s
 def _moved_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
     names = population.model.changing if isinstance(population, Cells) else set()
     names |= {output.variable.name for output in _outputs(edges, population) if not output.is_summed}
-    return names | {x.variable for x in inputs if x.target.population is population and not isinstance(x, Pulses)}
+    return names | {name for x in inputs if x.target.population is population for name in x.changes}
 
 
 def watched_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:

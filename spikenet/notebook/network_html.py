@@ -9,7 +9,7 @@ from ..base.markup import page, table
 from ..base.quantities import MILLISECOND, Unit
 from ..network.network import Network
 from ..network.population import Cells
-from ..network.probes import CountProbe, Probe, TraceProbe
+from ..network.probes import CountProbe, Probe, TraceProbe, ValueProbe
 from ..network.projection import Projection
 from ..network.synapses import SOURCE
 
@@ -42,7 +42,9 @@ def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:
         what = f"{'the mean of ' * probe.mean}{probe.text}"
     elif isinstance(probe, CountProbe):
         what = f"{'pooled ' * probe.pooled}counts"
-    is_regular = what != "spikes" and len(probe.steps) > 1
+    elif isinstance(probe, ValueProbe):
+        what = f"{probe.text} at spikes"
+    is_regular = isinstance(probe, TraceProbe | CountProbe) and len(probe.steps) > 1
     return what, probe.neurons, f"{probe.steps.step * dt:g} ms" if is_regular else ""
 
 

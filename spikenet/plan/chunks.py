@@ -1,6 +1,6 @@
 """The form in which a back end hands over what it has recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,11 +19,31 @@ class Events:
     #: In a result: the row of the first of these realizations, and a step that none of the spikes reaches.
     first_row: int = 0
     end_step: int = 2**62
+    #: What was recorded with them, if anything, indexed [spike, column]. Column k is that of the k-th such recording of
+    #: the spike's population.
+    values: Array | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return self.codes.nbytes + (0 if self.values is None else self.values.nbytes)
+
+    def span_of(self, row: int) -> slice:
+        place = row - self.first_row
+        return slice(*self.bounds[place : place + 2].tolist()) if 0 <= place < len(self.bounds) - 1 else slice(0, 0)
 
     def of_row(self, row: int) -> Array:
-        place = row - self.first_row
-        is_here = 0 <= place < len(self.bounds) - 1
-        return self.codes[self.bounds[place] : self.bounds[place + 1]] if is_here else np.empty(0, np.uint32)
+        span = self.span_of(row)
+        return self.codes[span] if span.stop else np.empty(0, np.uint32)
+
+    def loaded(self) -> "Events":
+        """In memory, if it reads from a file."""
+        return replace(self, codes=self.codes[:], values=None if self.values is None else self.values[:])
+
+    def where(self, kept: Array) -> "Events":
+        """Those that a mask picks."""
+        bounds = np.concatenate([[0], kept.cumsum()])[self.bounds]
+        values = None if self.values is None else self.values[kept]
+        return replace(self, codes=self.codes[kept], bounds=bounds, values=values)
 
 
 @dataclass(frozen=True, eq=False)

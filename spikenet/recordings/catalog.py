@@ -52,6 +52,8 @@ class Catalog:
     numerics_version: int = NUMERICS_VERSION
     #: A hash of the network as it was declared; empty if that is not known.
     network_fingerprint: str = ""
+    #: What is recorded with spikes: of which neurons and when, the expression, and its unit.
+    spike_values: tuple[tuple[Recording, str, Unit], ...] = ()
 
     def of_rows(self, rows: Array | slice) -> "Catalog":
         return replace(self, realizations=self.realizations[rows], sweep=sweep_of_rows(self.sweep, rows))
@@ -94,6 +96,7 @@ class Catalog:
                 [self.describe(recording) for recording in kind] for kind in (self.spikes, self.counts, self.traces)
             ],
             "expressions": self.expressions,
+            "values at spikes": [(self.describe(recording), *about) for recording, *about in self.spike_values],
         }
 
     def noun(self, population: int) -> str:

@@ -99,7 +99,7 @@ class Collector:
 
     def keep_events(self, events: Events) -> None:
         self._events.append(events)
-        self._spike_bytes += events.codes.nbytes
+        self._spike_bytes += events.nbytes
 
     def add(self, recorded: DivisionChunk) -> None:
         chunk, rows = recorded.chunk, slice(recorded.rows.start, recorded.rows.stop)

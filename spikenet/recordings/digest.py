@@ -9,6 +9,7 @@ import numpy as np
 from ..base.arrays import Array
 from .recordings import Recordings
 from .selecting import loaded
+from .spike_values import values_at
 
 
 def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[Array]]]:
@@ -17,7 +18,9 @@ def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[A
     spiking = sorted((catalog.names[population], population) for population in catalog.spiking)
     for row in range(len(result.realizations)):
         for name, population in spiking:
-            yield f"the spikes of {name!r}", (name,), result._stored_spikes.of(population, row)
+            yield f"the spikes of {name!r}", (name,), (spikes := result._stored_spikes.of(population, row))
+            for text, values in sorted(values_at(catalog, result._stored_spikes, population, row, *spikes).items()):
+                yield f"{text!r} at the spikes of {name!r}", (name, text), [np.where(values == values, values, np.nan)]
     traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, map(loaded, result._traces), strict=True)
     for about, (expression, _), values in sorted(traces, key=lambda trace: (trace[0], trace[1][0])):
         # The bits of a NaN, which a recorded expression may well be, differ between devices.

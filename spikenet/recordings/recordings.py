@@ -22,6 +22,7 @@ from .catalog import Catalog, Recorded, pick, realization_numbers
 from .records import Counts, Spikes, Trace
 from .selecting import loaded, taken, taken_events, whole_bins
 from .spike_store import SpikeStore
+from .spike_values import values_at
 
 
 class OpenFile(Protocol):
@@ -104,14 +105,18 @@ class Recordings:
         Returns
         -------
         Spikes
-            Their `times` in ms, `steps`, and `ids` within the population, sorted by time and then by id.
+            Their `times` in ms, `steps`, and `ids` within the population, sorted by time and then by id; and the
+            `values` of any variables that were recorded with them.
         """
         population, wanted = self._spiking(neurons)
         stamps, ids = self._stored_spikes.of(population, self.catalog.row(realization))
         if wanted is not None:
             chosen = np.isin(ids, wanted)
             stamps, ids = stamps[chosen], ids[chosen]
-        return Spikes(self.catalog.clock.time(stamps), stamps, ids)
+        values = values_at(self.catalog, self._stored_spikes, population, self.catalog.row(realization), stamps, ids)
+        units = {name: unit for x, name, unit in self.catalog.spike_values if x.population == population}
+        values = {name: unit.from_inner(values[name]) for name, unit in units.items()}
+        return Spikes(self.catalog.clock.time(stamps), stamps, ids, values, {x: unit.name for x, unit in units.items()})
 
     def rates(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> Array:
         """Compute each neuron's firing rate, over the time in which its spikes were recorded.

@@ -20,11 +20,18 @@ class Spikes:
         The same times, in whole steps.
     ids : ndarray
         Each spike's neuron, as an index in its population.
+    values : dict
+        For each of the `variables` that were recorded with them, its value at each spike, before the reset. It is NaN
+        for a spike that was recorded without it.
+    units : dict
+        The names of those values' units.
     """
 
     times: Array
     steps: Array
     ids: Array
+    values: dict[str, Array] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -55,9 +55,11 @@ def taken_events(blocks: Sequence[Events], rows: Array, steps: range, neurons: i
             and len(places) == len(block.bounds) - 1
             and (rows[places] - places == block.first_row - places[0]).all()
         ):
-            yield replace(block, codes=block.codes[:], first_row=int(places[0]))
+            yield replace(block.loaded(), first_row=int(places[0]))
         elif len(places):
-            codes = [block.of_row(row) for row in rows[places[0] : places[-1] + 1].tolist()]
-            codes = [row_codes[(row_codes >= low) & (row_codes < high)] for row_codes in codes]
-            bounds = np.cumsum([0, *map(len, codes)])
-            yield Events(block.first_step, np.concatenate(codes), bounds, int(places[0]), block.end_step)
+            chosen = rows[places[0] : places[-1] + 1].tolist()
+            parts = [block.of_row(row) for row in chosen]
+            codes, bounds = np.concatenate(parts), np.cumsum([0, *map(len, parts)])
+            values = None if block.values is None else np.concatenate([block.values[block.span_of(x)] for x in chosen])
+            whole = Events(block.first_step, codes, bounds, int(places[0]), block.end_step, values)
+            yield whole.where((codes >= low) & (codes < high))

@@ -1,7 +1,6 @@
 """Spikes as the back ends hand them over, at four bytes each. They are sorted and expanded only when asked for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -33,7 +32,7 @@ class SpikeStore:
         """Returns the blocks in memory, where they no longer depend on a file."""
         unread = sum(len(block.codes) for block in self.events if not isinstance(block.codes, np.ndarray))
         require_memory(4 * unread, f"reading {unread:,} spikes", _ADVICE)
-        return [replace(block, codes=block.codes[:]) for block in self.events]
+        return [block.loaded() for block in self.events]
 
     def of(self, population: int, row: int) -> tuple[Array, Array]:
         """Returns the time stamps, in steps, and the ids of one population's spikes in one realization."""

@@ -42,6 +42,7 @@ class BetweenRuns:
     @property
     def _level(self) -> Runner[Any]:
         runner = self._idle
+        runner.require_unpaused()
         if runner.furthest > runner.step:
             time = self.network.clock.time(runner.furthest)
             raise InputError(f"the last run stopped with some of it at {time:g} ms; run on before changing anything")

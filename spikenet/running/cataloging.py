@@ -11,7 +11,7 @@ from ..lowering.lowered_network import LoweredNetwork
 from ..network.indexing import ids_of
 from ..network.network import Network
 from ..network.population import SpikeSource
-from ..network.probes import TraceProbe
+from ..network.probes import TraceProbe, ValueProbe
 from ..network.value_set import ModelValues
 from ..recordings.catalog import Catalog, Sweep, realization_numbers
 from ..values.per_realization import PerRealization, require_rows, rows_for
@@ -28,8 +28,9 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         replace(recording, neurons=ids_of(probe.neurons.among(counts[probe.owner])))
         if probe.owner in counts
         else recording
-        for probe, recording in zip(probes, plan.traces, strict=True)
+        for probe, recording in zip(probes, plan.traces, strict=False)
     )
+    at_spikes = zip(plan.traces[len(probes) :], (x for x in network.probes if isinstance(x, ValueProbe)), strict=True)
     return Catalog(
         context.clock,
         context.seed,
@@ -48,6 +49,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
             if isinstance(each, ModelValues)
         },
         {},
+        spike_values=tuple((recording, probe.text, probe.unit) for recording, probe in at_spikes),
     )
 
 

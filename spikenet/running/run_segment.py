@@ -7,7 +7,10 @@ from time import perf_counter
 from ..backends.engine import Engine, Fault
 from ..base.errors import NumericalError
 from ..recordings.collector import DivisionChunk
+from ..recordings.spike_values import with_values_at_spikes
 from .divisions import Divisions
+from .loaded_division import LoadedDivision
+from .normalizing import normalize_if_due
 
 
 class RunSegment:
@@ -41,14 +44,19 @@ class RunSegment:
     def run(self, divisions: Divisions) -> None:
         for rows, division in divisions.each(lambda _, step: step < self.end and not self.should_stop()):
             engine, first = division.engine, division.engine.step
-            division.send_opening_spikes()
-            self.devices[engine.device_name] = engine.bit_exact
-            try:
-                self.failure = "a run was broken off within a step"
-                # At least one chunk, with which the opening spikes are recorded.
-                for chunk in engine.run(self.end - first, partial(self._stops_after, engine, first)):
-                    self.deliver(DivisionChunk(rows, chunk))
-                self.failure = None
-            except Fault as fault:
-                self.failure = division.describe(fault)
-                raise NumericalError(self.failure) from None
+            while engine.step < self.end and not self._stops_after(engine, first):
+                self._run_to(min(normalize_if_due(division), self.end), rows, division)
+
+    def _run_to(self, end: int, rows: range, division: LoadedDivision) -> None:
+        engine, first = division.engine, division.engine.step
+        division.send_opening_spikes()
+        self.devices[engine.device_name] = engine.bit_exact
+        try:
+            self.failure = "a run was broken off within a step"
+            # At least one chunk: the opening spikes are recorded with it, and no normalization may come twice.
+            for chunk in engine.run(end - first, partial(self._stops_after, engine, first)):
+                self.deliver(DivisionChunk(rows, with_values_at_spikes(engine.plan, chunk)))
+            self.failure = None
+        except Fault as fault:
+            self.failure = division.describe(fault)
+            raise NumericalError(self.failure) from None

@@ -1,6 +1,6 @@
 """Runs a simulation, and sends its recordings to memory or to a callback. `io.streaming` sends them to a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from math import floor, isclose
 from time import perf_counter
@@ -20,9 +20,12 @@ from .cluster import Cluster
 from .divisions import Divisions
 from .progress import ProgressAndInterrupt
 from .run_segment import RunSegment
+from .stopping import StopCondition
 
 _Deliver = Callable[[RunSegment, DivisionChunk], None]
 _End = Callable[[RunSegment], None]
+#: Yields the steps that a run goes to in turn. All divisions meet at each, and the run ends with the last.
+_Legs = Callable[[RunSegment], Iterable[int]]
 
 
 class Runner(Generic[R]):
@@ -37,6 +40,9 @@ class Runner(Generic[R]):
         self.partial_result: R | None = None
         self.failure: str | None = None
         self.is_running = False
+        #: A run waits for its stop condition, which may read the state.
+        self.is_paused = False
+        self.stop_times: Array | None = None
         #: By how much of a step the durations so far exceed the steps that were run, from -0.5 to 0.5.
         self.leftover = 0.0
         self._leftover_at_end = 0.0
@@ -50,8 +56,13 @@ class Runner(Generic[R]):
     def furthest(self) -> int:
         return max(step for _, step in self.divisions.spans())
 
+    def require_unpaused(self) -> None:
+        if self.is_paused:
+            raise InputError("a stop condition can only read the simulation; change it once the run has returned")
+
     def begin(self, duration: Any) -> range:
         """Checks the duration of a new run, forgets the last partial result, and returns the steps to run."""
+        self.require_unpaused()
         if self.failure:
             raise NumericalError(f"this simulation cannot go on: {self.failure}")
         clock, now, length = self.catalog.clock, self.step, scalar(duration, MILLISECOND, "the duration")
@@ -67,7 +78,7 @@ class Runner(Generic[R]):
                 f"the last run was stopped with some realizations at {clock.time(self.furthest):g} ms, "
                 f"so this one must last at least {clock.time(self.furthest - now):g} ms"
             )
-        self.partial_result = None
+        self.partial_result = self.stop_times = None
         return range(now, now + count)
 
     def opening_spikes(self, steps: range) -> Array:
@@ -88,7 +99,9 @@ class Runner(Generic[R]):
             steps[recorded.rows.start : recorded.rows.stop] = recorded.chunk.steps.start
         return steps
 
-    def _advance(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> None:
+    def _advance(
+        self, steps: range, progress: bool | None, deliver: _Deliver, end: _End, legs: _Legs | None = None
+    ) -> None:
         """Runs the steps, and calls `deliver` with each chunk. `end` is called however the run ends."""
         rows, earlier = len(self.catalog.realizations), self.unfinished
         done = int((self.next_steps() - steps.start).sum())
@@ -106,10 +119,12 @@ class Runner(Generic[R]):
                 segment.devices |= earlier.devices if earlier else {}
                 for recorded in earlier.chunks if earlier else ():
                     segment.deliver(recorded)
-                if self.cluster:
-                    self.cluster.run(segment, self.divisions)
-                else:
-                    segment.run(self.divisions)
+                for step in legs(segment) if legs else [steps.stop]:
+                    segment.end = step
+                    if self.cluster:
+                        self.cluster.run(segment, self.divisions)
+                    else:
+                        segment.run(self.divisions)
             finally:
                 self.is_running, self.failure = False, segment.failure
                 if not segment.devices and not self.cluster:
@@ -128,14 +143,16 @@ class Runner(Generic[R]):
                 f"stopped at {time:g} ms; what was recorded is in the run's file or callback, or else in partial_result"
             )
 
-    def collect(self, steps: range, progress: bool | None, deliver: _Deliver, end: _End) -> R:
+    def collect(
+        self, steps: range, progress: bool | None, deliver: _Deliver, end: _End, legs: _Legs | None = None
+    ) -> R:
         """Runs the steps, and returns the result that `end` puts in `partial_result`. It stays there after an error."""
-        self._advance(steps, progress, deliver, end)
+        self._advance(steps, progress, deliver, end, legs)
         result, self.partial_result = self.partial_result, None
         assert result is not None
         return result
 
-    def to_memory(self, duration: Any, progress: bool | None) -> R:
+    def to_memory(self, duration: Any, progress: bool | None, until: StopCondition | None = None) -> R:
         steps = self.begin(duration)
         if self.next_steps().max() > steps.start:
             raise InputError(
@@ -148,7 +165,24 @@ class Runner(Generic[R]):
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(segment.devices)
 
-        return self.collect(steps, progress, lambda _, recorded: collector.add(recorded), end)
+        def legs(segment: RunSegment) -> Iterable[int]:
+            for step in until.checks(range(max(steps.start, self.furthest - 1), steps.stop)) if until else ():
+                yield step
+                if segment.should_stop() or self._is_met(
+                    until, collector.result(self.result_class, *segment.provenance)
+                ):
+                    return
+            yield steps.stop
+
+        self.stop_times = until.times if until else None
+        return self.collect(steps, progress, lambda _, recorded: collector.add(recorded), end, legs)
+
+    def _is_met(self, until: StopCondition | None, so_far: R) -> bool:
+        self.is_running, self.is_paused = False, True
+        try:
+            return until is not None and until.is_met(so_far, self.step)
+        finally:
+            self.is_running, self.is_paused = True, False
 
     def to_callback(self, duration: Any, progress: bool | None, callback: Callable[[R], Any]) -> None:
         steps = self.begin(duration)

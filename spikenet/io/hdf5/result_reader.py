@@ -9,7 +9,7 @@ from ...base.arrays import Array
 from ...base.errors import FileError, InputError
 from ...plan.chunks import Events
 from ...recordings.bins import Bins
-from ...recordings.catalog import realization_numbers
+from ...recordings.catalog import Catalog, realization_numbers
 from ...recordings.recordings import R
 from ...recordings.spike_store import SpikeStore
 from ..destination import named_path
@@ -68,26 +68,29 @@ class _StoredArray:
 
 
 class _StoredSpikes:
-    """One block's codes, read only when they are sliced."""
+    """One block's codes or values, read only when they are sliced."""
 
-    def __init__(self, file: ResultFile, start: int, length: int) -> None:
-        self.file, self.start, self.length = file, start, length
+    def __init__(self, file: ResultFile, name: str, start: int, length: int) -> None:
+        self.file, self.name, self.start, self.length = file, name, start, length
 
     def __len__(self) -> int:
         return self.length
 
     def __getitem__(self, key: slice) -> Array:
         first, end, _ = key.indices(self.length)
-        return self.file.read("spikes/codes", slice(self.start + first, self.start + end))
+        return self.file.read(self.name, slice(self.start + first, self.start + end))
 
 
-def _spike_blocks(file: Any, opened: ResultFile) -> list[Events]:
+def _spike_blocks(file: Any, opened: ResultFile, catalog: Catalog) -> list[Events]:
     events, used, bounds = [], 0, file["spikes/bounds"][...]
-    for first_step, end_step, first_row, rows in file["spikes/blocks"][...].tolist():
+    blocks, used_values = file["spikes/blocks"][...].tolist(), 0
+    have_values = file["spikes/has_values"][...] if catalog.spike_values else [False] * len(blocks)
+    for (first_step, end_step, first_row, rows), has_values in zip(blocks, have_values, strict=True):
         own, bounds = bounds[: rows + 1], bounds[rows + 1 :]
-        codes: Any = _StoredSpikes(opened, used, int(own[-1]))
-        events.append(Events(first_step, codes, own, first_row, end_step))
-        used += len(codes)
+        codes: Any = _StoredSpikes(opened, "spikes/codes", used, int(own[-1]))
+        values: Any = _StoredSpikes(opened, "spikes/values", used_values, len(codes)) if has_values else None
+        events.append(Events(first_step, codes, own, first_row, end_step, values))
+        used, used_values = used + len(codes), used_values + len(codes) * bool(has_values)
     return events
 
 
@@ -106,7 +109,7 @@ def _whole_result(kind: type[R], path: Path, file: Any) -> R:
         attributes["device"],
         attributes["bit_exact"],
         attributes["wall_seconds"],
-        SpikeStore(catalog, _spike_blocks(file, opened)),
+        SpikeStore(catalog, _spike_blocks(file, opened, catalog)),
         [stored(f"traces/{k}") for k in range(len(catalog.traces))],
         [Bins(int(file[name].attrs["first_bin"]), stored(name)) for name in counts],
         opened,

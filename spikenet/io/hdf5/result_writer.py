@@ -14,6 +14,7 @@ from ...recordings.catalog import Catalog
 from ...recordings.collector import NO_SPIKES, Collector, DivisionChunk
 from ...recordings.joining import joined_catalog, joined_provenance, require_adjacent
 from ...recordings.recordings import Recordings
+from ...recordings.spike_values import value_columns
 from ..destination import require_disk, write_errors
 from ..schema.catalog import catalog_attributes, packed_catalog
 from .container import AtomicFile, write_packed
@@ -57,6 +58,12 @@ class FileCollector(Collector):
                 )
                 for name, type, length in (("codes", "<u4", 2**12), ("bounds", "<i8", 2**8), ("blocks", _BLOCK, 2**5))
             ]
+            if width := value_columns(catalog):
+                layout: dict[str, Any] = {"chunks": (2**10, width), "maxshape": (None, width), "fletcher32": True}
+                self._values = self._file.create_dataset("spikes/values", (0, width), catalog.precision, **layout)
+                layout = {"chunks": (2**8,), "maxshape": (None,), "fletcher32": True}
+                self._lists.append(self._file.create_dataset("spikes/has_values", (0,), "u1", **layout))
+                self._spare += 2**13 * width
             self._file["spikes"].attrs["neurons"] = max(catalog.first_ids[-1], 1)
             super().__init__(catalog, steps, opening)
         #: For each realization, the step from which it is recorded here.
@@ -84,9 +91,11 @@ class FileCollector(Collector):
 
     def keep_events(self, events: Events) -> None:
         block = np.array([(events.first_step, events.end_step, events.first_row, len(events.bounds) - 1)], _BLOCK)
-        for dataset, more in zip(self._lists, (events.codes[:], events.bounds, block), strict=True):
+        entries = (events.codes[:], events.bounds, block, np.array([events.values is not None], "u1"))
+        values = [] if events.values is None else [(self._values, events.values[:])]
+        for dataset, more in (*zip(self._lists, entries, strict=False), *values):
             length = len(dataset)
-            dataset.resize((length + len(more),))
+            dataset.resize(length + len(more), axis=0)
             dataset[length:] = more
 
     def reserve(self, size: float = 0) -> None:
@@ -96,7 +105,7 @@ class FileCollector(Collector):
     def reserve_for(self, recorded: DivisionChunk) -> None:
         """Reserves the space that writing this chunk can take."""
         chunk = recorded.chunk
-        size = sum(block.codes.nbytes + block.bounds.nbytes + _BLOCK.itemsize for block in chunk.events)
+        size = sum(block.nbytes + block.bounds.nbytes + _BLOCK.itemsize for block in chunk.events)
         for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
             if part.size:  # Wherever it starts, it touches no more than this of whole chunks.
                 sides = zip(part.shape, dataset.chunks, dataset.shape, strict=True)
@@ -107,7 +116,7 @@ class FileCollector(Collector):
     def reserve_ahead(self, last: DivisionChunk) -> None:
         """Reserves space for what may come before the run can stop, so that the file ends where the run does."""
         chunk, seconds = last.chunk, perf_counter() - self._last_time
-        size = sum(block.codes.nbytes for block in chunk.events) + sum(trace.nbytes for trace in chunk.traces)
+        size = sum(block.nbytes for block in chunk.events) + sum(trace.nbytes for trace in chunk.traces)
         size += sum(8 * counts[:, 1:].size for counts in chunk.counts)
         to_come = (self.steps.stop - self.reached).sum(dtype=float) / (len(last.rows) * len(chunk.steps))
         self._last_time += seconds

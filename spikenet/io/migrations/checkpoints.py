@@ -114,10 +114,11 @@ class _Replay:
         drawn = (distributions.Uniform, distributions.Normal, distributions.TruncatedNormal, distributions.LogNormal)
         values = (PerRealization, Sampled, ByRow, Dimension, Unit, Fraction, range, slice)
         # These are the names in the files, whatever the classes are called now.
-        records = ("Moment", "Field", "FixedPoint", "Schedule", "Unfinished", "Piece", "Chunk", "Events")
+        records = ("Moment", "Field", "FixedPoint", "Schedule", "Unfinished", "Piece", "Chunk")
         self._makers: dict[str, Any] = {kind.__name__: kind for kind in (*rules, *drawn, *values)}
         self._makers |= dict.fromkeys(records, SimpleNamespace) | {"Sparse": _Sparse, "Neuron": self._neuron}
         self._makers |= {
+            "Events": partial(SimpleNamespace, values=None),
             "Junction": partial(self._model, Junction),
             "Synapse": partial(Synapse, reads="after_reset", tolerance=0),
         }

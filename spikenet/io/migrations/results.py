@@ -34,6 +34,7 @@ def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any
             recording | {"expression": expression, "unit": unit}
             for recording, (expression, unit) in zip(old["traces"], old["expressions"], strict=True)
         ],
+        "spike_values": [],
         "models": [{"part": name, "text": dict(text)} for name, text in old["equations"]],
         "sweep": [
             {"part": part, "name": name, "values": values, "unit": unit}

@@ -52,6 +52,10 @@ def packed_catalog(catalog: Catalog) -> Packed:
             _recording_entry(recording) | {"expression": expression, "unit": unit_record(unit)}
             for recording, (expression, unit) in zip(catalog.traces, catalog.expressions, strict=True)
         ],
+        "spike_values": [
+            _recording_entry(recording) | {"expression": expression, "unit": unit_record(unit)}
+            for recording, expression, unit in catalog.spike_values
+        ],
         "models": [{"part": name, "text": text} for name, text in catalog.equations.items()],
         "sweep": sweep_entries(catalog.sweep),
     }
@@ -83,4 +87,8 @@ def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
         sweep_from(document["sweep"]),
         attributes["numerics_version"],
         attributes["network_fingerprint"],
+        spike_values=tuple(
+            (recording, entry["expression"], unit_from(entry["unit"]))
+            for recording, entry in zip(recordings("spike_values"), document["spike_values"], strict=True)
+        ),
     )

@@ -16,9 +16,10 @@ from ...equations.synapse import WEIGHT, Synapse
 from ...network.inputs import Clamp, Input, PoissonInput, Pulses
 from ...network.junctions import JunctionValues, Side, junction_projection, sides_of
 from ...network.network import Network
+from ...network.periodic import TIMES, Normalizing, Periodic, RegularStatements
 from ...network.placement import Placement
-from ...network.population import Cells, PoissonSource, Population, Selection, SpikeSource
-from ...network.probes import CountProbe, Probe, TraceProbe
+from ...network.population import Cells, EventSource, PoissonSource, Population, Selection, SpikeSource
+from ...network.probes import CountProbe, Probe, TraceProbe, ValueProbe
 from ...network.projection import EdgeSelection, Projection
 from ...network.roles import stateful_variables, summed_variables
 from ...network.spike_times import SpikeTimes
@@ -136,7 +137,18 @@ _INPUTS = {
 }
 
 
+def _periodic_record(source: Periodic) -> Record:
+    values = dict.fromkeys(TIMES) | {name: declared_record(x, source.units[name]) for name, x in source.values.items()}
+    if isinstance(source, Normalizing):
+        return {"name": source.name, "kind": "normalization", "projection": source.projection.name, "values": values}
+    assert isinstance(source, RegularStatements)
+    target = _part_record(source.target)
+    return {"name": source.name, "kind": "statements", "target": target, "text": source.text, "values": values}
+
+
 def _input_record(source: Input) -> Record:
+    if isinstance(source, Periodic):
+        return _periodic_record(source)
     kind, names = next((kind, names) for kind, (made, names) in _INPUTS.items() if isinstance(source, made))
     values = {name: declared_record(each, source.units[name]) for name, each in source.values.items()}
     head = {"name": source.name, "kind": kind, "target": _part_record(source.target), "variable": source.variable}
@@ -146,6 +158,8 @@ def _input_record(source: Input) -> Record:
 
 def _probe_record(probe: Probe) -> Record:
     common = {"part": _part_record(probe.neurons), "steps": _span_record(probe.steps)}
+    if isinstance(probe, ValueProbe):
+        return {"kind": "spike_values", **common, "expression": probe.text}
     if isinstance(probe, TraceProbe):
         return {"kind": "trace", **common, "expression": probe.text, "mean": probe.mean}
     return (
@@ -165,6 +179,8 @@ def network_record(network: Network) -> Record:
             spikes = population.spikes
             lists = {"ids": spikes.neurons, "steps": spikes.stamps, "counts": spikes.counts, "bounds": spikes.bounds}
             return head | {"kind": "spike_source", **lists}
+        if isinstance(population, EventSource):
+            return head | {"kind": "event_source", "cells": population.cells.name, "event": population.event}
         if not isinstance(population, Cells):
             return head | {"kind": "poisson_source", "rate": declared_record(population.values["rate"], HERTZ)}
         if (key := (population.model, driven_names(network, population), frozenset(population.sampled))) not in models:
@@ -221,6 +237,9 @@ class _Reader:
             case "spike_source":
                 name, size, placement, _, *lists = entries(record, f"{head} ids steps counts bounds")
                 made = SpikeSource(name, size, clock, SpikeTimes(*lists).checked(size), None)
+            case "event_source":
+                name, _, placement, _, cells, event = entries(record, f"{head} cells event")
+                made = EventSource(name, self.network[cells], event)
             case "poisson_source":
                 name, size, placement, _, rate = entries(record, f"{head} rate")
                 made = PoissonSource(name, size, clock, value_from(rate))
@@ -260,6 +279,14 @@ class _Reader:
         return made
 
     def input(self, record: Record) -> Input:
+        if record["kind"] == "statements":
+            name, _, target, text, values = entries(record, "name kind target text values")
+            return RegularStatements(
+                name, self._part(target), text, *map(value_from, entries(values, "every start stop"))
+            )
+        if record["kind"] == "normalization":
+            name, _, edges, values = entries(record, "name kind projection values")
+            return Normalizing(name, self.network[edges], *map(value_from, entries(values, "total every start stop")))
         made, names = _INPUTS[record["kind"]]
         keys = "name kind target variable values" + " rounds_width" * (made is Pulses)
         name, _, target, variable, values, *rounding = entries(record, keys)
@@ -270,11 +297,13 @@ class _Reader:
         return made(name, self._part(target), variable, *given, *rounding)
 
     def add_recording(self, record: Record) -> None:
-        own = {"spikes": "", "counts": "pooled", "trace": "expression mean"}[record["kind"]]
+        own = {"spikes": "", "spike_values": "expression", "counts": "pooled", "trace": "expression mean"}[
+            record["kind"]
+        ]
         kind, part, steps, *others = entries(record, f"kind part steps {own}")
         start, stop, every = (None if x == LAST_STEP else self._time(x) for x in entries(steps, "first end every"))
-        if kind == "spikes":
-            self.network.record_spikes(self._part(part), start=start, stop=stop)
+        if kind in ("spikes", "spike_values"):
+            self.network.record_spikes(self._part(part), variables=others, start=start, stop=stop)
         elif kind == "counts":
             self.network.record_counts(self._part(part), every, pooled=others[0], start=start, stop=stop)
         else:

@@ -24,7 +24,7 @@ SOURCES = "population ids steps counts bounds"
 RECENT = "population counts"
 DEVICES = "name bit_exact"
 PIECES = "first_row end_row first_step end_step spikes traces counts"
-SPIKES = "first_step codes bounds first_row end_step"
+SPIKES = "first_step codes bounds first_row end_step values"
 
 _DIVISION = (
     "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent"
@@ -86,7 +86,9 @@ def division_from(record: Record) -> DivisionState:
 
 def unfinished_record(unfinished: UnfinishedRun) -> Record:
     def row(rows: range, chunk: Chunk) -> tuple[Any, ...]:
-        spikes = table(SPIKES, ((x.first_step, x.codes, x.bounds, x.first_row, x.end_step) for x in chunk.events))
+        spikes = table(
+            SPIKES, ((x.first_step, x.codes, x.bounds, x.first_row, x.end_step, x.values) for x in chunk.events)
+        )
         return rows.start, rows.stop, chunk.steps.start, chunk.steps.stop, spikes, chunk.traces, chunk.counts
 
     return {

@@ -150,7 +150,8 @@ class Binder:
     def _supplied(self, name: Any) -> Expr:
         if name not in self._made:
             if isinstance(name, Draw):
-                words = self.random_words(self._owner, Stream(name.kind), name.label)
+                key = self._key((self._owner, Stream(name.kind), name.label))
+                words = self._block(key, literal(0, U32) if name.is_shared else plan.NEURON)
                 uniform = name.kind == "rand"
                 self._made[name] = random.uniform(*words[:2], self.real) if uniform else random.normal(words, self.real)
             else:

@@ -24,6 +24,10 @@ class PopulationIO:
     #: For each variable that is summed afresh on every step, its terms in their order.
     gathered: dict[str, list[Gather]] = field(default_factory=dict)
     sampled: Sequence[Expr] = ()
+    #: Recorded with its spikes. They follow `sampled` among the code's samples.
+    sampled_at_spikes: Sequence[Expr] = ()
+    #: Expressions that are stored as the threshold sees them, for its event sources to read.
+    announced: Mapping[str, Expr] = field(default_factory=dict)
     #: The variables that others read, and the expressions that are stored for them to read.
     watched: Collection[str] = ()
     published: Mapping[str, Expr] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """The code of a population of neurons or junctions: one step, in the order that docs/step-order.md gives."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from math import ldexp
 from operator import add, or_
 from typing import Any
@@ -20,6 +21,7 @@ from ...equations.neuron import ON_CROSSING
 from ...equations.symbols import Supplied
 from ...equations.system import Assignment, moments
 from ...network.inputs import Clamp, PoissonInput, Pulses
+from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
 from ..context import BuildContext
 from ..passes.integration.stepping import Loop, increments_of
@@ -31,6 +33,7 @@ from .clamps import Clamping, clamping
 from .poisson import poisson_count
 from .population_io import PopulationIO
 from .pulses import pulse_value
+from .regular import require_shared_values, run_when_due
 from .variables import Variables
 
 _LONGEST_HOLD = 2**30  # steps
@@ -59,10 +62,16 @@ class StepCodeBuilder:
         self.names = [name for name in equations.variables if name not in constants and name not in io.gathered]
         self._published = {**io.published, **{before_reset(x): symbol(x) for x in io.read_before_reset}}
         self._take_inputs()
-        self.update, self.reset = (
-            [replace(each, value=self._seen(each.value)) for each in block]
-            for block in (self.model.update, self.model.reset)
-        )
+        self._published |= {name: self._seen(expr) for name, expr in io.announced.items()}
+        self.update, self.reset = map(self._seen_in, (self.model.update, self.model.reset))
+        self._on_event = {name: self._seen_in(event.statements) for name, event in self.model.custom_events.items()}
+        self._regular = [
+            (each, self._seen_in(each.statements, each.changes), values)
+            for each, values in io.inputs
+            if isinstance(each, RegularStatements)
+        ]
+        self._statements = [*self.update, *self.reset, *chain(*self._on_event.values(), *(x[1] for x in self._regular))]
+        require_shared_values(cells, self._statements, self.binder.fields)
         driven = {*self.names, *self.pulsed, *io.gathered}
         rates = {name: self._seen(rate) for name, rate in equations.derivatives.items()}
         holds = {name: hold for name in rates if (hold := self._hold_symbol(name)) is not None}
@@ -95,6 +104,11 @@ class StepCodeBuilder:
     def _seen(self, expr: Expr) -> Expr:
         return substitute(expr, self.pulsed) if self.pulsed else expr
 
+    def _seen_in(self, statements: Sequence[Assignment], stored: Collection[str] = ()) -> list[Assignment]:
+        """The `stored` names are read without their pulses, which would otherwise add up in them."""
+        pulsed = {name: expr for name, expr in self.pulsed.items() if name not in stored}
+        return [replace(each, value=substitute(each.value, pulsed)) if pulsed else each for each in statements]
+
     def _hold_symbol(self, name: str) -> Expr | None:
         reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self.clamps) if variable == name]
         if self.model.refractory is not None and name in self.model.equations.flagged["unless refractory"]:
@@ -116,7 +130,7 @@ class StepCodeBuilder:
         }
         voltages = [name for name, unit in equations.units.items() if unit.dimension == unit_named("mV").dimension]
         slow = slow_neurons(changes, gating, voltages, self.binder.fields)
-        statements = [each for each in (*self.update, *self.reset) if each.target not in self.io.watched]
+        statements = [each for each in self._statements if each.target not in self.io.watched]
         times = moments(statements, equations, self.threshold) - set(self.io.watched)
         for name in (*self.names, *self._published, *(name for loop in self.loops for name in loop.kept)):
             variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
@@ -127,6 +141,8 @@ class StepCodeBuilder:
         variables = self.variables
         at_start = dict(variables.current)
         self._receive(jumps=False)
+        for regular in self._regular:
+            run_when_due(*regular, variables, self.binder, self._hold)
         samples = [variables.bind(self._seen(expr)) for expr in self.io.sampled]
         if self.io.every > 1:  # The interval that is integrated began earlier.
             variables.current[Supplied.TIME] = self._time(plan.STEP - (self.io.every - 1))
@@ -135,25 +151,31 @@ class StepCodeBuilder:
         changes = {name: variables.bind(increment, name) for name, increment in self.increments.items()}
         for name, change in changes.items():
             variables.add(name, change, self._hold(name))
-        self._run(self.update, self._hold)
+        variables.run(self.update, self._hold)
         self._receive(jumps=True)
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
         for name, clamp in self.clamps:
             variables.assign(name, cast(clamp.value_next, variables.stored[name].type), ~clamp.on_next)
         for name, expr in self._published.items():
             variables.assign(name, variables.bind(expr))
+        samples += [variables.bind(self._seen(expr)) for expr in self.io.sampled_at_spikes]
+        events = {plan.Event(name): statements for name, statements in self._on_event.items() if statements}
+        emits = tuple(
+            plan.Emission(x, variables.bind(self._seen(self.model.custom_events[x.name].condition))) for x in events
+        )
         fired = self._test_threshold(at_start)
-        emits = () if fired is None else (plan.Emission(plan.SPIKE, fired),)
+        emits += () if fired is None else (plan.Emission(plan.SPIKE, fired),)
         advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits)
         self._after_spike()
         reset = plan.Block(plan.SPIKE, variables.commit())
+        on_events = [self._event_block(*each) for each in events.items()]
         decaying = [x for x in self.names if only_decays(x, self.model.equations)]
         variables.flush(decaying)
         variables.flush(variables.stored.keys() - decaying, may_grow=True)
         if REFRACTORY_STEPS in variables.stored:  # The countdown runs on past zero, which saves a test on every step.
             variables.assign(REFRACTORY_STEPS, at_least(variables.stored[REFRACTORY_STEPS], 0))
         flush = plan.Block(plan.Period(self.io.every * plan.FLUSH_EVERY), variables.commit())
-        return self._finished(samples, (advance, flush) if fired is None else (advance, reset, flush))
+        return self._finished(samples, (advance, *([] if fired is None else [reset]), *on_events, flush))
 
     def _repeat(self, loop: Loop) -> None:
         variables = self.variables
@@ -223,12 +245,6 @@ class StepCodeBuilder:
         for name, amount in arrivals:
             self.variables.add(name, cast(amount, self.variables.stored[name].type), self._hold(name))
 
-    def _run(self, statements: Sequence[Assignment], hold: Callable[[str], Expr | None]) -> None:
-        for each in statements:
-            self.variables.keep_for(each)
-            apply = self.variables.add if each.adds else self.variables.assign
-            apply(each.target, self.variables.bind(each.value, each.target), hold(each.target))
-
     def _test_threshold(self, at_start: Mapping[Any, Expr]) -> Expr | None:
         variables, threshold = self.variables, self.threshold
         if threshold is None:
@@ -243,14 +259,22 @@ class StepCodeBuilder:
         variables.assign(REFRACTORY_STEPS, variables.stored[REFRACTORY_STEPS] - 1)
         return fired & ~variables.current[("refractory",)]
 
-    def _after_spike(self) -> None:
-        def stays_clamped(name: str) -> Expr | None:
-            clamps = [clamp.on_next for variable, clamp in self.clamps if variable == name]
-            return reduce(or_, clamps) if clamps else None
+    def _stays_clamped(self, name: str) -> Expr | None:
+        clamps = [clamp.on_next for variable, clamp in self.clamps if variable == name]
+        return reduce(or_, clamps) if clamps else None
 
+    def _event_block(self, event: plan.Event, statements: Sequence[Assignment]) -> plan.Block:
+        def stays(name: str) -> Expr | None:
+            reasons = [each for each in (self._hold(name), self._stays_clamped(name)) if each is not None]
+            return reduce(or_, reasons) if reasons else None
+
+        self.variables.run(statements, stays)
+        return plan.Block(event, self.variables.commit())
+
+    def _after_spike(self) -> None:
         if self.model.refractory is not None:
             self.variables.assign(REFRACTORY_STEPS, self._refractory_steps(self._seen(self.model.refractory)))
-        self._run(self.reset, stays_clamped)
+        self.variables.run(self.reset, self._stays_clamped)
         if self.reset and self.threshold is not None and WAS_OVER_THRESHOLD in self.variables.stored:
             self.variables.assign(WAS_OVER_THRESHOLD, cast(cast(self.variables.bind(self.threshold), I32), U8))
 

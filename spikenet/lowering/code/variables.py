@@ -1,6 +1,6 @@
 """A cell's state while its step is being written: how each variable is stored, added to and kept accurate."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,13 @@ class Variables:
         """Call this before a statement runs: temporaries may go on reading what its target is now."""
         if statement.keeps is not None:
             self.current[statement.keeps] = self.current[statement.target]
+
+    def run(self, statements: Iterable[Assignment], unless: Callable[[str], Expr | None]) -> None:
+        """`unless` gives, for a variable, the condition under which it stays as it is."""
+        for each in statements:
+            self.keep_for(each)
+            apply = self.add if each.adds else self.assign
+            apply(each.target, self.bind(each.value, each.target), unless(each.target))
 
     def add(self, name: str, increment: Expr, unless: Expr | None = None) -> None:
         old, compensation = self.current[name], self.current.get(compensation_of(name))

@@ -2,23 +2,31 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ... import plan
+from ...algebra.expr import Expr, symbols
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ...network.inputs import Clamp, Input
+from ...equations.symbols import Supplied
+from ...equations.system import LINKED, SHARED
+from ...network.indexing import Members
+from ...network.inputs import Clamp, Input, Pulses
 from ...network.network import Network
+from ...network.periodic import RegularStatements
 from ...network.population import Cells
 from ...network.roles import stateful_variables, summed_variables, watched_variables
+from ...values.distributions import Distribution
 from ..code.population_io import PopulationIO
-from ..context import START, BuildContext
+from ..context import START, BuildContext, Occasion
 from ..passes.stability import Demand, demands_of
 from ..values.fields import Field
+from .elements import is_whole
+from .events import announced_by, value_probes
 from .modelled import ClockDriven
-from .part import Assembly, Present
+from .part import Assembly, Change, Present
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,6 +41,8 @@ class CellsPart(ClockDriven):
     inputs: Sequence[Input]
     #: For each name that plastic synapses read, their projections.
     read_by: Mapping[str, Collection[str]]
+    sampled_at_spikes: Sequence[Expr]
+    announced: Mapping[str, Expr]
 
     @classmethod
     def build(cls, cells: Cells, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
@@ -54,22 +64,50 @@ class CellsPart(ClockDriven):
             read_before_reset=sorted(early),
             inputs=inputs,
             read_by=read_by,
+            sampled_at_spikes=[probe.expr for probe in value_probes(network, cells.name)],
+            announced=announced_by(cells, network),
         )
+        for name in sorted(cells.model.equations.flagged[LINKED] - set(made.summed)):
+            raise InputError(f"{cells.describe(name)} is linked to nothing; call Network.link")
         return made.with_declared_constants(made.summed)
 
     def _start_values(self) -> dict[str, Field]:
         """What the model changes starts anew with the noise, unless a parameter follows from it."""
         cells, known = self.declared, dict[str, Field]()
-        anew = set(cells.model.changing).difference(cells.evaluation_order(self.constants))
+        assigned = (name for each in self.inputs if isinstance(each, RegularStatements) for name in each.changes)
+        anew = {*cells.model.changing, *assigned}.difference(cells.evaluation_order(self.constants))
         for name in cells.evaluation_order(self.state_names):
             context = self.context.noise if name in anew else self.context
             known[name] = self._field(name, cells.values[name], range(self.size), known, context, START)
         return {name: known[name] for name in cells.units if name in self.state_names}
 
+    def _field(
+        self, name: str, value: Any, members: Members, known: Mapping[str, Field], context: BuildContext, now: Occasion
+    ) -> Field:
+        """A shared variable takes the random numbers of the first neuron."""
+        if name not in self.declared.model.equations.flagged[SHARED]:
+            return super()._field(name, value, members, known, context, now)
+        read = symbols(value) if isinstance(value, Expr) else []
+        self._require_one_value(name, [known[x] for x in read if isinstance(x, str)], Supplied.INDEX not in read)
+        drawn_for = range(1) if isinstance(value, Expr | Distribution) else members
+        self._require_one_value(name, [field := super()._field(name, value, drawn_for, known, context, now)])
+        return field
+
+    def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
+        if name in self.declared.model.equations.flagged[SHARED]:
+            self._require_one_value(name, [field], is_whole(members, self.size))
+        return super()._assign(present, members, name, field)
+
+    def _require_one_value(self, name: str, fields: Sequence[Field], is_for_all: bool = True) -> None:
+        if not is_for_all or any(field.collapsed().values.shape[2] > 1 for field in fields):
+            raise InputError(f"{self.declared.describe(name)} is shared, so it takes one value for all its neurons")
+
     def _io(self, assembly: Assembly) -> PopulationIO:
         io = PopulationIO(
             receivers=assembly.receivers[self.name],
             sampled=assembly.sampled.get(self.name, ()),
+            sampled_at_spikes=self.sampled_at_spikes,
+            announced=self.announced,
             watched=self.watched,
             read_before_reset=self.read_before_reset,
         )
@@ -97,7 +135,7 @@ class CellsPart(ClockDriven):
         clamped = np.zeros(self.size if sides else 1, bool)
         for clamp in self._clamps if sides else ():
             clamped[clamp.target.ids] |= clamp.values.keys() == {"value"} and clamp.variable in self.watched
-        driven = {*self.state_names, *self.summed, *(source.variable for source in self.inputs)}
+        driven = {*self.state_names, *self.summed, *(x.variable for x in self.inputs if isinstance(x, Pulses))}
         return demands_of(cells, cells.model.method(driven), self.constants, self.declared_values, sides, clamped)
 
     def settled(self, present: Present) -> dict[str, Array]:

@@ -1,0 +1,69 @@
+"""The part of a step in which statements run at a period."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import or_
+
+from ... import plan
+from ...algebra.expr import Expr, cast, substitute, symbol, symbols
+from ...algebra.floats import at_least
+from ...base.arrays import BOOL, I32, I64
+from ...base.errors import InputError
+from ...equations.symbols import Draw
+from ...equations.system import SHARED, Assignment
+from ...network.periodic import TIMES, RegularStatements
+from ...network.value_set import ModelValues
+from ..values.fields import Field
+from .binder import Binder
+from .variables import Variables
+
+
+def _is_due(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
+    """The times are data, so others need no compiling."""
+    steps = {
+        each: binder.read(values[each].map(lambda times: binder.context.clock.steps(times, name)), I64)
+        for each in TIMES
+        if each in values
+    }
+    elapsed = plan.STEP - steps["start"]
+    is_due = (elapsed >= 0) & (at_least(elapsed, 0) % steps["every"]).equals(0)
+    return is_due & (steps["stop"] > plan.STEP) if "stop" in steps else is_due
+
+
+def _only_when(is_due: Expr, draw: Expr) -> Expr:
+    """A random number is dear, so it is the only term of a sum that has none on the other steps."""
+    term = substitute(draw, {plan.STEP.value: plan.STEP + cast(plan.TERM, I64)})
+    return plan.ordered_sum(cast(is_due, I32), term)
+
+
+def run_when_due(
+    regular: RegularStatements,
+    statements: Sequence[Assignment],
+    values: Mapping[str, Field],
+    variables: Variables,
+    binder: Binder,
+    hold: Callable[[str], Expr | None],
+) -> None:
+    """Runs the statements of `regular`, which the caller has adapted to its inputs."""
+    is_due, target = _is_due(values, binder, regular.name), regular.target
+    left_out = [] if target.is_whole else [binder.read(Field.fixed(target.positions() < 0), BOOL)]
+    draws = [name for name in symbols(*(each.value for each in statements)) if isinstance(name, Draw)]
+    variables.current |= {name: _only_when(is_due, variables.bind(symbol(name))) for name in draws}
+
+    def unless(name: str) -> Expr:
+        held = hold(name)
+        return reduce(or_, [*([] if name in regular.shared else left_out), *([] if held is None else [held])], ~is_due)
+
+    variables.run(statements, unless)
+    for name in draws:  # A formula may draw the same on the other steps too.
+        del variables.current[name]
+
+
+def require_shared_values(cells: ModelValues, statements: Sequence[Assignment], fields: Mapping[str, Field]) -> None:
+    """Refuses to work out a shared variable from parameters that differ between neurons, or that pulses raise."""
+    equations = cells.model.equations
+    for each in (x for x in statements if x.target in equations.flagged[SHARED]):
+        for name in symbols(each.value):
+            if isinstance(name, tuple) or (name in fields and fields[name].collapsed().values.shape[2] > 1):
+                read = f"the pulses {name[1]!r}" if isinstance(name, tuple) else repr(name)
+                raise InputError(f"{cells.describe(each.target)} is shared, but reads {read}, which differs by neuron")

@@ -1,0 +1,63 @@
+"""A population that spikes for a custom event of some cells."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ... import plan
+from ...algebra.expr import Expr, cast, literal
+from ...base.arrays import F64, I32
+from ...base.state_names import at_event, had_event
+from ...network.network import Network
+from ...network.population import Cells, EventSource
+from ...network.probes import ValueProbe
+from ..code.binder import Binder
+from ..context import BuildContext
+from .elements import Elements
+from .part import Assembly, Lowered
+
+
+def value_probes(network: Network, owner: str) -> list[ValueProbe]:
+    """The values that are recorded with the spikes of one population."""
+    return [probe for probe in network.probes if isinstance(probe, ValueProbe) and probe.owner == owner]
+
+
+def announced_by(cells: Cells, network: Network) -> dict[str, Expr]:
+    """What the cells store for their event sources to read, by the name of that state."""
+    announced: dict[str, Expr] = {}
+    for source in network.populations.values():
+        if isinstance(source, EventSource) and source.cells is cells:
+            announced[had_event(source.event)] = cast(cells.model.custom_events[source.event].condition, F64)
+            announced |= {at_event(probe.text): probe.expr for probe in value_probes(network, source.name)}
+    return announced
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EventSourcePart(Elements):
+    """Like all links, its own show the end of the last step, so its spikes come a step after the events."""
+
+    declared: EventSource
+    #: The cells' state that is recorded with its spikes.
+    sampled: Sequence[str]
+
+    @classmethod
+    def build(cls, source: EventSource, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
+        sampled = [at_event(probe.text) for probe in value_probes(network, source.name)]
+        return cls(name=source.name, context=context, declared=source, size=source.size, sampled=sampled)
+
+    def lower(self, assembly: Assembly, now: int) -> Lowered:
+        binder, cells = Binder(self.context, self.name, {}), assembly.numbers[self.declared.cells.name]
+        size = binder.number(self.size, I32)
+        occurred, *samples = (
+            plan.near(binder.link(cells, name), binder.real, literal(0, I32), size)
+            for name in (had_event(self.declared.event), *self.sampled)
+        )
+        code = plan.Code(
+            blocks=(plan.Block(plan.Period(1), emits=(plan.Emission(plan.SPIKE, occurred > 0),)),),
+            tables=tuple(table.dtype for table in binder.tables),
+            samples=tuple(samples),
+            links=tuple(binder.links.values()),
+        )
+        return Lowered(
+            plan.PopulationPlan(self.name, self.size, code, (), tuple(binder.tables), 1, tuple(binder.links))
+        )
