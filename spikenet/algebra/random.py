@@ -54,6 +54,11 @@ def normal(words: Words, type: Type) -> Expr:
     return unary("sqrt", abs(2 * log(depth))) * cos(pi * uniform(words[2], words[3], type))
 
 
+def drawn(kind: str, words: Words, type: Type) -> Expr:
+    """Uniform for `rand`, and otherwise normal."""
+    return uniform(*words[:2], type) if kind == "rand" else normal(words, type)
+
+
 def below(count: Expr, high: Expr, low: Expr) -> Expr:
     """A whole number from 0 to `count - 1`. Two words keep it unbiased for the largest populations."""
     wide = cast(count, U64)

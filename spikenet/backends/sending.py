@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import I32, Array
+from ..base.state_names import SPIKE_COUNT
 from ..plan import Snapshot
 from .fanouts import ListedFanout
 from .storage import StoredPlan
@@ -28,8 +29,11 @@ def _of_length(sums: Array, steps: int) -> Array:
 def with_spikes_sent(plan: StoredPlan, snapshot: Snapshot, sent: Mapping[int, SentSpikes]) -> Snapshot:
     """`sent` is by population. The pending input of the result is as long as the longest lag."""
     pending = {receiver: _of_length(sums, plan.longest_lag) for receiver, sums in snapshot.pending.items()}
-    history = dict(snapshot.spike_history)
+    history, state = dict(snapshot.spike_history), list(snapshot.state)
     for source, (neurons, counts, own_rows) in sent.items():
+        if SPIKE_COUNT in state[source]:
+            state[source] = state[source] | {SPIKE_COUNT: state[source][SPIKE_COUNT].copy()}
+            state[source][SPIKE_COUNT][slice(None) if own_rows is None else own_rows, neurons] += counts
         if source in plan.spike_history:
             shape = (len(plan.realizations), plan.spike_history[source], plan.populations[source].size)
             history[source] = np.broadcast_to(history.get(source, 0), shape).astype(I32)
@@ -42,4 +46,4 @@ def with_spikes_sent(plan: StoredPlan, snapshot: Snapshot, sent: Mapping[int, Se
             sums = np.zeros((copies, plan.longest_lag, plan.populations[fanout.receiver.population].size), np.int64)
             np.add.at(sums, (rows, lags - 1, targets), amounts)
             pending[fanout.receiver] = pending.get(fanout.receiver, 0) + sums
-    return replace(snapshot, pending=pending, spike_history=history)
+    return replace(snapshot, state=state, pending=pending, spike_history=history)

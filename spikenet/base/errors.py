@@ -59,6 +59,8 @@ class NumericsWarning(UserWarning):
 def suggestion(name: object, known: Iterable[str]) -> str:
     """A sentence that helps with a misspelled name."""
     names = sorted(known)
+    if of_neurons := [f"{name}_{end}" for end in ("post", "pre") if f"{name}_{end}" in names]:
+        return f"Did you mean {' or '.join(map(repr, of_neurons))}?"
     by_lower_case = {candidate.lower(): candidate for candidate in names}
     if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[close[0]]!r}?"

@@ -8,6 +8,10 @@ REFRACTORY_STEPS = "steps held"
 WAS_OVER_THRESHOLD = "was over threshold"
 #: Of a spike source: its place in its list of spikes. It is the only one that checkpoints leave out.
 NEXT_SPIKE = "next spike"
+#: Of a neuron or source whose spikes clock-driven synapses get without a delay: how many it had in the last step.
+SPIKE_COUNT = "spike count"
+#: The one variable of a `delay_line_of`.
+DELAYED = "delayed value"
 #: Of plastic synapses: the step up to which the variables of each synapse, axon and target have decayed.
 SYNAPSE_CLOCK, AXON_CLOCK, TARGET_CLOCK = "synapse clock", "axon clock", "target clock"
 #: A constant of plastic synapses: the size of their weights, as these were declared or last set.
@@ -44,3 +48,22 @@ def last_substep_of(variables: str) -> str:
 def conductance_part(number: int) -> str:
     """A part of a junction's conductance that its cells read."""
     return f"part {number}{OF_CONDUCTANCE}"
+
+
+def last_sum_of(variable: str) -> str:
+    """A summed variable as it was in the last step, for clock-driven synapses to read."""
+    return f"last sum of {variable}"
+
+
+def leading_part_of(variable: str) -> str:
+    """A synapse's float64 variable is read by its neurons as the sum of two float32, this and `rest_of`."""
+    return f"leading part of {variable}"
+
+
+def rest_of(variable: str) -> str:
+    return f"rest of {variable}"
+
+
+def delay_line_of(what: str, projection: str) -> str:
+    """The hidden population that delays a pathway's spikes, or a variable of the sources."""
+    return f"delays of {what} in {projection}"

@@ -19,6 +19,7 @@ class Stream(StrEnum):
     UNSHARED = "{name} in realization {realization}"
     WEIGHTS = "weights at step {occasion}"
     DELAYS = "delays"
+    PATHWAY_DELAYS = "delays of {pathway}"
     #: One call of `rand` or `randn` in an expression for the weights or the delays.
     CALL_IN = "{stream} {label}"
     POSITIONS = "positions"

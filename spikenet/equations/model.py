@@ -43,6 +43,7 @@ class Model(Frozen):
         parameters: Mapping[str, Any],
         supplied: Mapping[str, Unit],
         *,
+        aliases: Mapping[str, Expr] | None = None,
         method: Method = None,
         max_step: Any = None,
         update: str | None = None,
@@ -53,7 +54,8 @@ class Model(Frozen):
     ) -> None:
         if not 0 <= (tolerance := scalar(tolerance, NUMBER, "tolerance")) < 1:
             raise InputError(f"tolerance must be from 0 to 1, in ms or µm, not {tolerance:g}")
-        self.equations, self._supplied = Equations(equations, parameters, supplied, flags, tolerance), set(supplied)
+        self.equations = Equations(equations, parameters, supplied, flags, tolerance, aliases)
+        self._supplied = set(supplied)
         require_valid_flags(self.equations)
         self.update = [] if update is None else self.equations.statements(update, "update")
         self.update = with_shared_draws(self.update, self.equations, "update")

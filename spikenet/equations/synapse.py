@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from math import isinf
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..algebra.expr import Expr, symbol, symbols, with_args
+from ..algebra.expr import Expr, call, cast, symbol, symbols, with_args
 from ..algebra.linear import linear_terms
+from ..base.arrays import F64
 from ..base.errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..base.frozen import Frozen, detached
-from ..base.quantities import Unit, require_unit, split
+from ..base.quantities import DIMENSIONLESS, Unit, require_unit, split
 from ..values import unit_of
 from ..values.aliases import Bounds, Parameter, Parameters, StartValues
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from . import text
-from .decays import decays
+from .decays import Decay, decays
 from .display import model_html
+from .methods import Method
 from .model import Model
 from .ranges import Ranges
 from .symbols import Supplied
@@ -35,7 +37,47 @@ BOUNDS = ("w_min", "w_max")
 #: In inner units. It stands for infinity, and leaves float32 room for arithmetic.
 NO_BOUND = 1e30
 BEFORE_RESET, AFTER_RESET = READS = ("before_reset", "after_reset")
-_FLAGS = ("constant", "event-driven", "clock-driven")  # The last two are Brian's, and change nothing.
+#: Brian's last two change nothing: equations are solved between spikes wherever they can be.
+_FLAGS = ("constant", "summed", "event-driven", "clock-driven")
+#: Statements: some text, or that of several pathways by their names.
+Statements: TypeAlias = str | Mapping[str, str] | None
+
+
+def event_of(label: str) -> str:
+    """A pathway's label is its event, followed by its name if the event has several."""
+    return label.partition(" ")[0]
+
+
+def pathway_name(label: str) -> str:
+    return label.partition(" ")[2] or label.removeprefix("on_")
+
+
+def _labelled(events: Mapping[str, Statements]) -> dict[str, str]:
+    """In the order in which they run: event by event, and within one by name."""
+    labelled: dict[str, str] = {}
+    for event, given in events.items():
+        if not isinstance(given, Mapping):
+            labelled[event] = given or ""
+            continue
+        if event == "on_modulator" or not all(isinstance(name, str) and name.isidentifier() for name in given):
+            raise InputError(
+                f"{event} takes statements or, but for on_modulator, a dict of them by the pathways' names"
+            )
+        labelled |= {event: ""} | {f"{event} {name}": given[name] for name in sorted(given)}
+    names = [pathway_name(label) for label, statements in labelled.items() if statements]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"two pathways are named {twice!r}")
+    return labelled
+
+
+class Ends(NamedTuple):
+    """What a synapse can know of its two populations, by names such as `v_pre`."""
+
+    #: The targets' variable that `connect` names.
+    variable: str
+    units: Mapping[str, Unit]
+    #: The formulas among those names, in terms of the others.
+    formulas: Mapping[str, Expr]
 
 
 class Synapse(Frozen):
@@ -47,17 +89,20 @@ class Synapse(Frozen):
     Parameters
     ----------
     equations : str, default ""
-        As for `Neuron`. They are solved exactly between spikes, so a variable can only relax, or be driven by those
-        that do.
+        As for `Neuron`. They are solved exactly between spikes where that is possible, and are otherwise integrated on
+        every step. A formula such as `g_post = w*s : nS (summed)` makes a neuron's variable a sum over its synapses.
     parameters : Parameters, optional
         Default values, which also fix each parameter's unit.
-    on_pre : str, optional
+    on_pre : str or dict, optional
         Statements that run when a spike arrives. It delivers `w` first, unless they say what and when with
-        `output += ...`.
-    on_post : str, optional
-        Statements that run when the target spikes.
+        `output += ...`. They can change the neurons' variables too. A dict names several pathways, for which `connect`
+        takes a delay each.
+    on_post : str or dict, optional
+        Statements that run when the target spikes, or those of several pathways.
     on_modulator : str, optional
         Statements that run for each spike of the projection's modulator.
+    method : str or dict, optional
+        An integrator's name, or a dict of them by variable. Naming one has the equations integrated on every step.
     w_min, w_max : Parameter, optional
         The bounds to which `w` is clipped. One that is left out keeps the weight's sign; with neither, it is free.
     largest_output : Parameter, optional
@@ -90,7 +135,7 @@ class Synapse(Frozen):
     Synapse(w, x; on_pre, on_post)
     """
 
-    _internal = "bound resolved defined statements assigns_weight"
+    _internal = "bound mentions resolved defined statements assigns_weight"
     _caches = ("_rules",)
 
     def __init__(
@@ -98,9 +143,10 @@ class Synapse(Frozen):
         equations: str = "",
         parameters: Parameters | None = None,
         *,
-        on_pre: str | None = None,
-        on_post: str | None = None,
+        on_pre: Statements = None,
+        on_post: Statements = None,
         on_modulator: str | None = None,
+        method: Method = None,
         w_min: Parameter | None = None,
         w_max: Parameter | None = None,
         largest_output: Parameter | None = None,
@@ -113,11 +159,11 @@ class Synapse(Frozen):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
         limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output}
         given = detached({**(parameters or {}), **{name: x for name, x in limits.items() if x is not None}})
-        events = dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True))
+        events = detached(dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True)))
         # All that was given.
         self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events}
         self.defined = [name for each in text.definitions(equations) if (name := defined_name(each))]
-        self.statements = {name: list(text.statements(each or "", name)) for name, each in events.items()}
+        self.statements = {label: list(text.statements(each, label)) for label, each in _labelled(events).items()}
         targets = (STATEMENT.fullmatch(each.text) for block in self.statements.values() for each in block)
         self.assigns_weight = any(found and found["target"] == WEIGHT for found in targets)
         if "weight" in (*self.defined, *given):
@@ -125,24 +171,32 @@ class Synapse(Frozen):
         if reads not in (None, *READS):
             raise UnknownNameError(f"reads cannot be {reads!r}. {suggestion(reads, READS)}")
         self.definition |= detached({"start": start, "ranges": ranges, "tolerance": tolerance, "reads": reads})
+        self.definition["method"] = detached(method)
         self.reads = reads
         Ranges(ranges, given)
+        texts = (*text.definitions(equations), *(each for block in self.statements.values() for each in block))
+        self._words = {word for each in texts for word in re.findall(r"\w+", each.text)}
         self._rules: dict[Any, BoundSynapse] = {}
 
-    def bound(
-        self, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], values: Mapping[str, Any]
-    ) -> BoundSynapse:
-        """The model as it delivers to `variable`, in `unit`. Projections that are alike share the outcome.
+    def bound(self, ends: Ends, values: Mapping[str, Any], has_pathway_delays: bool = False) -> BoundSynapse:
+        """The model between two populations. `values` are the further keywords of `connect`.
 
-        `of_neurons` has the units of names such as `v_pre`, and `values` are the further keywords of `connect`.
+        Projections that are alike share the outcome.
         """
-        limits = {name: each for name, each in values.items() if name in (*BOUNDS, LARGEST)}
-        key = (variable, unit.name, *((name, each.name) for name, each in of_neurons.items()))
-        if limits:
-            return BoundSynapse(self, variable, unit, of_neurons, limits)
+        if limits := {name: each for name, each in values.items() if name in (*BOUNDS, LARGEST)}:
+            return BoundSynapse(self, ends, limits, has_pathway_delays)
+        key = (
+            ends.variable,
+            has_pathway_delays,
+            *((name, x.name) for name, x in ends.units.items()),
+            *ends.formulas.items(),
+        )
         if key not in self._rules:
-            self._rules[key] = BoundSynapse(self, variable, unit, of_neurons, {})
+            self._rules[key] = BoundSynapse(self, ends, {}, has_pathway_delays)
         return self._rules[key]
+
+    def mentions(self, name: str) -> bool:
+        return name in self._words
 
     def resolved(self) -> dict[str, Any]:
         """The constructor's keywords with every default written out."""
@@ -152,7 +206,7 @@ class Synapse(Frozen):
         return model_html(repr(self), self.definition)
 
     def __repr__(self) -> str:
-        events = [name for name in EVENTS if self.statements[name]]
+        events = [label for label, statements in self.statements.items() if statements]
         return f"Synapse({', '.join(dict.fromkeys([WEIGHT, *self.defined]))}; {', '.join(events) or 'no statements'})"
 
 
@@ -185,18 +239,25 @@ def _with_both_bounds(parameters: Mapping[str, Any], learning_unit: Unit | None)
 class BoundSynapse(Model):
     """A `Synapse` between two populations, parsed with the units of their variables."""
 
-    def __init__(
-        self, synapse: Synapse, variable: str, unit: Unit, of_neurons: Mapping[str, Unit], limits: Mapping[str, Any]
-    ) -> None:
-        """It delivers to `variable`, in `unit`. `limits` are bounds that take the place of the synapse's own."""
+    is_clock_driven = False
+
+    def __init__(self, synapse: Synapse, ends: Ends, limits: Mapping[str, Any], has_pathway_delays: bool) -> None:
+        """`limits` are bounds that take the place of the synapse's own."""
+        self.target, unit = f"{ends.variable}_post", ends.units[f"{ends.variable}_post"]
         self.synapse = synapse
         self.definition = given = synapse.definition
         written = re.sub(r"(?<=:)\s*weight\b", f" {unit.name}", given["equations"])
         written += f"\n{WEIGHT} : {unit.name}" * (WEIGHT not in synapse.defined)
         parameters = {LEARNING: 1} | given["parameters"] | dict(limits)
         own = {WEIGHT, *synapse.defined, *parameters}
-        supplied = {name: each for name, each in of_neurons.items() if name not in own}
-        declared = Model(written, _with_both_bounds(parameters, None), supplied, flags=_FLAGS).equations
+        supplied = {name: each for name, each in {**ends.units, ends.variable: unit}.items() if name not in own}
+        aliases = {**ends.formulas, ends.variable: symbol(self.target)}
+        aliases = {name: expr for name, expr in aliases.items() if name in supplied}
+        for name in (name for name, expr in aliases.items() if not own.isdisjoint(symbols(expr))):
+            del supplied[name]  # It would read the synapse's own.
+        declared = Model(
+            written, _with_both_bounds(parameters, None), supplied, aliases=aliases, flags=_FLAGS
+        ).equations
         weight_unit = declared.units[WEIGHT]
         written += f"\nweight = {WEIGHT} : {weight_unit.name}"
         learns = WEIGHT in declared.derivatives or synapse.assigns_weight
@@ -206,6 +267,8 @@ class BoundSynapse(Model):
             written,
             parameters,
             supplied,
+            aliases=aliases,
+            method=given["method"],
             start=given["start"],
             ranges=given["ranges"],
             tolerance=given["tolerance"],
@@ -217,45 +280,112 @@ class BoundSynapse(Model):
         for name, wanted in {**dict.fromkeys(BOUNDS, weight_unit), LARGEST: unit}.items():
             if name in parameters:
                 require_unit(equations.units[name], wanted, f"{name} of this synapse", parameters[name])
-        self._outputs = {OUTPUT, variable, f"{variable}_post"} - own
-        self._unit = unit
-        self.events = {name: list(self._block(name, each)) for name, each in synapse.statements.items()}
-        if not self.outputs:
+        self._unit, self._outputs = unit, {OUTPUT, ends.variable, self.target} - own
+        self._neurons = {name: each for name, each in ends.units.items() if name not in ends.formulas}
+        #: The terms of the neurons' variables that are sums over their synapses.
+        self.summed = {name: self._summed(name) for name in sorted(equations.flagged["summed"])}
+        #: By the labels of their pathways. A statement that adds to the variable of `connect` has the target OUTPUT.
+        self.events = {label: list(self._block(label, each)) for label, each in synapse.statements.items()}
+        if self.target not in self.summed and self.target not in self.written:
             if weight_unit.dimension != unit.dimension:
                 raise UnitError(f"w is not in a unit like {unit}, so on_pre must say what to deliver: {OUTPUT} += ...")
-            self.events["on_pre"].insert(0, Assignment(OUTPUT, symbol(WEIGHT), adds=True))
-        self._check_equations()
-        self.decays = decays(equations)
+            first = next((x for x, block in self.events.items() if block and event_of(x) == "on_pre"), "on_pre")
+            self.events[first].insert(0, Assignment(OUTPUT, symbol(WEIGHT), adds=True))
+        if both := self.written & self.summed.keys():
+            raise EquationError(f"{min(both)!r} is summed afresh on each step, so no statement can change it")
+        if {Supplied.INDEX, Supplied.SIZE} & set(symbols(*self._expressions)):
+            raise EquationError("a synapse has no i or N; give its neurons a variable, and read it with _pre or _post")
+        solved = None if has_pathway_delays or given["method"] else self._solved_between_spikes()
+        #: Whether it advances on every step. Otherwise it does nothing until a spike comes.
+        self.is_clock_driven, self.decays = solved is None, solved or {}
         #: If the output is the weight times constants, their product.
         self.gain = self._gain()
-        if self.gain is None and LARGEST not in parameters and weight_unit.dimension != unit.dimension:
+        if self.is_clock_driven:
+            self.method()
+            clipped = Assignment(WEIGHT, call("clip", symbol(WEIGHT), *map(symbol, BOUNDS)), adds=False)
+            self.update = [clipped] * (WEIGHT in equations.derivatives)
+        elif self.gain is None and LARGEST not in parameters and weight_unit.dimension != unit.dimension:
             raise InputError(f"this synapse needs {LARGEST}=, the most that one spike can deliver, in {unit}")
 
-    def _block(self, event: str, sources: list[text.Excerpt]) -> Iterator[Assignment]:
+    def _summed(self, name: str) -> Expr:
+        if name not in self._neurons:
+            hint = suggestion(name, self._neurons)
+            raise UnknownNameError(
+                f"{name!r} is summed, so it must be a variable of the neurons, as in 'g_post'. {hint}"
+            )
+        require_unit(self.equations.units[name], self._neurons[name], f"the summed formula {name!r}", name)
+        return cast(self.equations.term(name, name, name).expr, F64)
+
+    def _block(self, label: str, sources: list[text.Excerpt]) -> Iterator[Assignment]:
         reader = StatementReader(self.equations, sources)
         for k, source in enumerate(sources):
-            found, label = STATEMENT.fullmatch(source.text), f"{event} {k}"
-            if found and found["target"] in self._outputs:
-                if event != "on_pre" or found["operator"] not in ("+", "-"):
-                    raise source.error("a synapse can only add to its target, with += or -=, and only in on_pre")
-                right = source.part(found.span("right"))
-                amount = reader.amount(right, label, self._unit.dimension, f"'{found['target']} +='")
-                yield Assignment(OUTPUT, amount if found["operator"] == "+" else -amount, adds=True)
-            elif found and found["target"] == "weight":
+            found, own = STATEMENT.fullmatch(source.text), f"{label} {k}"
+            target = found["target"] if found else ""
+            if found and (target in self._outputs or target in self._supplied):
+                yield reader.keeping_old_value(self._of_neuron(found, source, reader, own), own)
+            elif target == "weight":
                 raise source.error(f"the weight is changed under the name {WEIGHT!r}")
-            elif found and found["target"] in self._supplied:
-                raise source.error("a synapse changes a neuron only through the variable that connect names")
+            elif target not in self.equations.units and f"{target}_post" in self._neurons:
+                raise source.error(
+                    f"{target!r} is not a variable. Did you mean '{target}_post'?", kind=UnknownNameError
+                )
             else:
-                for each in reader.read(source, label):
+                for each in reader.read(source, own):
                     yield from _as_increment(each)
 
-    def _check_equations(self) -> None:
-        for name, rate in self.equations.derivatives.items():
-            if any(x in self._supplied or not (isinstance(x, str) or x is Supplied.DT) for x in symbols(rate)):
-                problem = "between spikes a synapse sees only its own names: no neuron's variable, t or random number"
-                raise self.equations.rate_error(name, problem)
-        if {Supplied.INDEX, Supplied.SIZE} & set(symbols(*(each.value for each in self.statements))):
-            raise EquationError("a synapse has no i or N; give its neurons a variable, and read it with _pre or _post")
+    def _of_neuron(self, found: re.Match[str], source: text.Excerpt, reader: StatementReader, label: str) -> Assignment:
+        """A statement that changes a variable of one of the neurons."""
+        written, operator = found["target"], found["operator"]
+        key = self.target if written in self._outputs else written
+        if key not in self._neurons:
+            raise source.error(f"{written!r} is a formula, so it cannot be assigned")
+        if written == OUTPUT and operator not in ("+", "-"):
+            raise source.error(f"{OUTPUT} can only be added to, with += or -=; to assign the variable, write {key}")
+        dimension = DIMENSIONLESS if operator in ("*", "/") else self._neurons[key].dimension
+        right = reader.amount(source.part(found.span("right")), label, dimension, f"'{written} {operator}='")
+        if operator in ("+", "-"):
+            return Assignment(OUTPUT if key == self.target else key, right if operator == "+" else -right, adds=True)
+        return Assignment(key, {"*": symbol(key) * right, "/": symbol(key) / right}.get(operator, right), adds=False)
+
+    def _solved_between_spikes(self) -> dict[str, Decay] | None:
+        """None if anything calls for a step of its own."""
+        only_delivers = all(
+            each.target not in self._neurons and (each.target != OUTPUT or label == "on_pre")
+            for label, block in self.events.items()
+            for each in block
+        )
+        read = symbols(*self.equations.derivatives.values())
+        is_closed = all(x is Supplied.DT or (isinstance(x, str) and x not in self._supplied) for x in read)
+        if self.summed or self.events.keys() != set(EVENTS) or not only_delivers or not is_closed:
+            return None
+        try:
+            return decays(self.equations)
+        except EquationError:
+            return None
+
+    @property
+    def _expressions(self) -> list[Expr]:
+        return [*(each.value for each in self.statements), *self.equations.derivatives.values(), *self.summed.values()]
+
+    @property
+    def written(self) -> set[str]:
+        """The neurons' variables that its statements change."""
+        targets = {self.target if each.target == OUTPUT else each.target for each in self.statements}
+        return {name for name in targets if name == self.target or name in self._supplied}
+
+    @property
+    def written_in_order(self) -> set[str]:
+        """Those of them that are not only added to, so that the order of the synapses matters."""
+        return {each.target for each in self.statements if each.target in self._supplied and not each.adds}
+
+    @property
+    def pathways(self) -> dict[str, list[Assignment]]:
+        """The events that have statements, with the targets' variable under its own name."""
+        return {
+            label: [replace(each, target=self.target) if each.target == OUTPUT else each for each in block]
+            for label, block in self.events.items()
+            if block
+        }
 
     def _gain(self) -> Expr | None:
         terms = linear_terms(self.outputs[0], [WEIGHT]) if len(self.outputs) == 1 else None
@@ -278,8 +408,9 @@ class BoundSynapse(Model):
 
     @property
     def changing(self) -> set[str]:
-        """The weight is always stored, since it can be set."""
-        return {WEIGHT, *self.equations.derivatives, *(each.target for each in self.statements)} - {OUTPUT}
+        """Event-driven synapses always store the weight, since it can be set."""
+        names = {*self.equations.derivatives, *(each.target for each in self.statements)} - {OUTPUT} - self._supplied
+        return names if self.is_clock_driven else names | {WEIGHT}
 
     @property
     def between_spikes(self) -> set[str]:
@@ -294,7 +425,10 @@ class BoundSynapse(Model):
 
     @property
     def reads_of_neurons(self) -> list[str]:
-        return [x for x in symbols(*(each.value for each in self.statements)) if x in self._supplied]
+        return [x for x in symbols(*self._expressions) if x in self._supplied]
+
+    def resolved(self, driven: Collection[str] = (), sampled: Collection[str] = ()) -> dict[str, Any]:
+        return self.synapse.resolved() | {"method": self.method() if self.is_clock_driven else None}
 
     def __repr__(self) -> str:
         return f"BoundSynapse({', '.join(self.equations.variables)})"

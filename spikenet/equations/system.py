@@ -80,8 +80,13 @@ class Equations(Frozen):
         supplied: Mapping[str, Unit] | None = None,
         flags: Collection[str] = FLAGS,
         tolerance: float = TOLERANCE,
+        aliases: Mapping[str, Expr] | None = None,
     ):
-        """`supplied` are further names that they may read. Times or lengths within `tolerance` count as equal."""
+        """`supplied` are further names that they may read, of which the `aliases` stand for expressions in others.
+
+        Times or lengths within `tolerance` count as equal.
+        """
+        self._aliases = dict(aliases or {})
         self._flags, self._tolerance = flags, tolerance
         self.text = equations
         self.units: dict[str, Unit] = dict(supplied or {})
@@ -135,14 +140,15 @@ class Equations(Frozen):
         for flag in re.findall(r"\w[\w -]*\w", found["flags"] or found["held"] or ""):
             if flag not in self._flags:
                 raise source.error(f"{flag!r} is not a flag. {suggestion(flag, self._flags)}", source.text.rindex(flag))
-            if (name in self._formulas and flag != SHARED) or (flag == "constant" and name in self._rates):
+            fits = flag in (SHARED, "summed") if name in self._formulas else flag != "summed"
+            if not fits or (flag == "constant" and name in self._rates):
                 raise source.error(f"{flag!r} does not apply to this kind of definition", source.text.rindex(flag))
             self.flagged[flag].add(name)
 
     def _lookup(self, name: str) -> Term:
         dimension = self.units[name].dimension
         if name not in self._formulas:
-            return Term(symbol(name), dimension)
+            return Term(self._aliases.get(name, symbol(name)), dimension)
         if name not in self._parsed:
             if name in self._in_progress:
                 circle = " -> ".join([*self._in_progress[self._in_progress.index(name) :], name])

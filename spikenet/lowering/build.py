@@ -14,9 +14,11 @@ from ..network.parts import address_of
 from ..network.population import Cells, EventSource, PoissonSource, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe, ValueProbe
 from ..network.projection import Projection
+from ..network.roles import has_counted_spikes
 from .context import BuildContext
 from .lowered_network import LoweredNetwork, receivers_of, require_stable
 from .parts.cells import CellsPart
+from .parts.clock_driven_synapses import ClockDrivenSynapses
 from .parts.events import EventSourcePart
 from .parts.graded import GradedSynapses
 from .parts.junctions import Junctions
@@ -42,12 +44,17 @@ _PROJECTIONS: dict[tuple[bool, bool], _Build] = {
 }
 
 
+def _gathered(network: Network) -> dict[str, Projection]:
+    """Those that act within their neurons' code. Each kind goes by name, so the order of declaring changes no sum."""
+    clock_driven = (each for each in network.projections.items() if each[1].is_clock_driven)
+    return dict([*sorted(network.couplings.items()), *sorted(network.sums.items()), *sorted(clock_driven)])
+
+
 def _acting_on(network: Network) -> dict[str, list[str]]:
-    """Each kind goes by name, so that the order of declaring changes no sum."""
     acting: dict[str, list[str]] = {name: [] for name in network.populations}
     for name, source in sorted(network.inputs.items()):
         acting[source.target.population.name].append(name)
-    for name, projection in (*sorted(network.couplings.items()), *sorted(network.sums.items())):
+    for name, projection in _gathered(network).items():
         for population in dict.fromkeys(output.variable.population.name for output in projection.outputs):
             acting[population].append(name)
     return acting
@@ -71,16 +78,22 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
 
     def projection_part(projection: Projection) -> Part:
         kind = (projection.carries_spikes, projection.state is not None)
-        return _PROJECTIONS[kind](projection, network, numbers, context)
+        make = ClockDrivenSynapses.build if projection.is_clock_driven else _PROJECTIONS[kind]
+        return make(projection, network, numbers, context)
 
     parts = {name: _POPULATIONS[type(x)](x, network, numbers, context) for name, x in network.populations.items()}
     parts |= {name: InputPart.build(x, network, numbers, context) for name, x in network.inputs.items()}
-    parts |= {name: projection_part(x) for name, x in (*network.couplings.items(), *sorted(network.sums.items()))}
+    parts |= {name: projection_part(x) for name, x in _gathered(network).items()}
     totals = {key: total for part in parts.values() for key, total in part.totals(numbers).items()}
-    assembly = Assembly(parts, numbers, _acting_on(network), {}, dict(sampled), totals)
+    counted = {name for name, x in network.populations.items() if has_counted_spikes(network.plastic.values(), x)}
+    assembly = Assembly(parts, numbers, _acting_on(network), {}, dict(sampled), totals, counted)
     require_stable(assembly, parts, context)  # before the time is spent on synapses
-    parts = parts | {name: projection_part(x) for name, x in network.projections.items()}
-    assembly = replace(assembly, parts=parts, receivers=receivers_of(parts, numbers, {}))
+    parts = parts | {name: projection_part(x) for name, x in network.projections.items() if name not in parts}
+    helpers = {helper.name: helper for part in parts.values() for helper in part.helpers(assembly)}
+    for name in helpers.keys() & parts.keys():
+        raise InputError(f"spikenet needs the name {name!r} for itself; give that part another")
+    parts, numbers = parts | helpers, numbers | {name: k for k, name in enumerate(helpers, len(numbers))}
+    assembly = replace(assembly, parts=parts, numbers=numbers, receivers=receivers_of(parts, numbers, {}))
     at_spikes = [_recording(assembly, x, False) for x in network.probes if isinstance(x, ValueProbe)]
     outline = plan.Plan(
         real=context.real,

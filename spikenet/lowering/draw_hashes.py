@@ -44,12 +44,13 @@ def _of_synapses(projection: Projection, context: BuildContext, later: tuple[Any
     delay, drawn = projection.delay, Distribution | DistanceExpression
     projection = projection.variant(projection.weight, delay, int(context.realizations[0]))
     weights = [each for each in ((projection.weight, START), later) if each and isinstance(each[0], drawn)]
-    if weights or isinstance(delay, drawn) or projection.wiring.is_random:
+    delays = {Stream.PATHWAY_DELAYS.format(pathway=name): x for name, x in sorted(projection.pathway_delays.items())}
+    delays = {stream: x for stream, x in ({str(Stream.DELAYS): delay} | delays).items() if isinstance(x, drawn)}
+    if weights or delays or projection.wiring.is_random:
         sample = _sample_of(projection, context)
         yield from (sample.edges.pre, sample.edges.post)
         yield from (sample.drawn(weight, Stream.WEIGHTS.format(occasion=when)) for weight, when in weights)
-        if isinstance(delay, drawn):
-            yield sample.drawn(delay, Stream.DELAYS)
+        yield from (sample.drawn(value, stream) for stream, value in delays.items())
 
 
 def _some(ids: Array, context: BuildContext) -> Array:

@@ -80,7 +80,7 @@ class LoweredNetwork:
             new = replace(new, populations=populations)
         if redelivers:
             scales = {
-                receiver: Scale(self.network.populations[name].describe(inlet.variable), exponent)
+                receiver: Scale(assembly.parts[name].describe(inlet.variable), exponent)
                 for name, receivers in assembly.receivers.items()
                 for inlet, (receiver, exponent) in receivers.items()
             }

@@ -19,6 +19,8 @@ from .projection import NeuronVariable, Output, Projection
 from .value_set import ModelValues
 from .wiring import Edges, OneToOne
 
+_ANY_UNIT = ". To couple other variables, connect them by a Synapse with a (summed) formula"
+
 
 class Side(NamedTuple):
     """The cells at one end of some junctions, with the names of their voltage and of the current that they get."""
@@ -88,13 +90,14 @@ def junction_projection(
         outputs,
         dict(zip(SIDE_VOLTAGES, voltages, strict=True)),
         self_connections=False,
+        is_two_way=True,
         lists_values=any(map(is_listed, given.values())),
     )
     for side in sides:
         for variable, wanted in ((side.voltage, unit_named("mV")), (side.current, unit_named("pA"))):
             if (unit := side.neurons.population.units[variable]).dimension != wanted.dimension:
                 what = side.neurons.population.describe(variable)
-                raise UnitError(f"{made} needs {what} in a unit like {wanted}, but it has {unit}")
+                raise UnitError(f"{made} needs {what} in a unit like {wanted}, but it has {unit}{_ANY_UNIT}")
     _check_edges(made, was_matrix=hasattr(wiring, "tocoo"))
     count = made.listed_count if isinstance(made.wiring, Edges | OneToOne) else None
     made = made._changed(count=int(made.wiring.present.sum()) if isinstance(made.wiring, Lattice) else count)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..base.quantities import MILLISECOND, scalar, shown
 from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..equations.synapse import Synapse
+from ..equations.text import normal_name
 from ..units import ms, um
 from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
 from ..values.per_realization import PerRealization
@@ -27,7 +28,7 @@ from .population import Cells, PoissonSource, Population, Selection, SpikeSource
 from .projection import Projection
 from .recording import Recorders
 from .stimuli import Stimuli
-from .synapses import graded_projection, plastic_projection, static_projection
+from .synapses import SynapseValues, graded_projection, plastic_projection, static_projection
 from .wiring import SparseMatrix, Wiring
 
 
@@ -204,7 +205,7 @@ class Network(Stimuli, Operations, Recorders):
         wiring: Wiring | SparseMatrix,
         *,
         weight: PerSynapse,
-        delay: PerSynapse | None = None,
+        delay: PerSynapse | Mapping[str, PerSynapse] | None = None,
         self_connections: bool = True,
         shared: bool = True,
         name: str | None = None,
@@ -224,8 +225,9 @@ class Network(Stimuli, Operations, Recorders):
             A rule such as `FixedProbability(0.1)`, or a SciPy sparse matrix indexed [source, target].
         weight : PerSynapse
             In the unit of `variable`, unless a `synapse` declares another.
-        delay : PerSynapse, optional
-            The time from a spike to its arrival, rounded to whole steps. By default it is 0.
+        delay : PerSynapse or dict, optional
+            The time from a spike to its arrival, rounded to whole steps. By default it is 0. With a `synapse`, a dict
+            gives one for each pathway, by its name or as "pre" and "post".
         self_connections : bool, default True
             Whether a neuron may be joined to itself.
         shared : bool, default True
@@ -252,8 +254,8 @@ class Network(Stimuli, Operations, Recorders):
         >>> sn.Simulation(net).count(exc)
         800
         """
-        sources, targets = self._spiking(pre), self.select(post)
-        variable = self._receiving_variable(targets, variable)
+        sources, targets = self.select(pre) if synapse else self._spiking(pre), self.select(post)
+        variable = self._cells(targets).known_name(variable) if synapse else self._receiving_variable(targets, variable)
         name = self._new_name(name, f"{sources}->{targets}.{variable}")
         common = (name, sources, targets, variable, wiring)
         options: dict[str, Any] = {
@@ -264,7 +266,10 @@ class Network(Stimuli, Operations, Recorders):
         }
         if synapse is not None:
             heard = None if modulator is None else self._spiking(modulator)
-            return self._add(self.projections, plastic_projection(*common, synapse, heard, values, **options))
+            made = plastic_projection(*common, synapse, heard, values, **options)
+            if not (isinstance(made.state, SynapseValues) and made.state.delays_signals):
+                self._spiking(sources)
+            return self._add(self.projections, self._with_outputs_checked(made))
         if values or modulator is not None:
             unknown = next(iter(values), "modulator")
             hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
@@ -281,6 +286,7 @@ class Network(Stimuli, Operations, Recorders):
         wiring: Wiring | SparseMatrix,
         *,
         weight: PerSynapse,
+        delay: PerSynapse | None = None,
         self_connections: bool = True,
         name: str | None = None,
     ) -> Projection:
@@ -291,13 +297,15 @@ class Network(Stimuli, Operations, Recorders):
         pre, post : Selection or str
             The sources and the targets: each a population, a selection from one, or its name.
         source : str
-            The sources' variable that is summed.
+            The sources' variable or formula that is summed.
         variable : str
             The targets' variable that holds the sum. It must be a plain one, which nothing but sums changes.
         wiring : Wiring or SparseMatrix
             A rule such as `FixedProbability(0.1)`, or a SciPy sparse matrix indexed [source, target].
         weight : PerSynapse
             In the unit of `variable` over that of `source`.
+        delay : PerSynapse, optional
+            How old the sources' values are, rounded to whole steps. Before time 0 they have their start values.
         self_connections : bool, default True
             Whether a neuron may be joined to itself.
         name : str, optional
@@ -309,11 +317,13 @@ class Network(Stimuli, Operations, Recorders):
             The graded synapses, for `Simulation.get`, `set` and `connections`.
         """
         sources, targets = self.select(pre), self.select(post)
-        source, variable = self._watched_variable(sources, source), self._summed_variable(targets, variable)
+        cells, variable = self._cells(sources), self._summed_variable(targets, variable)
+        if (source := normal_name(str(source))) not in cells.model.equations.formulas:
+            source = self._watched_variable(sources, source) if delay is None else cells.known_name(source)
         if sources.population is targets.population and source == variable:
             raise InputError(f"{sources.population.describe(source)} cannot be a sum of itself")
         name = self._new_name(name, f"{sources}.{source}->{targets}.{variable}")
-        options = {"weight": weight, "self_connections": self_connections}
+        options = {"weight": weight, "delay": delay, "self_connections": self_connections}
         return self._add(self.sums, graded_projection(name, sources, source, targets, variable, wiring, **options))
 
     @declaration

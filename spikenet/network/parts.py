@@ -43,8 +43,8 @@ class Parts:
 
     @property
     def plastic(self) -> dict[str, Projection]:
-        """The projections that have a synapse model, by name."""
-        return {name: each for name, each in self.projections.items() if each.state}
+        """The projections and sums that have a synapse model, by name."""
+        return {name: each for name, each in (self.projections | self.sums).items() if each.synapse}
 
     @property
     def edges(self) -> dict[str, Projection]:
@@ -227,6 +227,12 @@ class Parts:
             )
         cells.model.method({name})
         return name
+
+    def _with_outputs_checked(self, projection: Projection) -> Projection:
+        for (is_source, _, name), is_summed in projection.outputs:
+            check = self._summed_variable if is_summed else self._receiving_variable
+            check(projection.pre if is_source else projection.post, name)
+        return projection
 
     def _watched_variable(self, neurons: Selection, written: str) -> str:
         cells = self._cells(neurons)

@@ -16,7 +16,7 @@ from ..base.frozen import Frozen, detached
 from ..base.quantities import MILLISECOND, NUMBER, Unit, require_unmasked
 from ..base.streams import Stream
 from ..equations.junction import Junction
-from ..equations.synapse import BoundSynapse, Synapse
+from ..equations.synapse import BoundSynapse, Synapse, event_of, pathway_name
 from ..equations.tolerance import TOLERANCE
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
@@ -62,6 +62,7 @@ class Projection(Frozen):
     """
 
     _internal = (
+        "pathway_delays delays checked_delay may_be_immediate is_clock_driven "
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
         "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed"
     )
@@ -81,9 +82,13 @@ class Projection(Frozen):
         self_connections: bool = True,
         shared: bool = True,
         lists_values: bool = False,
+        is_two_way: bool = False,
     ) -> None:
         """`lists_values` says that some value other than the weight has an entry for each edge."""
         self.name, self.pre, self.post, self.ends = name, pre, post, (len(pre), len(post))
+        self.is_two_way = is_two_way
+        #: The edges' model and its values, if they have one.
+        self.state: ModelValues | None = None
         self.outputs, self.unit, self.shared = tuple(outputs), unit, bool(shared)
         #: What the edges read of their neurons, by the names that it has for them.
         self.reads = dict(reads or {})
@@ -96,14 +101,10 @@ class Projection(Frozen):
         #: None if it is known only once the wiring is drawn.
         self.count = None if self.skips_self else self.listed_count
         self.weight = self.checked_value(weight, unit, self.listed_count, "weight")
-        self.delay = (
-            np.zeros(()) if delay is None else self.checked_value(delay, MILLISECOND, self.listed_count, "delay")
-        )
-        if not isinstance(self.delay, DistanceExpression):
-            require_never_negative(self.delay, MILLISECOND, f"the delay of {self}")
+        self.delay = self.checked_delay(delay)
         self.shortest_delay, self.may_be_delayed = self._limits_of(self.delay)
-        #: The edges' model and its values, if they have one.
-        self.state: ModelValues | None = None
+        #: Those of the model's pathways that do not take `delay`, by name.
+        self.pathway_delays: Mapping[str, SynapseValue] = {}
         #: The neurons whose spikes run the model's `on_modulator`.
         self.modulator: Selection | None = None
 
@@ -112,8 +113,9 @@ class Projection(Frozen):
         return not all(output.is_summed for output in self.outputs)
 
     @property
-    def is_two_way(self) -> bool:
-        return any(output.variable.is_source for output in self.outputs)
+    def is_clock_driven(self) -> bool:
+        """Whether its edges are synapses that advance on every step."""
+        return self.state is not None and self.state.is_clock_driven
 
     @property
     def _noun(self) -> str:
@@ -131,11 +133,11 @@ class Projection(Frozen):
     @property
     def runs_alone(self) -> bool:
         """Whether edges with state differ between realizations in wiring or delays, and so cannot share a launch."""
-        return self.state is not None and (not self.shared or isinstance(self.delay, PerRealization))
+        return self.state is not None and (not self.shared or any(isinstance(x, PerRealization) for x in self.delays))
 
     @property
     def reads_distances(self) -> bool:
-        values = (value for value in (self.weight, self.delay) if isinstance(value, DistanceExpression))
+        values = (value for value in (self.weight, *self.delays) if isinstance(value, DistanceExpression))
         return isinstance(self.wiring, ByDistance) or any("d" in symbols(value.expr) for value in values)
 
     def space(self) -> Array:
@@ -172,6 +174,24 @@ class Projection(Frozen):
         if isinstance(value, DistanceExpression) and "d" in symbols(value.expr):
             self.space()
         return value
+
+    def checked_delay(self, given: Any, pathway: str | None = None) -> SynapseValue:
+        name = "delay" if pathway is None else f"delay of pathway {pathway!r}"
+        delay = np.zeros(()) if given is None else self.checked_value(given, MILLISECOND, self.listed_count, name)
+        if not isinstance(delay, DistanceExpression):
+            require_never_negative(delay, MILLISECOND, f"the {name} of {self}")
+        return delay
+
+    @property
+    def delays(self) -> list[SynapseValue]:
+        return [self.delay, *self.pathway_delays.values()]
+
+    def may_be_immediate(self, label: str) -> bool:
+        """Whether some spikes of a pathway can come without a delay."""
+        delay = self.pathway_delays.get(
+            pathway_name(label), self.delay if event_of(label) == "on_pre" else np.zeros(())
+        )
+        return self._limits_of(delay)[0] == 0
 
     def _limits_of(self, delay: SynapseValue) -> tuple[int, bool]:
         """The shortest delay in steps, and whether any can be longer than zero."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
+from ..equations.synapse import event_of
 from .inputs import Input
 from .population import Cells, Population
 from .projection import Output, Projection
+from .synapses import SynapseValues
 
 
 def _outputs(edges: Collection[Projection], population: Population) -> Iterator[Output]:
@@ -23,12 +25,30 @@ def _moved_variables(edges: Collection[Projection], inputs: Collection[Input], p
 
 
 def watched_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
-    """The stored variables that edges read. What synapses read only at spikes can also be a constant."""
+    """The stored variables that edges read. What a `Synapse` reads can also be a constant."""
     reads = [(x.name, each) for each in edges for x in each.reads.values() if x.population is population]
     moved = _moved_variables(edges, inputs, population) if reads else set()
-    return {name for name, projection in reads if name in moved or not projection.carries_spikes}
+    return {name for name, projection in reads if name in moved or not projection.synapse}
 
 
 def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
     """The variables that must be stored from step to step."""
     return watched_variables(edges, inputs, population) | _moved_variables(edges, inputs, population)
+
+
+def has_counted_spikes(edges: Collection[Projection], population: Population) -> bool:
+    """Whether clock-driven synapses get its spikes without a delay, and so read how many it has just had."""
+    for projection in edges:
+        for label in (
+            projection.state.pathways
+            if isinstance(projection.state, SynapseValues) and projection.is_clock_driven
+            else ()
+        ):
+            ends = {"on_pre": projection.pre, "on_post": projection.post, "on_modulator": projection.modulator}
+            if (
+                (end := ends[event_of(label)]) is not None
+                and end.population is population
+                and projection.may_be_immediate(label)
+            ):
+                return True
+    return False

@@ -1,25 +1,27 @@
 """Declares projections of synapses: static, plastic and graded ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Expr, symbols
-from ..base.errors import EquationError, InputError
-from ..base.quantities import inner_unit, shown
+from ..algebra.expr import Expr, substitute, symbol, symbols
+from ..base.errors import EquationError, InputError, UnknownNameError, suggestion
+from ..base.quantities import MILLISECOND, Unit, inner_unit, shown
 from ..equations.symbols import Draw, Supplied
 from ..equations.synapse import (
     AFTER_RESET,
     BEFORE_RESET,
     BOUNDS,
-    EVENTS,
     LARGEST,
     LEARNING,
     WEIGHT,
     BoundSynapse,
+    Ends,
     Synapse,
+    event_of,
     finite_bound,
+    pathway_name,
 )
 from ..equations.text import normal_name
 from ..values import Varying
@@ -27,7 +29,7 @@ from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from .declared import Declared
-from .population import Cells, Selection
+from .population import Cells, Population, Selection
 from .projection import NeuronVariable, Output, Projection
 from .value_set import ModelValues
 
@@ -58,13 +60,21 @@ class SynapseValues(ModelValues):
         for name in self.values.keys() & ONE_FOR_ALL:
             if not is_one_value(self.values[name]):
                 raise InputError(f"{self.describe(name)} must be one value for all synapses")
-        #: For each event, what it reads of its spike's own neuron before the reset has changed that.
+        self.is_clock_driven = model.is_clock_driven
+        #: The statements that can run, by the labels of their pathways.
+        self.pathways = {
+            x: block for x, block in model.pathways.items() if x != "on_modulator" or projection.modulator is not None
+        }
+        #: Without statements for a source's spike, the projection's delay is that of the sources' variables.
+        self.delays_signals = not any(event_of(label) == "on_pre" for label in self.pathways)
+        self._readable = {*self.units, *(model.reads_of_neurons if self.is_clock_driven else ())}
+        #: For each pathway, what it reads of its spike's own neuron before the reset has changed that.
         self.reads_before_reset: dict[str, list[str]] = {}
-        for event in EVENTS if model.synapse.reads != AFTER_RESET else ():
-            self.reads_before_reset[event] = names = _changed_by_reset(projection, model, event)
+        for label in self.pathways if model.synapse.reads != AFTER_RESET else ():
+            self.reads_before_reset[label] = names = _changed_by_reset(projection, model, label)
             if names and model.synapse.reads is None:
                 raise EquationError(
-                    f"{event} of {projection} reads {names[0]}, which the reset changes. Give the Synapse "
+                    f"{label} of {projection} reads {names[0]}, which the reset changes. Give the Synapse "
                     f"reads={BEFORE_RESET!r} for the value at the spike, as in Brian, or reads={AFTER_RESET!r}."
                 )
 
@@ -72,7 +82,7 @@ class SynapseValues(ModelValues):
         return any(name in names for names in self.reads_before_reset.values())
 
     def require_readable(self, expr: Expr, what: str) -> None:
-        if any(isinstance(x, Draw) or (isinstance(x, str) and x not in self.units) for x in symbols(expr)):
+        if any(isinstance(x, Draw) or (isinstance(x, str) and x not in self._readable) for x in symbols(expr)):
             raise InputError(f"{what} can read only the synapses' own variables and parameters")
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(expr)):
             raise InputError(f"{what} reads i or N, which a synapse does not have")
@@ -98,7 +108,7 @@ class SynapseValues(ModelValues):
         if isinstance(declared, Expr) and any(isinstance(x, str) and x not in self.units for x in symbols(declared)):
             raise EquationError(f"{what} is evaluated once, so it cannot read the neurons' variables")
         if isinstance(declared, Sampled):
-            if name in self.model.between_spikes | {*BOUNDS, LARGEST}:
+            if name in (*BOUNDS, LARGEST) or (name in self.model.between_spikes and not self.model.is_clock_driven):
                 raise InputError(f"{what} must hold still between spikes, so it cannot follow {value}")
             if not is_one_value(declared):
                 raise InputError(f"{what} can follow one series of samples, but not one for each synapse")
@@ -107,11 +117,12 @@ class SynapseValues(ModelValues):
         return declared
 
 
-def _changed_by_reset(projection: Projection, model: BoundSynapse, event: str) -> list[str]:
-    """What an event reads of the neuron that has just spiked, and that neuron's reset changes."""
-    if event == "on_modulator" or (event == "on_pre" and projection.shortest_delay > 0):
+def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -> list[str]:
+    """What a pathway reads of the neuron that has just spiked, and that neuron's reset changes."""
+    if (event := event_of(label)) == "on_modulator" or not projection.may_be_immediate(label):
         return []
-    read = symbols(*(statement.value for statement in model.events[event]))
+    # What changes a variable in order reads it as it then is.
+    read = symbols(*(each.value for each in model.events[label] if each.target not in model.written_in_order))
     return [
         key
         for key, (is_source, cells, name) in projection.reads.items()
@@ -151,23 +162,74 @@ def plastic_projection(
         for own in cells.units
     }
     units = {key: each.population.units[each.name] for key, each in of_neurons.items()}
+    formulas: dict[str, Expr] = {}
+    for key, expr, unit in (*_formulas(pre.population, "pre", synapse), *_formulas(post.population, "post", synapse)):
+        formulas[key], units[key] = expr, unit
     values = {key: finite_bound(value) if key in BOUNDS else value for key, value in values.items()}
-    model = synapse.bound(variable, post.population.units[variable], units, values)
+    delays = _pathway_delays(name, synapse, options.get("delay"))
+    if isinstance(options.get("delay"), Mapping):
+        options["delay"] = delays.pop(first_pathway(synapse))
+    model = synapse.bound(Ends(variable, units, formulas), values, bool(delays))
+    changed = dict.fromkeys([model.target, *sorted({*model.summed, *model.written})])
+    outputs = [Output(of_neurons[key], key in model.summed) for key in changed]
     reads = {key: of_neurons[key] for key in model.reads_of_neurons}
-    made = Projection(
-        name, pre, post, wiring, _onto(post, variable), reads, unit=model.equations.units[WEIGHT], **options
-    )
+    made = Projection(name, pre, post, wiring, outputs, reads, unit=model.equations.units[WEIGHT], **options)
     if modulator is not None and not model.events["on_modulator"]:
         raise InputError(f"{made} has a modulator, but its synapse has no on_modulator")
     if {WEIGHT, "weight"} & set(map(normal_name, values)):
         raise InputError(f"the start value of w in {made} is weight=")
-    return made._changed(state=SynapseValues(made, model, values), modulator=modulator)
+    made = made._changed(
+        pathway_delays={key: made.checked_delay(delay, key) for key, delay in delays.items()}, modulator=modulator
+    )
+    return made._changed(state=SynapseValues(made, model, values))
+
+
+def _formulas(cells: Population, end: str, synapse: Synapse) -> Iterator[tuple[str, Expr, Unit]]:
+    """Those that the synapse reads, in terms of the names that it has for the cells' variables."""
+    if not isinstance(cells, Cells):
+        return
+    equations = cells.model.equations
+    for name in (name for name in equations.formulas if synapse.mentions(f"{name}_{end}")):
+        read = symbols(expr := equations.formulas[name])
+        if any(not isinstance(x, str) and x not in (Supplied.TIME, Supplied.DT) for x in read):
+            problem = (
+                "reads i, N or a random number, so a synapse cannot work it out; assign it to a variable in update="
+            )
+            raise EquationError(f"{cells.describe(name)} {problem}")
+        own = {x: symbol(f"{x}_{end}") for x in read if isinstance(x, str)}
+        yield f"{name}_{end}", substitute(expr, own), equations.units[name]
+
+
+def first_pathway(synapse: Synapse) -> str:
+    """The name of the one whose delay is that of the projection."""
+    labels = (label for label, block in synapse.statements.items() if block and event_of(label) == "on_pre")
+    return pathway_name(next(labels, "on_pre"))
+
+
+def _pathway_delays(name: str, synapse: Synapse, delay: Any) -> dict[str, Any]:
+    """By name. A plain delay is that of all the pathways of on_pre, and so needs no entry."""
+    if not isinstance(delay, Mapping):
+        return {}
+    labels = [x for x, block in synapse.statements.items() if block and x != "on_modulator"]
+    events = {pathway_name(label): event_of(label) for label in labels}
+    events = events if "on_pre" in events.values() else {"pre": "on_pre"} | events
+    for key in (key for key in delay if key not in events):
+        raise UnknownNameError(f"projection {name!r} has no pathway {key!r} to delay. {suggestion(key, events)}")
+    return {key: MILLISECOND.attach(0) for key, event in events.items() if event == "on_pre"} | dict(delay)
 
 
 def graded_projection(
     name: str, pre: Selection, source: str, post: Selection, variable: str, wiring: Any, **options: Any
 ) -> Projection:
-    read, written = pre.population.units[source], post.population.units[variable]
+    """A delay, or a formula as the `source`, makes them clock-driven synapses."""
+    cells, written = pre.population, post.population.units[variable]
+    assert isinstance(cells, Cells)
+    read = cells.model.equations.units[source]
     unit = written if read.name == "1" else inner_unit(written.dimension / read.dimension)
-    reads = {SOURCE: NeuronVariable(True, pre.population, source)}
-    return Projection(name, pre, post, wiring, _onto(post, variable, is_summed=True), reads, unit=unit, **options)
+    if source in cells.units and options.get("delay") is None:
+        reads = {SOURCE: NeuronVariable(True, cells, source)}
+        return Projection(name, pre, post, wiring, _onto(post, variable, is_summed=True), reads, unit=unit, **options)
+    term = f"{variable}_post = {WEIGHT} * {source}_pre : {written.name} (summed)"
+    return plastic_projection(
+        name, pre, post, variable, wiring, Synapse(f"{WEIGHT} : {unit.name}\n{term}"), None, {}, **options
+    )

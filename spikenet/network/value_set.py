@@ -76,8 +76,10 @@ class ValueSet(Frozen):
 class ModelValues(ValueSet):
     """The values of elements that have a model: cells, plastic synapses or junctions."""
 
-    _internal = "require_readable is_read_before_reset sampled given"
+    _internal = "is_clock_driven require_readable is_read_before_reset sampled given"
     model: Model
+    #: Whether they are synapses that advance on every step.
+    is_clock_driven = False
 
     def require_readable(self, expr: Expr, what: str) -> None:
         """Refuses an expression that cannot be recorded or read."""

@@ -31,7 +31,7 @@ def _edge_row(projection: Projection) -> tuple[Any, ...]:
         f"{projection.post}.{projection.outputs[0].variable.name}",
         _value(projection.weight, projection.unit),
     )
-    if not projection.carries_spikes:
+    if not projection.carries_spikes and not projection.synapse:
         return *ends, target, projection.wiring, weight, "", f"sum of {projection.reads[SOURCE].name}"
     return *ends, target, projection.wiring, weight, _value(projection.delay, MILLISECOND), projection.synapse or ""
 

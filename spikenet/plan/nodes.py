@@ -1,6 +1,6 @@
 """The nodes by which a Plan's expressions reach state, tables and other populations, and its two kinds of loop."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..algebra.expr import Expr, node, symbol, walk, with_args
@@ -63,9 +63,9 @@ def captured(number: int, type: Type) -> Expr:
     return symbol(Slot("captured", number), type)
 
 
-def _loop_body(roots: Sequence[Expr], moving: Iterable[Expr]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
+def _loop_body(roots: Sequence[Expr], moving: Mapping[Expr, Expr]) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
     """The roots with all that does not follow from `moving` read as `captured`, and those values in their order."""
-    inside: dict[Expr, Expr] = {each: each for each in moving}
+    inside: dict[Expr, Expr] = dict(moving)
     outside: dict[Expr, Expr] = {}
 
     def operand(each: Expr) -> Expr:
@@ -84,7 +84,7 @@ def ordered_sum(count: Expr, term: Expr) -> Expr:
 
     The node's value is the loop's body, which reads the node's other arguments as `captured`.
     """
-    (body,), outside = _loop_body([term], [TERM])
+    (body,), outside = _loop_body([term], {TERM: TERM})
     return node("sum", term.type, (count, *outside), body)
 
 
@@ -92,12 +92,13 @@ def carried(number: int, type: Type) -> Expr:
     return symbol(Slot("carried", number), type)
 
 
-def repeated(updates: Sequence[Expr], goes_on: Expr) -> list[Expr]:
+def repeated(updates: Sequence[Expr], goes_on: Expr, values: Sequence[Expr] = ()) -> list[Expr]:
     """What the `carried` values come to. They start at zero, and `updates` replace them for as long as `goes_on` holds.
 
-    It must hold at the start. The loop's value is its body, the updates and then the test.
+    The expressions may read them as other symbols, the `values`. The node's value is the updates and then the test.
     """
-    body, outside = _loop_body([*updates, goes_on], (carried(k, each.type) for k, each in enumerate(updates)))
+    own = [carried(k, each.type) for k, each in enumerate(updates)]
+    body, outside = _loop_body([*updates, goes_on], dict(zip(values or own, own, strict=True)))
     loop = node("loop", I32, outside, body)
     return [node("outcome", each.type, (loop,), k) for k, each in enumerate(updates)]
 
@@ -106,7 +107,8 @@ def all_nodes(roots: list[Expr]) -> list[Expr]:
     """With those inside loops."""
     outer = walk(roots)
     bodies = ([each.value] if each.op == "sum" else each.value for each in outer if each.op in ("sum", "loop"))
-    return outer + walk(root for body in bodies for root in body)
+    inner = [root for body in bodies for root in body]
+    return outer + all_nodes(inner) if inner else outer
 
 
 #: A plastic synapse's two neurons, and how many spikes of the same neuron and step it has already seen.

@@ -23,6 +23,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
     plan, context, network = lowered.plan, lowered.context, lowered.network
     edges = {name: x.state for name, x in (network.couplings | network.plastic).items() if x.state}
     counts = {name: len(lowered.parts[name].members(None)) for name in edges}
+    declared = plan.populations[: len(network.populations) + len(edges)]  # The others are hidden, and never spike.
     probes = [probe for probe in network.probes if isinstance(probe, TraceProbe)]
     traces = tuple(
         replace(recording, neurons=ids_of(probe.neurons.among(counts[probe.owner])))
@@ -37,8 +38,8 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         context.noise.seed,
         plan.real.name,
         context.realizations,
-        {each.name: each.size for each in plan.populations} | counts,
-        plan.first_ids,
+        {each.name: each.size for each in declared} | counts,
+        plan.first_ids[: len(declared) + 1],
         plan.spikes,
         plan.counts,
         traces,
@@ -59,7 +60,9 @@ def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
     owners += [projection.state for projection in (network.couplings | network.plastic).values()]
     values = [(x.name, name, value, x.units[name]) for x in owners for name, value in x.values.items()]
     values += [(x.name, "weight", x.weight, x.unit) for x in (*network.projections.values(), *network.sums.values())]
-    values += [(x.name, "delay", x.delay, MILLISECOND) for x in network.projections.values()]
+    for projection in network.edges.values():
+        delays = {"delay": projection.delay} | {f"{name} delay": x for name, x in projection.pathway_delays.items()}
+        values += [(projection.name, name, delay, MILLISECOND) for name, delay in delays.items()]
     return values
 
 

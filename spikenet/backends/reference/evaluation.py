@@ -41,7 +41,8 @@ class Evaluation:
         if each.op == "sum":
             return partial(self._ordered_sum, Evaluator([each.value], self._operation), each.type)
         if each.op == "loop":
-            return partial(self._loop, Evaluator(each.value[:-1]), Evaluator(each.value[-1:]), len(each.value) - 1)
+            updates, test = (Evaluator(roots, self._operation) for roots in (each.value[:-1], each.value[-1:]))
+            return partial(self._loop, updates, test, len(each.value) - 1)
         operations: dict[str, Callable[..., Array]] = {
             "lookup": lambda index: _entries(self._tables[number], index),
             "own": lambda offset: _entries(self._tables[number], offset + neuron),

@@ -23,7 +23,14 @@ from ...network.probes import CountProbe, Probe, TraceProbe, ValueProbe
 from ...network.projection import EdgeSelection, Projection
 from ...network.roles import stateful_variables, summed_variables
 from ...network.spike_times import SpikeTimes
-from ...network.synapses import SOURCE, SynapseValues, graded_projection, plastic_projection, static_projection
+from ...network.synapses import (
+    SOURCE,
+    SynapseValues,
+    first_pathway,
+    graded_projection,
+    plastic_projection,
+    static_projection,
+)
 from ...network.value_set import ModelValues
 from .packing import Record, digest_of, entries
 from .values import (
@@ -105,12 +112,18 @@ def _projection_record(projection: Projection) -> Record:
     plasticity = None
     if isinstance(projection.state, SynapseValues):
         plasticity = {
-            "model": records_by_name(projection.state.model.synapse.resolved()),
+            "model": records_by_name(projection.state.model.resolved()),
             "values": {name: each for name, each in _values_record(projection.state).items() if name != WEIGHT},
+            "delays": {name: declared_record(x, MILLISECOND) for name, x in projection.pathway_delays.items()},
             "modulator": None if projection.modulator is None else _part_record(projection.modulator),
         }
     delay = declared_record(projection.delay, MILLISECOND)
     return _weighted_record(projection) | {"delay": delay, "shared": projection.shared, "plasticity": plasticity}
+
+
+def _sum_record(edges: Projection) -> Record:
+    """With a delay or a formula it has a synapse model, and is stored as a projection is."""
+    return _projection_record(edges) if edges.state else _weighted_record(edges) | {"source": edges.reads[SOURCE].name}
 
 
 def _coupling_record(coupling: Projection) -> Record:
@@ -191,7 +204,7 @@ def network_record(network: Network) -> Record:
         "dt": network.clock.dt,
         "populations": list(map(population_record, network.populations.values())),
         "projections": list(map(_projection_record, network.projections.values())),
-        "sums": [_weighted_record(each) | {"source": each.reads[SOURCE].name} for each in network.sums.values()],
+        "sums": [_sum_record(each) for each in network.sums.values()],
         "couplings": list(map(_coupling_record, network.couplings.values())),
         "inputs": list(map(_input_record, network.inputs.values())),
         "recordings": list(map(_probe_record, network.probes)),
@@ -258,13 +271,18 @@ class _Reader:
         options |= {"self_connections": self_connections, "shared": shared}
         if plasticity is None:
             return static_projection(*common, **options)
-        model, values, modulator = entries(plasticity, "model values modulator")
+        model, values, delays, modulator = entries(plasticity, "model values delays modulator")
+        synapse = self._model(model, Synapse)
+        if delays:
+            options["delay"] = {first_pathway(synapse): options["delay"]} | values_by_name(delays)
         heard = modulator and self._part(modulator)
-        made = plastic_projection(*common, self._model(model, Synapse), heard, values_by_name(values), **options)
+        made = plastic_projection(*common, synapse, heard, values_by_name(values), **options)
         self._require_all_values(made.state, values, WEIGHT)
         return made
 
     def sum(self, record: Record) -> Projection:
+        if "plasticity" in record:
+            return self.projection(record)
         name, pre, post, variable, rule, self_connections, weight, source = entries(record, f"{_WEIGHTED} source")
         options = {"weight": value_from(weight), "self_connections": self_connections}
         return graded_projection(name, self._part(pre), source, self._part(post), variable, rule_from(rule), **options)

@@ -90,6 +90,10 @@ class Binder:
         """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
         return plan.own_word(self._block(self._key(identity), plan.NEURON >> 2))
 
+    def words_of(self, element: Expr, era: Expr, *identity: str) -> random.Words:
+        """Those of another element than the neuron at hand. The upper bits of `era` tell draws within a step apart."""
+        return self._block(self._key(identity), element, era)
+
     def _block(self, key: tuple[Expr, Expr], element: Expr, era: Expr = ERA) -> random.Words:
         return random.philox((element, cast(plan.STEP, U32), plan.REALIZATION, era), key)
 
@@ -150,10 +154,11 @@ class Binder:
     def _supplied(self, name: Any) -> Expr:
         if name not in self._made:
             if isinstance(name, Draw):
-                key = self._key((self._owner, Stream(name.kind), name.label))
-                words = self._block(key, literal(0, U32) if name.is_shared else plan.NEURON)
-                uniform = name.kind == "rand"
-                self._made[name] = random.uniform(*words[:2], self.real) if uniform else random.normal(words, self.real)
+                identity = (self._owner, Stream(name.kind), name.label)
+                words = (
+                    self.words_of(literal(0, U32), ERA, *identity) if name.is_shared else self.random_words(*identity)
+                )
+                self._made[name] = random.drawn(name.kind, words, self.real)
             else:
                 self._made[name] = self.read(self.fields[name], self.real)
         return self._made[name]

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...algebra.expr import Expr
+from ...equations.system import Assignment
 from ...network.inputs import Input
 from ..passes.receivers import Receivers
 from ..values.fields import Field
 from .binder import Binder
+from .variables import Variables
 
 #: Works out a value from other populations, given the stored state of this one.
 Gather = Callable[[Binder, Mapping[Any, Expr]], Expr]
@@ -23,6 +25,14 @@ class PopulationIO:
     inputs: list[tuple[Input, Mapping[str, Field]]] = field(default_factory=list)
     #: For each variable that is summed afresh on every step, its terms in their order.
     gathered: dict[str, list[Gather]] = field(default_factory=dict)
+    #: What clock-driven synapses do to the variables as a step begins, given when each of those is held.
+    consumers: list[Callable[[Variables, Callable[[str], Expr | None]], None]] = field(default_factory=list)
+    #: Statements that the consumers run, which bear on how the variables are stored.
+    statements: Sequence[Assignment] = ()
+    #: Further conditions under which a variable keeps its value.
+    held: Mapping[str, Expr] = field(default_factory=dict)
+    #: Whether others read how many spikes each neuron had in the last step.
+    counts_spikes: bool = False
     sampled: Sequence[Expr] = ()
     #: Recorded with its spikes. They follow `sampled` among the code's samples.
     sampled_at_spikes: Sequence[Expr] = ()

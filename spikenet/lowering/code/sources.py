@@ -1,13 +1,15 @@
 """The code of populations that only spike."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, cast, select
-from ...base.arrays import I32, I64, Array
+from ...base.arrays import I32, I64, Array, Type
 from ...base.clock import LAST_STEP
 from ...base.memory import require_memory
-from ...base.state_names import NEXT_SPIKE
+from ...base.state_names import NEXT_SPIKE, SPIKE_COUNT
 from ...network.spike_times import COUNT_BITS, SpikeTimes
 from ...network.value_set import ValueSet
 from ..values.fields import Field
@@ -24,6 +26,14 @@ def _source(
     step = plan.Block(plan.Period(1), writes, (plan.Emission(plan.SPIKE, fired),))
     code = plan.Code(blocks=(step,), state=(I32,) * len(names), tables=tuple(table.dtype for table in binder.tables))
     return plan.PopulationPlan(source.name, source.size, code, names, tuple(binder.tables), most)
+
+
+def with_spike_count(source: plan.PopulationPlan, real: Type) -> plan.PopulationPlan:
+    """With state that tells clock-driven synapses how often each source has just spiked."""
+    (step,), number = source.code.blocks, len(source.state_names)
+    step = replace(step, writes=(*step.writes, plan.Write(number, cast(step.emits[0].occurs, real))))
+    code = replace(source.code, blocks=(step,), state=(*source.code.state, real), shared=(number,))
+    return replace(source, code=code, state_names=(*source.state_names, SPIKE_COUNT))
 
 
 def lower_poisson_source(source: ValueSet, rate: Field, binder: Binder) -> plan.PopulationPlan:

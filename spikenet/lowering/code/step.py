@@ -15,7 +15,7 @@ from ...algebra.expr import Expr, call, cast, literal, select, substitute, symbo
 from ...algebra.floats import at_least
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
-from ...base.state_names import REFRACTORY_STEPS, WAS_OVER_THRESHOLD, before_reset
+from ...base.state_names import REFRACTORY_STEPS, SPIKE_COUNT, WAS_OVER_THRESHOLD, before_reset
 from ...equations.methods import gates
 from ...equations.neuron import ON_CROSSING
 from ...equations.symbols import Supplied
@@ -83,6 +83,8 @@ class StepCodeBuilder:
         self._declare_variables(gates(equations, driven))
         if self.model.spike_rule(driven | cells.sampled) == ON_CROSSING:
             self.variables.declare(WAS_OVER_THRESHOLD, U8)
+        if io.counts_spikes:
+            self.variables.declare(SPIKE_COUNT, self.binder.real)
         current = self.variables.current
         current[Supplied.TIME] = self._time(plan.STEP)
         for name, terms in io.gathered.items():
@@ -113,7 +115,8 @@ class StepCodeBuilder:
         reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self.clamps) if variable == name]
         if self.model.refractory is not None and name in self.model.equations.flagged["unless refractory"]:
             reasons.append(("refractory",))
-        return reduce(or_, (symbol(reason, BOOL) for reason in reasons)) if reasons else None
+        holds = [symbol(reason, BOOL) for reason in reasons] + [x for key, x in self.io.held.items() if key == name]
+        return reduce(or_, holds) if holds else None
 
     def _hold(self, name: str) -> Expr | None:
         hold = self._hold_symbol(name)
@@ -130,7 +133,7 @@ class StepCodeBuilder:
         }
         voltages = [name for name, unit in equations.units.items() if unit.dimension == unit_named("mV").dimension]
         slow = slow_neurons(changes, gating, voltages, self.binder.fields)
-        statements = [each for each in self._statements if each.target not in self.io.watched]
+        statements = [each for each in (*self._statements, *self.io.statements) if each.target not in self.io.watched]
         times = moments(statements, equations, self.threshold) - set(self.io.watched)
         for name in (*self.names, *self._published, *(name for loop in self.loops for name in loop.kept)):
             variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
@@ -141,6 +144,8 @@ class StepCodeBuilder:
         variables = self.variables
         at_start = dict(variables.current)
         self._receive(jumps=False)
+        for consume in self.io.consumers:
+            consume(variables, self._hold)
         for regular in self._regular:
             run_when_due(*regular, variables, self.binder, self._hold)
         samples = [variables.bind(self._seen(expr)) for expr in self.io.sampled]
@@ -164,6 +169,8 @@ class StepCodeBuilder:
             plan.Emission(x, variables.bind(self._seen(self.model.custom_events[x.name].condition))) for x in events
         )
         fired = self._test_threshold(at_start)
+        if self.io.counts_spikes and fired is not None:
+            variables.assign(SPIKE_COUNT, cast(fired, self.binder.real))
         emits += () if fired is None else (plan.Emission(plan.SPIKE, fired),)
         advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits)
         self._after_spike()
@@ -212,7 +219,7 @@ class StepCodeBuilder:
             samples=tuple(samples),
             blocks=blocks,
             checked=tuple(map(names.index, self.names)),
-            shared=tuple(k for k, name in enumerate(names) if name in io.watched or name in self._published),
+            shared=tuple(k for k, name in enumerate(names) if name in (*io.watched, *self._published, SPIKE_COUNT)),
             links=tuple(binder.links.values()),
             gathered=tuple(each for name in io.gathered if (each := self.variables.current[name]) in needed),
         )

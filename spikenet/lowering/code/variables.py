@@ -19,7 +19,7 @@ _TINY = {4: 2.0**-64, 8: 2.0**-512}
 
 class Variables:
     def __init__(self, binder: Binder) -> None:
-        self._binder = binder
+        self.binder = binder
         self.stored: dict[str, Expr] = {}
         #: Each symbol's value at the point of the step that has been reached.
         self.current: dict[Any, Expr] = {}
@@ -31,11 +31,14 @@ class Variables:
             self.declare(compensation_of(name), type)
             # Whether a neuron is compensated depends on its own values alone, whatever else is in the batch.
             if not slow.all():
-                self._compensated_where[name] = self._binder.read(Field.fixed(slow), BOOL)
+                self._compensated_where[name] = self.binder.read(Field.fixed(slow), BOOL)
         return self.stored[name]
 
     def bind(self, expr: Expr, like: str | None = None) -> Expr:
-        return self._binder.bind(expr, self.current, None if like is None else self.stored[like].type)
+        return self.binder.bind(expr, self.current, None if like is None else self.stored[like].type)
+
+    def bind_as(self, expr: Expr, type: Type) -> Expr:
+        return self.binder.bind(expr, self.current, type)
 
     def keep_for(self, statement: Assignment) -> None:
         """Call this before a statement runs: temporaries may go on reading what its target is now."""

@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, symbols
+from ...algebra.expr import Expr, symbol, symbols
 from ...base.arrays import Array
 from ...base.errors import InputError
+from ...base.state_names import last_sum_of
 from ...equations.symbols import Supplied
 from ...equations.system import LINKED, SHARED
 from ...network.indexing import Members
@@ -39,7 +40,7 @@ class CellsPart(ClockDriven):
     watched: Collection[str]
     read_before_reset: Sequence[str]
     inputs: Sequence[Input]
-    #: For each name that plastic synapses read, their projections.
+    #: For each name that synapses read, the populations whose code does so.
     read_by: Mapping[str, Collection[str]]
     sampled_at_spikes: Sequence[Expr]
     announced: Mapping[str, Expr]
@@ -49,9 +50,10 @@ class CellsPart(ClockDriven):
         edges = [x for x in network.edges.values() if cells is x.pre.population or cells is x.post.population]
         inputs = [x for x in network.inputs.values() if x.target.population is cells]
         read_by, early = dict[str, set[str]](), set[str]()
-        for projection in (x for x in edges if x.state and x.carries_spikes):
+        for projection in (x for x in edges if x.synapse):
             for key, read in ((key, x) for key, x in projection.reads.items() if x.population is cells):
-                read_by.setdefault(read.name, set()).add(projection.name)
+                ends = (x.variable.population.name for x in projection.outputs if projection.is_clock_driven)
+                read_by.setdefault(read.name, set()).update([projection.name, *ends])
                 early |= {read.name} if projection.state and projection.state.is_read_before_reset(key) else set()
         made = cls(
             name=cells.name,
@@ -109,6 +111,8 @@ class CellsPart(ClockDriven):
             sampled_at_spikes=self.sampled_at_spikes,
             announced=self.announced,
             watched=self.watched,
+            published={last_sum_of(name): symbol(name) for name in sorted(self.summed) if name in self.read_by},
+            counts_spikes=self.name in assembly.counted,
             read_before_reset=self.read_before_reset,
         )
         for name in assembly.acting_on[self.name]:
@@ -118,10 +122,13 @@ class CellsPart(ClockDriven):
     def readers(self, constants: Collection[str]) -> set[str]:
         return {self.name}.union(*(self.read_by.get(name, ()) for name in constants))
 
+    def is_summed(self, name: str) -> bool:
+        return name in self.summed
+
     def as_read_by_edges(self, name: str, assembly: Assembly) -> Field | plan.Link:
         if name in self.summed:
             raise InputError(
-                f"{self.declared.describe(name)} is summed afresh on each step, so a synapse cannot read it"
+                f"{self.declared.describe(name)} is summed on each step, so only a clock-driven synapse can read it"
             )
         return super().as_read_by_edges(name, assembly)
 

@@ -40,6 +40,9 @@ class Elements(Part):
         fields = self.declared_values(self.declared.units.keys() - {*self.state_names, *computed})
         return replace(self, constants={name: self._as_constant(name, field) for name, field in fields.items()})
 
+    def describe(self, name: str) -> str:
+        return self.declared.describe(name)
+
     def declared_values(self, names: Collection[str]) -> dict[str, Field]:
         known: dict[str, Field] = {}
         for name in self.declared.evaluation_order(names):

@@ -37,6 +37,8 @@ class Assembly:
     sampled: Mapping[str, Sequence[Expr]]
     #: Sums over many neurons that several projections can share, each under a key.
     totals: Mapping[Any, plan.Total]
+    #: The populations that store how often each neuron has just spiked.
+    counted: Collection[str]
 
 
 class Present(NamedTuple):
@@ -103,6 +105,17 @@ class Part:
 
     def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
         """Adds its share to the code of a population that it acts on."""
+
+    def helpers(self, assembly: Assembly) -> Iterable[Part]:
+        """The hidden populations that it needs."""
+        return ()
+
+    def describe(self, name: str) -> str:
+        return f"{name!r} of {self.name!r}"
+
+    def is_summed(self, name: str) -> bool:
+        """Whether a variable is worked out afresh on each step."""
+        return False
 
     def feeds(self) -> Iterable[Feed]:
         """The inlets that it delivers spikes to."""

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ... import plan
 from ...base.arrays import I32
 from ...base.state_names import NEXT_SPIKE
 from ...network.indexing import Members
@@ -15,7 +16,7 @@ from ...network.population import PoissonSource, Population, SpikeSource
 from ...network.spike_times import SpikeTimes
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
-from ..code.sources import lower_poisson_source, lower_spike_source
+from ..code.sources import lower_poisson_source, lower_spike_source, with_spike_count
 from ..context import BuildContext, Occasion
 from ..values.declared import field_of
 from ..values.fields import Field, overlay
@@ -24,7 +25,13 @@ from .part import Assembly, Change, Lowered, Settings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PoissonSourcePart(Elements):
+class _Source(Elements):
+    def _lowered(self, population: plan.PopulationPlan, assembly: Assembly) -> Lowered:
+        return Lowered(with_spike_count(population, self.context.real) if self.name in assembly.counted else population)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PoissonSourcePart(_Source):
     """Its rate is a constant, from which the host makes the thresholds for its random numbers."""
 
     @classmethod
@@ -32,11 +39,13 @@ class PoissonSourcePart(Elements):
         return cls(name=source.name, context=context, declared=source, size=source.size).with_declared_constants()
 
     def lower(self, assembly: Assembly, now: int) -> Lowered:
-        return Lowered(lower_poisson_source(self.declared, self.constants["rate"], Binder(self.context, self.name, {})))
+        return self._lowered(
+            lower_poisson_source(self.declared, self.constants["rate"], Binder(self.context, self.name, {})), assembly
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class SpikeSourcePart(Elements):
+class SpikeSourcePart(_Source):
     """Its spike times are among its settings from the start."""
 
     @classmethod
@@ -51,7 +60,7 @@ class SpikeSourcePart(Elements):
 
     def lower(self, assembly: Assembly, now: int) -> Lowered:
         coming = self._spikes.where(self._spikes.stamps > now)
-        return Lowered(lower_spike_source(self.declared, coming, Binder(self.context, self.name, {})))
+        return self._lowered(lower_spike_source(self.declared, coming, Binder(self.context, self.name, {})), assembly)
 
     def restored(self, settings: Settings) -> Change:
         return Change(replace(self, settings=settings), [NEXT_SPIKE])

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...equations.symbols import Supplied
-from ...equations.synapse import EVENTS, WEIGHT
+from ...equations.synapse import EVENTS, WEIGHT, event_of, pathway_name
 from ...network.projection import Projection
 from ...network.synapses import SynapseValues, is_one_value
 from ...plan import Level
@@ -23,3 +23,18 @@ def levels_of(projection: Projection, state: SynapseValues) -> dict[str, Level]:
             names -= differing
         levels |= dict.fromkeys(names, level)
     return levels
+
+
+def is_same_along_axons(projection: Projection, state: SynapseValues) -> bool:
+    """Whether all the state of clock-driven synapses can be stored, and integrated, once for each axon."""
+    model = state.model
+    labels = {label for label, block in state.pathways.items() if any(x.target in model.changing for x in block)}
+    if not model.changing or any(
+        event_of(x) != "on_pre" or pathway_name(x) in projection.pathway_delays for x in labels
+    ):
+        return False
+    same: set[Any] = {
+        name for name in (*model.changing, *model.equations.parameters) if is_one_value(state.values[name])
+    }
+    same |= {Supplied.DT, Supplied.TIME, *(key for key, read in projection.reads.items() if read.is_source)}
+    return WEIGHT not in model.changing and all(same.issuperset([x, *model.inputs_of(x)]) for x in model.changing)

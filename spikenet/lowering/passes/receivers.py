@@ -42,7 +42,9 @@ def inlets_of(projection: Projection) -> list[Inlet]:
     if projection in _inlets:
         return _inlets[projection]
     owner, possible = projection.name if projection.state else "", list[Inlet]()
-    for _, cells, variable in (output.variable for output in projection.outputs if not output.is_summed):
+    for _, cells, variable in (
+        output.variable for output in projection.outputs if not output.is_summed and not projection.is_clock_driven
+    ):
         assert isinstance(cells, Cells)
         is_tested = cells.model.tests(variable)
         possible += [Inlet(variable, False, owner)] * (not is_tested or projection.shortest_delay == 0)

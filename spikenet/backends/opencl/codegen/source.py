@@ -6,9 +6,8 @@ Each type and switch is explained at the top of the first .cl file that uses it.
 from functools import lru_cache
 from math import gcd
 
-from ....algebra.expr import walk
 from ....base.arrays import F32, I32, U32, Type
-from ....plan import Code
+from ....plan import Code, all_nodes
 from .. import structs
 from ..shape import LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
 from ..structs import C_TYPES
@@ -29,7 +28,7 @@ def kernels_ahead(codes: tuple[Code, ...], shape: KernelShape) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _has_totals(codes: tuple[Code, ...]) -> bool:
-    return any(expr.op == "total" for code in codes for expr in walk(code.roots))
+    return any(expr.op == "total" for code in codes for expr in all_nodes(code.roots))
 
 
 @lru_cache(maxsize=256)
@@ -124,7 +123,7 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         "INT_MASK": "" if is_single else f"convert_int{width}",
     }
     # Neighbours, and the rows of a table that changes in time, start anywhere.
-    read_whole = {expr.type for code in codes for expr in walk(code.roots) if expr.op in ("own", "near")}
+    read_whole = {expr.type for code in codes for expr in all_nodes(code.roots) if expr.op in ("own", "near")}
     unaligned = sorted(
         f"typedef {C_TYPES[type]}{width} unaligned_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));"
         for type in read_whole

@@ -1,0 +1,282 @@
+"""A projection of synapses that advance on every step, and whose neurons gather what they give."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from ... import plan
+from ...algebra.expr import Expr, substitute, symbol, symbols
+from ...base.arrays import F32, Array
+from ...base.errors import InputError
+from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, last_sum_of, leading_part_of, rest_of
+from ...equations.symbols import Supplied
+from ...equations.synapse import BOUNDS, LEARNING, WEIGHT, event_of
+from ...equations.system import Assignment, moments
+from ...network.indexing import Members, ids_of
+from ...network.network import Network
+from ...network.population import Cells, Population
+from ...network.projection import NeuronVariable, Projection
+from ...network.synapses import ONE_FOR_ALL, SynapseValues
+from ..code.neighbours import Incidence
+from ..code.pathways import EdgeState, NeuronRead, Pathway, SynapseStatements, needed_for
+from ..code.population_io import PopulationIO
+from ..code.step import StepCodeBuilder
+from ..context import BuildContext
+from ..passes.levels import is_same_along_axons
+from ..values.fields import Field, evaluate_field
+from ..wiring.pathways import SynapsesByTarget, by_target
+from .delays import ArrivingSpikes, DelayLine
+from .model_synapses import ModelSynapses, declared_weights, own_connectivity
+from .modelled import ClockDriven
+from .part import Assembly, Change, Lowered, Part, Present
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ClockDrivenSynapses(ModelSynapses, ClockDriven):
+    """Their constants are stored for each synapse, and their state for each synapse or for each axon."""
+
+    synapses: SynapsesByTarget
+    #: If the synapses of an axon share their state: one slot of each axon, and the axon of each slot.
+    axons: tuple[Array, Array] | None
+
+    @classmethod
+    def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
+        values, name = projection.state, projection.name
+        assert isinstance(values, SynapseValues)
+        if projection.runs_alone or name not in context.shared:
+            context.shared[name] = by_target(own_connectivity(projection, context), values, context)
+        synapses: SynapsesByTarget = context.shared[name]
+        is_recorded = any(probe.owner == name for probe in network.probes)
+        shares = len(synapses.connectivity) and not is_recorded and is_same_along_axons(projection, values)
+        made = cls(
+            name=name,
+            context=context,
+            projection=projection,
+            connectivity=synapses.connectivity,
+            declared=values,
+            size=max(len(synapses.connectivity), 1),
+            state_names=values.model.changing,
+            synapses=synapses,
+            start_weights=declared_weights(synapses, context),
+            axons=synapses.axons() if shares else None,
+        ).with_declared_constants()
+        made._require_within_bounds(made.start_weights.values[0], made.constants)
+        return made
+
+    def _as_constant(self, name: str, field: Field) -> Field:
+        """There are too many synapses to store for each what is the same for all."""
+        return super()._as_constant(name, field).collapsed()
+
+    def _at_elements(self, values: Array) -> Array:
+        """From a last axis over the slots to one over the elements of the state."""
+        if not values.shape[-1]:
+            return np.zeros((*values.shape[:-1], 1), values.dtype)
+        return values if self.axons is None or values.shape[-1] == 1 else values[..., self.axons[0]]
+
+    @property
+    def _elements(self) -> int:
+        return self.size if self.axons is None else len(self.axons[0])
+
+    # What they read of their neurons
+
+    def _end(self, is_source: bool) -> Population:
+        return (self.projection.pre if is_source else self.projection.post).population
+
+    def _delayed_reads(self, parts: Mapping[str, Part]) -> dict[str, NeuronVariable]:
+        """Without statements for a spike, the delay is that of the sources' variables."""
+        if not self.declared.delays_signals or not self.projection.may_be_delayed:
+            return {}
+        reads = {key: read for key, read in self.projection.reads.items() if read.is_source}
+        constants = parts[self._end(True).name].constants
+        for read in (x for x in reads.values() if x.name in constants and constants[x.name].is_timed):
+            raise InputError(
+                f"{self.projection} cannot delay the series {read.name!r}; assign it to a variable in update="
+            )
+        return {key: read for key, read in reads.items() if read.name not in constants}
+
+    def helpers(self, assembly: Assembly) -> Iterator[Part]:
+        for label, arrivals in self.synapses.arrivals.items():
+            end = self._end(event_of(label) == "on_pre")
+            axons: dict[str, Any] = {"neurons": arrivals.neurons, "delays": arrivals.delays}
+            name = delay_line_of(label, self.name)
+            yield ArrivingSpikes(name=name, context=self.context, source=end.name, source_count=end.size, **axons)
+        steps = max(int(self.connectivity.delays.max(initial=0)), 1)
+        for key, read in self._delayed_reads(assembly.parts).items():
+            link, name = self._present(read, assembly), delay_line_of(key, self.name)
+            assert isinstance(link, plan.Link)
+            yield DelayLine(name=name, context=self.context, source=link, neurons=read.population.size, steps=steps)
+
+    def totals(self, numbers: Mapping[str, int]) -> dict[Any, plan.Total]:
+        if (modulator := self.projection.modulator) is None:
+            return {}
+        link = plan.Link(numbers[modulator.population.name], SPIKE_COUNT)
+        return {(self.name, SPIKE_COUNT): plan.Total(link, modulator.ids)}
+
+    def _present(self, read: NeuronVariable, assembly: Assembly) -> Field | plan.Link:
+        part = assembly.parts[read.population.name]
+        if part.is_summed(read.name):
+            return plan.Link(assembly.numbers[part.name], last_sum_of(read.name))
+        return part.as_read_by_edges(read.name, assembly)
+
+    def _reads(self, assembly: Assembly) -> dict[str, NeuronRead]:
+        reads, delayed = dict[str, NeuronRead](), self._delayed_reads(assembly.parts)
+        for key, read in self.projection.reads.items():
+            neurons = self.synapses.ends[not read.is_source]
+            reads[key] = NeuronRead(read.is_source, neurons, self._present(read, assembly))
+            if key in delayed:
+                line = plan.Link(assembly.numbers[delay_line_of(key, self.name)], DELAYED)
+                delays = self.synapses.in_slot_order(self.connectivity.delays)
+                reads[key] = reads[key]._replace(
+                    delayed=(line, np.where(delays, (delays - 1) * read.population.size + neurons, -1))
+                )
+            if self.declared.is_read_before_reset(key):
+                link = plan.Link(assembly.numbers[read.population.name], before_reset(read.name))
+                reads[before_reset(key)] = NeuronRead(read.is_source, neurons, link)
+        return reads
+
+    def _pathway(self, label: str, statements: list[Assignment], assembly: Assembly) -> Pathway:
+        earlier = {key: symbol(before_reset(key)) for key in self.declared.reads_before_reset.get(label, ())}
+        statements = [replace(each, value=substitute(each.value, earlier)) for each in statements]
+        is_source = event_of(label) == "on_pre"
+        end, neurons = self._end(is_source), self.synapses.ends[not is_source]
+        if event_of(label) == "on_modulator":
+            total = list(assembly.totals).index((self.name, SPIKE_COUNT))
+            return Pathway(statements, NeuronRead(False, neurons, total), repeats=True)
+        spikes = NeuronRead(is_source, neurons, plan.Link(assembly.numbers[end.name], SPIKE_COUNT))
+        if arrivals := self.synapses.arrivals.get(label):
+            link = plan.Link(assembly.numbers[delay_line_of(label, self.name)], DELAYED)
+            spikes = spikes._replace(delayed=(link, arrivals.places))
+        return Pathway(statements, spikes, repeats=not isinstance(end, Cells))
+
+    # Lowering
+
+    @property
+    def _wide(self) -> set[str]:
+        """In float32, the variables that hold the time of a spike are stored in float64."""
+        model = self.declared.model
+        return model.changing & moments(model.statements, model.equations) if self.context.real == F32 else set()
+
+    def _statements(self, assembly: Assembly) -> SynapseStatements:
+        pathways = [self._pathway(label, block, assembly) for label, block in self.declared.pathways.items()]
+        state = EdgeState(assembly.numbers[self.name], self.axons and self.axons[1], self._wide)
+        return SynapseStatements(self.name, self.declared.model, self.constants, pathways, self._reads(assembly), state)
+
+    def _io(self, assembly: Assembly) -> PopulationIO:
+        model, code, sampled = self.declared.model, self._statements(assembly), assembly.sampled.get(self.name, ())
+        own = [each for each in model.statements if each.target in self.state_names]
+        read = set(symbols(*model.equations.derivatives.values(), *(each.value for each in own), *sampled))
+        read |= {before_reset(key) for key in self.projection.reads if key in read}
+        shown = model.changing & needed_for(self.declared.pathways.values(), model.written, *model.summed.values())
+        published: dict[str, Expr] = {}
+        for name in sorted(shown & self._wide):
+            published |= {
+                leading_part_of(name): symbol(name),
+                rest_of(name): symbol(name) - symbol(leading_part_of(name)),
+            }
+        return PopulationIO(
+            gathered={
+                key: [partial(code.neuron_value, key, self._at_elements)]
+                for key in self._reads(assembly)
+                if key in read
+            },
+            consumers=[partial(code.consume, self._at_elements)],
+            statements=own,
+            held={WEIGHT: symbol(LEARNING).equals(0)} if WEIGHT in model.equations.derivatives else {},
+            sampled=sampled,
+            watched=shown - self._wide,
+            published=published,
+        )
+
+    def _builder(self, io: PopulationIO) -> StepCodeBuilder:
+        return StepCodeBuilder(self.declared, self._elements, self.constants, io, self.context)
+
+    def lower(self, assembly: Assembly, now: int) -> Lowered:
+        if self.state_names or self.name in assembly.sampled:
+            return super().lower(assembly, now)
+        return Lowered(plan.PopulationPlan(self.name, self.size, plan.Code(), (), (), 0))
+
+    def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
+        code = self._statements(assembly)
+        for is_source in (x for x in (False, True) if self._end(x) is population):
+            edges = Incidence.of(population.size, self.synapses.ends[not is_source], self.synapses.canonical)
+            outputs = [x for x in self.projection.outputs if x.variable.is_source == is_source]
+            keys = {f"{x.variable.name}_{'pre' if is_source else 'post'}": x for x in outputs}
+            for key in (key for key, output in keys.items() if output.is_summed):
+                io.gathered.setdefault(keys[key].variable.name, []).append(partial(code.summed, key, edges, is_source))
+            if written := {key: output.variable.name for key, output in keys.items() if not output.is_summed}:
+                io.consumers.append(partial(code.deliver, written, edges, is_source))
+
+    def readers(self, constants: Collection[str]) -> set[str]:
+        return {self.name, *(output.variable.population.name for output in self.projection.outputs)}
+
+    # State
+
+    def _start_values(self) -> dict[str, Field]:
+        return {name: field.map(self._at_elements) for name, field in super()._start_values().items()}
+
+    def settled(self, present: Present) -> dict[str, Array]:
+        return self._settled(present) if self._wide else {}
+
+    def _place_of(self, element: int) -> str:
+        return f"{self.projection}, synapse {self._edge_in(element if self.axons is None else self.axons[0][element])}"
+
+    def value(self, present: Present, name: str) -> Field:
+        if name in self.constants:
+            return self.constants[name]
+        if name in self.state_names:
+            state = present.state.read(present.assembly.numbers[self.name], name)
+            return Field.fixed(state if self.axons is None else state[:, self.axons[1]])
+        expr = self.declared.model.equations.term(name, name, name).expr
+        self.declared.require_readable(expr, self.declared.describe(name))
+        return evaluate_field(expr, {each: self._symbol(present, each) for each in symbols(expr)})
+
+    def _symbol(self, present: Present, name: Any) -> Field:
+        """The value for each slot of something that a formula reads."""
+        clock, step = self.context.clock, present.state.step
+        if isinstance(name, Supplied):
+            return Field.fixed(clock.time(step) if name is Supplied.TIME else clock.dt)
+        if name not in self.projection.reads:
+            return self.value(present, name)
+        read = self._reads(present.assembly)[name]
+        assert not isinstance(read.present, int)
+        now = read.present.at(step) if isinstance(read.present, Field) else present.state.read(*read.present)
+        values = now[:, read.neurons] if now.shape[1] > 1 and len(read.neurons) else now[:, :1]
+        if read.delayed and len(read.neurons):
+            values = np.where(read.delayed[1] >= 0, present.state.read(*read.delayed[0])[:, read.delayed[1]], values)
+        return Field.fixed(values)
+
+    def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
+        if not len(members):
+            return Change(self)
+        what, model = self.declared.describe(name), self.declared.model
+        if self.axons is not None and name in self.state_names:
+            return self._assign_by_axon(present, members, name, field.values[0])
+        change = super()._assign(present, members, name, field)
+        constants = change.part.constants
+        if name in constants and constants[name].values.shape[2] > 1:
+            if name in ONE_FOR_ALL or constants[name].is_timed:
+                raise InputError(f"{what} must be one value, or one series of samples, for all synapses")
+            if self.axons is not None and any(name in model.inputs_of(each) for each in self.state_names):
+                raise self._shared_by_axons(name)
+        if name in (WEIGHT, *BOUNDS):
+            weights = constants[WEIGHT] if WEIGHT in constants else self.value(present, WEIGHT)
+            self._require_within_bounds(change.state.get(WEIGHT, weights.values[0]), constants)
+        return change
+
+    def _shared_by_axons(self, name: str) -> InputError:
+        return InputError(
+            f"{self.declared.describe(name)} cannot differ between a source's synapses, which share their state. "
+            f"To allow it, give {name} to connect as an array, a distribution or an expression."
+        )
+
+    def _assign_by_axon(self, present: Present, members: Members, name: str, values: Array) -> Change:
+        assert self.axons is not None
+        new = self.value(present, name).values[0]
+        new[:, ids_of(members)] = self._as_state(name, values, new.dtype)
+        if (new != new[:, self.axons[0][self.axons[1]]]).any():
+            raise self._shared_by_axons(name)
+        axons = replace(self, size=self._elements)
+        return Change(self, state=axons._new_state(present, range(axons.size), name, new[:, self.axons[0]]))

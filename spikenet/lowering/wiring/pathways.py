@@ -1,0 +1,87 @@
+"""The edges of clock-driven synapses by their targets, and the axons on which their spikes travel."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...algebra.sorting import stable_order
+from ...base.arrays import I32, Array
+from ...base.clock import LONGEST_DELAY
+from ...base.streams import Stream
+from ...equations.synapse import event_of, pathway_name
+from ...network.synapses import SynapseValues
+from ...values.per_realization import PerRealization, rows_for
+from ..context import BuildContext
+from .connectivity import Connectivity
+from .slots import Slots, distinct
+
+
+class Arrivals(NamedTuple):
+    """The axons of one pathway that have a delay. An axon is a neuron's edges that have the same one."""
+
+    neurons: Array
+    delays: Array
+    #: For each slot, its axon, or -1 if it has no delay.
+    places: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SynapsesByTarget(Slots):
+    """Each target's slots lie together, in the canonical order."""
+
+    #: For each slot, its source and its target.
+    ends: tuple[Array, Array]
+    #: The slots in the canonical order.
+    canonical: Array
+    #: For each pathway that may have a delay, by its label.
+    arrivals: Mapping[str, Arrivals]
+
+    def in_slot_order(self, values: Array) -> Array:
+        return np.broadcast_to(values, len(self.connectivity))[self.order].astype(np.int64)
+
+    def axons(self) -> tuple[Array, Array]:
+        """One slot of each axon, and the axon of each slot."""
+        span = self.connectivity.projection.pre.population.size
+        keys, axons = distinct(self.in_slot_order(self.connectivity.delays) * span + self.ends[0])
+        slots = np.empty(len(keys), np.int64)
+        slots[axons] = np.arange(len(axons))
+        return slots, axons
+
+
+def _delays(connectivity: Connectivity, label: str, context: BuildContext) -> Array | None:
+    """In steps; None for a pathway that was declared without any."""
+    projection, name = connectivity.projection, pathway_name(label)
+    if (delay := projection.pathway_delays.get(name)) is None:
+        return connectivity.delays if event_of(label) == "on_pre" and projection.may_be_delayed else None
+    what = f"a delay of pathway {name!r} of {projection}"
+    if isinstance(delay, PerRealization):
+        delay = np.asarray(rows_for(delay.values, context.realizations, what)[0])
+    stream = Stream.PATHWAY_DELAYS.format(pathway=name)
+    times = connectivity.by_edge(delay) if isinstance(delay, np.ndarray) else connectivity.drawn(delay, stream)
+    return np.asarray(context.clock.steps(times, what, LONGEST_DELAY))
+
+
+def _arrivals(neurons: Array, delays: Array, span: int) -> Arrivals:
+    keys, axons = distinct((delays * span + neurons)[delays > 0])
+    places = np.full(len(neurons), -1, I32)
+    places[delays > 0] = axons
+    return Arrivals((keys % span).astype(I32), (keys // span).astype(np.uint16), places)
+
+
+def by_target(connectivity: Connectivity, values: SynapseValues, context: BuildContext) -> SynapsesByTarget:
+    projection, ends = connectivity.projection, connectivity.ids(I32)
+    delays = {label: steps for label in values.pathways if (steps := _delays(connectivity, label, context)) is not None}
+    listed = (x for _, x in sorted(values.values.items()) if isinstance(x, np.ndarray) and x.size > 1)
+    ties = (connectivity.delays, connectivity.listed_weights, *delays.values(), *map(connectivity.by_edge, listed))
+    canonical = connectivity.summation_order(*ties)
+    places = np.arange(len(canonical))[stable_order(ends[1][canonical])]
+    order = canonical[places]
+    slots = SynapsesByTarget(connectivity, order, (ends[0][order], ends[1][order]), np.argsort(places), {})
+    sides = {"on_pre": (slots.ends[0], projection.pre), "on_post": (slots.ends[1], projection.post)}
+    arrivals = {}
+    for label, steps in delays.items():
+        neurons, end = sides[event_of(label)]
+        arrivals[label] = _arrivals(neurons, slots.in_slot_order(steps), end.population.size)
+    return SynapsesByTarget(connectivity, order, slots.ends, slots.canonical, arrivals)
