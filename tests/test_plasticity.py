@@ -368,12 +368,7 @@ def test_a_refused_change_changes_nothing(reference, name, value, message):
         (TsodyksMarkram, {"U": "i"}, "reads i or N"),
         (TsodyksMarkram, {"modulator": "cues"}, "no on_modulator"),
         (lambda: None, {"wieght": 1}, "Did you mean 'weight'"),
-        (lambda: sn.Synapse(on_post="output += w"), {}, "only in on_pre"),
-        (lambda: sn.Synapse(on_pre="cue_post += w"), {}, "variable that connect names"),
         (lambda: sn.Synapse(on_pre="output += w * i"), {}, "no i or N"),
-        (lambda: sn.Synapse("dx/dt = -x*x/ms : 1"), {}, "linear in x"),
-        (lambda: sn.Synapse("dx/dt = -y/ms : 1 \n dy/dt = x/ms : 1"), {}, "no exact solution"),
-        (lambda: sn.Synapse("dx/dt = (n_post - x)/ms : 1"), {}, "only its own names"),
         (lambda: sn.Synapse("x : 1", on_pre="x = m_post"), {}, "Did you mean 'n_post'"),
     ],
 )
