@@ -13,8 +13,8 @@ from ...network.population import Cells, EventSource
 from ...network.probes import ValueProbe
 from ..code.binder import Binder
 from ..context import BuildContext
-from .elements import Elements
 from .part import Assembly, Lowered
+from .sources import SourcePart
 
 
 def value_probes(network: Network, owner: str) -> list[ValueProbe]:
@@ -33,7 +33,7 @@ def announced_by(cells: Cells, network: Network) -> dict[str, Expr]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class EventSourcePart(Elements):
+class EventSourcePart(SourcePart):
     """Like all links, its own show the end of the last step, so its spikes come a step after the events."""
 
     declared: EventSource
@@ -58,6 +58,5 @@ class EventSourcePart(Elements):
             samples=tuple(samples),
             links=tuple(binder.links.values()),
         )
-        return Lowered(
-            plan.PopulationPlan(self.name, self.size, code, (), tuple(binder.tables), 1, tuple(binder.links))
-        )
+        population = plan.PopulationPlan(self.name, self.size, code, (), tuple(binder.tables), 1, tuple(binder.links))
+        return self._lowered(population, assembly)

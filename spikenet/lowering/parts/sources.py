@@ -25,13 +25,15 @@ from .part import Assembly, Change, Lowered, Settings
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Source(Elements):
+class SourcePart(Elements):
+    """A population that only spikes."""
+
     def _lowered(self, population: plan.PopulationPlan, assembly: Assembly) -> Lowered:
         return Lowered(with_spike_count(population, self.context.real) if self.name in assembly.counted else population)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PoissonSourcePart(_Source):
+class PoissonSourcePart(SourcePart):
     """Its rate is a constant, from which the host makes the thresholds for its random numbers."""
 
     @classmethod
@@ -45,7 +47,7 @@ class PoissonSourcePart(_Source):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class SpikeSourcePart(_Source):
+class SpikeSourcePart(SourcePart):
     """Its spike times are among its settings from the start."""
 
     @classmethod
