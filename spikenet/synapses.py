@@ -4,6 +4,7 @@ Amplitudes and bounds are in the weight's unit. A bound that is left out keeps t
 weight is free.
 """
 
-from .models.synapses import STDP, InhibitorySTDP, RewardSTDP, TripletSTDP, TsodyksMarkram
+from .models.short_term import QuantalRelease, TsodyksMarkram
+from .models.synapses import STDP, InhibitorySTDP, RewardSTDP, TripletSTDP
 
-__all__ = ["STDP", "InhibitorySTDP", "RewardSTDP", "TripletSTDP", "TsodyksMarkram"]
+__all__ = ["STDP", "InhibitorySTDP", "QuantalRelease", "RewardSTDP", "TripletSTDP", "TsodyksMarkram"]

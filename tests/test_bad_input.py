@@ -85,7 +85,7 @@ CASES = [
     (
         lambda w: w.net.pulses(w.cells, "v", amplitude=1 * mV, start=0 * ms, width=1 * ms),
         sn.InputError,
-        "pulse a current",
+        "drive a current",
     ),
     (
         lambda w: w.net.pulses(w.cells, "i_ext", amplitude=1 * pA, start=0 * ms, width=0.01 * ms),

@@ -40,6 +40,11 @@ def at_event(expression: str) -> str:
     return f"{expression} at event"
 
 
+def noise_of(source: str) -> str:
+    """An Ornstein-Uhlenbeck input in the last step, in standard deviations from its mean."""
+    return f"noise of {source}"
+
+
 def last_substep_of(variables: str) -> str:
     """The length of the last sub-step, from whose middle the gates go on."""
     return f"last sub-step of {variables}"

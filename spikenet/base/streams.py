@@ -28,6 +28,8 @@ class Stream(StrEnum):
     #: When a value is drawn again at the same step, this is its occasion.
     REPEATED = "{step}, repeat {repeat}"
     POISSON = "events"
+    #: Which of the hidden spikes each neuron of a correlated source copies.
+    COPIES = "copies"
     #: Random numbers on each step, by the function that a model calls. The label of the call follows.
     RAND = "rand"
     RANDN = "randn"

@@ -1,8 +1,7 @@
 """Closed forms for what a synapse's variables do between two spikes.
 
 A variable may relax by itself, as in dx/dt = (1 - x) / tau. Or it may also be driven by sums and products of others, as
-a weight is by an eligibility trace times a reward, in chains of any length. What drives itself in a circle is not
-solved.
+a weight is by an eligibility trace times a reward, in chains of any length. A circle of variables is not solved.
 """
 
 from dataclasses import dataclass

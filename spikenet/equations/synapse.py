@@ -33,6 +33,7 @@ from .tolerance import TOLERANCE
 
 EVENTS = ("on_pre", "on_post", "on_modulator")
 WEIGHT, OUTPUT, LEARNING, LARGEST = "w", "output", "learning", "largest_output"
+LARGEST_GAIN = "largest_gain"
 BOUNDS = ("w_min", "w_max")
 #: In inner units. It stands for infinity, and leaves float32 room for arithmetic.
 NO_BOUND = 1e30
@@ -393,6 +394,16 @@ class BoundSynapse(Model):
             return None
         constants = self.equations.units.keys() - self.changing - self._supplied
         return terms[WEIGHT] if constants.issuperset(symbols(terms[WEIGHT])) else None
+
+    @property
+    def largest_gain(self) -> Expr | None:
+        """The most that a spike delivers for a weight of 1, if that is known or the model says it."""
+        if self.gain is not None or LARGEST_GAIN not in self.equations.formulas:
+            return self.gain
+        stated = self.equations.term(LARGEST_GAIN, LARGEST_GAIN, LARGEST_GAIN).expr
+        if symbols(stated):
+            raise EquationError(f"{LARGEST_GAIN} must be a plain number; otherwise give {LARGEST}=")
+        return stated
 
     @property
     def statements(self) -> list[Assignment]:

@@ -11,7 +11,7 @@ from ..base.errors import InputError
 from ..network.indexing import ids_of
 from ..network.network import Network
 from ..network.parts import address_of
-from ..network.population import Cells, EventSource, PoissonSource, SpikeSource
+from ..network.population import Cells, CorrelatedSource, EventSource, PoissonSource, SpikeSource
 from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe, ValueProbe
 from ..network.projection import Projection
 from ..network.roles import has_counted_spikes
@@ -24,7 +24,7 @@ from .parts.graded import GradedSynapses
 from .parts.junctions import Junctions
 from .parts.part import Assembly, Part
 from .parts.plastic import PlasticSynapses
-from .parts.sources import InputPart, PoissonSourcePart, SpikeSourcePart
+from .parts.sources import CorrelatedSourcePart, InputPart, PoissonSourcePart, SpikeSourcePart
 from .parts.static import StaticSynapses
 from .passes.capacity import require_capacity
 
@@ -32,6 +32,7 @@ _Build = Callable[[Any, Network, Mapping[str, int], BuildContext], Part]
 _POPULATIONS: dict[type, _Build] = {
     Cells: CellsPart.build,
     EventSource: EventSourcePart.build,
+    CorrelatedSource: CorrelatedSourcePart.build,
     PoissonSource: PoissonSourcePart.build,
     SpikeSource: SpikeSourcePart.build,
 }

@@ -3,15 +3,23 @@
 Each function's keywords change the model's defaults; a population's keywords can change them again.
 """
 
+from .alpha_cells import AdExAlpha, LIFConductanceAlpha
 from .gated_cells import HodgkinHuxley, Noble1962, NobleLike, TraubMiles
+from .gif import GIF, GIFConductance
+from .glif import GLIF
 from .point_neurons import AdEx, Izhikevich, LIFAlpha, LIFConductance, LIFDelta, LIFExp, Poisson
 
 __all__ = [
+    "GIF",
+    "GLIF",
     "AdEx",
+    "AdExAlpha",
+    "GIFConductance",
     "HodgkinHuxley",
     "Izhikevich",
     "LIFAlpha",
     "LIFConductance",
+    "LIFConductanceAlpha",
     "LIFDelta",
     "LIFExp",
     "Noble1962",

@@ -2,41 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..equations.methods import Method
 from ..equations.neuron import Neuron
-from ..equations.ranges import not_negative
-from ..units import Hz, ms, mV, nS, pA, pF
+from ..units import Hz, ms, mV, pF
 from ..values.aliases import Parameter
 from .defaults import with_changes
+from .membranes import (
+    ALPHA_CURRENTS,
+    CURRENTS,
+    DECAYING_CONDUCTANCES,
+    DECAYING_CURRENTS,
+    adaptive_cell,
+    conductance_cell,
+    leaky_cell,
+)
 
 _MEMBRANE = {"c_m": 250 * pF, "tau_m": 10 * ms, "e_l": -65 * mV, "v_th": -50 * mV, "v_reset": -65 * mV}
-_CURRENTS = {"tau_e": 2 * ms, "tau_i": 2 * ms}
-_CONDUCTANCES = {"e_e": 0 * mV, "e_i": -80 * mV, "tau_e": 5 * ms, "tau_i": 10 * ms}
-_DECAYING_CONDUCTANCES = """
-    dg_e/dt = -g_e / tau_e : nS
-    dg_i/dt = -g_i / tau_i : nS
-    """
-
-
-def _ranges(parameters: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    sizes = ("tau_", "c_m", "g_l", "delta_t", "refractory")
-    return not_negative(parameters, [name for name in parameters if name.startswith(sizes)])
-
-
-def _leaky(name: str, equations: str, defaults: dict[str, Any], method: Method, changes: dict[str, Any]) -> Neuron:
-    parameters = with_changes(name, {"refractory": 2 * ms} | defaults, changes)
-    return Neuron(
-        equations + "i_ext : pA",
-        parameters,
-        threshold="v >= v_th",
-        reset="v = v_reset",
-        refractory="refractory",
-        method=method,
-        start={"v": "e_l"},
-        ranges=_ranges(parameters),
-    )
+_CURRENT_BASED = "\n    dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)"
 
 
 def LIFDelta(*, method: Method = None, **parameters: Parameter) -> Neuron:
@@ -70,7 +52,7 @@ def LIFDelta(*, method: Method = None, **parameters: Parameter) -> Neuron:
         Voltage after a spike.
     """
     equations = "dv/dt = (e_l - v) / tau_m + i_ext / c_m : mV (unless refractory)\n"
-    return _leaky("LIFDelta", equations, _MEMBRANE, method, parameters)
+    return leaky_cell("LIFDelta", equations, _MEMBRANE, method, parameters)
 
 
 def LIFExp(*, method: Method = None, **parameters: Parameter) -> Neuron:
@@ -113,12 +95,8 @@ def LIFExp(*, method: Method = None, **parameters: Parameter) -> Neuron:
     >>> sn.models.LIFExp(tau_m=20 * ms)
     Neuron(v, i_e, i_i: exact; i_ext)
     """
-    equations = """
-    dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
-    di_e/dt = -i_e / tau_e : pA
-    di_i/dt = -i_i / tau_i : pA
-    """
-    return _leaky("LIFExp", equations, _MEMBRANE | _CURRENTS, method, parameters)
+    equations = _CURRENT_BASED + DECAYING_CURRENTS
+    return leaky_cell("LIFExp", equations, _MEMBRANE | CURRENTS, method, parameters)
 
 
 def LIFAlpha(*, method: Method = None, **parameters: Parameter) -> Neuron:
@@ -156,14 +134,8 @@ def LIFAlpha(*, method: Method = None, **parameters: Parameter) -> Neuron:
     tau_i : Parameter, default 2 * ms
         Time constant of inhibition.
     """
-    equations = """
-    dv/dt = (e_l - v) / tau_m + (i_e + i_i + i_ext) / c_m : mV (unless refractory)
-    di_e/dt = (exp(1) * x_e - i_e) / tau_e : pA
-    di_i/dt = (exp(1) * x_i - i_i) / tau_i : pA
-    dx_e/dt = -x_e / tau_e : pA
-    dx_i/dt = -x_i / tau_i : pA
-    """
-    return _leaky("LIFAlpha", equations, _MEMBRANE | _CURRENTS, method, parameters)
+    equations = _CURRENT_BASED + ALPHA_CURRENTS
+    return leaky_cell("LIFAlpha", equations, _MEMBRANE | CURRENTS, method, parameters)
 
 
 def LIFConductance(*, method: Method = None, **parameters: Parameter) -> Neuron:
@@ -205,10 +177,7 @@ def LIFConductance(*, method: Method = None, **parameters: Parameter) -> Neuron:
     tau_i : Parameter, default 10 * ms
         Time constant of inhibition.
     """
-    membrane = "dv/dt = (g_l*(e_l - v) + g_e*(e_e - v) + g_i*(e_i - v) + i_ext) / c_m : mV (unless refractory)"
-    defaults = {"c_m": 200 * pF, "g_l": 10 * nS, "e_l": -60 * mV, "v_th": -50 * mV, "v_reset": -60 * mV}
-    defaults |= _CONDUCTANCES | {"refractory": 5 * ms}
-    return _leaky("LIFConductance", membrane + _DECAYING_CONDUCTANCES, defaults, method, parameters)
+    return conductance_cell("LIFConductance", DECAYING_CONDUCTANCES, method, parameters)
 
 
 def AdEx(*, method: Method = None, **parameters: Parameter) -> Neuron:
@@ -260,25 +229,7 @@ def AdEx(*, method: Method = None, **parameters: Parameter) -> Neuron:
     refractory : Parameter, default 0 * ms
         Refractory period.
     """
-    equations = """
-    v_top = min(v_peak, v_t + 40*delta_t) : mV  # From here v reaches its peak at once, and exp would overflow.
-    upswing = g_l * delta_t * exp((min(v, v_top) - v_t) / max(delta_t, 1e-9*mV)) : pA
-    dv/dt = (g_l*(e_l - v) + upswing + g_e*(e_e - v) + g_i*(e_i - v) - w + i_ext) / c_m : mV (unless refractory)
-    dw/dt = (a*(min(v, v_top) - e_l) - w) / tau_w : pA
-    i_ext : pA"""
-    defaults = {"c_m": 281 * pF, "g_l": 30 * nS, "e_l": -70.6 * mV, "v_t": -50.4 * mV, "delta_t": 2 * mV}
-    defaults |= {"a": 4 * nS, "b": 80.5 * pA, "tau_w": 144 * ms, "v_peak": 0 * mV, "v_reset": -70.6 * mV}
-    parameters = with_changes("AdEx", defaults | _CONDUCTANCES | {"refractory": 0 * ms}, parameters)
-    return Neuron(
-        equations + _DECAYING_CONDUCTANCES,
-        parameters,
-        threshold="v >= v_top",
-        reset="v = v_reset; w += b",
-        refractory="refractory",
-        method=method,
-        start={"v": "e_l"},
-        ranges=_ranges(parameters),
-    )
+    return adaptive_cell("AdEx", DECAYING_CONDUCTANCES, method, parameters)
 
 
 def Izhikevich(**parameters: Parameter) -> Neuron:

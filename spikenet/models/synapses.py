@@ -1,38 +1,18 @@
-"""The plastic synapses that `spikenet.synapses` offers."""
+"""The spike-timing rules that `spikenet.synapses` offers."""
 
 from __future__ import annotations
 
-from typing import Any
-
 from ..base.errors import InputError
-from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, require_unit
+from ..base.quantities import HERTZ, MILLISECOND, NUMBER
 from ..equations.synapse import Synapse, finite_bound
 from ..units import Hz, ms
-from ..values import unit_of
 from ..values.aliases import Parameter
+from .synapse_parameters import built_in, in_unit, in_weight_unit
 
 _PAIR_TRACES = """
     dx/dt = -x / tau_plus : 1
     dy/dt = -y / tau_minus : 1
     """
-
-
-def _synapse(equations: str, sizes: dict[str, Any], others: dict[str, Any], **events: Any) -> Synapse:
-    """Makes a synapse whose parameters are the `sizes`, which cannot be negative, and the `others`."""
-    ranges = {name: (unit_of(size, name).attach(0), 1 if name == "U" else None) for name, size in sizes.items()}
-    others = {name: finite_bound(value) for name, value in others.items() if value is not None}
-    return Synapse(equations, sizes | others, ranges=ranges, **events)
-
-
-def _sizes(model: str, unit: Unit, **values: Any) -> dict[str, Any]:
-    for name, value in values.items():
-        require_unit(unit_of(value, f"{name} of {model}"), unit, f"{name} of {model}", value)
-    return values
-
-
-def _amplitudes(model: str, w_min: Any, w_max: Any, **values: Any) -> dict[str, Any]:
-    like = next(value for value in (finite_bound(w_max), finite_bound(w_min), *values.values()) if value is not None)
-    return _sizes(model, unit_of(like, f"the weight of {model}"), **values)
 
 
 def STDP(
@@ -44,7 +24,10 @@ def STDP(
     w_min: Parameter | None = None,
     w_max: Parameter | None = None,
     multiplicative: bool = False,
+    mu_plus: Parameter | None = None,
+    mu_minus: Parameter | None = None,
     nearest: bool = False,
+    by_magnitude: bool = False,
 ) -> Synapse:
     """Spike-timing-dependent plasticity between pairs of spikes.
 
@@ -61,8 +44,14 @@ def STDP(
         The weight's bounds. One that is left out keeps the weight's sign; with neither, it is free.
     multiplicative : bool, default False
         Whether each change is scaled by the share of the range that is left in its direction. It needs finite bounds.
+    mu_plus, mu_minus : Parameter, optional
+        With `multiplicative`, the powers to which that share is raised for potentiation and for depression, as in
+        Gütig and others (2003) and in NEST. By default they are 1.
     nearest : bool, default False
         Whether a spike pairs only with the latest one on the other side, instead of with all.
+    by_magnitude : bool, default False
+        Whether potentiation makes a weight that cannot be positive more negative, as NEST's does with a negative
+        `Wmax`. It needs a bound to tell the sign. By default potentiation always raises the weight.
 
     Returns
     -------
@@ -83,12 +72,25 @@ def STDP(
     bounds = [limit for limit in (w_min, w_max) if limit is not None]
     if multiplicative and (not bounds or any(finite_bound(bound) is not bound for bound in bounds)):
         raise InputError("multiplicative STDP needs a finite w_max, or w_min if the weight is negative")
-    up, down = (" * (w_max - w) / (w_max - w_min)", " * (w - w_min) / (w_max - w_min)") if multiplicative else ("", "")
+    if by_magnitude and not bounds:
+        raise InputError("STDP by_magnitude needs w_max, or w_min if the weight is negative; either can be infinite")
+    powers = {name: x for name, x in (("mu_plus", mu_plus), ("mu_minus", mu_minus)) if x is not None}
+    if powers and not multiplicative:
+        raise InputError("mu_plus and mu_minus of STDP need multiplicative=True")
+
+    def scaling(power: str, room: str, room_if_negative: str) -> str:
+        room = f"where(w_max > 0, {room}, {room_if_negative})" if by_magnitude else f"({room})"
+        share = f"{room} / (w_max - w_min)"
+        share = f"({share})**{power}" if power in powers else share
+        return " * where(w_max > 0, 1, -1)" * by_magnitude + f" * {share}" * multiplicative
+
+    up, down = scaling("mu_plus", "w_max - w", "w - w_min"), scaling("mu_minus", "w - w_min", "w_max - w")
     jump = "=" if nearest else "+="
-    return _synapse(
+    return built_in(
         _PAIR_TRACES,
-        _sizes("STDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus)
-        | _amplitudes("STDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus),
+        in_unit("STDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus)
+        | in_weight_unit("STDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus)
+        | in_unit("STDP", NUMBER, **powers),
         {"w_min": w_min, "w_max": w_max},
         on_pre=f"w -= a_minus * y{down}; x {jump} 1",
         on_post=f"w += a_plus * x{up}; y {jump} 1",
@@ -130,10 +132,10 @@ def TripletSTDP(
         The model, for the `synapse` of `Network.connect`.
     """
     amplitudes = {"a2_plus": a2_plus, "a3_plus": a3_plus, "a2_minus": a2_minus, "a3_minus": a3_minus}
-    return _synapse(
+    return built_in(
         _PAIR_TRACES + "dx_slow/dt = -x_slow / tau_x : 1\ndy_slow/dt = -y_slow / tau_y : 1",
-        _sizes("TripletSTDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus, tau_x=tau_x, tau_y=tau_y)
-        | _amplitudes("TripletSTDP", w_min, w_max, **amplitudes),
+        in_unit("TripletSTDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus, tau_x=tau_x, tau_y=tau_y)
+        | in_weight_unit("TripletSTDP", w_min, w_max, **amplitudes),
         {"w_min": w_min, "w_max": w_max},
         on_pre="w -= y * (a2_minus + a3_minus * x_slow); x += 1; x_slow += 1",
         on_post="w += x * (a2_plus + a3_plus * y_slow); y += 1; y_slow += 1",
@@ -171,15 +173,15 @@ def InhibitorySTDP(
     """
     if w_min is None and w_max is None:
         raise InputError("InhibitorySTDP needs w_max, or w_min if the weight is negative; either can be infinite")
-    return _synapse(
+    return built_in(
         """
         dx/dt = -x / tau : 1
         dy/dt = -y / tau : 1
         step = where(w_max > 0, eta, -eta) : weight
         """,
-        _sizes("InhibitorySTDP", MILLISECOND, tau=tau)
-        | _sizes("InhibitorySTDP", HERTZ, target_rate=target_rate)
-        | _amplitudes("InhibitorySTDP", w_min, w_max, eta=eta),
+        in_unit("InhibitorySTDP", MILLISECOND, tau=tau)
+        | in_unit("InhibitorySTDP", HERTZ, target_rate=target_rate)
+        | in_weight_unit("InhibitorySTDP", w_min, w_max, eta=eta),
         {"w_min": w_min, "w_max": w_max},
         on_pre="w += step * (y - 2 * target_rate * tau); x += 1",
         on_post="w += step * x; y += 1",
@@ -225,47 +227,16 @@ def RewardSTDP(
         The model, for the `synapse` of `Network.connect`.
     """
     times = {"tau_plus": tau_plus, "tau_minus": tau_minus, "tau_c": tau_c, "tau_d": tau_d}
-    return _synapse(
+    return built_in(
         _PAIR_TRACES
         + """dc/dt = -c / tau_c : weight
         dd/dt = -d / tau_d : Hz
         dw/dt = c * (d - baseline) : weight
         """,
-        _sizes("RewardSTDP", MILLISECOND, **times)
-        | _amplitudes("RewardSTDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus),
+        in_unit("RewardSTDP", MILLISECOND, **times)
+        | in_weight_unit("RewardSTDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus),
         {"w_min": w_min, "w_max": w_max, "reward": reward, "baseline": baseline},
         on_pre="c -= a_minus * y; x += 1",
         on_post="c += a_plus * x; y += 1",
         on_modulator="d += reward / tau_d",
-    )
-
-
-def TsodyksMarkram(*, U: Parameter = 0.5, tau_rec: Parameter = 800 * ms, tau_fac: Parameter = 0 * ms) -> Synapse:
-    """Short-term depression and facilitation, after Tsodyks and Markram.
-
-    A spike delivers `w * u * x`, and uses up the share `u` of the resources `x`, which start at 1.
-
-    Parameters
-    ----------
-    U : Parameter, default 0.5
-        The share that a first spike uses, from 0 to 1.
-    tau_rec : Parameter, default 800 * ms
-        The time constant with which the resources recover. At 0 there is no depression.
-    tau_fac : Parameter, default 0 * ms
-        The time constant with which facilitation fades. At 0 there is none.
-
-    Returns
-    -------
-    Synapse
-        The model, for the `synapse` of `Network.connect`.
-    """
-    return _synapse(
-        """
-        du/dt = -u / max(tau_fac, dt/1000) : 1
-        dx/dt = (1 - x) / max(tau_rec, dt/1000) : 1
-        """,
-        _sizes("TsodyksMarkram", NUMBER, U=U) | _sizes("TsodyksMarkram", MILLISECOND, tau_rec=tau_rec, tau_fac=tau_fac),
-        {},
-        on_pre="u = U + where(tau_fac > 0*ms, u * (1 - U), 0); output += w * u * x; x -= u * x",
-        start={"x": 1},
     )

@@ -7,6 +7,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit
 from ..values.per_realization import PerRealization
+from ..values.sampled import Sampled
 from .declared import Declared, require_never_negative
 from .population import Selection
 from .value_set import ValueSet
@@ -16,7 +17,7 @@ class Input(ValueSet):
     """Acts on one name of some cells. Its values can differ between neurons, and be set between runs."""
 
     _noun, _entry = "input", "value"
-    _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count", "interval", "stop")
+    _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count", "interval", "stop", "frequency", "std", "tau")
 
     def __init__(self, name: str, target: Selection, variable: str, values: dict[str, tuple[Any, Unit]]) -> None:
         super().__init__(name, len(target), target.population.clock)
@@ -45,7 +46,15 @@ class PoissonInput(Input):
         super().__init__(name, target, variable, {"rate": (rate, HERTZ), "weight": (weight, unit)})
 
 
-class Pulses(Input):
+class Waveform(Input):
+    """It raises a variable or parameter as the equations see it, and leaves the stored value alone."""
+
+    @property
+    def changes(self) -> list[str]:
+        return []
+
+
+class Pulses(Waveform):
     """While a pulse is on, the equations see the variable or parameter raised by `amplitude`.
 
     With an `interval` there is only one pulse, which comes that long after the last of the train would have. With
@@ -70,10 +79,6 @@ class Pulses(Input):
             values["count"] = (count, NUMBER)
         super().__init__(name, target, variable, {"amplitude": (amplitude, target.population.units[variable])} | values)
 
-    @property
-    def changes(self) -> list[str]:
-        return []
-
     def check(self, name: str, value: Declared) -> None:
         super().check(name, value)
         value = value.values if isinstance(value, PerRealization) else value
@@ -86,9 +91,50 @@ class Pulses(Input):
                 raise InputError(f"{self.describe(name)} is {value.min():g} ms, less than a step of {dt:g} ms")
 
 
+def _span(start: Any, stop: Any) -> dict[str, tuple[Any, Unit]]:
+    return {each: (time, MILLISECOND) for each, time in (("start", start), ("stop", stop)) if time is not None}
+
+
+class Sine(Waveform):
+    """Adds `offset + amplitude * sin(2*pi*frequency*t + phase)` from `start` to `stop`."""
+
+    def __init__(
+        self,
+        name: str,
+        target: Selection,
+        variable: str,
+        amplitude: Any,
+        frequency: Any,
+        phase: Any,
+        offset: Any,
+        start: Any,
+        stop: Any,
+    ) -> None:
+        unit = target.population.units[variable]
+        values = {"amplitude": (amplitude, unit), "frequency": (frequency, HERTZ), "phase": (phase, NUMBER)}
+        values["offset"] = (unit.attach(0) if offset is None else offset, unit)
+        super().__init__(name, target, variable, values | _span(start, stop))
+
+    def check(self, name: str, value: Declared) -> None:
+        super().check(name, value)
+        if name == "frequency" and isinstance(value, Sampled):
+            raise InputError(f"{self.describe(name)} cannot be Sampled, since the wave would jump; sample its phase")
+
+
+class OrnsteinUhlenbeck(Waveform):
+    """Adds Gaussian noise with the correlation time `tau` from `start` to `stop`, of its own to each target."""
+
+    def __init__(
+        self, name: str, target: Selection, variable: str, mean: Any, std: Any, tau: Any, start: Any, stop: Any
+    ) -> None:
+        unit = target.population.units[variable]
+        values = {"mean": (unit.attach(0) if mean is None else mean, unit), "std": (std, unit)}
+        super().__init__(name, target, variable, values | {"tau": (tau, MILLISECOND)} | _span(start, stop))
+
+
 class Clamp(Input):
     """Holds a variable at `value` from `start` to `stop`."""
 
     def __init__(self, name: str, target: Selection, variable: str, value: Any, start: Any, stop: Any) -> None:
-        times = {each: (time, MILLISECOND) for each, time in (("start", start), ("stop", stop)) if time is not None}
-        super().__init__(name, target, variable, {"value": (value, target.population.units[variable])} | times)
+        values = {"value": (value, target.population.units[variable])}
+        super().__init__(name, target, variable, values | _span(start, stop))

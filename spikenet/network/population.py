@@ -15,9 +15,11 @@ from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import Frozen
 from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, magnitude, require_unit, whole_number
 from ..equations.model import Model
+from ..equations.ranges import Ranges
 from ..equations.system import LINKED
 from ..values import Varying
 from ..values.per_realization import PerRealization, require_rows
+from ..values.sampled import Sampled
 from .declared import Declared, require_never_negative
 from .indexing import Members, ids_of, indexed, indices
 from .placement import Placement
@@ -137,6 +139,24 @@ class PoissonSource(Population):
 
     def check(self, name: str, value: Declared) -> None:
         require_never_negative(value, self.units[name], self.describe(name))
+
+
+class CorrelatedSource(PoissonSource):
+    """Poisson trains that each copy a share of one hidden train's spikes."""
+
+    def __init__(self, name: str, size: int, clock: Clock, rate: Any, correlation: Any) -> None:
+        super().__init__(name, size, clock, rate)
+        self.units["correlation"] = NUMBER
+        self.values["correlation"] = self.declare("correlation", correlation, self.size)
+
+    def check(self, name: str, value: Declared) -> None:
+        super().check(name, value)
+        if name == "correlation" and isinstance(value, np.ndarray | PerRealization | Sampled):
+            self.require_correlations(value if isinstance(value, np.ndarray) else value.values)
+
+    def require_correlations(self, values: Array) -> None:
+        """Drawn values are checked once they are known."""
+        Ranges({"c": (0, 1)}, {"c": 0}).require("c", values, self.describe("correlation"))
 
 
 class SpikeSource(Population):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.errors import InputError
 from ..values.aliases import PerNeuron
-from .inputs import Clamp, Input, PoissonInput, Pulses
+from .inputs import Clamp, Input, OrnsteinUhlenbeck, PoissonInput, Pulses, Sine
 from .parts import Parts, declaration
 from .population import Selection
 
@@ -145,13 +145,118 @@ class Stimuli(Parts):
         return self._add(self.inputs, s1), self._add(self.inputs, s2)
 
     def _pulses(self, target: Selection | str, variable: str, name: str | None, kind: str, *values: Any) -> Pulses:
+        return Pulses(*self._raised(target, variable, name, kind), *values)
+
+    def _raised(
+        self, target: Selection | str, variable: str, name: str | None, kind: str
+    ) -> tuple[str, Selection, str]:
+        """The name, targets and variable of a waveform."""
         targets = self.select(target)
         cells = self._cells(targets)
         variable = cells.known_name(variable)
         if variable in cells.model.changing:
-            raise InputError(f"{cells.describe(variable)} is changed by its model; pulse a current or a parameter")
+            raise InputError(f"{cells.describe(variable)} is changed by its model; drive a current or a parameter")
         cells.model.method({variable})
-        return Pulses(self._new_name(name, f"{kind}->{targets}.{variable}"), targets, variable, *values)
+        return self._new_name(name, f"{kind}->{targets}.{variable}"), targets, variable
+
+    @declaration
+    def sine(
+        self,
+        target: Selection | str,
+        variable: str,
+        *,
+        amplitude: PerNeuron,
+        frequency: PerNeuron,
+        phase: PerNeuron = 0,
+        offset: PerNeuron | None = None,
+        start: PerNeuron | None = None,
+        stop: PerNeuron | None = None,
+        name: str | None = None,
+    ) -> Input:
+        """Add `offset + amplitude * sin(2*pi*frequency*t + phase)` to a current or a parameter.
+
+        Its value at the start of a step holds for that step.
+
+        Parameters
+        ----------
+        target : Selection or str
+            A population, a selection from one, or its name.
+        variable : str
+            A current such as "i_ext", or any other name that the model itself does not change.
+        amplitude : PerNeuron
+            In the unit of `variable`.
+        frequency : PerNeuron
+            In a unit like Hz.
+        phase : PerNeuron, default 0
+            The phase at time 0, in radians.
+        offset : PerNeuron, optional
+            The mean, in the unit of `variable`. By default it is 0.
+        start, stop : PerNeuron, optional
+            The times at which it begins and ends. By default it is always on.
+        name : str, optional
+            The name by which it can be found. By default one is made from what it acts on.
+
+        Returns
+        -------
+        Input
+            The input, whose values `Simulation.get` and `set` reach by the names of these parameters.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 10, sn.models.LIFExp())
+        >>> theta = net.sine(cells, "i_ext", amplitude=100 * pA, frequency=8 * Hz, offset=300 * pA)
+        """
+        head = self._raised(target, variable, name, "sine")
+        return self._add(self.inputs, Sine(*head, amplitude, frequency, phase, offset, start, stop))
+
+    @declaration
+    def ornstein_uhlenbeck(
+        self,
+        target: Selection | str,
+        variable: str,
+        *,
+        std: PerNeuron,
+        tau: PerNeuron,
+        mean: PerNeuron | None = None,
+        start: PerNeuron | None = None,
+        stop: PerNeuron | None = None,
+        name: str | None = None,
+    ) -> Input:
+        """Add coloured Gaussian noise to a current or a parameter: an Ornstein-Uhlenbeck process for each target.
+
+        It is stationary from the start, and has its standard deviation and correlation time at any dt.
+
+        Parameters
+        ----------
+        target : Selection or str
+            A population, a selection from one, or its name.
+        variable : str
+            A current such as "i_ext", or any other name that the model itself does not change.
+        std : PerNeuron
+            The standard deviation, in the unit of `variable`.
+        tau : PerNeuron
+            The correlation time. At 0 each step has an independent value.
+        mean : PerNeuron, optional
+            In the unit of `variable`. By default it is 0.
+        start, stop : PerNeuron, optional
+            The times at which it begins and ends. By default it is always on.
+        name : str, optional
+            The name by which it can be found. By default one is made from what it acts on.
+
+        Returns
+        -------
+        Input
+            The input, whose values `Simulation.get` and `set` reach by the names of these parameters.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 10, sn.models.LIFExp())
+        >>> noise = net.ornstein_uhlenbeck(cells, "i_ext", mean=300 * pA, std=100 * pA, tau=5 * ms)
+        """
+        head = self._raised(target, variable, name, "noise")
+        return self._add(self.inputs, OrnsteinUhlenbeck(*head, mean, std, tau, start, stop))
 
     @declaration
     def clamp(

@@ -8,17 +8,25 @@ from typing import Any
 import numpy as np
 
 from ...base.clock import LAST_STEP
-from ...base.quantities import HERTZ, MILLISECOND
+from ...base.quantities import MILLISECOND
 from ...equations.junction import Junction
 from ...equations.model import Model
 from ...equations.neuron import Neuron
 from ...equations.synapse import WEIGHT, Synapse
-from ...network.inputs import Clamp, Input, PoissonInput, Pulses
+from ...network.inputs import Clamp, Input, OrnsteinUhlenbeck, PoissonInput, Pulses, Sine, Waveform
 from ...network.junctions import JunctionValues, Side, junction_projection, sides_of
 from ...network.network import Network
 from ...network.periodic import TIMES, Normalizing, Periodic, RegularStatements
 from ...network.placement import Placement
-from ...network.population import Cells, EventSource, PoissonSource, Population, Selection, SpikeSource
+from ...network.population import (
+    Cells,
+    CorrelatedSource,
+    EventSource,
+    PoissonSource,
+    Population,
+    Selection,
+    SpikeSource,
+)
 from ...network.probes import CountProbe, Probe, TraceProbe, ValueProbe
 from ...network.projection import EdgeSelection, Projection
 from ...network.roles import stateful_variables, summed_variables
@@ -65,7 +73,7 @@ def fingerprint(network: Network) -> str:
 
 def driven_names(network: Network, cells: Cells) -> frozenset[str]:
     """Those that change during a run, which decides the integration methods that apply."""
-    pulses = (each for each in network.inputs.values() if isinstance(each, Pulses))
+    pulses = (each for each in network.inputs.values() if isinstance(each, Waveform))
     pulsed = {each.variable for each in pulses if each.target.population is cells}
     edges, inputs = network.edges.values(), network.inputs.values()
     return frozenset(stateful_variables(edges, inputs, cells) | summed_variables(edges, cells) | pulsed)
@@ -146,6 +154,8 @@ def _coupling_record(coupling: Projection) -> Record:
 _INPUTS = {
     "poisson": (PoissonInput, "rate weight"),
     "pulses": (Pulses, "amplitude start width period interval count"),
+    "sine": (Sine, "amplitude frequency phase offset start stop"),
+    "ornstein_uhlenbeck": (OrnsteinUhlenbeck, "mean std tau start stop"),
     "clamp": (Clamp, "value start stop"),
 }
 
@@ -195,7 +205,9 @@ def network_record(network: Network) -> Record:
         if isinstance(population, EventSource):
             return head | {"kind": "event_source", "cells": population.cells.name, "event": population.event}
         if not isinstance(population, Cells):
-            return head | {"kind": "poisson_source", "rate": declared_record(population.values["rate"], HERTZ)}
+            kind = "correlated_source" if isinstance(population, CorrelatedSource) else "poisson_source"
+            values = {name: declared_record(each, population.units[name]) for name, each in population.values.items()}
+            return head | {"kind": kind, **values}
         if (key := (population.model, driven_names(network, population), frozenset(population.sampled))) not in models:
             models[key] = records_by_name(population.model.resolved(*key[1:]))
         return head | {"kind": "cells", "model": models[key], "values": _values_record(population)}
@@ -256,6 +268,9 @@ class _Reader:
             case "poisson_source":
                 name, size, placement, _, rate = entries(record, f"{head} rate")
                 made = PoissonSource(name, size, clock, value_from(rate))
+            case "correlated_source":
+                name, size, placement, _, rate, correlation = entries(record, f"{head} rate correlation")
+                made = CorrelatedSource(name, size, clock, value_from(rate), value_from(correlation))
             case kind:
                 raise ValueError(f"unknown kind of population {kind!r}")
         if placement is not None:

@@ -29,8 +29,8 @@ def _rows(means: Array) -> tuple[Array, Array, int]:
     return rows[np.arange(rows.shape[1]) < steps[:, None] + 2].astype(U32), steps + 2, int((least[:, 0] + steps).max())
 
 
-def poisson_count(rate: Field, binder: Binder, name: str) -> tuple[Expr, int]:
-    """The number of events in this step, and the most that it can be."""
+def poisson_count(rate: Field, binder: Binder, name: str, word: Expr | None = None) -> tuple[Expr, int]:
+    """The number of events in this step, and the most that it can be. By default each neuron has its own `word`."""
     means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
     if means[-1] > MOST_EVENTS_A_STEP:
         raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
@@ -40,4 +40,5 @@ def poisson_count(rate: Field, binder: Binder, name: str) -> tuple[Expr, int]:
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
     offset = binder.read(rate.map(lambda values: offsets[which].reshape(values.shape)), I32)
     least = plan.lookup(table, U32, offset)
-    return cast(least, I32) + plan.rank(table, offset + 1, binder.random_word(name, Stream.POISSON)), max(most)
+    word = binder.random_word(name, Stream.POISSON) if word is None else word
+    return cast(least, I32) + plan.rank(table, offset + 1, word), max(most)

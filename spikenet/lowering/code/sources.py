@@ -1,5 +1,6 @@
 """The code of populations that only spike."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...network.spike_times import COUNT_BITS, SpikeTimes
 from ...network.value_set import ValueSet
 from ..values.fields import Field
 from .binder import Binder
+from .correlated import correlated_count
 from .poisson import poisson_count
 
 _BYTES_PER_ENTRY = 40  # The table has 8, and is copied on its way to the device.
@@ -54,6 +56,10 @@ def _spike_table(spikes: SpikeTimes, size: int, name: str) -> tuple[Array, Array
         firsts[row] = start + np.searchsorted(neurons, ids) + ids
         start += len(stamps) + size
     return entries, firsts
+
+
+def lower_correlated_source(source: ValueSet, values: Mapping[str, Field], binder: Binder) -> plan.PopulationPlan:
+    return _source(source, binder, *correlated_count(values, binder, source.name))
 
 
 def lower_spike_source(source: ValueSet, spikes: SpikeTimes, binder: Binder) -> plan.PopulationPlan:

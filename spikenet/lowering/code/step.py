@@ -20,7 +20,7 @@ from ...equations.methods import gates
 from ...equations.neuron import ON_CROSSING
 from ...equations.symbols import Supplied
 from ...equations.system import Assignment, moments
-from ...network.inputs import Clamp, PoissonInput, Pulses
+from ...network.inputs import Clamp, PoissonInput, Waveform
 from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
 from ..context import BuildContext
@@ -32,9 +32,9 @@ from .binder import Binder
 from .clamps import Clamping, clamping
 from .poisson import poisson_count
 from .population_io import PopulationIO
-from .pulses import pulse_value
 from .regular import require_shared_values, run_when_due
 from .variables import Variables
+from .waveforms import waveform_value
 
 _LONGEST_HOLD = 2**30  # steps
 
@@ -93,10 +93,12 @@ class StepCodeBuilder:
     def _take_inputs(self) -> None:
         current = self.variables.current
         self.pulsed: dict[str, Expr] = {}
+        self._input_state: dict[str, Expr] = {}
         self.clamps: list[tuple[str, Clamping]] = []
         for each, values in self.io.inputs:
-            if isinstance(each, Pulses):
-                current["pulse", each.name] = pulse_value(values, self.binder, each.name, each.rounds_width)
+            if isinstance(each, Waveform):
+                current["pulse", each.name], state = waveform_value(each, values, self.variables, self.binder)
+                self._input_state |= state
                 before = self.pulsed.get(each.variable, symbol(each.variable))
                 self.pulsed[each.variable] = before + symbol(("pulse", each.name))
             elif isinstance(each, Clamp):
@@ -143,6 +145,7 @@ class StepCodeBuilder:
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
         at_start = dict(variables.current)
+        variables.current |= self._input_state
         self._receive(jumps=False)
         for consume in self.io.consumers:
             consume(variables, self._hold)

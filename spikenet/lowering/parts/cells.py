@@ -14,7 +14,7 @@ from ...base.state_names import last_sum_of
 from ...equations.symbols import Supplied
 from ...equations.system import LINKED, SHARED
 from ...network.indexing import Members
-from ...network.inputs import Clamp, Input, Pulses
+from ...network.inputs import Clamp, Input, Waveform
 from ...network.network import Network
 from ...network.periodic import RegularStatements
 from ...network.population import Cells
@@ -142,7 +142,7 @@ class CellsPart(ClockDriven):
         clamped = np.zeros(self.size if sides else 1, bool)
         for clamp in self._clamps if sides else ():
             clamped[clamp.target.ids] |= clamp.values.keys() == {"value"} and clamp.variable in self.watched
-        driven = {*self.state_names, *self.summed, *(x.variable for x in self.inputs if isinstance(x, Pulses))}
+        driven = {*self.state_names, *self.summed, *(x.variable for x in self.inputs if isinstance(x, Waveform))}
         return demands_of(cells, cells.model.method(driven), self.constants, self.declared_values, sides, clamped)
 
     def settled(self, present: Present) -> dict[str, Array]:

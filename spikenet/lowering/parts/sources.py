@@ -12,11 +12,11 @@ from ...base.state_names import NEXT_SPIKE
 from ...network.indexing import Members
 from ...network.inputs import Input
 from ...network.network import Network
-from ...network.population import PoissonSource, Population, SpikeSource
+from ...network.population import CorrelatedSource, PoissonSource, Population, SpikeSource
 from ...network.spike_times import SpikeTimes
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
-from ..code.sources import lower_poisson_source, lower_spike_source, with_spike_count
+from ..code.sources import lower_correlated_source, lower_poisson_source, lower_spike_source, with_spike_count
 from ..context import BuildContext, Occasion
 from ..values.declared import field_of
 from ..values.fields import Field, overlay
@@ -44,6 +44,18 @@ class PoissonSourcePart(SourcePart):
         return self._lowered(
             lower_poisson_source(self.declared, self.constants["rate"], Binder(self.context, self.name, {})), assembly
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CorrelatedSourcePart(PoissonSourcePart):
+    """Its neurons thin out one Poisson train."""
+
+    declared: CorrelatedSource
+
+    def lower(self, assembly: Assembly, now: int) -> Lowered:
+        self.declared.require_correlations(self.constants["correlation"].values)
+        binder = Binder(self.context, self.name, {})
+        return self._lowered(lower_correlated_source(self.declared, self.constants, binder), assembly)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

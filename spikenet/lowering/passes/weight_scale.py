@@ -83,7 +83,7 @@ class WeightScale:
         """The most that one spike may deliver."""
         if LARGEST in self._constants:
             return abs(self._constants[LARGEST].values[0, :, 0])
-        gain = self._model.gain
+        gain = self._model.largest_gain
         return self.weight_limits if gain is None else self.weight_limits * self._largest(gain, self._constants)
 
     @cached_property
