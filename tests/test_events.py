@@ -191,6 +191,11 @@ def test_each_realization_meets_a_condition_at_its_own_time(reference):
         assert sim.partial_result.stop == sim.t.m_as("ms")
 
 
+def test_many_checks_change_nothing_that_is_recorded(reference):
+    sim = reference(everything(), division_size=2)
+    assert outcome(sim, [sim.run(6 * ms, until=lambda _: False, check_every=0.2 * ms)]) == whole()[1]
+
+
 def test_counts_are_smoothed_as_spikes_are(reference):
     net = sn.Network()
     net.record_spikes(noise := net.poisson_source("noise", 5, 900 * Hz))

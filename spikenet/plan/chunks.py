@@ -46,6 +46,16 @@ class Events:
         return replace(self, codes=self.codes[kept], bounds=bounds, values=values)
 
 
+def merged(blocks: list[Events], neurons: int) -> Events:
+    """Joins blocks of the same realizations. All or none must have values, and the joint codes must fit their type."""
+    first, end = min(block.first_step for block in blocks), max(block.end_step for block in blocks)
+    codes = np.concatenate([block.codes + np.uint32((block.first_step - first) * neurons) for block in blocks])
+    rows = np.concatenate([np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds)) for block in blocks])
+    order, values = np.argsort(rows, kind="stable"), [block.values for block in blocks if block.values is not None]
+    bounds = np.sum([block.bounds for block in blocks], axis=0)
+    return Events(first, codes[order], bounds, blocks[0].first_row, end, np.concatenate(values)[order] if values else None)
+
+
 @dataclass(frozen=True, eq=False)
 class Chunk:
     """What was recorded during some steps, in the order of the Plan's recordings."""

@@ -1,5 +1,6 @@
 """Gathers a run's chunks, from any of its realizations and in any order, into a result."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..base.arrays import I64, Array, Type
 from ..base.memory import require_memory
-from ..plan.chunks import Chunk, Events, count_spikes
+from ..plan.chunks import Chunk, Events, count_spikes, merged
 from .bins import Bins
 from .catalog import Catalog
 from .recordings import R
@@ -18,6 +19,7 @@ from .spike_store import SpikeStore
 NO_SPIKES = np.empty((0, 2), np.int64)
 _ADVICE = "Stream it to a file with run(..., to=path), or record less."
 _SPIKE_BYTES_UNCHECKED = 2**28
+_UNMERGED_BLOCKS = 8
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,17 @@ class Collector:
     def keep_events(self, events: Events) -> None:
         self._events.append(events)
         self._spike_bytes += events.nbytes
+
+    def merge_blocks(self) -> None:
+        """For a result that is read again and again while it grows, since each block of spikes takes time to read."""
+        neurons, alike = max(int(self.catalog.first_ids[-1]), 1), defaultdict[Any, list[Events]](list)
+        for block in self._events:
+            # The steps of one era fit the codes. The opening spikes lie before the first, and so stay apart.
+            first, last = ((x - self.steps.start) // (2**32 // neurons) for x in (block.first_step, block.end_step - 1))
+            alike[(first, block.first_row, len(block.bounds), block.values is None) if first == last else block] += [block]
+        self._events = [
+            block for own in alike.values() for block in ([merged(own, neurons)] if len(own) > _UNMERGED_BLOCKS else own)
+        ]
 
     def add(self, recorded: DivisionChunk) -> None:
         chunk, rows = recorded.chunk, slice(recorded.rows.start, recorded.rows.stop)

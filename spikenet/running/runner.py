@@ -168,6 +168,7 @@ class Runner(Generic[R]):
         def legs(segment: RunSegment) -> Iterable[int]:
             for step in until.checks(range(max(steps.start, self.furthest - 1), steps.stop)) if until else ():
                 yield step
+                collector.merge_blocks()
                 if segment.should_stop() or self._is_met(
                     until, collector.result(self.result_class, *segment.provenance)
                 ):
