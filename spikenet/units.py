@@ -1,8 +1,11 @@
 """Units, as Pint objects: `from spikenet.units import ms, mV, nS`. Equations know the same names.
 
+Any unit can be imported with any prefix from femto to giga, as in Brian: `msiemens`, `ufarad`, `umolar`, `pL`, `um2`.
+
 Quantities from any other Pint registry are accepted wherever these are.
 """
 
+import re
 from collections.abc import Sized
 from typing import Any
 
@@ -56,6 +59,26 @@ class _Registry(pint.UnitRegistry):  # type: ignore[type-arg]
         return "registry"
 
 
+_SHORT_PREFIX = "[fpnumckMGμ]"
+_NAME = re.compile(
+    rf"({_SHORT_PREFIX}(s|m|V|A|S|F|C|M|L|W|Hz|Ω)|Hz|Ω|minute|hour|radian"
+    rf"|(femto|pico|nano|micro|milli|centi|kilo|mega|giga|{_SHORT_PREFIX})?"
+    r"(second|meter|metre|volt|amp|ampere|siemens|farad|[oO]hm|coulomb|hertz|mole?|molar|liter|litre|kelvin|joule"
+    r"|watt|gram|gramme))"
+)
+#: Brian's names for areas and volumes, such as um2 and meter3.
+_POWER = re.compile(rf"\b({_SHORT_PREFIX}m|{_SHORT_PREFIX}?(?:meter|metre))([23])\b")
+
+
+def _with_powers(text: str) -> str:
+    return _POWER.sub(r"(\1**\2)", text)
+
+
+def _is_unit_word(name: str) -> bool:
+    """Say whether a name is a unit. A single letter is not, so that a typo is not taken for metres."""
+    return bool(_NAME.fullmatch(name) or _POWER.fullmatch(name))
+
+
 # Pint's full set of definitions takes longer to load than most networks take to build.
 registry: Any = _Registry(
     """
@@ -70,7 +93,7 @@ registry: Any = _Registry(
     giga- = 1e9 = G-
     second = [time] = s = sec
     meter = [length] = m = metre
-    gram = [mass] = g
+    gram = [mass] = g = gramme
     ampere = [current] = A = amp
     mole = [substance] = mol
     kelvin = [temperature] = K
@@ -85,7 +108,10 @@ registry: Any = _Registry(
     farad = coulomb / volt = F
     liter = 1e-3 * meter ** 3 = l = L = litre
     molar = mole / liter = M
-    """.splitlines()
+    watt = joule / second = W
+    radian = []
+    """.splitlines(),
+    preprocessors=[_with_powers],
 )
 
 
@@ -104,3 +130,9 @@ coulomb, nC, pC, fC = _units("coulomb nC pC fC")
 meter, cm, mm, um = _units("meter cm mm um")
 mole, molar, mM, uM, nM = _units("mole molar mM uM nM")
 liter, kelvin, joule = _units("liter kelvin joule")
+
+
+def __getattr__(name: str) -> Any:
+    if not _is_unit_word(name):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return registry.Unit(name)

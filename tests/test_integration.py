@@ -248,7 +248,9 @@ def test_noise_has_its_variance_beside_any_conductance(reference, sigma):
 
 
 def test_multiplicative_noise_stays_itos_in_substeps(reference):
-    net, cells = alone(sn.Neuron("dx/dt = x*xi/sqrt(2*ms) : 1", max_step=0.025 * ms), 40_000, x=1)
+    net, cells = alone(
+        sn.Neuron("dx/dt = x*xi/sqrt(2*ms) : 1", method="exponential_midpoint", max_step=0.025 * ms), 40_000, x=1
+    )
     (sim := reference(net)).run(1 * ms)
     assert sim.get(cells, "x").mean() == pytest.approx(1, abs=0.015)
 

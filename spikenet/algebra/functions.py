@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from ..base.arrays import BOOL, Array
-from . import circular, exponential
+from . import circular, counts, exponential
 from .evaluate import Evaluator
 from .expr import Expr, cast, literal, select, unary, walk, with_args
 from .floats import FORMATS, at_least, at_most, exact_product
@@ -53,8 +53,13 @@ TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
     "arctan": circular.arctan,
 }
 
+#: Of a time series, the clock, a time, and perhaps a column and the number of columns. Only lowering can look it up;
+#: the clock is there so that it never passes for a constant.
+SERIES = "series"
+#: Of a formula that keeps its value through a step, and its number among such formulas.
+OVER_STEP = "constant over dt"
 #: Their results stay small when their arguments grow with the clock.
-_BOUNDING = (*TRANSCENDENTAL, "mod")
+_BOUNDING = (*TRANSCENDENTAL, "mod", SERIES)
 
 #: All that equations can call.
 FUNCTIONS: dict[str, Callable[..., Expr]] = {
@@ -77,7 +82,8 @@ ROUNDING_ERROR = "rounding error"
 OLD_VALUE = "old value"
 DEFINITIONS: dict[str, Callable[..., Expr]] = FUNCTIONS | {
     ROUNDING_ERROR: _rounding_error,
-    OLD_VALUE: lambda kept, _: kept,
+    "poisson": counts.poisson,
+    **dict.fromkeys((OLD_VALUE, SERIES, OVER_STEP), lambda first, *_: first),
 }
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import reprlib
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 import pint
 
-from ..units import registry
+from ..units import _is_unit_word, registry
 from .arrays import Array
 from .errors import InputError, UnitError
 
@@ -132,18 +131,7 @@ def unit_named(name: str) -> Unit:
     return Unit(name, unit.dimension, unit.size)
 
 
-_UNIT_WORDS = re.compile(
-    r"[fpnumckMGμ](s|m|V|A|S|F|C|M|Hz|Ω)|Hz|Ω|minute|hour"
-    r"|(femto|pico|nano|micro|milli|centi|kilo|mega|giga|[fpnumckMGμ])?"
-    r"(second|meter|metre|volt|amp|ampere|siemens|farad|[oO]hm|coulomb|hertz|mole?|molar|liter|litre|kelvin|joule)"
-)
-
-
-def is_unit_word(name: str) -> bool:
-    """Says whether a name is a unit. A single letter is not, so that a typo is not taken for metres."""
-    return _UNIT_WORDS.fullmatch(name) is not None
-
-
+is_unit_word = _is_unit_word
 NUMBER, MILLISECOND, HERTZ = unit_named("1"), unit_named("ms"), unit_named("Hz")
 DIMENSIONLESS, TIME = NUMBER.dimension, MILLISECOND.dimension
 

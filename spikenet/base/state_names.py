@@ -72,3 +72,8 @@ def rest_of(variable: str) -> str:
 def delay_line_of(what: str, projection: str) -> str:
     """The hidden population that delays a pathway's spikes, or a variable of the sources."""
     return f"delays of {what} in {projection}"
+
+
+def over_step(number: int) -> str:
+    """A formula that is constant over dt, as it was when the step began."""
+    return f"constant {number} over dt"

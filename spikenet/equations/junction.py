@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..algebra.expr import symbol, symbols
+from ..algebra.expr import symbol, symbols, walk
+from ..algebra.functions import SERIES
 from ..algebra.linear import linear_terms
 from ..base.errors import EquationError, InputError, UnitError
 from ..base.frozen import detached
@@ -92,6 +93,10 @@ class Junction(Model):
         if "g" not in self.equations.units:
             raise EquationError("a junction must define its conductance, as in 'g = g_open * p : nS'")
         self.conductance, self.largest = (self._conductance(text) for text in ("g", largest))
+        if any(each.op == "call" and each.value == SERIES for each in walk([self.conductance, self.largest])):
+            raise EquationError(
+                "a junction's conductance cannot call a time series; assign it to a variable in update="
+            )
         self.current = self.conductance * symbol("vj")
         # In ms.
         self.every = None if every is None else scalar(every, MILLISECOND, "every of Junction")

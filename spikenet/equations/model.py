@@ -1,9 +1,10 @@
 """What cells, junctions and synapses have in common."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ..algebra.expr import Expr, symbols
+from ..base.arrays import Array
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import Frozen
 from ..base.quantities import MILLISECOND, NUMBER, Unit, scalar, shown
@@ -15,6 +16,7 @@ from .sharing import require_valid_flags, with_shared_draws
 from .system import FLAGS, Assignment, Equations
 from .text import normal_name
 from .tolerance import TOLERANCE
+from .value_types import require_type
 
 AUTO = "auto"
 
@@ -30,12 +32,15 @@ def _checked_max_step(given: Any) -> float | str | None:
 class Model(Frozen):
     """Parsed equations with their parameters, statements and integration methods."""
 
-    _internal = "changing spike_rule resolved tests threshold refractory"
+    _internal = "changing require kept spike_rule resolved tests threshold refractory"
     _caches = ("_methods",)
     # All that was given, from which the model can be made again.
     definition: dict[str, Any]
     threshold: Expr | None = None
+    #: A time, or a condition.
     refractory: Expr | None = None
+    #: The variables that record its spikes: `lastspike`, `not_refractory`.
+    kept: Sequence[str] = ()
 
     def __init__(
         self,
@@ -76,7 +81,8 @@ class Model(Frozen):
     def changing(self) -> set[str]:
         """The variables that the model itself changes."""
         on_events = (each for event in self.custom_events.values() for each in event.statements)
-        return {*self.equations.derivatives, *(each.target for each in (*self.reset, *self.update, *on_events))}
+        assigned = (each.target for each in (*self.reset, *self.update, *on_events))
+        return {*self.equations.derivatives, *self.kept, *assigned}
 
     def method(self, driven: Collection[str] = ()) -> dict[str, str]:
         """Tell which integration method each variable takes.
@@ -95,6 +101,12 @@ class Model(Frozen):
         if changing not in self._methods:
             self._methods[changing] = chosen_methods(self.equations, changing, self._choice)
         return dict(self._methods[changing])
+
+    def require(self, name: str, numbers: Array, what: str, is_drawn: bool = False) -> None:
+        """Refuses values, in inner units, that a variable or parameter cannot have."""
+        self.ranges.require(name, numbers, what, is_drawn)
+        self.equations.uses.require(name, numbers, what)
+        require_type(numbers, self.equations.value_types.get(name), what)
 
     def spike_rule(self, varying: Collection[str] = ()) -> str | None:
         """Whether a spike needs the threshold to hold, or to be crossed, if the network lets `varying` change."""

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..algebra.expr import symbols
+from ..base.arrays import BOOL
 from ..base.errors import EquationError, UnitError, UnknownNameError, suggestion
 from ..base.frozen import detached
 from ..base.quantities import MILLISECOND, magnitude, require_not_negative
@@ -16,6 +17,7 @@ from .events import custom_events
 from .methods import Method
 from .model import AUTO, Model
 from .sharing import require_own_targets
+from .spike_memory import kept_for, with_kept
 from .symbols import Draw, Supplied
 from .system import CELL_FLAGS, FLAGS, defined_name
 from .tolerance import TOLERANCE
@@ -38,15 +40,15 @@ class Neuron(Model):
     reset : str, optional
         Statements that run after a spike.
     refractory : Parameter or str, optional
-        For how long after a spike there can be no other: a time, or an expression. Variables flagged
-        `(unless refractory)` are held meanwhile.
+        For how long after a spike there can be no other: a time, an expression for one, or a condition that
+        must first stop holding, such as "v > -40*mV". Variables flagged `(unless refractory)` are held meanwhile.
     spikes : str, optional
         "while_true" for a spike on every step on which the threshold holds, or "on_crossing" for one each time that it
         comes to hold. The default is the first with a reset, a refractory period, or a threshold that is random or
         constant.
     method : str or dict, optional
-        "exact", "exponential_midpoint", "rush_larsen", "euler", "exponential_euler", "euler_gates_first" or "rk4", or a
-        dict of them by variable. By default each variable takes the best that applies.
+        "exact", "exponential_midpoint", "rush_larsen", "euler", "exponential_euler", "euler_gates_first", "rk2", "rk4",
+        "heun" or "milstein", or a dict of them by variable. By default each variable takes the best that applies.
     max_step : Time or str, optional
         The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
     update : str, optional
@@ -98,6 +100,7 @@ class Neuron(Model):
         ranges: Bounds | None = None,
         tolerance: float = TOLERANCE,
     ) -> None:
+        refractory = None if refractory is False else refractory  # Brian's default
         spiking: dict[str, Any] = {"threshold": threshold, "reset": reset, "refractory": refractory, "spikes": spikes}
         spiking |= {"events": events, "on_event": on_event}
         options = detached(
@@ -122,16 +125,22 @@ class Neuron(Model):
             if not isinstance(refractory, Varying):
                 require_not_negative(magnitude(refractory, MILLISECOND, "refractory"), MILLISECOND, "refractory")
             parameters, refractory = {**parameters, "refractory": refractory}, "refractory"
-        super().__init__(equations, parameters, {}, flags=(*FLAGS, *CELL_FLAGS), **options)
+        self.kept = kept_for(self.definition)
+        equations, start = with_kept(equations, options["start"], self.kept)
+        super().__init__(equations, parameters, {}, flags=(*FLAGS, *CELL_FLAGS), **options | {"start": start})
         self.threshold = None if threshold is None else self.equations.condition(threshold, "threshold")
         self.reset = [] if reset is None else self.equations.statements(reset, "reset")
         require_own_targets(self.reset, self.equations, "reset")
         self.custom_events = custom_events(events, on_event, self.equations)
         if refractory is not None:
             term = self.equations.term(refractory, "refractory", "refractory")
-            if not term.fits(MILLISECOND.dimension):
-                raise UnitError(f"refractory must be a time, but {self.definition['refractory']!r} is not")
+            if term.expr.type != BOOL and not term.fits(MILLISECOND.dimension):
+                problem = f"but {self.definition['refractory']!r} is neither"
+                raise UnitError(f"refractory must be a time, or a condition such as 'v > -40*mV', {problem}")
             self.refractory = term.expr
+        on_events = (each for event in self.custom_events.values() for each in event.statements)
+        for name in {each.target for each in (*self.reset, *self.update, *on_events)}.intersection(self.kept):
+            raise EquationError(f"{name!r} follows from the spikes; to end a refractory period, make it a condition")
         self.method()
 
     def spike_rule(self, varying: Collection[str] = ()) -> str | None:

@@ -3,19 +3,20 @@
 import ast
 import keyword
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from math import isfinite, pi
+from math import inf, isfinite, pi
 from operator import ge, gt, le, lt
-from typing import Any
+from typing import Any, Literal
 
 from ..algebra.expr import Expr, binary, call, cast, literal, select, symbol, symbols
-from ..algebra.functions import FUNCTIONS, TRANSCENDENTAL, compute, whole_power
+from ..algebra.functions import FUNCTIONS, SERIES, TRANSCENDENTAL, compute, whole_power
 from ..base.arrays import BOOL, F64
 from ..base.errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..base.quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
 from . import tolerance
+from .parameter_uses import ParameterUses
 from .symbols import Draw, Supplied
 from .text import Excerpt
 from .tolerance import TOLERANCE, Term
@@ -27,11 +28,12 @@ _BUILT_IN = {
     "N": Term(symbol(Supplied.SIZE)),
     "pi": Term(literal(pi)),
     "π": Term(literal(pi)),
+    "inf": Term(literal(inf)),
 }
 _NOISE = re.compile(r"(xi|ξ)(_\w+)?")
 _ALIASES = {"ln": "log", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "minimum": "min", "maximum": "max"}
-_ARGUMENT_COUNTS = dict.fromkeys(FUNCTIONS, 1) | {"rand": 0, "randn": 0, "where": 3, "clip": 3}
-_ARGUMENT_COUNTS |= dict.fromkeys(("min", "max", "mod", "pow"), 2)
+_ARGUMENT_COUNTS = dict.fromkeys(FUNCTIONS, 1) | {"poisson": 1, "rand": 0, "randn": 0, "where": 3, "clip": 3}
+_ARGUMENT_COUNTS |= dict.fromkeys(("min", "max", "mod", "pow", "timestep"), 2)
 _SYNTAX_WORDS = {"and", "or", "not", "if", "else", "True", "False"}
 # Papers call a rate lambda. A keyword is parsed under a stand-in of the same length, and read back from the text.
 _OTHER_KEYWORDS = re.compile(rf"\b({'|'.join(sorted(set(keyword.kwlist) - _SYNTAX_WORDS))})\b")
@@ -44,6 +46,21 @@ _COMPARISONS: dict[type, Any] = {
     ast.GtE: ge,
 }
 _LONGEST = 4000
+#: Above any denominator in the powers of a real unit.
+_ODD_DENOMINATOR = 101
+_KEPT_BY_CELLS = "A cell with a threshold keeps it if its own model reads it, as in 'seen = {} : {}'."
+_HINTS = {
+    "lastspike": _KEPT_BY_CELLS.format("lastspike", "ms"),
+    "not_refractory": _KEPT_BY_CELLS.format("not_refractory", "boolean"),
+    "lastupdate": "Declare 'lastupdate : ms', and end the statements with 'lastupdate = t'.",
+    "t_in_timesteps": "Write timestep(t, dt).",
+    "e": "For Euler's number, write exp(1).",
+}
+
+
+def unknown_name_hint(name: str, known: Collection[str]) -> str:
+    """What to write in place of a name that a model does not have."""
+    return _HINTS.get(re.sub("_(pre|post)$", "", name)) or suggestion(name, known)
 
 
 def is_reserved(name: str) -> bool:
@@ -63,14 +80,30 @@ class Parser:
         lookup: Callable[[str], Term],
         label: str,
         tolerance: float = TOLERANCE,
+        uses: ParameterUses | None = None,
     ) -> None:
         """`label` names the streams of the expression's random numbers."""
         self._tolerance = tolerance
         self._source, self._names, self._lookup, self._label = source, names, lookup, label
         self._bytes = source.text.encode(errors="replace")
+        self._uses = uses or ParameterUses({})
         self._draws = 0
+        #: Stand-ins for the names in the exponents of values with units; None while their own values count.
+        self._stand_ins: dict[Any, float] | None = {}
 
     def parse(self) -> Term:
+        """Units that fit for any exponent, as in c**n / (c**n + k**n), leave it free. Otherwise its value decides."""
+        try:
+            term = self._parse()
+            if not self._stand_ins or all(power.denominator < _ODD_DENOMINATOR for power in term.dimension.powers):
+                return term
+        except UnitError:
+            if not self._stand_ins:
+                raise
+        self._stand_ins, self._draws = None, 0
+        return self._parse()
+
+    def _parse(self) -> Term:
         text = self._source.text
         if "^" in text:
             raise self._source.error("use ** for a power, not ^", text.index("^"))
@@ -164,6 +197,8 @@ class Parser:
     def _name(self, at: ast.Name) -> Term:
         name = self._text(at)
         if name in self._names:
+            if problem := self._uses.note_read(name, by_column=False):
+                raise self._error(at, problem)
             return self._lookup(name)
         if name in _BUILT_IN:
             return _BUILT_IN[name]
@@ -171,7 +206,7 @@ class Parser:
             return Term(symbol(Draw("xi", name.replace("ξ", "xi"))), TIME ** Fraction(-1, 2))
         if unit := self._unit(at):
             return Term(literal(unit.to_inner(1.0)), unit.dimension)
-        hint = suggestion(name, [*self._names, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
+        hint = unknown_name_hint(name, [*self._names, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
         raise self._error(at, f"{name!r} is not a variable, parameter or unit. {hint}", UnknownNameError)
 
     def _arithmetic(self, at: ast.BinOp) -> Term:
@@ -200,7 +235,9 @@ class Parser:
     def _power(self, base_at: ast.expr, exponent_at: ast.expr) -> Term:
         base, exponent = self._number(base_at), self._plain(exponent_at, "an exponent").expr
         if symbols(exponent):
-            return Term(call("pow", self._plain(base_at, "the base of a variable exponent").expr, exponent))
+            is_plain = base.dimension == DIMENSIONLESS
+            dimension = base.dimension if is_plain else base.dimension ** self._exponent_of_unit(exponent, exponent_at)
+            return Term(call("pow", base.expr, exponent), dimension)
         number = float(compute(exponent, {}))
         if not isfinite(number):
             raise self._error(exponent_at, "this exponent is not finite")
@@ -212,6 +249,38 @@ class Parser:
             return Term(whole_power(call("sqrt", base.expr), int(2 * number)), dimension)
         return Term(call("pow", base.expr, literal(number)), dimension)
 
+    def _exponent_of_unit(self, exponent: Expr, at: ast.expr) -> Fraction:
+        if (values := self._stand_ins) is not None:
+            for name in symbols(exponent):
+                values.setdefault(name, 2 + 1 / (_ODD_DENOMINATOR + 2 * len(values)))
+        given: Mapping[Any, float | None] = values or {name: self._uses.exponent(name) for name in symbols(exponent)}
+        if None in given.values() or not isfinite(number := float(compute(exponent, given))):
+            problem = "this exponent decides a unit, so it must be a number, or a parameter with one value"
+            raise self._error(at, f"{problem}. Or divide the base by its unit, as in (x/mM)**n", UnitError)
+        return Fraction(number).limit_denominator(10**7 if values else 1000)
+
+    def _draw(self, kind: Literal["rand", "randn"]) -> Expr:
+        self._draws += 1
+        return symbol(Draw(kind, f"{self._label} {self._draws}"))
+
+    def _time(self, at: ast.expr, role: str) -> Term:
+        if not (term := self._number(at)).fits(TIME):
+            raise self._error(
+                at, f"{role} must be a time, but {self._text(at)!r} has {spelled(term.dimension)}", UnitError
+            )
+        return term
+
+    def _series(self, name: str, at: ast.Call) -> Term:
+        if len(at.args) not in (1, 2):
+            raise self._error(at, f"a time series is read as {name}(time) or {name}(time, column)")
+        if problem := self._uses.note_read(name, by_column=len(at.args) == 2):
+            raise self._error(at, problem)
+        args = [symbol(name), symbol(Supplied.TIME), self._time(at.args[0], f"the argument of {name}").expr]
+        columns = [self._plain(each, f"the column of {name}").expr for each in at.args[1:]]
+        if name in self._uses.columns:
+            args += [*columns, literal(self._uses.columns[name])]
+        return Term(call(SERIES, *args), self._lookup(name).dimension)
+
     def _choice(self, test: ast.expr, if_true: ast.expr, if_false: ast.expr) -> Term:
         a, b = self._alike([if_true, if_false], "choose between")
         return Term(select(self._condition(test), a.expr, b.expr), a.dimension, tolerance.summed_slack(a, b))
@@ -219,14 +288,22 @@ class Parser:
     def _call(self, at: ast.Call) -> Term:
         written = self._text(at.func)
         name, args = _ALIASES.get(written, written), at.args
+        if self._uses.is_series(written):
+            return self._series(written, at)
         if name not in _ARGUMENT_COUNTS:
             hint = "Is a * missing?" if written in self._names else suggestion(written, _ARGUMENT_COUNTS)
+            hint += " To call a time series, give the model a Sampled parameter of this name." * bool(args)
             raise self._error(at, f"{written!r} is not a function. {hint}", UnknownNameError)
         if len(args) != _ARGUMENT_COUNTS[name]:
             raise self._error(at, f"{written} takes {_ARGUMENT_COUNTS[name]} argument(s), not {len(args)}")
         if name in ("rand", "randn"):
-            self._draws += 1
-            return Term(symbol(Draw("rand" if name == "rand" else "randn", f"{self._label} {self._draws}")))
+            return Term(self._draw("rand" if name == "rand" else "randn"))
+        if name == "poisson":
+            mean = self._plain(args[0], "the mean of poisson").expr
+            return Term(call(name, mean, self._draw("rand"), self._draw("randn")))
+        if name == "timestep":
+            time, step = (self._time(each, "each argument of timestep").expr for each in args)
+            return Term(call("int", (time + 1e-3 * step) / step))  # Brian's allowance for rounding
         if name == "where":
             return self._choice(*args)
         if name == "pow":
@@ -266,7 +343,7 @@ def parse_unit(source: Excerpt) -> Unit:
     if source.text == "1":
         return NUMBER
     term = Parser(source, letters, letter, "").parse()
-    factors = re.sub(r"\*\* ?\(?-?[\d./]+\)?|^1 ?/", "", source.text)
+    factors = re.sub(r"\*\* ?\(?-?[\d./]+\)?|^1 ?/|(?<=[a-z])[23]\b", "", source.text)
     if symbols(term.expr) or not re.fullmatch(r"([^\W\d]|[*/ ]|(?<!\w)\(|\))+", factors):
         raise source.error("this is not a unit; write one like mV, nS/ms or 1", kind=UnitError)
     return Unit(source.text, term.dimension, Fraction(f"{float(compute(term.expr, {})):.12e}"))

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any
 
-from ..algebra.expr import Expr, call, cast, substitute, symbol, symbols, walk, with_args
-from ..algebra.functions import OLD_VALUE, unbounded_symbols
+from ..algebra.expr import Expr, call, cast, literal, rewrite, substitute, symbol, symbols, walk, with_args
+from ..algebra.functions import OLD_VALUE, OVER_STEP, SERIES, unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.operations import COMPARISONS
@@ -15,13 +15,16 @@ from ..algebra.singularities import without_singularities
 from ..base.arrays import BOOL, F64
 from ..base.errors import InputError, UnitError, UnknownNameError, suggestion
 from ..base.frozen import Frozen
-from ..base.quantities import DIMENSIONLESS, TIME, Dimension, Unit
+from ..base.quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit
+from ..base.state_names import over_step
 from ..values import unit_of
 from . import text
+from .parameter_uses import ParameterUses
 from .parser import Parser, is_reserved, parse_unit, spelled
 from .symbols import Draw, OldValue, Supplied
 from .text import Excerpt
 from .tolerance import TOLERANCE, Term
+from .value_types import BOOLEAN, INTEGER, VALUE_TYPES, converted, is_whole
 
 _DEFINITION = re.compile(
     r"(?:d ?(?P<integrated>\w+) ?/ ?dt(?= ?=)|(?P<named>\w+))(?: ?= ?(?P<right>[^:]*?))? ?"
@@ -70,6 +73,16 @@ def noise_in(expr: Expr) -> list[Draw]:
     return [name for name in symbols(expr) if isinstance(name, Draw) and name.kind == "xi"]
 
 
+def with_step_constants(expr: Expr) -> Expr:
+    """With a symbol in place of each formula that is constant over dt."""
+
+    def replaced(each: Expr) -> Expr:
+        is_held = each.op == "call" and each.value == OVER_STEP
+        return symbol(over_step(int(each.args[1].value))) if is_held else each
+
+    return rewrite(expr, replaced)
+
+
 class Equations(Frozen):
     _caches = ("_parsed", "_in_progress")
 
@@ -87,12 +100,16 @@ class Equations(Frozen):
         Times or lengths within `tolerance` count as equal.
         """
         self._aliases = dict(aliases or {})
-        self._flags, self._tolerance = flags, tolerance
+        self._flags, self._tolerance = (*flags, OVER_STEP), tolerance
         self.text = equations
         self.units: dict[str, Unit] = dict(supplied or {})
         self.parameters: dict[str, Any] = {}
         self.variables: list[str] = []
-        self.flagged: dict[str, set[str]] = {flag: set() for flag in (*FLAGS, *CELL_FLAGS, *flags)}
+        self.flagged: dict[str, set[str]] = {flag: set() for flag in (*FLAGS, *CELL_FLAGS, *self._flags)}
+        #: Those that are declared "integer" or "boolean".
+        self.value_types: dict[str, str] = {}
+        #: By the name of its state, each formula that is constant over dt, after those that it reads.
+        self.step_constants: dict[str, Expr] = {}
         self._rates: dict[str, Excerpt] = {}
         self._formulas: dict[str, Excerpt] = {}
         self._parsed: dict[str, Term] = {}
@@ -101,6 +118,7 @@ class Equations(Frozen):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
         for name, value in parameters.items():
             self._add_parameter(name, value)
+        self.uses = ParameterUses(self.parameters)
         for definition in text.definitions(equations):
             self._add_definition(definition)
         self.derivatives = {name: self._derivative(name, source) for name, source in self._rates.items()}
@@ -132,7 +150,11 @@ class Equations(Frozen):
         name = found["integrated"] or found["named"]
         if problem := self._name_problem(name):
             raise source.error(problem)
-        self.units[name] = parse_unit(source.part(found.span("unit")))
+        if found["unit"] in VALUE_TYPES:
+            if found["integrated"]:
+                raise source.error("what has a differential equation needs a unit, or 1", found.start("unit"))
+            self.value_types[name] = found["unit"]
+        self.units[name] = NUMBER if name in self.value_types else parse_unit(source.part(found.span("unit")))
         if found["right"] is not None:
             (self._rates if found["integrated"] else self._formulas)[name] = source.part(found.span("right"))
         if name not in self._formulas:
@@ -140,7 +162,9 @@ class Equations(Frozen):
         for flag in re.findall(r"\w[\w -]*\w", found["flags"] or found["held"] or ""):
             if flag not in self._flags:
                 raise source.error(f"{flag!r} is not a flag. {suggestion(flag, self._flags)}", source.text.rindex(flag))
-            fits = flag in (SHARED, "summed") if name in self._formulas else flag != "summed"
+            if flag == OVER_STEP and name not in self._formulas:
+                raise source.error(f"{flag!r} applies only to 'x = expression : unit'", source.text.rindex(flag))
+            fits = flag in (SHARED, "summed", OVER_STEP) if name in self._formulas else flag != "summed"
             if not fits or (flag == "constant" and name in self._rates):
                 raise source.error(f"{flag!r} does not apply to this kind of definition", source.text.rindex(flag))
             self.flagged[flag].add(name)
@@ -148,21 +172,35 @@ class Equations(Frozen):
     def _lookup(self, name: str) -> Term:
         dimension = self.units[name].dimension
         if name not in self._formulas:
-            return Term(self._aliases.get(name, symbol(name)), dimension)
+            value = self._aliases.get(name, symbol(name))
+            return Term(value.differs(0) if self.value_types.get(name) == BOOLEAN else value, dimension)
         if name not in self._parsed:
             if name in self._in_progress:
                 circle = " -> ".join([*self._in_progress[self._in_progress.index(name) :], name])
                 raise self._formulas[name].error(f"the definitions go round in a circle: {circle}")
             self._in_progress.append(name)
-            self._parsed[name] = self._checked(self._formulas[name], f"formula {name}", dimension, name)
-            self._in_progress.pop()
+            try:
+                self._parsed[name] = self._formula(name)
+            finally:
+                self._in_progress.pop()
         return self._parsed[name]
+
+    def _formula(self, name: str) -> Term:
+        source = self._formulas[name]
+        term = self._checked(source, f"formula {name}", self.units[name].dimension, name)
+        term = converted(term, self.value_types.get(name))
+        if name not in self.flagged[OVER_STEP]:
+            return term
+        value, number = self._without_noise(self._number(term), source), len(self.step_constants)
+        self.step_constants[over_step(number)] = value
+        held = call(OVER_STEP, value, literal(number))
+        return replace(term, expr=held.differs(0) if term.expr.type == BOOL else held)
 
     def _parse(self, source: Excerpt, label: str, local: Mapping[str, Term] = _NO_NAMES) -> Term:
         def lookup(name: str) -> Term:
             return local[name] if name in local else self._lookup(name)
 
-        return Parser(source, {**self.units, **local}, lookup, label, self._tolerance).parse()
+        return Parser(source, {**self.units, **local}, lookup, label, self._tolerance, self.uses).parse()
 
     def _checked(
         self, source: Excerpt, label: str, dimension: Dimension, left_side: str, local: Mapping[str, Term] = _NO_NAMES
@@ -198,13 +236,25 @@ class Equations(Frozen):
     def value(self, written: str, name: str, where: str) -> Expr:
         """An expression in the unit of `name`."""
         source = text.expression(written, where)
-        return self.amount(source, f"value {name}", self.units[name].dimension, name)
+        value = self.amount(
+            source, f"value {name}", self.units[name].dimension, name, value_type=self.value_types.get(name)
+        )
+        if any(each.op == "call" and each.value == SERIES for each in walk([value])):
+            raise source.error("a time series can be called only within a model; give its values as an array")
+        return value
 
     def amount(
-        self, source: Excerpt, label: str, dimension: Dimension, left_side: str, local: Mapping[str, Term] = _NO_NAMES
+        self,
+        source: Excerpt,
+        label: str,
+        dimension: Dimension,
+        left_side: str,
+        local: Mapping[str, Term] = _NO_NAMES,
+        value_type: str | None = None,
     ) -> Expr:
         """A number of a given dimension. `local` are further names that it may read."""
-        return self._without_noise(self._number(self._checked(source, label, dimension, left_side, local)), source)
+        term = converted(self._checked(source, label, dimension, left_side, local), value_type)
+        return self._without_noise(self._number(term), source)
 
     def temporary(self, source: Excerpt, label: str, local: Mapping[str, Term]) -> Term:
         """A number or a condition, in any unit."""
@@ -256,9 +306,15 @@ class StatementReader:
             unit = equations.units[target].name
             raise source.error(f"{target!r} cannot be assigned; declare it as '{target} : {unit}'")
         dimension = DIMENSIONLESS if operator in ("*", "/") else equations.units[target].dimension
-        amount, own = self.amount(right, label, dimension, f"'{target} {operator}='"), symbol(target)
+        own, left_side, value_type = symbol(target), f"'{target} {operator}='", equations.value_types.get(target)
+        amount = equations.amount(
+            right, label, dimension, left_side, self._temporaries, None if operator else value_type
+        )
         value = {"-": -amount, "*": own * amount, "/": own / amount}.get(operator, amount)
         increment = value if operator in ("+", "-") else None if operator else added_to(own, value)
+        if operator and value_type and not (value_type == INTEGER and increment is not None and is_whole(increment)):
+            total = Term(value if increment is None else own + increment)
+            value, increment = cast(converted(total, value_type).expr, F64), None
         statement = Assignment(target, value if increment is None else increment, adds=increment is not None)
         return [self.keeping_old_value(statement, label)]
 

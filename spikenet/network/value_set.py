@@ -14,6 +14,7 @@ from ..base.quantities import Unit
 from ..equations.model import Model
 from ..equations.symbols import Supplied
 from ..equations.text import normal_name
+from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from .declared import Declared, declare, require_never_negative
@@ -91,6 +92,7 @@ class ModelValues(ValueSet):
     def _take_values(self, model: Model, values: Mapping[str, Any]) -> None:
         """`values` take the place of the model's own."""
         self.model, equations = model, model.equations
+        equations.uses.is_closed = True
         self.units = {each: equations.units[each] for each in (*equations.variables, *equations.parameters)}
         given = (
             equations.parameters | model.start | {self.known_name(written): value for written, value in values.items()}
@@ -116,11 +118,13 @@ class ModelValues(ValueSet):
         if self.model.refractory is not None and self.model.refractory.value == name:
             require_never_negative(value, self.units[name], self.describe(name))
         if isinstance(value, np.ndarray | PerRealization | Sampled):
-            self.model.ranges.require(
-                name, value if isinstance(value, np.ndarray) else value.values, self.describe(name)
-            )
+            self.model.require(name, value if isinstance(value, np.ndarray) else value.values, self.describe(name))
+        elif isinstance(value, Distribution) and name in self.model.equations.value_types:
+            raise InputError(f"{self.describe(name)} cannot hold what {value} draws; write text like 'int(10*rand())'")
 
     def declare(self, name: str, value: Any, size: int) -> Declared:
+        if name in (uses := self.model.equations.uses).columns:
+            value = uses.end_to_end(name, value, self.describe(name))
         if isinstance(value, str):
             return self.model.equations.value(value, name, self.describe(name))
         if isinstance(value, Sampled) and name in self.model.changing:

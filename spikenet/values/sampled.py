@@ -11,7 +11,8 @@ from .plain_aliases import Time, Values
 class Sampled(Frozen):
     """A time series for a rate or a parameter, which takes each value in turn and then keeps the last.
 
-    It starts at time 0, or at the present time if it is given to `Simulation.set`.
+    It starts at time 0, or at the present time if it is given to `Simulation.set`. A model that has it as a
+    parameter can also read it at any time, as `stimulus(t - lag)` or `stimulus(t, column)`.
 
     Parameters
     ----------

@@ -10,15 +10,16 @@ from ... import plan
 from ...algebra import random
 from ...algebra.expr import Expr, cast, literal, node, symbols, walk
 from ...algebra.floats import at_most
-from ...algebra.functions import DEFINITIONS, TRANSCENDENTAL
+from ...algebra.functions import DEFINITIONS, SERIES, TRANSCENDENTAL
 from ...algebra.linear import constant_nodes
 from ...base.arrays import BOOL, F64, I32, U8, U32, Array, Type
-from ...base.errors import CapacityError
+from ...base.errors import CapacityError, InputError
 from ...base.streams import Stream
 from ...equations.symbols import Draw, Supplied
 from ..context import BuildContext
 from ..passes.constants import KnownValues
 from ..values.fields import Field
+from .series import series_entry
 
 _Made = TypeVar("_Made")
 #: The upper word of the step.
@@ -121,6 +122,11 @@ class Binder:
             if each.op == "symbol":
                 bound[each] = current[each.value] if each.value in current else self._supplied(each.value)
                 continue
+            if each.op == "call" and each.value == SERIES:
+                bound[each] = self._series(
+                    each, lambda arg: operand(arg, bound[arg].type if arg in bound else self.real)
+                )
+                continue
             width = F64 if any(arg in bound and bound[arg].type == F64 for arg in each.args) else self.real
             args = tuple(operand(arg, width) for arg in each.args)
             if each.op == "call":
@@ -129,6 +135,18 @@ class Binder:
             else:
                 bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
         return operand(root, type or self.real)
+
+    def _series(self, read: Expr, bound: Callable[[Expr], Expr]) -> Expr:
+        series, _, time, *column = read.args
+        if series.op != "symbol" or series.value not in self.fields:
+            raise InputError(f"a time series that {self._owner!r} calls takes input; give the input its own variable")
+        if not (field := self.fields[series.value]).is_timed:
+            return bound(series)
+        chosen = (bound(column[0]), int(column[1].value)) if column else None
+        dt = self.context.clock.dt
+        return series_entry(
+            field, bound(series), bound(time), chosen, dt, lambda x, type: self.read(Field.fixed(x), type)
+        )
 
     def _constant(self, expr: Expr, type: Type) -> Expr:
         if (expr, type) not in self._made:

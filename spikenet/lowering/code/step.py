@@ -11,32 +11,32 @@ from typing import Any
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, call, cast, literal, select, substitute, symbol, symbols, walk
+from ...algebra.expr import Expr, cast, substitute, symbol, walk
 from ...algebra.floats import at_least
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
 from ...base.state_names import REFRACTORY_STEPS, SPIKE_COUNT, WAS_OVER_THRESHOLD, before_reset
 from ...equations.methods import gates
 from ...equations.neuron import ON_CROSSING
+from ...equations.spike_memory import LAST_SPIKE
 from ...equations.symbols import Supplied
-from ...equations.system import Assignment, moments
+from ...equations.system import Assignment, moments, with_step_constants
 from ...network.inputs import Clamp, PoissonInput, Waveform
 from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
 from ..context import BuildContext
 from ..passes.integration.stepping import Loop, increments_of
-from ..passes.integration.system import DT, System
+from ..passes.integration.system import DT, TIME, System
 from ..passes.rounding import only_decays, slow_neurons
-from ..values.fields import Field, evaluate_field
+from ..values.fields import Field
 from .binder import Binder
 from .clamps import Clamping, clamping
 from .poisson import poisson_count
 from .population_io import PopulationIO
+from .refractoriness import IS_REFRACTORY, Refractoriness
 from .regular import require_shared_values, run_when_due
 from .variables import Variables
 from .waveforms import waveform_value
-
-_LONGEST_HOLD = 2**30  # steps
 
 
 class StepCodeBuilder:
@@ -81,6 +81,8 @@ class StepCodeBuilder:
         self.system = System(rates, equations.units, holds, self.binder.fields, runaways)
         self.increments, self.loops = increments_of(self.system, self.model, self.model.method(driven))
         self._declare_variables(gates(equations, driven))
+        refractory = None if self.model.refractory is None else self._seen(self.model.refractory)
+        self._refractoriness = Refractoriness(refractory, self.model.kept, self.variables, self.binder, cells.name)
         if self.model.spike_rule(driven | cells.sampled) == ON_CROSSING:
             self.variables.declare(WAS_OVER_THRESHOLD, U8)
         if io.counts_spikes:
@@ -105,18 +107,26 @@ class StepCodeBuilder:
                 self.clamps.append((each.variable, clamping(each, values, self.binder)))
                 current["clamp", len(self.clamps) - 1] = self.clamps[-1][1].on_now
 
-    def _seen(self, expr: Expr) -> Expr:
-        return substitute(expr, self.pulsed) if self.pulsed else expr
+    def _seen(self, expr: Expr, pulsed: Mapping[Any, Expr] | None = None) -> Expr:
+        pulsed = self.pulsed if pulsed is None else pulsed
+        expr = with_step_constants(expr) if self.model.equations.step_constants else expr
+        return substitute(expr, pulsed) if pulsed else expr
 
     def _seen_in(self, statements: Sequence[Assignment], stored: Collection[str] = ()) -> list[Assignment]:
         """The `stored` names are read without their pulses, which would otherwise add up in them."""
-        pulsed = {name: expr for name, expr in self.pulsed.items() if name not in stored}
-        return [replace(each, value=substitute(each.value, pulsed)) if pulsed else each for each in statements]
+        pulsed: dict[Any, Expr] = {name: expr for name, expr in self.pulsed.items() if name not in stored}
+        for kept in (each.keeps for each in statements if each.keeps and each.target in pulsed):
+            pulsed[kept] = substitute(pulsed[kept.variable], {kept.variable: symbol(kept)})
+        return [replace(each, value=self._seen(each.value, pulsed)) for each in statements]
+
+    def _fix_step_constants(self) -> None:
+        for name, formula in self.model.equations.step_constants.items():
+            self.variables.assign(name, self.variables.bind(self._seen(formula), name))
 
     def _hold_symbol(self, name: str) -> Expr | None:
         reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self.clamps) if variable == name]
         if self.model.refractory is not None and name in self.model.equations.flagged["unless refractory"]:
-            reasons.append(("refractory",))
+            reasons.append(IS_REFRACTORY)
         holds = [symbol(reason, BOOL) for reason in reasons] + [x for key, x in self.io.held.items() if key == name]
         return reduce(or_, holds) if holds else None
 
@@ -136,11 +146,12 @@ class StepCodeBuilder:
         voltages = [name for name, unit in equations.units.items() if unit.dimension == unit_named("mV").dimension]
         slow = slow_neurons(changes, gating, voltages, self.binder.fields)
         statements = [each for each in (*self._statements, *self.io.statements) if each.target not in self.io.watched]
+        statements += [Assignment(x, self._seen(value), adds=False) for x, value in equations.step_constants.items()]
+        statements += [Assignment(LAST_SPIKE, TIME, adds=False)] * (LAST_SPIKE in self.model.kept)
         times = moments(statements, equations, self.threshold) - set(self.io.watched)
-        for name in (*self.names, *self._published, *(name for loop in self.loops for name in loop.kept)):
+        hidden = (*self._published, *(name for loop in self.loops for name in loop.kept), *equations.step_constants)
+        for name in (*self.names, *hidden):
             variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
-        if self.model.refractory is not None:
-            variables.current[("refractory",)] = variables.declare(REFRACTORY_STEPS, I32) > 0
 
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
@@ -149,9 +160,12 @@ class StepCodeBuilder:
         self._receive(jumps=False)
         for consume in self.io.consumers:
             consume(variables, self._hold)
+        self._fix_step_constants()
+        at_start |= {name: variables.current[name] for name in self.model.equations.step_constants}
         for regular in self._regular:
             run_when_due(*regular, variables, self.binder, self._hold)
         samples = [variables.bind(self._seen(expr)) for expr in self.io.sampled]
+        self._refractoriness.begin_step()
         if self.io.every > 1:  # The interval that is integrated began earlier.
             variables.current[Supplied.TIME] = self._time(plan.STEP - (self.io.every - 1))
         for loop in self.loops:
@@ -197,6 +211,7 @@ class StepCodeBuilder:
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, on the stored state."""
+        self._fix_step_constants()
         return self._finished([self.variables.bind(self._seen(expr)) for expr in exprs])
 
     def settling(self) -> tuple[list[str], plan.PopulationPlan]:
@@ -264,10 +279,7 @@ class StepCodeBuilder:
             remembered = cast(variables.stored[WAS_OVER_THRESHOLD], I32) > 0
             fired = over & ~(remembered | (plan.STEP.equals(0) & self.binder.bind(threshold, at_start)))
             variables.assign(WAS_OVER_THRESHOLD, cast(cast(over, I32), U8))
-        if REFRACTORY_STEPS not in variables.stored:
-            return fired
-        variables.assign(REFRACTORY_STEPS, variables.stored[REFRACTORY_STEPS] - 1)
-        return fired & ~variables.current[("refractory",)]
+        return self._refractoriness.end_step(fired)
 
     def _stays_clamped(self, name: str) -> Expr | None:
         clamps = [clamp.on_next for variable, clamp in self.clamps if variable == name]
@@ -282,19 +294,11 @@ class StepCodeBuilder:
         return plan.Block(event, self.variables.commit())
 
     def _after_spike(self) -> None:
-        if self.model.refractory is not None:
-            self.variables.assign(REFRACTORY_STEPS, self._refractory_steps(self._seen(self.model.refractory)))
+        self._refractoriness.after_spike()
         self.variables.run(self.reset, self._stays_clamped)
+        self._refractoriness.after_reset()
         if self.reset and self.threshold is not None and WAS_OVER_THRESHOLD in self.variables.stored:
             self.variables.assign(WAS_OVER_THRESHOLD, cast(cast(self.variables.bind(self.threshold), I32), U8))
-
-    def _refractory_steps(self, period: Expr) -> Expr:
-        if all(name in self.binder.fields for name in symbols(period)):
-            what = f"the refractory period of {self.cells.name!r}"
-            times = evaluate_field(period, self.binder.fields)
-            return self.binder.read(times.map(lambda values: self.clock.steps(values, what, _LONGEST_HOLD)), I32)
-        steps = call("floor", period / DT + self.clock.ROUNDING)
-        return cast(self.variables.bind(select(steps > 0, call("min", steps, literal(_LONGEST_HOLD)), 0)), I32)
 
 
 def _as_floats(value: float | range) -> Any:

@@ -1,20 +1,23 @@
 """Elements that have a model: cells, junctions and plastic synapses."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr
 from ...base.arrays import Array
+from ...base.errors import InputError
 from ...base.quantities import Unit
 from ...equations.text import normal_name
 from ...network.value_set import ModelValues
+from ...values.per_realization import ByRow
 from ..code.population_io import PopulationIO
 from ..code.step import StepCodeBuilder
 from ..values.fields import Field
-from .elements import Elements
-from .part import Assembly, Lowered, Present
+from .elements import Elements, is_whole
+from .part import Assembly, Change, Lowered, Present
 
 
 def nonfinite(name: str, value: float) -> str:
@@ -30,7 +33,7 @@ class Modelled(Elements):
     def _as_constant(self, name: str, field: Field) -> Field:
         """Checked against its range. A plain variable has a value for each element, so that `set` compiles nothing."""
         field, model = field.collapsed(), self.declared.model
-        model.ranges.require(name, field.values, self.declared.describe(name), field.values.size > 1)
+        model.require(name, field.values, self.declared.describe(name), field.values.size > 1)
         if name in model.equations.variables and not field.is_timed:
             return field.map(lambda values: np.broadcast_to(values, (*values.shape[:2], self.size)))
         return field
@@ -39,6 +42,19 @@ class Modelled(Elements):
         equations = self.declared.model.equations
         name = normal_name(str(written))
         return (name, equations.units[name]) if name in equations.formulas else super()._readable(written)
+
+    def _require_by_element(self, name: str) -> None:
+        if name in self.declared.model.equations.uses.columns:
+            raise InputError(f"{self.declared.describe(name)} is read by column, so it can only be set, as a whole")
+
+    def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        self._require_by_element(name)
+        return super().get(present, key, name)
+
+    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
+        if isinstance(value, ByRow) or not is_whole(self.members(key), self.size):
+            self._require_by_element(name)
+        return super().set(present, key, name, value)
 
     def _sampling(self, assembly: Assembly, expr: Expr) -> plan.PopulationPlan:
         """Code that only evaluates an expression."""

@@ -2,11 +2,12 @@
 
 from collections import UserDict
 from collections.abc import Mapping
+from math import inf
 from typing import Any, Self
 
 import numpy as np
 
-from ...algebra.expr import Expr, symbols
+from ...algebra.expr import Expr, symbols, walk
 from ...base.arrays import Array
 from ...base.errors import InputError
 from ..values.fields import Field, evaluate_field
@@ -26,7 +27,10 @@ class KnownValues(UserDict[Any, Field]):
         return name in self.data and not self.data[name].is_timed
 
     def require_finite(self, expr: Expr, values: Array) -> None:
-        if not np.isfinite(values).all() and (names := [repr(x) for x in symbols(expr) if isinstance(x, str)]):
+        is_meant = any(each.is_literal(inf) or each.is_literal(-inf) for each in walk([expr]))
+        if (np.isnan(values) if is_meant else ~np.isfinite(values)).any() and (
+            names := [repr(x) for x in symbols(expr) if isinstance(x, str)]
+        ):
             problem = f"divide by zero or give NaN with these values of {', '.join(names)}"
             raise InputError(f"the equations of {self._owner!r} {problem}")
 

@@ -16,6 +16,7 @@ from ....equations.symbols import Supplied
 from ...values.fields import aligned, evaluate_field
 from .midpoint import exponential_midpoint
 from .propagator import propagators
+from .stratonovich import heun, milstein
 from .system import TIME, Increments, System, substituted
 
 
@@ -33,16 +34,23 @@ def exponential_euler(system: System) -> Increments:
     return increments
 
 
+def _stage(system: System, first: Increments, before: Increments, share: float) -> Increments:
+    """Euler's increments `first`, taken at the point to which a share of `before` leads."""
+    moved = system.moved({name: change * share for name, change in before.items()})
+    return substituted(first, moved | {Supplied.TIME: TIME + system.step * share})
+
+
+def rk2(system: System) -> Increments:
+    """The explicit midpoint method."""
+    first = euler(system)
+    return _stage(system, first, first, 0.5)
+
+
 def rk4(system: System) -> Increments:
     first = euler(system)
-
-    def stage(before: Increments, share: float) -> Increments:
-        moved = system.moved({name: change * share for name, change in before.items()})
-        return substituted(first, moved | {Supplied.TIME: TIME + system.step * share})
-
-    second = stage(first, 0.5)
-    third = stage(second, 0.5)
-    fourth = stage(third, 1)
+    second = _stage(system, first, first, 0.5)
+    third = _stage(system, first, second, 0.5)
+    fourth = _stage(system, first, third, 1)
     return {name: ((first[name] + fourth[name]) + 2 * (second[name] + third[name])) * (1 / 6) for name in first}
 
 
@@ -98,7 +106,10 @@ _METHODS: dict[str, Callable[[System], Increments]] = {
     "exponential_euler": exponential_euler,
     "rush_larsen": exponential_euler,
     "euler_gates_first": euler,
+    "rk2": rk2,
     "rk4": rk4,
+    "heun": heun,
+    "milstein": milstein,
 }
 
 

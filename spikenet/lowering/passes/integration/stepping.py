@@ -10,7 +10,7 @@ from typing import Any
 from ....algebra.expr import Expr, call, literal, select, substitute, symbol
 from ....algebra.floats import at_least, at_most
 from ....base.state_names import last_substep_of
-from ....equations.methods import GATE_METHODS, MIDPOINT
+from ....equations.methods import GATE_METHODS, MIDPOINT, STRATONOVICH_METHODS
 from ....equations.model import AUTO, Model
 from ....equations.symbols import Supplied
 from ...values.fields import Field
@@ -50,7 +50,7 @@ def _in_substeps(
     system.known["sub-steps", label] = counts
     fewest, done, excess = (symbol((each, label)) for each in ("sub-steps", "done", "excess"))
     totals = {name: symbol(("increment", label, name)) for name in system.rates}
-    system, noises = system.with_steady_noise()
+    system, noises = system.with_steady_noise(but=[x for x in methods if methods[x] in STRATONOVICH_METHODS])
     reached = system.moved(totals)
 
     def now(expr: Expr) -> Expr:

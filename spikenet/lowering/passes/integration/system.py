@@ -7,6 +7,7 @@ from operator import add
 from typing import Any, Self
 
 from ....algebra.expr import Expr, call, literal, select, substitute, symbol, symbols, walk, with_args
+from ....algebra.functions import SERIES
 from ....algebra.graph import upstream
 from ....algebra.linear import gather_constants, linear_terms
 from ....algebra.slopes import chord
@@ -20,7 +21,7 @@ DT, TIME = symbol(Supplied.DT), symbol(Supplied.TIME)
 #: What a step adds to each variable.
 Increments = dict[str, Expr]
 
-_STEPWISE = ("floor", "ceil", "round", "int", "sign", "mod")
+_STEPWISE = ("floor", "ceil", "round", "int", "sign", "mod", SERIES)
 
 
 def later(root: Expr, delay: Expr) -> Expr:
@@ -91,10 +92,10 @@ class System:
         dimension = self.units[name].dimension
         return [x for x in others if x != name and x in self.rates and self.units[x].dimension == dimension]
 
-    def with_steady_noise(self) -> tuple[Self, dict[Any, Expr]]:
+    def with_steady_noise(self, but: Collection[str] = ()) -> tuple[Self, dict[Any, Expr]]:
         """With a symbol for each rate's noise, and its value. That is fixed at the start of the step, as Itô has it."""
         rates, noises = dict(self.rates), dict[Any, Expr]()
-        for name in (name for name, rate in self.rates.items() if noise_in(rate)):
+        for name in (name for name, rate in self.rates.items() if noise_in(rate) and name not in but):
             terms = linear_terms(rates[name], noise_in(rates[name])) or {}
             drift = terms.pop(None, literal(0))
             slope = chord(drift, name) if [name] in self.exchanges() else None
