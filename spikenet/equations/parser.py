@@ -3,7 +3,7 @@
 import ast
 import keyword
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from fractions import Fraction
 from math import inf, isfinite, pi
@@ -253,7 +253,7 @@ class Parser:
         if (values := self._stand_ins) is not None:
             for name in symbols(exponent):
                 values.setdefault(name, 2 + 1 / (_ODD_DENOMINATOR + 2 * len(values)))
-        given: Mapping[Any, float | None] = values or {name: self._uses.exponent(name) for name in symbols(exponent)}
+        given = {name: values[name] if values else self._uses.exponent(name) for name in symbols(exponent)}
         if None in given.values() or not isfinite(number := float(compute(exponent, given))):
             problem = "this exponent decides a unit, so it must be a number, or a parameter with one value"
             raise self._error(at, f"{problem}. Or divide the base by its unit, as in (x/mM)**n", UnitError)
