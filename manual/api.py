@@ -45,6 +45,7 @@ TOPICS = {
         "recordings.records.Spikes",
         "recordings.records.Trace",
         "recordings.records.Counts",
+        "recordings.failures.Failure",
         "tissue.pictures.Movie",
     ],
     "Errors and warnings": [name for name in sn.__all__ if name.endswith(("Error", "Warning"))],

@@ -237,5 +237,6 @@ class Result(Recordings):
         return page(repr(self).strip("<>")) if self._is_closed else result_html(self)
 
     def __repr__(self) -> str:
-        about = f"{self.start:g} to {self.stop:g} ms, {len(self.realizations)} realization(s), on {self.device}"
+        about = f"{self.start:g} to {self.stop:g} ms, {len(self.realizations)} realization(s)"
+        about += f" of which {len(self.failures)} failed" * bool(self.failures) + f", on {self.device}"
         return f"<Result{', closed' * self._is_closed}: {about}>"

@@ -27,6 +27,7 @@ from .running.choice import check_schedule
 from .running.cluster import Cluster, NetworkCodec
 from .running.division_state import DivisionState
 from .running.divisions import Divisions
+from .running.failing import check_on_failure
 from .running.resuming import Checkpoint, chosen_from
 from .running.runner import Runner
 from .running.stopping import StopCondition
@@ -62,6 +63,9 @@ class Simulation(BetweenRuns):
         Another seed for the noise and the cells' start values alone, as in `reset`. By default it is `seed`.
     precision : str, default "float32"
         "float32" or "float64".
+    on_failure : str, default "stop"
+        What happens when a realization turns NaN or infinite: "stop" raises `NumericalError`, and "continue" ends that
+        realization alone, and lists it in `Result.failures`.
     device : str or pyopencl.Device, default "auto"
         "auto", "cpu", "gpu", "reference" (NumPy), part of a device's name, or a PyOpenCL device.
     schedule : str, default "auto"
@@ -100,6 +104,7 @@ class Simulation(BetweenRuns):
         noise_seed: int | None = None,
         device: str | pyopencl.Device = "auto",
         precision: str = "float32",
+        on_failure: str = "stop",
         schedule: str = "auto",
         division_size: int | None = None,
         client: distributed.Client | None = None,
@@ -109,6 +114,7 @@ class Simulation(BetweenRuns):
         if not isinstance(precision, str) or precision not in ("float32", "float64"):
             raise InputError(f"precision must be 'float32' or 'float64', not {precision!r}")
         self.network, self.precision = network.frozen(), precision
+        self._on_failure = check_on_failure(on_failure)
         numbers = realizations_to_run(network, realizations)
         self._placement = (device, schedule, division_size, client)
         self._begin(
@@ -124,7 +130,10 @@ class Simulation(BetweenRuns):
             part for division in states for part in (division.split(size) if len(division) > size else [division])
         ]
         own_device = device if client is None or device == "reference" else "auto"
-        divisions, cluster = Divisions(self.network, seed, noise_seed, self.precision, own_device, schedule), None
+        divisions, cluster = (
+            Divisions(self.network, seed, noise_seed, self.precision, self._on_failure, own_device, schedule),
+            None,
+        )
         divisions.take(list(states))
         if client is None:
             catalog = catalog_of(divisions.loaded.lowered)
@@ -218,7 +227,8 @@ class Simulation(BetweenRuns):
         Raises
         ------
         NumericalError
-            If a variable turns NaN or infinite. `partial_result` then holds what was recorded.
+            If a variable turns NaN or infinite, unless `on_failure="continue"`. `partial_result` then holds what was
+            recorded.
 
         Examples
         --------
@@ -321,7 +331,10 @@ class Simulation(BetweenRuns):
         held = runner.divisions
         run = held.states(), runner.catalog.sweep, runner.unfinished, runner.leftover
         save_checkpoint(
-            Checkpoint(held.network, held.seed, held.noise_seed, held.precision, *run), path, self.device, overwrite
+            Checkpoint(held.network, held.seed, held.noise_seed, held.precision, held.on_failure, *run),
+            path,
+            self.device,
+            overwrite,
         )
 
     @classmethod
@@ -331,6 +344,7 @@ class Simulation(BetweenRuns):
         realizations: Realizations | None = None,
         *,
         branch_from: int | None = None,
+        on_failure: str | None = None,
         device: str | pyopencl.Device = "auto",
         schedule: str = "auto",
         division_size: int | None = None,
@@ -347,6 +361,8 @@ class Simulation(BetweenRuns):
         branch_from : int, optional
             The number of a saved realization. The `realizations` are then new: each starts as a copy of that one, and
             has its own noise.
+        on_failure : str, optional
+            "stop" or "continue", for failures from now on. By default it is as it was saved.
         device : str or pyopencl.Device, default "auto"
             "auto", "cpu", "gpu", "reference" (NumPy), part of a device's name, or a PyOpenCL device.
         schedule : str, default "auto"
@@ -373,6 +389,7 @@ class Simulation(BetweenRuns):
         numbers = None if realizations is None else realization_numbers(realizations)
         saved, made = chosen_from(load_checkpoint(path), numbers, branch_from), cls.__new__(cls)
         made.network, made.precision = saved.network, saved.precision
+        made._on_failure = check_on_failure(saved.on_failure if on_failure is None else on_failure)
         made._placement = (device, schedule, division_size, client)
         made._begin(saved.seed, saved.noise_seed, saved.states, saved.sweep)
         require_alike(saved.states)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,6 +24,21 @@ class Fault(Exception):
     state: int
     neuron: int
     value: float
+
+
+@dataclass
+class FailedRows:
+    """The realizations that have had a fault. They take no more steps, and what is sampled of them means nothing."""
+
+    mask: Array
+    #: Whether the others go on after a new fault. If not, it is raised.
+    go_on: bool = False
+    #: Those that the engine has added.
+    faults: list[Fault] = field(default_factory=list)
+
+    def add(self, faults: list[Fault]) -> None:
+        self.faults += faults
+        self.mask[[fault.row for fault in faults]] = True
 
 
 def longest_chunk(plan: PlanOutline) -> int:
@@ -119,10 +134,10 @@ class Engine(ABC):
     def normalize(self, population: int, how: Normalization) -> None: ...
 
     @abstractmethod
-    def run(self, steps: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
+    def run(self, steps: int, interrupted: Callable[[], bool], failed: FailedRows | None = None) -> Iterator[Chunk]:
         """Advance in chunks of a fraction of a second, and stop between two of them if `interrupted()`.
 
-        Raises the earliest `Fault`, after the last chunk that was whole.
+        Raises the earliest `Fault`, after the last chunk that was whole, unless `failed` lets the others go on.
         """
 
     def details(self) -> tuple[str, dict[str, int]]:
@@ -136,14 +151,16 @@ class Engine(ABC):
         ]
         return Snapshot(self.step, state, self.pending(), self.spike_history())
 
-    def first_fault(self, steps_done: Array, suspects: Array) -> Fault | None:
-        """The earliest in time, then in realization, population, variable and neuron; both arguments are by row."""
-        faults = []
+    def faults(self, steps_done: Array, suspects: Array) -> list[Fault]:
+        """Each suspect's first, by population, variable and neuron, sorted by time; both arguments are by row."""
+        faults: dict[int, Fault] = {}
         for number, population in enumerate(self.plan.populations):
             for state in population.code.checked:
                 values = self.read(number, state)
                 bad = ~np.isfinite(values) & suspects[:, None]
                 for row in np.flatnonzero(bad.any(axis=1)).tolist():
                     neuron = int(bad[row].argmax())
-                    faults.append((int(steps_done[row]), row, number, state, neuron, float(values[row, neuron])))
-        return Fault(*min(faults)) if faults else None
+                    faults.setdefault(
+                        row, Fault(int(steps_done[row]), row, number, state, neuron, float(values[row, neuron]))
+                    )
+        return sorted(faults.values(), key=lambda fault: (fault.steps_done, fault.row))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ..base.errors import SpikenetError
 from ..base.version import __version__
 from ..running.choice import SCHEDULES
+from ..running.failing import ON_FAILURE
 from . import commands
 from .loading import built_in_names
 
@@ -34,6 +35,9 @@ def _parser() -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     run = subparsers.add_parser("run", help="run a network, and print its rates and the speed")
     _network_options(run, "1s")
+    run.add_argument(
+        "--on-failure", default="stop", choices=ON_FAILURE, help="whether the others go on if a realization turns NaN"
+    )
     run.add_argument("--plot", metavar="FILE", help="save the first realization's raster, as PNG, PDF or SVG")
     run.add_argument("--out", metavar="FILE", help="stream the recordings to this HDF5 file")
     run.add_argument("--checkpoint-every", metavar="TIME", help="of simulated time, as in 10s; needs --out")

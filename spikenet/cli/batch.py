@@ -92,7 +92,9 @@ class Batch:
     def simulation(self, network: Network, settings: Mapping[str, Any]) -> Simulation:
         if not self._checkpoint.exists():
             return Simulation(network, **settings)
-        resumed = Simulation.load(self._checkpoint, device=settings["device"], schedule=settings["schedule"])
+        resumed = Simulation.load(
+            self._checkpoint, **{name: settings[name] for name in ("device", "schedule", "on_failure")}
+        )
         is_alike = False
         if self._is_from_first_release():
             is_alike = earlier_jobs.is_same_network(resumed.network, network)

@@ -7,6 +7,8 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from .. import verification
 from ..backends.opencl.device import devices as opencl
 from ..base.arrays import Array
@@ -23,6 +25,8 @@ from ..running.trial import status
 from ..simulation import Simulation
 from .batch import Batch
 from .loading import built_in_names, load_network, typed_value
+
+_FAILURES_SHOWN = 5
 
 
 def _time(written: str, option: str) -> Any:
@@ -52,9 +56,11 @@ def run(options: Namespace) -> int:
     batch, every = _batch(options), options.checkpoint_every and _time(options.checkpoint_every, "--checkpoint-every")
     with batch.locked() if batch else nullcontext():
         network, settings = load_network(options.network, options.set), _settings(options)
+        settings["on_failure"] = options.on_failure
         rate_sources = _record_rates(network, wants_raster=figure is not None)
         if batch and (result := batch.finished(network, settings, duration)):
             print(f"result  {options.out} is finished already")
+            _print_failures(result)
             if figure is not None and (options.overwrite or not named_path(options.plot).exists()):
                 _plot(result, figure, options)
             return 0
@@ -67,13 +73,22 @@ def run(options: Namespace) -> int:
     print(f"device  {simulation.device}, {simulation.schedule}, {simulation.precision}, {exactness}")
     for name, probe in rate_sources.items():
         rates = result.rates(name).mean(axis=1) if probe is None else result.counts(probe).rates[:, 0]
-        print(f"rate    {name}: {_summary(rates)}")
+        if len(result.survivors):
+            print(f"rate    {name}: {_summary(rates[np.isin(result.realizations, result.survivors)])}")
+    _print_failures(result)
     print(f"speed   {_speed(result)}; {prepared:.2f} s to prepare")
     if batch:
         print(f"result  {options.out}")
     if figure is not None:
         _plot(result, figure, options)
     return 0
+
+
+def _print_failures(result: Result) -> None:
+    if result.failures:
+        print(f"failed  {len(result.failures):,} of {len(result.realizations):,} realizations, which are in no rate")
+    for failure in result.failures[:_FAILURES_SHOWN]:
+        print(f"        {failure.message}")
 
 
 def _require_distinct_files(options: Namespace) -> None:

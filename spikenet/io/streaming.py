@@ -18,7 +18,7 @@ def run_to_file(runner: Runner[R], duration: Any, progress: bool | None, path: A
     steps, unwritten = runner.begin(duration), list[DivisionChunk]()
     runner.partial_result, opening = shown_before, runner.opening_spikes(steps)  # A refusal must leave it be.
     with AtomicFile(path, "result", overwrite=overwrite) as output:
-        collector = FileCollector(output, runner.catalog, steps, opening)
+        collector = FileCollector(output, runner.present_catalog, steps, opening)
         collector.begin_late(runner.next_steps())
         collector.reserve()
         runner.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
@@ -26,6 +26,7 @@ def run_to_file(runner: Runner[R], duration: Any, progress: bool | None, path: A
         def deliver(segment: RunSegment, recorded: DivisionChunk) -> None:
             unwritten.append(recorded)
             if len(unwritten) == 1:
+                collector.catalog = runner.present_catalog
                 collector.reserve_for(recorded)
                 collector.add(recorded)
                 collector.reserve_ahead(unwritten.pop())

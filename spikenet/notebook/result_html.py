@@ -1,5 +1,7 @@
 """A result as a notebook shows it."""
 
+import numpy as np
+
 from ..base.markup import page, seeds_text, table
 from ..recordings.recordings import Recordings
 
@@ -13,7 +15,8 @@ def result_html(result: Recordings) -> str:
     def spikes(name: str) -> tuple[str, ...]:
         ids = result._recorded_ids(name)[1]
         is_counted = is_quick and len(ids) and rows * catalog.first_ids[-1] <= _MOST_SPIKES_READ and result.steps
-        return name, f"{len(ids):,}", f"{result.rates(name)[:, ids].mean():.3g} Hz" if is_counted else ""
+        rates = result.rates(name)[np.isinf(catalog.failed_at)][:, ids] if is_counted else np.empty(0)
+        return name, f"{len(ids):,}", f"{rates.mean():.3g} Hz" if rates.size else ""
 
     signals = [
         (x, text, unit.name, "mean") for x, (text, unit) in zip(catalog.traces, catalog.expressions, strict=True)
@@ -31,6 +34,11 @@ def result_html(result: Recordings) -> str:
                     f"{result.wall_seconds:.3g} s",
                 )
             ],
+        ),
+        table(
+            ("Failed, and in no mean rate", "Why"),
+            ((str(failure.realization), failure.message) for failure in result.failures),
+            len(result.failures),
         ),
         table(("Spikes of", "Neurons", "Mean rate"), map(spikes, result.spiking), len(result.spiking)),
         table(

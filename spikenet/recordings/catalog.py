@@ -17,6 +17,7 @@ from ..network.indexing import ids_of, indices
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
 from ..plan import Recording
+from .failures import Failure, among, steps_by_row
 
 Recorded: TypeAlias = Selection | Projection | EdgeSelection | str
 #: None stands for the only population whose spikes were recorded.
@@ -54,9 +55,22 @@ class Catalog:
     network_fingerprint: str = ""
     #: What is recorded with spikes: of which neurons and when, the expression, and its unit.
     spike_values: tuple[tuple[Recording, str, Unit], ...] = ()
+    #: The realizations that failed before the result's end, or at it.
+    failures: tuple[Failure, ...] = ()
 
     def of_rows(self, rows: Array | slice) -> "Catalog":
-        return replace(self, realizations=self.realizations[rows], sweep=sweep_of_rows(self.sweep, rows))
+        numbers, sweep = self.realizations[rows], sweep_of_rows(self.sweep, rows)
+        return replace(self, realizations=numbers, sweep=sweep, failures=among(self.failures, numbers))
+
+    def until(self, step: int) -> "Catalog":
+        """Leaves out the failures that came later."""
+        earlier = tuple(failure for failure in self.failures if failure.step <= step)
+        return self if len(earlier) == len(self.failures) else replace(self, failures=earlier)
+
+    @property
+    def failed_at(self) -> Array:
+        """For each row, the step at which it failed, or infinity."""
+        return steps_by_row(self.failures, self.realizations)
 
     @cached_property
     def names(self) -> list[str]:

@@ -154,7 +154,7 @@ class Collector:
 
     def result(self, kind: type[R], device: str, bit_exact: bool, wall_seconds: float) -> R:
         """Returns the recordings of the realizations that got furthest."""
-        catalog, end = self.catalog, int(self.reached.max())
+        catalog = self.catalog.until(end := int(self.reached.max()))
         spikes = SpikeStore(catalog, self._events if end > self.steps.start else [])  # Else the opening is to come.
         steps = range(self.steps.start, end)
         result = kind(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))

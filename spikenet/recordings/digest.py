@@ -41,4 +41,6 @@ def digest(result: Recordings) -> str:
         for array in arrays:
             hasher.update(ascii(array.shape).encode())
             hasher.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).data)
+    if result.failures:
+        hasher.update(ascii(result.catalog.failed_at.tolist()).encode())
     return hasher.hexdigest()

@@ -9,6 +9,7 @@ import numpy as np
 from ..base.errors import InputError
 from .bins import Bins
 from .catalog import Catalog, common_sweep
+from .failures import in_order
 from .recordings import R, Recordings
 from .selecting import loaded
 from .spike_store import SpikeStore
@@ -51,6 +52,7 @@ def joined_catalog(earlier: Catalog, later: Catalog) -> Catalog:
         raise InputError("these results cannot be joined: they are of different networks")
     return replace(
         earlier,
+        failures=in_order(earlier.failures + later.failures),
         sweep=common_sweep([earlier.sweep, later.sweep]),
         numerics_version=earlier.numerics_version if earlier.numerics_version == later.numerics_version else 0,
         network_fingerprint=earlier.network_fingerprint or later.network_fingerprint,

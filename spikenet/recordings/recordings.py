@@ -19,6 +19,7 @@ from ..plan import Recording
 from ..values.aliases import Indices, Time
 from .bins import Bins
 from .catalog import Catalog, Recorded, pick, realization_numbers
+from .failures import Failure
 from .records import Counts, Spikes, Trace
 from .selecting import loaded, taken, taken_events, whole_bins
 from .spike_store import SpikeStore
@@ -92,6 +93,16 @@ class Recordings:
         """The realizations' numbers, in the order of the first axis of its arrays."""
         return self.catalog.realizations
 
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The realizations that had turned NaN or infinite by the result's end, with `on_failure="continue"`."""
+        return self.catalog.failures
+
+    @property
+    def survivors(self) -> Array:
+        """The numbers of the realizations that have not failed, for `select`."""
+        return self.realizations[np.isinf(self.catalog.failed_at)]
+
     def spikes(self, neurons: Selection | str, realization: int | None = None) -> Spikes:
         """Return the spikes that `Network.record_spikes` recorded in one realization.
 
@@ -131,7 +142,8 @@ class Recordings:
         Returns
         -------
         ndarray
-            Rates in Hz, indexed [realization, neuron]; NaN for a neuron that was never recorded.
+            Rates in Hz, indexed [realization, neuron]; NaN for a neuron that was never recorded, and in a
+            realization that has failed.
         """
         if start is not None or stop is not None:
             return self.select(start=start, stop=stop).rates(neurons)
@@ -142,6 +154,7 @@ class Recordings:
             watched[ids] += len(span)
         counts = self._stored_spikes.totals[:, self.catalog.first_ids[population] :][:, :size]
         rates = counts * 1000 / np.where(watched, self.catalog.clock.time(watched), np.nan)
+        rates[np.isfinite(self.catalog.failed_at)] = np.nan
         return rates if wanted is None else rates[:, wanted]
 
     @property
@@ -284,6 +297,9 @@ class Recordings:
         if len(edges) == 1 or edges[1] > self.steps.start:  # Else a spike injected at the start fell in an earlier bin.
             edges[0] = max(edges[0], self.steps.start)
         values = loaded(values)[:, :, 0 if recording.pooled else columns]
+        if catalog.failures:
+            is_whole = edges[1:] <= catalog.failed_at[:, None]
+            values = np.where(is_whole if recording.pooled else is_whole[:, :, None], values, np.nan)
         return Counts(catalog.clock.time(edges), _read_only(values), recording.neurons[columns].copy())
 
     @staticmethod
@@ -374,7 +390,10 @@ class Recordings:
         return self._taken(rows, range(first, max(first, end)), first > began[rows].min(), end < reached[rows].max())
 
     def _taken(self, rows: Array, steps: range, cuts_start: bool, cuts_stop: bool) -> Self:
-        catalog, is_from_start = self.catalog.of_rows(rows), bool(steps) and steps.start == self.steps.start
+        catalog, is_from_start = (
+            self.catalog.of_rows(rows).until(steps.stop),
+            bool(steps) and steps.start == self.steps.start,
+        )
         traces, counts = [], []
         for recording, values in zip(catalog.traces, self._traces, strict=True):
             span = range(*(len(recording.due(self.steps.start, end)) for end in (steps.start, steps.stop)))

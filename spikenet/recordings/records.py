@@ -84,7 +84,8 @@ class Counts:
     edges : ndarray
         The bins' edges in ms. Bin k holds the spikes at `edges[k] < time <= edges[k + 1]`.
     values : ndarray
-        Counts indexed [realization, bin, neuron], or [realization, bin] if pooled. It is read-only.
+        Counts indexed [realization, bin, neuron], or [realization, bin] if pooled. It is read-only. If a realization
+        has failed they are floats, with NaN in the bins that it did not finish.
     ids : ndarray
         The neurons' indices in their population.
     """

@@ -40,6 +40,12 @@ class Trains:
         neurons = names[0] if neurons is None else neurons
         self.name, (self._population, self.ids) = str(neurons), result._recorded_ids(neurons)
         self.steps, self.realizations = self._window(start, stop), result.realizations
+        if failures := result.catalog.until(self.steps.stop).failures:
+            first = min(failures, key=lambda failure: failure.step)
+            raise InputError(
+                f"{len(failures):,} of these realizations failed, first number {first.realization} at {first.time:g} "
+                "ms. Analyse result.select(result.survivors), or give an earlier stop."
+            )
 
     def _window(self, start: Any, stop: Any) -> range:
         clock, spans = self.clock, list[range]()

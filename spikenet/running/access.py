@@ -11,17 +11,22 @@ from ..network.parts import Part, address_of
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
 from ..recordings.catalog import Catalog, Sweep
+from ..recordings.failures import steps_by_row
 from ..values.per_realization import ByRow, PerRealization, rows_for
 from .divisions import Divisions
 from .loaded_division import LoadedDivision
 
 
-def get(divisions: Divisions, part: Part, name: str) -> tuple[Array, Unit]:
+def get(divisions: Divisions, realizations: Array, part: Part, name: str) -> tuple[Array, Unit]:
+    """The rows of realizations that have failed are NaN."""
     owner, key = address_of(part)
     values, units = zip(*(x.lowered.parts[owner].get(x.present, key, name) for _, x in divisions.each()), strict=True)
     if len({each.shape[1] for each in values}) > 1:
         raise InputError(f"{part} has another number of synapses in each realization; see connections()")
-    return values[0] if len(values) == 1 else np.concatenate(values), units[0]
+    whole = values[0] if len(values) == 1 else np.concatenate(values)
+    if failures := divisions.failures():
+        whole = np.where(np.isinf(steps_by_row(failures, realizations))[:, None], whole, np.nan)
+    return whole, units[0]
 
 
 def _of_rows(values: Array, rows: range) -> Array:

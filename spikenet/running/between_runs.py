@@ -17,6 +17,7 @@ from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
 from ..network.projection import Projection
 from ..recordings.catalog import realization_row
+from ..recordings.failures import Failure
 from ..values.aliases import Indices, PerNeuron, PerSynapse, Quantity, Time, Times, Values
 from ..values.per_realization import PerRealization
 from . import access
@@ -56,6 +57,11 @@ class BetweenRuns:
     def t(self) -> Time:
         """The time at which the next run starts, as a quantity in ms."""
         return MILLISECOND.attach(self.network.clock.time(self._idle.step))
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The realizations that have turned NaN or infinite so far, with `on_failure="continue"`."""
+        return self._idle.divisions.failures()
 
     def positions(self, neurons: Selection | str) -> Array:
         """Return where some neurons are, as `Network.place` gave or drew it.
@@ -97,7 +103,7 @@ class BetweenRuns:
         -------
         ndarray or Quantity
             Values in their declared unit, indexed [realization, neuron]; for edges [realization, edge], in the order of
-            `connections`.
+            `connections`. A realization that has failed has NaN.
 
         Examples
         --------
@@ -106,7 +112,7 @@ class BetweenRuns:
         >>> sn.Simulation(net).get(cells, "v").tolist()
         [[-65.0, -65.0, -65.0]]
         """
-        values, unit = access.get(self._idle.divisions, self.network.find(part), name)
+        values, unit = access.get(self._idle.divisions, self.realizations, self.network.find(part), name)
         return unit.attach(values) if units else values
 
     def set(self, part: Part | str, name: str, value: PerNeuron | PerSynapse) -> None:

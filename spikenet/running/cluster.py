@@ -107,7 +107,7 @@ class Cluster:
         if self._sent_network is None or self._sent_network.cancelled():  # It travels once, and again after a restart.
             self._sent_network = self.client.submit(_same, self._codec.encode(self._network), pure=False)
         held = self._divisions
-        settings = (held.seed, held.noise_seed, held.precision, *self._placement)
+        settings = (held.seed, held.noise_seed, held.precision, held.on_failure, *self._placement)
         task = (self._token, self._codec.decode, self._sent_network, settings, pickle.dumps(state))
         return self.client.submit(function, *first, *task, pure=False, **options)
 

@@ -13,6 +13,7 @@ from ..lowering.values.fields import Field
 from ..lowering.values.fixed_point import FixedPoint
 from ..network.edge_values import SynapseValue
 from ..network.spike_times import SpikeTimes
+from ..recordings.failures import Failure, among
 from ..values.per_realization import ByRow
 
 
@@ -43,6 +44,8 @@ class DivisionState:
     random_sets: dict[tuple[str, str], int] = field(default_factory=dict)
     #: The version of the arithmetic that made the state.
     numerics: int = NUMERICS_VERSION
+    #: Those of its realizations that stand still.
+    failures: tuple[Failure, ...] = ()
 
     def __len__(self) -> int:
         return len(self.realizations)
@@ -80,6 +83,7 @@ class DivisionState:
             self,
             realizations=self.realizations[rows],
             origins=self.origins[rows],
+            failures=among(self.failures, self.realizations[rows]),
             state=self.state and {k: {name: x[rows] for name, x in each.items()} for k, each in self.state.items()},
             pending={key: FixedPoint(each.integers[rows], each.exponent) for key, each in self.pending.items()},
             spike_times={name: spikes.take(rows) for name, spikes in self.spike_times.items()},

@@ -19,6 +19,7 @@ from ..lowering.passes.capacity import expected_draws
 from ..network.network import Network
 from ..network.population import SpikeSource
 from ..network.spike_times import SpikeTimes
+from ..recordings.failures import Failure, in_order, steps_by_row
 from .choice import DeviceChoice
 from .division_state import DivisionState
 from .loaded_division import LoadedDivision
@@ -28,11 +29,11 @@ class Divisions:
     """A division that proves too large for the device is split."""
 
     def __init__(
-        self, network: Network, seed: int, noise_seed: int, precision: str, device: Any, schedule: str
+        self, network: Network, seed: int, noise_seed: int, precision: str, on_failure: str, device: Any, schedule: str
     ) -> None:
         self.network = network
         self.seed, self.noise_seed = seed, noise_seed
-        self.precision = precision
+        self.precision, self.on_failure = precision, on_failure
         self._choice = DeviceChoice(device, schedule)
         self._real = F32 if precision == "float32" else F64
         #: That of the division on the device is out of date.
@@ -154,7 +155,16 @@ class Divisions:
             for name, spikes in self._opening(number).items() if step == now else ():
                 if len(spikes.stamps):
                     places, neurons, counts = spikes.entries(len(rows))
-                    yield name, rows.start + places, neurons, counts
+                    alive = np.isinf(steps_by_row(self._failures(number), self._states[number].realizations))[places]
+                    yield name, rows.start + places[alive], neurons[alive], counts[alive]
+
+    def failures(self) -> tuple[Failure, ...]:
+        """Those of all divisions, up to date."""
+        return in_order(failure for number in range(len(self)) for failure in self._failures(number))
+
+    def _failures(self, number: int) -> tuple[Failure, ...]:
+        is_loaded = self._on_device and self._on_device[0] == number
+        return self._on_device[1].failures if self._on_device and is_loaded else self._states[number].failures
 
     def _opening(self, number: int) -> dict[str, SpikeTimes]:
         if self._on_device and self._on_device[0] == number:

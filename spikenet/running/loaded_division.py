@@ -1,11 +1,11 @@
 """A division of the realizations that is on its device: a lowered network, and the engine that holds its state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..backends.engine import Engine, Fault
+from ..backends.engine import Engine, FailedRows, Fault
 from ..backends.sending import SentSpikes
 from ..base.arrays import Array
 from ..base.state_names import NEXT_SPIKE
@@ -18,7 +18,10 @@ from ..lowering.parts.sources import SpikeSourcePart
 from ..lowering.values.fixed_point import FixedPoint, reduced, rescaled
 from ..network.spike_times import SpikeTimes
 from ..plan import Receiver, Snapshot
+from ..plan.chunks import Chunk
+from ..recordings.failures import Failure, in_order, steps_by_row
 from .division_state import DivisionState
+from .failing import blanked, parked
 from .state_view import StateView
 from .stored_state import checked_snapshot, require_known_changes, require_pending
 
@@ -34,6 +37,7 @@ class LoadedDivision:
     def __init__(self, declared: LoweredNetwork, engine: Engine, state: DivisionState) -> None:
         """`declared` is lowered for the origins of the state."""
         self.declared, self.engine, self._origins = declared, engine, state.origins
+        self.failures = state.failures
         is_branch = not np.array_equal(state.realizations, state.origins)
         self.lowered = declared.renumbered(state.realizations) if is_branch else declared
         if state.state is not None:
@@ -106,7 +110,30 @@ class LoadedDivision:
             },
             {name: pending(receiver) for receiver, name in self.static_receivers().items()},
             spike_history={names[number]: counts for number, counts in snapshot.spike_history.items()},
+            failures=self.failures,
         ).with_settings(settings)
+
+    @property
+    def failed_at(self) -> Array:
+        """For each row, the step at which it failed, or infinity."""
+        return steps_by_row(self.failures, self.lowered.plan.realizations)
+
+    def run(self, steps: int, interrupted: Callable[[], bool], go_on: bool) -> Iterator[Chunk]:
+        """Runs the engine. With `go_on`, a fault is noted in `failures` before its chunk is yielded, and not raised."""
+        if not go_on and not self.failures:
+            yield from self.engine.run(steps, interrupted)
+            return
+        failed, noted = FailedRows(np.isfinite(self.failed_at), go_on), 0
+        for chunk in self.engine.run(steps, interrupted, failed):
+            if new := failed.faults[noted:]:
+                self.failures, noted = in_order([*self.failures, *map(self._failure, new)]), len(failed.faults)
+            yield blanked(chunk, self.engine.plan, self.failed_at) if self.failures else chunk
+        if failed.faults:
+            self.engine.load(self.lowered.plan, parked(self.engine.snapshot(), self.declared.start(), failed.mask))
+
+    def _failure(self, fault: Fault) -> Failure:
+        number, time = self.lowered.plan.realizations[fault.row], self.lowered.context.clock.time(fault.steps_done)
+        return Failure(int(number), fault.steps_done, float(time), self.describe(fault))
 
     def describe(self, fault: Fault) -> str:
         plan, population = self.lowered.plan, self.lowered.plan.populations[fault.population]

@@ -11,6 +11,7 @@ from ..base.errors import InputError
 from ..network.network import Network
 from ..recordings.catalog import Sweep, realization_row, sweep_of_rows
 from ..recordings.collector import UnfinishedRun
+from ..recordings.failures import among
 from .division_state import DivisionState
 
 
@@ -22,6 +23,7 @@ class Checkpoint:
     seed: int
     noise_seed: int
     precision: str
+    on_failure: str
     #: One for each division.
     states: list[DivisionState]
     sweep: Sweep
@@ -46,6 +48,8 @@ def chosen_from(saved: Checkpoint, numbers: Array | None, branch_from: Any) -> C
         rows = order[np.searchsorted(there, numbers, sorter=order)]
     else:
         rows = np.full(len(numbers), realization_row(there, branch_from))
+        if failed := among(tuple(x for state in saved.states for x in state.failures), there[rows[:1]]):
+            raise InputError(f"realization {branch_from} failed at {failed[0].time:g} ms; branch from another")
     firsts, states, done = np.cumsum([0, *map(len, saved.states)]), [], 0
     for owner, run in groupby(np.searchsorted(firsts, rows, "right") - 1):
         span = slice(done, done := done + len(list(run)))

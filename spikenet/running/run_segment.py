@@ -45,18 +45,19 @@ class RunSegment:
         for rows, division in divisions.each(lambda _, step: step < self.end and not self.should_stop()):
             engine, first = division.engine, division.engine.step
             while engine.step < self.end and not self._stops_after(engine, first):
-                self._run_to(min(normalize_if_due(division), self.end), rows, division)
+                self._run_to(min(normalize_if_due(division), self.end), rows, division, divisions)
 
-    def _run_to(self, end: int, rows: range, division: LoadedDivision) -> None:
-        engine, first = division.engine, division.engine.step
+    def _run_to(self, end: int, rows: range, division: LoadedDivision, divisions: Divisions) -> None:
+        engine, first, go_on = division.engine, division.engine.step, divisions.on_failure == "continue"
         division.send_opening_spikes()
         self.devices[engine.device_name] = engine.bit_exact
         try:
             self.failure = "a run was broken off within a step"
             # At least one chunk: the opening spikes are recorded with it, and no normalization may come twice.
-            for chunk in engine.run(end - first, partial(self._stops_after, engine, first)):
+            for chunk in division.run(end - first, partial(self._stops_after, engine, first), go_on):
                 self.deliver(DivisionChunk(rows, with_values_at_spikes(engine.plan, chunk)))
             self.failure = None
         except Fault as fault:
             self.failure = division.describe(fault)
-            raise NumericalError(self.failure) from None
+            advice = ' With on_failure="continue", the other realizations would go on.'
+            raise NumericalError(self.failure + advice * (len(divisions.origins()) > 1)) from None

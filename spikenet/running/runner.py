@@ -60,6 +60,11 @@ class Runner(Generic[R]):
         if self.is_paused:
             raise InputError("a stop condition can only read the simulation; change it once the run has returned")
 
+    @property
+    def present_catalog(self) -> Catalog:
+        """The catalog, with the failures so far."""
+        return replace(self.catalog, failures=failures) if (failures := self.divisions.failures()) else self.catalog
+
     def begin(self, duration: Any) -> range:
         """Checks the duration of a new run, forgets the last partial result, and returns the steps to run."""
         self.require_unpaused()
@@ -161,6 +166,7 @@ class Runner(Generic[R]):
         collector = Collector(self.catalog, steps, self.opening_spikes(steps))
 
         def end(segment: RunSegment) -> None:
+            collector.catalog = self.present_catalog
             self.partial_result = collector.result(self.result_class, *segment.provenance)
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(segment.devices)
@@ -169,6 +175,7 @@ class Runner(Generic[R]):
             for step in until.checks(range(max(steps.start, self.furthest - 1), steps.stop)) if until else ():
                 yield step
                 collector.merge_blocks()
+                collector.catalog = self.present_catalog
                 if segment.should_stop() or self._is_met(
                     until, collector.result(self.result_class, *segment.provenance)
                 ):
@@ -191,7 +198,10 @@ class Runner(Generic[R]):
 
         def deliver(segment: RunSegment, recorded: DivisionChunk) -> None:
             nonlocal last
-            span, catalog = recorded.chunk.steps, self.catalog.of_rows(slice(recorded.rows.start, recorded.rows.stop))
+            span, catalog = (
+                recorded.chunk.steps,
+                self.present_catalog.of_rows(slice(recorded.rows.start, recorded.rows.stop)),
+            )
             own = opening[slice(*np.searchsorted(opening[:, 0], [recorded.rows.start, recorded.rows.stop]))]
             collector = Collector(
                 catalog, span, own - [recorded.rows.start, 0] if span.start == steps.start else NO_SPIKES

@@ -31,12 +31,13 @@ class StopCondition:
         return iter(range((steps.start // self._every + 1) * self._every, steps.stop + 1, self._every))
 
     def is_met(self, so_far: Any, step: int) -> bool:
-        """Whether it has held by now in all realizations."""
+        """Whether it has held by now in all realizations that have not failed."""
         holds = np.asarray(answer := self._function(so_far))
         if holds.dtype != bool or holds.shape not in ((), self.times.shape):
             raise InputError(
                 f"until must return a truth value, or one for each of the {len(self.times)} realizations, "
                 f"not {shown(answer)}"
             )
-        self.times[holds & np.isnan(self.times)] = self._clock.time(step)
-        return not np.isnan(self.times).any()
+        is_alive = np.isinf(so_far.catalog.failed_at)
+        self.times[holds & is_alive & np.isnan(self.times)] = self._clock.time(step)
+        return not np.isnan(self.times[is_alive]).any()

@@ -18,7 +18,7 @@ from ...plan import (
     Snapshot,
 )
 from ...plan.chunks import Chunk, Events, count_spikes
-from ..engine import Engine, longest_chunk
+from ..engine import Engine, FailedRows, longest_chunk
 from ..fanouts import ListedFanout
 from ..storage import StoredPlan
 from .evaluation import Evaluation, totals_of
@@ -117,7 +117,10 @@ class Reference(Engine):
             if how.compensation is not None:
                 state[how.compensation][state[how.weight] != old] = 0
 
-    def run(self, steps: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
+    def run(self, steps: int, interrupted: Callable[[], bool], failed: FailedRows | None = None) -> Iterator[Chunk]:
+        self._failed = failed = failed or FailedRows(np.zeros(len(self.plan.realizations), bool))
+        # Arrays cannot leave out a row, so one that has failed is put back to this after each step.
+        self._held = [[x.copy() for x in own] for own in self._state] if failed.go_on or failed.mask.any() else []
         end = self.step + steps
         while self.step < end and not interrupted():
             first, deadline = self.step, perf_counter() + _CHUNK_SECONDS
@@ -154,13 +157,20 @@ class Reference(Engine):
             self._sample(number, received)
             state, events = self._run_blocks(number, received)
             if SPIKE in events:
-                self._fan_out(number, events[SPIKE].astype(np.int64))
+                self._fan_out(number, events[SPIKE].astype(np.int64) * ~self._failed.mask[:, None])
             self._state[number] = state
             finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)
         self.step += 1
         rows = len(self.plan.realizations)
-        if not finite and (fault := self.first_fault(np.full(rows, self.step), np.ones(rows, bool))):
-            raise fault
+        if not finite and (faults := self.faults(np.full(rows, self.step), ~self._failed.mask)):
+            if not self._failed.go_on:
+                raise faults[0]
+            self._failed.add(faults)
+        if self._failed.mask.any():
+            self._state = [
+                [np.where(self._failed.mask[:, None], old, new) for old, new in zip(held, own, strict=True)]
+                for held, own in zip(self._held, self._state, strict=True)
+            ]
 
     def _run_blocks(self, number: int, received: list[Array]) -> tuple[list[Array], dict[Event, Array]]:
         """Returns a population's new state, and the counts of the events that any of its neurons had."""

@@ -1,5 +1,6 @@
 """The contents of a result, in the form that all exports share."""
 
+import json
 from collections.abc import Iterator
 from itertools import count
 from typing import Any, NamedTuple
@@ -108,8 +109,16 @@ def swept_values(result: Recordings) -> dict[str, tuple[Array, Unit]]:
     return {f"{owner}.{name}": (unit.from_inner(x), unit) for (owner, name), (x, unit) in sweep if x.ndim == 1}
 
 
+def failure_times(result: Recordings) -> Array:
+    """Returns the time in ms at which each realization failed, or NaN."""
+    steps = result.catalog.failed_at
+    return np.where(np.isfinite(steps), result.catalog.clock.time(steps), np.nan)
+
+
 def provenance(result: Recordings) -> dict[str, Any]:
     catalog = result.catalog
     about = {"seed": str(catalog.seed), "precision": catalog.precision, "dt_ms": catalog.clock.dt}
     about |= {"noise_seed": str(catalog.noise_seed), "numerics_version": result.numerics_version}
+    if result.failures:
+        about["failed_at_ms"] = json.dumps({failure.realization: failure.time for failure in result.failures})
     return {"simulator": f"spikenet {__version__}", "device": result.device, **about}

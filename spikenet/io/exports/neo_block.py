@@ -32,14 +32,16 @@ def _signals(neo: Any, signal: Signal, ms: Any) -> Iterator[Any]:
             yield neo.AnalogSignal(values, t_start=signal.times[0] * ms, sampling_period=signal.interval * ms, **about)
 
 
-def _trains(neo: Any, result: Recordings, population: str, realization: int, spans: Array, at: Any) -> Iterator[Any]:
+def _trains(
+    neo: Any, result: Recordings, population: str, realization: int, spans: Array, at: Any, failed_at: float
+) -> Iterator[Any]:
     """Yields Neo's spike trains. Each has one start and one stop, so a neuron whose recording paused has several."""
     times, highs = trains(result, population, realization, spans)
     start, stop = at(result.steps.start), at(result.steps.stop)
     whole = neo.SpikeTrain(times, stop, stop.units, t_start=start)  # Slices skip the checks, which are slow.
     for (neuron, first, end), (low, high) in zip(spans.T.tolist(), pairwise([0, *highs.tolist()]), strict=True):
         train = whole[low:high]
-        train.t_start, train.t_stop = at(first), at(end)
+        train.t_start, train.t_stop = at(first), at(min(end, max(failed_at, first)))
         train.annotations = {"population": population, "neuron": neuron}
         yield train
 
@@ -51,10 +53,13 @@ def to_neo(result: Recordings) -> Any:
     swept = {name: _in_neos_units(*values) for name, values in swept_values(result).items()}
     spans = {name: observations(result, name) for name in result.spiking}
     at = cache(lambda step: float(result.catalog.clock.time(step)) * ms)
+    failed_at = result.catalog.failed_at.tolist()
     for row, number in enumerate(result.realizations.tolist()):
         segment = neo.Segment(segment_name(number), index=row, realization=number)
         segment.annotations |= {name: values[row] for name, values in swept.items()}
-        segment.spiketrains = [x for name in spans for x in _trains(neo, result, name, number, spans[name], at)]
+        segment.spiketrains = [
+            x for name in spans for x in _trains(neo, result, name, number, spans[name], at, failed_at[row])
+        ]
         for series in found:
             segment.add(next(series))
         segments.append(segment)

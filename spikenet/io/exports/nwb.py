@@ -77,11 +77,13 @@ def _units(result: Recordings, spans: dict[str, Array]) -> Any:
     offsets = np.cumsum([0, *map(len, times[:-1])])
     populations = [name for name, observed_spans in spans.items() for _ in observed_spans[0]]
     names = [f"{name}[{neuron}]" for name, neuron in zip(populations, observed[0].tolist(), strict=True)]
-    rows, intervals = len(names) * len(numbers), result.catalog.clock.time(observed[1:].T) / 1000
+    rows, (firsts, lasts) = len(names) * len(numbers), np.tile(observed[1:], len(numbers))
+    lasts = np.clip(np.repeat(result.catalog.failed_at, len(names)), firsts, lasts)
+    intervals = result.catalog.clock.time(np.column_stack([firsts, lasts])) / 1000
     spike_times, obs_intervals, *others = _columns(
         {
             "spike_times": ("in seconds", np.concatenate(times) / 1000),
-            "obs_intervals": ("when it was recorded", np.tile(intervals, (len(numbers), 1))),
+            "obs_intervals": ("when it was recorded", intervals),
             "realization": ("the number of the realization", _numbers(np.repeat(numbers, len(names)))),
             "population": ("the name of the population", populations * len(numbers)),
             "neuron": ("the index within the population", _numbers(np.tile(observed[0], len(numbers)))),

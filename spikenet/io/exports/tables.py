@@ -8,9 +8,10 @@ import numpy as np
 
 from ...base.arrays import Array
 from ...base.errors import UnknownNameError, suggestion
+from ...base.quantities import MILLISECOND
 from ...recordings.recordings import Recordings
 from . import library
-from .contents import provenance, signals, swept_values
+from .contents import failure_times, provenance, signals, swept_values
 
 _KINDS = ("spikes", "signals", "sweep")
 
@@ -48,7 +49,7 @@ def to_pandas(result: Recordings, kind: str) -> Any:
     if kind == "signals":
         frame = _signal_frame(result, pandas)
     elif kind == "sweep":
-        swept = swept_values(result)
+        swept = swept_values(result) | ({"failed_at": (failure_times(result), MILLISECOND)} if result.failures else {})
         frame = pandas.DataFrame(
             {k: x for k, (x, _) in swept.items()}, pandas.Index(result.realizations, name="realization")
         )
@@ -95,4 +96,6 @@ def to_xarray(result: Recordings) -> Any:
         variables |= {f"spike_{k}": ("spike", x, notes.get(k, {})) for k, x in _spike_columns(result).items()}
     for name, (values, unit) in swept_values(result).items():
         coordinates[f"swept_{name.replace('/', '÷').replace(' ', '_')}"] = ("realization", values, {"units": unit.name})
+    if result.failures:
+        coordinates["failed_at"] = ("realization", failure_times(result), {"units": "ms"})
     return xarray.Dataset(variables, coordinates, provenance(result))

@@ -32,6 +32,7 @@ def save_checkpoint(saved: Checkpoint, path: Any, device: str, overwrite: bool) 
         "unfinished": saved.unfinished and unfinished_record(saved.unfinished),
         "leftover": saved.leftover,
         "noise_seed": str(saved.noise_seed),
+        "on_failure": saved.on_failure,
     }
     parts = {"network": packed_network(saved.network), "run": pack(run)}
     with AtomicFile(path, "checkpoint", overwrite=overwrite) as output, write_errors(path):
@@ -68,9 +69,9 @@ def load_checkpoint(path: Any) -> Checkpoint:
 
 
 def _checkpoint_from(network: Record, run: Record, attributes: Record) -> Checkpoint:
-    _, divisions, sweep, unfinished, leftover, noise_seed = entries(
-        run, "draws divisions sweep unfinished leftover noise_seed"
+    _, divisions, sweep, unfinished, leftover, noise_seed, on_failure = entries(
+        run, "draws divisions sweep unfinished leftover noise_seed on_failure"
     )
     states, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
-    settings = int(attributes["seed"]), int(noise_seed), attributes["precision"]
+    settings = int(attributes["seed"]), int(noise_seed), attributes["precision"], on_failure
     return Checkpoint(network_from(network), *settings, states, sweep_from(sweep), unfinished, leftover)

@@ -1,5 +1,6 @@
 """Opens a result's file, and reads its recordings only when they are asked for."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from ...recordings.recordings import R
 from ...recordings.spike_store import SpikeStore
 from ..destination import named_path
 from ..migrations.results import migrated
-from ..schema.catalog import unpacked_catalog
+from ..schema.catalog import failures_from, unpacked_catalog
+from ..schema.packing import unpack
 from .container import read_errors, read_packed, reading, root_attributes
 
 
@@ -97,6 +99,8 @@ def _spike_blocks(file: Any, opened: ResultFile, catalog: Catalog) -> list[Event
 def _whole_result(kind: type[R], path: Path, file: Any) -> R:
     attributes, packed = migrated(root_attributes(file), read_packed(file["catalog"]))
     catalog, opened = unpacked_catalog(attributes, packed), ResultFile(path, file)
+    if attributes["failures"]:
+        catalog = replace(catalog, failures=failures_from(unpack(read_packed(file["failures"]))["failures"]))
 
     def stored(name: str) -> Any:
         dataset = file[name]

@@ -16,7 +16,8 @@ from ...recordings.joining import joined_catalog, joined_provenance, require_adj
 from ...recordings.recordings import Recordings
 from ...recordings.spike_values import value_columns
 from ..destination import require_disk, write_errors
-from ..schema.catalog import catalog_attributes, packed_catalog
+from ..schema.catalog import catalog_attributes, failure_entries, packed_catalog
+from ..schema.packing import pack
 from .container import AtomicFile, write_packed
 
 _BLOCK = np.dtype([(name, "<i8") for name in ("first_step", "end_step", "first_row", "rows")])
@@ -25,6 +26,7 @@ _CHUNK_BYTES = 2**16
 # A write usually ends within some of HDF5's chunks, which the next one writes again. They add up to at most this.
 _REWRITTEN_BYTES = 2**20
 _INDEX_BYTES = 32  # for each chunk: its address, size and checksum
+_FAILURE_BYTES = 128  # for each failed realization, beside its message
 _SPARE_BYTES = 2**16  # for the lists' last chunks, HDF5's headers, and the attributes
 # When a run is told to stop, its next chunk is under way. So there should be space for two: a few tenths of a second of
 # work, which is from 2 + 4 to 8 + 64 times the last one while they still grow.
@@ -100,6 +102,7 @@ class FileCollector(Collector):
 
     def reserve(self, size: float = 0) -> None:
         """Reserves so many bytes, and enough to finish the file, or raises `DiskFull` and changes nothing."""
+        size += sum(_FAILURE_BYTES + len(ascii(failure.message)) * 2 for failure in self.catalog.failures)
         self._output.reserve(int(1.01 * size) + self._spare)
 
     def reserve_for(self, recorded: DivisionChunk) -> None:
@@ -137,7 +140,11 @@ class FileCollector(Collector):
             for name, steps in (("began", self.began), ("reached", self.reached)):
                 self._file.create_dataset(name, data=steps, fletcher32=True)
             self._file.attrs.update(catalog_attributes(self.catalog), first_step=self.steps.start, end_step=end)
-            self._file.attrs.update(device=device, bit_exact=bit_exact, wall_seconds=wall_seconds)
+            if failures := self.catalog.until(end).failures:
+                write_packed(self._file.create_group("failures"), pack({"failures": failure_entries(failures)}))
+            self._file.attrs.update(
+                failures=len(failures), device=device, bit_exact=bit_exact, wall_seconds=wall_seconds
+            )
             for number, bins in enumerate(self.counts):
                 self._file[f"counts/{number}"].attrs["first_bin"] = bins.first
         self._output.commit()

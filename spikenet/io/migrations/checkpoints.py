@@ -239,6 +239,7 @@ def _division(network: Network, old: Any) -> Record:
         "random_sets": table(schema.RANDOM_SETS, ((name, "weight", 1) for name in drawn_now)),
         "sources": table(schema.SOURCES, ((k, x.neurons, x.stamps, x.counts, None) for k, x in old.schedules.items())),
         "recent": table(schema.RECENT, getattr(old, "recent", {}).items()),  # Format 1 had no plasticity.
+        "failures": [],
     }
 
 
@@ -262,6 +263,7 @@ def migrated(calls: Packed, run: Packed, seed: str) -> tuple[Record, Record]:
             and _unfinished(old["unfinished"], sum(len(x.origins) for x in old["moments"])),
             "leftover": 0.0,
             "noise_seed": seed,
+            "on_failure": "stop",
         },
     )
     drop_tolerances(list(records))

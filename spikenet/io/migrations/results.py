@@ -41,5 +41,5 @@ def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any
             for (part, name), (values, unit) in old["sweep"]
         ],
     }
-    added = {"numerics_version": 1, "network_fingerprint": "", "noise_seed": attributes["seed"]}
+    added = {"numerics_version": 1, "network_fingerprint": "", "noise_seed": attributes["seed"], "failures": 0}
     return attributes | added, Packed(json.dumps(document), catalog.arrays)

@@ -6,7 +6,8 @@ from typing import Any
 from ...base.clock import Clock
 from ...plan import Recording
 from ...recordings.catalog import Catalog, Sweep
-from .packing import Packed, pack, unpack
+from ...recordings.failures import Failure
+from .packing import Packed, entries, pack, unpack
 from .values import unit_from, unit_record
 
 
@@ -30,6 +31,14 @@ def sweep_entries(sweep: Sweep) -> list[dict[str, Any]]:
 
 def sweep_from(entries: list[dict[str, Any]]) -> Sweep:
     return {(entry["part"], entry["name"]): (entry["values"], unit_from(entry["unit"])) for entry in entries}
+
+
+def failure_entries(failures: tuple[Failure, ...]) -> list[dict[str, Any]]:
+    return [{"realization": x.realization, "step": x.step, "time": x.time, "message": x.message} for x in failures]
+
+
+def failures_from(records: list[dict[str, Any]]) -> tuple[Failure, ...]:
+    return tuple(Failure(*entries(record, "realization step time message")) for record in records)
 
 
 def _recording_entry(recording: Recording) -> dict[str, Any]:

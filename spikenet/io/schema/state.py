@@ -11,6 +11,7 @@ from ...network.spike_times import SpikeTimes
 from ...plan.chunks import Chunk, Events
 from ...recordings.collector import DivisionChunk, UnfinishedRun
 from ...running.division_state import DivisionState
+from .catalog import failure_entries, failures_from
 from .packing import Record, entries
 from .values import value_from, value_record
 
@@ -27,7 +28,8 @@ PIECES = "first_row end_row first_step end_step spikes traces counts"
 SPIKES = "first_step codes bounds first_row end_step values"
 
 _DIVISION = (
-    "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent"
+    "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent "
+    "failures"
 )
 
 
@@ -55,6 +57,7 @@ def division_record(moment: DivisionState) -> Record:
             SOURCES, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.spike_times.items())
         ),
         "recent": table(RECENT, moment.spike_history.items()),
+        "failures": failure_entries(moment.failures),
     }
 
 
@@ -64,10 +67,10 @@ def _weight_from(record: Record) -> Any:
 
 
 def division_from(record: Record) -> DivisionState:
-    realizations, origins, step, numerics, state, pending, values, weights, draws, sources, recent = entries(
+    realizations, origins, step, numerics, state, pending, values, weights, draws, sources, recent, failures = entries(
         record, _DIVISION
     )
-    if state is None and any((step, pending, values, weights, draws, sources, recent)):
+    if state is None and any((step, pending, values, weights, draws, sources, recent, failures)):
         raise ValueError("a division that has started lacks its state")
     return DivisionState(
         realizations,
@@ -81,6 +84,7 @@ def division_from(record: Record) -> DivisionState:
         dict(rows_of(recent, RECENT)),
         {(part, name): count for part, name, count in rows_of(draws, RANDOM_SETS)},
         numerics,
+        failures_from(failures),
     )
 
 

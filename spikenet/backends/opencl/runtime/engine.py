@@ -10,7 +10,7 @@ from ....base.arrays import Array
 from ....base.errors import CapacityError
 from ....plan import Normalization, Receiver, Snapshot
 from ....plan.chunks import Chunk, Events
-from ...engine import Engine, Fault, longest_chunk
+from ...engine import Engine, FailedRows, Fault, longest_chunk
 from ...sampling import Sampling
 from ...storage import StoredPlan
 from .. import structs
@@ -119,8 +119,9 @@ class OpenCL(Engine):
     def normalize(self, population: int, how: Normalization) -> None:
         self.buffers.plastic.normalize(population, how)
 
-    def run(self, steps: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
+    def run(self, steps: int, interrupted: Callable[[], bool], failed: FailedRows | None = None) -> Iterator[Chunk]:
         end, recorder = self.step + steps, self._recorder
+        self._failed = failed or FailedRows(np.zeros(len(self._progress), bool))
         last: Chunk | None = None
         fetch: _Fetch = list
         while self.step < end and not interrupted():
@@ -137,7 +138,7 @@ class OpenCL(Engine):
                 away = perf_counter() - left
             events, fetch, fullest = self._finish(chunk)
             seconds = perf_counter() - began
-            done = chunk[: int(self._progress["until"][0])]
+            done = chunk[: int(self._progress["until"].max())] or chunk  # Time passes even if all have failed.
             last = Chunk(done, events, recorder.traces(done), recorder.counts(chunk, done))
             self.step, self._progress["clock"] = done.stop, 0
             self._pacer.follow(len(done), seconds, away, fullest / recorder.mark if fullest else 0)
@@ -150,7 +151,8 @@ class OpenCL(Engine):
         launcher.set(
             log_capacity=recorder.capacity, log_mark=recorder.mark, logging=structs.LOGGED * recorder.is_logging(chunk)
         )
-        self._progress["clock"], self._progress["until"], self._window = 0, len(chunk), launcher.shape.window
+        self._progress["clock"], self._window = 0, launcher.shape.window
+        self._progress["until"] = np.where(self._failed.mask, 0, len(chunk))
         copied = self.buffers.sizes["copy of both to fall back on"]
         if self.schedule == "stepped" and not tuning.repays_copy(len(chunk), copied, self._device.is_gpu):
             self._window = 1
@@ -161,7 +163,7 @@ class OpenCL(Engine):
         is_persistent, self._launched = self.schedule == "persistent", perf_counter()
         if is_persistent or self._window > 1:
             self.buffers.keep_copy()
-        unfinished = int(np.count_nonzero(self._progress["clock"] < self._progress["until"]))
+        unfinished = max(int(np.count_nonzero(self._progress["clock"] < self._progress["until"])), 1)
         self._launcher.enqueue(self._window, is_persistent, self._pacer.quantum_bits(unfinished, is_persistent))
 
     def _trusted_report(self) -> Array:
@@ -194,10 +196,14 @@ class OpenCL(Engine):
             fetch = self._recorder.drain_log(chunk, report["logged"])
             # A sum of finite values can overflow too, so a suspect may turn out well, and then goes on.
             if report["faults"].any() and (
-                found := self.first_fault(chunk.start + progress["clock"].astype(int), report["faults"] > 0)
+                found := self.faults(chunk.start + progress["clock"].astype(int), report["faults"] > 0)
             ):
-                fault = min(fault or found, found, key=lambda fault: (fault.steps_done, fault.row))
-                progress["until"] = np.maximum(progress["clock"], fault.steps_done - chunk.start)
+                if self._failed.go_on:
+                    self._failed.add(found)
+                else:
+                    fault = min(fault or found[0], found[0], key=lambda fault: (fault.steps_done, fault.row))
+                    progress["until"] = np.maximum(progress["clock"], fault.steps_done - chunk.start)
+                progress["until"] = np.where(self._failed.mask, progress["clock"], progress["until"])
             if (progress["clock"] >= progress["until"]).all():
                 if fault:
                     raise fault
