@@ -81,6 +81,10 @@ def everything():
         up, cells, "g", sn.FixedInDegree(4), weight=sn.Uniform(0 * nS, 1 * nS), synapse=rule, name="w"
     )
     net.normalize(plastic, sn.PerRealization([2, 3, 1] * nS), 1.3 * ms, start=0.2 * ms)
+    fading = sn.Synapse(
+        on_post="w += 0.1*nS", regularly="w *= 0.5 + rand()/2", every=sn.PerRealization([1, 2, 0.3] * ms)
+    )
+    net.connect(cells[:5], cells, "g", sn.FixedInDegree(1), weight=0.5 * nS, synapse=fading)
     net.record_spikes(cells, variables=["v", "g*v"])
     net.record_spikes(up[5:], variables="v", start=1 * ms)
     net.record_spikes(up[:9])
@@ -149,6 +153,22 @@ def test_the_period_can_be_set_and_what_is_set_is_seen(reference):
     assert sim.get(cells, "x").tolist() == [[22, 202]]
 
 
+def test_synapses_run_statements_at_a_period(reference):
+    net = sn.Network()
+    cells = net.population("cells", 2, sn.Neuron("x : 1"))
+    rule = sn.Synapse(regularly="w *= 0.5; x_post += w", every=1 * ms)
+    edges = net.connect(net.spike_source("silent", 1), cells, "x", sn.AllToAll(), weight=[[8, 16]], synapse=rule)
+    sim = reference(net)
+    sim.run(2 * ms)
+    assert (sim.get(edges, "w").tolist(), sim.get(cells, "x").tolist()) == ([[2, 4]], [[6, 12]])
+    sim.set(edges, "every", 0.5 * ms)
+    sim.run(1 * ms)
+    assert sim.get(edges, "w").tolist() == [[0.5, 1]]
+    for part, period in [(edges, 0.25 * ms), (edges[:1], 1 * ms)]:
+        with pytest.raises(sn.InputError, match="'every' of projection"):
+            sim.set(part, "every", period)
+
+
 def test_an_event_arrives_one_step_later_than_a_spike(reference):
     net = sn.Network()
     cells = net.population("cells", 1, sn.Neuron("", threshold="t == 1*ms", events={"now": "t == 1*ms"}))
@@ -192,7 +212,7 @@ def test_each_realization_meets_a_condition_at_its_own_time(reference):
 
 
 def test_many_checks_change_nothing_that_is_recorded(reference):
-    sim = reference(everything(), division_size=2)
+    sim = reference(everything())
     assert outcome(sim, [sim.run(6 * ms, until=lambda _: False, check_every=0.2 * ms)]) == whole()[1]
 
 
@@ -231,6 +251,7 @@ FLAGGED = "own : 1 \n one : 1 (shared) \n far : 1 (linked)"
         (lambda net: sn.Neuron("dx/dt = -x/ms : 1 (shared)"), "Network.link"),
         (lambda net: sn.Neuron("x : 1", events={"up": "x > 1"}, on_event={"upp": "x = 0"}), "not among the events"),
         (lambda net: net.event_source("e", "a", "up"), "no event 'up'"),
+        (lambda net: sn.Synapse(regularly="w *= 0.5"), "both regularly= and every="),
         (lambda net: net.normalize("a", 1, 1 * ms), "plastic projection"),
     ],
 )

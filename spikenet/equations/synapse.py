@@ -15,7 +15,7 @@ from ..algebra.linear import linear_terms
 from ..base.arrays import F64
 from ..base.errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..base.frozen import Frozen, detached
-from ..base.quantities import DIMENSIONLESS, Unit, require_unit, split
+from ..base.quantities import DIMENSIONLESS, MILLISECOND, Unit, require_unit, split
 from ..values import unit_of
 from ..values.aliases import Bounds, Parameter, Parameters, StartValues
 from ..values.distributions import Distribution
@@ -32,6 +32,8 @@ from .system import STATEMENT, Assignment, StatementReader, added_to, defined_na
 from .tolerance import TOLERANCE
 
 EVENTS = ("on_pre", "on_post", "on_modulator")
+#: The label of statements that run at a period, and the parameter that holds that period.
+REGULARLY, EVERY = "regularly", "every"
 WEIGHT, OUTPUT, LEARNING, LARGEST = "w", "output", "learning", "largest_output"
 LARGEST_GAIN = "largest_gain"
 BOUNDS = ("w_min", "w_max")
@@ -102,6 +104,11 @@ class Synapse(Frozen):
         Statements that run when the target spikes, or those of several pathways.
     on_modulator : str, optional
         Statements that run for each spike of the projection's modulator.
+    regularly : str, optional
+        Statements that run at the times 0, `every`, 2 `every`, ..., after those for any spikes of that step. With them,
+        the synapses advance on every step.
+    every : Parameter, optional
+        Their period, a multiple of dt. It becomes a parameter, which has one value for all synapses.
     method : str or dict, optional
         An integrator's name, or a dict of them by variable. Naming one has the equations integrated on every step.
     w_min, w_max : Parameter, optional
@@ -122,7 +129,7 @@ class Synapse(Frozen):
     Attributes
     ----------
     definition : dict
-        All that was given. The bounds and `largest_output` are among its "parameters".
+        All that was given. The bounds, `largest_output` and `every` are among its "parameters".
 
     Examples
     --------
@@ -147,6 +154,8 @@ class Synapse(Frozen):
         on_pre: Statements = None,
         on_post: Statements = None,
         on_modulator: str | None = None,
+        regularly: str | None = None,
+        every: Parameter | None = None,
         method: Method = None,
         w_min: Parameter | None = None,
         w_max: Parameter | None = None,
@@ -158,13 +167,18 @@ class Synapse(Frozen):
     ) -> None:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
-        limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output}
+        limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output, EVERY: every}
         given = detached({**(parameters or {}), **{name: x for name, x in limits.items() if x is not None}})
         events = detached(dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True)))
         # All that was given.
-        self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events}
+        self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events, REGULARLY: regularly}
+        if (every is not None and not regularly) or (regularly and EVERY not in given):
+            raise InputError("statements at a period need both regularly= and every=, as in every=10*ms")
         self.defined = [name for each in text.definitions(equations) if (name := defined_name(each))]
         self.statements = {label: list(text.statements(each, label)) for label, each in _labelled(events).items()}
+        if regularly:
+            require_unit(unit_of(given[EVERY], EVERY), MILLISECOND, EVERY, given[EVERY])
+            self.statements[REGULARLY] = list(text.statements(regularly, REGULARLY))
         targets = (STATEMENT.fullmatch(each.text) for block in self.statements.values() for each in block)
         self.assigns_weight = any(found and found["target"] == WEIGHT for found in targets)
         if "weight" in (*self.defined, *given):

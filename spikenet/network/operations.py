@@ -16,7 +16,7 @@ from .inputs import Input
 from .parts import Parts, declaration
 from .periodic import Normalizing, RegularStatements
 from .population import EventSource, PoissonSource, Selection
-from .projection import Projection
+from .projection import EdgeSelection, Projection
 from .roles import summed_variables
 from .synapses import graded_projection
 from .wiring import Edges
@@ -71,6 +71,8 @@ class Operations(Parts):
         >>> sim.get(cells, "i_ext").tolist()
         [[0.0, 30.0, 60.0]]
         """
+        if isinstance(found := self.find(target), Projection | EdgeSelection):
+            raise InputError(f"for statements on {found}, give its Synapse regularly= and every=")
         targets = self.select(target)
         if isinstance(targets.population, PoissonSource):
             raise InputError(

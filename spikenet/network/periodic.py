@@ -9,7 +9,7 @@ from ..base.quantities import MILLISECOND, Unit
 from ..equations.sharing import with_shared_draws
 from ..equations.system import SHARED
 from ..values.per_realization import PerRealization
-from .declared import Declared
+from .declared import Declared, require_one_time
 from .inputs import Input
 from .population import Cells, Selection
 from .projection import Projection
@@ -30,18 +30,8 @@ class Periodic(Input):
 
     def check(self, name: str, value: Declared) -> None:
         super().check(name, value)
-        if name not in TIMES:
-            return
-        times = value.values.reshape(len(value), -1) if isinstance(value, PerRealization) else value
-        if not isinstance(times, np.ndarray) or (times != np.atleast_1d(times)[..., :1]).any():
-            raise InputError(f"{self.describe(name)} must be one time for all neurons")
-        for period in np.unique(times) if name == "every" else ():
-            self.clock.interval(period, self.describe(name))
-
-    def declare(self, name: str, value: Any, size: int) -> Declared:
-        if name in TIMES and size != len(self.target):
-            raise InputError(f"{self.describe(name)} must be one time for all neurons")
-        return super().declare(name, value, size)
+        if name in TIMES:
+            require_one_time(value, self.describe(name), self.clock if name == "every" else None)
 
 
 class RegularStatements(Periodic):

@@ -46,7 +46,7 @@ def has_counted_spikes(edges: Collection[Projection], population: Population) ->
         ):
             ends = {"on_pre": projection.pre, "on_post": projection.post, "on_modulator": projection.modulator}
             if (
-                (end := ends[event_of(label)]) is not None
+                (end := ends.get(event_of(label))) is not None
                 and end.population is population
                 and projection.may_be_immediate(label)
             ):

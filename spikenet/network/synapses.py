@@ -13,8 +13,10 @@ from ..equations.synapse import (
     AFTER_RESET,
     BEFORE_RESET,
     BOUNDS,
+    EVERY,
     LARGEST,
     LEARNING,
+    REGULARLY,
     WEIGHT,
     BoundSynapse,
     Ends,
@@ -28,7 +30,7 @@ from ..values import Varying
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
-from .declared import Declared
+from .declared import Declared, require_one_time
 from .population import Cells, Population, Selection
 from .projection import NeuronVariable, Output, Projection
 from .value_set import ModelValues
@@ -87,6 +89,11 @@ class SynapseValues(ModelValues):
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(expr)):
             raise InputError(f"{what} reads i or N, which a synapse does not have")
 
+    def check(self, name: str, value: Declared) -> None:
+        super().check(name, value)
+        if name == EVERY and REGULARLY in self.model.events:
+            require_one_time(value, self.describe(name), self.clock)
+
     def known_name(self, written: str) -> str:
         return WEIGHT if written == "weight" else super().known_name(written)
 
@@ -119,7 +126,7 @@ class SynapseValues(ModelValues):
 
 def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -> list[str]:
     """What a pathway reads of the neuron that has just spiked, and that neuron's reset changes."""
-    if (event := event_of(label)) == "on_modulator" or not projection.may_be_immediate(label):
+    if (event := event_of(label)) in ("on_modulator", REGULARLY) or not projection.may_be_immediate(label):
         return []
     # What changes a variable in order reads it as it then is.
     read = symbols(*(each.value for each in model.events[label] if each.target not in model.written_in_order))
@@ -210,7 +217,7 @@ def _pathway_delays(name: str, synapse: Synapse, delay: Any) -> dict[str, Any]:
     """By name. A plain delay is that of all the pathways of on_pre, and so needs no entry."""
     if not isinstance(delay, Mapping):
         return {}
-    labels = [x for x, block in synapse.statements.items() if block and x != "on_modulator"]
+    labels = [x for x, block in synapse.statements.items() if block and x not in ("on_modulator", REGULARLY)]
     events = {pathway_name(label): event_of(label) for label in labels}
     events = events if "on_pre" in events.values() else {"pre": "on_pre"} | events
     for key in (key for key in delay if key not in events):

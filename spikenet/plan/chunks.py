@@ -53,7 +53,9 @@ def merged(blocks: list[Events], neurons: int) -> Events:
     rows = np.concatenate([np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds)) for block in blocks])
     order, values = np.argsort(rows, kind="stable"), [block.values for block in blocks if block.values is not None]
     bounds = np.sum([block.bounds for block in blocks], axis=0)
-    return Events(first, codes[order], bounds, blocks[0].first_row, end, np.concatenate(values)[order] if values else None)
+    return Events(
+        first, codes[order], bounds, blocks[0].first_row, end, np.concatenate(values)[order] if values else None
+    )
 
 
 @dataclass(frozen=True, eq=False)

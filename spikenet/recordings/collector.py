@@ -109,9 +109,13 @@ class Collector:
         for block in self._events:
             # The steps of one era fit the codes. The opening spikes lie before the first, and so stay apart.
             first, last = ((x - self.steps.start) // (2**32 // neurons) for x in (block.first_step, block.end_step - 1))
-            alike[(first, block.first_row, len(block.bounds), block.values is None) if first == last else block] += [block]
+            alike[(first, block.first_row, len(block.bounds), block.values is None) if first == last else block] += [
+                block
+            ]
         self._events = [
-            block for own in alike.values() for block in ([merged(own, neurons)] if len(own) > _UNMERGED_BLOCKS else own)
+            block
+            for own in alike.values()
+            for block in ([merged(own, neurons)] if len(own) > _UNMERGED_BLOCKS else own)
         ]
 
     def add(self, recorded: DivisionChunk) -> None:

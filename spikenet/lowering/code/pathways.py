@@ -5,6 +5,7 @@ its edges, those of their statements that its input depends on.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from ...base.arrays import BOOL, F64, I32, U32, Array, Type
 from ...base.state_names import leading_part_of, rest_of
 from ...base.streams import Stream
 from ...equations.symbols import Draw, Supplied
-from ...equations.synapse import BOUNDS, LEARNING, WEIGHT, BoundSynapse
+from ...equations.synapse import BOUNDS, EVERY, LEARNING, WEIGHT, BoundSynapse
 from ...equations.system import Assignment
 from ..values.fields import Field
 from .binder import ERA, Binder
 from .edge_loops import EdgeBinder, folded, turn_at
 from .neighbours import Incidence
+from .regular import is_due_at
 from .variables import Variables
 
 
@@ -40,7 +42,8 @@ class Pathway(NamedTuple):
     """Statements that run for each spike that reaches an edge."""
 
     statements: Sequence[Assignment]
-    spikes: NeuronRead
+    #: Or else the period at which they run.
+    spikes: NeuronRead | Field
     #: Whether several can come in one step.
     repeats: bool
 
@@ -107,6 +110,12 @@ class SynapseStatements:
             return plan.peer(binder.link(*link), binder.real, per_edge(places))
         delayed = plan.peer(binder.link(*link), binder.real, per_edge(np.maximum(places, 0)))
         return select(per_edge(places >= 0, BOOL), delayed, present() if own is None else own)
+
+    def _count(self, binder: Binder, pathway: Pathway, read: Callable[[NeuronRead], Expr]) -> Expr:
+        """How often its statements run in this step."""
+        if isinstance(pathway.spikes, Field):
+            return cast(is_due_at({EVERY: pathway.spikes}, binder, self._name), binder.real)
+        return read(pathway.spikes)
 
     def _change(self, variables: Variables, statement: Assignment, target: str, value: Expr) -> None:
         type = variables.current[target].type
@@ -176,7 +185,9 @@ class SynapseStatements:
         """`at_slots` takes a value for each slot to one for each element of the state."""
         for pathway in self._pathways:
             if any(each.target in variables.stored for each in pathway.statements):
-                spikes = self._read(variables.binder, pathway.spikes, at_slots)
+                spikes = self._count(
+                    variables.binder, pathway, partial(self._read, variables.binder, at_slots=at_slots)
+                )
                 self._run(variables, variables.binder, pathway, spikes, plan.NEURON)
 
     # The neurons' code
@@ -217,7 +228,9 @@ class SynapseStatements:
         in_order = self._model.written_in_order.intersection(start)
         for pathway in self._pathways:
             if any(each.target in start or each.target in names for each in pathway.statements):
-                self._run(variables, binder, pathway, read(pathway.spikes), cast(binder.slot, U32), in_order)
+                self._run(
+                    variables, binder, pathway, self._count(binder, pathway, read), cast(binder.slot, U32), in_order
+                )
         return variables
 
     def _binder(self, host: Binder, edges: Incidence, term: Expr) -> EdgeBinder:

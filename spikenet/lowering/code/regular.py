@@ -18,14 +18,14 @@ from .binder import Binder
 from .variables import Variables
 
 
-def _is_due(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
-    """The times are data, so others need no compiling."""
+def is_due_at(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
+    """Whether this step is among those that "every", "start" and "stop" give. They are data, and compile nothing."""
     steps = {
         each: binder.read(values[each].map(lambda times: binder.context.clock.steps(times, name)), I64)
         for each in TIMES
         if each in values
     }
-    elapsed = plan.STEP - steps["start"]
+    elapsed = plan.STEP - steps["start"] if "start" in steps else plan.STEP
     is_due = (elapsed >= 0) & (at_least(elapsed, 0) % steps["every"]).equals(0)
     return is_due & (steps["stop"] > plan.STEP) if "stop" in steps else is_due
 
@@ -45,7 +45,7 @@ def run_when_due(
     hold: Callable[[str], Expr | None],
 ) -> None:
     """Runs the statements of `regular`, which the caller has adapted to its inputs."""
-    is_due, target = _is_due(values, binder, regular.name), regular.target
+    is_due, target = is_due_at(values, binder, regular.name), regular.target
     left_out = [] if target.is_whole else [binder.read(Field.fixed(target.positions() < 0), BOOL)]
     draws = [name for name in symbols(*(each.value for each in statements)) if isinstance(name, Draw)]
     variables.current |= {name: _only_when(is_due, variables.bind(symbol(name))) for name in draws}

@@ -13,7 +13,7 @@ from ...base.arrays import F32, Array
 from ...base.errors import InputError
 from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, last_sum_of, leading_part_of, rest_of
 from ...equations.symbols import Supplied
-from ...equations.synapse import BOUNDS, LEARNING, WEIGHT, event_of
+from ...equations.synapse import BOUNDS, EVERY, LEARNING, REGULARLY, WEIGHT, event_of
 from ...equations.system import Assignment, moments
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
@@ -138,6 +138,8 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
         return reads
 
     def _pathway(self, label: str, statements: list[Assignment], assembly: Assembly) -> Pathway:
+        if label == REGULARLY:
+            return Pathway(statements, self.constants[EVERY], repeats=False)
         earlier = {key: symbol(before_reset(key)) for key in self.declared.reads_before_reset.get(label, ())}
         statements = [replace(each, value=substitute(each.value, earlier)) for each in statements]
         is_source = event_of(label) == "on_pre"
@@ -257,7 +259,7 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
         change = super()._assign(present, members, name, field)
         constants = change.part.constants
         if name in constants and constants[name].values.shape[2] > 1:
-            if name in ONE_FOR_ALL or constants[name].is_timed:
+            if name in ONE_FOR_ALL or (name == EVERY and REGULARLY in model.events) or constants[name].is_timed:
                 raise InputError(f"{what} must be one value, or one series of samples, for all synapses")
             if self.axons is not None and any(name in model.inputs_of(each) for each in self.state_names):
                 raise self._shared_by_axons(name)
