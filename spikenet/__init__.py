@@ -42,6 +42,7 @@ from .equations.neuron import Neuron
 from .equations.synapse import Synapse
 from .network.lattice import Lattice
 from .network.network import Network
+from .network.pairwise import Pairwise
 from .network.wiring import (
     AllToAll,
     ByDistance,
@@ -54,7 +55,7 @@ from .network.wiring import (
 )
 from .result import Result
 from .simulation import Simulation
-from .values.distributions import LogNormal, Normal, TruncatedNormal, Uniform
+from .values.distributions import Exponential, Gamma, LogNormal, Normal, TruncatedNormal, Uniform
 from .values.grid import Grid
 from .values.per_realization import PerRealization
 from .values.sampled import Sampled
@@ -67,11 +68,13 @@ __all__ = [
     "DeviceError",
     "Edges",
     "EquationError",
+    "Exponential",
     "FileError",
     "FixedInDegree",
     "FixedOutDegree",
     "FixedProbability",
     "FixedTotal",
+    "Gamma",
     "Grid",
     "InputError",
     "Junction",
@@ -86,6 +89,7 @@ __all__ = [
     "NumericsWarning",
     "OneToOne",
     "OutOfRangeError",
+    "Pairwise",
     "PerRealization",
     "Result",
     "Sampled",

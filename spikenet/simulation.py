@@ -125,7 +125,7 @@ class Simulation(BetweenRuns):
         device, schedule, size, client = self._placement
         check_schedule(schedule)
         size = 2**62 if size is None else whole_number(size, "division_size", 1, 2**62)
-        size = 1 if any(projection.runs_alone for projection in self.network.plastic.values()) else size
+        size = 1 if any(projection.runs_alone for projection in self.network.edges.values()) else size
         states = [
             part for division in states for part in (division.split(size) if len(division) > size else [division])
         ]

@@ -71,6 +71,14 @@ def test_a_cell_that_is_run_again_replaces_what_it_declared(shell, tmp_path):
     assert sn.Simulation.load(tmp_path / "a.h5", device="reference").run(9 * ms).digest() == expected
 
 
+def test_a_cell_that_reuses_wiring_must_follow_the_one_that_made_it(shell):
+    reusing = ("reusing", 'net.connect(cells, cells, "i_i", exc, weight=-90*pA)')
+    expected = digest(run(shell, START, CELLS, wiring(70), reusing))
+    with pytest.raises(sn.InputError, match=r"until the cell that calls connect\(\) has run"):
+        digest(run(shell, wiring(70)))
+    assert digest(run(shell, reusing, reusing)) == expected
+
+
 def test_cells_that_build_on_it_must_follow(shell):
     expected = digest(run(shell, START, CELLS, wiring(70)))
     with pytest.raises(sn.InputError, match=r"until the cell that calls connect\(\) has run"):

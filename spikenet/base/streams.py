@@ -10,16 +10,20 @@ from enum import StrEnum
 class Stream(StrEnum):
     """Fill the braces with `format`."""
 
-    #: Wiring: each row's partners, the rows' shares of a fixed total, pairs for junctions, and nearby pairs.
+    #: Wiring: each row's partners, the rows' degrees or shares of a total, distinct pairs, and nearby pairs.
     PARTNERS = "partners"
     DEGREES = "degrees"
     PAIRS = "pairs"
     NEARBY = "box {offset}"
+    #: For `Pairwise`: the candidates among the pairs, and one call of `rand` or `randn` in its text.
+    CANDIDATES = "candidates"
+    CALL_IN_RULE = "rule {label}"
     #: Takes the place of a projection's name, if each realization has wiring of its own.
     UNSHARED = "{name} in realization {realization}"
     WEIGHTS = "weights at step {occasion}"
     DELAYS = "delays"
     PATHWAY_DELAYS = "delays of {pathway}"
+    SET_DELAYS = "delays at step {occasion}"
     #: One call of `rand` or `randn` in an expression for the weights or the delays.
     CALL_IN = "{stream} {label}"
     POSITIONS = "positions"

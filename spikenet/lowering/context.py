@@ -12,7 +12,7 @@ from ..base.arrays import Array, Type
 from ..base.clock import Clock
 from ..base.streams import Stream
 from ..equations.symbols import Draw
-from ..network.placement import DistanceExpression
+from ..network.pair_expression import PairExpression
 from ..plan.formulas import Formula, draw_values
 from ..values.distributions import Distribution
 
@@ -33,7 +33,7 @@ START = Occasion()
 
 
 def is_random(value: Any) -> bool:
-    expr = value.expr if isinstance(value, DistanceExpression) else value
+    expr = value.expr if isinstance(value, PairExpression) else value
     return isinstance(value, Distribution) or (
         isinstance(expr, Expr) and any(isinstance(x, Draw) for x in symbols(expr))
     )

@@ -17,9 +17,9 @@ from ..base.streams import Stream
 from ..equations.symbols import Draw
 from ..network import wiring
 from ..network.network import Network
-from ..network.placement import DistanceExpression
+from ..network.pair_expression import PairExpression
 from ..network.population import Selection
-from ..network.projection import Projection
+from ..network.projection import Projection, SameAs
 from ..network.value_set import ValueSet
 from ..values.distributions import Distribution
 from .context import START, BuildContext, Occasion
@@ -31,18 +31,29 @@ from .wiring.nearby import positions_of
 _VALUES, _EDGES, _ROWS_OF_UNKNOWN_LENGTH = 2**10, 2**11, 2**6
 
 
+def _shortened(projection: Projection, realization: int) -> Projection:
+    """With a fixed total, each row's length depends on all the draws, so this takes only the first ones."""
+    rule = projection.wiring.in_realization(realization)
+    if projection.original:
+        return projection._changed(wiring=SameAs(_shortened(projection.original, realization)))
+    return projection._changed(
+        wiring=rule._changed(n=min(rule.n, _EDGES)) if isinstance(rule, wiring.FixedTotal) else rule
+    )
+
+
 def _sample_of(projection: Projection, context: BuildContext) -> Connectivity:
-    rule, count = projection.wiring, projection.expected_count
-    if isinstance(rule, wiring.FixedTotal):  # Each row's length depends on all the draws, so it takes the first ones.
-        return Connectivity(projection._changed(wiring=wiring.FixedTotal(min(rule.n, _EDGES))), context)
+    realization = int(context.realizations[0])
+    projection = _shortened(projection, realization).variant(projection.weight, projection.delay, realization)
+    rule, count = projection.drawn_by, projection.expected_count
+    if isinstance(rule, wiring.FixedTotal):
+        return Connectivity(projection, context)
     rows = projection.ends[isinstance(rule, wiring.FixedInDegree)]
     sampled = int(_EDGES * rows // count) + 1 if count else _ROWS_OF_UNKNOWN_LENGTH
     return Connectivity(projection, replace(context, sampled_rows=sampled))
 
 
 def _of_synapses(projection: Projection, context: BuildContext, later: tuple[Any, Occasion] | None) -> Iterator[Array]:
-    delay, drawn = projection.delay, Distribution | DistanceExpression
-    projection = projection.variant(projection.weight, delay, int(context.realizations[0]))
+    delay, drawn = projection.delay, Distribution | PairExpression
     weights = [each for each in ((projection.weight, START), later) if each and isinstance(each[0], drawn)]
     delays = {Stream.PATHWAY_DELAYS.format(pathway=name): x for name, x in sorted(projection.pathway_delays.items())}
     delays = {stream: x for stream, x in ({str(Stream.DELAYS): delay} | delays).items() if isinstance(x, drawn)}

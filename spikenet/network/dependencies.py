@@ -19,7 +19,8 @@ def bases(member: Member) -> set[str]:
         return {member.owner}
     if isinstance(member, Projection):
         ends = [member.pre, member.post, member.modulator]
-        return {end.population.name for end in ends if end is not None}
+        reused = {member.original.name} if member.original else set()
+        return {end.population.name for end in ends if end is not None} | reused
     if isinstance(member, EventSource):
         return {member.cells.name}
     if isinstance(member, Normalizing):
@@ -28,14 +29,13 @@ def bases(member: Member) -> set[str]:
 
 
 def dependents(parts: Iterable[Member], members: list[Member]) -> list[Member]:
-    """The other members that build on the parts, directly or not. Each must be listed after its bases."""
-    given, found = set(parts), []
-    names = {each.name for each in given if not isinstance(each, Probe)}
-    for member in members if names else ():
-        if member not in given and not names.isdisjoint(bases(member)):
-            found.append(member)
-            names.update(() if isinstance(member, Probe) else [member.name])
-    return found
+    """The other members that build on the parts, directly or not."""
+    given, found = set(parts), set[Member]()
+    newest = given
+    while names := {each.name for each in newest if not isinstance(each, Probe)}:
+        newest = {each for each in members if not names.isdisjoint(bases(each))} - given - found
+        found |= newest
+    return [each for each in members if each in found]
 
 
 def label(member: Member) -> str:

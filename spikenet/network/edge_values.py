@@ -1,5 +1,6 @@
 """Weights and delays as users give them."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,21 +10,23 @@ from ..base.errors import InputError
 from ..base.quantities import Unit, magnitude, require_unit
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
-from .placement import DistanceExpression
+from .pair_expression import PairExpression
 
 #: An array is one value, one for each synapse, or a matrix that broadcasts to [source, target].
-SynapseValue: TypeAlias = Array | Distribution | DistanceExpression | PerRealization
+SynapseValue: TypeAlias = Array | Distribution | PairExpression | PerRealization
 
 
-def synapse_value(value: Any, unit: Unit, ends: tuple[int, int], count: int | None, what: str) -> SynapseValue:
+def synapse_value(
+    value: Any, unit: Unit, ends: tuple[int, int], count: int | None, of_neurons: Mapping[str, Unit], what: str
+) -> SynapseValue:
     if isinstance(value, Distribution | PerRealization):
         require_unit(value.unit, unit, what, value)
         if isinstance(value, PerRealization) and value.values.shape[1:] not in ((), (count,)):
             listed = "" if count is None else f" or {count}"
             raise InputError(f"{what} needs 1{listed} for each realization, but has {value.values.shape[1]} values")
         return value
-    if isinstance(value, str | DistanceExpression):
-        return DistanceExpression(value, unit, None, what) if isinstance(value, str) else value
+    if isinstance(value, str | PairExpression):
+        return PairExpression(value, unit, None, what, of_neurons=of_neurons) if isinstance(value, str) else value
     numbers = magnitude(value, unit, what)
     is_matrix = numbers.ndim == 2 and all(length in (1, end) for length, end in zip(numbers.shape, ends, strict=True))
     if numbers.ndim and not is_matrix and numbers.shape != (count,):

@@ -12,11 +12,11 @@ from ..equations.junction import SIDE_VOLTAGES, Junction
 from ..equations.text import normal_name
 from ..values import Varying
 from .declared import require_never_negative
+from .edge_state import EdgeValues
 from .edge_values import is_listed
 from .lattice import Lattice
 from .population import Selection
 from .projection import NeuronVariable, Output, Projection
-from .value_set import ModelValues
 from .wiring import Edges, OneToOne
 
 _ANY_UNIT = ". To couple other variables, connect them by a Synapse with a (summed) formula"
@@ -30,14 +30,14 @@ class Side(NamedTuple):
     current: str
 
 
-class JunctionValues(ModelValues):
+class JunctionValues(EdgeValues):
     """The variables and parameters of gap junctions."""
 
-    _noun = "coupling"
+    _noun, _is_numbered = "coupling", True
     model: Junction
 
     def __init__(self, projection: Projection, junction: Junction, given: Mapping[str, Any]) -> None:
-        super().__init__(projection.name, projection.count or 1, projection.post.population.clock)
+        super().__init__(projection, projection.count or 1)
         #: The names that have one value for each direction of a lattice.
         self.per_direction: dict[str, Array] = {}
         self._take_values(junction, {name: self._flat(projection, name, value) for name, value in given.items()})
@@ -99,7 +99,7 @@ def junction_projection(
                 what = side.neurons.population.describe(variable)
                 raise UnitError(f"{made} needs {what} in a unit like {wanted}, but it has {unit}{_ANY_UNIT}")
     _check_edges(made, was_matrix=hasattr(wiring, "tocoo"))
-    count = made.listed_count if isinstance(made.wiring, Edges | OneToOne) else None
+    count = made.listed_count if isinstance(made.wiring, Edges | OneToOne) else made.original and made.count
     made = made._changed(count=int(made.wiring.present.sum()) if isinstance(made.wiring, Lattice) else count)
     return made._changed(state=JunctionValues(made, junction, given), unit=junction.equations.units["g"])
 

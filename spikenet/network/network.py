@@ -203,7 +203,7 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
         pre: Selection | str,
         post: Selection | str,
         variable: str,
-        wiring: Wiring | SparseMatrix,
+        wiring: Wiring | str | Projection | SparseMatrix,
         *,
         weight: PerSynapse,
         delay: PerSynapse | Mapping[str, PerSynapse] | None = None,
@@ -222,8 +222,9 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             The sources and the targets: each a population, a selection from one, or its name.
         variable : str
             The targets' variable that receives the weight, such as "g_e".
-        wiring : Wiring or SparseMatrix
-            A rule such as `FixedProbability(0.1)`, or a SciPy sparse matrix indexed [source, target].
+        wiring : Wiring or str or Projection or SparseMatrix
+            A rule such as `FixedProbability(0.1)`, a condition such as `"i != j"`, a projection whose edges are to be
+            reused, or a SciPy sparse matrix indexed [source, target].
         weight : PerSynapse
             In the unit of `variable`, unless a `synapse` declares another.
         delay : PerSynapse or dict, optional
@@ -284,7 +285,7 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
         source: str,
         post: Selection | str,
         variable: str,
-        wiring: Wiring | SparseMatrix,
+        wiring: Wiring | str | Projection | SparseMatrix,
         *,
         weight: PerSynapse,
         delay: PerSynapse | None = None,
@@ -301,8 +302,9 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             The sources' variable or formula that is summed.
         variable : str
             The targets' variable that holds the sum. It must be a plain one, which nothing but sums changes.
-        wiring : Wiring or SparseMatrix
-            A rule such as `FixedProbability(0.1)`, or a SciPy sparse matrix indexed [source, target].
+        wiring : Wiring or str or Projection or SparseMatrix
+            A rule such as `FixedProbability(0.1)`, a condition such as `"i != j"`, a projection whose edges are to be
+            reused, or a SciPy sparse matrix indexed [source, target].
         weight : PerSynapse
             In the unit of `variable` over that of `source`.
         delay : PerSynapse, optional
@@ -331,7 +333,7 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
     def couple(
         self,
         cells: Selection | str | tuple[Selection | str, Selection | str],
-        wiring: Wiring | SparseMatrix,
+        wiring: Wiring | str | Projection | SparseMatrix,
         junction: Junction,
         /,
         voltage: str | tuple[str, str] = "v",
@@ -346,8 +348,9 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
         ----------
         cells : Selection or str or tuple
             The cells to join among themselves, or a pair of selections for side 1 and side 2.
-        wiring : Wiring or SparseMatrix
-            A `Lattice`, another wiring rule, or a SciPy sparse matrix indexed [side 1, side 2].
+        wiring : Wiring or str or Projection or SparseMatrix
+            A `Lattice`, another wiring rule, a condition, a coupling whose edges are to be reused, or a SciPy sparse
+            matrix indexed [side 1, side 2].
         junction : Junction
             The junction model, such as `junctions.Ohmic(5 * nS)`.
         voltage : str or tuple, default "v"

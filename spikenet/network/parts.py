@@ -105,14 +105,14 @@ class Parts:
 
     @property
     def _members(self) -> list[Member]:
-        """All parts and recordings, each after those that it builds on."""
+        """All parts and recordings."""
         return [*(part for register in self._registers for part in register.values()), *self.probes]
 
     def remove(self, *parts: Any) -> None:
         """Take parts out of the network, with their recordings.
 
-        A population is refused while a connection or an input that stays needs it. Simulations that were made earlier
-        keep what they have.
+        A population is refused while a connection or an input that stays needs it, and so is a projection whose wiring
+        another reuses. Simulations that were made earlier keep what they have.
 
         Parameters
         ----------
@@ -177,6 +177,8 @@ class Parts:
         return vars(self) | own | {"_is_frozen": False, "_journal": self._observer_class()}
 
     def _add(self, register: dict[str, Any], part: _Named) -> _Named:
+        if isinstance(part, Projection) and part.original:
+            self.find(part.original)
         register[part.name] = part
         self._journal.note(part)
         return part

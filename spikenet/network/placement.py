@@ -1,19 +1,14 @@
-"""Where a population's neurons are, and expressions in the distance between two of them."""
+"""Where a population's neurons are."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ..algebra.expr import cast, literal, substitute, symbols
-from ..base.arrays import F64, Array
-from ..base.errors import EquationError, InputError, UnitError
-from ..base.frozen import Frozen, detached
-from ..base.quantities import Unit, magnitude, require_unmasked, scalar, shown, unit_named
-from ..equations.symbols import Draw
-from ..equations.system import Equations
-from ..equations.tolerance import TOLERANCE
+from ..base.arrays import Array
+from ..base.errors import InputError
+from ..base.frozen import Frozen
+from ..base.quantities import magnitude, require_unmasked, shown, unit_named
 
 MICROMETER = unit_named("um")
 
@@ -51,30 +46,3 @@ class Placement(Frozen):
 
     def __repr__(self) -> str:
         return f"<Placement in {len(self.periods)} dimension(s)>"
-
-
-class DistanceExpression(Frozen):
-    """An expression in `d`, `rand()` and `randn()`. Lengths within `tolerance` µm of each other are equal."""
-
-    def __init__(
-        self,
-        text: str,
-        unit: Unit,
-        parameters: Mapping[str, Any] | None,
-        what: str,
-        tolerance: float = TOLERANCE,
-    ) -> None:
-        self.text, self.unit, self.parameters, self.tolerance = text, unit, detached(parameters or {}), tolerance
-        equations = Equations("", self.parameters, {"d": MICROMETER}, tolerance=tolerance)
-        term = equations.term(text, what, "")
-        if not term.fits(unit.dimension):
-            raise UnitError(f"{what} needs {unit}, but {text!r} is in {term.dimension}")
-        numbers = {
-            name: literal(scalar(value, equations.units[name], name)) for name, value in equations.parameters.items()
-        }
-        self.expr = substitute(cast(term.expr, F64), numbers)
-        if any(name != "d" and not isinstance(name, Draw) for name in symbols(self.expr)):
-            raise EquationError(f"{what} can read only the distance d, rand() and randn(), unlike {text!r}")
-
-    def __repr__(self) -> str:
-        return repr(self.text)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..algebra.expr import symbols
+from ..algebra.expr import Expr, symbols
 from ..base.arrays import Array
 from ..base.clock import LONGEST_DELAY
 from ..base.errors import InputError
@@ -16,6 +16,7 @@ from ..base.frozen import Frozen, detached
 from ..base.quantities import MILLISECOND, NUMBER, Unit, require_unmasked
 from ..base.streams import Stream
 from ..equations.junction import Junction
+from ..equations.symbols import Draw
 from ..equations.synapse import BoundSynapse, Synapse, event_of, pathway_name
 from ..equations.tolerance import TOLERANCE
 from ..values.distributions import Distribution
@@ -23,10 +24,11 @@ from ..values.per_realization import PerRealization
 from .declared import require_never_negative
 from .edge_values import SynapseValue, is_listed, synapse_value
 from .indexing import Members, indexed
-from .placement import DistanceExpression
+from .pair_expression import OfPair, PairExpression, formula_of, read_of_pair, starts_differently, units_of_neurons
+from .pairwise import Pairwise
 from .population import Population, Selection
 from .value_set import ModelValues
-from .wiring import ByDistance, FixedInDegree, FixedOutDegree, FixedTotal, as_wiring
+from .wiring import ByDistance, FixedDegree, FixedTotal, Wiring, as_wiring
 
 
 class NeuronVariable(NamedTuple):
@@ -45,11 +47,37 @@ class Output(NamedTuple):
     is_summed: bool
 
 
+class SameAs(Wiring):
+    """The wiring of another projection: the same edges in the same order, by their indices within the selections."""
+
+    kind = "same_as"
+
+    def __init__(self, original: Projection) -> None:
+        self.original = original
+
+    def check(self, sources: int, targets: int, what: str) -> None:
+        if (sources, targets) != self.original.ends:
+            raise InputError(
+                f"{what} has {sources} sources and {targets} targets, so it cannot reuse the wiring of "
+                f"{self.original}, which has {self.original.ends[0]} and {self.original.ends[1]}"
+            )
+
+    def listed_count(self, sources: int, targets: int) -> int | None:
+        return self.original.count if self.original.is_two_way else self.original.listed_count
+
+    def expected_count(self, sources: int, targets: int) -> float:
+        return self.original.expected_count
+
+    def __repr__(self) -> str:
+        return f"that of {self.original}"
+
+
 class Projection(Frozen):
     """The edges made by one call of `Network.connect`, `sum` or `couple`: synapses, graded synapses or gap junctions.
 
     Pass it to `Simulation.get`, `set` and `connections`. `projection[10:20]` selects some of its edges, in the order of
-    `connections`. Edges that have a model can also be recorded.
+    `connections`. Edges that have a model can also be recorded. Pass it as the wiring of another projection to
+    give that the same edges.
 
     Attributes
     ----------
@@ -64,7 +92,9 @@ class Projection(Frozen):
     _internal = (
         "pathway_delays delays checked_delay may_be_immediate is_clock_driven "
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
-        "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed"
+        "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed "
+        "original drawn_by differs_by_realization has_varying_count require_readable realization partner_counts "
+        "require_partners"
     )
 
     def __init__(
@@ -92,14 +122,18 @@ class Projection(Frozen):
         self.outputs, self.unit, self.shared = tuple(outputs), unit, bool(shared)
         #: What the edges read of their neurons, by the names that it has for them.
         self.reads = dict(reads or {})
-        self.wiring = as_wiring(wiring, *self.ends, lists_values or is_listed(weight), str(self))
         self.skips_self = not self_connections and pre.population is post.population
+        self.wiring = self._checked_wiring(wiring, lists_values or is_listed(weight))
         self._require_partners()
         if isinstance(self.wiring, ByDistance):
             self.space()
+        #: For a variant, the realization whose edges it has.
+        self.realization: int | None = None
         self.listed_count = self.wiring.listed_count(*self.ends)
         #: None if it is known only once the wiring is drawn.
-        self.count = None if self.skips_self else self.listed_count
+        self.count: int | None = (
+            self.original.count if self.original else None if self.skips_self else self.listed_count
+        )
         self.weight = self.checked_value(weight, unit, self.listed_count, "weight")
         self.delay = self.checked_delay(delay)
         self.shortest_delay, self.may_be_delayed = self._limits_of(self.delay)
@@ -107,6 +141,61 @@ class Projection(Frozen):
         self.pathway_delays: Mapping[str, SynapseValue] = {}
         #: The neurons whose spikes run the model's `on_modulator`.
         self.modulator: Selection | None = None
+
+    def _checked_wiring(self, given: Any, values_listed: bool) -> Wiring:
+        if isinstance(given, str):
+            given = Pairwise(given)
+        if isinstance(given, Projection):
+            same_ends = (np.array_equal(a.ids, b.ids) for a, b in ((self.pre, given.pre), (self.post, given.post)))
+            if self.skips_self and not (given.skips_self and given.is_two_way >= self.is_two_way and all(same_ends)):
+                needed = "a coupling" if self.is_two_way else "a projection with self_connections=False"
+                raise InputError(
+                    f"{self} joins no neuron to itself, so it can only reuse the wiring of {needed} on the same neurons"
+                )
+            given = SameAs(given)
+        rule = as_wiring(given, *self.ends, values_listed, str(self))
+        if isinstance(rule, Pairwise):
+            rule = rule.between(units_of_neurons(self.pre.population, self.post.population), str(self))
+            self.require_readable([each.expr for each in rule.expressions])
+            if self.is_two_way and self.skips_self and any(each.is_random for each in rule.expressions):
+                raise InputError(f"{self} gives each pair one chance, so its rule cannot call rand(); use p= alone")
+        return rule
+
+    @property
+    def original(self) -> Projection | None:
+        """The projection whose wiring it reuses, if it does."""
+        return self.wiring.original if isinstance(self.wiring, SameAs) else None
+
+    @property
+    def drawn_by(self) -> Wiring:
+        """The rule that its edges come from."""
+        return self.original.drawn_by if self.original else self.wiring
+
+    def _end_of(self, read: OfPair) -> Population:
+        return (self.pre if read.is_source else self.post).population
+
+    def _reads_varying(self, values: Iterable[Any]) -> bool:
+        """Whether any of them is an expression in neurons' values that differ between realizations."""
+        reads = read_of_pair(*(each.expr for each in values if isinstance(each, PairExpression)))
+        return any(x.kind == "value" and starts_differently(self._end_of(x), x.name) for x in reads)
+
+    @property
+    def _has_varying_wiring(self) -> bool:
+        if self.original:
+            return self.original._has_varying_wiring or not self.original.shared
+        return bool(self.wiring.swept) or self._reads_varying(self.wiring.expressions)
+
+    @property
+    def has_varying_count(self) -> bool:
+        """Whether the number of edges can differ between realizations."""
+        if self.original:
+            return self.original.has_varying_count
+        return self._has_varying_wiring or (not self.shared and self.wiring.has_random_count)
+
+    @property
+    def differs_by_realization(self) -> bool:
+        """Whether its edges, or the expressions for their weights and delays, must be worked out for each."""
+        return not self.shared or self._has_varying_wiring or self._reads_varying((self.weight, *self.delays))
 
     @property
     def carries_spikes(self) -> bool:
@@ -128,17 +217,31 @@ class Projection(Frozen):
     @property
     def is_separate(self) -> bool:
         """Whether each realization needs its own table of synapses."""
-        return not self.shared or any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
+        is_each_swept = any(isinstance(x, PerRealization) and is_listed(x) for x in (self.weight, self.delay))
+        return self.differs_by_realization or is_each_swept
 
     @property
     def runs_alone(self) -> bool:
-        """Whether edges with state differ between realizations in wiring or delays, and so cannot share a launch."""
-        return self.state is not None and (not self.shared or any(isinstance(x, PerRealization) for x in self.delays))
+        """Whether realizations differ in edges that all those of a launch must share. Only static synapses need not."""
+        is_static = self.state is None and self.carries_spikes
+        is_delay_swept = any(isinstance(x, PerRealization) for x in self.delays)
+        return not is_static and (self.differs_by_realization or is_delay_swept)
 
     @property
     def reads_distances(self) -> bool:
-        values = (value for value in (self.weight, *self.delays) if isinstance(value, DistanceExpression))
-        return isinstance(self.wiring, ByDistance) or any("d" in symbols(value.expr) for value in values)
+        of_state = self.state.values.values() if self.state else ()
+        values = (*self.wiring.expressions, self.weight, *self.delays, *of_state)
+        exprs = (x.expr if isinstance(x, PairExpression) else x for x in values if isinstance(x, PairExpression | Expr))
+        return isinstance(self.wiring, ByDistance) or any(read.is_spatial for read in read_of_pair(*exprs))
+
+    def require_readable(self, exprs: Iterable[Expr]) -> None:
+        """Refuses expressions in what its pairs of neurons do not have."""
+        for read in read_of_pair(*exprs):
+            if read.is_spatial and read.axis >= (axes := len(self.space())):
+                raise InputError(f"{self} reads the {'xyz'[read.axis]} axis, but its neurons lie on {axes} axes")
+            formula = formula_of(self._end_of(read), read.name)
+            if formula is not None and any(isinstance(name, Draw) for name in symbols(formula)):
+                raise InputError(f"{self._end_of(read).describe(read.name)} is random, so {self} cannot read it")
 
     def space(self) -> Array:
         """The periods of the space that both ends lie in."""
@@ -150,35 +253,42 @@ class Projection(Frozen):
             raise InputError(f"{self} needs distances, but its ends differ in their axes or their periodic edges")
         return one.periods
 
+    def partner_counts(self, inward: bool) -> Array:
+        """For each source, or if `inward` for each target, how many neurons it can be joined to."""
+        rows, pool = (self.post, self.pre) if inward else (self.pre, self.post)
+        return len(pool) - (pool.positions()[rows.ids] >= 0 if self.skips_self else np.zeros(len(rows), np.int64))
+
+    def require_partners(self, wanted: Any) -> None:
+        """Refuses degrees, or a total, for which its rule has too few partners to draw from."""
+        rule, wanted = self.wiring, np.asarray(wanted)
+        assert isinstance(rule, FixedDegree | FixedTotal)
+        most = (
+            self.partner_counts(rule.is_inward) if isinstance(rule, FixedDegree) else self.partner_counts(False).sum()
+        )
+        wanted, most = np.broadcast_arrays(wanted, most)
+        if ((wanted > 0) & (most == 0)).any():
+            raise InputError(f"{self}: {rule} has no partner to draw")
+        if not rule.repeats and (over := wanted > most).any():
+            raise InputError(
+                f"{self}: {rule} needs {wanted[over][0]:,.0f} different partners, but there are {most[over][0]:,}"
+            )
+
     def _require_partners(self) -> None:
-        """A rule that draws partners needs some to draw from."""
-
-        def lacks(choosers: Selection, pool: Selection) -> bool:
-            only_itself = self.skips_self and len(pool) == 1 and pool.ids[0] in choosers.ids
-            return len(choosers) > 0 and (len(pool) == 0 or only_itself)
-
+        """Degrees from a distribution are checked once they are drawn."""
         match self.wiring:
-            case FixedInDegree(k=wanted):
-                stuck = lacks(self.post, self.pre)
-            case FixedOutDegree(k=wanted):
-                stuck = lacks(self.pre, self.post)
-            case FixedTotal(n=wanted):
-                stuck = 0 in self.ends or (self.ends == (1, 1) and lacks(self.pre, self.post))
-            case _:
-                return
-        if wanted and stuck:
-            raise InputError(f"{self}: {self.wiring} has no partner to draw")
+            case FixedDegree(k=wanted) | FixedTotal(n=wanted) if not isinstance(wanted, Distribution):
+                self.require_partners(wanted.values.max(axis=0) if isinstance(wanted, PerRealization) else wanted)
 
     def checked_value(self, given: Any, unit: Unit, count: int | None, name: str) -> SynapseValue:
-        value = synapse_value(given, unit, self.ends, count, f"the {name} of {self}")
-        if isinstance(value, DistanceExpression) and "d" in symbols(value.expr):
-            self.space()
+        of_neurons = units_of_neurons(self.pre.population, self.post.population) if isinstance(given, str) else {}
+        value = synapse_value(given, unit, self.ends, count, of_neurons, f"the {name} of {self}")
+        self.require_readable([value.expr] if isinstance(value, PairExpression) else [])
         return value
 
     def checked_delay(self, given: Any, pathway: str | None = None) -> SynapseValue:
         name = "delay" if pathway is None else f"delay of pathway {pathway!r}"
         delay = np.zeros(()) if given is None else self.checked_value(given, MILLISECOND, self.listed_count, name)
-        if not isinstance(delay, DistanceExpression):
+        if not isinstance(delay, PairExpression):
             require_never_negative(delay, MILLISECOND, f"the {name} of {self}")
         return delay
 
@@ -205,7 +315,10 @@ class Projection(Frozen):
         """The same with other values. Wiring that is not shared takes its random numbers from a name of its own."""
         name = self.name if self.shared else Stream.UNSHARED.format(name=self.name, realization=realization)
         shortest, any_delay = self._limits_of(delay)
-        return self._changed(name=name, weight=weight, delay=delay, shortest_delay=shortest, may_be_delayed=any_delay)
+        made = self._changed(name=name, weight=weight, delay=delay, shortest_delay=shortest, may_be_delayed=any_delay)
+        if realization is None:
+            return made
+        return made._changed(wiring=self.wiring.in_realization(realization), realization=realization)
 
     @property
     def synapse(self) -> Synapse | None:

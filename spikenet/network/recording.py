@@ -123,7 +123,7 @@ class Recorders(Parts):
             raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {edges or chosen!r}")
         what = f"the recording of {chosen}"
         term = _recorded_term(values, expression, what)
-        if edges and not edges.shared and edges.wiring.has_random_count:
+        if edges and edges.has_varying_count:
             raise InputError(f"{edges} has another number of synapses in each realization, so it cannot be recorded")
         if mean and isinstance(chosen, Selection) and not len(chosen):
             raise InputError(f"{what} has no neurons to average")

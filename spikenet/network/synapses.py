@@ -31,9 +31,9 @@ from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from .declared import Declared, require_one_time
+from .edge_state import EdgeValues
 from .population import Cells, Population, Selection
 from .projection import NeuronVariable, Output, Projection
-from .value_set import ModelValues
 
 #: The name by which graded synapses read their sources' variable.
 SOURCE = "source"
@@ -50,14 +50,14 @@ def is_one_value(value: Declared) -> bool:
     return isinstance(value, np.ndarray) and not value.ndim
 
 
-class SynapseValues(ModelValues):
+class SynapseValues(EdgeValues):
     """The variables and parameters of plastic synapses."""
 
     _noun = "projection"
     model: BoundSynapse
 
     def __init__(self, projection: Projection, model: BoundSynapse, values: Mapping[str, Any]) -> None:
-        super().__init__(projection.name, projection.listed_count or 1, projection.post.population.clock)
+        super().__init__(projection, projection.listed_count or 1)
         self._take_values(model, values)
         for name in self.values.keys() & ONE_FOR_ALL:
             if not is_one_value(self.values[name]):
@@ -111,9 +111,9 @@ class SynapseValues(ModelValues):
             )
         declared = super().declare(name, value, size)
         if isinstance(declared, Expr) and {Supplied.INDEX, Supplied.SIZE} & set(symbols(declared)):
-            raise EquationError(f"{what} reads i or N, which a synapse does not have")
+            raise EquationError(f"{what} reads N, which a synapse does not have; write N_pre or N_post")
         if isinstance(declared, Expr) and any(isinstance(x, str) and x not in self.units for x in symbols(declared)):
-            raise EquationError(f"{what} is evaluated once, so it cannot read the neurons' variables")
+            raise EquationError(f"{what} reads the neurons' variables through a formula; write that out")
         if isinstance(declared, Sampled):
             if name in (*BOUNDS, LARGEST) or (name in self.model.between_spikes and not self.model.is_clock_driven):
                 raise InputError(f"{what} must hold still between spikes, so it cannot follow {value}")

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from ..algebra.expr import symbols
 from ..base.arrays import Array
 from ..base.errors import InputError, OutOfRangeError
 from ..base.frozen import Frozen
-from ..base.quantities import NUMBER, scalar, shown, whole_number
+from ..base.quantities import NUMBER, require_unit, scalar, shape_of, shown, whole_number
 from ..equations.tolerance import TOLERANCE
 from ..values.aliases import Indices, Length, Scalar
+from ..values.distributions import Distribution
+from ..values.per_realization import PerRealization, rows_for
+from .declared import require_never_negative
 from .indexing import indices
-from .placement import MICROMETER, DistanceExpression
+from .pair_expression import DISTANCE, PairExpression, read_of_pair
+from .placement import MICROMETER
 from .population import MOST_NEURONS
 
 _MOST_SYNAPSES = 2**40
+_PROBABILITY = "probability"
 
 
 class SparseMatrix(Protocol):
@@ -34,12 +38,25 @@ class Wiring(Frozen):
     attribute of that name, and files store those.
     """
 
-    _internal = "kind is_random has_random_count check listed_count expected_count"
+    _internal = "kind is_random has_random_count check listed_count expected_count expressions swept in_realization"
     #: Its name in files.
     kind: ClassVar[str]
     #: Whether its edges depend on the seed, and whether their number does.
-    is_random: ClassVar[bool] = False
-    has_random_count: ClassVar[bool] = False
+    is_random = False
+    has_random_count = False
+
+    @property
+    def expressions(self) -> tuple[PairExpression, ...]:
+        return ()
+
+    @property
+    def swept(self) -> dict[str, PerRealization]:
+        """Its values that differ between realizations, by the names that they have in a result's sweep."""
+        return {name: value for each in self.expressions for name, value in each.swept.items()}
+
+    def in_realization(self, number: int) -> Self:
+        """The rule with the values that one realization has. Only such a rule can be drawn."""
+        return self
 
     def check(self, sources: int, targets: int, what: str) -> None:
         """Refuses, with an `InputError` about `what`, numbers of neurons that the rule cannot join."""
@@ -79,78 +96,174 @@ class OneToOne(Wiring):
         return sources
 
 
+def _row(value: PerRealization, number: int, what: str) -> Array:
+    return np.asarray(rows_for(value.values, np.array([number]), what)[0])
+
+
+def _numbers(value: Any) -> Array:
+    return np.asarray(value.values if isinstance(value, PerRealization) else value)
+
+
+def checked_probability(p: Any, what: str) -> float | PerRealization:
+    if isinstance(p, str):
+        raise InputError(f"{what} is a number; for an expression, write Pairwise(p={p!r})")
+    if isinstance(p, PerRealization):
+        require_unit(p.unit, NUMBER, what, p)
+        if p.values.ndim > 1:
+            raise InputError(f"{what} must be one value for each realization")
+    checked = p if isinstance(p, PerRealization) else scalar(p, NUMBER, what)
+    if (outside := (_numbers(checked) < 0) | (_numbers(checked) > 1)).any():
+        raise InputError(f"{what} must be from 0 to 1, not {_numbers(checked)[outside][0]:g}")
+    return checked
+
+
+def probability_text(p: Any, parameters: Mapping[str, Any] | None, what: str) -> tuple[str, dict[str, Any]]:
+    """A probability in any form as an expression, with its parameters."""
+    if not isinstance(parameters, Mapping | None):
+        raise InputError(f"parameters must be a dict of names and values, not {shown(parameters)}")
+    given = dict(parameters or {})
+    if isinstance(p, PerRealization):
+        return _PROBABILITY, given | {_PROBABILITY: checked_probability(p, what)}
+    return p if isinstance(p, str) else repr(scalar(p, NUMBER, what)), given
+
+
 class FixedProbability(Wiring):
     """A wiring rule that joins each pair independently with one probability, and no pair twice.
 
     Parameters
     ----------
-    p : float
+    p : float or PerRealization
         The probability, from 0 to 1.
     """
 
     kind, is_random, has_random_count = "fixed_probability", True, True
 
-    def __init__(self, p: float) -> None:
-        self.p = scalar(p, NUMBER, "p of FixedProbability")
-        if not 0 <= self.p <= 1:
-            raise InputError(f"p of FixedProbability must be from 0 to 1, not {p}")
+    def __init__(self, p: float | PerRealization) -> None:
+        self.p: Any = checked_probability(p, "p of FixedProbability")
+
+    @property
+    def swept(self) -> dict[str, PerRealization]:
+        return {_PROBABILITY: self.p} if isinstance(self.p, PerRealization) else {}
+
+    def in_realization(self, number: int) -> Self:
+        return self._changed(p=float(_row(self.p, number, "p of FixedProbability"))) if self.swept else self
 
     def expected_count(self, sources: int, targets: int) -> float:
-        return self.p * sources * targets
+        return float(_numbers(self.p).mean()) * sources * targets
 
 
-class FixedInDegree(Wiring):
-    """A wiring rule by which each target draws a fixed number of sources. A pair can come up twice.
+def _whole_numbers(given: Any, what: str, most: int) -> Any:
+    """One, a list of them, or a sweep of either."""
+    if isinstance(given, PerRealization):
+        require_unit(given.unit, NUMBER, what, given)
+        indices(given.values.reshape(-1), most + 1, what)
+        return given
+    return indices(given, most + 1, what) if shape_of(given) else whole_number(given, what, 0, most)
+
+
+def _truth_value(given: Any, what: str) -> bool:
+    if not isinstance(given, bool | np.bool_):
+        raise InputError(f"{what} must be True or False, not {shown(given)}")
+    return bool(given)
+
+
+class FixedDegree(Wiring):
+    """The base of the rules by which each neuron at one end draws a number of partners."""
+
+    _internal = "is_inward"
+    is_random = True
+    #: Whether it is the targets that draw.
+    is_inward: ClassVar[bool]
+
+    def __init__(self, k: Indices | Distribution | PerRealization, *, repeats: bool = True) -> None:
+        what = f"k of {type(self).__name__}"
+        if isinstance(k, Distribution):
+            require_unit(k.unit, NUMBER, what, k)
+            require_never_negative(k, NUMBER, what)
+        self.k: Any = k if isinstance(k, Distribution) else _whole_numbers(k, what, MOST_NEURONS)
+        self.repeats = _truth_value(repeats, f"repeats of {type(self).__name__}")
+        self.has_random_count = isinstance(k, Distribution)
+
+    @property
+    def swept(self) -> dict[str, PerRealization]:
+        return {"degree": self.k} if isinstance(self.k, PerRealization) else {}
+
+    def in_realization(self, number: int) -> Self:
+        return self._changed(k=_row(self.k, number, f"k of {self}").astype(np.int64)) if self.swept else self
+
+    def check(self, sources: int, targets: int, what: str) -> None:
+        rows, noun = (targets, "target") if self.is_inward else (sources, "source")
+        if (shape := self.k.values.shape[1:] if self.swept else np.shape(self.k)) not in ((), (rows,)):
+            raise InputError(f"{what}: {self} needs one degree, or one for each {noun} ({rows}), but has {shape[0]}")
+
+    def expected_count(self, sources: int, targets: int) -> float:
+        rows = targets if self.is_inward else sources
+        return rows and rows * (self.k.typical_size if self.has_random_count else float(_numbers(self.k).mean()))
+
+    def __repr__(self) -> str:
+        degree = f"{len(self.k)} degrees" if isinstance(self.k, np.ndarray) and self.k.ndim else shown(self.k)
+        return f"{type(self).__name__}({degree}{'' if self.repeats else ', repeats=False'})"
+
+
+class FixedInDegree(FixedDegree):
+    """A wiring rule by which each target draws a fixed number of sources.
 
     Parameters
     ----------
-    k : int
-        The number of synapses onto each target.
+    k : Indices or Distribution or PerRealization
+        The number of synapses onto each target: one for all, one for each, or a distribution whose draws are rounded.
+    repeats : bool, default True
+        Whether a pair can come up twice.
     """
 
-    kind, is_random = "fixed_in_degree", True
-
-    def __init__(self, k: int) -> None:
-        self.k = whole_number(k, "k of FixedInDegree", 0, MOST_NEURONS)
-
-    def expected_count(self, sources: int, targets: int) -> float:
-        return self.k * targets
+    kind, is_inward = "fixed_in_degree", True
 
 
-class FixedOutDegree(Wiring):
-    """A wiring rule by which each source draws a fixed number of targets. A pair can come up twice.
+class FixedOutDegree(FixedDegree):
+    """A wiring rule by which each source draws a fixed number of targets.
 
     Parameters
     ----------
-    k : int
-        The number of synapses from each source.
+    k : Indices or Distribution or PerRealization
+        The number of synapses from each source: one for all, one for each, or a distribution whose draws are rounded.
+    repeats : bool, default True
+        Whether a pair can come up twice.
     """
 
-    kind, is_random = "fixed_out_degree", True
-
-    def __init__(self, k: int) -> None:
-        self.k = whole_number(k, "k of FixedOutDegree", 0, MOST_NEURONS)
-
-    def expected_count(self, sources: int, targets: int) -> float:
-        return self.k * sources
+    kind, is_inward = "fixed_out_degree", False
 
 
 class FixedTotal(Wiring):
-    """A wiring rule by which each of a fixed number of synapses draws both its ends. A pair can come up twice.
+    """A wiring rule by which each of a fixed number of synapses draws both its ends.
 
     Parameters
     ----------
-    n : int
+    n : int or PerRealization
         The number of synapses.
+    repeats : bool, default True
+        Whether a pair can come up twice.
     """
 
     kind, is_random = "fixed_total", True
 
-    def __init__(self, n: int) -> None:
-        self.n = whole_number(n, "n of FixedTotal", 0, _MOST_SYNAPSES)
+    def __init__(self, n: int | PerRealization, *, repeats: bool = True) -> None:
+        self.n = _whole_numbers(n, "n of FixedTotal", _MOST_SYNAPSES)
+        if _numbers(self.n).ndim > isinstance(n, PerRealization):
+            raise InputError("n of FixedTotal must be one number, or one for each realization")
+        self.repeats = _truth_value(repeats, "repeats of FixedTotal")
+
+    @property
+    def swept(self) -> dict[str, PerRealization]:
+        return {"total": self.n} if isinstance(self.n, PerRealization) else {}
+
+    def in_realization(self, number: int) -> Self:
+        return self._changed(n=int(_row(self.n, number, "n of FixedTotal"))) if self.swept else self
 
     def expected_count(self, sources: int, targets: int) -> float:
-        return self.n
+        return float(_numbers(self.n).mean())
+
+    def __repr__(self) -> str:
+        return f"FixedTotal({shown(self.n)}{'' if self.repeats else ', repeats=False'})"
 
 
 class ByDistance(Wiring):
@@ -160,11 +273,11 @@ class ByDistance(Wiring):
 
     Parameters
     ----------
-    probability : str or float
-        A number, or an expression in the distance `d`.
+    probability : str or float or PerRealization
+        A number, or an expression in the distance `d`. For one in other names too, use `Pairwise`.
     within : Length, optional
         The longest distance that is joined. Give it wherever the probability has died away: it saves work.
-    parameters : Mapping[str, Scalar], optional
+    parameters : Mapping[str, Scalar or PerRealization], optional
         Values of further names in `probability`.
     tolerance : float, optional
         Distances that differ by less than this many µm are equal, so rounding decides nothing at the cut-off.
@@ -184,9 +297,9 @@ class ByDistance(Wiring):
 
     def __init__(
         self,
-        probability: str | float,
+        probability: str | float | PerRealization,
         within: Length | None = None,
-        parameters: Mapping[str, Scalar] | None = None,
+        parameters: Mapping[str, Scalar | PerRealization] | None = None,
         *,
         tolerance: float = TOLERANCE,
     ) -> None:
@@ -194,13 +307,22 @@ class ByDistance(Wiring):
         self.tolerance = scalar(tolerance, NUMBER, "tolerance of ByDistance")
         if not 0 <= self.tolerance <= 1e-3:
             raise InputError(f"tolerance of ByDistance must be from 0 to 0.001 (um), not {shown(tolerance)}")
-        text = probability if isinstance(probability, str) else repr(scalar(probability, NUMBER, what))
-        self.probability = DistanceExpression(text, NUMBER, parameters, what, self.tolerance)
-        if set(symbols(self.probability.expr)) - {"d"}:
+        text, given = probability_text(probability, parameters, what)
+        self.probability = PairExpression(text, NUMBER, given, what, self.tolerance)
+        if self.probability.is_random:
             raise InputError(f"{what} cannot itself be random: {probability!r}")
+        if set(read_of_pair(self.probability.expr)) - {DISTANCE}:
+            raise InputError(f"{what} can read only the distance d; write Pairwise(p={probability!r})")
         self.within = np.inf if within is None else scalar(within, MICROMETER, "within of ByDistance")
         if self.within <= 0:
             raise InputError(f"within of ByDistance must be positive, not {shown(within)}")
+
+    @property
+    def expressions(self) -> tuple[PairExpression, ...]:
+        return (self.probability,)
+
+    def in_realization(self, number: int) -> Self:
+        return self._changed(probability=self.probability.in_realization(number))
 
     def __repr__(self) -> str:
         return f"ByDistance({self.probability}, within {self.within:g} um)"

@@ -63,6 +63,7 @@ def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
     for projection in network.edges.values():
         delays = {"delay": projection.delay} | {f"{name} delay": x for name, x in projection.pathway_delays.items()}
         values += [(projection.name, name, delay, MILLISECOND) for name, delay in delays.items()]
+    values += [(x.name, name, each, each.unit) for x in network.edges.values() for name, each in x.wiring.swept.items()]
     return values
 
 

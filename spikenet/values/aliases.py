@@ -30,7 +30,7 @@ PerNeuron: TypeAlias = Values | Distribution | PerRealization | Sampled
 
 PerSynapse: TypeAlias = Values | Distribution | PerRealization | str
 """One value for all synapses, an array in the order of the edges, a matrix indexed [source, target], a distribution,
-`PerRealization`, or an expression in the distance `d`."""
+`PerRealization`, or an expression in the two neurons, such as `"w_pre * exp(-d/(50*um)) * (i < j)"`."""
 
 Parameter: TypeAlias = Values | Distribution | PerRealization | Sampled
 """A model's parameter: one value, one for each neuron or listed edge, a distribution, `PerRealization` or `Sampled`."""

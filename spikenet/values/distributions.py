@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable
-from math import inf, sqrt
+from math import e, inf, sqrt
 from typing import Any, NoReturn
 
 from ..algebra import random
-from ..algebra.exponential import exp, log, log1p
-from ..algebra.expr import Expr, literal
+from ..algebra.exponential import exp, expm1, log, log1p
+from ..algebra.expr import Expr, literal, select
 from ..algebra.floats import at_most
 from ..algebra.functions import compute
 from ..base.arrays import BOOL, F64
 from ..base.errors import InputError
 from ..base.frozen import Frozen, detached
-from ..base.quantities import DIMENSIONLESS, Unit, require_not_negative, scalar, shown, split
+from ..base.quantities import DIMENSIONLESS, NUMBER, Unit, require_not_negative, scalar, shown, split
 from .plain_aliases import Scalar
 
 ALWAYS = literal(True, BOOL)
@@ -176,3 +176,72 @@ class LogNormal(Distribution):
 
     def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
         return self._value(random.normal(words, F64), number), ALWAYS
+
+
+#: No value of `-log(uniform)` is larger.
+_EXPONENTIAL_REACH = 37.0
+
+
+class Exponential(Distribution):
+    """An exponential distribution, from which each neuron or synapse draws its own value.
+
+    Parameters
+    ----------
+    mean : Scalar
+        The mean, in the unit of what is drawn. A negative one gives negative values.
+    """
+
+    def __init__(self, mean: Scalar) -> None:
+        super().__init__(mean=mean)
+        self._mean = self._argument("mean")
+        if self._mean == 0:
+            raise InputError(f"{self}: the mean cannot be zero")
+        furthest = self._mean * _EXPONENTIAL_REACH
+        self.bounds, self.typical_size = (min(furthest, 0), max(furthest, 0)), abs(self._mean)
+
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        return log(random.uniform(words[0], words[1], F64)) * number(-self._mean), ALWAYS
+
+
+class Gamma(Distribution):
+    """A gamma distribution, from which each neuron or synapse draws its own value. Its mean is `shape * scale`.
+
+    Parameters
+    ----------
+    shape : float
+        A positive number, which NEST calls the order. The coefficient of variation is `1 / sqrt(shape)`.
+    scale : Scalar
+        In the unit of what is drawn. A negative one gives negative values.
+
+    Examples
+    --------
+    >>> cells = sn.Network().population("cells", 100, sn.models.LIFExp(), i_ext=sn.Gamma(4, 100 * pA))
+    """
+
+    def __init__(self, shape: float, scale: Scalar) -> None:
+        self._shape = scalar(shape, NUMBER, "shape of Gamma")
+        super().__init__(shape=shape, scale=scale)
+        self.unit = split(scale, "scale of Gamma")[1]
+        self._scale = self._argument("scale")
+        if not 1e-3 <= self._shape <= 1e12 or self._scale == 0:
+            raise InputError(f"{self}: the shape must be from 0.001 to 1e12, and the scale cannot be zero")
+        # The chance of a value beyond this is under exp(-37).
+        self._reach = self._shape + random.NORMAL_REACH * sqrt(self._shape) + _EXPONENTIAL_REACH
+        furthest = self._reach * self._scale
+        self.bounds, self.typical_size = (min(furthest, 0), max(furthest, 0)), abs(self._shape * self._scale)
+
+    def _draw(self, words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        # Both methods need only two uniform numbers for an attempt, and accept over two thirds.
+        spot, chance = random.uniform(words[0], words[1], F64), random.uniform(words[2], words[3], F64)
+        shape = number(self._shape)
+        if self._shape >= 1:  # Cheng's (1977) log-logistic proposals
+            odds = log(spot / (1 - spot))
+            power = odds / number(sqrt(2 * self._shape - 1))
+            value = shape * exp(power)
+            likely = log(4 * spot * spot * chance) <= shape * (power - expm1(power)) + odds
+        else:  # Ahrens and Dieter's (1974): a power law below 1, and an exponential above
+            weight = number(1 + self._shape / e)
+            is_low = spot * weight <= 1
+            value = select(is_low, exp(log(spot * weight) / shape), -log((1 - spot) * weight / shape))
+            likely = log(chance) <= select(is_low, -value, (shape - 1) * log(value))
+        return value * number(self._scale), likely & (value <= number(self._reach))

@@ -203,7 +203,7 @@ def _set_weight(network: Network, name: str, given: Any) -> Any:
     if isinstance(given, ByRow):
         return given
     edges, count = network[name], len(given) if is_listed(given) else None
-    return synapse_value(given, edges.unit, edges.ends, count, f"the weight of {edges}")
+    return synapse_value(given, edges.unit, edges.ends, count, {}, f"the weight of {edges}")
 
 
 def _on_the_way(network: Network, old: Any) -> Iterator[tuple[Any, ...]]:

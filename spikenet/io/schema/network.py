@@ -3,6 +3,8 @@
 It is read off the parts themselves, so it is the network that runs, however that came about.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ from ...network.population import (
     SpikeSource,
 )
 from ...network.probes import CountProbe, Probe, TraceProbe, ValueProbe
-from ...network.projection import EdgeSelection, Projection
+from ...network.projection import EdgeSelection, Projection, SameAs
 from ...network.roles import stateful_variables, summed_variables
 from ...network.spike_times import SpikeTimes
 from ...network.synapses import (
@@ -228,6 +230,11 @@ class _Reader:
 
     def __init__(self, dt: float) -> None:
         self.network, self._models = Network(MILLISECOND.attach(dt)), dict[str, Any]()
+        #: By name, what makes each projection, sum and coupling, once. One that is reused may come later in the file.
+        self.edges: dict[str, Callable[[], Projection]] = {}
+
+    def _wiring(self, record: Record) -> Any:
+        return self.edges[entries(record, "kind of")[1]]() if record["kind"] == SameAs.kind else rule_from(record)
 
     def _model(self, record: Record, made: type) -> Any:
         """Parts that had one model share it again, and it is parsed once."""
@@ -281,7 +288,7 @@ class _Reader:
         name, pre, post, variable, rule, self_connections, weight, delay, shared, plasticity = entries(
             record, f"{_WEIGHTED} delay shared plasticity"
         )
-        common = (name, self._part(pre), self._part(post), variable, rule_from(rule))
+        common = (name, self._part(pre), self._part(post), variable, self._wiring(rule))
         options = {"weight": value_from(weight), "delay": value_from(delay)}
         options |= {"self_connections": self_connections, "shared": shared}
         if plasticity is None:
@@ -300,14 +307,16 @@ class _Reader:
             return self.projection(record)
         name, pre, post, variable, rule, self_connections, weight, source = entries(record, f"{_WEIGHTED} source")
         options = {"weight": value_from(weight), "self_connections": self_connections}
-        return graded_projection(name, self._part(pre), source, self._part(post), variable, rule_from(rule), **options)
+        return graded_projection(
+            name, self._part(pre), source, self._part(post), variable, self._wiring(rule), **options
+        )
 
     def coupling(self, record: Record) -> Projection:
         name, sides, rule, model, values = entries(record, "name sides wiring model values")
         ends = (entries(each, "cells voltage current") for each in sides)
         one, other = (Side(self._part(cells), voltage, current) for cells, voltage, current in ends)
         given = {name: value_from(each) for name, each in values.items() if not _is_stationary(each)}
-        made = junction_projection(name, (one, other), rule_from(rule), self._model(model, Junction), given)
+        made = junction_projection(name, (one, other), self._wiring(rule), self._model(model, Junction), given)
         self._require_all_values(made.state, values)
         return made
 
@@ -350,9 +359,14 @@ def network_from(record: Record) -> Network:
     reader = _Reader(dt)
     network = reader.network
     network.populations.update((each.name, each) for each in map(reader.population, populations))
-    network.projections.update((each.name, each) for each in map(reader.projection, projections))
-    network.sums.update((each.name, each) for each in map(reader.sum, sums))
-    network.couplings.update((each.name, each) for each in map(reader.coupling, couplings))
+    kinds = (
+        (network.projections, reader.projection, projections),
+        (network.sums, reader.sum, sums),
+        (network.couplings, reader.coupling, couplings),
+    )
+    reader.edges.update((each["name"], cache(partial(make, each))) for _, make, records in kinds for each in records)
+    for register, _, records in kinds:
+        register.update((each["name"], reader.edges[each["name"]]()) for each in records)
     network.inputs.update((each.name, each) for each in map(reader.input, inputs))
     for each in recordings:
         reader.add_recording(each)

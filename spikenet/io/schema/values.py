@@ -10,10 +10,14 @@ import numpy as np
 import pint
 
 from ...base.errors import InputError
+from ...base.frozen import Frozen
 from ...base.quantities import MILLISECOND, Dimension, Unit, inner_unit, shown, split
 from ...network import wiring
 from ...network.lattice import Lattice
-from ...network.placement import MICROMETER, DistanceExpression
+from ...network.pair_expression import PairExpression
+from ...network.pairwise import Pairwise
+from ...network.placement import MICROMETER
+from ...network.projection import SameAs
 from ...units import registry
 from ...values import distributions
 from ...values.per_realization import ByRow, PerRealization
@@ -25,18 +29,15 @@ _DISTRIBUTIONS = {
     "normal": (distributions.Normal, "mean std"),
     "truncated_normal": (distributions.TruncatedNormal, "mean std low high"),
     "lognormal": (distributions.LogNormal, "mean std"),
+    "exponential": (distributions.Exponential, "mean"),
+    "gamma": (distributions.Gamma, "shape scale"),
 }
 
 
 def _plain_rules() -> dict[str, tuple[type, str]]:
     """Those of spikenet's own rules whose attributes are just their arguments, with the names of these."""
-    rules = (
-        x for x in vars(wiring).values() if isinstance(x, type) and issubclass(x, wiring.Wiring) and "kind" in vars(x)
-    )
-    return {
-        rule.kind: (rule, " ".join(list(signature(rule.__init__).parameters)[1:]) if "__init__" in vars(rule) else "")
-        for rule in rules
-    }
+    rules = (x for x in (*vars(wiring).values(), Pairwise) if isinstance(x, type) and issubclass(x, wiring.Wiring))
+    return {rule.kind: (rule, " ".join(signature(rule).parameters)) for rule in rules if "kind" in vars(rule)}
 
 
 def unit_record(unit: Unit) -> Record:
@@ -89,8 +90,10 @@ def value_record(value: Any) -> Any:
         case Sampled():
             values = value.values.swapaxes(0, 1) if value.per_realization else value.values[:, 0]
             return {"kind": "sampled", "values": values, "unit": unit_record(value.unit), "every": value.every}
-        case DistanceExpression():
-            return {"kind": "in_distance", "unit": unit_record(value.unit), **_expression_record(value)}
+        case PairExpression():
+            of_neurons = {name: unit_record(unit) for name, unit in value.of_neurons.items()}
+            head = {"kind": "in_neurons", "units": of_neurons} if of_neurons else {"kind": "in_distance"}
+            return head | {"unit": unit_record(value.unit), **_expression_record(value)}
         case distributions.Distribution():
             kind, names = _entry_for(value, _DISTRIBUTIONS)
             return {"kind": kind} | {name: value_record(value.arguments.get(name)) for name in names}
@@ -106,7 +109,7 @@ def declared_record(value: Any, unit: Unit) -> Any:
     return value_record(inner_unit(unit.dimension).attach(value) if isinstance(value, np.ndarray) else value)
 
 
-def _expression_record(expression: DistanceExpression) -> Record:
+def _expression_record(expression: PairExpression) -> Record:
     parameters = records_by_name(expression.parameters)
     return {"text": expression.text, "parameters": parameters, "tolerance": expression.tolerance}
 
@@ -139,7 +142,11 @@ def value_from(record: Any) -> Any:
             return Sampled(values, MILLISECOND.attach(every))._changed(unit=unit_from(unit))
         case "in_distance":
             _, unit, text, parameters, tolerance = entries(record, "kind unit text parameters tolerance")
-            return DistanceExpression(text, unit_from(unit), values_by_name(parameters), "an expression", tolerance)
+            return PairExpression(text, unit_from(unit), values_by_name(parameters), "an expression", tolerance)
+        case "in_neurons":
+            _, units, unit, text, parameters, tolerance = entries(record, "kind units unit text parameters tolerance")
+            given, of_neurons = values_by_name(parameters), {name: unit_from(each) for name, each in units.items()}
+            return PairExpression(text, unit_from(unit), given, "an expression", tolerance, of_neurons)
         case kind if kind in _DISTRIBUTIONS:
             made, names = _DISTRIBUTIONS[kind]
             return made(*map(value_from, entries(record, f"kind {names}")[1:]))
@@ -165,8 +172,13 @@ def rule_record(rule: wiring.Wiring) -> Record:
         mask = None if rule.mask is None else rule.mask.astype(np.uint8)
         sides = {"shape": rule.shape, "hexagonal": rule.hexagonal, "periodic": rule.periodic}
         return {"kind": "lattice", **sides, "mask": mask, "spacing": rule.spacing}
+    if isinstance(rule, SameAs):
+        return {"kind": rule.kind, "of": rule.original.name}
     kind, names = _entry_for(rule, _plain_rules())
-    return {"kind": kind} | {name: getattr(rule, name) for name in names}
+    arguments = {name: getattr(rule, name) for name in names}
+    return {"kind": kind} | {
+        name: value_record(x) if isinstance(x, Frozen | Mapping) else x for name, x in arguments.items()
+    }
 
 
 def rule_from(record: Record) -> wiring.Wiring:
@@ -182,5 +194,6 @@ def rule_from(record: Record) -> wiring.Wiring:
             return Lattice(shape, hexagonal=hexagonal, periodic=periodic, mask=mask, spacing=length(spacing))
         case kind if kind in _plain_rules():
             made, names = _plain_rules()[kind]
-            return made(*entries(record, f"kind {names}")[1:])
+            arguments = zip(names.split(), entries(record, f"kind {names}")[1:], strict=True)
+            return made(**{name: value_from(x) if isinstance(x, dict) else x for name, x in arguments})
     raise ValueError(f"unknown kind of wiring {record['kind']!r}")

@@ -1,6 +1,7 @@
 """What all projections share once they are lowered: their edges, and how those are listed, read and set."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,16 +10,28 @@ from ...base.arrays import Array
 from ...base.errors import InputError, UnknownNameError
 from ...base.memory import require_memory
 from ...base.quantities import MILLISECOND, Unit, magnitude, require_unit, shape_of
+from ...base.streams import Stream
 from ...network.connections import Connections
 from ...network.edge_values import SynapseValue, is_listed
 from ...network.indexing import Members, ids_of, indexed
+from ...network.pair_expression import PairExpression, read_of_pair
+from ...network.population import Population
 from ...network.projection import Projection
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import Occasion
 from ..wiring.connectivity import Connectivity
+from ..wiring.pair_values import PairValues
+from .elements import Elements
 from .part import Change, Part, Present, Settings
 
 WEIGHT, DELAY = "weight", "delay"
+
+
+def present_values(present: Present, population: Population, name: str) -> Array:
+    """One of a population's values as it is now, indexed [realization, neuron]. Either axis may have length 1."""
+    part = present.assembly.parts[population.name]
+    assert isinstance(part, Elements)
+    return part.value(present, name).at(present.state.step)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -102,6 +115,33 @@ class EdgesPart(Part):
             raise InputError(f"{projection} has {count} synapses, but got {length} weights for each realization")
         return value, self._occasion(WEIGHT, projection.weight, present.state.step)
 
+    def _as_of_now(self, present: Present, value: SynapseValue | ByRow, stream: str) -> SynapseValue | ByRow:
+        """An expression in the neurons' values becomes numbers, since those values will change."""
+        if not isinstance(value, PairExpression) or not value.of_neurons:
+            return value
+        neurons, rows = cache(partial(present_values, present)), len(present.context.realizations)
+        ends = {True: self.projection.pre.population, False: self.projection.post.population}
+        read = [neurons(ends[x.is_source], x.name) for x in read_of_pair(value.expr) if x.kind == "value"]
+
+        def evaluated(row: int) -> Array:
+            def own(population: Population, name: str) -> Array:
+                return (values := neurons(population, name))[row % len(values)]
+
+            edges = self.connectivity_of(row)
+            return edges.evaluated(value, stream, edges.delays, PairValues(edges.projection, self.context, own))
+
+        # Graded synapses may add up in another order if they are given one weight, which must not depend on the batch.
+        if self.projection.carries_spikes and not self.projection.is_separate and all((x == x[0]).all() for x in read):
+            return evaluated(0)
+        lists = list(map(evaluated, range(rows)))
+        return ByRow(np.stack([np.pad(each, (0, max(map(len, lists)) - len(each))) for each in lists]))
+
+    def _setting_weights(self, present: Present, given: Any) -> tuple[Self, SynapseValue | ByRow, Occasion]:
+        """The part that has used up the occasion, the weights as they are to be kept, and that occasion."""
+        weights, now = self._checked_weights(present, given)
+        kept = self._as_of_now(present, weights, Stream.WEIGHTS.format(occasion=now))
+        return self._noting(WEIGHT, weights, now), kept, now
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StatelessEdges(EdgesPart):
@@ -125,8 +165,8 @@ class StatelessEdges(EdgesPart):
         return self._spread_weights(present, value, realizations)
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
-        weights = self._checked_weights(present, value)
-        return self.restored(replace(self._noting(WEIGHT, *weights).settings, weights=weights))
+        part, weights, now = self._setting_weights(present, value)
+        return self.restored(replace(part.settings, weights=(weights, now)))
 
     def restored(self, settings: Settings) -> Change:
         part = replace(self, settings=settings)

@@ -114,11 +114,14 @@ class Elements(Part):
         given = declared.declare(name, value, len(members))
         if isinstance(given, Sampled) and name in self.state_names:
             raise InputError(f"{declared.describe(name)} receives input, so it cannot follow {value}")
-        read = [each for each in symbols(given) if isinstance(each, str)] if isinstance(given, Expr) else []
-        known = {each: self.value(present, each) for each in read}
+        known = self._read_by(given, present) if isinstance(given, Expr) else {}
         now = self._occasion(name, declared.values[name], present.state.step)
         field = self._field(name, given, members, known, present.context.noise, now)
         return self._noting(name, given, now)._assign(present, members, name, field)
+
+    def _read_by(self, expr: Expr, present: Present) -> dict[Any, Field]:
+        """The present values of what an expression reads."""
+        return {each: self.value(present, each) for each in symbols(expr) if isinstance(each, str)}
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
         if name in self.state_names:

@@ -95,9 +95,9 @@ class ModelSynapses(StatefulEdges):
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
         if not self._is_given_as_in_connect(key, name, value):
             return super().set(present, key, self.declared.known_name(name), value)
-        weights, now = self._checked_weights(present, value)
+        part, weights, now = self._setting_weights(present, value)
         field = _weights_in_slots(self.synapses, weights, now)
-        return self._noting(edges.WEIGHT, weights, now)._assign(present, range(self.size), WEIGHT, field)
+        return part._assign(present, range(self.size), WEIGHT, field)
 
     def _require_within_bounds(self, weights: Array, constants: Mapping[str, Field]) -> None:
         if not self.declared.model.is_bounded:

@@ -11,7 +11,9 @@ def expected_draws(network: Network, realizations: int) -> float:
     """About how many random numbers it takes to build."""
     populations = network.populations.values()
     drawn = sum(x.size for x in populations for value in x.values.values() if isinstance(value, Distribution))
-    synapses = (x.expected_count * (1 if x.shared else realizations) for x in network.projections.values())
+    synapses = (
+        x.expected_count * (realizations if x.differs_by_realization else 1) for x in network.projections.values()
+    )
     return drawn * realizations + sum(synapses)
 
 

@@ -1,5 +1,6 @@
 """The edges of a projection of any kind, with their delays and weights: given, looked up in a matrix, or drawn."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,9 +16,9 @@ from ...base.streams import Stream
 from ...equations.symbols import Draw
 from ...network.edge_values import SynapseValue
 from ...network.lattice import Lattice
-from ...network.placement import DistanceExpression
+from ...network.pair_expression import PairExpression
 from ...network.projection import Projection
-from ...network.wiring import ByDistance, Edges
+from ...network.wiring import Edges
 from ...plan.connectivity import single_if_equal
 from ...plan.formulas import Formula, draw
 from ...plan.recipes import WiringRecipe
@@ -25,8 +26,8 @@ from ...values.distributions import Distribution
 from ..context import START, BuildContext, Occasion
 from ..values.declared import distribution_of
 from .edges import EdgeList, directed_edges, two_way_edges, wiring_of
-from .nearby import distances, positions_of
 from .order import canonical_order
+from .pair_values import PairValues
 from .rules import Pairs
 
 _BLOCK = 2**14
@@ -40,21 +41,38 @@ class Connectivity:
 
     @classmethod
     def shared(cls, projection: Projection, context: BuildContext) -> Self:
-        """One for all divisions of a simulation."""
+        """One for all divisions of a simulation, unless each realization has its own, and so runs alone."""
+        if projection.differs_by_realization:
+            return cls(projection.variant(projection.weight, projection.delay, int(context.realizations[0])), context)
         return context.shared.setdefault(projection.name, cls(projection, context))
+
+    @cached_property
+    def _original(self) -> "Connectivity | None":
+        """That of the projection whose wiring it reuses."""
+        if (other := self.projection.original) is None:
+            return None
+        return Connectivity(other.variant(other.weight, other.delay, self.projection.realization), self._context)
 
     @cached_property
     def _wired(self) -> WiringRecipe | Pairs:
         return wiring_of(self.projection, self._context)
 
-    @property
+    @cached_property
     def recipe(self) -> WiringRecipe | None:
         """None for a rule that only the host can draw."""
-        return self._wired if isinstance(self._wired, WiringRecipe) else None
+        if self._original is None:
+            return self._wired if isinstance(self._wired, WiringRecipe) else None
+        if self._original.projection.is_two_way or (recipe := self._original.recipe) is None:
+            return None
+        ends = self.projection.pre.ids, self.projection.post.ids
+        rows, partners = ends[::-1] if recipe.rows_are_targets else ends
+        return replace(recipe, label=str(self.projection), row_ids=rows, partner_ids=partners)
 
     @cached_property
     def edges(self) -> EdgeList:
         projection, rule = self.projection, self.projection.wiring
+        if self._original is not None:
+            return self._original.edges
         if not projection.is_two_way:
             return directed_edges(projection, self._wired, self._context)
         if isinstance(rule, Lattice):
@@ -72,7 +90,7 @@ class Connectivity:
 
     def numbering(self, *values: Array | None) -> Array | slice:
         """The order in which the edges take random numbers: as a rule drew them, or for a user's the canonical one."""
-        is_users = isinstance(self.projection.wiring, Edges)
+        is_users = isinstance(self.projection.drawn_by, Edges)
         return canonical_order(self.edges.pre, self.edges.post, *values) if is_users else slice(None)
 
     def summation_order(self, *values: Array | None) -> Array:
@@ -83,7 +101,10 @@ class Connectivity:
         """From a matrix or a list. A declared list still holds the self-connections that were dropped."""
         if value.ndim == 2:
             return np.broadcast_to(value, self.projection.ends)[self.edges.pre, self.edges.post]
-        return value[self.edges.kept] if value.ndim and is_declared else value
+        if not value.ndim:
+            return value
+        # The lists of realizations that differ in their number of edges are padded to one length.
+        return value[self.edges.kept] if is_declared else value[: len(self)]
 
     @cached_property
     def listed_weights(self) -> Array | None:
@@ -108,25 +129,18 @@ class Connectivity:
 
     def drawn(self, value: SynapseValue, stream: str, tie_breaker: Array | None = None) -> Array:
         """A distribution's or an expression's value for each edge. Those of one pair go by `tie_breaker`."""
-        if isinstance(value, DistanceExpression):
-            return self._evaluated(value, stream, tie_breaker)
+        if isinstance(value, PairExpression):
+            return self.evaluated(value, stream, tie_breaker, PairValues.at_start(self.projection, self._context))
         assert isinstance(value, Distribution)
         order, values = self.numbering(tie_breaker), np.empty(len(self))
         formula, rows = Formula.of(value._draw, self._context.key(self.projection.name, stream)), self.edges.rows[order]
         values[order] = draw(formula, rows, ranks(rows))[0]
         return values
 
-    def _distances(self) -> Array:
-        projection, rule = self.projection, self.projection.wiring
-        pre, post = (positions_of(end, self._context) for end in (projection.pre, projection.post))
-        lengths = distances(pre[self.edges.pre], post[self.edges.post], projection.space())
-        # Rounding can put a pair just past the cut-off.
-        return np.minimum(lengths, rule.within) if isinstance(rule, ByDistance) else lengths
-
-    def _evaluated(self, value: DistanceExpression, stream: str, tie_breaker: Array | None) -> Array:
+    def evaluated(self, value: PairExpression, stream: str, tie_breaker: Array | None, pairs: PairValues) -> Array:
         def read(name: Any) -> Array:
             if not isinstance(name, Draw):
-                return self._distances()
+                return pairs(name, self.edges.pre, self.edges.post)
             return self.drawn(
                 distribution_of(name), Stream.CALL_IN.format(stream=stream, label=name.label), tie_breaker
             )

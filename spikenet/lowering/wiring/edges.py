@@ -9,10 +9,12 @@ from ...base.errors import InputError
 from ...base.memory import require_memory
 from ...base.streams import Stream
 from ...network import wiring
+from ...network.pairwise import Pairwise
 from ...network.projection import Projection
 from ...plan.formulas import draw
 from ...plan.recipes import BYTES_A_SYNAPSE, WiringRecipe
 from ..context import BuildContext
+from .pair_search import PairChances
 from .rules import Pairs, avoided_partners, pair_formula, wire
 
 
@@ -42,12 +44,14 @@ def directed_edges(projection: Projection, wired: WiringRecipe | Pairs, context:
         if wired.walk == "all" and projection.skips_self:
             kept = (wired.avoided[:, None] != np.arange(len(wired.partner_ids))).reshape(-1)
         return EdgeList(partners, rows, rows, kept) if wired.rows_are_targets else EdgeList(rows, partners, rows, kept)
-    pre, post = (np.asarray(end, I32) for end in wired)
+    pre, post = (np.asarray(end, I32) for end in (wired.pre, wired.post))
     if projection.skips_self:
         kept = avoided_partners(projection)[pre] != post
     if context.sampled_rows:
-        kept = np.isin(pre, context.rows(len(projection.pre))) & (kept if isinstance(kept, np.ndarray) else True)
-    return EdgeList(pre := pre[kept], post[kept], pre, kept)
+        is_sampled = np.isin(post if wired.by_target else pre, context.rows(projection.ends[wired.by_target]))
+        kept = is_sampled & (kept if isinstance(kept, np.ndarray) else True)
+    pre, post = pre[kept], post[kept]
+    return EdgeList(pre, post, post if wired.by_target else pre, kept)
 
 
 def _first_of_each(one: Array, other: Array, is_symmetric: bool) -> Array:
@@ -67,6 +71,12 @@ def two_way_edges(coupling: Projection, wired: WiringRecipe | Pairs, context: Bu
     if isinstance(rule, wiring.AllToAll | wiring.FixedProbability | wiring.ByDistance):
         if coupling.skips_self:  # A pair that could come up both ways round gets only one chance.
             kept = (one < other) | (pre.positions()[other] < 0) | (post.positions()[one] < 0)
+    elif isinstance(rule, Pairwise):
+        if coupling.skips_self:  # The same, but a condition may allow a pair only one way round.
+            back = pre.positions()[other], post.positions()[one]
+            has_twin = (one > other) & (back[0] >= 0) & (back[1] >= 0)
+            has_twin[has_twin] = PairChances(coupling, context)(back[0][has_twin], back[1][has_twin]) > 0
+            kept = ~has_twin
     elif coupling.count is None:
         kept = _first_of_each(one, other, coupling.skips_self)
     return EdgeList(edges.pre[kept], edges.post[kept], edges.rows[kept], slice(None))

@@ -18,6 +18,7 @@ from ...base.arrays import F64, I32, Array
 from ...base.errors import InputError
 from ...base.memory import require_memory
 from ...base.streams import Stream
+from ...network.pair_expression import DISTANCE
 from ...network.population import Selection
 from ...network.projection import Projection
 from ...network.wiring import ByDistance
@@ -57,7 +58,7 @@ def distances(one: Array, other: Array, periods: Array) -> Array:
 
 
 def _chances(rule: ByDistance, d: Array, what: Projection) -> Array:
-    p = np.broadcast_to(compute(rule.probability.expr, {"d": d}), d.shape)
+    p = np.broadcast_to(compute(rule.probability.expr, {DISTANCE: d}), d.shape)
     if (bad := ~((p >= 0) & (p <= 1))).any():
         raise InputError(f"{what}: the probability must be from 0 to 1, but is {p[bad][0]:g} at {d[bad][0]:g} um")
     return p
@@ -76,7 +77,7 @@ def _named_distances(rule: ByDistance, reach: float) -> Array:
     return np.concatenate([numbers, (numbers[1:] + numbers[:-1]) / 2])
 
 
-def _gap_and_chance(words: random.Words, number: Number) -> tuple[Expr, ...]:
+def gap_and_chance(words: random.Words, number: Number) -> tuple[Expr, ...]:
     return log(random.uniform(words[0], words[1], F64)), random.uniform(words[2], words[3], F64), ALWAYS
 
 
@@ -150,7 +151,7 @@ class _Search:
         rate = compute(call("log1p", symbol("x")), {"x": -bound})
         first, end = (each.repeat(self._dwellers) for each in self._spans(offset))
         rows, place, drawn, found = np.arange(len(first)), first - 1.0, 0, [np.empty(0, np.int64)]
-        formula = Formula.of(_gap_and_chance, self._context.key(projection.name, Stream.NEARBY.format(offset=offset)))
+        formula = Formula.of(gap_and_chance, self._context.key(projection.name, Stream.NEARBY.format(offset=offset)))
         while len(more := np.flatnonzero(place + 1 < end)):
             rows, place, end = rows[more], place[more], end[more]
             width = int(np.clip((end - place).mean() * bound, 1, max(_DRAWS_AT_ONCE // len(rows), 1)))

@@ -12,16 +12,21 @@ from ...algebra.floats import at_most
 from ...algebra.functions import compute
 from ...base.arrays import F64, I32, U32, Array
 from ...base.errors import InputError
+from ...base.memory import require_memory
 from ...base.streams import Stream
 from ...network import wiring
 from ...network.lattice import Lattice
+from ...network.pairwise import Pairwise
+from ...network.population import MOST_NEURONS
 from ...network.projection import Projection
-from ...plan.formulas import AVOIDED, Formula
-from ...plan.recipes import SharesOfTotal, WiringRecipe
-from ...values.distributions import ALWAYS, Number
+from ...plan.formulas import AVOIDED, Formula, draw
+from ...plan.recipes import BYTES_A_SYNAPSE, SharesOfTotal, WiringRecipe
+from ...values.distributions import ALWAYS, Distribution, Number
 from ..context import BuildContext
 from .nearby import nearby_pairs
 from .order import canonical_order
+from .pair_search import searched_pairs
+from .without_repeats import different_pairs, different_partners
 
 
 class Pairs(NamedTuple):
@@ -29,6 +34,8 @@ class Pairs(NamedTuple):
 
     pre: Array
     post: Array
+    #: They are sorted by target instead.
+    by_target: bool = False
 
 
 @singledispatch
@@ -45,21 +52,24 @@ def avoided_partners(projection: Projection, rows_are_targets: bool = False) -> 
 
 def _recipe(projection: Projection, walk: Any, partners: Formula | None, degrees: Any, inward: bool) -> WiringRecipe:
     rows, pool = (projection.post, projection.pre) if inward else (projection.pre, projection.post)
-    avoided, count = avoided_partners(projection, inward), projection.expected_count
+    avoided = avoided_partners(projection, inward)
+    count = float(degrees.sum()) if isinstance(degrees, np.ndarray) else projection.expected_count
     return WiringRecipe(str(projection), walk, partners, degrees, inward, rows.ids, pool.ids, avoided, count)
+
+
+def _partner_formula(projection: Projection, context: BuildContext, inward: bool) -> Formula:
+    def partner(words: random.Words, number: Number) -> tuple[Expr, Expr]:
+        drawn = random.below(cast(number(projection.ends[not inward]), U32), words[0], words[1])
+        return drawn, drawn.differs(AVOIDED)
+
+    return Formula.of(partner, context.key(projection.name, Stream.PARTNERS))
 
 
 def random_partners(
     projection: Projection, context: BuildContext, degrees: Array | SharesOfTotal, inward: bool = False
 ) -> WiringRecipe:
     """Each source draws as many targets as its degree says or, if `inward`, each target draws its sources."""
-
-    def partner(words: random.Words, number: Number) -> tuple[Expr, Expr]:
-        drawn = random.below(cast(number(projection.ends[not inward]), U32), words[0], words[1])
-        return drawn, drawn.differs(AVOIDED)
-
-    formula = Formula.of(partner, context.key(projection.name, Stream.PARTNERS))
-    return _recipe(projection, "draws", formula, degrees, inward)
+    return _recipe(projection, "draws", _partner_formula(projection, context, inward), degrees, inward)
 
 
 def pair_formula(sources: int, targets: int, key: random.Key) -> Formula:
@@ -91,20 +101,41 @@ def _fixed_probability(rule: wiring.FixedProbability, projection: Projection, co
     return _recipe(projection, "gaps", formula, None, inward=False)
 
 
-@wire.register
-def _fixed_in_degree(rule: wiring.FixedInDegree, projection: Projection, context: BuildContext) -> WiringRecipe:
-    return random_partners(projection, context, np.full(len(projection.post), rule.k), inward=True)
+def _unpacked(pairs: Array, inward: bool = False) -> Pairs:
+    rows, partners = (pairs >> 32).astype(I32), (pairs & 0xFFFFFFFF).astype(I32)
+    return Pairs(partners, rows, by_target=True) if inward else Pairs(rows, partners)
 
 
 @wire.register
-def _fixed_out_degree(rule: wiring.FixedOutDegree, projection: Projection, context: BuildContext) -> WiringRecipe:
-    return random_partners(projection, context, np.full(len(projection.pre), rule.k))
+def _fixed_degree(rule: wiring.FixedDegree, projection: Projection, context: BuildContext) -> WiringRecipe | Pairs:
+    inward, wanted = rule.is_inward, rule.k
+    rows = np.arange(projection.ends[inward])
+    if isinstance(wanted, Distribution):
+        wanted = np.rint(draw(Formula.of(wanted._draw, context.key(projection.name, Stream.DEGREES)), rows, 0)[0])
+        if wanted.max(initial=0) > MOST_NEURONS:
+            raise InputError(f"{projection}: {rule} drew a degree of {wanted.max():g}, past the limit of 2**30")
+        projection.require_partners(wanted)
+    degrees = np.full(len(rows), wanted, np.int64)
+    if rule.repeats:
+        return random_partners(projection, context, degrees, inward)
+    degrees *= np.isin(rows, context.rows(len(rows)))
+    require_memory(2 * int(degrees.sum()) * BYTES_A_SYNAPSE, f"{projection}, with {degrees.sum():,} synapses,")
+    formula, avoided = _partner_formula(projection, context, inward), avoided_partners(projection, inward)
+    return _unpacked(different_partners(formula, degrees, projection.ends[not inward], avoided), inward)
 
 
 @wire.register
-def _fixed_total(rule: wiring.FixedTotal, projection: Projection, context: BuildContext) -> WiringRecipe:
+def _fixed_total(rule: wiring.FixedTotal, projection: Projection, context: BuildContext) -> WiringRecipe | Pairs:
     pairs = pair_formula(*projection.ends, context.key(projection.name, Stream.DEGREES))
-    return random_partners(projection, context, SharesOfTotal(rule.n, pairs))
+    if rule.repeats or projection.is_two_way:  # Junctions never repeat, and have a way of their own.
+        return random_partners(projection, context, SharesOfTotal(rule.n, pairs))
+    require_memory(2 * rule.n * BYTES_A_SYNAPSE, f"{projection}, with {rule.n:,} synapses,")
+    return _unpacked(different_pairs(pairs, rule.n, len(projection.post), avoided_partners(projection)))
+
+
+@wire.register
+def _pairwise(rule: Pairwise, projection: Projection, context: BuildContext) -> Pairs:
+    return Pairs(*searched_pairs(projection, context))
 
 
 @wire.register
