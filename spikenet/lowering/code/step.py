@@ -1,17 +1,15 @@
 """The code of a population of neurons or junctions: one step, in the order that docs/step-order.md gives."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import reduce
 from itertools import chain
-from math import ldexp
 from operator import add, or_
 from typing import Any
 
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, cast, substitute, symbol, walk
+from ...algebra.expr import Expr, cast, symbol, walk
 from ...algebra.floats import at_least
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
@@ -20,8 +18,7 @@ from ...equations.methods import gates
 from ...equations.neuron import ON_CROSSING
 from ...equations.spike_memory import LAST_SPIKE
 from ...equations.symbols import Supplied
-from ...equations.system import Assignment, moments, with_step_constants
-from ...network.inputs import Clamp, PoissonInput, Waveform
+from ...equations.system import Assignment, moments
 from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
 from ..context import BuildContext
@@ -30,13 +27,11 @@ from ..passes.integration.system import DT, TIME, System
 from ..passes.rounding import only_decays, slow_neurons
 from ..values.fields import Field
 from .binder import Binder
-from .clamps import Clamping, clamping
-from .poisson import poisson_count
 from .population_io import PopulationIO
 from .refractoriness import IS_REFRACTORY, Refractoriness
 from .regular import require_shared_values, run_when_due
+from .step_inputs import StepInputs
 from .variables import Variables
-from .waveforms import waveform_value
 
 
 class StepCodeBuilder:
@@ -61,18 +56,19 @@ class StepCodeBuilder:
         equations = self.model.equations
         self.names = [name for name in equations.variables if name not in constants and name not in io.gathered]
         self._published = {**io.published, **{before_reset(x): symbol(x) for x in io.read_before_reset}}
-        self._take_inputs()
+        self._inputs = StepInputs(self.model, io, self.variables)
+        self._seen, seen_in = self._inputs.seen, self._inputs.seen_in
         self._published |= {name: self._seen(expr) for name, expr in io.announced.items()}
-        self.update, self.reset = map(self._seen_in, (self.model.update, self.model.reset))
-        self._on_event = {name: self._seen_in(event.statements) for name, event in self.model.custom_events.items()}
+        self.update, self.reset = map(seen_in, (self.model.update, self.model.reset))
+        self._on_event = {name: seen_in(event.statements) for name, event in self.model.custom_events.items()}
         self._regular = [
-            (each, self._seen_in(each.statements, each.changes), values)
+            (each, seen_in(each.statements, each.changes), values)
             for each, values in io.inputs
             if isinstance(each, RegularStatements)
         ]
         self._statements = [*self.update, *self.reset, *chain(*self._on_event.values(), *(x[1] for x in self._regular))]
         require_shared_values(cells, self._statements, self.binder.fields)
-        driven = {*self.names, *self.pulsed, *io.gathered}
+        driven = {*self.names, *self._inputs.pulsed, *io.gathered}
         rates = {name: self._seen(rate) for name, rate in equations.derivatives.items()}
         holds = {name: hold for name in rates if (hold := self._hold_symbol(name)) is not None}
         self.threshold = None if self.model.threshold is None else self._seen(self.model.threshold)
@@ -92,39 +88,12 @@ class StepCodeBuilder:
         for name, terms in io.gathered.items():
             current[name] = reduce(add, (gather(self.binder, self.variables.stored) for gather in terms))
 
-    def _take_inputs(self) -> None:
-        current = self.variables.current
-        self.pulsed: dict[str, Expr] = {}
-        self._input_state: dict[str, Expr] = {}
-        self.clamps: list[tuple[str, Clamping]] = []
-        for each, values in self.io.inputs:
-            if isinstance(each, Waveform):
-                current["pulse", each.name], state = waveform_value(each, values, self.variables, self.binder)
-                self._input_state |= state
-                before = self.pulsed.get(each.variable, symbol(each.variable))
-                self.pulsed[each.variable] = before + symbol(("pulse", each.name))
-            elif isinstance(each, Clamp):
-                self.clamps.append((each.variable, clamping(each, values, self.binder)))
-                current["clamp", len(self.clamps) - 1] = self.clamps[-1][1].on_now
-
-    def _seen(self, expr: Expr, pulsed: Mapping[Any, Expr] | None = None) -> Expr:
-        pulsed = self.pulsed if pulsed is None else pulsed
-        expr = with_step_constants(expr) if self.model.equations.step_constants else expr
-        return substitute(expr, pulsed) if pulsed else expr
-
-    def _seen_in(self, statements: Sequence[Assignment], stored: Collection[str] = ()) -> list[Assignment]:
-        """The `stored` names are read without their pulses, which would otherwise add up in them."""
-        pulsed: dict[Any, Expr] = {name: expr for name, expr in self.pulsed.items() if name not in stored}
-        for kept in (each.keeps for each in statements if each.keeps and each.target in pulsed):
-            pulsed[kept] = substitute(pulsed[kept.variable], {kept.variable: symbol(kept)})
-        return [replace(each, value=self._seen(each.value, pulsed)) for each in statements]
-
     def _fix_step_constants(self) -> None:
         for name, formula in self.model.equations.step_constants.items():
             self.variables.assign(name, self.variables.bind(self._seen(formula), name))
 
     def _hold_symbol(self, name: str) -> Expr | None:
-        reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self.clamps) if variable == name]
+        reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self._inputs.clamps) if variable == name]
         if self.model.refractory is not None and name in self.model.equations.flagged["unless refractory"]:
             reasons.append(IS_REFRACTORY)
         holds = [symbol(reason, BOOL) for reason in reasons] + [x for key, x in self.io.held.items() if key == name]
@@ -156,8 +125,8 @@ class StepCodeBuilder:
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
         at_start = dict(variables.current)
-        variables.current |= self._input_state
-        self._receive(jumps=False)
+        variables.current |= self._inputs.state
+        self._inputs.receive(self._hold, jumps=False)
         for consume in self.io.consumers:
             consume(variables, self._hold)
         self._fix_step_constants()
@@ -174,9 +143,9 @@ class StepCodeBuilder:
         for name, change in changes.items():
             variables.add(name, change, self._hold(name))
         variables.run(self.update, self._hold)
-        self._receive(jumps=True)
+        self._inputs.receive(self._hold, jumps=True)
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
-        for name, clamp in self.clamps:
+        for name, clamp in self._inputs.clamps:
             variables.assign(name, cast(clamp.value_next, variables.stored[name].type), ~clamp.on_next)
         for name, expr in self._published.items():
             variables.assign(name, variables.bind(expr))
@@ -217,7 +186,7 @@ class StepCodeBuilder:
     def settling(self) -> tuple[list[str], plan.PopulationPlan]:
         """The state that follows from other values, and code whose samples are what it must be now."""
         variables = self.variables
-        for name, clamp in self.clamps:
+        for name, clamp in self._inputs.clamps:
             variables.assign(name, cast(clamp.value_now, variables.stored[name].type), ~clamp.on_now)
         for name, expr in self.io.published.items():
             variables.assign(name, variables.bind(expr))
@@ -257,19 +226,6 @@ class StepCodeBuilder:
     def _time(self, step: Expr) -> Expr:
         return self.clock.time(cast(step, F64))
 
-    def _receive(self, jumps: bool) -> None:
-        binder, arrivals = self.binder, []
-        for number, (inlet, (_, exponent)) in enumerate(self.io.receivers.items()):
-            if inlet.jumps == jumps:
-                quantum = binder.number(ldexp(1, exponent), binder.real)
-                arrivals.append((inlet.variable, plan.received(number, binder.real) * quantum))
-        for each, values in self.io.inputs:
-            if isinstance(each, PoissonInput) and self.model.tests(each.variable) == jumps:
-                events = cast(poisson_count(values["rate"], binder, each.name)[0], binder.real)
-                arrivals.append((each.variable, events * binder.read(values["weight"], binder.real)))
-        for name, amount in arrivals:
-            self.variables.add(name, cast(amount, self.variables.stored[name].type), self._hold(name))
-
     def _test_threshold(self, at_start: Mapping[Any, Expr]) -> Expr | None:
         variables, threshold = self.variables, self.threshold
         if threshold is None:
@@ -281,13 +237,9 @@ class StepCodeBuilder:
             variables.assign(WAS_OVER_THRESHOLD, cast(cast(over, I32), U8))
         return self._refractoriness.end_step(fired)
 
-    def _stays_clamped(self, name: str) -> Expr | None:
-        clamps = [clamp.on_next for variable, clamp in self.clamps if variable == name]
-        return reduce(or_, clamps) if clamps else None
-
     def _event_block(self, event: plan.Event, statements: Sequence[Assignment]) -> plan.Block:
         def stays(name: str) -> Expr | None:
-            reasons = [each for each in (self._hold(name), self._stays_clamped(name)) if each is not None]
+            reasons = [each for each in (self._hold(name), self._inputs.stays_clamped(name)) if each is not None]
             return reduce(or_, reasons) if reasons else None
 
         self.variables.run(statements, stays)
@@ -295,7 +247,7 @@ class StepCodeBuilder:
 
     def _after_spike(self) -> None:
         self._refractoriness.after_spike()
-        self.variables.run(self.reset, self._stays_clamped)
+        self.variables.run(self.reset, self._inputs.stays_clamped)
         self._refractoriness.after_reset()
         if self.reset and self.threshold is not None and WAS_OVER_THRESHOLD in self.variables.stored:
             self.variables.assign(WAS_OVER_THRESHOLD, cast(cast(self.variables.bind(self.threshold), I32), U8))
