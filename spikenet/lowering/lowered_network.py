@@ -7,10 +7,10 @@ from typing import Self
 
 from ..base.arrays import Array
 from ..network.network import Network
-from ..plan import Plan, Receiver, Scale, Snapshot
+from ..plan import Plan, Scale, Snapshot
 from .context import BuildContext
 from .parts.part import Assembly, Change, Lowered, Part
-from .passes.receivers import Receivers, scaled_receivers
+from .passes.receivers import Backlog, Receivers, scaled_receivers
 from .passes.stability import is_met, refusal
 
 
@@ -21,9 +21,7 @@ def require_stable(assembly: Assembly, names: Collection[str], context: BuildCon
         raise refusal([demand for part in parts.values() for demand in part.demands(assembly)], dt)
 
 
-def receivers_of(
-    parts: Mapping[str, Part], numbers: Mapping[str, int], backlog: Mapping[Receiver, int]
-) -> dict[str, Receivers]:
+def receivers_of(parts: Mapping[str, Part], numbers: Mapping[str, int], backlog: Backlog) -> dict[str, Receivers]:
     return scaled_receivers((feed for part in parts.values() for feed in part.feeds()), numbers, backlog)
 
 
@@ -49,7 +47,7 @@ class LoweredNetwork:
         context = replace(self.context, realizations=realizations)
         return replace(self, context=context, plan=replace(self.plan, realizations=realizations))
 
-    def changed(self, changes: Sequence[Change], now: int, backlog: Mapping[Receiver, int] | None = None) -> Self:
+    def changed(self, changes: Sequence[Change], now: int, backlog: Backlog | None = None) -> Self:
         """A change that redelivers needs the `backlog`: the exponents of the input that is on its way."""
         parts = {**self.parts, **{change.part.name: change.part for change in changes}}
         assembly = replace(self.assembly, parts=parts)
@@ -60,6 +58,9 @@ class LoweredNetwork:
             return replace(self, lowered={**self.lowered, **quick}).relowered(assembly, stale - quick.keys(), now)
         receivers = receivers_of(parts, assembly.numbers, backlog)
         stale |= {name for name, own in receivers.items() if own != assembly.receivers[name]}
+        if renumbered := {name for name, own in receivers.items() if own.keys() != assembly.receivers[name].keys()}:
+            # Plastic synapses have the numbers of their receivers in their code.
+            stale |= {name for name, part in parts.items() if any(x.population in renumbered for x in part.feeds())}
         return self.relowered(replace(assembly, receivers=receivers), stale, now, redelivers=True)
 
     def _with_new_tables(self, change: Change, stale: Collection[str]) -> dict[str, Lowered]:

@@ -94,7 +94,7 @@ class Projection(Frozen):
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
         "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed "
         "original drawn_by differs_by_realization has_varying_count require_readable realization partner_counts "
-        "require_partners"
+        "require_partners with_delay"
     )
 
     def __init__(
@@ -314,8 +314,7 @@ class Projection(Frozen):
     def variant(self, weight: SynapseValue, delay: SynapseValue, realization: int | None = None) -> Self:
         """The same with other values. Wiring that is not shared takes its random numbers from a name of its own."""
         name = self.name if self.shared else Stream.UNSHARED.format(name=self.name, realization=realization)
-        shortest, any_delay = self._limits_of(delay)
-        made = self._changed(name=name, weight=weight, delay=delay, shortest_delay=shortest, may_be_delayed=any_delay)
+        made = self.with_delay(delay)._changed(name=name, weight=weight)
         if realization is None:
             return made
         return made._changed(wiring=self.wiring.in_realization(realization), realization=realization)
@@ -332,6 +331,11 @@ class Projection(Frozen):
 
     #: Python would index it without end, where the number of edges is not yet known.
     __iter__ = None
+
+    def with_delay(self, delay: SynapseValue) -> Self:
+        """The same variant with a delay that was set."""
+        shortest, any_delay = self._limits_of(delay)
+        return self._changed(delay=delay, shortest_delay=shortest, may_be_delayed=any_delay)
 
     def __getitem__(self, key: Any) -> EdgeSelection:
         require_unmasked(key, f"an index into {self}")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from ..base.arrays import Array
 from ..base.version import NUMERICS_VERSION
@@ -44,6 +44,8 @@ class DivisionState:
     random_sets: dict[tuple[str, str], int] = field(default_factory=dict)
     #: The version of the arithmetic that made the state.
     numerics: int = NUMERICS_VERSION
+    #: The delays that were set, as the weights are kept.
+    delays: dict[str, tuple[SynapseValue | ByRow, Occasion]] = field(default_factory=dict)
     #: Those of its realizations that stand still.
     failures: tuple[Failure, ...] = ()
 
@@ -57,8 +59,11 @@ class DivisionState:
             constants[part][name] = values
         for (part, name), count in self.random_sets.items():
             drawn[part][name] = Occasion(self.step, count - 1)
-        parts = dict.fromkeys([*constants, *drawn, *self.weights, *self.spike_times])
-        return {x: Settings(constants[x], self.weights.get(x), self.spike_times.get(x), drawn[x]) for x in parts}
+        parts = dict.fromkeys([*constants, *drawn, *self.weights, *self.delays, *self.spike_times])
+        return {
+            x: Settings(constants[x], self.weights.get(x), self.spike_times.get(x), drawn[x], self.delays.get(x))
+            for x in parts
+        }
 
     def with_settings(self, settings: Mapping[str, Settings]) -> Self:
         parts = sorted(settings.items())
@@ -66,6 +71,7 @@ class DivisionState:
             self,
             constants={(part, name): x for part, own in parts for name, x in sorted(own.constants.items())},
             weights={part: own.weights for part, own in parts if own.weights},
+            delays={part: own.delays for part, own in parts if own.delays},
             spike_times={part: own.spike_times for part, own in parts if own.spike_times},
             random_sets={
                 (part, name): x.repeat + 1
@@ -79,6 +85,9 @@ class DivisionState:
         def of_field(values: Array) -> Array:
             return values[:, rows] if values.shape[1] > 1 else values
 
+        def of_edges(values: Mapping[str, tuple[Any, Occasion]]) -> dict[str, tuple[Any, Occasion]]:
+            return {k: (ByRow(x.values[rows]) if isinstance(x, ByRow) else x, when) for k, (x, when) in values.items()}
+
         return replace(
             self,
             realizations=self.realizations[rows],
@@ -89,10 +98,8 @@ class DivisionState:
             spike_times={name: spikes.take(rows) for name, spikes in self.spike_times.items()},
             spike_history={name: each[rows] for name, each in self.spike_history.items()},
             constants={key: each.map(of_field) for key, each in self.constants.items()},
-            weights={
-                name: (ByRow(each.values[rows]) if isinstance(each, ByRow) else each, occasion)
-                for name, (each, occasion) in self.weights.items()
-            },
+            weights=of_edges(self.weights),
+            delays=of_edges(self.delays),
         )
 
     def split(self, size: int) -> list[Self]:

@@ -15,6 +15,7 @@ from ..lowering.lowered_network import LoweredNetwork
 from ..lowering.parts.part import Change, Present
 from ..lowering.parts.plastic import PlasticSynapses
 from ..lowering.parts.sources import SpikeSourcePart
+from ..lowering.passes.receivers import Inlet
 from ..lowering.values.fixed_point import FixedPoint, reduced, rescaled
 from ..network.spike_times import SpikeTimes
 from ..plan import Receiver, Snapshot
@@ -66,21 +67,24 @@ class LoadedDivision:
     def _resume(self, state: DivisionState) -> None:
         require_known_changes(state, self.lowered)
         changes = [self.lowered.parts[name].restored(settings) for name, settings in state.settings().items()]
-        receivers = self.static_receivers()
-        require_pending(state, self.lowered.plan, receivers.values())
-        lowered, pending = self._redelivering(changes, state.step, {k: state.pending[x] for k, x in receivers.items()})
+        parts = {**self.lowered.parts, **{change.part.name: change.part for change in changes}}
+        feeds = [feed for part in parts.values() for feed in part.feeds() if not feed.inlet.owner]
+        require_pending(state, self.lowered.plan, [(x.population, x.inlet.variable, x.inlet.jumps) for x in feeds])
+        on_the_way = {(name, Inlet(variable, jumps)): sums for (name, variable, jumps), sums in state.pending.items()}
+        lowered, pending = self._redelivering(changes, state.step, on_the_way)
         self.engine.load(lowered.plan, replace(checked_snapshot(state, lowered.plan), pending=pending))
         self.lowered = lowered
         for name in lowered.network.couplings if state.numerics != NUMERICS_VERSION else ():
             self._settle(name)
 
     def _redelivering(
-        self, changes: Sequence[Change], now: int, on_the_way: Mapping[Receiver, FixedPoint]
+        self, changes: Sequence[Change], now: int, on_the_way: Mapping[tuple[str, Inlet], FixedPoint]
     ) -> tuple[LoweredNetwork, dict[Receiver, Array]]:
         """The changed network, and the input that is on its way in that network's quanta."""
         pending = {key: reduced(x.integers, x.exponent) for key, x in on_the_way.items() if x.integers.any()}
         lowered = self.lowered.changed(changes, now, {key: sums.exponent for key, sums in pending.items()})
-        return lowered, {key: rescaled(sums, lowered.plan.receivers[key]) for key, sums in pending.items()}
+        numbered = {lowered.assembly.receivers[name][inlet][0]: sums for (name, inlet), sums in pending.items()}
+        return lowered, {key: rescaled(sums, lowered.plan.receivers[key]) for key, sums in numbered.items()}
 
     def _on_the_way(self, snapshot: Snapshot) -> dict[Receiver, FixedPoint]:
         return {key: FixedPoint(x, self.lowered.plan.receivers[key].exponent) for key, x in snapshot.pending.items()}
@@ -152,16 +156,29 @@ class LoadedDivision:
     def _settle(self, part: str) -> None:
         self._write(part, self.lowered.parts[part].settled(self.present))
 
+    def _reloaded(self, change: Change) -> LoweredNetwork:
+        """New delays can add a receiver, and so renumber the others, or need another length of spike history."""
+        snapshot, inlets = self.engine.snapshot(), self.static_receivers()
+        on_the_way = {
+            (inlets[k][0], Inlet(*inlets[k][1:])): x for k, x in self._on_the_way(snapshot).items() if k in inlets
+        }
+        lowered, pending = self._redelivering([change], snapshot.step, on_the_way)
+        if change.replaces_state:
+            snapshot.state[lowered.assembly.numbers[change.part.name]] = dict(change.state)
+        for number, depth in lowered.plan.spike_history.items():
+            kept = snapshot.spike_history[number][:, :depth]
+            snapshot.spike_history[number] = np.pad(kept, ((0, 0), (0, depth - kept.shape[1]), (0, 0)))
+        self.engine.load(lowered.plan, replace(snapshot, pending=pending))
+        return lowered
+
     def apply(self, change: Change) -> None:
         """If anything refuses the change, nothing has happened."""
         if change.redelivers:
-            snapshot = self.engine.snapshot()
-            lowered, pending = self._redelivering([change], snapshot.step, self._on_the_way(snapshot))
-            self.engine.load(lowered.plan, replace(snapshot, pending=pending))
+            lowered = self._reloaded(change)
         elif (lowered := self.lowered.changed([change], self.engine.step)).plan is not self.lowered.plan:
             self.engine.update(lowered.plan)
         self.lowered = lowered
-        self._write(change.part.name, change.state)
+        self._write(change.part.name, {} if change.replaces_state else change.state)
         self._settle(change.part.home)
 
     def normalize(self, projection: str, totals: Array) -> None:

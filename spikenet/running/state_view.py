@@ -32,3 +32,6 @@ class StateView:
 
     def count(self, recipe: Recipe) -> int:
         return self._engine.sampling.count(recipe)
+
+    def recent_spikes(self, population: int) -> Array:
+        return self._engine.spike_history()[population]

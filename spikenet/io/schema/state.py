@@ -20,6 +20,7 @@ STATE = "population values"
 ON_THE_WAY = "population variable jumps integers exponent"
 SET_VALUES = "part name values every start"
 SET_WEIGHTS = "part weight step repeat"
+SET_DELAYS = "part delay step repeat"
 RANDOM_SETS = "part name count"
 SOURCES = "population ids steps counts bounds"
 RECENT = "population counts"
@@ -29,7 +30,7 @@ SPIKES = "first_step codes bounds first_row end_step values"
 
 _DIVISION = (
     "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent "
-    "failures"
+    "failures set_delays"
 )
 
 
@@ -52,6 +53,7 @@ def division_record(moment: DivisionState) -> Record:
         "on_the_way": table(ON_THE_WAY, ((*key, x.integers, x.exponent) for key, x in moment.pending.items())),
         "set_values": table(SET_VALUES, ((*key, x.values, x.every, x.start) for key, x in moment.constants.items())),
         "set_weights": table(SET_WEIGHTS, ((k, value_record(x), *when) for k, (x, when) in moment.weights.items())),
+        "set_delays": table(SET_DELAYS, ((k, value_record(x), *when) for k, (x, when) in moment.delays.items())),
         "random_sets": table(RANDOM_SETS, ((*key, count) for key, count in moment.random_sets.items())),
         "sources": table(
             SOURCES, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.spike_times.items())
@@ -61,16 +63,16 @@ def division_record(moment: DivisionState) -> Record:
     }
 
 
-def _weight_from(record: Record) -> Any:
-    weight = value_from(record)
-    return np.asarray(weight) if isinstance(weight, float) else weight
+def _edge_value_from(record: Record) -> Any:
+    value = value_from(record)
+    return np.asarray(value) if isinstance(value, float) else value
 
 
 def division_from(record: Record) -> DivisionState:
-    realizations, origins, step, numerics, state, pending, values, weights, draws, sources, recent, failures = entries(
-        record, _DIVISION
+    realizations, origins, step, numerics, state, pending, values, weights, draws, sources, recent, failures, delays = (
+        entries(record, _DIVISION)
     )
-    if state is None and any((step, pending, values, weights, draws, sources, recent, failures)):
+    if state is None and any((step, pending, values, weights, draws, sources, recent, failures, delays)):
         raise ValueError("a division that has started lacks its state")
     return DivisionState(
         realizations,
@@ -79,12 +81,13 @@ def division_from(record: Record) -> DivisionState:
         None if state is None else dict(rows_of(state, STATE)),
         {(name, variable, jumps): FixedPoint(*x) for name, variable, jumps, *x in rows_of(pending, ON_THE_WAY)},
         {(part, name): Field(*field) for part, name, *field in rows_of(values, SET_VALUES)},
-        {part: (_weight_from(weight), Occasion(*when)) for part, weight, *when in rows_of(weights, SET_WEIGHTS)},
+        {part: (_edge_value_from(weight), Occasion(*when)) for part, weight, *when in rows_of(weights, SET_WEIGHTS)},
         {name: SpikeTimes(*spikes) for name, *spikes in rows_of(sources, SOURCES)},
         dict(rows_of(recent, RECENT)),
         {(part, name): count for part, name, count in rows_of(draws, RANDOM_SETS)},
         numerics,
-        failures_from(failures),
+        failures=failures_from(failures),
+        delays={part: (_edge_value_from(x), Occasion(*when)) for part, x, *when in rows_of(delays, SET_DELAYS)},
     )
 
 

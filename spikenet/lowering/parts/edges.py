@@ -12,6 +12,7 @@ from ...base.memory import require_memory
 from ...base.quantities import MILLISECOND, Unit, magnitude, require_unit, shape_of
 from ...base.streams import Stream
 from ...network.connections import Connections
+from ...network.declared import require_never_negative
 from ...network.edge_values import SynapseValue, is_listed
 from ...network.indexing import Members, ids_of, indexed
 from ...network.pair_expression import PairExpression, read_of_pair
@@ -19,7 +20,8 @@ from ...network.population import Population
 from ...network.projection import Projection
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import Occasion
-from ..wiring.connectivity import Connectivity
+from ..passes.receivers import Inlet, inlets_for_any_delay, inlets_of
+from ..wiring.connectivity import Connectivity, stream_of_delays
 from ..wiring.pair_values import PairValues
 from .elements import Elements
 from .part import Change, Part, Present, Settings
@@ -85,37 +87,44 @@ class EdgesPart(Part):
             own = self.weights(present, row) if name == WEIGHT else self.context.clock.time(self.delays(row) * 1.0)
             values[row if self._differs_by_row else slice(None)] = own
         chosen = values if key is None else values[:, ids_of(self._chosen(key, count))]
-        return chosen, self.projection.unit if name == WEIGHT else MILLISECOND
+        return chosen, self._unit_of(name)
 
-    def _spread_weights(self, present: Present, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
+    def _unit_of(self, name: str) -> Unit:
+        return self.projection.unit if name == WEIGHT else MILLISECOND
+
+    def _spread_over_edges(self, present: Present, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
         """Two axes are [realization, synapse], as `get` returns them, unless only [source, target] fits."""
-        what, shape, rows = f"the weight of {self.projection}", shape_of(value), len(realizations)
-        unit, ends = self.projection.unit, self.projection.ends
+        what, shape, rows = f"the {name} of {self.projection}", shape_of(value), len(realizations)
+        unit, ends = self._unit_of(name), self.projection.ends
         if isinstance(value, PerRealization):
             require_unit(value.unit, unit, what, value)
-            return WEIGHT, unit, ByRow(rows_for(value.values, realizations, what))
+            return name, unit, ByRow(rows_for(value.values, realizations, what))
         if len(shape) != 2 or (
             shape == ends and (shape[0] not in (1, rows) or shape[1] != self._common_count(present))
         ):
-            return WEIGHT, unit, value
+            return name, unit, value
         if shape[0] not in (1, rows):
             raise InputError(f"{what} is indexed [realization, synapse] or [source, target], {ends}, not {shape}")
         numbers = magnitude(value, unit, what)
         if (numbers == numbers[0]).all():
-            return WEIGHT, unit, value[0] if shape[1] != 1 else value[0][0]
-        return WEIGHT, unit, ByRow(numbers[:, 0] if (numbers == numbers[:, :1]).all() else numbers)
+            return name, unit, value[0] if shape[1] != 1 else value[0][0]
+        return name, unit, ByRow(numbers[:, 0] if (numbers == numbers[:, :1]).all() else numbers)
 
-    def _checked_weights(self, present: Present, given: Any) -> tuple[SynapseValue | ByRow, Occasion]:
-        """With the occasion on which they are set."""
+    def _checked(self, present: Present, name: str, given: Any) -> SynapseValue | ByRow:
         projection, value = self.projection, given
         if not isinstance(given, ByRow):
             count = self._common_count(present) if is_listed(given) else None
-            value = projection.checked_value(given, projection.unit, count, WEIGHT)
+            value = projection.checked_value(given, self._unit_of(name), count, name)
         elif given.values.ndim > 1 and (length := given.values.shape[1]) != (count := self._common_count(present)):
-            raise InputError(f"{projection} has {count} synapses, but got {length} weights for each realization")
-        return value, self._occasion(WEIGHT, projection.weight, present.state.step)
+            raise InputError(f"{projection} has {count} synapses, but got {length} {name}s for each realization")
+        if name == DELAY and not isinstance(value, PairExpression):
+            numbers = value.values if isinstance(value, ByRow) else value
+            require_never_negative(numbers, MILLISECOND, f"the delay of {projection}")
+        return value
 
-    def _as_of_now(self, present: Present, value: SynapseValue | ByRow, stream: str) -> SynapseValue | ByRow:
+    def _as_of_now(
+        self, present: Present, name: str, value: SynapseValue | ByRow, now: Occasion
+    ) -> SynapseValue | ByRow:
         """An expression in the neurons' values becomes numbers, since those values will change."""
         if not isinstance(value, PairExpression) or not value.of_neurons:
             return value
@@ -123,12 +132,15 @@ class EdgesPart(Part):
         ends = {True: self.projection.pre.population, False: self.projection.post.population}
         read = [neurons(ends[x.is_source], x.name) for x in read_of_pair(value.expr) if x.kind == "value"]
 
+        stream = Stream.WEIGHTS.format(occasion=now) if name == WEIGHT else stream_of_delays(now)
+
         def evaluated(row: int) -> Array:
             def own(population: Population, name: str) -> Array:
                 return (values := neurons(population, name))[row % len(values)]
 
             edges = self.connectivity_of(row)
-            return edges.evaluated(value, stream, edges.delays, PairValues(edges.projection, self.context, own))
+            ties = edges.declared.delays if name == WEIGHT else edges.listed_weights
+            return edges.evaluated(value, stream, ties, PairValues(edges.projection, self.context, own))
 
         # Graded synapses may add up in another order if they are given one weight, which must not depend on the batch.
         if self.projection.carries_spikes and not self.projection.is_separate and all((x == x[0]).all() for x in read):
@@ -136,11 +148,24 @@ class EdgesPart(Part):
         lists = list(map(evaluated, range(rows)))
         return ByRow(np.stack([np.pad(each, (0, max(map(len, lists)) - len(each))) for each in lists]))
 
-    def _setting_weights(self, present: Present, given: Any) -> tuple[Self, SynapseValue | ByRow, Occasion]:
-        """The part that has used up the occasion, the weights as they are to be kept, and that occasion."""
-        weights, now = self._checked_weights(present, given)
-        kept = self._as_of_now(present, weights, Stream.WEIGHTS.format(occasion=now))
-        return self._noting(WEIGHT, weights, now), kept, now
+    def _setting(self, present: Present, name: str, given: Any) -> tuple[Self, SynapseValue | ByRow, Occasion]:
+        """The part that has used up an occasion, the weights or delays as they are to be kept, and that occasion."""
+        value, declared = (
+            self._checked(present, name, given),
+            self.projection.weight if name == WEIGHT else self.projection.delay,
+        )
+        now = self._occasion(name, declared, present.state.step)
+        return self._noting(name, value, now), self._as_of_now(present, name, value, now), now
+
+    def _require_all(self, key: Any, name: str) -> None:
+        if key is not None:
+            raise InputError(
+                f"the {name}s of {self.projection} are set all together: get them, change some, and set all"
+            )
+
+    @property
+    def _inlets(self) -> list[Inlet]:
+        return (inlets_for_any_delay if self.settings.delays else inlets_of)(self.projection)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -156,17 +181,17 @@ class StatelessEdges(EdgesPart):
         return self._get_of_edges(present, key, name)
 
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
-        if name != WEIGHT:
-            raise UnknownNameError(f"only the 'weight' of {self.projection} can be set, not {name!r}")
-        if key is not None:  # All share one quantum, so the others would be rounded again.
-            raise InputError(
-                f"the weights of {self.projection} are set all together: get them, change some, and set all"
-            )
-        return self._spread_weights(present, value, realizations)
+        if name not in (settable := (WEIGHT, DELAY) if self.saves_delays else (WEIGHT,)):
+            names = " and ".join(map(repr, settable))
+            raise UnknownNameError(f"only the {names} of {self.projection} can be set, not {name!r}")
+        self._require_all(key, name)  # All weights share one quantum, so the others would be rounded again.
+        return self._spread_over_edges(present, name, value, realizations)
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
-        part, weights, now = self._setting_weights(present, value)
-        return self.restored(replace(part.settings, weights=(weights, now)))
+        part, kept, now = self._setting(present, name, value)
+        if name == DELAY:
+            return self.restored(replace(part.settings, delays=(kept, now)))
+        return self.restored(replace(part.settings, weights=(kept, now)))
 
     def restored(self, settings: Settings) -> Change:
         part = replace(self, settings=settings)

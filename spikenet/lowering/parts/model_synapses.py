@@ -88,14 +88,14 @@ class ModelSynapses(StatefulEdges):
 
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
         if self._is_given_as_in_connect(key, name, value):
-            return self._spread_weights(present, value, realizations)
+            return self._spread_over_edges(present, edges.WEIGHT, value, realizations)
         name, unit, value = super().spread(present, key, name, value, realizations)
         return edges.WEIGHT if name == WEIGHT else name, unit, value
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
         if not self._is_given_as_in_connect(key, name, value):
             return super().set(present, key, self.declared.known_name(name), value)
-        part, weights, now = self._setting_weights(present, value)
+        part, weights, now = self._setting(present, edges.WEIGHT, value)
         field = _weights_in_slots(self.synapses, weights, now)
         return part._assign(present, range(self.size), WEIGHT, field)
 

@@ -68,6 +68,8 @@ class Change(NamedTuple):
     state: Mapping[str, Array] = {}
     #: Whether spikes are delivered with other weights, or in other quanta.
     redelivers: bool = False
+    #: Whether `state` is all of the part's state, with other names or lengths. Such a change also redelivers.
+    replaces_state: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Settings:
     spike_times: SpikeTimes | None = None
     #: For each name that was set at random, the last occasion of that.
     drawn: Mapping[str, Occasion] = field(default_factory=dict)
+    #: In ms, and kept as the weights are.
+    delays: tuple[SynapseValue | ByRow, Occasion] | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -167,6 +171,10 @@ class Part:
 
     @property
     def saves_weights(self) -> bool:
+        return False
+
+    @property
+    def saves_delays(self) -> bool:
         return False
 
     # Reading and changing

@@ -21,13 +21,15 @@ from ...plan import Level
 from ..code.synapse_events import SynapseCodeBuilder
 from ..context import BuildContext
 from ..passes.levels import levels_of
-from ..passes.receivers import Feed, inlets_of
+from ..passes.receivers import Feed
 from ..passes.weight_scale import WeightScale
 from ..values.fields import Field, overlay
 from ..wiring.synapse_index import IndexedSynapses, indexed_synapses
+from .edges import DELAY
 from .model_synapses import ModelSynapses, declared_weights, own_connectivity
 from .modelled import nonfinite
-from .part import Assembly, Change, Lowered, Present
+from .part import Assembly, Change, Lowered, Present, Settings
+from .plastic_delays import one_for_batch, require_none_in_flight, require_same_reads, without_axons
 from .plastic_state import SynapseState
 
 
@@ -71,7 +73,7 @@ class PlasticSynapses(ModelSynapses):
 
     def feeds(self) -> list[Feed]:
         target, exponent = self.projection.post.population.name, int(self.scale.exponents.min())
-        return [Feed(target, inlet, exponent) for inlet in inlets_of(self.projection)]
+        return [Feed(target, inlet, exponent) for inlet in self._inlets]
 
     def _builder(self, assembly: Assembly) -> SynapseCodeBuilder:
         reads = self.projection.reads.items()
@@ -81,7 +83,7 @@ class PlasticSynapses(ModelSynapses):
 
     def lower(self, assembly: Assembly, now: int) -> Lowered:
         receivers = assembly.receivers[self.projection.post.population.name]
-        own = {inlet: receivers[inlet] for inlet in inlets_of(self.projection)}
+        own = {inlet: receivers[inlet] for inlet in self._inlets}
         return Lowered(self._builder(assembly).lowered(assembly.sampled.get(self.name, ()), own, self.scale))
 
     def _sampling(self, assembly: Assembly, expr: Expr) -> plan.PopulationPlan:
@@ -117,14 +119,46 @@ class PlasticSynapses(ModelSynapses):
             return Field.fixed(self._state(present).by_synapse(name))
         return self._evaluated(present, name) if len(self.slots) else Field.fixed(0.0)
 
-    def _caught_up_for(self, present: Present, name: str) -> SynapseState:
-        """The time since the last spike must not be lived through with a value that is set only now."""
+    def _caught_up(self, present: Present) -> SynapseState:
         state = self._state(present)
-        if name in self.declared.model.between_spikes and len(self.slots):
+        if len(self.slots):
             number, code = present.assembly.numbers[self.name], self._builder(present.assembly).catching_up()
             for each, values in zip(state.levels, present.state.evaluate(number, code), strict=True):
                 state.keep(each, values)
         return state
+
+    def _caught_up_for(self, present: Present, name: str) -> SynapseState:
+        """The time since the last spike must not be lived through with a value that is set only now."""
+        return (self._caught_up if name in self.declared.model.between_spikes else self._state)(present)
+
+    @property
+    def saves_delays(self) -> bool:
+        return True
+
+    def _with_delays(self, settings: Settings) -> Self:
+        """Synapses that have seen different spikes may come to share an axon, so none shares its state any more."""
+        if settings.delays is None:
+            return self
+        connectivity = self.connectivity.with_delays(
+            one_for_batch(self.projection, settings.delays[0]), settings.delays[1]
+        )
+        levels = {name: Level.SYNAPSE if level == Level.AXON else level for name, level in self.levels.items()}
+        synapses = self.synapses.with_connectivity(connectivity)
+        return replace(self, settings=settings, connectivity=connectivity, synapses=synapses, levels=levels)
+
+    def restored(self, settings: Settings) -> Change:
+        change = super(PlasticSynapses, self._with_delays(settings)).restored(settings)
+        return change._replace(constants=[*change.constants, DELAY]) if settings.delays else change
+
+    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
+        if name != DELAY:
+            return super().set(present, key, name, value)
+        noted, delays, now = self._setting(present, DELAY, value)
+        part, old = self._with_delays(replace(noted.settings, delays=(delays, now))), self.synapses.index
+        require_same_reads(self.projection, part.connectivity.projection)
+        history = present.state.recent_spikes(old.source)
+        require_none_in_flight(self.projection, old, part.synapses.index, history, self.context.clock)
+        return Change(part, [DELAY], without_axons(self._caught_up(present)), redelivers=True, replaces_state=True)
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
         if not len(members):

@@ -66,8 +66,12 @@ class StatefulEdges(EdgesPart, Modelled):
         return (self._get_of_edges if self._is_delay(name) else super().get)(present, key, name)
 
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
-        if self._is_delay(name):
+        if not self._is_delay(name):
+            return super().spread(present, key, name, value, realizations)
+        if not self.saves_delays:
             raise UnknownNameError(
-                f"only the weight and the model's values of {self.projection} can be set, not 'delay'"
+                f"the 'delay' of {self.projection} cannot be set, since its synapses advance on every step; "
+                "give it to connect"
             )
-        return super().spread(present, key, name, value, realizations)
+        self._require_all(key, name)
+        return self._spread_over_edges(present, name, value, realizations)

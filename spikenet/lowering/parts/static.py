@@ -22,7 +22,7 @@ from ..values.fixed_point import FixedPoint, quantize
 from ..wiring.connectivity import Connectivity
 from ..wiring.synapse_table import COUNTING, SynapseTable
 from .edges import StatelessEdges
-from .part import Assembly, Present
+from .part import Assembly, Change, Present, Settings
 
 
 def _gains(weights: Array, real: Type, what: str) -> FixedPoint:
@@ -102,6 +102,36 @@ class StaticSynapses(StatelessEdges):
         tables = [declared[row % len(declared)].with_weight(np.asarray(own), occasion) for row, own in rows]
         return replace(self, tables=tables, gains=None)
 
+    def _with_delays(self, delays: SynapseValue | ByRow, occasion: Occasion) -> Self:
+        def delayed(table: SynapseTable, delay: SynapseValue) -> SynapseTable:
+            connectivity = table.connectivity.with_delays(delay, occasion)
+            return table.with_connectivity(connectivity, len(inlets_of(connectivity.projection)) > 1)
+
+        if not isinstance(delays, ByRow):
+            return replace(self, tables=[delayed(table, delays) for table in self.tables], shifts=None)
+        if delays.values.ndim == 1 and len(self.tables) == 1:
+            shifts = self.context.clock.steps(delays.values, f"a delay of {self.projection}", LONGEST_DELAY)
+            return replace(self, tables=[delayed(self.tables[0], np.zeros(()))], shifts=shifts)
+        tables = list(map(self._table_of, range(len(delays.values))))
+        if (gains := self.gains) is not None:  # Each realization has a table of its own now, which can hold its weight.
+            weights = (
+                FixedPoint(np.asarray(each), gains.exponent) for each in np.broadcast_to(gains.integers, len(tables))
+            )
+            tables = [table.with_weight(own, START) for table, own in zip(tables, weights, strict=True)]
+        tables = [delayed(table, np.asarray(own)) for table, own in zip(tables, delays.values, strict=True)]
+        return replace(self, tables=tables, gains=None, shifts=None)
+
+    def restored(self, settings: Settings) -> Change:
+        change = super().restored(settings)
+        if settings.delays is None:
+            return change
+        assert isinstance(change.part, StaticSynapses)
+        return Change(change.part._with_delays(*settings.delays), redelivers=True)
+
+    @property
+    def saves_delays(self) -> bool:
+        return True
+
     @cached_property
     def _exponent(self) -> int | None:
         if self.gains is not None:
@@ -109,13 +139,13 @@ class StaticSynapses(StatelessEdges):
         return min((table.exponent for table in self.tables if not table.is_silent), default=None)
 
     def feeds(self) -> list[Feed]:
-        return [Feed(self.projection.post.population.name, x, self._exponent) for x in inlets_of(self.projection)]
+        return [Feed(self.projection.post.population.name, x, self._exponent) for x in self._inlets]
 
     def readers(self, constants: Collection[str]) -> set[str]:
         return set()
 
     def fanouts(self, assembly: Assembly) -> Iterator[plan.Fanout]:
-        projection, inlets = self.projection, inlets_of(self.projection)
+        projection, inlets = self.projection, self._inlets
         source, receivers = (
             assembly.numbers[projection.pre.population.name],
             assembly.receivers[projection.post.population.name],

@@ -23,6 +23,8 @@ class Inlet(NamedTuple):
 
 #: For each inlet of a population, its receiver and the power of two that one unit of its sums is worth.
 Receivers = Mapping[Inlet, tuple[plan.Receiver, int]]
+#: By population and inlet, the exponents of the input that is already on its way.
+Backlog = Mapping[tuple[str, Inlet], int]
 
 
 class Feed(NamedTuple):
@@ -52,23 +54,26 @@ def inlets_of(projection: Projection) -> list[Inlet]:
     return _inlets.setdefault(projection, possible)
 
 
+def inlets_for_any_delay(projection: Projection) -> list[Inlet]:
+    """Those of a projection whose delays were set. They include the one where its earlier spikes wait."""
+    return inlets_of(projection._changed(shortest_delay=0, may_be_delayed=True))
+
+
 def static_inputs(network: Network) -> list[tuple[str, str, bool]]:
     """Population, variable and whether it jumps. Only these can have input on its way between two steps."""
     inlets = ((x.post.population.name, inlet) for x in network.projections.values() for inlet in inlets_of(x))
     return sorted({(name, inlet.variable, inlet.jumps) for name, inlet in inlets if not inlet.owner})
 
 
-def scaled_receivers(
-    feeds: Iterable[Feed], numbers: Mapping[str, int], backlog: Mapping[plan.Receiver, int]
-) -> dict[str, Receivers]:
-    """By population. `backlog` has the exponents of the input that is already on its way."""
+def scaled_receivers(feeds: Iterable[Feed], numbers: Mapping[str, int], backlog: Backlog) -> dict[str, Receivers]:
+    """By population."""
     exponents: dict[str, dict[Inlet, list[int | None]]] = defaultdict(lambda: defaultdict(list))
     for population, inlet, exponent in feeds:
         exponents[population][inlet].append(exponent)
 
     def scaled(population: str, number: int, inlet: Inlet) -> tuple[plan.Receiver, int]:
         receiver = plan.Receiver(numbers[population], number)
-        known = (x for x in (*exponents[population][inlet], backlog.get(receiver)) if x is not None)
+        known = (x for x in (*exponents[population][inlet], backlog.get((population, inlet))) if x is not None)
         return receiver, min(known, default=0)
 
     return {name: {x: scaled(name, k, x) for k, x in enumerate(sorted(exponents[name]))} for name in numbers}

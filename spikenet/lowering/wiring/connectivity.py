@@ -33,11 +33,28 @@ from .rules import Pairs
 _BLOCK = 2**14
 
 
+def stream_of_delays(occasion: Occasion) -> str:
+    return Stream.DELAYS if occasion == START else Stream.SET_DELAYS.format(occasion=occasion)
+
+
 class Connectivity:
     """Nothing is drawn until it is needed. Values are one for all edges, or one for each in the order of `edges`."""
 
     def __init__(self, projection: Projection, context: BuildContext) -> None:
         self.projection, self._context = projection, context
+        #: If the delays were set: the connectivity with the declared ones, and the occasion.
+        self._before: Connectivity | None = None
+        self._occasion = START
+
+    @property
+    def declared(self) -> "Connectivity":
+        return self if self._before is None else self._before
+
+    def with_delays(self, delay: SynapseValue, occasion: Occasion) -> "Connectivity":
+        """The same edges, whose weights are drawn as before."""
+        made = Connectivity(self.projection.with_delay(delay), self._context)
+        made._before, made._occasion = self.declared, occasion
+        return made
 
     @classmethod
     def shared(cls, projection: Projection, context: BuildContext) -> Self:
@@ -60,6 +77,8 @@ class Connectivity:
     @cached_property
     def recipe(self) -> WiringRecipe | None:
         """None for a rule that only the host can draw."""
+        if self._before is not None:
+            return self._before.recipe
         if self._original is None:
             return self._wired if isinstance(self._wired, WiringRecipe) else None
         if self._original.projection.is_two_way or (recipe := self._original.recipe) is None:
@@ -71,6 +90,8 @@ class Connectivity:
     @cached_property
     def edges(self) -> EdgeList:
         projection, rule = self.projection, self.projection.wiring
+        if self._before is not None:
+            return self._before.edges
         if self._original is not None:
             return self._original.edges
         if not projection.is_two_way:
@@ -112,12 +133,18 @@ class Connectivity:
         weight = self.projection.weight
         return self.by_edge(weight) if isinstance(weight, np.ndarray) else None
 
+    @property
+    def delay_stream(self) -> str:
+        return stream_of_delays(self._occasion)
+
     @cached_property
     def delays(self) -> Array:
         """In steps."""
         delay = self.projection.delay
-        is_given = isinstance(delay, np.ndarray)
-        times = self.by_edge(np.asarray(delay)) if is_given else self.drawn(delay, Stream.DELAYS, self.listed_weights)
+        if isinstance(delay, np.ndarray):
+            times = self.by_edge(delay, self._before is None)
+        else:
+            times = self.drawn(delay, self.delay_stream, self.listed_weights)
         steps = self._context.clock.steps(times, f"a delay of {self.projection}", LONGEST_DELAY)
         return single_if_equal(np.asarray(steps).astype(np.uint16))
 
@@ -125,7 +152,7 @@ class Connectivity:
         """For a value that is set on some occasion, or else was declared."""
         if isinstance(value, np.ndarray):
             return self.by_edge(value, occasion is None)
-        return self.drawn(value, Stream.WEIGHTS.format(occasion=occasion or START), self.delays)
+        return self.drawn(value, Stream.WEIGHTS.format(occasion=occasion or START), self.declared.delays)
 
     def drawn(self, value: SynapseValue, stream: str, tie_breaker: Array | None = None) -> Array:
         """A distribution's or an expression's value for each edge. Those of one pair go by `tie_breaker`."""

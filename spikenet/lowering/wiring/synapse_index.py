@@ -1,13 +1,14 @@
 """The synapses of a plastic projection by their axons and targets."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from ... import plan
-from ...base.arrays import I32
+from ...base.arrays import I32, Array
 from ...network.population import Cells
 from .connectivity import Connectivity
 from .slots import Slots, distinct
@@ -23,26 +24,36 @@ class IndexedSynapses(Slots):
     def most_inputs(self) -> int:
         return int(np.bincount(self.index.targets).max(initial=0))
 
+    def with_connectivity(self, connectivity: Connectivity) -> Self:
+        """For the same edges with other delays. They keep their slots."""
+        axons, sources, delays = _axons(connectivity, self.order)
+        return replace(
+            self, connectivity=connectivity, index=replace(self.index, axons=axons, sources=sources, delays=delays)
+        )
+
+
+def _axons(connectivity: Connectivity, order: Array | slice) -> tuple[Array, Array, Array]:
+    """The axon of each slot, and the source and the delay of each axon."""
+    delays, span = connectivity.delays.astype(np.int64), connectivity.projection.pre.population.size
+    sources = connectivity.projection.pre.ids.astype(I32)[connectivity.edges.pre[order]]
+    keys, axons = distinct(sources + delays[order] * span if delays.ndim else sources)
+    return axons, keys.astype(np.int64) % span, keys // span if delays.ndim else np.full(len(keys), delays)
+
 
 def indexed_synapses(connectivity: Connectivity, numbers: Mapping[str, int]) -> IndexedSynapses:
-    projection, delays = connectivity.projection, connectivity.delays.astype(np.int64)
-    order, cells, span = (
-        connectivity.numbering(delays, connectivity.listed_weights),
-        projection.post.population,
-        projection.pre.population.size,
-    )
+    projection, cells = connectivity.projection, connectivity.projection.post.population
     assert isinstance(cells, Cells)
-    sources, targets = (end[order] for end in connectivity.ids(I32))
-    keys, axons = distinct(sources + delays[order] * span if delays.ndim else sources)
+    order = connectivity.numbering(connectivity.delays, connectivity.listed_weights)
+    axons, sources, delays = _axons(connectivity, order)
     modulator = projection.modulator
     index = plan.SynapseIndex(
         source=numbers[projection.pre.population.name],
         target=numbers[cells.name],
         target_count=cells.size,
         axons=axons,
-        targets=targets,
-        sources=keys.astype(np.int64) % span,
-        delays=keys // span if delays.ndim else np.full(len(keys), delays),
+        targets=projection.post.ids.astype(I32)[connectivity.edges.post[order]],
+        sources=sources,
+        delays=delays,
         jumps=cells.model.tests(projection.outputs[0].variable.name),
         modulator=None if modulator is None else plan.Modulator(numbers[modulator.population.name], modulator.ids),
     )

@@ -53,6 +53,10 @@ class SynapseTable:
     def with_weight(self, weight: SynapseValue | FixedPoint, occasion: Occasion) -> "SynapseTable":
         return SynapseTable(self.connectivity, weight, occasion, self.splits, self._context)
 
+    def with_connectivity(self, connectivity: Connectivity, splits: bool) -> "SynapseTable":
+        """For the same edges with other delays."""
+        return SynapseTable(connectivity, self._weight, self._occasion, splits, self._context)
+
     def _quantized(self) -> FixedPoint:
         weight, real = self._weight, self._context.real
         if isinstance(weight, FixedPoint):
@@ -82,7 +86,7 @@ class SynapseTable:
             value, accepted = delay._draw(words, number)
             return unary("floor", value / number(clock.dt) + clock.ROUNDING), accepted
 
-        streams = Stream.WEIGHTS.format(occasion=self._occasion or START), Stream.DELAYS
+        streams = Stream.WEIGHTS.format(occasion=self._occasion or START), self.connectivity.delay_stream
         weights, delays = (
             Formula.of(make, self._context.key(projection.name, stream)) if isinstance(value, Distribution) else None
             for value, make, stream in zip((weight, delay), (quanta, steps), streams, strict=True)
