@@ -141,6 +141,17 @@ def test_a_shared_variable_is_one_for_each_realization():
     assert (np.flatnonzero(np.diff(common[0, :, 0])) + 1).tolist() == list(range(5, 40, 4))
 
 
+def test_shared_formulas_and_temporaries_draw_once(reference):
+    equations = "held = randn() : 1 (shared, constant over dt) \n one : 1 (shared) \n copy : 1 \n own : 1"
+    net = sn.Network()
+    cells = net.population(
+        "cells", 3, sn.Neuron(equations, update="r = rand(); one = r + held; copy = r; own = rand()")
+    )
+    sim = reference(net, 2)
+    sim.run(0.2 * ms)
+    assert [len(np.unique(sim.get(cells, name))) for name in ("held", "one", "copy", "own")] == [2, 2, 2, 6]
+
+
 def test_the_period_can_be_set_and_what_is_set_is_seen(reference):
     net = sn.Network()
     cells = net.population("cells", 2, sn.Neuron("x : 1", {"gain": 1}))
@@ -250,6 +261,7 @@ FLAGGED = "own : 1 \n one : 1 (shared) \n far : 1 (linked)"
         (lambda net: sn.Neuron(FLAGGED, threshold="own > 1", reset="one += 1"), "one neuron cannot"),
         (lambda net: sn.Neuron("dx/dt = -x/ms : 1 (shared)"), "Network.link"),
         (lambda net: sn.Neuron("x : 1", events={"up": "x > 1"}, on_event={"upp": "x = 0"}), "not among the events"),
+        (lambda net: sn.Neuron("x : 1 (shared) \n r = rand() : 1", update="x = r"), "own random numbers"),
         (lambda net: net.event_source("e", "a", "up"), "no event 'up'"),
         (lambda net: sn.Synapse(regularly="w *= 0.5"), "both regularly= and every="),
         (lambda net: net.normalize("a", 1, 1 * ms), "plastic projection"),

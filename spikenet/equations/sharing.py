@@ -6,10 +6,10 @@ A shared variable is stored for each neuron like any other. These rules keep all
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..algebra.expr import Expr, rewrite, symbol, symbols
+from ..algebra.expr import Expr, symbols
 from ..base.errors import EquationError
 from .symbols import Draw, Supplied
-from .system import LINKED, SHARED, Assignment, Equations
+from .system import LINKED, SHARED, Assignment, Equations, drawn_once, draws_of
 
 
 def _require_same_for_all(expr: Expr, equations: Equations, allowed: set[str], what: str) -> None:
@@ -17,6 +17,11 @@ def _require_same_for_all(expr: Expr, equations: Equations, allowed: set[str], w
         if name is Supplied.INDEX or (name in equations.variables and name not in allowed):
             shown = name.value if name is Supplied.INDEX else name
             raise EquationError(f"{what} is shared, so it cannot read {shown!r}, which differs between neurons")
+        if isinstance(name, Draw) and not name.is_shared:
+            raise EquationError(
+                f"{what} is shared, so it cannot read each neuron's own random numbers. Flag their formula (shared), "
+                "and write randn() / sqrt(dt) for xi."
+            )
 
 
 def require_valid_flags(equations: Equations) -> None:
@@ -29,8 +34,6 @@ def require_valid_flags(equations: Equations) -> None:
         )
     for name in sorted(shared & equations.formulas.keys()):
         _require_same_for_all(equations.formulas[name], equations, shared | linked, repr(name))
-        if any(isinstance(each, Draw) for each in symbols(equations.formulas[name])):
-            raise EquationError(f"{name!r} is shared and random, so make it a variable, and assign it in update=")
 
 
 def require_own_targets(statements: Sequence[Assignment], equations: Equations, where: str) -> None:
@@ -45,16 +48,12 @@ def require_own_targets(statements: Sequence[Assignment], equations: Equations, 
 
 def with_shared_draws(statements: Sequence[Assignment], equations: Equations, where: str) -> list[Assignment]:
     """For statements that all neurons run together: what a shared variable draws is drawn once for all."""
-    shared, draws = equations.flagged[SHARED], set[Draw]()
+    shared = equations.flagged[SHARED]
+    draws = {draw for each in statements if each.target in shared for draw in draws_of(each.value, where)}
+    statements = [replace(each, value=drawn_once(each.value, draws)) for each in statements]
     for each in statements:
         if each.target in equations.flagged[LINKED]:
             raise EquationError(f"{where}: {each.target!r} is linked; change it in the population that it comes from")
         if each.target in shared:
             _require_same_for_all(each.value, equations, shared, f"{where}: {each.target!r}")
-            draws |= {name for name in symbols(each.value) if isinstance(name, Draw)}
-
-    def once_for_all(expr: Expr) -> Expr:
-        is_drawn = expr.op == "symbol" and expr.value in draws
-        return symbol(replace(expr.value, is_shared=True), expr.type) if is_drawn else expr
-
-    return [replace(each, value=rewrite(each.value, once_for_all)) if draws else each for each in statements]
+    return statements

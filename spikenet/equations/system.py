@@ -73,6 +73,16 @@ def noise_in(expr: Expr) -> list[Draw]:
     return [name for name in symbols(expr) if isinstance(name, Draw) and name.kind == "xi"]
 
 
+def drawn_once(expr: Expr, draws: Collection[Draw]) -> Expr:
+    """With these random numbers drawn once for all neurons."""
+    return substitute(expr, {each: symbol(replace(each, is_shared=True)) for each in draws}) if draws else expr
+
+
+def draws_of(expr: Expr, label: str) -> set[Draw]:
+    """The random numbers that the text with this label draws itself, and not through a formula."""
+    return {name for name in symbols(expr) if isinstance(name, Draw) and name.label.startswith(f"{label} ")}
+
+
 def with_step_constants(expr: Expr) -> Expr:
     """With a symbol in place of each formula that is constant over dt."""
 
@@ -189,6 +199,8 @@ class Equations(Frozen):
         source = self._formulas[name]
         term = self._checked(source, f"formula {name}", self.units[name].dimension, name)
         term = converted(term, self.value_types.get(name))
+        if name in self.flagged[SHARED]:
+            term = replace(term, expr=drawn_once(term.expr, draws_of(term.expr, f"formula {name}")))
         if name not in self.flagged[OVER_STEP]:
             return term
         value, number = self._without_noise(self._number(term), source), len(self.step_constants)
