@@ -77,6 +77,7 @@ def everything():
         k : integer
         flag : boolean
         i_gap : pA
+        summed : 1
         """,
         SAMPLED | {"own": sn.Sampled(np.arange(38.0).reshape(2, 19) / 9, every=1 * ms)},
         threshold="v > 8*mV and not_refractory",
@@ -104,7 +105,15 @@ def everything():
     cells = net.population("cells", 19, cell)
     net.couple(cells, sn.Edges([0, 1, 7], [1, 2, 4]), gate)
     net.connect(cells, cells, "v", sn.FixedProbability(0.3), weight=0.1 * mV, delay=0.3 * ms, synapse=synapse)
-    for name in ("v", "x", "y", "z", "k", "flag", "lastspike", "not_refractory"):
+    graded = sn.Synapse(
+        "ds/dt = -s/ms + s*xi/sqrt(9*ms) : 1\nsummed_post = w*s*table(t - s*ms, k_pre) : 1 (summed)",
+        {"table": SAMPLED["table"]},
+        on_pre="gain = poisson(2)*not_refractory_post; s += gain",
+        method="heun",
+        reads="after_reset",
+    )
+    net.connect(cells, cells, "summed", sn.FixedProbability(0.2), weight=1, synapse=graded)
+    for name in ("summed", "v", "x", "y", "z", "k", "flag", "lastspike", "not_refractory"):
         net.record(cells, name)
     net.record_spikes(cells)
     return net
@@ -218,3 +227,33 @@ def test_a_refusal_says_what_to_write(equations, options, values, message):
     used = {name: value for name, value in SAMPLED.items() if name in f"{equations} {values}"}
     with pytest.raises(sn.InputError, match=message):
         sn.Network().population("cells", 1, sn.Neuron(equations, used, **options), **values)
+
+
+def test_rare_operators_assign_too(reference):
+    model = sn.Neuron("a : 1\nb : 1\nc : 1", update="a %= 1 + 3; b //= 2; c **= 2*log(e)")
+    get = after(reference, model, a=7, b=7, c=7)
+    assert get("a") + get("b") + get("c") == pytest.approx([3, 3, 49])
+
+
+def test_a_clock_driven_synapse_has_the_words_too(reference):
+    cell = sn.Neuron("g : 1\nh : 1\nheld = 1 + x : 1 (constant over dt)\nx : 1")
+    synapse = sn.Synapse(
+        """
+        ds/dt = frozen/ms : 1
+        frozen = s + held_pre : 1 (constant over dt)
+        g_post = own(t - 0.2*ms) + table(t, k) : 1 (summed)
+        h_post = s : 1 (summed)
+        k : integer
+        """,
+        {"own": sn.Sampled([100, 400], every=0.3 * ms), "table": SAMPLED["table"]},
+        method="rk2",
+    )
+    net = sn.Network()
+    cells = net.population("cells", 3, cell, x=[0, 1, 2])
+    net.connect(cells, cells, "g", sn.Edges([2, 0, 1], [0, 1, 2]), weight=1, synapse=synapse, k=[2, 0, 1])
+    net.record(cells, "g")
+    net.record(cells, "h")
+    result = reference(net).run(0.6 * ms)
+    g, h = (result.trace(cells, name).values[0] for name in "gh")
+    assert g[[2, 4, 5]].tolist() == [[103, 101, 102], [160, 140, 150], [460, 440, 450]]
+    assert h[5] == pytest.approx(np.array([3, 1, 2]) * (1.1**5 - 1))

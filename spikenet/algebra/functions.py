@@ -87,6 +87,10 @@ DEFINITIONS: dict[str, Callable[..., Expr]] = FUNCTIONS | {
 }
 
 
+def is_series(expr: Expr) -> bool:
+    return expr.op == "call" and expr.value == SERIES
+
+
 def whole_power(x: Expr, exponent: int) -> Expr:
     if exponent < 0:
         return 1 / whole_power(x, -exponent)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..algebra.expr import symbol, symbols, walk
-from ..algebra.functions import SERIES
+from ..algebra.functions import is_series
 from ..algebra.linear import linear_terms
 from ..base.errors import EquationError, InputError, UnitError
 from ..base.frozen import detached
@@ -93,7 +93,7 @@ class Junction(Model):
         if "g" not in self.equations.units:
             raise EquationError("a junction must define its conductance, as in 'g = g_open * p : nS'")
         self.conductance, self.largest = (self._conductance(text) for text in ("g", largest))
-        if any(each.op == "call" and each.value == SERIES for each in walk([self.conductance, self.largest])):
+        if any(is_series(each) for each in walk([self.conductance, self.largest])):
             raise EquationError(
                 "a junction's conductance cannot call a time series; assign it to a variable in update="
             )

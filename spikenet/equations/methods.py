@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..algebra.expr import Expr, symbol, symbols, walk
-from ..algebra.functions import SERIES
+from ..algebra.functions import is_series
 from ..algebra.linear import linear_terms
 from ..algebra.slopes import tangent
 from ..base.errors import EquationError, InputError, UnknownNameError, suggestion
@@ -81,7 +81,7 @@ def _obstacle_to_exact(name: str, rates: Mapping[str, Expr], changing: Collectio
     terms = linear_terms(rates[name], rates)
     if terms is None:
         return f"d{name}/dt is not linear in {', '.join(x for x in rates if x in symbols(rates[name]))}"
-    series = {each for each in walk([rates[name]]) if each.op == "call" and each.value == SERIES}
+    series = {each for each in walk([rates[name]]) if is_series(each)}
     if symbol(Supplied.TIME) in walk([rates[name]], series):  # A time series is constant over a step.
         return f"d{name}/dt depends on t"
     for variable, coefficient in terms.items():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from fractions import Fraction
-from math import inf, isfinite, pi
+from math import e, inf, isfinite, pi
 from operator import ge, gt, le, lt
 from typing import Any, Literal
 
@@ -28,6 +28,7 @@ _BUILT_IN = {
     "N": Term(symbol(Supplied.SIZE)),
     "pi": Term(literal(pi)),
     "π": Term(literal(pi)),
+    "e": Term(literal(e)),
     "inf": Term(literal(inf)),
 }
 _NOISE = re.compile(r"(xi|ξ)(_\w+)?")
@@ -54,13 +55,15 @@ _HINTS = {
     "not_refractory": _KEPT_BY_CELLS.format("not_refractory", "boolean"),
     "lastupdate": "Declare 'lastupdate : ms', and end the statements with 'lastupdate = t'.",
     "t_in_timesteps": "Write timestep(t, dt).",
-    "e": "For Euler's number, write exp(1).",
 }
 
 
-def unknown_name_hint(name: str, known: Collection[str]) -> str:
+def _unknown_name_hint(name: str, known: Collection[str]) -> str:
     """What to write in place of a name that a model does not have."""
-    return _HINTS.get(re.sub("_(pre|post)$", "", name)) or suggestion(name, known)
+    return (
+        _HINTS.get(re.sub("_(pre|post)$", "", name))
+        or f"{suggestion(name, known)} A model sees only the values in its parameters, never Python's variables."
+    )
 
 
 def is_reserved(name: str) -> bool:
@@ -206,7 +209,7 @@ class Parser:
             return Term(symbol(Draw("xi", name.replace("ξ", "xi"))), TIME ** Fraction(-1, 2))
         if unit := self._unit(at):
             return Term(literal(unit.to_inner(1.0)), unit.dimension)
-        hint = unknown_name_hint(name, [*self._names, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
+        hint = _unknown_name_hint(name, [*self._names, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
         raise self._error(at, f"{name!r} is not a variable, parameter or unit. {hint}", UnknownNameError)
 
     def _arithmetic(self, at: ast.BinOp) -> Term:

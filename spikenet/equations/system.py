@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ..algebra.expr import Expr, call, cast, literal, rewrite, substitute, symbol, symbols, walk, with_args
-from ..algebra.functions import OLD_VALUE, OVER_STEP, SERIES, unbounded_symbols
+from ..algebra.functions import OLD_VALUE, OVER_STEP, is_series, unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.operations import COMPARISONS
@@ -91,6 +91,11 @@ def with_step_constants(expr: Expr) -> Expr:
         return symbol(over_step(int(each.args[1].value))) if is_held else each
 
     return rewrite(expr, replaced)
+
+
+def without_step_constants(expr: Expr) -> Expr:
+    """With such formulas written out, for another model to read."""
+    return rewrite(expr, lambda each: each.args[0] if each.op == "call" and each.value == OVER_STEP else each)
 
 
 class Equations(Frozen):
@@ -251,7 +256,7 @@ class Equations(Frozen):
         value = self.amount(
             source, f"value {name}", self.units[name].dimension, name, value_type=self.value_types.get(name)
         )
-        if any(each.op == "call" and each.value == SERIES for each in walk([value])):
+        if any(is_series(each) for each in walk([value])):
             raise source.error("a time series can be called only within a model; give its values as an array")
         return value
 

@@ -60,6 +60,7 @@ class Excerpt:
 
 
 _STARTS_DEFINITION = re.compile(r"(d ?\w+ ?/ ?dt ?=|\w+ ?[=:])(?!=)")
+_RARE_OPERATOR = re.compile(r"^(\w+) ?(\*\*|//|%)= ?(.*)")
 _UNFINISHED = re.compile(r"[-+*/(,=]$")
 
 
@@ -84,7 +85,11 @@ def statements(text: str, where: str) -> Iterator[Excerpt]:
     for line in lines(text, where):
         pending = f"{pending} {line}".strip()
         if pending.count("(") <= pending.count(")") and not _UNFINISHED.search(pending):
-            yield from (Excerpt(where, part.strip()) for part in pending.split(";") if part.strip())
+            yield from (
+                Excerpt(where, _RARE_OPERATOR.sub(r"\1 = \1 \2 (\3)", part.strip()))
+                for part in pending.split(";")
+                if part.strip()
+            )
             pending = ""
     if pending:
         yield Excerpt(where, pending)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..algebra.expr import Expr, substitute, symbol, symbols
+from ..algebra.expr import Expr, substitute, symbol, symbols, walk
+from ..algebra.functions import is_series
 from ..base.errors import EquationError, InputError, UnknownNameError, suggestion
 from ..base.quantities import MILLISECOND, Unit, inner_unit, shown
 from ..equations.symbols import Draw, Supplied
@@ -25,6 +26,7 @@ from ..equations.synapse import (
     finite_bound,
     pathway_name,
 )
+from ..equations.system import without_step_constants
 from ..equations.text import normal_name
 from ..values import Varying
 from ..values.distributions import Distribution
@@ -197,7 +199,10 @@ def _formulas(cells: Population, end: str, synapse: Synapse) -> Iterator[tuple[s
         return
     equations = cells.model.equations
     for name in (name for name in equations.formulas if synapse.mentions(f"{name}_{end}")):
-        read = symbols(expr := equations.formulas[name])
+        read = symbols(expr := without_step_constants(equations.formulas[name]))
+        if any(map(is_series, walk([expr]))):
+            problem = "calls a time series, so a synapse cannot work it out; assign it to a variable in update="
+            raise EquationError(f"{cells.describe(name)} {problem}")
         if any(not isinstance(x, str) and x not in (Supplied.TIME, Supplied.DT) for x in read):
             problem = (
                 "reads i, N or a random number, so a synapse cannot work it out; assign it to a variable in update="

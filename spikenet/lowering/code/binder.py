@@ -10,7 +10,7 @@ from ... import plan
 from ...algebra import random
 from ...algebra.expr import Expr, cast, literal, node, symbols, walk
 from ...algebra.floats import at_most
-from ...algebra.functions import DEFINITIONS, SERIES, TRANSCENDENTAL
+from ...algebra.functions import DEFINITIONS, TRANSCENDENTAL, is_series
 from ...algebra.linear import constant_nodes
 from ...base.arrays import BOOL, F64, I32, U8, U32, Array, Type
 from ...base.errors import CapacityError, InputError
@@ -19,7 +19,7 @@ from ...equations.symbols import Draw, Supplied
 from ..context import BuildContext
 from ..passes.constants import KnownValues
 from ..values.fields import Field
-from .series import series_entry
+from .series import only_called, series_entry
 
 _Made = TypeVar("_Made")
 #: The upper word of the step.
@@ -73,8 +73,8 @@ class Binder:
         """The entry of the neuron itself, or that at `index`."""
         if type == BOOL:
             return cast(self.read(field, U8, index), I32).differs(0)
-        times, realizations, width = field.values.shape
-        table = self.table(field.values.swapaxes(0, 1).reshape(realizations, -1), type)
+        times, _, width = field.values.shape
+        table = self.table(field.rows, type)
         row = literal(0, I32)
         if field.is_timed:
             start, every, last = (self.number(each, plan.STEP.type) for each in (field.start, field.every, times - 1))
@@ -116,13 +116,15 @@ class Binder:
                 return self._constant(each, type)
             return bound[each] if type == BOOL else cast(bound[each], type)
 
-        for each in walk([root]):
-            if each in constant:
+        nodes = walk([root])
+        unread = only_called(nodes)
+        for each in nodes:
+            if each in constant or each in unread:
                 continue
             if each.op == "symbol":
                 bound[each] = current[each.value] if each.value in current else self._supplied(each.value)
                 continue
-            if each.op == "call" and each.value == SERIES:
+            if is_series(each):
                 bound[each] = self._series(
                     each, lambda arg: operand(arg, bound[arg].type if arg in bound else self.real)
                 )
@@ -142,11 +144,9 @@ class Binder:
             raise InputError(f"a time series that {self._owner!r} calls takes input; give the input its own variable")
         if not (field := self.fields[series.value]).is_timed:
             return bound(series)
+        table = self.remembered(series, lambda: self.table(field.rows, self.real))
         chosen = (bound(column[0]), int(column[1].value)) if column else None
-        dt = self.context.clock.dt
-        return series_entry(
-            field, bound(series), bound(time), chosen, dt, lambda x, type: self.read(Field.fixed(x), type)
-        )
+        return series_entry(field, table, bound(time), chosen, self.context, self.read)
 
     def _constant(self, expr: Expr, type: Type) -> Expr:
         if (expr, type) not in self._made:

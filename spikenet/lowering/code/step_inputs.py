@@ -48,9 +48,7 @@ class StepInputs:
 
     def seen_in(self, statements: Sequence[Assignment], stored: Collection[str] = ()) -> list[Assignment]:
         """The same for statements. The `stored` names are read without their waveforms, which would add up in them."""
-        pulsed: dict[Any, Expr] = {name: expr for name, expr in self.pulsed.items() if name not in stored}
-        for kept in (each.keeps for each in statements if each.keeps and each.target in pulsed):
-            pulsed[kept] = substitute(pulsed[kept.variable], {kept.variable: symbol(kept)})
+        pulsed = {name: expr for name, expr in self.pulsed.items() if name not in stored}
         return [replace(each, value=self.seen(each.value, pulsed)) for each in statements]
 
     def stays_clamped(self, name: str) -> Expr | None:

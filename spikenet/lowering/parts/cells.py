@@ -126,6 +126,7 @@ class CellsPart(ClockDriven):
         return name in self.summed
 
     def as_read_by_edges(self, name: str, assembly: Assembly) -> Field | plan.Link:
+        self._require_by_element(name)
         if name in self.summed:
             raise InputError(
                 f"{self.declared.describe(name)} is summed on each step, so only a clock-driven synapse can read it"

@@ -28,6 +28,11 @@ class Field:
     def is_timed(self) -> bool:
         return len(self.values) > 1
 
+    @property
+    def rows(self) -> Array:
+        """As a table, in which each realization has its samples end to end."""
+        return self.values.swapaxes(0, 1).reshape(self.values.shape[1], -1)
+
     def at(self, steps: Any) -> Array:
         return self.values[np.minimum((steps - self.start) // self.every, len(self.values) - 1)]
 
