@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import spikenet as sn
-from spikenet.networks import noble_reentry, pacemaker, wang2002
+from spikenet.networks import liquid, noble_reentry, pacemaker, wang2002
 from spikenet.units import Hz, ms, second
 
 SIZE = (9, 4.2)
@@ -79,6 +79,16 @@ def pool_rates(sim: sn.Simulation, result: sn.Result) -> Figure:
     return figure
 
 
+def raster_and_scores(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, (left, right) = _axes(1, 2, width_ratios=(3, 1))
+    result.plot_raster(ax=left, rate=False)
+    shares = liquid.scores(result)
+    right.bar([str(number) for number in range(1, len(shares) + 1)], 100 * shares)
+    right.axhline(50, color="0.3", linestyle=":")
+    right.set(xlabel="Segment", ylabel="Unseen trials classified correctly (%)", ylim=(0, 100))
+    return figure
+
+
 @dataclass(frozen=True)
 class Picture:
     """A run of a network's `build(**settings)`, and the function that draws it."""
@@ -109,6 +119,13 @@ PICTURES = {
         pool_rates,
         {"coherence": 12.8, "trials": 1},
         "one trial, where the psychometric curve takes 600",
+    ),
+    "liquid": Picture(
+        4 * liquid.SEGMENT,
+        "One trial's spikes, and how well the state at the end tells each segment's template. Chance is dotted.",
+        raster_and_scores,
+        {"trials": 600},
+        "600 trials instead of 1,500",
     ),
     "song_stdp": Picture(
         1000 * second, "The weights at the end. All began at the upper bound.", weights, {"rate": 10 * Hz}

@@ -19,6 +19,7 @@ PINNED = {
     "gated_block": ({}, 60, "19a78aa395d57bd8"),
     "gated_sheet": ({"side": 4}, 110, "e4fe2dd24093f234"),
     "izhikevich": ({}, 200, "b50d98e1b1b90dc3"),
+    "liquid": ({"trials": 2}, 300, "e9f48aa2d3ba5335"),
     "microcircuit": ({"scale": 0.02}, 30, "e70cbc66deeda9b2"),
     "noble_reentry": ({}, 210, "63a56df0b5a272b6"),
     "pacemaker": ({}, 250, "0b2c1b21a3261de7"),

@@ -15,6 +15,7 @@ from spikenet.networks import (
     gated_block,
     gated_sheet,
     izhikevich,
+    liquid,
     microcircuit,
     noble_reentry,
     pacemaker,
@@ -177,6 +178,12 @@ def test_brunel_with_stdp_spreads_its_weights_and_keeps_its_rate(fast):
     assert weights.shape == (1, 10_000_000)
     assert weights.mean() == pytest.approx(0.1, rel=0.01)
     assert 0.001 < weights.std() < 0.01
+
+
+def test_a_readout_of_the_liquid_tells_the_last_segment_and_remembers_the_one_before(fast):
+    """Of 120 unseen trials, guessing gets 65% right less than once in a thousand times."""
+    earlier, last = liquid.scores(fast(liquid.build(360, 2), seed=1).run(2 * liquid.SEGMENT, progress=False))
+    assert earlier >= 0.65 and last >= 0.95
 
 
 def test_wang_2002_decides_and_remembers(fast):
