@@ -4,7 +4,19 @@ Amplitudes and bounds are in the weight's unit. A bound that is left out keeps t
 weight is free.
 """
 
+from .models.clock_driven import NMDA, GraupnerBrunel
+from .models.clopath import Clopath
 from .models.short_term import QuantalRelease, TsodyksMarkram
 from .models.synapses import STDP, InhibitorySTDP, RewardSTDP, TripletSTDP
 
-__all__ = ["STDP", "InhibitorySTDP", "QuantalRelease", "RewardSTDP", "TripletSTDP", "TsodyksMarkram"]
+__all__ = [
+    "NMDA",
+    "STDP",
+    "Clopath",
+    "GraupnerBrunel",
+    "InhibitorySTDP",
+    "QuantalRelease",
+    "RewardSTDP",
+    "TripletSTDP",
+    "TsodyksMarkram",
+]

@@ -26,6 +26,7 @@ from .decays import Decay, decays
 from .display import model_html
 from .methods import Method
 from .model import Model
+from .pathway_delays import derived_delays
 from .ranges import Ranges
 from .symbols import Supplied
 from .system import STATEMENT, Assignment, StatementReader, added_to, defined_name
@@ -104,6 +105,9 @@ class Synapse(Frozen):
         Statements that run when the target spikes, or those of several pathways.
     on_modulator : str, optional
         Statements that run for each spike of the projection's modulator.
+    delays : dict, optional
+        For some pathways other than the first of `on_pre`, a delay as an expression in `dt` and `delay`, which is that
+        of the first. `connect` can give them others.
     regularly : str, optional
         Statements that run at the times 0, `every`, 2 `every`, ..., after those for any spikes of that step. With them,
         the synapses advance on every step.
@@ -143,7 +147,7 @@ class Synapse(Frozen):
     Synapse(w, x; on_pre, on_post)
     """
 
-    _internal = "bound mentions resolved defined statements assigns_weight"
+    _internal = "bound derived_delays mentions resolved defined statements assigns_weight"
     _caches = ("_rules",)
 
     def __init__(
@@ -154,6 +158,7 @@ class Synapse(Frozen):
         on_pre: Statements = None,
         on_post: Statements = None,
         on_modulator: str | None = None,
+        delays: Mapping[str, str] | None = None,
         regularly: str | None = None,
         every: Parameter | None = None,
         method: Method = None,
@@ -187,6 +192,10 @@ class Synapse(Frozen):
             raise UnknownNameError(f"reads cannot be {reads!r}. {suggestion(reads, READS)}")
         self.definition |= detached({"start": start, "ranges": ranges, "tolerance": tolerance, "reads": reads})
         self.definition["method"] = detached(method)
+        self.definition["delays"] = detached(delays)
+        labels = [label for label, block in self.statements.items() if block and event_of(label) in EVENTS[:2]]
+        further = labels[1:] if labels and event_of(labels[0]) == "on_pre" else labels
+        self.derived_delays = derived_delays(delays, [pathway_name(label) for label in further])
         self.reads = reads
         Ranges(ranges, given)
         texts = (*text.definitions(equations), *(each for block in self.statements.values() for each in block))

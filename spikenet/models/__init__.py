@@ -4,6 +4,7 @@ Each function's keywords change the model's defaults; a population's keywords ca
 """
 
 from .alpha_cells import AdExAlpha, LIFConductanceAlpha
+from .clopath import AdExClopath
 from .gated_cells import HodgkinHuxley, Noble1962, NobleLike, TraubMiles
 from .gif import GIF, GIFConductance
 from .glif import GLIF
@@ -14,6 +15,7 @@ __all__ = [
     "GLIF",
     "AdEx",
     "AdExAlpha",
+    "AdExClopath",
     "GIFConductance",
     "HodgkinHuxley",
     "Izhikevich",

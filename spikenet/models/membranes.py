@@ -28,7 +28,7 @@ ALPHA_CONDUCTANCES = ALPHA_CURRENTS.replace("i_", "g_").replace("pA", "nS")
 
 
 def ranges_of(parameters: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
-    sizes = ("tau_", "c_m", "g_l", "delta_", "refractory", "lambda_")
+    sizes = ("tau_", "c_m", "g_l", "delta_", "refractory", "lambda_", "t_", "u_")
     return not_negative(parameters, [name for name in parameters if name.startswith(sizes) or "_decay" in name])
 
 

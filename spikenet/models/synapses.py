@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..base.errors import InputError
 from ..base.quantities import HERTZ, MILLISECOND, NUMBER
 from ..equations.synapse import Synapse, finite_bound
@@ -28,6 +30,7 @@ def STDP(
     mu_minus: Parameter | None = None,
     nearest: bool = False,
     by_magnitude: bool = False,
+    dendritic: bool = False,
 ) -> Synapse:
     """Spike-timing-dependent plasticity between pairs of spikes.
 
@@ -52,6 +55,10 @@ def STDP(
     by_magnitude : bool, default False
         Whether potentiation makes a weight that cannot be positive more negative, as NEST's does with a negative
         `Wmax`. It needs a bound to tell the sign. By default potentiation always raises the weight.
+    dendritic : bool, default False
+        Whether the delay lies between the synapse and its target, as in NEST, instead of before the synapse. A source's
+        spike then meets the target's spikes one delay late, delivers the weight that it has just changed, and does not
+        pair with one that comes at the same instant. It needs a delay of a step or more, and is clock-driven.
 
     Returns
     -------
@@ -86,14 +93,23 @@ def STDP(
 
     up, down = scaling("mu_plus", "w_max - w", "w - w_min"), scaling("mu_minus", "w - w_min", "w_max - w")
     jump = "=" if nearest else "+="
+    depress, potentiate = f"w -= a_minus * y{down}", f"w += a_plus * x{up}"
+    events: dict[str, Any] = {"on_pre": f"{depress}; x {jump} 1", "on_post": f"{potentiate}; y {jump} 1"}
+    if dendritic:
+        # The synapse runs one delay behind, so that it can deliver at once. A target's spike potentiates a step early
+        # and leaves its trace on time: a source's spike of the same instant falls between the two.
+        events = {
+            "on_pre": f"{depress}; output += w; x {jump} 1",
+            "on_post": {"potentiation": f"{potentiate} * exp(-dt / tau_plus)", "trace": f"y {jump} 1"},
+            "delays": {"potentiation": "2*delay - dt", "trace": "2*delay"},
+        }
     return built_in(
         _PAIR_TRACES,
         in_unit("STDP", MILLISECOND, tau_plus=tau_plus, tau_minus=tau_minus)
         | in_weight_unit("STDP", w_min, w_max, a_plus=a_plus, a_minus=a_minus)
         | in_unit("STDP", NUMBER, **powers),
         {"w_min": w_min, "w_max": w_max},
-        on_pre=f"w -= a_minus * y{down}; x {jump} 1",
-        on_post=f"w += a_plus * x{up}; y {jump} 1",
+        **events,
     )
 
 

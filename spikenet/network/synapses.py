@@ -128,7 +128,10 @@ class SynapseValues(EdgeValues):
 
 def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -> list[str]:
     """What a pathway reads of the neuron that has just spiked, and that neuron's reset changes."""
-    if (event := event_of(label)) in ("on_modulator", REGULARLY) or not projection.may_be_immediate(label):
+    is_derived = pathway_name(label) in model.synapse.derived_delays
+    if (event := event_of(label)) in ("on_modulator", REGULARLY) or not (
+        is_derived or projection.may_be_immediate(label)
+    ):
         return []
     # What changes a variable in order reads it as it then is.
     read = symbols(*(each.value for each in model.events[label] if each.target not in model.written_in_order))
@@ -178,7 +181,7 @@ def plastic_projection(
     delays = _pathway_delays(name, synapse, options.get("delay"))
     if isinstance(options.get("delay"), Mapping):
         options["delay"] = delays.pop(first_pathway(synapse))
-    model = synapse.bound(Ends(variable, units, formulas), values, bool(delays))
+    model = synapse.bound(Ends(variable, units, formulas), values, bool(delays or synapse.derived_delays))
     changed = dict.fromkeys([model.target, *sorted({*model.summed, *model.written})])
     outputs = [Output(of_neurons[key], key in model.summed) for key in changed]
     reads = {key: of_neurons[key] for key in model.reads_of_neurons}
@@ -227,7 +230,8 @@ def _pathway_delays(name: str, synapse: Synapse, delay: Any) -> dict[str, Any]:
     events = events if "on_pre" in events.values() else {"pre": "on_pre"} | events
     for key in (key for key in delay if key not in events):
         raise UnknownNameError(f"projection {name!r} has no pathway {key!r} to delay. {suggestion(key, events)}")
-    return {key: MILLISECOND.attach(0) for key, event in events.items() if event == "on_pre"} | dict(delay)
+    immediate = [key for key, event in events.items() if event == "on_pre" and key not in synapse.derived_delays]
+    return dict.fromkeys(immediate, MILLISECOND.attach(0)) | dict(delay)
 
 
 def graded_projection(

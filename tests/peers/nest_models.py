@@ -131,11 +131,34 @@ def stdp(w_max, mu_plus, mu_minus, delay):
     return {"w_max": w_max, "mu": [mu_plus, mu_minus], "delay": delay, "weights": recorder.events["weights"]}
 
 
+def clopath():
+    """Pairs of spikes, on top of a steady current. The rule reads the voltage one delay before the source's spike."""
+    start()
+    neuron = nest.Create("aeif_psc_delta_clopath", params={"I_e": 300.0})
+    arriving([15.0, 35.0, 55.0], neuron, 120)
+    source = parrots(nest.Create("spike_generator", {"spike_times": np.array(PRE) - 0.9}), 1)
+    recorder = nest.Create("weight_recorder")
+    nest.CopyModel("clopath_synapse", "clopath", {"weight": 0.2, "delay": 0.1, "weight_recorder": recorder})
+    nest.Connect(source, neuron, syn_spec={"synapse_model": "clopath"})
+    meter = voltmeter(neuron)
+    return {"spikes": spikes_of(neuron, 97)[1], "v": meter.events["V_m"], "weights": recorder.events["weights"]}
+
+
+def nmda():
+    start()
+    neuron = nest.Create("iaf_bw_2001_exact", params={"V_th": 0.0, "gsl_error_tol": 1e-8})
+    source = nest.Create("iaf_bw_2001_exact")
+    arriving([5.0], source, 400, receptor_type=1)
+    nest.Connect(source, neuron, syn_spec={"weight": 200.0, "delay": 1.0, "receptor_type": 3})
+    meter = voltmeter(neuron)
+    return {"source": spikes_of(source, 41)[1], "v": meter.events["V_m"]}
+
+
 if __name__ == "__main__":
     found = {"version": nest.__version__, "arrivals": ARRIVALS, "pre": PRE, "post": POST}
     found["cells"] = {name: cell(*each) for name, each in CELLS.items()}
-    found |= {each.__name__: each() for each in (noisy_gif, sine, gamma, mip, packet, quantal)}
-    cases = [(-10.0, 1.0, 1.0, 0.1), (-10.0, 0.0, 0.0, 0.7), (-10.0, 0.4, 1.0, 2.0), (10.0, 0.0, 0.4, 3.0)]
+    found |= {each.__name__: each() for each in (noisy_gif, sine, gamma, mip, packet, quantal, clopath, nmda)}
+    cases = [(-10.0, 1.0, 1.0, 0.5), (-10.0, 0.0, 0.0, 1.0), (-10.0, 0.4, 1.0, 2.0), (10.0, 0.0, 0.4, 3.0)]
     found["stdp"] = [stdp(*each) for each in cases]
     lines = (f'"{k}": {json.dumps(x, default=lambda array: array.round(6).tolist())}' for k, x in found.items())
     Path(__file__).with_suffix(".json").write_text("{\n" + ",\n".join(lines) + "\n}\n")

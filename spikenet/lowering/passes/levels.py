@@ -29,9 +29,8 @@ def is_same_along_axons(projection: Projection, state: SynapseValues) -> bool:
     """Whether all the state of clock-driven synapses can be stored, and integrated, once for each axon."""
     model = state.model
     labels = {label for label, block in state.pathways.items() if any(x.target in model.changing for x in block)}
-    if not model.changing or any(
-        event_of(x) != "on_pre" or pathway_name(x) in projection.pathway_delays for x in labels
-    ):
+    apart = {*projection.pathway_delays, *model.synapse.derived_delays}
+    if not model.changing or any(event_of(x) != "on_pre" or pathway_name(x) in apart for x in labels):
         return False
     same: set[Any] = {
         name for name in (*model.changing, *model.equations.parameters) if is_one_value(state.values[name])

@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...algebra.functions import compute
 from ...algebra.sorting import stable_order
 from ...base.arrays import I32, Array
-from ...base.clock import LONGEST_DELAY
+from ...base.clock import LONGEST_DELAY, Clock
+from ...base.errors import InputError
 from ...base.streams import Stream
-from ...equations.synapse import event_of, pathway_name
+from ...equations.pathway_delays import DELAY
+from ...equations.symbols import Supplied
+from ...equations.synapse import Synapse, event_of, pathway_name
 from ...network.synapses import SynapseValues
 from ...values.per_realization import PerRealization, rows_for
 from ..context import BuildContext
@@ -50,12 +54,23 @@ class SynapsesByTarget(Slots):
         return slots, axons
 
 
+def _derived(synapse: Synapse, name: str, delays: Array, clock: Clock, what: str) -> Array:
+    times = compute(synapse.derived_delays[name], {DELAY: clock.time(delays), Supplied.DT: clock.dt})
+    if (times < 0).any():
+        raise InputError(
+            f"{what} is {synapse.definition['delays'][name]}, which is negative; give connect a longer delay"
+        )
+    return np.asarray(clock.steps(times, what, LONGEST_DELAY))
+
+
 def _delays(connectivity: Connectivity, label: str, context: BuildContext) -> Array | None:
     """In steps; None for a pathway that was declared without any."""
     projection, name = connectivity.projection, pathway_name(label)
-    if (delay := projection.pathway_delays.get(name)) is None:
-        return connectivity.delays if event_of(label) == "on_pre" and projection.may_be_delayed else None
     what = f"a delay of pathway {name!r} of {projection}"
+    if (delay := projection.pathway_delays.get(name)) is None:
+        if projection.synapse and name in projection.synapse.derived_delays:
+            return _derived(projection.synapse, name, connectivity.delays, context.clock, what)
+        return connectivity.delays if event_of(label) == "on_pre" and projection.may_be_delayed else None
     if isinstance(delay, PerRealization):
         delay = np.asarray(rows_for(delay.values, context.realizations, what)[0])
     stream = Stream.PATHWAY_DELAYS.format(pathway=name)
