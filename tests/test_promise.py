@@ -131,6 +131,7 @@ MODELS = [
     (sn.models.Izhikevich(noise=5), "i_syn", 2, 30),
 ]
 RULES = [sn.AllToAll(), sn.FixedProbability(0.3), sn.FixedInDegree(3), sn.FixedOutDegree(37), sn.FixedTotal(50)]
+RULES += [sn.Pairwise("abs(i - j) < 9", p="1/(1 + j % 3)"), sn.FixedOutDegree(sn.Gamma(2, 3))]
 
 
 @st.composite

@@ -12,7 +12,7 @@ from scipy import stats
 
 import spikenet as sn
 from spikenet.lowering.wiring import pair_search
-from spikenet.units import Hz, mV, nS, pA, um
+from spikenet.units import Hz, ms, mV, nS, pA, um
 
 CELL = sn.Neuron("v : mV \n label : 1 \n n : 1 \n s : 1 \n i_gap : pA \n twice = 2*label : 1", threshold="n > 1e9")
 TAGGED = sn.Synapse("tag : 1", {"rate": 1.0}, on_pre="n_post += w; tag += rate")
@@ -197,6 +197,34 @@ def test_static_weights_are_set_for_each_realization_of_a_batch(reference):
     assert len({sim.count(projection, k) for k in range(3)}) > 1
     for k in range(3):
         assert np.array_equal(sim.connections(projection, k).weight, sim.connections(projection, k).post + 9 * k)
+
+
+def test_shared_linked_and_whole_variables_keep_their_meaning(reference):
+    net, model = sn.Network(), sn.Neuron("n : 1 \n common : 1 (shared) \n seen : 1 (linked)", threshold="n > 1e9")
+    cells = net.population("cells", 4, model, common="rand()")
+    net.link(cells, "seen", net.population("others", 4, CELL, n=1), "n")
+    counting = sn.Synapse("half : integer", on_pre="n_post += w; half += 1")
+    made = net.connect(cells, cells, "n", "i == j", weight="common_pre", synapse=counting, half="j/2")
+    sim = reference(net, 2)
+    assert np.array_equal(sim.get(made, "w"), sim.get(cells, "common").astype(np.float32))
+    assert sim.get(made, "half")[0].tolist() == [0, 0, 1, 1]
+    net.connect(cells, cells, "n", "seen_pre > 0", weight=1)
+    with pytest.raises(sn.InputError, match="linked"):
+        reference(net)
+
+
+def test_clock_driven_synapses_reuse_swept_wiring_and_take_expressions(reference):
+    net, cells = network(4)
+    first = net.connect(cells, cells, "n", sn.Pairwise("i != j", sn.PerRealization([0.5, 1])), weight=1)
+    model = sn.Synapse("dx/dt = -x*x/tau : 1 (clock-driven) \n s_post = w*x : 1 (summed)", {"tau": 1 * ms})
+    second = net.connect(cells, cells, "s", first, weight="j", synapse=model, x="1 + label_pre", tau="1e9*(1 + i)*ms")
+    sim = reference(net)
+    sim.run(0.3 * ms)
+    for k in range(2):
+        edges = sim.connections(first, k)
+        expected = np.bincount(edges.post, edges.post * (1 + edges.pre * 7 % 5), 4)
+        np.testing.assert_allclose(sim.get(cells, "s")[k], expected, rtol=1e-6)
+    assert sim.count(second, 0) < sim.count(second, 1) == 12
 
 
 @pytest.mark.parametrize(

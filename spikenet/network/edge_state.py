@@ -31,7 +31,12 @@ class EdgeValues(ModelValues):
             return None
         if self._is_numbered and "i" in words - own.keys():
             raise EquationError(f"in {what}, i is the junction's own number; write i_pre for the cell on side 1")
-        expr = Equations("", {}, own | {each: unit for each, (_, unit) in names.items()}).value(text, name, what)
+        supplied = own | {each: unit for each, (_, unit) in names.items()}
+        definition = ""
+        if name in equations.value_types:  # Only so is the value made whole, or true or false.
+            definition = f"{name} : {equations.value_types[name]}"
+            del supplied[name]
+        expr = Equations(definition, {}, supplied).value(text, name, what)
         expr = substitute(substitute(expr, equations.formulas), {each: read for each, (read, _) in names.items()})
         projection.require_readable([expr])
         return expr

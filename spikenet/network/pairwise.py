@@ -64,7 +64,7 @@ class Pairwise(Wiring):
         )
         if not condition.is_condition:
             raise EquationError(
-                f"{what}: {self.condition!r} is not a condition, as 'i != j' is; "
+                f"{what}: {self.condition!r} is not a condition, as 'i != j' and 'active_pre == 1' are; "
                 f"for a probability, write Pairwise(p={self.condition!r})"
             )
         is_random = condition.is_random or self.p != 1

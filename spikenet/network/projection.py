@@ -26,7 +26,7 @@ from .edge_values import SynapseValue, is_listed, synapse_value
 from .indexing import Members, indexed
 from .pair_expression import OfPair, PairExpression, formula_of, read_of_pair, starts_differently, units_of_neurons
 from .pairwise import Pairwise
-from .population import Population, Selection
+from .population import Cells, Population, Selection
 from .value_set import ModelValues
 from .wiring import ByDistance, FixedDegree, FixedTotal, Wiring, as_wiring
 
@@ -239,9 +239,14 @@ class Projection(Frozen):
         for read in read_of_pair(*exprs):
             if read.is_spatial and read.axis >= (axes := len(self.space())):
                 raise InputError(f"{self} reads the {'xyz'[read.axis]} axis, but its neurons lie on {axes} axes")
-            formula = formula_of(self._end_of(read), read.name)
+            cells = self._end_of(read)
+            if isinstance(cells, Cells) and read.name in cells.model.equations.uses.columns:
+                raise InputError(
+                    f"{cells.describe(read.name)} is read by column, so it has no value for {self} to read"
+                )
+            formula = formula_of(cells, read.name)
             if formula is not None and any(isinstance(name, Draw) for name in symbols(formula)):
-                raise InputError(f"{self._end_of(read).describe(read.name)} is random, so {self} cannot read it")
+                raise InputError(f"{cells.describe(read.name)} is random, so {self} cannot read it")
 
     def space(self) -> Array:
         """The periods of the space that both ends lie in."""

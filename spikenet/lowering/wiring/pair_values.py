@@ -9,9 +9,11 @@ import numpy as np
 
 from ...algebra.expr import Expr, symbols
 from ...base.arrays import Array
+from ...base.errors import InputError
+from ...equations.system import LINKED, SHARED
 from ...network.declared import Declared
 from ...network.pair_expression import OfPair, formula_of
-from ...network.population import Population
+from ...network.population import Cells, Population
 from ...network.projection import Projection
 from ...network.wiring import ByDistance
 from ..context import BuildContext
@@ -27,9 +29,14 @@ def start_values(context: BuildContext, population: Population, name: str) -> Ar
     """As they were declared, indexed [realization, neuron]."""
     known, formula = dict[str, Field](), formula_of(population, name)
 
+    flagged = population.model.equations.flagged if isinstance(population, Cells) else {}
+
     def field(each: str, value: Declared) -> Field:
         size, what = population.size, population.describe(each)
-        return field_of(value, range(size), size, (population.name, each), what, known, context)
+        if each in flagged.get(LINKED, ()):
+            raise InputError(f"{what} is linked, so it has no start value for edges to read; use set for their values")
+        members = range(1 if each in flagged.get(SHARED, ()) else size)  # A shared one is drawn for the first neuron.
+        return field_of(value, members, size, (population.name, each), what, known, context)
 
     needed = [x for x in symbols(formula) if isinstance(x, str)] if isinstance(formula, Expr) else [name]
     for each in population.evaluation_order(needed):
