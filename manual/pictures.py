@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import spikenet as sn
-from spikenet.networks import liquid, noble_reentry, pacemaker, wang2002
+from spikenet.networks import clopath, graupner_brunel, liquid, noble_reentry, pacemaker, wang2002
 from spikenet.units import Hz, ms, second
 
 SIZE = (9, 4.2)
@@ -89,6 +89,22 @@ def raster_and_scores(sim: sn.Simulation, result: sn.Result) -> Figure:
     return figure
 
 
+def receptive_fields(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    fields = sim.get("plastic", "w")[0].reshape(clopath.INPUTS, -1).T
+    figure.colorbar(ax.imshow(fields, aspect="auto", interpolation="nearest", origin="lower"), label="Weight (mV)")
+    ax.set(xlabel="Input", ylabel="Cell")
+    return figure
+
+
+def stdp_curve(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    ax.axhline(1, color="0.8")
+    ax.plot(graupner_brunel.LAGS, graupner_brunel.strengths(sim), "o-")
+    ax.set(xlabel="Lag of the target's spike (ms)", ylabel="Strength after / before")
+    return figure
+
+
 @dataclass(frozen=True)
 class Picture:
     """A run of a network's `build(**settings)`, and the function that draws it."""
@@ -133,6 +149,8 @@ PICTURES = {
     "brunel_stdp": Picture(
         500 * ms, "The last spikes, and the plastic weights at the end. All began at 0.1 mV.", raster_and_weights
     ),
+    "clopath": Picture(30 * second, "The weights from the inputs at the end. They began at random.", receptive_fields),
+    "graupner_brunel": Picture(graupner_brunel.DURATION, "The change in strength at each lag.", stdp_curve),
     "noble_reentry": Picture(460 * ms, "The voltage at three times after the second stimulus.", snapshots),
     "pacemaker": Picture(1 * second, "The neurons' spikes, and the first wave in the sheet.", raster_and_activation),
     "reverberation": Picture(150 * ms, "One wave goes round and round.", spikes_alone),

@@ -13,11 +13,13 @@ from spikenet.units import mm, ms
 PINNED = {
     "brunel": ({"size": 1250}, 50, "924edbaab989e6aa"),
     "brunel_stdp": ({"size": 1250}, 50, "604135e75b8d502f"),
+    "clopath": ({"size": 3}, 150, "5e2c823473cdd5e0"),
     "coba": ({"size": 1000}, 50, "0b53a447f0b3eeb7"),
     "cobahh": ({"size": 400}, 50, "31d4ad7a55064b6e"),
     "cuba": ({"size": 1000}, 50, "fc2098199678a724"),
     "gated_block": ({}, 60, "19a78aa395d57bd8"),
     "gated_sheet": ({"side": 4}, 110, "e4fe2dd24093f234"),
+    "graupner_brunel": ({"repeats": 3}, 250, "81fd0be36bb9efc0"),
     "izhikevich": ({}, 200, "b50d98e1b1b90dc3"),
     "liquid": ({"trials": 2}, 300, "e9f48aa2d3ba5335"),
     "microcircuit": ({"scale": 0.02}, 30, "e70cbc66deeda9b2"),

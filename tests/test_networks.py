@@ -9,11 +9,13 @@ import spikenet as sn
 from spikenet.networks import (
     brunel,
     brunel_stdp,
+    clopath,
     coba,
     cobahh,
     cuba,
     gated_block,
     gated_sheet,
+    graupner_brunel,
     izhikevich,
     liquid,
     microcircuit,
@@ -195,3 +197,21 @@ def test_wang_2002_decides_and_remembers(fast):
     a, b = (result.counts(net["pyramids"][pool]).rates[2::3] for pool in wang2002.POOLS.values())
     assert 1 < a[:, 4:10].mean() < 5
     assert a[:, -4:].mean() > 10 > 3 > b[:, -4:].mean()
+
+
+def test_clopath_s_rule_picks_a_few_places(fast):
+    sim = fast(clopath.build(size=3, speed=30), seed=1)
+    sim.run(6 * second, progress=False)
+    fields = sim.get("plastic", "w")[0].reshape(clopath.PLACES, 50, 3)[:, 15:35].mean(axis=1)
+    assert (fields.max(axis=0) > 7.5).all() and (np.median(fields, axis=0) < 3).all()
+
+
+def test_calcium_depresses_at_negative_lags_and_potentiates_at_positive_ones(fast):
+    sim = fast(graupner_brunel.build(repeats=3), seed=1)
+    for name in ("down", "up"):
+        sim.set(name, "sigma", 0)
+        sim.set(name, "rho", 0.5)
+    sim.run(2 * second, progress=False)
+    change = dict(zip(graupner_brunel.LAGS, sim.get("up", "rho")[0] - 0.5, strict=False))
+    assert change[-20] < -1e-3 and change[10] > 1e-3
+    assert max(abs(change[-100]), abs(change[100])) < min(-change[-20], change[10]) / 5
