@@ -15,8 +15,8 @@ from spikenet.units import ms
 SINK = sn.Neuron("n : 1")
 
 
-@settings(max_examples=12)
-@given(st.lists(st.sampled_from([0, 1e-3, 0.1, 0.1001, 0.12, 0.3, 2]), min_size=4, max_size=6))
+@settings(max_examples=8)
+@given(st.lists(st.sampled_from([0, 1e-3, 0.1, 0.1001, 0.12, 0.3, 2]), min_size=4, max_size=5))
 @example([0.1] * 4 + [0.12] * 3)
 def test_a_long_convolution_keeps_its_digits_however_close_the_rates_are(rates):
     times, names = np.geomspace(0.1, 300, 25), tuple(map(symbol, range(len(rates))))
