@@ -2,10 +2,10 @@ import argparse
 
 from spikenet.backends.opencl.device.devices import candidates
 
-from . import corners, integrators, large_networks, long_runs, plasticity, small_networks, tissue, trials
+from . import clock_driven, corners, integrators, large_networks, long_runs, plasticity, small_networks, tissue, trials
 from .harness import CASES, Peers
 
-MODULES = (small_networks, tissue, integrators, large_networks, long_runs, trials, plasticity, corners)
+MODULES = (small_networks, tissue, integrators, large_networks, long_runs, trials, plasticity, clock_driven, corners)
 
 
 def main() -> None:

@@ -54,6 +54,19 @@ def test_pathways_have_their_own_delays_and_outputs(reference):
     assert sim.get(made, "n").tolist() == [[2]]
 
 
+def test_a_constant_output_follows_its_weights_with_spikes_in_flight(reference):
+    net, source, cells = ends(0, [0, 0.4], targets=2)
+    synapse = sn.Synapse("n : 1", {"k": 2}, on_pre={"now": "n += 1; g += w", "later": "h_post += k*w"})
+    weight, delay = sn.PerRealization([1, 3]), {"later": [0.2, 0.5] * ms}
+    made = net.connect(source, cells, "g", sn.AllToAll(), weight=weight, delay=delay, synapse=synapse)
+    sim = reference(net)
+    sim.run(0.3 * ms)
+    sim.set(made, "weight", [[0.5, 0.25], [8, 8]])
+    sim.run(1 * ms)
+    assert sim.get(cells, "g").tolist() == [[1.5, 1.25], [11, 11]]
+    assert sim.get(cells, "h").tolist() == [[3, 2.5], [22, 22]]
+
+
 def test_outputs_share_one_release(reference):
     net, source, cells = ends(0, np.arange(20) * 0.1, targets=50)
     synapse = sn.Synapse("n : 1", on_pre="release = rand() < 0.5; g += release; h_post += release; n += release")
@@ -206,7 +219,7 @@ def everything(size=37):
         sn.FixedProbability(0.3),
         sn.Uniform(0 * ms, 0.6 * ms),
     )
-    nmda = sn.Synapse(NMDA + "g_n_post = w*s : nS (summed)", on_pre="x += 1")
+    nmda = sn.Synapse(NMDA + "g_n_post = w*s : nS (summed)", on_pre="x += 1; g_post += w")
     net.connect(cells, cells, "g_n", sn.FixedInDegree(5), weight=sn.Uniform(0 * nS, 1 * nS), delay=delay, synapse=nmda)
     net.connect(cue, cells, "g_n", sn.AllToAll(), weight=sn.PerRealization([1, 2, 3] * nS), synapse=nmda, name="cued")
     noisy = sn.Synapse(

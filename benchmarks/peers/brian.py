@@ -153,6 +153,29 @@ def brunel_stdp() -> Built:
     return brunel(is_plastic=True)
 
 
+def nmda() -> Built:
+    equations = """
+        dv/dt = (-49*mV - v - (g_ampa + g_nmda/(1 + exp(-0.062*v/mV)/3.57))*v + g_i*(-80*mV - v)) / (20*ms)
+            : volt (unless refractory)
+        dg_ampa/dt = -g_ampa / (2*ms) : 1
+        dg_i/dt = -g_i / (10*ms) : 1
+        g_nmda : 1"""
+    cells = lif(equations, "euler")
+    cells.v = "-60*mV + 10*mV*rand()"
+    model = f"""
+        ds/dt = -s/tau + 0.5/ms*x*(1 - s) : 1 (clock-driven)
+        dx/dt = -x / (2*ms) : 1 (clock-driven)
+        g_nmda_post = 0.1*w*s : 1 (summed)
+        w : 1 (constant)
+        tau : second (constant{"" if SETTINGS["is_diverse"] else ", shared"})"""
+    glutamate = b2.Synapses(cells[:3200], cells, model, on_pre="g_ampa += w; x += 1", delay=0.5 * ms, method="euler")
+    glutamate.connect(p=1e6 / 3200 / 4000)
+    glutamate.w, glutamate.tau = "0.01 + 0.02*rand()", "(80 + 40*rand())*ms" if SETTINGS["is_diverse"] else 100 * ms
+    gaba = b2.Synapses(cells[3200:], cells, on_pre="g_i += 0.1")
+    gaba.connect(p=0.08)
+    return with_spikes(cells, glutamate, gaba)
+
+
 def main() -> None:
     b2.BrianLogger.log_level_error()
     b2.set_device("cpp_standalone", build_on_run=False)

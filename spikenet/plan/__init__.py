@@ -37,6 +37,7 @@ from .connectivity import Modulator, SynapseIndex, SynapseList
 from .fanout import Fanout, Receiver, Scale
 from .levels import Level
 from .nodes import (
+    ADJACENT,
     NEURON,
     REALIZATION,
     REPEAT,
@@ -45,6 +46,7 @@ from .nodes import (
     TARGET,
     TERM,
     Slot,
+    adjacent_entry,
     all_nodes,
     captured,
     carried,
@@ -65,6 +67,7 @@ from .snapshot import Normalization, Snapshot, StateReader
 from .whole import TOTAL_LANES, Link, Plan, PlanOutline, PopulationPlan, Recording, Total
 
 __all__ = [
+    "ADJACENT",
     "FLUSH_EVERY",
     "MODULATOR",
     "NEURON",
@@ -104,6 +107,7 @@ __all__ = [
     "SynapseList",
     "Total",
     "Write",
+    "adjacent_entry",
     "all_nodes",
     "captured",
     "carried",

@@ -33,6 +33,15 @@ def own_entry(table: int, type: Type, offset: Expr) -> Expr:
     return node("own", type, (offset,), table)
 
 
+#: The neurons, from a multiple of this on, for which `adjacent_entry` promises that.
+ADJACENT = 16
+
+
+def adjacent_entry(table: int, type: Type, index: Expr) -> Expr:
+    """A `lookup` where neighbouring neurons read neighbouring entries; anything at all, beyond the table's end."""
+    return node("adjacent", type, (index,), table)
+
+
 def rank(table: int, offset: Expr, word: Expr) -> Expr:
     """How many entries from `offset` on are above `word`. The entries fall, and end in a zero."""
     return node("rank", I32, (offset, word), table)

@@ -45,6 +45,9 @@ class Evaluation:
             return partial(self._loop, updates, test, len(each.value) - 1)
         operations: dict[str, Callable[..., Array]] = {
             "lookup": lambda index: _entries(self._tables[number], index),
+            "adjacent": lambda index: _entries(
+                self._tables[number], np.minimum(index, self._tables[number].shape[1] - 1)
+            ),
             "own": lambda offset: _entries(self._tables[number], offset + neuron),
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
             "outcome": lambda values: values[number],

@@ -14,8 +14,8 @@ from ..values.fields import Field
 from .binder import ERA, Binder
 from .neighbours import Incidence
 
-#: Tables are laid out by term while that takes at most so many times their length.
-_MOST_PADDING = 1.5
+#: Tables are interleaved while that takes at most so many times their length.
+_MOST_PADDING = 2
 
 
 class EdgeBinder(Binder):
@@ -29,8 +29,12 @@ class EdgeBinder(Binder):
         self.host, self.tables, self.links, self._edges, self._term = host, host.tables, host.links, edges, term
         counts = np.bincount(edges.owners, minlength=edges.size)
         starts = np.minimum(np.cumsum(counts) - counts, max(len(edges.edges) - 1, 0))
-        self.count, self._longest = host.read(Field.fixed(counts), I32), int(counts.max(initial=0))
+        self.count = host.read(Field.fixed(counts), I32)
         self._entry = host.read(Field.fixed(starts), I32) + select(self.count > term, term, 0)
+        lengths = np.maximum.reduceat(counts, np.arange(0, edges.size, plan.ADJACENT)) * plan.ADJACENT
+        neurons, self._interleaved_length = np.arange(edges.size), int(lengths.sum())
+        #: Where each neuron's first entry lies, if the entries of neighbouring neurons take turns.
+        self._firsts = (np.cumsum(lengths) - lengths)[neurons // plan.ADJACENT] + neurons % plan.ADJACENT
         host.terms += len(edges.edges)
 
     def read(self, field: Field, type: Type, index: Expr | None = None) -> Expr:
@@ -41,12 +45,13 @@ class EdgeBinder(Binder):
         if index is not None or width == 1 or not len(edges.edges):
             return super().read(field if width and len(edges.edges) else Field.fixed(0), type, index)
         own = field.map(lambda values: values[:, :, edges.edges])
-        if self._term is not plan.TERM or self._longest * edges.size > _MOST_PADDING * len(edges.edges):
+        if self._term is not plan.TERM or self._interleaved_length > _MOST_PADDING * len(edges.edges):
             return super().read(own, type, self._entry)
-        # Neighbouring neurons then read neighbouring entries, which takes one load for a whole vector or warp.
-        by_term = np.repeat(own.values[0, :, :1], self._longest * edges.size, axis=1)
-        by_term[:, ranks(edges.owners) * edges.size + edges.owners] = own.values[0]
-        return plan.own_entry(self.table(by_term, type), type, plan.TERM * self.number(edges.size, I32))
+        # A whole vector of neurons then takes one load. The padding holds values that are safe to use as indices.
+        interleaved = np.repeat(own.values[0, :, :1], self._interleaved_length, axis=1)
+        interleaved[:, self._firsts[edges.owners] + ranks(edges.owners) * plan.ADJACENT] = own.values[0]
+        first = self.remembered("first", lambda: self.host.read(Field.fixed(self._firsts), I32))
+        return plan.adjacent_entry(self.table(interleaved, type), type, first + plan.TERM * plan.ADJACENT)
 
     @property
     def slot(self) -> Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -26,8 +26,10 @@ from ..code.population_io import PopulationIO
 from ..code.step import StepCodeBuilder
 from ..context import BuildContext
 from ..passes.levels import is_same_along_axons
+from ..passes.receivers import Feed
 from ..values.fields import Field, evaluate_field
 from ..wiring.pathways import SynapsesByTarget, by_target
+from .constant_outputs import ConstantOutput, constant_amounts
 from .delays import ArrivingSpikes, DelayLine
 from .model_synapses import ModelSynapses, declared_weights, own_connectivity
 from .modelled import ClockDriven
@@ -200,12 +202,29 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
             return super().lower(assembly, now)
         return Lowered(plan.PopulationPlan(self.name, self.size, plan.Code(), (), (), 0))
 
+    @cached_property
+    def _constant_outputs(self) -> list[ConstantOutput]:
+        amounts = constant_amounts(self.projection, self.declared).items()
+        return [ConstantOutput.of(*key, amount, self.synapses, self.constants, self.context) for key, amount in amounts]
+
+    def feeds(self) -> list[Feed]:
+        return [feed for output in self._constant_outputs for feed in output.feeds()]
+
+    def fanouts(self, assembly: Assembly) -> list[plan.Fanout]:
+        return [fanout for output in self._constant_outputs for fanout in output.fanouts(assembly)]
+
+    def with_constants(self, fields: Mapping[str, Field]) -> Change:
+        read = symbols(*constant_amounts(self.projection, self.declared).values())
+        return super().with_constants(fields)._replace(redelivers=not fields.keys().isdisjoint(read))
+
     def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
         code = self._statements(assembly)
+        delivered = {f"{name}_post" for name, _ in constant_amounts(self.projection, self.declared)}
         for is_source in (x for x in (False, True) if self._end(x) is population):
             edges = Incidence.of(population.size, self.synapses.ends[not is_source], self.synapses.canonical)
             outputs = [x for x in self.projection.outputs if x.variable.is_source == is_source]
             keys = {f"{x.variable.name}_{'pre' if is_source else 'post'}": x for x in outputs}
+            keys = {key: output for key, output in keys.items() if key not in delivered}
             for key in (key for key, output in keys.items() if output.is_summed):
                 io.gathered.setdefault(keys[key].variable.name, []).append(partial(code.summed, key, edges, is_source))
             if written := {key: output.variable.name for key, output in keys.items() if not output.is_summed}:

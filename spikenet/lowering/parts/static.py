@@ -3,37 +3,24 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ldexp
 from typing import Self
 
 import numpy as np
 
 from ... import plan
-from ...base.arrays import Array, Type
+from ...base.arrays import Array
 from ...base.clock import LONGEST_DELAY
-from ...base.errors import CapacityError
 from ...network.edge_values import SynapseValue
 from ...network.network import Network
 from ...network.projection import Projection
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import START, BuildContext, Occasion
 from ..passes.receivers import Feed, inlets_of
-from ..values.fixed_point import FixedPoint, quantize
+from ..values.fixed_point import FixedPoint, quantize_each
 from ..wiring.connectivity import Connectivity
 from ..wiring.synapse_table import COUNTING, SynapseTable
 from .edges import StatelessEdges
 from .part import Assembly, Change, Present, Settings
-
-
-def _gains(weights: Array, real: Type, what: str) -> FixedPoint:
-    """Each is rounded as it would be alone."""
-    distinct, places = np.unique(weights, return_inverse=True)
-    fixed = [quantize(np.asarray(weight), np.zeros(1, int), real, what) for weight in distinct]
-    exponent = min((each.exponent for each in fixed if each.integers), default=0)
-    gains = [ldexp(each.integers, each.exponent - exponent) for each in fixed]
-    if max(map(abs, gains)) >= 2**60:
-        raise CapacityError(f"{what} differ too much between realizations for 64-bit sums")
-    return FixedPoint(np.array(gains, np.int64)[places], exponent)
 
 
 def _table(variant: Projection, is_counting: bool, context: BuildContext) -> SynapseTable:
@@ -78,7 +65,7 @@ class StaticSynapses(StatelessEdges):
                     projection.variant(weight, delay), weights is not None, context
                 )
             tables = [context.shared[projection.name]]
-            gains = None if weights is None else _gains(weights, context.real, f"the weights of {projection}")
+            gains = None if weights is None else quantize_each(weights, context.real, f"the weights of {projection}")
             shifts = None if delays is None else context.clock.steps(delays, f"a delay of {projection}", LONGEST_DELAY)
         return cls(
             name=projection.name,
@@ -96,7 +83,7 @@ class StaticSynapses(StatelessEdges):
         if not isinstance(weights, ByRow):
             return replace(self, tables=[table.with_weight(weights, occasion) for table in declared], gains=None)
         if weights.values.ndim == 1 and not self.projection.is_separate:
-            gains = _gains(weights.values, self.context.real, f"the weights of {self.projection}")
+            gains = quantize_each(weights.values, self.context.real, f"the weights of {self.projection}")
             return replace(self, tables=[declared[0].with_weight(COUNTING, START)], gains=gains)
         rows = enumerate(np.broadcast_to(weights.values, (len(self.context.realizations), *weights.values.shape[1:])))
         tables = [declared[row % len(declared)].with_weight(np.asarray(own), occasion) for row, own in rows]

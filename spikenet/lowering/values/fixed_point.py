@@ -93,3 +93,14 @@ def rescaled(sums: FixedPoint, scale: Scale) -> Array:
     if largest << sums.exponent - scale.exponent >= 2**63:
         raise scale.overflow(ldexp(largest, sums.exponent - scale.exponent))
     return np.left_shift(sums.integers, sums.exponent - scale.exponent, dtype=I64)
+
+
+def quantize_each(weights: Array, real: Type, what: str) -> FixedPoint:
+    """One weight for each realization, rounded as it would be alone."""
+    distinct, places = np.unique(weights, return_inverse=True)
+    fixed = [quantize(np.asarray(weight), np.zeros(1, int), real, what) for weight in distinct]
+    exponent = min((each.exponent for each in fixed if each.integers), default=0)
+    gains = [ldexp(each.integers, each.exponent - exponent) for each in fixed]
+    if max(map(abs, gains)) >= 2**60:
+        raise CapacityError(f"{what} differ too much between realizations for 64-bit sums")
+    return FixedPoint(np.array(gains, np.int64)[places], exponent)

@@ -45,6 +45,12 @@ class SynapsesByTarget(Slots):
     def in_slot_order(self, values: Array) -> Array:
         return np.broadcast_to(values, len(self.connectivity))[self.order].astype(np.int64)
 
+    def delays_of(self, label: str) -> Array:
+        """In steps: one for each slot, or a single zero."""
+        if (arrivals := self.arrivals.get(label)) is None:
+            return np.zeros((), np.uint16)
+        return np.append(arrivals.delays, np.uint16(0))[arrivals.places]
+
     def axons(self) -> tuple[Array, Array]:
         """One slot of each axon, and the axon of each slot."""
         span = self.connectivity.projection.pre.population.size

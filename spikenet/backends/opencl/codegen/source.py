@@ -123,7 +123,9 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         "INT_MASK": "" if is_single else f"convert_int{width}",
     }
     # Neighbours, and the rows of a table that changes in time, start anywhere.
-    read_whole = {expr.type for code in codes for expr in all_nodes(code.roots) if expr.op in ("own", "near")}
+    read_whole = {
+        expr.type for code in codes for expr in all_nodes(code.roots) if expr.op in ("own", "adjacent", "near")
+    }
     unaligned = sorted(
         f"typedef {C_TYPES[type]}{width} unaligned_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));"
         for type in read_whole

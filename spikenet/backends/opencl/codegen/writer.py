@@ -13,7 +13,8 @@ from .names import mark
 from .templates import indented
 
 _SUFFIXES = {BOOL: "", I32: "", U8: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
-_ARRAY_KINDS = {"lookup": "table", "own": "table", "rank": "table", "peer": "link", "near": "link", "total": "totals"}
+_ARRAY_KINDS = dict.fromkeys(("lookup", "adjacent", "own", "rank"), "table")
+_ARRAY_KINDS |= {"peer": "link", "near": "link", "total": "totals"}
 
 
 def _literal(expr: Expr) -> str:
@@ -219,11 +220,16 @@ class Writer:
             return f"{table}[{index}{' + neuron' if expr.op == 'own' else ''}]"
         if expr.op == "own":
             return f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {index} + first)"
+        if expr.op == "adjacent":
+            return f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {index}.s0)"
         if expr.args[0] not in self._varying:
             return f"rank_of_all({table} + {index}, {self.names[expr.args[1]]})"
         lanes = [f".s{lane:x}" for lane in range(self._width)]
         if expr.op == "rank":
             parts = [f"rank_of({table} + {index}{lane}, {self.names[expr.args[1]]}{lane})" for lane in lanes]
+        elif (indices := expr.args[0]).op == "adjacent":  # Loading each index is quicker than taking it from a vector.
+            first = f"{self._arrays['table', indices.value]} + {self.names[indices.args[0]]}.s0"
+            parts = [f"{table}[((volatile __global const uint *)({first}))[{lane}]]" for lane in range(self._width)]
         else:
             parts = [f"{table}[{index}{lane}]" for lane in lanes]
         return f"({self.type_name(expr.type)})({', '.join(parts)})"
