@@ -13,8 +13,8 @@ from sphinx.pycode import ModuleAnalyzer
 import spikenet as sn
 from spikenet import units
 from spikenet.network.wiring import Wiring
-from spikenet.values import aliases
-from spikenet.values.distributions import Distribution, plain_aliases
+from spikenet.values import aliases, plain_aliases
+from spikenet.values.distributions import Distribution
 
 from .pages import toctree
 

@@ -66,7 +66,7 @@ def changeable_in(value, path, seen):
 def test_nothing_in_a_part_can_be_changed_in_place(make):
     net = make()
     fingerprint(net)  # It fills the caches.
-    parts = [part for register in net.registers for part in register.values()]
+    parts = [part for register in net._registers for part in register.values()]
     assert all(isinstance(each, Frozen) for each in parts)
     assert not list(changeable_in((*parts, *net.probes, sn.Grid(a=[1, 2])), "", {}))
 

@@ -52,10 +52,10 @@ def test_what_is_left_runs_and_is_saved_as_if_nothing_else_had_been_there(simula
     ],
 )
 def test_a_refused_removal_changes_nothing(parts, message):
-    before = (net := built(extras=True)).members
+    before = (net := built(extras=True))._members
     with pytest.raises(sn.InputError, match=message):
         net.remove(*parts(net))
-    assert net.members == before
+    assert net._members == before
 
 
 def test_a_recording_can_be_removed_and_a_removed_part_not_used():
@@ -64,14 +64,14 @@ def test_a_recording_can_be_removed_and_a_removed_part_not_used():
     net.remove(net.record(cells, "i_e"))
     assert [each.text for each in net.probes] == ["v"]
     net.remove(cells)
-    assert net.members == []
+    assert net._members == []
     with pytest.raises(sn.InputError, match="removed"):
         net.record(cells, "v")
 
 
 def test_a_simulations_network_can_be_changed_only_in_a_copy(reference):
     net = reference(built(extras=True)).network
-    before = net.members
+    before = net._members
     for change in (
         lambda: net.remove("drive"),
         lambda: net.record("cells", "i_e"),
@@ -83,4 +83,4 @@ def test_a_simulations_network_can_be_changed_only_in_a_copy(reference):
             change()
     for twin in (copy.copy(net), copy.deepcopy(net)):
         remove_extras(twin)
-        assert (len(twin.members), net.members) == (2, before)
+        assert (len(twin._members), net._members) == (2, before)
