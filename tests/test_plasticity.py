@@ -343,7 +343,7 @@ def test_new_bounds_and_weights_rescale_the_delivery(simulate):
         ("tau_plus", sn.Sampled([1, 2] * ms, every=1 * ms), "hold still"),
         ("y", [1, 2, 3, 4, 5], "once for each target"),
         ("a_plus", -1 * pA, "must not be below 0"),
-        ("delay", 1 * ms, "can be set"),
+        ("delay", -1 * ms, "negative"),
         ("a_pls", 1 * pA, "Did you mean 'a_plus'"),
     ],
 )
@@ -365,7 +365,7 @@ def test_a_refused_change_changes_nothing(reference, name, value, message):
         (lambda: STDP, {}, "Call it"),
         (lambda: TsodyksMarkram(U=1.5), {}, "above 1"),
         (TsodyksMarkram, {"tau_rec": "-rand()*ms"}, "'tau_rec' of projection 'p' must not be below 0"),
-        (TsodyksMarkram, {"U": "i"}, "reads i or N"),
+        (TsodyksMarkram, {"U": "1/N"}, "write N_pre or N_post"),
         (TsodyksMarkram, {"modulator": "cues"}, "no on_modulator"),
         (lambda: None, {"wieght": 1}, "Did you mean 'weight'"),
         (lambda: sn.Synapse(on_pre="output += w * i"), {}, "no i or N"),
