@@ -7,6 +7,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
+from ..base.frozen import FrozenDict
 from ..base.quantities import split
 from ..values import Varying
 from ..values.sampled import Sampled
@@ -20,7 +21,7 @@ class ParameterUses:
         #: Exponents that decide a unit, with the one value that each can have.
         self._exponents: dict[str, float] = {}
         #: Time series that are read as `name(time, column)`, with the number of their columns.
-        self.columns: dict[str, int] = {}
+        self.columns: Mapping[str, int] = FrozenDict()
         self._read_by_neuron: set[str] = set()
         #: Once values have been given to the model, a later expression cannot limit them.
         self.is_closed = False
@@ -44,7 +45,7 @@ class ParameterUses:
         if by_column and self.is_closed and name not in self.columns:
             return f"only the model can choose a column of {name!r}; give this expression a name in its equations"
         if by_column:
-            self.columns[name] = count
+            self.columns = FrozenDict({**self.columns, name: count})
         else:
             self._read_by_neuron.add(name)
         return None

@@ -15,9 +15,10 @@ from ..base.errors import InputError
 from ..base.frozen import Frozen, detached
 from ..base.quantities import MILLISECOND, NUMBER, Unit, require_unmasked
 from ..base.streams import Stream
+from ..equations.bound_synapse import BoundSynapse
 from ..equations.junction import Junction
 from ..equations.symbols import Draw
-from ..equations.synapse import BoundSynapse, Synapse, event_of, pathway_name
+from ..equations.synapse import Synapse, event_of, pathway_name
 from ..equations.tolerance import TOLERANCE
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization

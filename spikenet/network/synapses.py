@@ -9,6 +9,7 @@ from ..algebra.expr import Expr, substitute, symbol, symbols, walk
 from ..algebra.functions import is_series
 from ..base.errors import EquationError, InputError, UnknownNameError, suggestion
 from ..base.quantities import MILLISECOND, Unit, inner_unit, shown
+from ..equations.bound_synapse import BoundSynapse, Ends, bound
 from ..equations.symbols import Draw, Supplied
 from ..equations.synapse import (
     AFTER_RESET,
@@ -19,8 +20,6 @@ from ..equations.synapse import (
     LEARNING,
     REGULARLY,
     WEIGHT,
-    BoundSynapse,
-    Ends,
     Synapse,
     event_of,
     finite_bound,
@@ -181,7 +180,7 @@ def plastic_projection(
     delays = _pathway_delays(name, synapse, options.get("delay"))
     if isinstance(options.get("delay"), Mapping):
         options["delay"] = delays.pop(first_pathway(synapse))
-    model = synapse.bound(Ends(variable, units, formulas), values, bool(delays or synapse.derived_delays))
+    model = bound(synapse, Ends(variable, units, formulas), values, bool(delays or synapse.derived_delays))
     changed = dict.fromkeys([model.target, *sorted({*model.summed, *model.written})])
     outputs = [Output(of_neurons[key], key in model.summed) for key in changed]
     reads = {key: of_neurons[key] for key in model.reads_of_neurons}

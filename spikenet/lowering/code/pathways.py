@@ -16,8 +16,9 @@ from ...algebra.expr import Expr, call, cast, literal, select, substitute, symbo
 from ...base.arrays import BOOL, F64, I32, U32, Array, Type
 from ...base.state_names import leading_part_of, rest_of
 from ...base.streams import Stream
+from ...equations.bound_synapse import BoundSynapse
 from ...equations.symbols import Draw, Supplied
-from ...equations.synapse import BOUNDS, EVERY, LEARNING, WEIGHT, BoundSynapse
+from ...equations.synapse import BOUNDS, EVERY, LEARNING, WEIGHT
 from ...equations.system import Assignment
 from ..values.fields import Field
 from .binder import ERA, Binder

@@ -10,8 +10,9 @@ from ...algebra.expr import Expr, literal, symbols
 from ...base.arrays import F32, Array
 from ...base.errors import CapacityError
 from ...base.state_names import LARGEST_WEIGHT
+from ...equations.bound_synapse import BoundSynapse
 from ...equations.symbols import Supplied
-from ...equations.synapse import BOUNDS, LARGEST, NO_BOUND, WEIGHT, BoundSynapse
+from ...equations.synapse import BOUNDS, LARGEST, NO_BOUND, WEIGHT
 from ...network.projection import Projection
 from ..context import BuildContext
 from ..values.fields import Field, evaluate_field
