@@ -149,6 +149,20 @@ def test_a_weight_follows_the_voltage_within_its_bounds_while_it_learns(referenc
         sim.set(made, "weight", 4)
 
 
+@pytest.mark.parametrize(
+    "rule", ["g_post = w : 1 (summed)", "dw/dt = 0/ms : 1 (clock-driven)\ng_post = w : 1 (summed)"]
+)
+def test_weights_are_normalized_at_a_period_and_between_runs(reference, rule):
+    net, source, cells = ends([], [], sources=2, targets=2)
+    made = net.connect(source, cells, "g", sn.AllToAll(), weight=[1, 1, 3, 1], synapse=sn.Synapse(rule, w_max=5))
+    net.normalize(made, [2, 6], every=1 * ms, start=0.2 * ms)
+    net.record(cells, "g")
+    sim = reference(net, realizations=2)
+    assert course(sim, 0.4).tolist() == [[4, 2], [4, 2], [2, 6], [2, 6]]
+    sim.normalize(made, [[8, 1], [1, 2]])
+    assert sim.get(made, "w").tolist() == [[2, 0.5, 5, 0.5], [0.25, 1, 0.75, 1]]
+
+
 def test_noise_is_each_synapses_own(reference):
     net, source, cells = ends(0, [], targets=2000)
     made = net.connect(source, cells, "g", sn.AllToAll(), weight=1, synapse=sn.Synapse("dy/dt = xi/sqrt(ms) : 1"))

@@ -36,8 +36,6 @@ def _of_rows(values: Array, rows: range) -> Array:
 def normalize(divisions: Divisions, realizations: Array, part: Part, total: Any) -> None:
     if not isinstance(part, Projection) or part.name not in divisions.network.plastic:
         raise InputError(f"only a whole plastic projection, made with synapse=, can be normalized, not {part}")
-    if part.is_clock_driven:
-        raise InputError(f"{part} is clock-driven; to normalize it, get its weights, scale them and set them")
     what, whole = f"the total weight of {part}", (len(realizations), len(part.post))
     if isinstance(total, PerRealization):
         require_unit(total.unit, part.unit, what, total)

@@ -148,7 +148,8 @@ class BetweenRuns:
     def normalize(self, projection: Part | str, total: Values | PerRealization) -> None:
         """Scale the weights of a plastic projection so that those of each target add up to a total.
 
-        They are then clipped to their bounds, so a sum can fall short. The weights stay on the device.
+        They are then clipped to their bounds, so a sum can fall short. The weights stay on the device, unless
+        the synapses are clock-driven.
 
         Parameters
         ----------

@@ -12,6 +12,7 @@ from ..base.state_names import NEXT_SPIKE
 from ..base.version import NUMERICS_VERSION
 from ..equations.synapse import WEIGHT
 from ..lowering.lowered_network import LoweredNetwork
+from ..lowering.parts.clock_driven_synapses import ClockDrivenSynapses
 from ..lowering.parts.part import Change, Present
 from ..lowering.parts.plastic import PlasticSynapses
 from ..lowering.parts.sources import SpikeSourcePart
@@ -184,6 +185,9 @@ class LoadedDivision:
     def normalize(self, projection: str, totals: Array) -> None:
         """`totals` is indexed [realization, target], and NaN leaves a target alone."""
         part, number = self.lowered.parts[projection], self.lowered.assembly.numbers[projection]
+        if isinstance(part, ClockDrivenSynapses):
+            self.apply(part.normalized(self.present, totals))
+            return
         assert isinstance(part, PlasticSynapses)
         catching_up, normalization = part.normalization(self.present, totals)
         self._write(projection, catching_up.state)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, substitute, symbol, symbols
-from ...base.arrays import F32, Array
+from ...base.arrays import F32, F64, Array
 from ...base.errors import InputError
 from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, last_sum_of, leading_part_of, rest_of
 from ...equations.symbols import Supplied
@@ -17,6 +17,7 @@ from ...equations.synapse import BOUNDS, EVERY, LEARNING, REGULARLY, WEIGHT, eve
 from ...equations.system import Assignment, moments
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
+from ...network.periodic import Normalizing
 from ...network.population import Cells, Population
 from ...network.projection import NeuronVariable, Projection
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
@@ -52,7 +53,8 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
             context.shared[name] = by_target(own_connectivity(projection, context), values, context)
         synapses: SynapsesByTarget = context.shared[name]
         is_recorded = any(probe.owner == name for probe in network.probes)
-        shares = len(synapses.connectivity) and not is_recorded and is_same_along_axons(projection, values)
+        is_normalized = any(isinstance(x, Normalizing) and x.projection is projection for x in network.inputs.values())
+        stay_alike = not is_recorded and not is_normalized and is_same_along_axons(projection, values)
         made = cls(
             name=name,
             context=context,
@@ -63,7 +65,7 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
             state_names=values.model.changing,
             synapses=synapses,
             start_weights=declared_weights(synapses, context),
-            axons=synapses.axons() if shares else None,
+            axons=synapses.axons() if stay_alike and len(synapses.connectivity) else None,
         ).with_declared_constants()
         made._require_within_bounds(made.start_weights.values[0], made.constants)
         return made
@@ -286,6 +288,19 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
             weights = constants[WEIGHT] if WEIGHT in constants else self.value(present, WEIGHT)
             self._require_within_bounds(change.state.get(WEIGHT, weights.values[0]), constants)
         return change
+
+    def normalized(self, present: Present, totals: Array) -> Change:
+        """`totals` is indexed [realization, target], and NaN leaves a target alone."""
+        low, high = self._bounds_for(totals)
+        targets, rows = self.synapses.ends[1], len(present.context.realizations)
+        if not len(targets):
+            return Change(self)
+        weights = np.broadcast_to(self.value(present, WEIGHT).values[0], (rows, self.size)).astype(F64)
+        sums = np.array([np.bincount(targets, row, totals.shape[1]) for row in weights])
+        with np.errstate(all="ignore"):
+            factors = (totals / sums)[:, targets]
+            scaled = np.where(np.isfinite(factors), np.clip(weights * factors, low, high), weights)
+        return self._assign(present, range(self.size), WEIGHT, Field.fixed(scaled))
 
     def _shared_by_axons(self, name: str) -> InputError:
         return InputError(

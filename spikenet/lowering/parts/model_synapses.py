@@ -99,6 +99,17 @@ class ModelSynapses(StatefulEdges):
         field = _weights_in_slots(self.synapses, weights, now)
         return part._assign(present, range(self.size), WEIGHT, field)
 
+    def _bounds_for(self, totals: Array) -> tuple[Array, Array]:
+        """Those of weights that are to be normalized."""
+        if not self.declared.model.is_bounded:
+            raise InputError(
+                f"the weights of {self.projection} have no bounds, so they cannot be normalized; give it w_max"
+            )
+        low, high = (self.constants[name].values[0] for name in BOUNDS)
+        if ((totals < 0) & (low >= 0)).any() or ((totals > 0) & (high <= 0)).any():
+            raise InputError(f"the weights of {self.projection} cannot add up to a total of the opposite sign")
+        return low, high
+
     def _require_within_bounds(self, weights: Array, constants: Mapping[str, Field]) -> None:
         if not self.declared.model.is_bounded:
             return

@@ -204,12 +204,8 @@ class PlasticSynapses(ModelSynapses):
 
     def normalization(self, present: Present, totals: Array) -> tuple[Change, plan.Normalization]:
         """The change that must come first, and the scaling. `totals` is indexed [realization, target]."""
-        if not self.declared.model.is_bounded:
-            raise InputError(f"the weights of {self.projection} have no bounds, so they cannot be normalized")
         rows = len(present.context.realizations)
-        low, high = (np.broadcast_to(self.constants[name].values[0], (rows, 1)) for name in BOUNDS)
-        if ((totals < 0) & (low >= 0)).any() or ((totals > 0) & (high <= 0)).any():
-            raise InputError(f"the weights of {self.projection} cannot add up to a total of the opposite sign")
+        low, high = (np.broadcast_to(bound, (rows, 1)) for bound in self._bounds_for(totals))
         limits = np.broadcast_to(self.scale.weight_limits[:, None], (rows, 1))
         arrays = (
             np.broadcast_to(totals, (rows, totals.shape[1])),
