@@ -131,6 +131,17 @@ def test_cells_that_were_placed_during_a_simulation_are_still_the_same_network(r
     assert (resumed.positions("cells") == sim.positions(cells)).all()
 
 
+@pytest.mark.parametrize("stride", [2, -1])
+def test_a_strided_slice_of_one_neuron_is_still_the_same_network(reference, path, stride):
+    net = sn.Network()
+    net.record(net.population("cell", 1, sn.Neuron("x : 1"))[::stride], "x")
+    sim = reference(net)
+    first = sim.run(1 * ms)
+    sim.save(path)
+    later = sn.Simulation.load(path, device="reference").run(1 * ms)
+    assert sn.Result.concatenate(first, later).digest() == reference(net).run(2 * ms).digest()
+
+
 def test_what_is_left_of_a_step_is_kept(reference, path):
     sim = reference(alone(COUNTER)[0], 2)
     sim.run(0.25 * ms)

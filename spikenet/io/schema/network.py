@@ -91,6 +91,9 @@ def _span_record(span: range | slice) -> Record:
 
 def _part_record(part: Selection | EdgeSelection) -> Record:
     name, key = (part.population.name, part._members) if isinstance(part, Selection) else (part.whole.name, part.key)
+    if isinstance(part, Selection) and part.is_whole:
+        # Of one neuron, [::2] is the whole too, and is read back as that.
+        key = range(len(part))
     return {"of": name, "members": _span_record(key) if isinstance(key, range | slice) else np.asarray(key)}
 
 
