@@ -50,16 +50,21 @@ _LONGEST = 4000
 #: Above any denominator in the powers of a real unit.
 _ODD_DENOMINATOR = 101
 _KEPT_BY_CELLS = "A cell with a threshold keeps it if its own model reads it, as in 'seen = {} : {}'."
+_COUNTED = "Count the synapses with np.bincount(sim.connections(projection).{}), and set the values from that."
 _HINTS = {
     "lastspike": _KEPT_BY_CELLS.format("lastspike", "ms"),
     "not_refractory": _KEPT_BY_CELLS.format("not_refractory", "boolean"),
     "lastupdate": "Declare 'lastupdate : ms', and end the statements with 'lastupdate = t'.",
+    "N_incoming": _COUNTED.format("post"),
+    "N_outgoing": _COUNTED.format("pre"),
     "t_in_timesteps": "Write timestep(t, dt).",
 }
 
 
 def _unknown_name_hint(name: str, known: Collection[str]) -> str:
     """What to write in place of a name that a model does not have."""
+    if name == "j" and any(each.endswith("_post") for each in known):
+        return "A synapse can keep an index: declare 'target : 1', and give connect target='j'."
     return (
         _HINTS.get(re.sub("_(pre|post)$", "", name))
         or f"{suggestion(name, known)} A model sees only the values in its parameters, never Python's variables."
@@ -119,6 +124,12 @@ class Parser:
             return self._visit(tree.body)
         except SyntaxError as error:
             problem = error.msg.replace(" Perhaps you forgot a comma?", " Is an operator missing?")
+            if re.search(r"\bfor\b.*\bin\b", text):
+                problem = "there are no generators; for wiring, write a condition such as 'abs(i - j) <= 2'"
+            elif re.search(r"(?<![=!<>])=(?!=)", text):
+                problem += " (to compare, write ==)"
+            elif re.search(r"\bif\b", text) and not re.search(r"\belse\b", text):
+                problem += ". In wiring, Brian's j='i if i < 5' is the condition 'j == i and i < 5'"
             raise self._source.error(problem, max((error.offset or 1) - 1, 0)) from None
         except UnicodeError:
             raise self._source.error("the text is not valid Unicode") from None

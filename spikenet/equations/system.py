@@ -34,6 +34,10 @@ STATEMENT = re.compile(r"(?P<target>\w+) ?(?P<operator>[-+*/]?)=(?!=) ?(?P<right
 FLAGS = ("unless refractory", "constant", "fast")
 #: Only a cell's variables can have these.
 SHARED, LINKED = CELL_FLAGS = ("shared", "linked")
+_ONLY_FOR_CELLS = {
+    SHARED: "Only a Neuron has it; here, a parameter has one value for all.",
+    LINKED: "Only a Neuron has it; link a variable x of the targets, which a synapse can read as x_post.",
+}
 _NO_NAMES: Mapping[str, Term] = MappingProxyType({})
 
 
@@ -176,7 +180,8 @@ class Equations(Frozen):
             self.variables.append(name)
         for flag in re.findall(r"\w[\w -]*\w", found["flags"] or found["held"] or ""):
             if flag not in self._flags:
-                raise source.error(f"{flag!r} is not a flag. {suggestion(flag, self._flags)}", source.text.rindex(flag))
+                hint = _ONLY_FOR_CELLS.get(flag) or suggestion(flag, self._flags)
+                raise source.error(f"{flag!r} is not a flag. {hint}", source.text.rindex(flag))
             if flag == OVER_STEP and name not in self._formulas:
                 raise source.error(f"{flag!r} applies only to 'x = expression : unit'", source.text.rindex(flag))
             fits = flag in (SHARED, "summed", OVER_STEP) if name in self._formulas else flag != "summed"

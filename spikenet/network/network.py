@@ -15,7 +15,6 @@ from ..base.quantities import MILLISECOND, scalar, shown
 from ..equations.junction import Junction
 from ..equations.neuron import Neuron
 from ..equations.synapse import Synapse
-from ..equations.text import normal_name
 from ..units import ms, um
 from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Times, Values
 from ..values.per_realization import PerRealization
@@ -276,6 +275,8 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             unknown = next(iter(values), "modulator")
             hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
             raise UnknownNameError(f"without a synapse, connect takes no {unknown!r}. {hint}")
+        if isinstance(delay, Mapping):
+            raise InputError("a dict of delays is for the pathways of a synapse=; without one, give delay= alone")
         return self._add(self.projections, static_projection(*common, **options))
 
     @declaration
@@ -320,9 +321,7 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             The graded synapses, for `Simulation.get`, `set` and `connections`.
         """
         sources, targets = self.select(pre), self.select(post)
-        cells, variable = self._cells(sources), self._summed_variable(targets, variable)
-        if (source := normal_name(str(source))) not in cells.model.equations.formulas:
-            source = self._watched_variable(sources, source) if delay is None else cells.known_name(source)
+        source, variable = self._signal(sources, source, delay is not None), self._summed_variable(targets, variable)
         if sources.population is targets.population and source == variable:
             raise InputError(f"{sources.population.describe(source)} cannot be a sum of itself")
         name = self._new_name(name, f"{sources}.{source}->{targets}.{variable}")

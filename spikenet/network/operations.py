@@ -111,7 +111,7 @@ class Operations(Parts):
         source : Selection or str
             The cells that are read. Without `index` they are one cell for all the targets, or one for each.
         source_variable : str, optional
-            Their variable. By default it has the same name.
+            Their variable or formula. By default it has the same name.
         index : Indices, optional
             For each target, the place of its cell within `source`.
         name : str, optional
@@ -139,8 +139,8 @@ class Operations(Parts):
             raise InputError(f"{what} is its own; declare it as '{variable} : {unit.name} (linked)'")
         if not targets.is_whole or variable in summed_variables(self.edges.values(), cells):
             raise InputError(f"{what} can be linked only for the whole population, and only once")
-        read = self._watched_variable(sources, source_variable or variable)
-        if (theirs := sources.population.units[read]).dimension != unit.dimension:
+        read = self._signal(sources, source_variable or variable)
+        if (theirs := self._cells(sources).model.equations.units[read]).dimension != unit.dimension:
             raise UnitError(f"{what} is in {unit.name}, but {sources.population.describe(read)} is in {theirs.name}")
         if index is None and len(sources) not in (1, len(targets)):
             raise InputError(f"{what} needs 1 or {len(targets)} sources, not {len(sources)}; or else give index=")
@@ -227,6 +227,6 @@ class Operations(Parts):
         if not isinstance(edges, Projection) or edges.name not in self.plastic:
             raise InputError(f"only a whole plastic projection, made with synapse=, can be normalized, not {edges}")
         if not edges.state or BOUNDS[0] not in edges.state.units:
-            raise InputError(f"the weights of {edges} have no bounds, so they cannot be normalized")
+            raise InputError(f"the weights of {edges} have no bounds, so they cannot be normalized; give it w_max")
         name = self._new_name(name, f"normalize->{edges.name}")
         return self._add(self.inputs, Normalizing(name, edges, total, every, start, stop))

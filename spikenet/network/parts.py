@@ -11,6 +11,7 @@ from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import FrozenDict
 from ..base.quantities import shown
 from ..equations.system import LINKED, SHARED
+from ..equations.text import normal_name
 from ..values.sampled import Sampled
 from .dependencies import Member, dependents, label, listed
 from .inputs import Input
@@ -25,6 +26,7 @@ Part: TypeAlias = Selection | Projection | EdgeSelection | Input
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 _Named = TypeVar("_Named", bound=Population | Projection | Input)
 _REGISTERS = ("populations", "projections", "inputs", "sums", "couplings")
+_IS_A_SUM = "is a sum over junctions or graded synapses, so nothing can add to it; give that a variable of its own"
 _NOT_HERE = "belongs to another network, was added later, or has been replaced or removed"
 
 
@@ -66,6 +68,11 @@ class Parts:
         """
         if isinstance(neurons, str):
             return _named(self.populations, neurons, "population")
+        if isinstance(neurons, Projection | EdgeSelection):
+            raise InputError(
+                f"expected neurons, not {neurons}. Synapses exchange signals only with their own two neurons and a "
+                "modulator; to reach a third cell, keep the variable in a population with a neuron for each synapse."
+            )
         if not isinstance(neurons, Selection):
             raise InputError(f"expected a population, a slice of one or its name, not {shown(neurons)}")
         if self.populations.get(neurons.population.name) is not neurons.population:
@@ -224,23 +231,39 @@ class Parts:
         if isinstance(cells.values[name], Sampled):
             raise InputError(f"{cells.describe(name)} follows {cells.values[name]}, so it cannot receive input")
         if name in summed_variables(self.edges.values(), cells):
-            raise InputError(
-                f"{cells.describe(name)} is a sum over junctions or graded synapses, so nothing can add to it"
-            )
+            raise InputError(f"{cells.describe(name)} {_IS_A_SUM}")
         cells.model.method({name})
         return name
 
     def _with_outputs_checked(self, projection: Projection) -> Projection:
         for (is_source, _, name), is_summed in projection.outputs:
             check = self._summed_variable if is_summed else self._receiving_variable
-            check(projection.pre if is_source else projection.post, name)
+            neurons = projection.pre if is_source else projection.post
+            check(neurons, name)
+            if not is_summed and name in summed_variables([projection], neurons.population):
+                raise InputError(f"{neurons.population.describe(name)} {_IS_A_SUM}")
         return projection
 
     def _watched_variable(self, neurons: Selection, written: str) -> str:
         cells = self._cells(neurons)
-        if written in cells.model.equations.formulas:
+        equations, instead = cells.model.equations, "assign it to a variable in update=, and use that"
+        if written in equations.formulas:
             raise InputError(f"{cells.describe(written)} is a formula; make it a variable, and assign it in update=")
-        return self._changeable_variable(neurons, written)
+        name = cells.known_name(written)
+        if name in equations.parameters or name in equations.flagged["constant"]:
+            raise InputError(f"{cells.describe(name)} is constant; declare it as '{name} : {cells.units[name].name}'")
+        if isinstance(cells.values[name], Sampled):
+            raise InputError(f"{cells.describe(name)} follows {cells.values[name]}; {instead}")
+        if name in summed_variables(self.edges.values(), cells) - equations.flagged[LINKED]:
+            raise InputError(f"{cells.describe(name)} is itself a sum over junctions or graded synapses; {instead}")
+        return self._changeable_variable(neurons, name)
+
+    def _signal(self, neurons: Selection, written: str, is_delayed: bool = False) -> str:
+        """The variable or formula that a sum or a link reads."""
+        cells, name = self._cells(neurons), normal_name(str(written))
+        if name in cells.model.equations.formulas:
+            return name
+        return cells.known_name(name) if is_delayed else self._watched_variable(neurons, name)
 
     def _summed_variable(self, targets: Selection, written: str) -> str:
         cells = self._cells(targets)

@@ -192,7 +192,12 @@ def plastic_projection(
     made = made._changed(
         pathway_delays={key: made.checked_delay(delay, key) for key, delay in delays.items()}, modulator=modulator
     )
-    return made._changed(state=SynapseValues(made, model, values))
+    state = SynapseValues(made, model, values)
+    if state.delays_signals and made.may_be_delayed:
+        for key in (key for key, expr in formulas.items() if key.endswith("_pre") and Supplied.TIME in symbols(expr)):
+            what = pre.population.describe(key.removesuffix("_pre"))
+            raise EquationError(f"{what} reads t, so {made} cannot delay it; assign it to a variable in update=")
+    return made._changed(state=state)
 
 
 def _formulas(cells: Population, end: str, synapse: Synapse) -> Iterator[tuple[str, Expr, Unit]]:
