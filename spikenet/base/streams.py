@@ -24,6 +24,7 @@ class Stream(StrEnum):
     DELAYS = "delays"
     PATHWAY_DELAYS = "delays of {pathway}"
     SET_DELAYS = "delays at step {occasion}"
+    THIRD_INDEX = "third_index"
     #: One call of `rand` or `randn` in an expression for the weights or the delays.
     CALL_IN = "{stream} {label}"
     POSITIONS = "positions"

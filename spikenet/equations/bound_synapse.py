@@ -31,7 +31,7 @@ _FLAGS = ("constant", "summed", "event-driven", "clock-driven")
 
 
 class Ends(NamedTuple):
-    """What a synapse can know of its two populations, by names such as `v_pre`."""
+    """What a synapse can know of the populations at its ends, by names such as `v_pre`."""
 
     #: The targets' variable that `connect` names.
     variable: str
@@ -40,21 +40,21 @@ class Ends(NamedTuple):
     formulas: Mapping[str, Expr]
 
 
-def bound(synapse: Synapse, ends: Ends, values: Mapping[str, Any], has_pathway_delays: bool = False) -> BoundSynapse:
+def bound(synapse: Synapse, ends: Ends, values: Mapping[str, Any], needs_steps: bool = False) -> BoundSynapse:
     """The model between two populations. `values` are the further keywords of `connect`.
 
-    Projections that are alike share the outcome.
+    `needs_steps` makes it clock-driven whatever its equations are. Projections that are alike share the outcome.
     """
     if limits := {name: each for name, each in values.items() if name in (*BOUNDS, LARGEST)}:
-        return BoundSynapse(synapse, ends, limits, has_pathway_delays)
+        return BoundSynapse(synapse, ends, limits, needs_steps)
     key = (
         ends.variable,
-        has_pathway_delays,
+        needs_steps,
         *((name, x.name) for name, x in ends.units.items()),
         *ends.formulas.items(),
     )
     if key not in synapse._bound:
-        synapse._bound[key] = BoundSynapse(synapse, ends, {}, has_pathway_delays)
+        synapse._bound[key] = BoundSynapse(synapse, ends, {}, needs_steps)
     return synapse._bound[key]
 
 
@@ -80,7 +80,7 @@ class BoundSynapse(Model):
 
     is_clock_driven = False
 
-    def __init__(self, synapse: Synapse, ends: Ends, limits: Mapping[str, Any], has_pathway_delays: bool) -> None:
+    def __init__(self, synapse: Synapse, ends: Ends, limits: Mapping[str, Any], needs_steps: bool) -> None:
         """`limits` are bounds that take the place of the synapse's own."""
         self.target, unit = f"{ends.variable}_post", ends.units[f"{ends.variable}_post"]
         self.synapse = synapse
@@ -134,7 +134,7 @@ class BoundSynapse(Model):
             raise EquationError(f"{min(both)!r} is summed afresh on each step, so no statement can change it")
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(*self._expressions)):
             raise EquationError("a synapse has no i or N; give its neurons a variable, and read it with _pre or _post")
-        solved = None if has_pathway_delays or given["method"] else self._solved_between_spikes()
+        solved = None if needs_steps or given["method"] else self._solved_between_spikes()
         #: Whether it advances on every step. Otherwise it does nothing until a spike comes.
         self.is_clock_driven, self.decays = solved is None, solved or {}
         #: If the output is the weight times constants, their product.

@@ -220,7 +220,8 @@ class Parser:
             return Term(symbol(Draw("xi", name.replace("ξ", "xi"))), TIME ** Fraction(-1, 2))
         if unit := self._unit(at):
             return Term(literal(unit.to_inner(1.0)), unit.dimension)
-        hint = _unknown_name_hint(name, [*self._names, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
+        writable = filter(str.isidentifier, self._names)
+        hint = _unknown_name_hint(name, [*writable, "mV", "ms", "nS", "pA", "nA", "pF", "Hz", "second"])
         raise self._error(at, f"{name!r} is not a variable, parameter or unit. {hint}", UnknownNameError)
 
     def _arithmetic(self, at: ast.BinOp) -> Term:

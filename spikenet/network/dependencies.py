@@ -18,7 +18,7 @@ def bases(member: Member) -> set[str]:
     if isinstance(member, Probe):
         return {member.owner}
     if isinstance(member, Projection):
-        ends = [member.pre, member.post, member.modulator]
+        ends = [*member.selections.values(), member.modulator]
         reused = {member.original.name} if member.original else set()
         return {end.population.name for end in ends if end is not None} | reused
     if isinstance(member, EventSource):

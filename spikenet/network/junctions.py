@@ -16,7 +16,7 @@ from .edge_state import EdgeValues
 from .edge_values import is_listed
 from .lattice import Lattice
 from .population import Selection
-from .projection import NeuronVariable, Output, Projection
+from .projection import End, NeuronVariable, Output, Projection
 from .wiring import Edges, OneToOne
 
 _ANY_UNIT = ". To couple other variables, connect them by a Synapse with a (summed) formula"
@@ -79,9 +79,9 @@ def junction_projection(
 ) -> Projection:
     if not isinstance(junction, Junction):
         raise InputError(f"coupling {name!r} needs a Junction, such as junctions.Ohmic(g), not {shown(junction)}")
-    given, ends = junction.equations.parameters | dict(values), [(k == 0, side) for k, side in enumerate(sides)]
-    outputs = [Output(NeuronVariable(is_source, x.neurons.population, x.current), True) for is_source, x in ends]
-    voltages = [NeuronVariable(is_source, x.neurons.population, x.voltage) for is_source, x in ends]
+    given, ends = junction.equations.parameters | dict(values), [(End(k), side) for k, side in enumerate(sides)]
+    outputs = [Output(NeuronVariable(end, x.neurons.population, x.current), True) for end, x in ends]
+    voltages = [NeuronVariable(end, x.neurons.population, x.voltage) for end, x in ends]
     made = Projection(
         name,
         sides[0].neurons,

@@ -29,6 +29,7 @@ from .random_sources import RandomSources
 from .recording import Recorders
 from .stimuli import Stimuli
 from .synapses import SynapseValues, graded_projection, plastic_projection, static_projection
+from .third_end import Third
 from .wiring import SparseMatrix, Wiring
 
 
@@ -211,6 +212,8 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
         name: str | None = None,
         synapse: Synapse | None = None,
         modulator: Selection | str | None = None,
+        third: Selection | str | None = None,
+        third_index: PerSynapse | None = None,
         **values: Parameter | str,
     ) -> Projection:
         """Add synapses, through which each spike of a source adds a weight to a variable of its targets.
@@ -239,6 +242,12 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             A model that makes the synapses plastic, such as `synapses.STDP(...)`.
         modulator : Selection or str, optional
             The neurons whose spikes run the `on_modulator` of the `synapse`.
+        third : Selection or str, optional
+            Cells, such as astrocytes, of which each synapse has one as a third end. The `synapse` reads, sums into and
+            changes that cell's variables by names such as `x_third`.
+        third_index : PerSynapse, optional
+            Each synapse's cell within `third`, given as a weight is, such as `"j // 10"`. By default it is `"j"`, the
+            index of the target. A synapse with a negative one has no such cell: it reads 0, and gives nothing.
         **values : Parameter or str
             Parameters and start values of the `synapse`.
 
@@ -265,14 +274,19 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             "self_connections": self_connections,
             "shared": shared,
         }
+        if third is None and third_index is not None:
+            raise InputError(f"projection {name!r} has a third_index, so it needs the cells too, as third=")
         if synapse is not None:
             heard = None if modulator is None else self._spiking(modulator)
-            made = plastic_projection(*common, synapse, heard, values, **options)
+            beside = None if third is None else Third(self.select(third), third_index)
+            if beside:
+                self._cells(beside.cells)
+            made = plastic_projection(*common, synapse, heard, values, beside, **options)
             if not (isinstance(made.state, SynapseValues) and made.state.delays_signals):
                 self._spiking(sources)
             return self._add(self.projections, self._with_outputs_checked(made))
-        if values or modulator is not None:
-            unknown = next(iter(values), "modulator")
+        if values or modulator is not None or third is not None:
+            unknown = next(iter(values), "third" if modulator is None else "modulator")
             hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
             raise UnknownNameError(f"without a synapse, connect takes no {unknown!r}. {hint}")
         if isinstance(delay, Mapping):

@@ -236,9 +236,9 @@ class Parts:
         return name
 
     def _with_outputs_checked(self, projection: Projection) -> Projection:
-        for (is_source, _, name), is_summed in projection.outputs:
+        for (end, _, name), is_summed in projection.outputs:
             check = self._summed_variable if is_summed else self._receiving_variable
-            neurons = projection.pre if is_source else projection.post
+            neurons = projection.selections[end]
             check(neurons, name)
             if not is_summed and name in summed_variables([projection], neurons.population):
                 raise InputError(f"{neurons.population.describe(name)} {_IS_A_SUM}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -32,10 +33,26 @@ from .value_set import ModelValues
 from .wiring import ByDistance, FixedDegree, FixedTotal, Wiring, as_wiring
 
 
+class End(IntEnum):
+    """The cells that an edge joins: its source, its target, and for some synapses a third, such as an astrocyte."""
+
+    PRE = 0
+    POST = 1
+    THIRD = 2
+
+    def key(self, name: str) -> str:
+        """What a synapse calls one of that cell's variables."""
+        return f"{name}_{self.name.lower()}"
+
+
+#: The end whose spikes run the statements of an event.
+SPIKING_END = {"on_pre": End.PRE, "on_post": End.POST}
+
+
 class NeuronVariable(NamedTuple):
     """A variable or parameter of the neurons at one end of a projection."""
 
-    is_source: bool
+    end: End
     population: Population
     name: str
 
@@ -86,6 +103,8 @@ class Projection(Frozen):
         Its name in the network.
     pre, post : Selection
         Its sources and its targets; for junctions, sides 1 and 2.
+    third : Selection or None
+        The cells that its synapses have as a third end, if any.
     wiring : Wiring
         The rule that joins them.
     """
@@ -95,7 +114,7 @@ class Projection(Frozen):
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
         "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed "
         "original drawn_by differs_by_realization has_varying_count require_readable realization partner_counts "
-        "require_partners with_delay"
+        "require_partners with_delay third_index selections"
     )
 
     def __init__(
@@ -142,6 +161,15 @@ class Projection(Frozen):
         self.pathway_delays: Mapping[str, SynapseValue] = {}
         #: The neurons whose spikes run the model's `on_modulator`.
         self.modulator: Selection | None = None
+        self.third: Selection | None = None
+        #: Each synapse's cell within `third`. Those with a negative one have none.
+        self.third_index: SynapseValue | None = None
+
+    @property
+    def selections(self) -> dict[End, Selection]:
+        """The cells at each end that it has."""
+        ends = zip(End, (self.pre, self.post, self.third), strict=True)
+        return {end: cells for end, cells in ends if cells is not None}
 
     def _checked_wiring(self, given: Any, values_listed: bool) -> Wiring:
         if isinstance(given, str):
@@ -196,7 +224,8 @@ class Projection(Frozen):
     @property
     def differs_by_realization(self) -> bool:
         """Whether its edges, or the expressions for their weights and delays, must be worked out for each."""
-        return not self.shared or self._has_varying_wiring or self._reads_varying((self.weight, *self.delays))
+        values = (self.weight, *self.delays, self.third_index)
+        return not self.shared or self._has_varying_wiring or self._reads_varying(values)
 
     @property
     def carries_spikes(self) -> bool:
@@ -225,13 +254,13 @@ class Projection(Frozen):
     def runs_alone(self) -> bool:
         """Whether realizations differ in edges that all those of a launch must share. Only static synapses need not."""
         is_static = self.state is None and self.carries_spikes
-        is_delay_swept = any(isinstance(x, PerRealization) for x in self.delays)
-        return not is_static and (self.differs_by_realization or is_delay_swept)
+        is_swept = any(isinstance(x, PerRealization) for x in (*self.delays, self.third_index))
+        return not is_static and (self.differs_by_realization or is_swept)
 
     @property
     def reads_distances(self) -> bool:
         of_state = self.state.values.values() if self.state else ()
-        values = (*self.wiring.expressions, self.weight, *self.delays, *of_state)
+        values = (*self.wiring.expressions, self.weight, *self.delays, self.third_index, *of_state)
         exprs = (x.expr if isinstance(x, PairExpression) else x for x in values if isinstance(x, PairExpression | Expr))
         return isinstance(self.wiring, ByDistance) or any(read.is_spatial for read in read_of_pair(*exprs))
 

@@ -1,5 +1,6 @@
 """Declares projections of synapses: static, plastic and graded ones."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from ..algebra.expr import Expr, substitute, symbol, symbols, walk
 from ..algebra.functions import is_series
 from ..base.errors import EquationError, InputError, UnknownNameError, suggestion
-from ..base.quantities import MILLISECOND, Unit, inner_unit, shown
+from ..base.quantities import MILLISECOND, NUMBER, Unit, inner_unit, shown
 from ..equations.bound_synapse import BoundSynapse, Ends, bound
 from ..equations.symbols import Draw, Supplied
 from ..equations.synapse import (
@@ -34,7 +35,8 @@ from ..values.sampled import Sampled
 from .declared import Declared, require_one_time
 from .edge_state import EdgeValues
 from .population import Cells, Population, Selection
-from .projection import NeuronVariable, Output, Projection
+from .projection import SPIKING_END, End, NeuronVariable, Output, Projection
+from .third_end import PRESENCE, Third, checked_index, where_present
 
 #: The name by which graded synapses read their sources' variable.
 SOURCE = "source"
@@ -113,7 +115,14 @@ class SynapseValues(EdgeValues):
         declared = super().declare(name, value, size)
         if isinstance(declared, Expr) and {Supplied.INDEX, Supplied.SIZE} & set(symbols(declared)):
             raise EquationError(f"{what} reads N, which a synapse does not have; write N_pre or N_post")
-        if isinstance(declared, Expr) and any(isinstance(x, str) and x not in self.units for x in symbols(declared)):
+        foreign = (
+            [x for x in symbols(declared) if isinstance(x, str) and x not in self.units]
+            if isinstance(declared, Expr)
+            else []
+        )
+        if any(x.endswith(End.THIRD.key("")) for x in foreign):
+            raise EquationError(f"{what} cannot start from the third cell's values; read them in the equations")
+        if foreign:
             raise EquationError(f"{what} reads the neurons' variables through a formula; write that out")
         if isinstance(declared, Sampled):
             if name in (*BOUNDS, LARGEST) or (name in self.model.between_spikes and not self.model.is_clock_driven):
@@ -136,14 +145,14 @@ def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -
     read = symbols(*(each.value for each in model.events[label] if each.target not in model.written_in_order))
     return [
         key
-        for key, (is_source, cells, name) in projection.reads.items()
-        if key in read and is_source == (event == "on_pre") and isinstance(cells, Cells)
+        for key, (end, cells, name) in projection.reads.items()
+        if key in read and end == SPIKING_END[event] and isinstance(cells, Cells)
         if any(statement.target == name for statement in cells.model.reset)
     ]
 
 
 def _onto(post: Selection, variable: str, is_summed: bool = False) -> list[Output]:
-    return [Output(NeuronVariable(False, post.population, variable), is_summed)]
+    return [Output(NeuronVariable(End.POST, post.population, variable), is_summed)]
 
 
 def static_projection(
@@ -162,25 +171,30 @@ def plastic_projection(
     synapse: Synapse,
     modulator: Selection | None,
     values: Mapping[str, Any],
+    third: Third | None = None,
     **options: Any,
 ) -> Projection:
     if not isinstance(synapse, Synapse):
         hint = " Call it, with ()." if callable(synapse) else ""
         raise InputError(f"the synapse of projection {name!r} must be a Synapse, not {shown(synapse)}.{hint}")
-    of_neurons = {
-        f"{own}_{end}": NeuronVariable(end == "pre", cells, own)
-        for end, cells in (("pre", pre.population), ("post", post.population))
-        for own in cells.units
-    }
+    ends = {End.PRE: pre.population, End.POST: post.population} | ({End.THIRD: third.cells.population} if third else {})
+    of_neurons = {end.key(own): NeuronVariable(end, cells, own) for end, cells in ends.items() for own in cells.units}
     units = {key: each.population.units[each.name] for key, each in of_neurons.items()}
+    if third:
+        of_neurons[PRESENCE], units[PRESENCE] = NeuronVariable(End.THIRD, ends[End.THIRD], PRESENCE), NUMBER
     formulas: dict[str, Expr] = {}
-    for key, expr, unit in (*_formulas(pre.population, "pre", synapse), *_formulas(post.population, "post", synapse)):
+    for key, expr, unit in (each for end, cells in ends.items() for each in _formulas(cells, end, synapse)):
         formulas[key], units[key] = expr, unit
     values = {key: finite_bound(value) if key in BOUNDS else value for key, value in values.items()}
     delays = _pathway_delays(name, synapse, options.get("delay"))
     if isinstance(options.get("delay"), Mapping):
         options["delay"] = delays.pop(first_pathway(synapse))
-    model = bound(synapse, Ends(variable, units, formulas), values, bool(delays or synapse.derived_delays))
+    try:
+        model = bound(synapse, Ends(variable, units, formulas), values, bool(delays or synapse.derived_delays or third))
+    except UnknownNameError as error:
+        if third is None and (found := re.search(r"'\w+_third'(?= is )", str(error))):
+            raise UnknownNameError(f"the synapse of projection {name!r} names {found[0]}, so it needs third=") from None
+        raise
     changed = dict.fromkeys([model.target, *sorted({*model.summed, *model.written})])
     outputs = [Output(of_neurons[key], key in model.summed) for key in changed]
     reads = {key: of_neurons[key] for key in model.reads_of_neurons}
@@ -192,6 +206,8 @@ def plastic_projection(
     made = made._changed(
         pathway_delays={key: made.checked_delay(delay, key) for key, delay in delays.items()}, modulator=modulator
     )
+    if third:
+        made = made._changed(third=third.cells, third_index=checked_index(made, third))
     state = SynapseValues(made, model, values)
     if state.delays_signals and made.may_be_delayed:
         for key in (key for key, expr in formulas.items() if key.endswith("_pre") and Supplied.TIME in symbols(expr)):
@@ -200,12 +216,12 @@ def plastic_projection(
     return made._changed(state=state)
 
 
-def _formulas(cells: Population, end: str, synapse: Synapse) -> Iterator[tuple[str, Expr, Unit]]:
+def _formulas(cells: Population, end: End, synapse: Synapse) -> Iterator[tuple[str, Expr, Unit]]:
     """Those that the synapse reads, in terms of the names that it has for the cells' variables."""
     if not isinstance(cells, Cells):
         return
     equations = cells.model.equations
-    for name in (name for name in equations.formulas if synapse.mentions(f"{name}_{end}")):
+    for name in (name for name in equations.formulas if synapse.mentions(end.key(name))):
         read = symbols(expr := without_step_constants(equations.formulas[name]))
         if any(map(is_series, walk([expr]))):
             problem = "calls a time series, so a synapse cannot work it out; assign it to a variable in update="
@@ -215,8 +231,9 @@ def _formulas(cells: Population, end: str, synapse: Synapse) -> Iterator[tuple[s
                 "reads i, N or a random number, so a synapse cannot work it out; assign it to a variable in update="
             )
             raise EquationError(f"{cells.describe(name)} {problem}")
-        own = {x: symbol(f"{x}_{end}") for x in read if isinstance(x, str)}
-        yield f"{name}_{end}", substitute(expr, own), equations.units[name]
+        own = {x: symbol(end.key(x)) for x in read if isinstance(x, str)}
+        expr = substitute(expr, own)
+        yield end.key(name), where_present(expr) if end == End.THIRD else expr, equations.units[name]
 
 
 def first_pathway(synapse: Synapse) -> str:
@@ -247,7 +264,7 @@ def graded_projection(
     read = cells.model.equations.units[source]
     unit = written if read.name == "1" else inner_unit(written.dimension / read.dimension)
     if source in cells.units and options.get("delay") is None:
-        reads = {SOURCE: NeuronVariable(True, cells, source)}
+        reads = {SOURCE: NeuronVariable(End.PRE, cells, source)}
         return Projection(name, pre, post, wiring, _onto(post, variable, is_summed=True), reads, unit=unit, **options)
     term = f"{variable}_post = {WEIGHT} * {source}_pre : {written.name} (summed)"
     return plastic_projection(

@@ -6,12 +6,13 @@ from typing import Any
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..base.quantities import MILLISECOND, Unit
+from ..base.quantities import MILLISECOND, NUMBER, Unit
 from ..lowering.lowered_network import LoweredNetwork
 from ..network.indexing import ids_of
 from ..network.network import Network
 from ..network.population import SpikeSource
 from ..network.probes import TraceProbe, ValueProbe
+from ..network.third_end import THIRD_INDEX
 from ..network.value_set import ModelValues
 from ..recordings.catalog import Catalog, Sweep, realization_numbers
 from ..values.per_realization import PerRealization, require_rows, rows_for
@@ -63,6 +64,7 @@ def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
     for projection in network.edges.values():
         delays = {"delay": projection.delay} | {f"{name} delay": x for name, x in projection.pathway_delays.items()}
         values += [(projection.name, name, delay, MILLISECOND) for name, delay in delays.items()]
+        values += [(projection.name, THIRD_INDEX, projection.third_index, NUMBER)] * (projection.third is not None)
     values += [(x.name, name, each, each.unit) for x in network.edges.values() for name, each in x.wiring.swept.items()]
     return values
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...base.clock import LAST_STEP
-from ...base.quantities import MILLISECOND
+from ...base.quantities import MILLISECOND, NUMBER
 from ...equations.junction import Junction
 from ...equations.model import Model
 from ...equations.neuron import Neuron
@@ -41,6 +41,7 @@ from ...network.synapses import (
     plastic_projection,
     static_projection,
 )
+from ...network.third_end import Third
 from ...network.value_set import ModelValues
 from .packing import Record, digest_of, entries
 from .values import (
@@ -121,6 +122,12 @@ def _weighted_record(edges: Projection) -> Record:
     }
 
 
+def _third_record(projection: Projection) -> Record | None:
+    if projection.third is None:
+        return None
+    return {"cells": _part_record(projection.third), "index": declared_record(projection.third_index, NUMBER)}
+
+
 def _projection_record(projection: Projection) -> Record:
     plasticity = None
     if isinstance(projection.state, SynapseValues):
@@ -129,6 +136,7 @@ def _projection_record(projection: Projection) -> Record:
             "values": {name: each for name, each in _values_record(projection.state).items() if name != WEIGHT},
             "delays": {name: declared_record(x, MILLISECOND) for name, x in projection.pathway_delays.items()},
             "modulator": None if projection.modulator is None else _part_record(projection.modulator),
+            "third": _third_record(projection),
         }
     delay = declared_record(projection.delay, MILLISECOND)
     return _weighted_record(projection) | {"delay": delay, "shared": projection.shared, "plasticity": plasticity}
@@ -296,12 +304,15 @@ class _Reader:
         options |= {"self_connections": self_connections, "shared": shared}
         if plasticity is None:
             return static_projection(*common, **options)
-        model, values, delays, modulator = entries(plasticity, "model values delays modulator")
+        model, values, delays, modulator, third = entries(plasticity, "model values delays modulator third")
         synapse = self._model(model, Synapse)
         if delays:
             options["delay"] = {first_pathway(synapse): options["delay"]} | values_by_name(delays)
         heard = modulator and self._part(modulator)
-        made = plastic_projection(*common, synapse, heard, values_by_name(values), **options)
+        if third is not None:
+            cells, index = entries(third, "cells index")
+            third = Third(self._part(cells), value_from(index))
+        made = plastic_projection(*common, synapse, heard, values_by_name(values), third, **options)
         self._require_all_values(made.state, values, WEIGHT)
         return made
 

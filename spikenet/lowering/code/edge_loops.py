@@ -58,7 +58,7 @@ class EdgeBinder(Binder):
         slots = self._edges.edges
         if (slots == np.arange(len(slots))).all():
             return self._entry
-        return self.remembered("slot", lambda: self.read(Field.fixed(np.arange(len(slots))), I32))
+        return self.remembered("slot", lambda: self.read(Field.fixed(np.arange(slots.max() + 1)), I32))
 
     def random_words(self, *identity: str) -> random.Words:
         return self.words_of(cast(self.slot, U32), ERA, *identity)

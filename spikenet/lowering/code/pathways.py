@@ -20,6 +20,7 @@ from ...equations.bound_synapse import BoundSynapse
 from ...equations.symbols import Draw, Supplied
 from ...equations.synapse import BOUNDS, EVERY, LEARNING, WEIGHT
 from ...equations.system import Assignment
+from ...network.projection import End
 from ..values.fields import Field
 from .binder import ERA, Binder
 from .edge_loops import EdgeBinder, folded, turn_at
@@ -31,12 +32,14 @@ from .variables import Variables
 class NeuronRead(NamedTuple):
     """Where each edge finds a value of one of its neurons. Arrays are indexed [slot]."""
 
-    is_source: bool
+    end: End
     neurons: Array
     #: A constant, a state variable, or the number of a total that all edges share.
     present: Field | plan.Link | int
     #: For edges with a delay: where the value comes from instead, and their places there. The others have -1.
     delayed: tuple[plan.Link, Array] | None = None
+    #: Which edges have a neuron at that end, unless all do. The others read 0.
+    has_neuron: Array | None = None
 
 
 class Pathway(NamedTuple):
@@ -104,6 +107,8 @@ class SynapseStatements:
                 return binder.read(read.present, binder.real, per_edge(read.neurons) if varies else None)
             return plan.peer(binder.link(*read.present), binder.real, per_edge(read.neurons))
 
+        if read.has_neuron is not None and own is None:
+            return select(per_edge(read.has_neuron, BOOL), present(), literal(0, binder.real))
         if read.delayed is None:
             return present() if own is None else own
         link, places = read.delayed
@@ -197,7 +202,7 @@ class SynapseStatements:
         self,
         binder: EdgeBinder,
         stored: Mapping[Any, Expr],
-        is_source: bool,
+        end: End,
         needed: Collection[Any],
         start: Mapping[str, Expr],
     ) -> Variables:
@@ -205,7 +210,7 @@ class SynapseStatements:
 
         def read(value: NeuronRead) -> Expr:
             own, present = None, value.present
-            if value.is_source == is_source and not isinstance(present, int):
+            if value.end == end and not isinstance(present, int):
                 own = (
                     binder.host.read(present, binder.real)
                     if isinstance(present, Field)
@@ -246,16 +251,16 @@ class SynapseStatements:
         ]
         return needed_for(blocks, keys, *exprs)
 
-    def summed(self, key: str, edges: Incidence, is_source: bool, host: Binder, stored: Mapping[Any, Expr]) -> Expr:
+    def summed(self, key: str, edges: Incidence, end: End, host: Binder, stored: Mapping[Any, Expr]) -> Expr:
         binder, term = self._binder(host, edges, plan.TERM), self._model.summed[key]
-        edge = self._edge(binder, stored, is_source, self._needed((), term), {})
+        edge = self._edge(binder, stored, end, self._needed((), term), {})
         return plan.ordered_sum(binder.count, edge.bind(term))
 
     def deliver(
         self,
         names: Mapping[str, str],
         edges: Incidence,
-        is_source: bool,
+        end: End,
         neuron: Variables,
         hold: Callable[[str], Expr | None],
     ) -> None:
@@ -263,7 +268,7 @@ class SynapseStatements:
         keys = [key for key in names if key in self._model.written_in_order]
         for key in (key for key in names if key not in keys):
             binder = self._binder(neuron.binder, edges, plan.TERM)
-            edge = self._edge(binder, neuron.stored, is_source, self._needed([key]), {key: literal(0, binder.real)})
+            edge = self._edge(binder, neuron.stored, end, self._needed([key]), {key: literal(0, binder.real)})
             total = plan.ordered_sum(binder.count, edge.current[_running(key)])
             neuron.add(names[key], cast(total, neuron.stored[names[key]].type), hold(names[key]))
         if not keys:
@@ -271,9 +276,7 @@ class SynapseStatements:
         binder = self._binder(neuron.binder, edges, turn_at(0))
 
         def step(turn: Expr, values: list[Expr]) -> list[Expr]:
-            edge = self._edge(
-                binder, neuron.stored, is_source, self._needed(keys), dict(zip(keys, values, strict=True))
-            )
+            edge = self._edge(binder, neuron.stored, end, self._needed(keys), dict(zip(keys, values, strict=True)))
             return [edge.current[_running(key)] for key in keys]
 
         for key, value in zip(

@@ -17,7 +17,7 @@ from ...equations.decays import ELAPSED
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, EVENTS, LEARNING, OUTPUT, WEIGHT
 from ...equations.system import moments
-from ...network.projection import Projection
+from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues
 from ...plan.levels import Level
 from ..context import BuildContext
@@ -73,7 +73,7 @@ class SynapseCodeBuilder:
             self._levels[_CLOCKS[level]] = level
         variables.current[Supplied.TIME] = context.clock.time(cast(plan.STEP, F64))
         for name, source in of_neurons.items():
-            end = plan.SOURCE if projection.reads[name].is_source else plan.TARGET
+            end = plan.SOURCE if projection.reads[name].end == End.PRE else plan.TARGET
             variables.current[name] = (
                 binder.read(source, binder.real, end)
                 if isinstance(source, Field)

@@ -35,14 +35,13 @@ from .part import Assembly, Change, Present
 def _require_unread(edges: Sequence[Projection], waveforms: Sequence[Waveform]) -> None:
     """A waveform is added within its cells' own step, so edges would read the value without it."""
     for projection, waveform in product(edges, waveforms):
-        for is_source, cells, name in projection.reads.values():
-            if cells is waveform.target.population and name == waveform.variable:
-                end = projection.pre if is_source else projection.post
-                if np.isin(end.ids, waveform.target.ids).any():
-                    raise InputError(
-                        f"{projection} reads {cells.describe(name)}, and would not see what {waveform.name!r} adds to "
-                        "it; assign it to a variable in update=, and read that"
-                    )
+        for end, cells, name in projection.reads.values():
+            is_added_to = cells is waveform.target.population and name == waveform.variable
+            if is_added_to and np.isin(projection.selections[end].ids, waveform.target.ids).any():
+                raise InputError(
+                    f"{projection} reads {cells.describe(name)}, and would not see what {waveform.name!r} adds to "
+                    "it; assign it to a variable in update=, and read that"
+                )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,7 +61,7 @@ class CellsPart(ClockDriven):
 
     @classmethod
     def build(cls, cells: Cells, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
-        edges = [x for x in network.edges.values() if cells is x.pre.population or cells is x.post.population]
+        edges = [x for x in network.edges.values() if any(cells is end.population for end in x.selections.values())]
         inputs = [x for x in network.inputs.values() if x.target.population is cells]
         _require_unread(edges, [x for x in inputs if isinstance(x, Waveform)])
         read_by, early = dict[str, set[str]](), set[str]()

@@ -11,6 +11,7 @@ from ... import plan
 from ...algebra.expr import Expr, substitute, symbol, symbols
 from ...base.arrays import F32, F64, Array
 from ...base.errors import InputError
+from ...base.quantities import NUMBER, Unit
 from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, last_sum_of, leading_part_of, rest_of
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, EVERY, LEARNING, REGULARLY, WEIGHT, event_of
@@ -19,8 +20,9 @@ from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.periodic import Normalizing
 from ...network.population import Cells, Population
-from ...network.projection import NeuronVariable, Projection
+from ...network.projection import SPIKING_END, End, NeuronVariable, Projection
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
+from ...network.third_end import PRESENCE, THIRD_INDEX
 from ..code.neighbours import Incidence
 from ..code.pathways import EdgeState, NeuronRead, Pathway, SynapseStatements, needed_for
 from ..code.population_io import PopulationIO
@@ -29,7 +31,7 @@ from ..context import BuildContext
 from ..passes.levels import is_same_along_axons
 from ..passes.receivers import Feed
 from ..values.fields import Field, evaluate_field
-from ..wiring.pathways import SynapsesByTarget, by_target
+from ..wiring.pathways import SynapsesByTarget, by_target, third_indices
 from .constant_outputs import ConstantOutput, constant_amounts
 from .delays import ArrivingSpikes, DelayLine
 from .model_synapses import ModelSynapses, declared_weights, own_connectivity
@@ -86,15 +88,15 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
 
     # What they read of their neurons
 
-    def _end(self, is_source: bool) -> Population:
-        return (self.projection.pre if is_source else self.projection.post).population
+    def _end(self, end: End) -> Population:
+        return self.projection.selections[end].population
 
     def _delayed_reads(self, parts: Mapping[str, Part]) -> dict[str, NeuronVariable]:
         """Without statements for a spike, the delay is that of the sources' variables."""
         if not self.declared.delays_signals or not self.projection.may_be_delayed:
             return {}
-        reads = {key: read for key, read in self.projection.reads.items() if read.is_source}
-        constants = parts[self._end(True).name].constants
+        reads = {key: read for key, read in self.projection.reads.items() if read.end == End.PRE}
+        constants = parts[self._end(End.PRE).name].constants
         for read in (x for x in reads.values() if x.name in constants and constants[x.name].is_timed):
             raise InputError(
                 f"{self.projection} cannot delay the series {read.name!r}; assign it to a variable in update="
@@ -103,7 +105,7 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
 
     def helpers(self, assembly: Assembly) -> Iterator[Part]:
         for label, arrivals in self.synapses.arrivals.items():
-            end = self._end(event_of(label) == "on_pre")
+            end = self._end(SPIKING_END[event_of(label)])
             axons: dict[str, Any] = {"neurons": arrivals.neurons, "delays": arrivals.delays}
             name = delay_line_of(label, self.name)
             yield ArrivingSpikes(name=name, context=self.context, source=end.name, source_count=end.size, **axons)
@@ -120,16 +122,26 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
         return {(self.name, SPIKE_COUNT): plan.Total(link, modulator.ids)}
 
     def _present(self, read: NeuronVariable, assembly: Assembly) -> Field | plan.Link:
+        if read.name == PRESENCE:
+            return Field.fixed(1.0)
         part = assembly.parts[read.population.name]
         if part.is_summed(read.name):
             return plan.Link(assembly.numbers[part.name], last_sum_of(read.name))
         return part.as_read_by_edges(read.name, assembly)
 
+    @cached_property
+    def _partial_thirds(self) -> tuple[Array, Array] | None:
+        """If some slots have no third cell: for each one that is safe to read, and whether it is the slot's own."""
+        thirds = self.synapses.ends[End.THIRD]
+        return (np.maximum(thirds, 0), thirds >= 0) if (thirds < 0).any() else None
+
     def _reads(self, assembly: Assembly) -> dict[str, NeuronRead]:
         reads, delayed = dict[str, NeuronRead](), self._delayed_reads(assembly.parts)
         for key, read in self.projection.reads.items():
-            neurons = self.synapses.ends[not read.is_source]
-            reads[key] = NeuronRead(read.is_source, neurons, self._present(read, assembly))
+            neurons = self.synapses.ends[read.end]
+            reads[key] = NeuronRead(read.end, neurons, self._present(read, assembly))
+            if read.end == End.THIRD and self._partial_thirds:
+                reads[key] = reads[key]._replace(neurons=self._partial_thirds[0], has_neuron=self._partial_thirds[1])
             if key in delayed:
                 line = plan.Link(assembly.numbers[delay_line_of(key, self.name)], DELAYED)
                 delays = self.synapses.in_slot_order(self.connectivity.delays)
@@ -138,7 +150,7 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
                 )
             if self.declared.is_read_before_reset(key):
                 link = plan.Link(assembly.numbers[read.population.name], before_reset(read.name))
-                reads[before_reset(key)] = NeuronRead(read.is_source, neurons, link)
+                reads[before_reset(key)] = NeuronRead(read.end, neurons, link)
         return reads
 
     def _pathway(self, label: str, statements: list[Assignment], assembly: Assembly) -> Pathway:
@@ -146,16 +158,16 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
             return Pathway(statements, self.constants[EVERY], repeats=False)
         earlier = {key: symbol(before_reset(key)) for key in self.declared.reads_before_reset.get(label, ())}
         statements = [replace(each, value=substitute(each.value, earlier)) for each in statements]
-        is_source = event_of(label) == "on_pre"
-        end, neurons = self._end(is_source), self.synapses.ends[not is_source]
+        end = SPIKING_END.get(event_of(label), End.POST)
+        cells, neurons = self._end(end), self.synapses.ends[end]
         if event_of(label) == "on_modulator":
             total = list(assembly.totals).index((self.name, SPIKE_COUNT))
-            return Pathway(statements, NeuronRead(False, neurons, total), repeats=True)
-        spikes = NeuronRead(is_source, neurons, plan.Link(assembly.numbers[end.name], SPIKE_COUNT))
+            return Pathway(statements, NeuronRead(end, neurons, total), repeats=True)
+        spikes = NeuronRead(end, neurons, plan.Link(assembly.numbers[cells.name], SPIKE_COUNT))
         if arrivals := self.synapses.arrivals.get(label):
             link = plan.Link(assembly.numbers[delay_line_of(label, self.name)], DELAYED)
             spikes = spikes._replace(delayed=(link, arrivals.places))
-        return Pathway(statements, spikes, repeats=not isinstance(end, Cells))
+        return Pathway(statements, spikes, repeats=not isinstance(cells, Cells))
 
     # Lowering
 
@@ -222,15 +234,16 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
     def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
         code = self._statements(assembly)
         delivered = {f"{name}_post" for name, _ in constant_amounts(self.projection, self.declared)}
-        for is_source in (x for x in (False, True) if self._end(x) is population):
-            edges = Incidence.of(population.size, self.synapses.ends[not is_source], self.synapses.canonical)
-            outputs = [x for x in self.projection.outputs if x.variable.is_source == is_source]
-            keys = {f"{x.variable.name}_{'pre' if is_source else 'post'}": x for x in outputs}
+        ends = (x for x in (End.POST, End.PRE, End.THIRD) if x in self.projection.selections)
+        for end in (x for x in ends if self._end(x) is population):
+            edges = Incidence.of(population.size, self.synapses.ends[end], self.synapses.canonical_at(end))
+            outputs = [x for x in self.projection.outputs if x.variable.end == end]
+            keys = {end.key(x.variable.name): x for x in outputs}
             keys = {key: output for key, output in keys.items() if key not in delivered}
             for key in (key for key, output in keys.items() if output.is_summed):
-                io.gathered.setdefault(keys[key].variable.name, []).append(partial(code.summed, key, edges, is_source))
+                io.gathered.setdefault(keys[key].variable.name, []).append(partial(code.summed, key, edges, end))
             if written := {key: output.variable.name for key, output in keys.items() if not output.is_summed}:
-                io.consumers.append(partial(code.deliver, written, edges, is_source))
+                io.consumers.append(partial(code.deliver, written, edges, end))
 
     def readers(self, constants: Collection[str]) -> set[str]:
         return {self.name, *(output.variable.population.name for output in self.projection.outputs)}
@@ -245,6 +258,20 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
 
     def _place_of(self, element: int) -> str:
         return f"{self.projection}, synapse {self._edge_in(element if self.axons is None else self.axons[0][element])}"
+
+    def _is_third_index(self, name: str) -> bool:
+        return name == THIRD_INDEX and self.projection.third is not None
+
+    def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        if not self._is_third_index(name):
+            return super().get(present, key, name)
+        indices = third_indices(self.connectivity, self.context)[ids_of(self._chosen(key, len(self.connectivity)))]
+        return np.tile(indices.astype(F64), (len(present.context.realizations), 1)), NUMBER
+
+    def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
+        if self._is_third_index(name):
+            raise InputError(f"the {THIRD_INDEX} of {self.projection} is part of its wiring; give it to connect")
+        return super().spread(present, key, name, value, realizations)
 
     def value(self, present: Present, name: str) -> Field:
         if name in self.constants:
@@ -269,7 +296,7 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
         values = now[:, read.neurons] if now.shape[1] > 1 and len(read.neurons) else now[:, :1]
         if read.delayed and len(read.neurons):
             values = np.where(read.delayed[1] >= 0, present.state.read(*read.delayed[0])[:, read.delayed[1]], values)
-        return Field.fixed(values)
+        return Field.fixed(values if read.has_neuron is None else np.where(read.has_neuron, values, 0))
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
         if not len(members):

@@ -16,7 +16,7 @@ from ...algebra.expr import Expr, symbols
 from ...base.errors import InputError
 from ...equations.symbols import Supplied
 from ...equations.synapse import event_of
-from ...network.projection import Projection
+from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues
 from ...plan.connectivity import single_if_equal
 from ..context import BuildContext
@@ -31,12 +31,12 @@ def constant_amounts(projection: Projection, values: SynapseValues) -> dict[tupl
     """By variable and pathway, for the targets' variables that get nothing else from these synapses."""
     model, amounts = values.model, dict[tuple[str, str], Expr]()
     constants = {Supplied.DT, *values.units} - model.changing - values.sampled
-    for (is_source, _, name), is_summed in projection.outputs:
+    for (end, _, name), is_summed in projection.outputs:
         writes = [(label, x) for label, block in values.pathways.items() for x in block if x.target == f"{name}_post"]
         are_constant = (
             event_of(label) == "on_pre" and x.adds and constants.issuperset(symbols(x.value)) for label, x in writes
         )
-        if not is_source and not is_summed and all(are_constant):
+        if end == End.POST and not is_summed and all(are_constant):
             for label in dict(writes):
                 amounts[name, label] = reduce(add, (x.value for own, x in writes if own == label))
     return amounts
@@ -68,7 +68,7 @@ class ConstantOutput:
         constants: Mapping[str, Field],
         context: BuildContext,
     ) -> "ConstantOutput":
-        projection, (sources, targets) = synapses.connectivity.projection, synapses.ends
+        projection, (sources, targets, *_) = synapses.connectivity.projection, synapses.ends
         fields: dict[Any, Field] = {Supplied.DT: Field.fixed(context.clock.dt), **constants}
         field, what = evaluate_field(amount, fields), f"the amounts that {projection} adds to {variable!r}"
         if field.is_timed or not np.isfinite(field.values).all():

@@ -9,7 +9,7 @@ from ...base.errors import InputError
 from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK
 from ...network.edge_values import SynapseValue
 from ...network.population import Cells
-from ...network.projection import Projection
+from ...network.projection import End, Projection
 from ...plan import Level
 from ...values.per_realization import ByRow
 from .plastic_state import SynapseState
@@ -28,7 +28,7 @@ def one_for_batch(projection: Projection, delays: SynapseValue | ByRow) -> Synap
 
 def require_same_reads(declared: Projection, changed: Projection) -> None:
     """Whether a synapse sees its source before the reset was settled by the declared delays."""
-    cells, read = declared.pre.population, {each.name for each in declared.reads.values() if each.is_source}
+    cells, read = declared.pre.population, {each.name for each in declared.reads.values() if each.end == End.PRE}
     reset = {each.target for each in cells.model.reset} if isinstance(cells, Cells) else set()
     if (declared.shortest_delay == 0) != (changed.shortest_delay == 0) and (names := sorted(read & reset)):
         raise InputError(

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...equations.symbols import Supplied
 from ...equations.synapse import EVENTS, WEIGHT, event_of, pathway_name
-from ...network.projection import Projection
+from ...network.projection import SPIKING_END, End, Projection
 from ...network.synapses import SynapseValues, is_one_value
 from ...plan import Level
 
@@ -18,7 +18,7 @@ def levels_of(projection: Projection, state: SynapseValues) -> dict[str, Level]:
     for level, events in ((Level.AXON, EVENTS[:1]), (Level.TARGET, EVENTS[1:])):
         foreign = {each.target for event in EVENTS if event not in events for each in rule.events[event]}
         names = {x for x in levels if levels[x] == Level.SYNAPSE and is_one_value(values[x])} - foreign - {WEIGHT}
-        own_end = {name for name, each in projection.reads.items() if each.is_source == (level == Level.AXON)}
+        own_end = {name for name, each in projection.reads.items() if each.end == SPIKING_END[events[0]]}
         while differing := {x for x in names if not (names | uniform | own_end).issuperset(rule.inputs_of(x))}:
             names -= differing
         levels |= dict.fromkeys(names, level)
@@ -35,5 +35,5 @@ def is_same_along_axons(projection: Projection, state: SynapseValues) -> bool:
     same: set[Any] = {
         name for name in (*model.changing, *model.equations.parameters) if is_one_value(state.values[name])
     }
-    same |= {Supplied.DT, Supplied.TIME, *(key for key, read in projection.reads.items() if read.is_source)}
+    same |= {Supplied.DT, Supplied.TIME, *(key for key, read in projection.reads.items() if read.end == End.PRE)}
     return WEIGHT not in model.changing and all(same.issuperset([x, *model.inputs_of(x)]) for x in model.changing)

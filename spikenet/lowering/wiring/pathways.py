@@ -15,7 +15,9 @@ from ...base.streams import Stream
 from ...equations.pathway_delays import DELAY
 from ...equations.symbols import Supplied
 from ...equations.synapse import Synapse, event_of, pathway_name
+from ...network.projection import End
 from ...network.synapses import SynapseValues
+from ...network.third_end import THIRD_INDEX, require_indices
 from ...values.per_realization import PerRealization, rows_for
 from ..context import BuildContext
 from .connectivity import Connectivity
@@ -35,8 +37,8 @@ class Arrivals(NamedTuple):
 class SynapsesByTarget(Slots):
     """Each target's slots lie together, in the canonical order."""
 
-    #: For each slot, its source and its target.
-    ends: tuple[Array, Array]
+    #: For each slot, its neuron at each `End` that the projection has. A synapse without a third has -1 there.
+    ends: tuple[Array, ...]
     #: The slots in the canonical order.
     canonical: Array
     #: For each pathway that may have a delay, by its label.
@@ -50,6 +52,10 @@ class SynapsesByTarget(Slots):
         if (arrivals := self.arrivals.get(label)) is None:
             return np.zeros((), np.uint16)
         return np.append(arrivals.delays, np.uint16(0))[arrivals.places]
+
+    def canonical_at(self, end: End) -> Array:
+        """The slots that have a neuron at that end, in the canonical order."""
+        return self.canonical[self.ends[end][self.canonical] >= 0] if end == End.THIRD else self.canonical
 
     def axons(self) -> tuple[Array, Array]:
         """One slot of each axon, and the axon of each slot."""
@@ -84,6 +90,20 @@ def _delays(connectivity: Connectivity, label: str, context: BuildContext) -> Ar
     return np.asarray(context.clock.steps(times, what, LONGEST_DELAY))
 
 
+def third_indices(connectivity: Connectivity, context: BuildContext) -> Array:
+    """For each edge, the index of its third cell within the selection, or -1."""
+    projection, index = connectivity.projection, connectivity.projection.third_index
+    assert projection.third is not None and index is not None
+    if isinstance(index, PerRealization):
+        index = np.asarray(rows_for(index.values, context.realizations, f"the {THIRD_INDEX} of {projection}")[0])
+    if isinstance(index, np.ndarray):
+        indices = connectivity.by_edge(index)
+    else:
+        indices = connectivity.drawn(index, Stream.THIRD_INDEX, connectivity.listed_weights)
+        require_indices(indices, projection.third, projection)
+    return np.broadcast_to(np.maximum(indices, -1).astype(I32), len(connectivity))
+
+
 def _arrivals(neurons: Array, delays: Array, span: int) -> Arrivals:
     keys, axons = distinct((delays * span + neurons)[delays > 0])
     places = np.full(len(neurons), -1, I32)
@@ -92,14 +112,16 @@ def _arrivals(neurons: Array, delays: Array, span: int) -> Arrivals:
 
 
 def by_target(connectivity: Connectivity, values: SynapseValues, context: BuildContext) -> SynapsesByTarget:
-    projection, ends = connectivity.projection, connectivity.ids(I32)
+    projection, ends = connectivity.projection, [*connectivity.ids(I32)]
+    if projection.third is not None:
+        ends.append(np.append(projection.third.ids, -1).astype(I32)[third_indices(connectivity, context)])
     delays = {label: steps for label in values.pathways if (steps := _delays(connectivity, label, context)) is not None}
     listed = (x for _, x in sorted(values.values.items()) if isinstance(x, np.ndarray) and x.size > 1)
     ties = (connectivity.delays, connectivity.listed_weights, *delays.values(), *map(connectivity.by_edge, listed))
-    canonical = connectivity.summation_order(*ties)
+    canonical = connectivity.summation_order(*ties, *ends[End.THIRD :])
     places = np.arange(len(canonical))[stable_order(ends[1][canonical])]
     order = canonical[places]
-    slots = SynapsesByTarget(connectivity, order, (ends[0][order], ends[1][order]), np.argsort(places), {})
+    slots = SynapsesByTarget(connectivity, order, tuple(each[order] for each in ends), np.argsort(places), {})
     sides = {"on_pre": (slots.ends[0], projection.pre), "on_post": (slots.ends[1], projection.post)}
     arrivals = {}
     for label, steps in delays.items():
