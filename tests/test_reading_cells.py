@@ -76,7 +76,7 @@ def test_edges_read_the_cells_that_a_waveform_leaves_alone(net, reference):
         (lambda net: link(net, "gain"), "declare it as 'gain : 1'"),
         (lambda net: (total(net), link(net, "total")), "itself a sum .* in update="),
         (lambda net: (total(net), connect(net, on_pre="g += total_post")), "method='exact'"),
-        (lambda net: net.sum(connect(net), "w", "cells", "total", ALL, weight=1), "a neuron for each synapse"),
+        (lambda net: net.sum(connect(net), "w", "cells", "total", ALL, weight=1), "third="),
         (lambda net: net.connect("cells", "cells", "g", ALL, weight=1, delay={"pre": 1 * ms}), "pathways of a synapse"),
         (lambda net: connect(net, on_pre="g += j"), "target='j'"),
         (lambda net: connect(net, on_pre="g += w / N_incoming"), "bincount"),
@@ -90,3 +90,18 @@ def test_refusals_say_what_to_write(net, reference, declare, message):
     with pytest.raises(sn.InputError, match=message):
         declare(net)
         reference(net)
+
+
+@pytest.mark.parametrize(("reads", "seen"), [("before_reset", 0.3), ("after_reset", -1), (None, None)])
+@pytest.mark.parametrize("reset", [{"reset": "v = -1"}, {"events": {"top": "v > 0.25"}, "on_event": {"top": "v = -1"}}])
+def test_an_assignment_to_a_neuron_reads_it_as_asked(reference, reads, seen, reset):
+    net = sn.Network()
+    net.population("cells", 1, sn.Neuron("dv/dt = 1/ms : 1 \n g : 1", threshold="v > 0.25", **reset))
+    if reads is None:
+        with pytest.raises(sn.EquationError, match="before_reset"):
+            connect(net, on_post="g = v_post")
+        return
+    connect(net, on_post="g = v_post", reads=reads)
+    sim = reference(net)
+    sim.run(0.5 * ms)
+    assert sim.get("cells", "g").item() == pytest.approx(seen)

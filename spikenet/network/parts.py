@@ -70,8 +70,8 @@ class Parts:
             return _named(self.populations, neurons, "population")
         if isinstance(neurons, Projection | EdgeSelection):
             raise InputError(
-                f"expected neurons, not {neurons}. Synapses exchange signals only with their own two neurons and a "
-                "modulator; to reach a third cell, keep the variable in a population with a neuron for each synapse."
+                f"expected neurons, not {neurons}. To join synapses to a third cell, such as an astrocyte, give their "
+                "connect third=; for spikes that reach all of them, modulator=."
             )
         if not isinstance(neurons, Selection):
             raise InputError(f"expected a population, a slice of one or its name, not {shown(neurons)}")

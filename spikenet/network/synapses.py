@@ -134,6 +134,12 @@ class SynapseValues(EdgeValues):
         return declared
 
 
+def _assigned_after_threshold(cells: Cells) -> set[str]:
+    """By the reset, and by the statements of custom events, which follow it."""
+    blocks = (cells.model.reset, *(event.statements for event in cells.model.custom_events.values()))
+    return {statement.target for block in blocks for statement in block}
+
+
 def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -> list[str]:
     """What a pathway reads of the neuron that has just spiked, and that neuron's reset changes."""
     is_derived = pathway_name(label) in model.synapse.derived_delays
@@ -141,13 +147,13 @@ def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -
         is_derived or projection.may_be_immediate(label)
     ):
         return []
-    # What changes a variable in order reads it as it then is.
-    read = symbols(*(each.value for each in model.events[label] if each.target not in model.written_in_order))
+    in_order = model.written_in_order  # The statements that change these variables read them as they then are.
+    read = {key for x in model.events[label] for key in symbols(x.value) if not {x.target, key} <= in_order}
     return [
         key
         for key, (end, cells, name) in projection.reads.items()
         if key in read and end == SPIKING_END[event] and isinstance(cells, Cells)
-        if any(statement.target == name for statement in cells.model.reset)
+        if name in _assigned_after_threshold(cells)
     ]
 
 
