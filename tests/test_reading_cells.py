@@ -105,3 +105,16 @@ def test_an_assignment_to_a_neuron_reads_it_as_asked(reference, reads, seen, res
     sim = reference(net)
     sim.run(0.5 * ms)
     assert sim.get("cells", "g").item() == pytest.approx(seen)
+
+
+def test_a_clamp_and_a_set_leave_the_last_steps_sums_alone(net, reference):
+    cells = net["cells"]
+    total(net, "rate")
+    net.connect(cells, cells, "g", sn.OneToOne(), weight=1, synapse=sn.Synapse("g_post = total_pre : 1 (summed)"))
+    net.clamp(cells[:1], "drive", 1)
+    net.record(cells[1], "g")
+    sim = reference(net)
+    first = sim.run(0.2 * ms)
+    sim.set(cells, "v", sim.get(cells, "v"))
+    whole = sn.Result.concatenate([first, sim.run(0.2 * ms)])
+    assert_allclose(whole.trace(cells[1]).values.ravel(), [0, 8, 8.2, 8.4], 1e-6)

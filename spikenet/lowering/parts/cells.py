@@ -163,7 +163,9 @@ class CellsPart(ClockDriven):
         return demands_of(cells, cells.model.method(driven), self.constants, self.declared_values, sides, clamped)
 
     def settled(self, present: Present) -> dict[str, Array]:
-        return self._settled(present) if self._clamps else {}
+        """The sums of the last step are history, which neither a clamp nor `set` changes."""
+        settled, past = self._settled(present) if self._clamps else {}, set(map(last_sum_of, self.summed))
+        return {name: values for name, values in settled.items() if name not in past}
 
     def _place_of(self, element: int) -> str:
         return f"population {self.name!r}, neuron {element}"
