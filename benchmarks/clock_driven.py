@@ -1,8 +1,9 @@
-"""Synapses that advance on every step: a million of NMDA in a recurrent network."""
+"""Synapses that advance on every step: a million of NMDA in a recurrent network, and Clopath's voltage rule."""
 
 from collections.abc import Iterator
 
 import spikenet as sn
+from spikenet.networks import clopath
 from spikenet.units import ms, mV, second
 
 from .harness import Peers, Row, best_run, case, race
@@ -47,6 +48,17 @@ def cpu_nmda(peers: Peers) -> Iterator[Row]:
             seconds, result, rival = race(simulation, 0.2 * second, one, two, afresh=True)
         note = f"{result.rates('cells').mean():.1f} Hz, Brian2 {rival['check']:.1f} Hz"
         yield Row(f"A million NMDA synapses, {label}", seconds * 500, "us/step", 5, rival["seconds"] * 500, note)
+
+
+@case
+def cpu_clopath(peers: Peers) -> Iterator[Row]:
+    for size, duration in ((10, 5), (100, 1)):
+        simulation = sn.Simulation(clopath.build(size), seed=1, device="cpu")
+        settings = {"network": "clopath", "size": size, "seconds": duration, "precision": "float32"}
+        with peers.started("brian", **settings) as one, peers.started("brian", threads=2, **settings) as two:
+            seconds, result, rival = race(simulation, duration * second, one, two, afresh=True)
+        note, scale = f"{result.rates('cells').mean():.1f} Hz, Brian2 {rival['check']:.1f} Hz", 100 / duration
+        yield Row(f"Clopath, {size} cells", seconds * scale, "us/step", 5, rival["seconds"] * scale, note)
 
 
 @case

@@ -176,6 +176,71 @@ def nmda() -> Built:
     return with_spikes(cells, glutamate, gaba)
 
 
+def clopath() -> Built:
+    """The trace lies in the sources, and the filtered voltages are remembered without interpolation."""
+    inputs = b2.NeuronGroup(
+        500,
+        "dwait/dt = -rate : 1 \n dx/dt = -x / (15*ms) : Hz \n centre : 1 (shared) \n rate : Hz",
+        threshold="wait < 0",
+        reset="wait -= log(rand()); x += 1/(15*ms)",
+        method="euler",
+    )
+    inputs.wait = "-log(rand())"
+    move = "centre = (floor(rand()*10) + 0.5)*50; rate = 30*Hz * exp(-((i - centre + 750) % 500 - 250)**2 / 200)"
+    inputs.run_regularly(move, dt=100 * ms)
+    taps = {name: [f"{name}_{k}" for k in range(10)] for name in ("u_plus", "u_minus")}
+    equations = """
+        u = int(not_refractory)*clip(v, -inf*mV, 33*mV) + int(not not_refractory)*33*mV : volt (constant over dt)
+        dv/dt = (30*(-70.6*mV - v) + 60*mV*exp((v - v_t)/(2*mV)) - a + z) / (281*ms) : volt (unless refractory)
+        da/dt = (4*(u + 70.6*mV) - a) / (144*ms) : volt (unless refractory)
+        dz/dt = -z / (40*ms) : volt
+        dv_t/dt = (-50.4*mV - v_t) / (50*ms) : volt
+        du_plus/dt = (u - u_plus) / (7*ms) : volt
+        du_minus/dt = (u - u_minus) / (10*ms) : volt
+        du_slow/dt = (u_minus - u_slow) / second : volt
+        dx/dt = -x / (15*ms) : Hz
+        ltp = clip(u_plus_9/mV + 70.6, 0, inf) * clip(u/mV + 45.3, 0, inf) : 1 (constant over dt)
+        ltd = clip(u_minus_9/mV + 70.6, 0, inf) * (u_slow/mV + 70.6)**2 / 140 : 1 (constant over dt)
+        """ + "\n".join(f"{tap} : volt" for own in taps.values() for tap in own)
+    reset = "v = -60*mV; a += 80.5*mV; z = 400*mV; v_t = 30.4*mV; x += 1/(15*ms)"
+    cells = b2.NeuronGroup(
+        SIZE, equations, threshold="v > -10.4*mV + (v_t + 50.4*mV)/2", reset=reset, refractory=2 * ms, method="euler"
+    )
+    for name in ("v", "u_slow", *taps, *taps["u_plus"], *taps["u_minus"]):
+        setattr(cells, name, -70.6 * mV)
+    cells.v_t = -50.4 * mV
+    shifts = [f"{old} = {new}" for name, own in taps.items() for old, new in zip(own, [name, *own], strict=False)]
+    cells.run_regularly("\n".join(shifts[::-1]), dt=0.5 * ms)
+    adex = """
+        dv/dt = (30*(-70.6*mV - v) + 60*mV*exp((v + 50.4*mV)/(2*mV)) - a) / (281*ms) : volt
+        da/dt = (4*(v + 70.6*mV) - a) / (144*ms) : volt"""
+    inhibitory = b2.NeuronGroup(
+        3 * SIZE // 10, adex, threshold="v > -35*mV", reset="v = -70.6*mV; a += 80.5*mV", method="euler"
+    )
+    inhibitory.v = -70.6 * mV
+
+    def plastic(sources: b2.Group, top: float, weight: str, condition: str | None, **options: object) -> b2.Synapses:
+        on_pre = f"w = clip(w - 14e-4*ltd_post, 0, {top}); v_post += w*mV"
+        group = b2.Synapses(sources, cells, "w : 1", on_pre=on_pre, **options)
+        group.connect(condition)
+        group.w = weight
+        group.run_regularly(f"w = clip(w + 8e-4*dt*x_pre*ltp_post, 0, {top})")
+        return group
+
+    learning = [
+        plastic(inputs, 9, "1.5 + 4.5*rand()", None),
+        plastic(cells, 22.5 / SIZE, f"{7.5 / SIZE}", "i != j", delay=ms),
+    ]
+    drive = b2.Synapses(inputs, inhibitory, "w : volt (constant)", on_pre="v += w")
+    drive.connect()
+    drive.w = "1.5*mV*rand()"
+    excite = b2.Synapses(cells, inhibitory, on_pre="v += 3*mV", delay=ms)
+    excite.connect(i="k for k in sample(N_pre, size=8)")
+    inhibit = b2.Synapses(inhibitory, cells, on_pre="v -= 3*mV", delay=ms)
+    inhibit.connect(i="k for k in sample(N_pre, size=2)")
+    return with_spikes(cells, inputs, inhibitory, *learning, drive, excite, inhibit)
+
+
 def main() -> None:
     b2.BrianLogger.log_level_error()
     b2.set_device("cpp_standalone", build_on_run=False)

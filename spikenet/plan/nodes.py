@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..algebra.expr import Expr, node, symbol, walk, with_args
+from ..algebra.expr import Expr, literal, node, symbol, walk, with_args
 from ..base.arrays import I32, I64, U32, Type
 
 STEP, REALIZATION, NEURON = symbol("step", I64), symbol("realization", U32), symbol("neuron", U32)
@@ -52,8 +52,9 @@ def own_word(words: tuple[Expr, ...]) -> Expr:
     return node("own_word", U32, words)
 
 
-def peer(link: int, type: Type, index: Expr) -> Expr:
-    return node("peer", type, (index,), link)
+def peer(link: int, type: Type, index: Expr, stride: int | None = None) -> Expr:
+    """The linked state at `index`. A `stride` of 0 or 1 is a hint: that of neighbouring neurons mostly differs so."""
+    return node("peer", type, (index,) if stride is None else (index, literal(stride, I32)), link)
 
 
 def near(link: int, type: Type, offset: Expr, size: Expr) -> Expr:

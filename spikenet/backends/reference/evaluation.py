@@ -52,7 +52,7 @@ class Evaluation:
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
             "outcome": lambda values: values[number],
             "own_word": lambda *words: np.choose(neuron % 4, words),
-            "peer": lambda index: _entries(self.linked[number], index),
+            "peer": lambda index, stride=None: _entries(self.linked[number], index),
             "near": lambda offset, size: _entries(self.linked[number], np.clip(offset + neuron, 0, size - 1)),
             "total": lambda index: _entries(self.totals, index),
         }

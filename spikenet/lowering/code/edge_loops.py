@@ -16,6 +16,7 @@ from .neighbours import Incidence
 
 #: Tables are interleaved while that takes at most so many times their length.
 _MOST_PADDING = 2
+_SAMPLED_INDICES = 2**16
 
 
 class EdgeBinder(Binder):
@@ -47,9 +48,11 @@ class EdgeBinder(Binder):
         own = field.map(lambda values: values[:, :, edges.edges])
         if self._term is not plan.TERM or self._interleaved_length > _MOST_PADDING * len(edges.edges):
             return super().read(own, type, self._entry)
-        # A whole vector of neurons then takes one load. The padding holds values that are safe to use as indices.
-        interleaved = np.repeat(own.values[0, :, :1], self._interleaved_length, axis=1)
-        interleaved[:, self._firsts[edges.owners] + ranks(edges.owners) * plan.ADJACENT] = own.values[0]
+        # A whole vector of neurons then takes one load. Padding repeats the entry before it, so it is a safe index.
+        places = self._firsts[edges.owners] + ranks(edges.owners) * plan.ADJACENT
+        entries, filled = np.zeros((2, self._interleaved_length), I32)
+        entries[places], filled[places] = np.arange(len(places)), places
+        interleaved = own.values[0][:, entries[np.maximum.accumulate(filled)]]
         first = self.remembered("first", lambda: self.host.read(Field.fixed(self._firsts), I32))
         return plan.adjacent_entry(self.table(interleaved, type), type, first + plan.TERM * plan.ADJACENT)
 
@@ -62,6 +65,16 @@ class EdgeBinder(Binder):
 
     def random_words(self, *identity: str) -> random.Words:
         return self.words_of(cast(self.slot, U32), ERA, *identity)
+
+
+def gathered(binder: Binder, link: plan.Link, index: Expr) -> Expr:
+    """A linked state at an index. Dense wiring has long runs of indices that are equal or rise by one."""
+    stride = None
+    if index.op in ("own", "adjacent"):
+        indices = binder.tables[index.value][0, :_SAMPLED_INDICES]
+        steps = np.diff(indices[: len(indices) // plan.ADJACENT * plan.ADJACENT].reshape(-1, plan.ADJACENT))
+        stride = next((k for k in (0, 1) if 2 * (steps == k).all(axis=1).sum() > len(steps)), None)
+    return plan.peer(binder.link(*link), binder.real, index, stride)
 
 
 def turn_at(depth: int) -> Expr:

@@ -23,7 +23,7 @@ from ...equations.system import Assignment
 from ...network.projection import End
 from ..values.fields import Field
 from .binder import ERA, Binder
-from .edge_loops import EdgeBinder, folded, turn_at
+from .edge_loops import EdgeBinder, folded, gathered, turn_at
 from .neighbours import Incidence
 from .regular import is_due_at
 from .variables import Variables
@@ -105,7 +105,7 @@ class SynapseStatements:
             if isinstance(read.present, Field):
                 varies = read.present.values.shape[2] > 1
                 return binder.read(read.present, binder.real, per_edge(read.neurons) if varies else None)
-            return plan.peer(binder.link(*read.present), binder.real, per_edge(read.neurons))
+            return gathered(binder, read.present, per_edge(read.neurons))
 
         if read.has_neuron is not None and own is None:
             return select(per_edge(read.has_neuron, BOOL), present(), literal(0, binder.real))
@@ -113,8 +113,8 @@ class SynapseStatements:
             return present() if own is None else own
         link, places = read.delayed
         if (places >= 0).all():
-            return plan.peer(binder.link(*link), binder.real, per_edge(places))
-        delayed = plan.peer(binder.link(*link), binder.real, per_edge(np.maximum(places, 0)))
+            return gathered(binder, link, per_edge(places))
+        delayed = gathered(binder, link, per_edge(np.maximum(places, 0)))
         return select(per_edge(places >= 0, BOOL), delayed, present() if own is None else own)
 
     def _count(self, binder: Binder, pathway: Pathway, read: Callable[[NeuronRead], Expr]) -> Expr:
@@ -167,7 +167,8 @@ class SynapseStatements:
         after = after_one(literal(0, I32), {})
         changed = [name for name, old in before.items() if after[name] is not old]
         old = [before[name] for name in changed]
-        if pathway.repeats and changed:
+        # A loop is skipped in the many steps without a spike, so it also pays for a draw or for bounding the weight.
+        if changed and (pathway.repeats or draws or WEIGHT in changed):
 
             def step(turn: Expr, values: list[Expr]) -> list[Expr]:
                 after = after_one(turn, dict(zip(changed, values, strict=True)))
@@ -226,7 +227,7 @@ class SynapseStatements:
             element = binder.slot if state.elements is None else binder.read(Field.fixed(state.elements), I32)
 
             def peer(name: str) -> Expr:
-                return plan.peer(binder.link(state.population, name), binder.real, element)
+                return gathered(binder, plan.Link(state.population, name), element)
 
             for name in names:
                 parts = (cast(peer(x), F64) for x in (leading_part_of(name), rest_of(name)))

@@ -15,6 +15,7 @@ from .neuron_cases import CpuCase, GpuCase
 from .plastic_cases import PlasticCase, learning_source
 from .reads import counts_spikes, scalar_longs
 from .templates import fill, program
+from .writer import has_stride
 
 _Definitions = dict[str, object]
 
@@ -124,7 +125,10 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
     }
     # Neighbours, and the rows of a table that changes in time, start anywhere.
     read_whole = {
-        expr.type for code in codes for expr in all_nodes(code.roots) if expr.op in ("own", "adjacent", "near")
+        expr.type
+        for code in codes
+        for expr in all_nodes(code.roots)
+        if expr.op in ("own", "adjacent", "near") or has_stride(expr)
     }
     unaligned = sorted(
         f"typedef {C_TYPES[type]}{width} unaligned_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));"

@@ -42,6 +42,20 @@ def varying_nodes(roots: Iterable[Expr], known: Iterable[Expr] = ()) -> set[Expr
     return varying
 
 
+def has_stride(expr: Expr) -> bool:
+    return expr.op == "peer" and len(expr.args) > 1
+
+
+def _nonzero_where(term: Expr) -> Expr | None:
+    """A condition without which the term is zero, if it plainly has one."""
+    if term.op != "select":
+        return None
+    condition, _, otherwise = term.args
+    if otherwise.is_literal(0):
+        return condition
+    return None if (other := _nonzero_where(otherwise)) is None else condition | other
+
+
 def widened(root: Expr) -> Expr:
     """Philox narrows its products to 32 bits, mixes them, and widens them again. On vectors each of those steps costs
     shuffles, so this mixes them wide, with the same result."""
@@ -154,7 +168,10 @@ class Writer:
 
     def _sum(self, expr: Expr) -> None:
         count, *outside = expr.args
-        body = self._inside([expr.value], outside, {TERM: "term"})
+        needed = _nonzero_where(expr.value) if self._is_vector(expr) else None
+        body = self._inside([expr.value] if needed is None else [expr.value, needed], outside, {TERM: "term"})
+        if needed is not None:  # Most edges have no spike in most steps.
+            body.write(f"if (!any_lane({body.per_neuron(needed)})) continue;")
         total = self.names[expr] = f"x{next(self._numbers)}"
         if self._is_vector(expr):
             more = f"term < {self.per_neuron(count)}"
@@ -232,4 +249,10 @@ class Writer:
             parts = [f"{table}[((volatile __global const uint *)({first}))[{lane}]]" for lane in range(self._width)]
         else:
             parts = [f"{table}[{index}{lane}]" for lane in lanes]
-        return f"({self.type_name(expr.type)})({', '.join(parts)})"
+        gathered = f"({self.type_name(expr.type)})({', '.join(parts)})"
+        if not has_stride(expr):
+            return gathered
+        if expr.args[1].is_literal(0):
+            return f"any_lane({index} != {index}.s0) ? {gathered} : ({self.type_name(expr.type)})({table}[{index}.s0])"
+        in_a_row = f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {index}.s0)"
+        return f"any_lane({index} != {index}.s0 + as_int{self._width}(LANE_NUMBERS)) ? {gathered} : {in_a_row}"
