@@ -163,6 +163,16 @@ def test_weights_are_normalized_at_a_period_and_between_runs(reference, rule):
     assert sim.get(made, "w").tolist() == [[2, 0.5, 5, 0.5], [0.25, 1, 0.75, 1]]
 
 
+def test_one_synapse_onto_one_neuron_draws_for_repeated_spikes(simulate):
+    """Nothing differs between neurons here, but the loop over the spikes is still written on vectors."""
+    net, source, cells = ends(0, [0.1, 0.1, 0.3])
+    synapse = sn.Synapse("n : 1", on_pre="n += rand() < 2; g += w*n; h_post += n")
+    net.connect(source, cells, "g", sn.OneToOne(), weight=2, synapse=synapse)
+    sim = simulate(net)
+    sim.run(0.5 * ms)
+    assert (sim.get(cells, "g").item(), sim.get(cells, "h").item()) == (12, 6)
+
+
 def test_noise_is_each_synapses_own(reference):
     net, source, cells = ends(0, [], targets=2000)
     made = net.connect(source, cells, "g", sn.AllToAll(), weight=1, synapse=sn.Synapse("dy/dt = xi/sqrt(ms) : 1"))

@@ -35,6 +35,7 @@ def varying_nodes(roots: Iterable[Expr], known: Iterable[Expr] = ()) -> set[Expr
         is_source = (
             expr is NEURON
             or expr.op in ("own", "near", "loop")
+            or (expr.op == "sum" and expr.value in varying_nodes([expr.value]))  # Its term may hold a loop.
             or (isinstance(expr.value, Slot) and expr.value.kind != "captured")
         )
         if is_source or any(arg in varying for arg in expr.args):
