@@ -114,7 +114,7 @@ def test_two_oscillators_lock_at_the_angle_that_theory_gives(reference):
 def test_any_variable_can_be_coupled_both_ways(reference):
     net = sn.Network()
     cells = net.population("cells", 2, sn.Neuron("dc/dt = flow : mM\nflow : mM/ms"), c=[1, 0] * sn.units.mM)
-    flows = "w : 1/ms\nflow_post = w*(c_pre - c_post) : mM/ms (summed)\nflow_pre = -flow_post : mM/ms (summed)"
+    flows = "w : 1/ms\nf = w*(c_pre - c_post) : mM/ms\nflow_post = f : mM/ms (summed)\nflow_pre = -f : mM/ms (summed)"
     net.connect(cells, cells, "flow", sn.Edges(0, 1), weight=1 / ms, synapse=sn.Synapse(flows))
     sim = reference(net, precision="float64")
     sim.run(1 * ms)
@@ -131,7 +131,7 @@ def test_a_sum_takes_formulas_and_delays(reference):
     expected = [(1 + steps) ** 2, (1 + np.maximum(steps - 3, 0)) ** 2, 2 * (2 + np.maximum(steps - 1, 0)) ** 2]
     np.testing.assert_allclose(course(sim).T, expected)
     sim.set(made, "weight", 2)
-    np.testing.assert_allclose(sim.get(made, "g_post")[0], sim.get(cells, "g")[0])
+    np.testing.assert_allclose(sim.get(made, "term_of_g_post")[0], sim.get(cells, "g")[0])
     np.testing.assert_allclose(sim.get(cells, "g")[0], [2 * 11**2, 2 * 8**2, 4 * 11**2])
 
 
@@ -173,6 +173,55 @@ def test_one_synapse_onto_one_neuron_draws_for_repeated_spikes(simulate):
     assert (sim.get(cells, "g").item(), sim.get(cells, "h").item()) == (12, 6)
 
 
+def test_a_value_that_is_set_arrives_after_the_delay(reference):
+    net = sn.Network()
+    dial, cells = net.population("dial", 1, COUNTER, h=1), net.population("out", 1, COUNTER)
+    net.sum(dial, "h", cells, "g", sn.AllToAll(), weight=1, delay=0.2 * ms)
+    net.record(cells, "g")
+    sim = reference(net)
+    sim.run(1 * ms)
+    sim.set(dial, "h", 5)
+    assert course(sim, 0.4)[:, 0].tolist() == [1, 1, 5, 5]
+
+
+def test_a_synapse_reads_the_total_of_what_it_sums(reference):
+    net, source, cells = ends([0, 1], [0.2, 0.2], sources=2)
+    synapse = sn.Synapse("g_post = w : 1 (summed)", on_pre="w /= g_post")
+    made = net.connect(source, cells, "g", sn.AllToAll(), weight=[1, 3], synapse=synapse)
+    sim = reference(net)
+    sim.run(1 * ms)
+    assert (sim.get(made, "w").tolist(), sim.get(cells, "g").tolist()) == ([[0.25, 0.75]], [[1]])
+
+
+def test_ordered_writes_add_up_where_other_statements_read_before_the_reset(reference):
+    model = sn.Neuron("g : 1\nh : 1", threshold="g == 5", reset="g = 0")
+    net, source, cells = ends([], [], sources=2, model=model, g=5)
+    synapse = sn.Synapse("x : 1", on_post={"read": "x = g_post", "write": "g_post = g_post + 1"}, reads="before_reset")
+    made = net.connect(source, cells, "h", sn.AllToAll(), weight=1, synapse=synapse)
+    sim = reference(net)
+    sim.run(1 * ms)
+    assert (sim.get(cells, "g").tolist(), sim.get(made, "x").tolist()) == ([[2]], [[5, 5]])
+
+
+@pytest.mark.parametrize("on_pre", ["g = min(g + w, 9); x = g", "y = min(w, 2 - g); g = g + y; h_post += y"])
+def test_an_ordered_write_cannot_be_read_out_of_order(on_pre):
+    net, source, cells = ends(0, [0])
+    with pytest.raises(sn.EquationError, match="a pathway of its own"):
+        net.connect(source, cells, "g", sn.AllToAll(), weight=1, synapse=sn.Synapse("x : 1", on_pre=on_pre))
+
+
+def test_a_swept_delay_that_includes_zero_goes_through_a_checkpoint(reference, tmp_path):
+    net, source, cells = ends(0, [0.1])
+    synapse, delay = sn.Synapse("n : 1", on_pre="n += 1; h_post += n"), sn.PerRealization([0, 0.3] * ms)
+    net.connect(source, cells, "g", sn.AllToAll(), weight=1, delay=delay, synapse=synapse)
+    net.record(cells, "h")
+    sim = reference(net)
+    sim.run(0.2 * ms)
+    sim.save(tmp_path / "state.h5")
+    traces = sn.Simulation.load(tmp_path / "state.h5", device="reference").run(0.3 * ms).trace("out").values
+    assert traces[:, :, 0].tolist() == [[1, 1, 1], [0, 0, 1]]
+
+
 def test_noise_is_each_synapses_own(reference):
     net, source, cells = ends(0, [], targets=2000)
     made = net.connect(source, cells, "g", sn.AllToAll(), weight=1, synapse=sn.Synapse("dy/dt = xi/sqrt(ms) : 1"))
@@ -210,7 +259,7 @@ def test_shared_state_can_be_set_only_alike(reference):
         (sn.Synapse(on_pre="g += h"), {}, "Did you mean 'h_post'"),
         (sn.Synapse("h = w : 1 (summed)"), {}, "Did you mean 'h_post'"),
         (sn.Synapse("h_post = w*mV : mV (summed)"), {}, "summed formula"),
-        (sn.Synapse("g_post = w : 1 (summed)", on_pre="g_post += w"), {}, "assigned"),
+        (sn.Synapse("g_post = w : 1 (summed)", on_pre="g_post += w"), {}, "no statement can change it"),
         (sn.Synapse(on_pre={"a": "g += w"}), {"delay": {"b": 1 * ms}}, "no pathway 'b'"),
         (sn.Synapse(on_post="g += w"), {"delay": {"post": -1 * ms}}, "negative"),
     ],

@@ -24,10 +24,11 @@ from .decays import Decay, decays
 from .model import Model
 from .symbols import Supplied
 from .synapse import BOUNDS, EVENTS, LARGEST, LARGEST_GAIN, LEARNING, NO_BOUND, OUTPUT, WEIGHT, Synapse, event_of
-from .system import STATEMENT, Assignment, StatementReader, added_to
+from .system import STATEMENT, Assignment, StatementReader, added_to, defined_name
 
 #: Brian's last two change nothing: equations are solved between spikes wherever they can be.
 _FLAGS = ("constant", "summed", "event-driven", "clock-driven")
+_TERM_OF = "term_of_"
 
 
 class Ends(NamedTuple):
@@ -75,6 +76,15 @@ def _with_both_bounds(parameters: Mapping[str, Any], learning_unit: Unit | None)
     return detached(bounds) | dict(parameters)
 
 
+def _with_terms_renamed(equations: str) -> tuple[str, list[str]]:
+    """With the names that are summed. Elsewhere in the model, such a name means the neuron's total."""
+    flagged = (each for each in text.definitions(equations) if re.search(r":[^:]*\bsummed\b[^:]*$", each.text))
+    names = sorted(filter(None, map(defined_name, flagged)))
+    for name in names:
+        equations = re.sub(rf"(?m)((?:^|;)\s*)({name}\s*=(?!=))", rf"\1{_TERM_OF}\2", equations)
+    return equations, names
+
+
 class BoundSynapse(Model):
     """A `Synapse` between two populations, parsed with the units of their variables."""
 
@@ -85,10 +95,10 @@ class BoundSynapse(Model):
         self.target, unit = f"{ends.variable}_post", ends.units[f"{ends.variable}_post"]
         self.synapse = synapse
         self.definition = given = synapse.definition
-        written = re.sub(r"(?<=:)\s*weight\b", f" {unit.name}", given["equations"])
+        written, summed = _with_terms_renamed(re.sub(r"(?<=:)\s*weight\b", f" {unit.name}", given["equations"]))
         written += f"\n{WEIGHT} : {unit.name}" * (WEIGHT not in synapse.defined)
         parameters = {LEARNING: 1} | given["parameters"] | dict(limits)
-        own = {WEIGHT, *synapse.defined, *parameters}
+        own = {WEIGHT, *synapse.defined, *parameters}.difference(summed)
         supplied = {name: each for name, each in {**ends.units, ends.variable: unit}.items() if name not in own}
         aliases = {**ends.formulas, ends.variable: symbol(self.target)}
         aliases = {name: expr for name, expr in aliases.items() if name in supplied}
@@ -122,7 +132,7 @@ class BoundSynapse(Model):
         self._unit, self._outputs = unit, {OUTPUT, ends.variable, self.target} - own
         self._neurons = {name: each for name, each in ends.units.items() if name not in ends.formulas}
         #: The terms of the neurons' variables that are sums over their synapses.
-        self.summed = {name: self._summed(name) for name in sorted(equations.flagged["summed"])}
+        self.summed = {name: self._summed(name) for name in summed}
         #: By the labels of their pathways. A statement that adds to the variable of `connect` has the target OUTPUT.
         self.events = {label: list(self._block(label, each)) for label, each in synapse.statements.items()}
         if self.target not in self.summed and self.target not in self.written:
@@ -132,6 +142,8 @@ class BoundSynapse(Model):
             self.events[first].insert(0, Assignment(OUTPUT, symbol(WEIGHT), adds=True))
         if both := self.written & self.summed.keys():
             raise EquationError(f"{min(both)!r} is summed afresh on each step, so no statement can change it")
+        for label, block in self.pathways.items():
+            self._require_reads_in_order(label, block)
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(*self._expressions)):
             raise EquationError("a synapse has no i or N; give its neurons a variable, and read it with _pre or _post")
         solved = None if needs_steps or given["method"] else self._solved_between_spikes()
@@ -152,8 +164,22 @@ class BoundSynapse(Model):
             raise UnknownNameError(
                 f"{name!r} is summed, so it must be a variable of the neurons, as in 'g_post'. {hint}"
             )
-        require_unit(self.equations.units[name], self._neurons[name], f"the summed formula {name!r}", name)
-        return cast(self.equations.term(name, name, name).expr, F64)
+        if (term := _TERM_OF + name) not in self.equations.formulas:
+            raise EquationError(f"{name!r} is summed, so it must be a formula, as in '{name} = w*s : nS (summed)'")
+        require_unit(self.equations.units[term], self._neurons[name], f"the summed formula {name!r}", name)
+        return cast(self.equations.term(term, name, name).expr, F64)
+
+    def _require_reads_in_order(self, label: str, block: list[Assignment]) -> None:
+        """Only the statements that write to a neuron run one synapse after another."""
+        in_order = self.written_in_order
+        for key in sorted(in_order.intersection(each.target for each in block)):
+            see_it = {name for name in in_order if name.rpartition("_")[2] == key.rpartition("_")[2]}
+            if any(each.target not in see_it and key in symbols(each.value) for each in block):
+                raise EquationError(
+                    f"{label} assigns {key!r} synapse by synapse, and only statements that assign that neuron's "
+                    "variables can follow this. To read it as the last step left it, give the other statement a "
+                    'pathway of its own, as in on_pre={"read": ..., "write": ...}'
+                )
 
     def _block(self, label: str, sources: list[text.Excerpt]) -> Iterator[Assignment]:
         reader = StatementReader(self.equations, sources)

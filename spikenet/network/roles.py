@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from ..equations.synapse import event_of
 from .inputs import Input
 from .population import Cells, Population
-from .projection import Output, Projection
+from .projection import End, NeuronVariable, Output, Projection
 from .synapses import SynapseValues
 
 
@@ -24,11 +24,20 @@ def _moved_variables(edges: Collection[Projection], inputs: Collection[Input], p
     return names | {name for x in inputs if x.target.population is population for name in x.changes}
 
 
+def _is_delayed_variable(read: NeuronVariable, projection: Projection) -> bool:
+    """Even if only `set` changes it, it then has a past."""
+    cells, values = read.population, projection.state
+    delays = isinstance(values, SynapseValues) and values.delays_signals and projection.may_be_delayed
+    if not delays or read.end != End.PRE or not isinstance(cells, Cells):
+        return False
+    return read.name in cells.model.equations.variables and read.name not in cells.sampled
+
+
 def watched_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
     """The stored variables that edges read. What a `Synapse` reads can also be a constant."""
-    reads = [(x.name, each) for each in edges for x in each.reads.values() if x.population is population]
+    reads = [(x, each) for each in edges for x in each.reads.values() if x.population is population]
     moved = _moved_variables(edges, inputs, population) if reads else set()
-    return {name for name, projection in reads if name in moved or not projection.synapse}
+    return {x.name for x, each in reads if x.name in moved or not each.synapse or _is_delayed_variable(x, each)}
 
 
 def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:

@@ -52,7 +52,7 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
         values, name = projection.state, projection.name
         assert isinstance(values, SynapseValues)
         if projection.runs_alone or name not in context.shared:
-            context.shared[name] = by_target(own_connectivity(projection, context), values, context)
+            context.shared[name] = by_target(own_connectivity(projection, context), projection, context)
         synapses: SynapsesByTarget = context.shared[name]
         is_recorded = any(probe.owner == name for probe in network.probes)
         is_normalized = any(isinstance(x, Normalizing) and x.projection is projection for x in network.inputs.values())
@@ -157,7 +157,12 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
         if label == REGULARLY:
             return Pathway(statements, self.constants[EVERY], repeats=False)
         earlier = {key: symbol(before_reset(key)) for key in self.declared.reads_before_reset.get(label, ())}
-        statements = [replace(each, value=substitute(each.value, earlier)) for each in statements]
+        in_order = self.declared.model.written_in_order  # What writes these reads them as they then are.
+        unwritten = {key: value for key, value in earlier.items() if key not in in_order}
+        statements = [
+            replace(each, value=substitute(each.value, unwritten if each.target in in_order else earlier))
+            for each in statements
+        ]
         end = SPIKING_END.get(event_of(label), End.POST)
         cells, neurons = self._end(end), self.synapses.ends[end]
         if event_of(label) == "on_modulator":

@@ -15,7 +15,7 @@ from ...base.streams import Stream
 from ...equations.pathway_delays import DELAY
 from ...equations.symbols import Supplied
 from ...equations.synapse import Synapse, event_of, pathway_name
-from ...network.projection import End
+from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues
 from ...network.third_end import THIRD_INDEX, require_indices
 from ...values.per_realization import PerRealization, rows_for
@@ -75,14 +75,14 @@ def _derived(synapse: Synapse, name: str, delays: Array, clock: Clock, what: str
     return np.asarray(clock.steps(times, what, LONGEST_DELAY))
 
 
-def _delays(connectivity: Connectivity, label: str, context: BuildContext) -> Array | None:
+def _delays(connectivity: Connectivity, declared: Projection, label: str, context: BuildContext) -> Array | None:
     """In steps; None for a pathway that was declared without any."""
     projection, name = connectivity.projection, pathway_name(label)
     what = f"a delay of pathway {name!r} of {projection}"
     if (delay := projection.pathway_delays.get(name)) is None:
         if projection.synapse and name in projection.synapse.derived_delays:
             return _derived(projection.synapse, name, connectivity.delays, context.clock, what)
-        return connectivity.delays if event_of(label) == "on_pre" and projection.may_be_delayed else None
+        return connectivity.delays if event_of(label) == "on_pre" and declared.may_be_delayed else None
     if isinstance(delay, PerRealization):
         delay = np.asarray(rows_for(delay.values, context.realizations, what)[0])
     stream = Stream.PATHWAY_DELAYS.format(pathway=name)
@@ -111,11 +111,18 @@ def _arrivals(neurons: Array, delays: Array, span: int) -> Arrivals:
     return Arrivals((keys % span).astype(I32), (keys // span).astype(np.uint16), places)
 
 
-def by_target(connectivity: Connectivity, values: SynapseValues, context: BuildContext) -> SynapsesByTarget:
+def by_target(connectivity: Connectivity, declared: Projection, context: BuildContext) -> SynapsesByTarget:
+    """Which pathways have axons goes by the `declared` projection, so it is the same in all realizations."""
+    values = declared.state
+    assert isinstance(values, SynapseValues)
     projection, ends = connectivity.projection, [*connectivity.ids(I32)]
     if projection.third is not None:
         ends.append(np.append(projection.third.ids, -1).astype(I32)[third_indices(connectivity, context)])
-    delays = {label: steps for label in values.pathways if (steps := _delays(connectivity, label, context)) is not None}
+    delays = {
+        label: steps
+        for label in values.pathways
+        if (steps := _delays(connectivity, declared, label, context)) is not None
+    }
     listed = (x for _, x in sorted(values.values.items()) if isinstance(x, np.ndarray) and x.size > 1)
     ties = (connectivity.delays, connectivity.listed_weights, *delays.values(), *map(connectivity.by_edge, listed))
     canonical = connectivity.summation_order(*ties, *ends[End.THIRD :])
