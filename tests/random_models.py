@@ -66,7 +66,7 @@ SYNAPSES = {
             "", {"k": 0.5}, on_pre={"fast": "g += w", "slow": "v_post -= k*w"}, delays={"slow": "delay + 0.2*ms"}
         ),
     ),
-    "ordered": ("g", False, sn.Synapse(on_pre="g = min(0.9*g + w, 3); h_post *= 0.9; v_post += 0.01*g_post")),
+    "ordered": ("g", False, sn.Synapse(on_pre="g = min(0.9*g + w, 3); h_post *= 0.9; v_post += w/50")),
     "on_post writes": (
         "g",
         False,
