@@ -106,7 +106,7 @@ SYNAPSES = {
         True,
         sn.Synapse(
             "dy/dt = (tone_pre*drive_pre - y)/ms : 1\ntotal_post = w*(y - tone_post) : 1 (summed)\n"
-            "back_pre = -total_post + common_post + wave_post/9 : 1 (summed)",
+            "back_pre = -term_of_total_post + common_post + wave_post/9 : 1 (summed)",
             method="rk2",
         ),
     ),

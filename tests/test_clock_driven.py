@@ -222,6 +222,15 @@ def test_a_swept_delay_that_includes_zero_goes_through_a_checkpoint(reference, t
     assert traces[:, :, 0].tolist() == [[1, 1, 1], [0, 0, 1]]
 
 
+def test_a_summed_variable_can_be_read_with_a_delay(reference):
+    net, source, cells = ends(0, [])
+    net.connect(source, cells, "g", sn.OneToOne(), weight=3, synapse=sn.Synapse("g_post = w : 1 (summed)"))
+    relay = sn.Synapse("h_post = w*g_pre : 1 (summed)")
+    net.connect(cells, cells, "h", sn.OneToOne(), weight=2, delay=0.2 * ms, synapse=relay)
+    net.record(cells, "h")
+    assert course(reference(net), 0.5)[:, 0].tolist() == [0, 0, 0, 6, 6]
+
+
 def test_noise_is_each_synapses_own(reference):
     net, source, cells = ends(0, [], targets=2000)
     made = net.connect(source, cells, "g", sn.AllToAll(), weight=1, synapse=sn.Synapse("dy/dt = xi/sqrt(ms) : 1"))

@@ -37,7 +37,8 @@ def watched_variables(edges: Collection[Projection], inputs: Collection[Input], 
     """The stored variables that edges read. What a `Synapse` reads can also be a constant."""
     reads = [(x, each) for each in edges for x in each.reads.values() if x.population is population]
     moved = _moved_variables(edges, inputs, population) if reads else set()
-    return {x.name for x, each in reads if x.name in moved or not each.synapse or _is_delayed_variable(x, each)}
+    delayed = {x.name for x, each in reads if _is_delayed_variable(x, each)} - summed_variables(edges, population)
+    return delayed | {x.name for x, each in reads if x.name in moved or not each.synapse}
 
 
 def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
