@@ -20,7 +20,9 @@ LOOPBACK = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashb
 def client():
     """Its workers are threads, so they start at once, and the tests can see what they do."""
     threads = {"processes": False, "protocol": "tcp://"}
-    with distributed.LocalCluster(**threads, **LOOPBACK) as cluster, distributed.Client(cluster) as client:
+    # A client that a test closes early would stay Dask's default scheduler.
+    restored = pytest.importorskip("dask").config.set(scheduler=None)
+    with restored, distributed.LocalCluster(**threads, **LOOPBACK) as cluster, distributed.Client(cluster) as client:
         yield client
 
 
