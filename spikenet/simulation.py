@@ -19,6 +19,7 @@ from .io.schema.network import fingerprint
 from .io.schema.transport import packed_network, unpacked_network
 from .io.streaming import run_to_file
 from .network.network import Network
+from .network.roles import require_waveforms_unread
 from .recordings.catalog import Sweep, realization_numbers
 from .result import Result
 from .running.between_runs import BetweenRuns
@@ -114,6 +115,7 @@ class Simulation(BetweenRuns):
         if not isinstance(precision, str) or precision not in ("float32", "float64"):
             raise InputError(f"precision must be 'float32' or 'float64', not {precision!r}")
         self.network, self.precision = network.frozen(), precision
+        require_waveforms_unread(network.edges.values(), network.inputs.values())  # A checkpoint opens regardless.
         self._on_failure = check_on_failure(on_failure)
         numbers = realizations_to_run(network, realizations)
         self._placement = (device, schedule, division_size, client)

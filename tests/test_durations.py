@@ -37,6 +37,13 @@ def test_the_leftover_outlasts_whole_steps_and_checkpoints_but_no_reset(referenc
         assert sim.run(0.25 * ms).stop == 0.3
 
 
+@pytest.mark.parametrize("end", [0.1 + 0.2, 0.7 - 0.4])
+def test_what_rounding_leaves_of_a_remainder_is_no_time(reference, end):
+    sim = reference(alone(COUNTER)[0])
+    sim.run(0.3 * ms)
+    assert end * ms != sim.t and sim.run(end * ms - sim.t).stop == 0.3
+
+
 def test_a_run_that_is_refused_or_stopped_leaves_nothing_over(reference, monkeypatch):
     sim = reference(alone(COUNTER)[0])
     with pytest.raises(sn.InputError, match="less than half a step"):

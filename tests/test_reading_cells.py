@@ -61,6 +61,16 @@ def test_edges_do_not_overlook_a_waveform(net, reference, read):
         reference(net)
 
 
+def test_a_checkpoint_whose_edges_overlook_a_pulse_still_opens(net, reference, monkeypatch, tmp_path):
+    """0.1.0 let such a network run."""
+    total(net, "drive")
+    net.pulses("cells", "drive", start=0 * ms, width=1 * ms, amplitude=10)
+    with monkeypatch.context() as patch:
+        patch.setattr("spikenet.simulation.require_waveforms_unread", lambda *parts: None)
+        reference(net).save(tmp_path / "state.h5")
+    assert sn.Simulation.load(tmp_path / "state.h5", device="reference").get("cells", "total").tolist() == [[4, 4]]
+
+
 def test_edges_read_the_cells_that_a_waveform_leaves_alone(net, reference):
     cells = net["cells"]
     net.sum(cells[1:], "rate", cells, "total", ALL, weight=1)

@@ -1,9 +1,13 @@
 """The role that each variable of a population plays, given the projections and inputs of its network."""
 
 from collections.abc import Collection, Iterator
+from itertools import product
 
+import numpy as np
+
+from ..base.errors import InputError
 from ..equations.synapse import event_of
-from .inputs import Input
+from .inputs import Input, Waveform
 from .population import Cells, Population
 from .projection import End, NeuronVariable, Output, Projection
 from .synapses import SynapseValues
@@ -62,3 +66,15 @@ def has_counted_spikes(edges: Collection[Projection], population: Population) ->
             ):
                 return True
     return False
+
+
+def require_waveforms_unread(edges: Collection[Projection], inputs: Collection[Input]) -> None:
+    """A waveform is added within its cells' own step, so edges would read the value without it."""
+    for projection, waveform in product(edges, (x for x in inputs if isinstance(x, Waveform))):
+        for end, cells, name in projection.reads.values():
+            is_added_to = cells is waveform.target.population and name == waveform.variable
+            if is_added_to and np.isin(projection.selections[end].ids, waveform.target.ids).any():
+                raise InputError(
+                    f"{projection} reads {cells.describe(name)}, and would not see what {waveform.name!r} adds to "
+                    "it; assign it to a variable in update=, and read that"
+                )

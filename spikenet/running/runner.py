@@ -71,6 +71,8 @@ class Runner(Generic[R]):
         if self.failure:
             raise NumericalError(f"this simulation cannot go on: {self.failure}")
         clock, now, length = self.catalog.clock, self.step, scalar(duration, MILLISECOND, "the duration")
+        if abs(length) <= clock.time(now) * 1e-14:  # What rounding leaves of `end - sim.t`.
+            length = 0.0
         count, self._leftover_at_end = int(clock.steps(length, "the duration", LAST_STEP - now)), self.leftover
         if length and not count:
             raise InputError(f"the duration, {shown(duration)}, is less than half a step of {clock.dt:g} ms")

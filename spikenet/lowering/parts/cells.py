@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +18,6 @@ from ...network.inputs import Clamp, Input, Waveform
 from ...network.network import Network
 from ...network.periodic import RegularStatements
 from ...network.population import Cells
-from ...network.projection import Projection
 from ...network.roles import stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
 from ..code.population_io import PopulationIO
@@ -30,18 +28,6 @@ from .elements import is_whole
 from .events import announced_by, value_probes
 from .modelled import ClockDriven
 from .part import Assembly, Change, Present
-
-
-def _require_unread(edges: Sequence[Projection], waveforms: Sequence[Waveform]) -> None:
-    """A waveform is added within its cells' own step, so edges would read the value without it."""
-    for projection, waveform in product(edges, waveforms):
-        for end, cells, name in projection.reads.values():
-            is_added_to = cells is waveform.target.population and name == waveform.variable
-            if is_added_to and np.isin(projection.selections[end].ids, waveform.target.ids).any():
-                raise InputError(
-                    f"{projection} reads {cells.describe(name)}, and would not see what {waveform.name!r} adds to "
-                    "it; assign it to a variable in update=, and read that"
-                )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,7 +49,6 @@ class CellsPart(ClockDriven):
     def build(cls, cells: Cells, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
         edges = [x for x in network.edges.values() if any(cells is end.population for end in x.selections.values())]
         inputs = [x for x in network.inputs.values() if x.target.population is cells]
-        _require_unread(edges, [x for x in inputs if isinstance(x, Waveform)])
         read_by, early = dict[str, set[str]](), set[str]()
         for projection in (x for x in edges if x.synapse):
             for key, read in ((key, x) for key, x in projection.reads.items() if x.population is cells):
