@@ -1,7 +1,7 @@
 """Convolutions of exponentials in time, which are divided differences of exp. They hold for equal rates too."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, reduce
+from functools import reduce
 from itertools import count
 from math import factorial
 
@@ -69,32 +69,36 @@ def convolved(rates: Rates, time: Expr) -> Expr:
     return value
 
 
-def _close_together(falling: Rates, time: Expr) -> Expr:
-    """A series about the lowest rate, so that no term is negative. Rates times `time` may differ by their number."""
+def _close_together(falling: Rates, time: Expr) -> Iterator[Expr]:
+    """The convolutions of the lowest two rates, three and so on. Rates times `time` may differ by their number.
+
+    Each step divides a Taylor polynomial of exp by Horner's rule. It is taken about the lowest rate, so that no term is
+    negative, and its argument is scaled to at most 1, so that no coefficient underflows in float32.
+    """
     *higher, lowest = falling
-    length = next(k for k in count(1) if len(falling) ** k / factorial(k) < 1e-16)
-    terms, scale = [literal(1)] + [ZERO] * length, call("exp", lowest * time)
-    for order, rate in enumerate(reversed(higher), 1):
-        for k in range(1, len(terms)):
-            earlier = ZERO if terms[k] is ZERO else terms[k] * (order / (order + k))
-            terms[k] = plus(earlier, (rate - lowest) * time * terms[k - 1] * (1 / (order + k)))
-        scale = scale * time * (1 / order)
-    return scale * reduce(plus, reversed(terms))
+    reach = len(falling)
+    degree = reach + next(k for k in count(1) if reach**k / factorial(k) < 1e-16)
+    coefficients = [literal(reach**k / factorial(k)) for k in range(degree, 0, -1)]
+    scale, unit = call("exp", lowest * time), time * (1 / reach)
+    for rate in reversed(higher):
+        offset, scale = (rate - lowest) * unit, scale * unit
+        for k in range(1, len(coefficients)):
+            coefficients[k] += offset * coefficients[k - 1]
+        yield scale * coefficients.pop()
 
 
 def convolved_chain(rates: Rates, time: Expr) -> Expr:
     """As `convolved`, which is shorter but loses more digits with each rate beyond the third."""
-
-    @cache
-    def of(falling: Rates) -> Expr:
-        if len(falling) == 2:
-            return convolved(falling, time)
-        gap = (falling[0] - falling[-1]) * time
-        apart = (of(falling[:-1]) - of(falling[1:])) * (time / call("max", gap, literal(1)))
-        return select(gap < len(falling), _close_together(falling, time), apart)
-
     if len(rates) <= 3:
         return convolved(rates, time)
     if len(set(rates)) == 1:
         return reduce(lambda value, k: value * time * (1 / k), range(1, len(rates)), call("exp", rates[0] * time))
-    return of(_falling(rates))
+    falling, of = _falling(rates), dict[tuple[int, int], Expr]()  # by the first and the last of the falling rates
+    for last in range(1, len(falling)):
+        _, *series = _close_together(falling[: last + 1], time)
+        of[last - 1, last] = convolved(falling[last - 1 : last + 1], time)
+        for first, close in zip(range(last - 2, -1, -1), series, strict=True):
+            gap = (falling[first] - falling[last]) * time
+            apart = (of[first, last - 1] - of[first + 1, last]) * (time / call("max", gap, literal(1)))
+            of[first, last] = select(gap < last - first + 1, close, apart)
+    return of[0, len(falling) - 1]

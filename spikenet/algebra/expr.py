@@ -139,9 +139,11 @@ def walk(roots: Iterable[Expr], leaves: Container[Expr] = ()) -> list[Expr]:
     order: dict[Expr, None] = {}
     stack = list(roots)[::-1]
     while stack:
-        waiting = [] if stack[-1] in leaves else [arg for arg in reversed(stack[-1].args) if arg not in order]
-        if waiting:
-            stack += waiting
+        top = stack[-1]
+        for arg in () if top in leaves else top.args:
+            if arg not in order:
+                stack.append(arg)
+                break
         else:
             order[stack.pop()] = None
     return list(order)

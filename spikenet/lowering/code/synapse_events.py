@@ -84,6 +84,10 @@ class SynapseCodeBuilder:
                 variables.current[before_reset(name)] = plan.peer(link, binder.real, end)
 
     def _decayed(self, name: str, until: Expr, as_change: bool = False) -> Expr:
+        """Every event asks for it, and a long chain has thousands of terms."""
+        return self._binder.remembered((name, until, as_change), lambda: self._bound_decay(name, until, as_change))
+
+    def _bound_decay(self, name: str, until: Expr, as_change: bool) -> Expr:
         stored, level, decay = self._variables.stored, self._levels[name], self._rule.decays[name]
         since, formula = stored[_CLOCKS[level]], decay.change if as_change else decay.value
         # What is stored elsewhere had its last jump before `since`: every such jump brings the synapse up to date.
