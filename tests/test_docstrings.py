@@ -101,7 +101,7 @@ def test_a_model_lists_its_true_defaults(name):
 def test_example_gives_what_it_shows(name, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for call in (sn.Simulation.__init__, sn.Simulation.load):
-        monkeypatch.setitem(call.__kwdefaults__, "device", "reference")
+        monkeypatch.setitem(inspect.unwrap(call).__kwdefaults__, "device", "reference")
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {"np": np, "sn": sn, **UNITS}, name, None, 0)
     report = []
     outcome = doctest.DocTestRunner(verbose=False).run(example, out=report.append)

@@ -10,6 +10,7 @@ import numpy as np
 import pint
 
 from .errors import InputError
+from .keywords import keywords_answered
 
 _Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
@@ -81,7 +82,8 @@ class _Freezing(ABCMeta):
         return Signature([] if initializer is object.__init__ else list(signature(initializer).parameters.values())[1:])
 
     def __call__(cls, /, *arguments: Any, **keywords: Any) -> Any:
-        made = super().__call__(*arguments, **keywords)
+        with keywords_answered(cls.__name__, cls, keywords):
+            made = super().__call__(*arguments, **keywords)
         made.__setstate__(vars(made))
         return made
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import FrozenDict
+from ..base.keywords import answers_keywords
 from ..base.quantities import shown
 from ..equations.system import LINKED, SHARED
 from ..equations.text import normal_name
@@ -287,13 +288,14 @@ def address_of(part: Part) -> tuple[str, Any]:
 def declaration(method: _Method) -> _Method:
     """Marks a method that adds to a network. Called from a notebook cell that is run again, it replaces instead."""
     is_named_first = method.__code__.co_varnames[1] == "name"
+    answering = answers_keywords(method)
 
     @wraps(method)
     def declare(network: Parts, /, *arguments: Any, **keywords: Any) -> Any:
         network._require_unfrozen()
         name = arguments[0] if is_named_first and arguments else keywords.get("name")
         with network._journal.call(network, method.__name__, name if isinstance(name, str) else None):
-            return method(network, *arguments, **keywords)
+            return answering(network, *arguments, **keywords)
 
     return cast(_Method, declare)
 

@@ -120,7 +120,7 @@ def _callers_level() -> int:
     return next(
         k
         for k, each in enumerate(frames, 1)
-        if not each.f_globals["__name__"].startswith(("spikenet.running", "spikenet.simulation"))
+        if not each.f_globals["__name__"].startswith(("spikenet.running", "spikenet.simulation", "spikenet.base"))
     )
 
 
