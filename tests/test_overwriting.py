@@ -112,6 +112,7 @@ def test_the_command_refuses_existing_files_before_any_work(job, tmp_path, monke
             "--out ./mine.py --overwrite": "network's source",
             "--out b.png --plot b.png": "same file",
             f"{whole} --seed 1": "another --seed",
+            f"{whole} --noise-seed 1": "another --noise-seed",
             f"{whole} --duration 6ms": "another --duration",
             f"{whole} --realizations 2": "another --realizations",
             f"{whole} --set rate=1Hz": "another network",
@@ -120,7 +121,9 @@ def test_the_command_refuses_existing_files_before_any_work(job, tmp_path, monke
             assert status == 2 and message in text, words
         assert job(whole) == (0, "result  a.h5 is finished already\n")
     assert contents(tmp_path) == before
-    assert job(f"{whole} --seed 1 --overwrite")[0] == 0
+    assert job(f"{whole} --seed 1 --noise-seed 2 --overwrite")[0] == 0
+    with sn.Result.load("a.h5") as result:
+        assert (result.seed, result.noise_seed) == (1, 2)
     assert [name for name, each in contents(tmp_path).items() if each == before[name]] == ["mine.py"]
 
 

@@ -19,6 +19,9 @@ def _network_options(parser: argparse.ArgumentParser, duration: str) -> None:
     parser.add_argument("--duration", default=duration, help="with its unit, as in 500ms or 10s (default: %(default)s)")
     parser.add_argument("--realizations", type=int, metavar="N", help="default: all of a sweep, or else 1")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    parser.add_argument(
+        "--noise-seed", type=int, metavar="SEED", help="for other noise on the same wiring (default: that of --seed)"
+    )
     parser.add_argument("--device", default="auto", help="auto, cpu, gpu, reference, or part of a device's name")
     parser.add_argument("--precision", default="float32", choices=("float32", "float64"))
     parser.add_argument("--schedule", default="auto", choices=SCHEDULES)

@@ -33,6 +33,7 @@ def _difference(catalog: Catalog, network: Network, settings: Mapping[str, Any],
     agreements = {
         "network, --set, --plot or release of spikenet": is_same_network,
         "--seed": catalog.seed == settings["seed"],
+        "--noise-seed": catalog.noise_seed == settings["noise_seed"],
         "--precision": catalog.precision == settings["precision"],
         "--realizations": np.array_equal(catalog.realizations, realizations_to_run(network, settings["realizations"])),
     }

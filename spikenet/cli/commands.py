@@ -46,7 +46,9 @@ def _batch(options: Namespace) -> Batch | None:
 
 
 def _settings(options: Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("realizations", "seed", "device", "precision", "schedule")}
+    names = ("realizations", "seed", "device", "precision", "schedule")
+    noise_seed = options.seed if options.noise_seed is None else options.noise_seed
+    return {name: getattr(options, name) for name in names} | {"noise_seed": noise_seed}
 
 
 def run(options: Namespace) -> int:
