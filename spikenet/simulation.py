@@ -10,6 +10,7 @@ import numpy as np
 
 from .base.arrays import Array
 from .base.errors import InputError, NumericalError
+from .base.keywords import answers_keywords
 from .base.markup import page, seeds_text, table
 from .base.quantities import shown, whole_number
 from .io.destination import writable
@@ -96,6 +97,7 @@ class Simulation(BetweenRuns):
 
     _runner: Runner[Result] | None
 
+    @answers_keywords
     def __init__(
         self,
         network: Network,
@@ -189,6 +191,7 @@ class Simulation(BetweenRuns):
         """
         return summary_of(self._loaded.engine, len(self._idle.divisions))
 
+    @answers_keywords
     def run(
         self,
         duration: Time,
@@ -217,7 +220,7 @@ class Simulation(BetweenRuns):
         until : callable, optional
             A condition on which to stop before the `duration` is over. It is given the `Result` of this run so far, may
             call `get`, and returns a truth value for each realization, or one for all. All realizations go on until it
-            has held once in each; `stop_times` then says when. It cannot be combined with `to`.
+            has held once in each; `stop_times` then says when.
         check_every : Time, optional
             `until` is tested at the whole multiples of this time, which is a multiple of dt. By default, about 1 ms.
 
@@ -243,15 +246,12 @@ class Simulation(BetweenRuns):
         >>> sim.run(100 * ms, until=lambda so_far: sim.get(cells, "v")[:, 1] > -52).stop
         11.0
         """
-        if until is not None:
-            if to is not None:
-                raise InputError("a run with until= keeps its recordings in memory; write them with Result.save")
-            return self._idle.to_memory(duration, progress, StopCondition(until, check_every, self._idle.catalog))
-        if check_every is not None:
+        if until is None and check_every is not None:
             raise InputError("check_every needs a condition; give it as until=")
+        condition = None if until is None else StopCondition(until, check_every, self._idle.catalog)
         if to is None:
-            return self._idle.to_memory(duration, progress)
-        return run_to_file(self._idle, duration, progress, to, overwrite)
+            return self._idle.to_memory(duration, progress, condition)
+        return run_to_file(self._idle, duration, progress, to, overwrite, condition)
 
     def stream(self, duration: Time, callback: Callable[[Result], object], *, progress: bool | None = None) -> None:
         """Advance the simulation, and hand the recordings to a function in chunks instead of keeping them.

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spikenet as sn
+from spikenet.io.hdf5 import growing_result
 from spikenet.units import Hz, ms, mV, nS
 
 
@@ -220,6 +221,34 @@ def test_each_realization_meets_a_condition_at_its_own_time(reference):
         with pytest.raises(sn.InputError, match=message):
             sim.run(5 * ms, until=condition)
         assert sim.partial_result.stop == sim.t.m_as("ms")
+
+
+@pytest.mark.parametrize("held_bytes", [300, 2**20])
+def test_a_condition_sees_the_same_in_a_file_as_in_memory(reference, tmp_path, monkeypatch, held_bytes):
+    monkeypatch.setattr(growing_result, "_HELD_BYTES", held_bytes)
+    net = sn.Network()
+    noise = net.poisson_source("noise", 5, 3000 * Hz)
+    cells = net.population("cells", 2, sn.Neuron("dv/dt = 3/ms : 1", threshold="v > 1", reset="v = rand()"))
+    net.record_spikes(noise), net.record_spikes(cells, variables="v")
+    net.record(cells, "v", every=0.3 * ms), net.record_counts(noise, every=0.5 * ms)
+    kept = []
+
+    def seen(**to):
+        readings = []
+
+        def is_late(so_far):
+            arrays = so_far.trace(cells, "v").values, so_far.counts(noise).values, so_far.spikes(cells, 2).values["v"]
+            readings.append((so_far.digest(), so_far.select(1).digest(), [each.tolist() for each in arrays]))
+            kept.append(so_far)
+            return so_far.stop > 2.5
+
+        result = reference(net, 3, division_size=2).run(9 * ms, until=is_late, check_every=0.2 * ms, **to)
+        return readings, result.stop, result.digest()
+
+    in_memory = seen()
+    assert seen(to=tmp_path / "a.h5") == in_memory and in_memory[1] == pytest.approx(2.6)
+    with pytest.raises(sn.InputError, match=r"closed; Result\.load opens"):
+        kept[-1].trace(cells, "v")
 
 
 def test_many_checks_change_nothing_that_is_recorded(reference):

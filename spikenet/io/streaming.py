@@ -6,19 +6,25 @@ from ..recordings.collector import NO_SPIKES, DivisionChunk, UnfinishedRun
 from ..recordings.recordings import R
 from ..running.run_segment import RunSegment
 from ..running.runner import Runner
+from ..running.stopping import StopCondition
 from .destination import DiskFull
 from .hdf5.container import AtomicFile
+from .hdf5.growing_result import ReadableFileCollector
 from .hdf5.result_reader import load_result
 from .hdf5.result_writer import FileCollector
 
 
-def run_to_file(runner: Runner[R], duration: Any, progress: bool | None, path: Any, overwrite: bool) -> R:
+def run_to_file(
+    runner: Runner[R], duration: Any, progress: bool | None, path: Any, overwrite: bool, until: StopCondition | None
+) -> R:
     """Runs for the duration, and returns a result that reads from the file at `path`."""
     shown_before, unfinished, spans = runner.partial_result, runner.unfinished, list(runner.divisions.spans())
     steps, unwritten = runner.begin(duration), list[DivisionChunk]()
     runner.partial_result, opening = shown_before, runner.opening_spikes(steps)  # A refusal must leave it be.
+    if until:
+        runner.require_level_recordings(steps)
     with AtomicFile(path, "result", overwrite=overwrite) as output:
-        collector = FileCollector(output, runner.present_catalog, steps, opening)
+        collector = (ReadableFileCollector if until else FileCollector)(output, runner.present_catalog, steps, opening)
         collector.begin_late(runner.next_steps())
         collector.reserve()
         runner.partial_result = shown_before if unfinished else None  # It is not yet safe in the file.
@@ -48,7 +54,7 @@ def run_to_file(runner: Runner[R], duration: Any, progress: bool | None, path: A
             if is_kept:
                 runner.partial_result = load_result(runner.result_class, output.path)
 
-        return runner.collect(steps, progress, deliver, end)
+        return runner.collect(steps, progress, deliver, end, runner.legs_until(until, collector))
 
 
 def _after_full_disk(runner: Runner[R], is_in_file: bool) -> str:

@@ -161,10 +161,7 @@ class Runner(Generic[R]):
 
     def to_memory(self, duration: Any, progress: bool | None, until: StopCondition | None = None) -> R:
         steps = self.begin(duration)
-        if self.next_steps().max() > steps.start:
-            raise InputError(
-                "a streamed run was stopped with its realizations at different times; stream on until they meet"
-            )
+        self.require_level_recordings(steps)
         collector = Collector(self.catalog, steps, self.opening_spikes(steps))
 
         def end(segment: RunSegment) -> None:
@@ -173,24 +170,38 @@ class Runner(Generic[R]):
             if not self.failure and collector.reached.min() < collector.reached.max():
                 self.unfinished = collector.unfinished(segment.devices)
 
+        legs = self.legs_until(until, collector)
+        return self.collect(steps, progress, lambda _, recorded: collector.add(recorded), end, legs)
+
+    def require_level_recordings(self, steps: range) -> None:
+        if self.next_steps().max() > steps.start:
+            raise InputError(
+                "a streamed run was stopped with its realizations at different times; stream on until they meet"
+            )
+
+    def legs_until(self, until: StopCondition | None, collector: Collector) -> _Legs | None:
+        """Cuts a run where its stop condition is tested on what the collector has, and ends it there if that holds."""
+        if until is None:
+            return None
+        steps, self.stop_times = collector.steps, until.times
+
         def legs(segment: RunSegment) -> Iterable[int]:
-            for step in until.checks(range(max(steps.start, self.furthest - 1), steps.stop)) if until else ():
+            for step in until.checks(range(max(steps.start, self.furthest - 1), steps.stop)):
                 yield step
+                if segment.should_stop():
+                    return
                 collector.merge_blocks()
                 collector.catalog = self.present_catalog
-                if segment.should_stop() or self._is_met(
-                    until, collector.result(self.result_class, *segment.provenance)
-                ):
+                if self._is_met(until, collector.result(self.result_class, *segment.provenance)):
                     return
             yield steps.stop
 
-        self.stop_times = until.times if until else None
-        return self.collect(steps, progress, lambda _, recorded: collector.add(recorded), end, legs)
+        return legs
 
-    def _is_met(self, until: StopCondition | None, so_far: R) -> bool:
+    def _is_met(self, until: StopCondition, so_far: R) -> bool:
         self.is_running, self.is_paused = False, True
         try:
-            return until is not None and until.is_met(so_far, self.step)
+            return until.is_met(so_far, self.step)
         finally:
             self.is_running, self.is_paused = True, False
 

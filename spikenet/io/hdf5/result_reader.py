@@ -59,7 +59,7 @@ class ResultFile:
         return vars(self) | {"_file": None, "_datasets": {}}
 
 
-class _StoredArray:
+class StoredArray:
     """A dataset, read only when it is sliced."""
 
     def __init__(self, file: ResultFile, name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
@@ -69,7 +69,7 @@ class _StoredArray:
         return self.file.read(self.name, key)
 
 
-class _StoredSpikes:
+class StoredSpikes:
     """One block's codes or values, read only when they are sliced."""
 
     def __init__(self, file: ResultFile, name: str, start: int, length: int) -> None:
@@ -89,8 +89,8 @@ def _spike_blocks(file: Any, opened: ResultFile, catalog: Catalog) -> list[Event
     have_values = file["spikes/has_values"][...] if catalog.spike_values else [False] * len(blocks)
     for (first_step, end_step, first_row, rows), has_values in zip(blocks, have_values, strict=True):
         own, bounds = bounds[: rows + 1], bounds[rows + 1 :]
-        codes: Any = _StoredSpikes(opened, "spikes/codes", used, int(own[-1]))
-        values: Any = _StoredSpikes(opened, "spikes/values", used_values, len(codes)) if has_values else None
+        codes: Any = StoredSpikes(opened, "spikes/codes", used, int(own[-1]))
+        values: Any = StoredSpikes(opened, "spikes/values", used_values, len(codes)) if has_values else None
         events.append(Events(first_step, codes, own, first_row, end_step, values))
         used, used_values = used + len(codes), used_values + len(codes) * bool(has_values)
     return events
@@ -104,7 +104,7 @@ def _whole_result(kind: type[R], path: Path, file: Any) -> R:
 
     def stored(name: str) -> Any:
         dataset = file[name]
-        return _StoredArray(opened, name, dataset.shape, dataset.dtype)
+        return StoredArray(opened, name, dataset.shape, dataset.dtype)
 
     counts = [f"counts/{k}" for k in range(len(catalog.counts))]
     return kind(

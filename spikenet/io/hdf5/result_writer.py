@@ -45,6 +45,11 @@ def _chunk_shape(shape: tuple[int, ...], itemsize: int, rewritten: int) -> tuple
     return _even_part(rows, _CHUNK_BYTES // (samples * columns * itemsize)), samples, _even_part(columns, _CHUNK_BYTES)
 
 
+def stored_bytes(events: Iterable[Events]) -> int:
+    """Returns the space that blocks of spikes take in a file."""
+    return sum(block.nbytes + block.bounds.nbytes + _BLOCK.itemsize for block in events)
+
+
 class FileCollector(Collector):
     """Gathers the chunks of one run in a file."""
 
@@ -108,7 +113,7 @@ class FileCollector(Collector):
     def reserve_for(self, recorded: DivisionChunk) -> None:
         """Reserves the space that writing this chunk can take."""
         chunk = recorded.chunk
-        size = sum(block.nbytes + block.bounds.nbytes + _BLOCK.itemsize for block in chunk.events)
+        size = stored_bytes(chunk.events)
         for dataset, part in zip(self._datasets, [*chunk.traces, *chunk.counts], strict=True):
             if part.size:  # Wherever it starts, it touches no more than this of whole chunks.
                 sides = zip(part.shape, dataset.chunks, dataset.shape, strict=True)
