@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import spikenet as sn
 from spikenet.units import Hz, ms, um
@@ -63,8 +64,18 @@ def test_the_index_picks_each_synapse_s_cell_within_the_selection(reference, ind
     sim, has_one = stepped(reference(net)), np.array(expected) >= 0
     assert sim.get(made, "third_index").tolist() == [expected]
     assert sim.get(made[1:3], "third_index").tolist() == [expected[1:3]]
+    assert sim.connections(made).third.tolist() == expected
+    assert sim.connections(made).third_ids.tolist() == np.where(has_one, chosen[expected], -1).tolist()
     assert sim.get(glia, "Y")[0].tolist() == np.bincount(chosen[expected], weights * has_one, 4).tolist()
     assert sim.get("out", "g")[0].tolist() == (weights * has_one * 10 ** chosen[expected]).reshape(2, 3).sum(0).tolist()
+
+
+def test_the_plot_and_the_table_show_the_third_end(reference):
+    net, ends, glia = three(4)
+    net.connect(*ends, sn.AllToAll(), weight=1, synapse=SENSING, third=glia, third_index="j - 1")
+    inputs = sn.plot.connectivity(reference(net), ax=Figure().subplots()).images[0].get_array()
+    np.testing.assert_allclose(inputs.filled(0), [[0, 0, 0], [6 / 3, 0, 4 / 3], [4 / 4, 0, 0]])
+    assert "out.g, with glia as third end" in net._repr_html_()
 
 
 def test_without_a_third_cell_a_formula_reads_zero_and_values_can_be_set(reference):

@@ -21,6 +21,8 @@ class Connections:
         The weights as they are used, after rounding, in their declared unit. For junctions, the present conductance.
     delay : ndarray
         The delays in ms, after rounding.
+    third, third_ids : ndarray or None
+        For synapses with a third end, that cell's index within its selection and in its population, or -1 for none.
     """
 
     pre: Array
@@ -29,6 +31,8 @@ class Connections:
     post_ids: Array
     weight: Array
     delay: Array
+    third: Array | None = None
+    third_ids: Array | None = None
 
     def __len__(self) -> int:
         return len(self.pre)

@@ -31,6 +31,8 @@ def _edge_row(projection: Projection) -> tuple[Any, ...]:
         f"{projection.post}.{projection.outputs[0].variable.name}",
         _value(projection.weight, projection.unit),
     )
+    if projection.third is not None:
+        target += f", with {projection.third} as third end"
     if not projection.carries_spikes and not projection.synapse:
         return *ends, target, projection.wiring, weight, "", f"sum of {projection.reads[SOURCE].name}"
     return *ends, target, projection.wiring, weight, _value(projection.delay, MILLISECOND), projection.synapse or ""

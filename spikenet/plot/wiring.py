@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..base.errors import InputError
 from ..base.quantities import shown, whole_number
 from ..network.connections import Connections
 from ..network.network import Network
-from ..network.projection import Projection
+from ..network.population import Population
+from ..network.projection import End, Projection
 from .canvas import axes, plain, styled, with_unit
 
 if TYPE_CHECKING:
@@ -44,6 +46,15 @@ def _edges(sim: SimulationLike, wanted: Any) -> tuple[Projection, str]:
     return found, with_unit("Conductance" if found.is_two_way else "Weight", found.unit)
 
 
+def _through_third_end(projection: Projection) -> Iterator[tuple[Population, Population]]:
+    """Input goes from the sources to third cells that are changed, and from those that are read to the targets."""
+    pre, post, third = (cells.population for cells in projection.selections.values())
+    if any(output.variable.end == End.THIRD for output in projection.outputs):
+        yield pre, third
+    if any(variable.end == End.THIRD for variable in projection.reads.values()):
+        yield third, post
+
+
 def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes | None, style: dict[str, Any]) -> Axes:
     network = _network(sim)
     numbers = {name: k for k, name in enumerate(network.populations)}
@@ -52,6 +63,10 @@ def _between_populations(sim: SimulationLike, realization: int | None, ax: Axes 
         ends, count = (each.pre.population, each.post.population), sim.count(each.name, realization)
         for pre, post in (ends, ends[::-1]) if each.is_two_way else (ends,):
             inputs[numbers[post.name], numbers[pre.name]] += count / post.size
+        if each.third is not None:
+            count = int((np.asarray(sim.connections(each, realization).third) >= 0).sum())
+            for pre, post in _through_third_end(each):
+                inputs[numbers[post.name], numbers[pre.name]] += count / post.size
     ax = axes(ax)
     ax.figure.colorbar(
         ax.imshow(np.ma.masked_equal(inputs, 0), **styled({"vmin": 0}, style)), ax=ax, label="Inputs for each neuron"
@@ -80,7 +95,8 @@ def connectivity(
         The simulation, which holds the wiring as it was drawn.
     edges : Projection or str, optional
         A projection, sum or coupling, or its name; a large one is shown in blocks. By default the picture shows how
-        many inputs a neuron of each population gets from each population.
+        many inputs a neuron of each population gets from each population. A synapse with a third cell also counts
+        as an input of that cell if it changes it, and as one from that cell to its target if it reads it.
     weighted : bool, default False
         Whether the matrix of `edges` shows the mean weight, instead of the number of synapses for each pair.
     realization : int, optional

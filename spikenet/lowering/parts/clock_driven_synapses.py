@@ -16,6 +16,7 @@ from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_o
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, EVERY, LEARNING, REGULARLY, WEIGHT, event_of
 from ...equations.system import Assignment, moments
+from ...network.connections import Connections
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.periodic import Normalizing
@@ -263,6 +264,13 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
 
     def _place_of(self, element: int) -> str:
         return f"{self.projection}, synapse {self._edge_in(element if self.axons is None else self.axons[0][element])}"
+
+    def connections(self, present: Present, row: int) -> Connections:
+        made = super().connections(present, row)
+        if (cells := self.projection.third) is None:
+            return made
+        third = third_indices(self.connectivity, self.context).astype(np.int64)
+        return replace(made, third=third, third_ids=np.append(cells.ids, -1)[third])
 
     def _is_third_index(self, name: str) -> bool:
         return name == THIRD_INDEX and self.projection.third is not None
