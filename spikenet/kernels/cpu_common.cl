@@ -2,9 +2,10 @@
 //
 // Types
 //   realW, receiverW, floatW, intW, uintW  vectors of WIDTH values; a truth value is an int of 0 or -1
+//   real4                                  a vector of four
 // Switches
 //   WIDTH                4, 8 or 16
-//   LANE_NUMBERS         the vector 0, 1, 2, ...
+//   LANE_NUMBERS         the vector 0, 1, 2, ...; TERM_NUMBERS is the same in ints
 //   REAL_MASK, INT_MASK  convert truth values to the width of a real, and back
 // Slots
 //   $unaligned_types     vector types for reads that can start anywhere
@@ -37,6 +38,34 @@ INLINE intW rank_of_all(__global const uint *thresholds, uintW words) {
     intW count = 0;
     for (intW above; any_lane(above = *thresholds > words); thresholds++) count -= above;
     return count;
+}
+
+// The 32 lanes of a sum over a long row. The vectors take turns at the front. Their total does not depend on whose turn
+// it is, since adding halves pairs the same lanes after any rotation.
+enum { LANE_VECTORS = 32 / WIDTH };
+typedef struct { realW vectors[LANE_VECTORS]; } Lanes;
+
+INLINE void add_to_lanes(Lanes *lanes, realW terms) {
+    const realW sums = lanes->vectors[0] + terms;
+#pragma unroll
+    for (uint k = 1; k < LANE_VECTORS; k++) lanes->vectors[k - 1] = lanes->vectors[k];
+    lanes->vectors[LANE_VECTORS - 1] = sums;
+}
+
+INLINE real lanes_total(Lanes *lanes) {
+#pragma unroll
+    for (uint left = LANE_VECTORS / 2; left; left /= 2)
+#pragma unroll
+        for (uint k = 0; k < left; k++) lanes->vectors[k] += lanes->vectors[k + left];
+    const realW all = lanes->vectors[0];
+#if WIDTH == 16
+    const real4 four = (all.lo.lo + all.hi.lo) + (all.lo.hi + all.hi.hi);
+#elif WIDTH == 8
+    const real4 four = all.lo + all.hi;
+#else
+    const real4 four = all;
+#endif
+    return (four.x + four.z) + (four.y + four.w);
 }
 
 // Appends a vector's spikes to the list, without a branch for each lane, and returns the list's new length.

@@ -16,6 +16,7 @@ enum { TILES_PER_GROUP = LOCAL_SIZE / 32 };
 typedef struct __attribute__((aligned(32))) {
     receiver ring[LOCAL_RING ? LOCAL_RING : 1];
     real lanes[HAS_TOTALS ? 256 : 1];
+    real partial_sums[HAS_LANE_SUMS && !HAS_PTX ? LOCAL_SIZE : 1];
     uint lengths[2];  // of the list; while that at `parity` is in use, the other is cleared
     uint logged, spent, halts, stops;
     int spikes[MANY_SPIKES && !OWNS_TARGETS ? LOCAL_SIZE * PER_ITEM : 1];

@@ -58,6 +58,7 @@ KERNEL void advance(STEP_PARAMETERS) {
     for (bool halted = false; ctx->now < until && !halted; finish_step(ctx)) {
         step = ctx->launch.first_step + ctx->now;
         if (HAS_TOTALS) add_up(ctx, step, shared->lanes);
+        if (HAS_LANE_SUMS) add_up_rows(ctx, shared, step, 1), step_barrier();
         if (LEARNS) learn_and_charge(ctx, shared);
         uint first_tile = 0;
         do {

@@ -82,8 +82,7 @@ KERNEL void advance(STEP_PARAMETERS) {
     ctx->window = first_window();
     uint stop = read_stop(ctx, part == 0 && me == 0);
     ctx->ring = global_ring(ctx);
-    // Where launches can persist, each group adds up its own totals, which saves a second barrier.
-    if (CAN_PERSIST) ctx->totals += (size_t)part * realizations * ctx->launch.totals;
+    if (CAN_PERSIST) use_own_totals(ctx);
 
     start_at(ctx, min(progress_of(ctx)->clock + ctx->window * ctx->launch.window, stop));
     Population population = {0};
@@ -107,6 +106,12 @@ KERNEL void advance(STEP_PARAMETERS) {
         for (; ctx->now < ctx->window_end; finish_step(ctx)) {
             step = ctx->launch.first_step + ctx->now;
             if (HAS_TOTALS && !ADDS_UP_AHEAD) add_up(ctx, step, shared->lanes);
+            if (HAS_LANE_SUMS && CAN_PERSIST && ctx->launch.is_persistent) {
+                add_up_rows(ctx, shared, step, groups);
+                step_barrier();
+                if (me < (HAS_PTX ? 32 : 1)) wait_for_sums(ctx);
+                step_barrier();
+            }
             if (LEARNS && !LEARNS_AHEAD) learn_and_charge(ctx, shared);
             switch (population.code) {
             $populations

@@ -10,6 +10,9 @@
 
 INLINE __global real *totals_of(const Context *ctx) { return ctx->totals + ctx->row * ctx->launch.totals; }
 
+// Where launches can persist, each group adds up its own totals, which saves a second barrier.
+INLINE void use_own_totals(Context *ctx) { ctx->totals += (size_t)ctx->part * ctx->launch.realizations * ctx->launch.totals; }
+
 // These two leave the sums of the 16 columns in the first lanes.
 INLINE void add_columns_in_group(__global const real *values, __global const int *neurons, ulong count, LANE_SPACE real *lanes) {
     const uint me = local_id();

@@ -69,18 +69,26 @@ INLINE void acquire(void) { mem_fence(CLK_GLOBAL_MEM_FENCE); }
 
 // Returns whether all are to stop. A whole warp waits together: if one work-item waits alone, NVIDIA's compiler lets
 // the others overwrite registers that the warp shares.
-INLINE bool wait_for_all_groups(const Context *ctx, bool wants_halt) {
-    volatile __global uint *arrivals = counter(ctx, ctx->window & 1);
-    const uint goal = (ctx->window / 2 + 1) * ctx->launch.groups, max_spins = ctx->launch.max_spins;
+INLINE bool meet(const Context *ctx, volatile __global uint *arrivals, uint earlier_meetings, bool wants_halt) {
+    const uint goal = (earlier_meetings + 1) * ctx->launch.groups, max_spins = ctx->launch.max_spins;
     if (get_local_id(0) == 0) add_and_release(arrivals, wants_halt ? 1 + WANTS_HALT : 1);
     uint seen = *arrivals;
     for (uint spin = 0; seen % WANTS_HALT < goal && !(seen & GAVE_UP); seen = *arrivals) {
         if (++spin < max_spins) continue;
         atomic_or(&progress_of(ctx)->faults, ABANDONED);
         atomic_or(counter(ctx, 0), GAVE_UP), atomic_or(counter(ctx, 1), GAVE_UP);
+        if (HAS_LANE_SUMS) atomic_or(counter(ctx, 3), GAVE_UP);
     }
     // Acquiring empties the first-level cache. Receivers and lists are read past it, so only neighbours' state and
     // spike histories need that.
     if (IS_COUPLED || LEARNS) acquire();
     return seen >= WANTS_HALT;
 }
+
+// At the end of a window.
+INLINE bool wait_for_all_groups(const Context *ctx, bool wants_halt) {
+    return meet(ctx, counter(ctx, ctx->window & 1), ctx->window / 2, wants_halt);
+}
+
+// Within a window, which is then one step long. If a group gives up here, all leave at the window's end.
+INLINE void wait_for_sums(const Context *ctx) { meet(ctx, counter(ctx, 3), ctx->window, false); }

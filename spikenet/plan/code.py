@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
-from ..algebra.expr import Expr
+from ..algebra.expr import Expr, walk
 from ..base.arrays import Type
 from .levels import Level
 
@@ -115,6 +116,10 @@ class Code:
     def fired(self) -> Expr | None:
         """Whether, or how often, a neuron spikes in a step; None if it cannot."""
         return next((count for block in self.blocks for event, count in block.emits if event == SPIKE), None)
+
+    @cached_property
+    def lane_sums(self) -> tuple[Expr, ...]:
+        return tuple(expr for expr in walk(self.roots) if expr.op == "lane_sum")
 
     @property
     def is_event_driven(self) -> bool:

@@ -1,4 +1,4 @@
-"""The nodes by which a Plan's expressions reach state, tables and other populations, and its two kinds of loop."""
+"""The nodes by which a Plan's expressions reach state, tables and other populations, and its loops."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -33,12 +33,12 @@ def own_entry(table: int, type: Type, offset: Expr) -> Expr:
     return node("own", type, (offset,), table)
 
 
-#: The neurons, from a multiple of this on, for which `adjacent_entry` promises that.
+#: The neurons, or the terms of a `lane_sum`, from a multiple of this on, for which `adjacent_entry` promises that.
 ADJACENT = 16
 
 
 def adjacent_entry(table: int, type: Type, index: Expr) -> Expr:
-    """A `lookup` where neighbouring neurons read neighbouring entries; anything at all, beyond the table's end."""
+    """A `lookup` where neighbours read neighbouring entries; anything at all, beyond the table's end."""
     return node("adjacent", type, (index,), table)
 
 
@@ -55,6 +55,11 @@ def own_word(words: tuple[Expr, ...]) -> Expr:
 def peer(link: int, type: Type, index: Expr, stride: int | None = None) -> Expr:
     """The linked state at `index`. A `stride` of 0 or 1 is a hint: that of neighbouring neurons mostly differs so."""
     return node("peer", type, (index,) if stride is None else (index, literal(stride, I32)), link)
+
+
+def adjacent_peer(link: int, type: Type, index: Expr) -> Expr:
+    """A `peer` where neighbouring terms of a `lane_sum` read neighbouring entries; anything at all, beyond the end."""
+    return node("adjacent_peer", type, (index,), link)
 
 
 def near(link: int, type: Type, offset: Expr, size: Expr) -> Expr:
@@ -98,6 +103,20 @@ def ordered_sum(count: Expr, term: Expr) -> Expr:
     return node("sum", term.type, (count, *outside), body)
 
 
+SUM_LANES = 32
+
+
+def lane_sum(count: Expr, term: Expr) -> Expr:
+    """As `ordered_sum`, in an order that lets many work on one sum: term k is added to lane k % 32, and then the upper
+    half of the lanes to the lower, until one is left.
+
+    It is real, lies in no loop of a population's first block, and reads no input and only state that is shared. So a
+    back end may work it out ahead of the step. The term must be safe to evaluate up to the next multiple of `ADJACENT`.
+    """
+    (body,), outside = _loop_body([term], {TERM: TERM})
+    return node("lane_sum", term.type, (count, *outside), body)
+
+
 def carried(number: int, type: Type) -> Expr:
     return symbol(Slot("carried", number), type)
 
@@ -116,8 +135,8 @@ def repeated(updates: Sequence[Expr], goes_on: Expr, values: Sequence[Expr] = ()
 def all_nodes(roots: list[Expr]) -> list[Expr]:
     """With those inside loops."""
     outer = walk(roots)
-    bodies = ([each.value] if each.op == "sum" else each.value for each in outer if each.op in ("sum", "loop"))
-    inner = [root for body in bodies for root in body]
+    inner = [each.value for each in outer if each.op in ("sum", "lane_sum")]
+    inner += [root for each in outer if each.op == "loop" for root in each.value]
     return outer + all_nodes(inner) if inner else outer
 
 

@@ -44,7 +44,7 @@ class PopulationPlan:
     #: Of one neuron in one step.
     most_spikes: int
     links: tuple[Link, ...] = ()
-    #: Of all its neurons' ordered sums together; a guide to its cost.
+    #: Of all its neurons' sums together; a guide to its cost.
     terms: int = 0
     #: For plastic synapses: whom they join, and the most that one target can get from a spike in every source.
     synapses: SynapseIndex | None = None
@@ -121,7 +121,7 @@ class PlanOutline:
 
     @property
     def is_coupled(self) -> bool:
-        return any(each.code.shared for each in self.populations)
+        return any(each.code.shared or each.code.lane_sums for each in self.populations)
 
     @cached_property
     def elements(self) -> int:

@@ -62,6 +62,7 @@ class Family(NamedTuple):
     #: Some neuron can spike several times in a step.
     many_spikes: bool = False
     has_substeps: bool = False
+    has_lane_sums: bool = False
     #: The device draws wiring and values.
     draws: bool = False
 
@@ -75,8 +76,9 @@ class Family(NamedTuple):
             kernel = replace(kernel, width=width, group=group, lanes=lanes, local_ring=bool(kernel.local_ring))
         many_spikes = any(counts_spikes(each.code) for each in plan.populations)
         has_substeps = any(takes_substeps(each.code) for each in plan.populations)
-        features = (shape.is_persistent, bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, draws)
-        return cls(plan.real, plan.receiver_type, kernel, *features)
+        has_lane_sums = any(each.code.lane_sums for each in plan.populations)
+        features = (bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, has_lane_sums, draws)
+        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features)
 
 
 def _network(family: Family) -> Network:
@@ -105,6 +107,8 @@ def _network(family: Family) -> Network:
         net.couple(cells, Lattice((size // 5, 5)), Ohmic(0.5 * nS))
         net.sum(cells, "i_syn", cells, "i_sum", AllToAll(), weight=0.002, name="total")
         net.sum(cells, "i_syn", cells, "i_sum", FixedInDegree(3), weight=0.1, name="gathered")
+    if family.has_lane_sums:
+        net.sum(cells, "i_syn", cells, "i_sum", FixedInDegree(75), weight=Uniform(-0.01, 0.01), name="in lanes")
     for population in net.populations.values():
         net.record_spikes(population)
     net.record(cells[1::2], "v", every=0.2 * ms, mean=True)

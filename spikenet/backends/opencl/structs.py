@@ -59,7 +59,7 @@ POPULATION = _struct(
     (U32, "padded", "the length of its arrays"),
     (U32, "first_id", "among all neurons"),
     (U32, "column", "of its first receiver, within one slot of the ring"),
-    (U32, "first_place", "that of its scalar parameters; those of its state, tables and links follow"),
+    (U32, "first_place", "that of its scalar parameters; those of its state, tables, links and sums follow"),
     (U32, "first_probe", ""),
     (U32, "history", "the number of its SpikeHistory, counted from 1; or 0"),
 )
@@ -67,12 +67,14 @@ TILE = _struct(
     "Tile",
     "The neurons that one work-item (on a CPU) or one run of 32 work-items (on a GPU) advances.",
     (U32, "population first end", ""),
+    (U32, "sum", "in a tile of gpu_lane_sums.cl, which of the population's sums is meant"),
 )
 LAUNCH = _struct(
     "Launch",
     "What all realizations of a launch have in common. All other steps count from `first_step`.",
     (I64, "first_step", "of the chunk"),
     (U32, "realizations neurons tiles", "how many there are"),
+    (U32, "sum_tiles sum_rows", "see gpu_lane_sums.cl: how many tiles there are, and the rows of each"),
     (U32, "ring_width ring_size", "the receivers in one slot, and in all"),
     (U32, "first_ring_head", "where the first step's slot starts"),
     (U32, "log_capacity log_mark", "a realization halts once its log is past the mark"),

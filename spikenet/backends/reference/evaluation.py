@@ -13,6 +13,7 @@ from ...plan import (
     NEURON,
     REALIZATION,
     STEP,
+    SUM_LANES,
     TERM,
     TOTAL_LANES,
     Link,
@@ -24,6 +25,10 @@ from ...plan import (
 
 def _entries(table: Array, index: Array) -> Array:
     return table[np.arange(len(table))[:, None], index]
+
+
+def _clipped_entries(table: Array, index: Array) -> Array:
+    return _entries(table, np.minimum(index, table.shape[1] - 1))
 
 
 class Evaluation:
@@ -38,16 +43,16 @@ class Evaluation:
 
     def _operation(self, each: Expr) -> Callable[..., Any]:
         neuron, number = self._given[NEURON.value], each.value
-        if each.op == "sum":
-            return partial(self._ordered_sum, Evaluator([each.value], self._operation), each.type)
+        if each.op in ("sum", "lane_sum"):
+            add_up = self._ordered_sum if each.op == "sum" else self._lane_sum
+            return partial(add_up, Evaluator([each.value], self._operation), each.type)
         if each.op == "loop":
             updates, test = (Evaluator(roots, self._operation) for roots in (each.value[:-1], each.value[-1:]))
             return partial(self._loop, updates, test, len(each.value) - 1)
         operations: dict[str, Callable[..., Array]] = {
             "lookup": lambda index: _entries(self._tables[number], index),
-            "adjacent": lambda index: _entries(
-                self._tables[number], np.minimum(index, self._tables[number].shape[1] - 1)
-            ),
+            "adjacent": lambda index: _clipped_entries(self._tables[number], index),
+            "adjacent_peer": lambda index: _clipped_entries(self.linked[number], index),
             "own": lambda offset: _entries(self._tables[number], offset + neuron),
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
             "outcome": lambda values: values[number],
@@ -59,9 +64,9 @@ class Evaluation:
         return operations[each.op]
 
     def _rank(self, table: Array, offset: Array, word: Array) -> Array:
-        count = np.zeros(self.shape, I32)
+        count = np.zeros((1, 1), I32)
         while (above := _entries(table, offset + count) > word).any():
-            count += above
+            count = count + above
         return count
 
     def _ordered_sum(self, term: Evaluator, type: Type, count: Array, *outside: Array) -> Array:
@@ -69,6 +74,22 @@ class Evaluation:
         for number in range(count.max()):
             total = np.where(number < count, total + term({**given, TERM.value: number})[0], total)
         return total
+
+    def _lane_sum(self, term: Evaluator, type: Type, count: Array, *outside: Array) -> Array:
+        """Each neuron's lanes lie side by side, as if they were neurons."""
+        rows, size = self.shape
+        count, *values = (
+            each.repeat(SUM_LANES, axis=-1) if each.shape[-1:] == (size,) else each for each in (count, *outside)
+        )
+        lanes: Array = np.zeros((rows, size * SUM_LANES), type)
+        given = {Slot("captured", k): each for k, each in enumerate(values)}
+        for first in range(0, count.max(), SUM_LANES):
+            numbers = np.tile(np.arange(first, first + SUM_LANES, dtype=I32), size)
+            lanes = np.where(numbers < count, lanes + term({**given, TERM.value: numbers})[0], lanes)
+        lanes = lanes.reshape(rows, size, SUM_LANES)
+        while lanes.shape[2] > 1:
+            lanes = np.add(*np.split(lanes, 2, axis=2))
+        return lanes[:, :, 0]
 
     @staticmethod
     def _loop(updates: Evaluator, test: Evaluator, count: int, *outside: Array) -> list[Any]:

@@ -19,7 +19,8 @@ from ...network.projection import Projection
 from ..values.fields import Field
 from ..wiring.connectivity import Connectivity
 from .binder import Binder
-from .neighbours import Heading, Incidence, Stencil
+from .edge_loops import EdgeBinder, Incidence, gathered
+from .neighbours import Heading, Stencil
 
 #: Reads a value of the junction at hand: a field over all slots, or the name of one of their shared variables.
 Reader = Callable[[Field | str], Expr]
@@ -87,18 +88,15 @@ class ListedLayout(JunctionLayout):
 
     def inflow(self, side: int, binder: Binder, current: Callable[[Expr, Reader], Expr]) -> Expr:
         incidence = Incidence.of(self._sides[side].neurons.population.size, self._ends[side], np.arange(self.count))
+        edge, partners = EdgeBinder(binder, self._name, {}, incidence), self._sides[1 - side]
 
-        def term(by_edge: Callable[[Field, Any], Expr]) -> Expr:
-            def read(value: Field | str) -> Expr:
-                if isinstance(value, Field):
-                    return by_edge(value.collapsed(), binder.real)
-                slot = binder.remembered((self, side), lambda: by_edge(Field.fixed(np.arange(self.count)), I32))
-                return plan.peer(self._own_link(binder, value), binder.real, slot)
+        def read(value: Field | str) -> Expr:
+            if isinstance(value, Field):
+                return edge.read(value.collapsed(), binder.real)
+            return gathered(edge, plan.Link(self._numbers[self._name], value), edge.slot, self.every)
 
-            other = by_edge(Field.fixed(self._ends[1 - side]), I32)
-            return current(plan.peer(self._link(binder, 1 - side), binder.real, other), read)
-
-        return incidence.summed(binder, term)
+        voltage = plan.Link(self._numbers[partners.neurons.population.name], partners.voltage)
+        return edge.total(current(gathered(edge, voltage, edge.read(Field.fixed(self._ends[1 - side]), I32)), read))
 
 
 class LatticeLayout(JunctionLayout):

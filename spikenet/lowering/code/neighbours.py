@@ -1,53 +1,16 @@
-"""How a cell reaches its partners: through lists of edges, or by fixed offsets on a lattice."""
+"""How a cell of a lattice reaches its neighbours, by fixed offsets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from ... import plan
-from ...algebra.expr import Expr, cast, select
-from ...algebra.sorting import stable_order
+from ...algebra.expr import Expr, cast
 from ...base.arrays import I32, U8, U32, Array
 from ...network.lattice import Lattice
 from ..values.fields import Field
 from .binder import Binder
-
-
-@dataclass(frozen=True, eq=False)
-class Incidence:
-    """For each neuron of a population, some edges in a fixed order."""
-
-    size: int
-    #: Sorted by owner.
-    owners: Array
-    edges: Array
-
-    @classmethod
-    def of(cls, size: int, owners: Array, order: Array) -> "Incidence":
-        """`owners` has each edge's neuron. Those of one neuron keep their `order`."""
-        edges = order[stable_order(owners[order])]
-        return cls(size, owners[edges], edges)
-
-    def summed(self, binder: Binder, term: Callable[[Callable[[Field, np.dtype[np.generic]], Expr]], Expr]) -> Expr:
-        """The sum of `term` over each neuron's edges. It is given a function that reads a value by edge."""
-        counts = np.bincount(self.owners, minlength=self.size)
-        count, start = (
-            binder.read(Field.fixed(each), I32)
-            for each in (counts, np.minimum(np.cumsum(counts) - counts, max(len(self.edges) - 1, 0)))
-        )
-        entry = start + select(count > plan.TERM, plan.TERM, 0)
-
-        def read(field: Field, type: np.dtype[np.generic]) -> Expr:
-            if not field.values.size:
-                field = Field.fixed(0)
-            return binder.read(
-                field.map(lambda values: values[:, :, self.edges] if values.shape[2] > 1 else values), type, entry
-            )
-
-        binder.terms += len(self.edges)
-        return plan.ordered_sum(count, term(read))
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,7 @@ from ...equations.system import Assignment
 from ...network.projection import End
 from ..values.fields import Field
 from .binder import ERA, Binder
-from .edge_loops import EdgeBinder, folded, gathered, turn_at
-from .neighbours import Incidence
+from .edge_loops import EdgeBinder, Incidence, folded, gathered, turn_at
 from .regular import is_due_at
 from .variables import Variables
 
@@ -255,7 +254,7 @@ class SynapseStatements:
     def summed(self, key: str, edges: Incidence, end: End, host: Binder, stored: Mapping[Any, Expr]) -> Expr:
         binder, term = self._binder(host, edges, plan.TERM), self._model.summed[key]
         edge = self._edge(binder, stored, end, self._needed((), term), {})
-        return plan.ordered_sum(binder.count, edge.bind(term))
+        return binder.total(edge.bind(term))
 
     def deliver(
         self,
@@ -270,7 +269,7 @@ class SynapseStatements:
         for key in (key for key in names if key not in keys):
             binder = self._binder(neuron.binder, edges, plan.TERM)
             edge = self._edge(binder, neuron.stored, end, self._needed([key]), {key: literal(0, binder.real)})
-            total = plan.ordered_sum(binder.count, edge.current[_running(key)])
+            total = binder.total(edge.current[_running(key)])
             neuron.add(names[key], cast(total, neuron.stored[names[key]].type), hold(names[key]))
         if not keys:
             return

@@ -24,7 +24,7 @@ from ...network.population import Cells, Population
 from ...network.projection import SPIKING_END, End, NeuronVariable, Projection
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
 from ...network.third_end import PRESENCE, THIRD_INDEX
-from ..code.neighbours import Incidence
+from ..code.edge_loops import Incidence
 from ..code.pathways import EdgeState, NeuronRead, Pathway, SynapseStatements, needed_for
 from ..code.population_io import PopulationIO
 from ..code.step import StepCodeBuilder

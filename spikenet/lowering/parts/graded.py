@@ -1,6 +1,6 @@
 """A projection of graded synapses: on every step, each target adds up its sources' values in the canonical order."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -18,7 +18,7 @@ from ...network.synapses import SOURCE
 from ...network.wiring import AllToAll
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..code.binder import Binder
-from ..code.neighbours import Incidence
+from ..code.edge_loops import EdgeBinder, Incidence, gathered
 from ..code.population_io import PopulationIO
 from ..context import BuildContext, Occasion
 from ..values.fields import Field
@@ -105,8 +105,6 @@ class GradedSynapses(StatelessEdges):
         for row in weights if weights.shape[1] > 1 else ():  # Edges that join the same pair go in order of weight.
             row[order] = row[connectivity.summation_order(row)]
 
-        def term(by_edge: Callable[[Field, Any], Expr]) -> Expr:
-            source = plan.peer(binder.link(*self.source), binder.real, by_edge(Field.fixed(pre), I32))
-            return source * by_edge(Field.fixed(weights), binder.real)
-
-        return Incidence.of(self.projection.post.population.size, post, order).summed(binder, term)
+        edge = EdgeBinder(binder, self.name, {}, Incidence.of(self.projection.post.population.size, post, order))
+        source = gathered(edge, self.source, edge.read(Field.fixed(pre), I32))
+        return edge.total(source * edge.read(Field.fixed(weights), binder.real))

@@ -1,9 +1,9 @@
 """What the cases of a step kernel have in common. Each distinct code is one case of a switch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from .... import plan
-from ....algebra.expr import Expr
+from ....algebra.expr import Expr, walk
 from ....base.arrays import Type
 from ..structs import C_TYPES
 from .names import mark
@@ -14,7 +14,7 @@ _SUPPLIED = {plan.STEP: "step", plan.REALIZATION: "ctx->realization", plan.NEURO
 
 
 def place(number: int) -> str:
-    """The C expression for one of the population's Places: its scalars, and then its state, tables and links."""
+    """The C expression for one of the population's Places: its scalars, and then its state, tables, links and sums."""
     return f"population.first_place + {number}"
 
 
@@ -40,6 +40,21 @@ class Case:
                 "real",
                 f"(__global real *)state_half(ctx, {place(first_link + k)}, {every}, step)",
             )
+
+    def _scalar(self, lookup: Expr) -> str:
+        return (
+            f"*(__global const {C_TYPES[lookup.type]} *)(table_array(ctx, {place(0)}) + {self.scalars[lookup.value]})"
+        )
+
+    def _state_array(self, k: int, steps: str = "step") -> str:
+        half = f"state_half(ctx, {place(1 + k)}, {self.code.every}, {steps})"
+        address = half if k in self.code.shared else f"state_array(ctx, {place(1 + k)})"
+        return f"(__global {C_TYPES[self.code.state[k]]} *){address}"
+
+    def _define_scalars(self, writer: Writer, roots: Iterable[Expr]) -> None:
+        for expr in walk(roots, writer.names):
+            if expr.op == "lookup" and expr.value in self.scalars and expr not in writer.names:
+                writer.define(expr, self._scalar(expr))
 
     def _probes(self) -> list[str]:
         lines = []

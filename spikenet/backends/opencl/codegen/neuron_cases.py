@@ -9,7 +9,8 @@ from .... import plan
 from ....algebra.expr import Expr, literal, walk
 from ....base.arrays import BOOL, U32, Type
 from ..structs import C_TYPES
-from .cases import Case, place
+from .cases import Case
+from .lane_sums import cpu_lane_sum, sum_array
 from .names import mark
 from .reads import plain_reads
 from .templates import fragment, indented
@@ -46,25 +47,14 @@ class _NeuronCase(Case, ABC):
     def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
         """The first block on a spike, whose condition is in the template."""
 
-    def _scalar(self, lookup: Expr) -> str:
-        return (
-            f"*(__global const {C_TYPES[lookup.type]} *)(table_array(ctx, {place(0)}) + {self.scalars[lookup.value]})"
-        )
-
-    def _state_array(self, k: int, steps: str = "step") -> str:
-        half = f"state_half(ctx, {place(1 + k)}, {self.code.every}, {steps})"
-        address = half if k in self.code.shared else f"state_array(ctx, {place(1 + k)})"
-        return f"(__global {C_TYPES[self.code.state[k]]} *){address}"
-
     def _shared(self, writer: Writer) -> list[str]:
         """What all neurons have in common is computed once a step."""
         for k in range(self.code.receivers):
             column = f"ctx->ring_head + population.column + {k} * population.padded"
             writer.write(f"RING_SPACE receiver *receivers{k} = ctx->ring + ({column});")
+        self._define_scalars(writer, self.code.roots)
         for expr in walk(self.code.roots, writer.names):
-            if expr.op == "lookup" and expr.value in self.scalars and expr not in writer.names:
-                writer.define(expr, self._scalar(expr))
-            elif expr not in self.varying:
+            if expr not in self.varying:
                 writer.value(expr)
         return writer.take()
 
@@ -151,6 +141,12 @@ class CpuCase(_NeuronCase):
             outer.write(f"__global {C_TYPES[type]} *old{k} = {self._state_array(k)};{mark('state', k)}")
             outer.write(f"__global {C_TYPES[type]} *next{k} = {self._state_array(k, 'step + 1')};")
         shared, writer, store = self._shared(outer), outer.nested(), []
+        for k, lane_sum in enumerate(code.lane_sums):
+            neuron = outer.on_vectors(1, self.varying)
+            neuron.names |= {expr: f"old{number}[neuron]" for number, expr in enumerate(self.state)}
+            for line in cpu_lane_sum(neuron, lane_sum, self._width, f"row_sums{k}"):
+                writer.write(line)
+            writer.define(lane_sum, f"row_sums{k}.vector")
         for k, variable in enumerate(self.variables):
             vector = writer.type_name(code.state[k])
             writer.write(f"{vector} {variable} = *(__global {vector} *)(old{k} + first);{mark('state', k)}")
@@ -246,7 +242,9 @@ class GpuCase(_NeuronCase):
         keys = [self._registers[read] for read in self._constants if read.type == U32 and read not in self.varying]
         for word in ("first", *keys) if keys else ():
             outer.write(f"{word} = never_hoisted({word});")
-        shared, writer = self._shared(outer), outer.nested()
+        shared = self._shared(outer)
+        outer.names |= {x: f"{sum_array(self.code, k)}[neuron]" for k, x in enumerate(self.code.lane_sums)}
+        writer = outer.nested()
         # All of a work-item's neighbours are loaded first, so that they wait for memory together.
         early, gather = outer.nested(), []
         for k, expr in enumerate(dict.fromkeys(x for x in self.code.gathered if x in self.varying)):

@@ -11,6 +11,7 @@ from ....plan import Code, all_nodes
 from .. import structs
 from ..shape import LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
 from ..structs import C_TYPES
+from .lane_sums import GpuSums
 from .neuron_cases import CpuCase, GpuCase
 from .plastic_cases import PlasticCase, learning_source
 from .reads import counts_spikes, scalar_longs
@@ -24,7 +25,8 @@ def kernels_ahead(codes: tuple[Code, ...], shape: KernelShape) -> list[str]:
     """The names of the kernels that must be launched ahead of each step, in their order."""
     adds_up = not shape.is_resident and not shape.can_persist and _has_totals(codes)
     learns = not shape.learns_within and any(code.is_event_driven for code in codes)
-    return ["add_up_totals"] * adds_up + ["learn_ahead"] * learns
+    has_sums = bool(shape.group) and not shape.is_resident and any(code.lane_sums for code in codes)
+    return ["add_up_totals"] * adds_up + ["add_up_lanes"] * has_sums + ["learn_ahead"] * learns
 
 
 @lru_cache(maxsize=256)
@@ -56,7 +58,7 @@ def step_source(
         "RESIDENT": shape.is_resident,
         "OWNS_TARGETS": shape.owns_targets,
         "CAN_PERSIST": shape.can_persist,
-        "IS_COUPLED": any(code.shared for code in codes),
+        "IS_COUPLED": any(code.shared or code.lane_sums for code in codes),
         "HAS_RECEIVERS": any(code.receivers for code in codes),
         "RING_SPACE": "__local" if shape.local_ring else "__global",
         "LANES": shape.lanes,
@@ -67,6 +69,7 @@ def step_source(
         "NOT_FINITE": structs.NOT_FINITE,
         "ABANDONED": structs.ABANDONED,
         "HAS_TOTALS": _has_totals(codes),
+        "HAS_LANE_SUMS": any(code.lane_sums for code in codes),
         "ADDS_UP_AHEAD": "add_up_totals" in ahead,
         "LANE_SPACE": "__local" if shape.group else "__private",
         "LEARNS": bool(plastic),
@@ -120,6 +123,8 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
     definitions |= {
         "WIDTH": width,
         "LANE_NUMBERS": f"(uint{width})({', '.join(map(str, range(width)))})",
+        "TERM_NUMBERS": f"as_int{width}(LANE_NUMBERS)",
+        "real4": f"{C_TYPES[real]}4",
         "REAL_MASK": "" if is_single else f"convert_long{width}",
         "INT_MASK": "" if is_single else f"convert_int{width}",
     }
@@ -128,7 +133,7 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         expr.type
         for code in codes
         for expr in all_nodes(code.roots)
-        if expr.op in ("own", "adjacent", "near") or has_stride(expr)
+        if expr.op in ("own", "adjacent", "adjacent_peer", "near") or has_stride(expr)
     }
     unaligned = sorted(
         f"typedef {C_TYPES[type]}{width} unaligned_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));"
@@ -163,4 +168,5 @@ def _gpu(
         store=[case.store() for case in cases],
         populations=[case.source() for case in cases],
     )
-    return definitions, fill("gpu_common") + "\n" + kernel
+    sums = [GpuSums(k, code, real).source() for k, code in enumerate(codes) if code.lane_sums]
+    return definitions, "\n".join([fill("gpu_common"), fill("gpu_lane_sums", sums=sums), kernel])

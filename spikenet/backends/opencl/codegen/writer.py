@@ -14,7 +14,7 @@ from .templates import indented
 
 _SUFFIXES = {BOOL: "", I32: "", U8: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
 _ARRAY_KINDS = dict.fromkeys(("lookup", "adjacent", "own", "rank"), "table")
-_ARRAY_KINDS |= {"peer": "link", "near": "link", "total": "totals"}
+_ARRAY_KINDS |= {"peer": "link", "adjacent_peer": "link", "near": "link", "total": "totals"}
 
 
 def _literal(expr: Expr) -> str:
@@ -34,7 +34,7 @@ def varying_nodes(roots: Iterable[Expr], known: Iterable[Expr] = ()) -> set[Expr
     for expr in walk(roots):
         is_source = (
             expr is NEURON
-            or expr.op in ("own", "near", "loop")
+            or expr.op in ("own", "near", "loop", "lane_sum")
             or (expr.op == "sum" and expr.value in varying_nodes([expr.value]))  # Its term may hold a loop.
             or (isinstance(expr.value, Slot) and expr.value.kind != "captured")
         )
@@ -47,14 +47,14 @@ def has_stride(expr: Expr) -> bool:
     return expr.op == "peer" and len(expr.args) > 1
 
 
-def _nonzero_where(term: Expr) -> Expr | None:
+def nonzero_where(term: Expr) -> Expr | None:
     """A condition without which the term is zero, if it plainly has one."""
     if term.op != "select":
         return None
     condition, _, otherwise = term.args
     if otherwise.is_literal(0):
         return condition
-    return None if (other := _nonzero_where(otherwise)) is None else condition | other
+    return None if (other := nonzero_where(otherwise)) is None else condition | other
 
 
 def widened(root: Expr) -> Expr:
@@ -147,6 +147,13 @@ class Writer:
         varying = varying_nodes(roots, differing)
         return Writer(inner_names | dict(names), self._arrays, self._width, varying, self._numbers)
 
+    def of_terms(self, lane_sum: Expr, width: int) -> "Writer":
+        """A writer for `width` terms of one neuron's sum at once. This one writes what all terms have in common."""
+        names = {captured(k, arg.type): self.value(arg) for k, arg in enumerate(lane_sum.args[1:])} | {TERM: "term"}
+        needed = nonzero_where(lane_sum.value)
+        varying = varying_nodes([lane_sum.value, *([] if needed is None else [needed])], [TERM])
+        return Writer(names, self._arrays, width, varying, self._numbers)
+
     def _loop(self, expr: Expr) -> None:
         """Writes a loop over sub-steps. Lanes that are done keep their values while the others go on."""
         *updates, test = expr.value
@@ -169,7 +176,7 @@ class Writer:
 
     def _sum(self, expr: Expr) -> None:
         count, *outside = expr.args
-        needed = _nonzero_where(expr.value) if self._is_vector(expr) else None
+        needed = nonzero_where(expr.value) if self._is_vector(expr) else None
         body = self._inside([expr.value] if needed is None else [expr.value, needed], outside, {TERM: "term"})
         if needed is not None:  # Most edges have no spike in most steps.
             body.write(f"if (!any_lane({body.per_neuron(needed)})) continue;")
@@ -225,6 +232,11 @@ class Writer:
         is_wide_mask = is_vector and operation.is_comparison and expr.args[0].type.itemsize == 8
         return f"convert_{type}({text})" if is_wide_mask else text
 
+    def _first_lane(self, index: Expr) -> str:
+        """Compilers do not see that an offset plus a vector of terms needs no vector."""
+        is_offset = index.op == "add" and index.args[1] is TERM and index.args[0] not in self._varying
+        return f"{self.names[index.args[0]]} + first_term" if is_offset else f"{self.names[index]}.s0"
+
     def _table_operation(self, expr: Expr) -> str:
         table, index = self._arrays[_ARRAY_KINDS[expr.op], expr.value], self.names[expr.args[0]]
         if expr.op == "near" and self._width == 1:
@@ -238,15 +250,15 @@ class Writer:
             return f"{table}[{index}{' + neuron' if expr.op == 'own' else ''}]"
         if expr.op == "own":
             return f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {index} + first)"
-        if expr.op == "adjacent":
-            return f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {index}.s0)"
+        if expr.op in ("adjacent", "adjacent_peer"):
+            return f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {self._first_lane(expr.args[0])})"
         if expr.args[0] not in self._varying:
             return f"rank_of_all({table} + {index}, {self.names[expr.args[1]]})"
         lanes = [f".s{lane:x}" for lane in range(self._width)]
         if expr.op == "rank":
             parts = [f"rank_of({table} + {index}{lane}, {self.names[expr.args[1]]}{lane})" for lane in lanes]
         elif (indices := expr.args[0]).op == "adjacent":  # Loading each index is quicker than taking it from a vector.
-            first = f"{self._arrays['table', indices.value]} + {self.names[indices.args[0]]}.s0"
+            first = f"{self._arrays['table', indices.value]} + {self._first_lane(indices.args[0])}"
             parts = [f"{table}[((volatile __global const uint *)({first}))[{lane}]]" for lane in range(self._width)]
         else:
             parts = [f"{table}[{index}{lane}]" for lane in lanes]

@@ -51,7 +51,8 @@ class Buffers:
         self._copies = [
             (device.buffer(original.size, "a copy"), original) for original in (self._state, self._rings) if keeps_copy
         ]
-        self._map = [device.upload(array, "the populations") for array in (layout.populations, layout.tiles)]
+        tiles = np.concatenate([layout.tiles, layout.sum_tiles])
+        self._map = [device.upload(array, "the populations") for array in (layout.populations, tiles)]
         totals = rows * len(plan.totals) * plan.real.itemsize * (layout.groups if shape.kernel.can_persist else 1)
         scratch = (totals, self._counter_bytes, self.sizes["spikes to deliver"])
         self._scratch = [device.buffer(size, "the spikes to deliver") for size in scratch]

@@ -20,6 +20,7 @@ from .spike_history import SpikeHistories
 
 _ALIGNMENT = 128
 _MARGIN = 32  # values
+_MOST_SUM_ROWS = 16
 _SHORTEST_TILE = 64  # neurons, on a CPU
 
 
@@ -46,17 +47,14 @@ class Layout:
         ]
         #: For each population, where each state array is.
         self.arrays: list[list[StateArray]] = []
-        self.state_bytes = 0
+        #: And where a GPU keeps each of its lane sums.
+        self.sums: list[list[StateArray]] = []
+        self.state_bytes, rows = 0, len(plan.realizations)
         for population, length in zip(plan.populations, self.padded, strict=True):
-            self.arrays.append([])
-            for k, type in enumerate(() if population.synapses else population.code.state):
-                halves, margin = (2, _MARGIN) if k in population.code.shared else (1, 0)
-                array = StateArray(
-                    self.state_bytes, type, (len(plan.realizations), halves, length + 2 * margin), margin
-                )
-                self.arrays[-1].append(array)
-                # The gap keeps equally long arrays from falling on the same cache sets.
-                self.state_bytes += padded(prod(array.shape) * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
+            code = population.code
+            types = enumerate(() if population.synapses else code.state)
+            self.arrays.append([self._new_array(type, rows, length, k in code.shared) for k, type in types])
+            self.sums.append([self._new_array(plan.real, rows, length) for _ in code.lane_sums if shape.kernel.group])
         widths = [
             population.code.receivers * length for population, length in zip(plan.populations, self.padded, strict=True)
         ]
@@ -82,11 +80,12 @@ class Layout:
         # Work-items read a little beyond the end of the list.
         self.list_capacity = (plan.neurons * shape.window + 2 * kernel.group) * kernel.owns_targets
         self.learning_parts = shape.groups
+        self.sum_tiles, self.sum_rows = self._sum_tiles(plan, shape)
         self._place_plastic(plan, shape)
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
         arrays = [
-            1 + len(population.code.state) + len(population.code.tables) + len(population.links)
-            for population in plan.populations
+            1 + len(population.code.state) + len(population.code.tables) + len(population.links) + len(sums)
+            for population, sums in zip(plan.populations, self.sums, strict=True)
         ]
         number_of = {code: k for k, code in enumerate(self.codes)}
         for name, values in {
@@ -100,6 +99,21 @@ class Layout:
             "history": [self.histories.places.get(k, 0) for k in range(len(plan.populations))],
         }.items():
             self.populations[name] = values
+
+    def _new_array(self, type: Type, rows: int, length: int, is_shared: bool = False) -> StateArray:
+        halves, margin = (2, _MARGIN) if is_shared else (1, 0)
+        array = StateArray(self.state_bytes, type, (rows, halves, length + 2 * margin), margin)
+        # The gap keeps equally long arrays from falling on the same cache sets.
+        self.state_bytes += padded(prod(array.shape) * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
+        return array
+
+    def _sum_tiles(self, plan: StoredPlan, shape: Shape) -> tuple[Array, int]:
+        """The shares of a GPU's warps in the lane sums, and the rows in one."""
+        sums = [(k, each.size, n) for k, each in enumerate(plan.populations) for n in range(len(self.sums[k]))]
+        warps = max(shape.groups * shape.kernel.group // WARP, 1)
+        rows = min(max(sum(size for _, size, _ in sums) // warps // 4, 1), _MOST_SUM_ROWS)
+        tiles = [(k, first, min(first + rows, size), n) for k, size, n in sums for first in range(0, size, rows)]
+        return np.array(tiles, structs.TILE), rows
 
     def _place_plastic(self, plan: StoredPlan, shape: Shape) -> None:
         def owners(population: int) -> Ownership:
@@ -168,6 +182,7 @@ class Tables:
                 padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in scalars else table
                 places.append((0, 0) if k in scalars else self._placed(padded_table))
             places += [layout.arrays[link.population][plan.state_number(link)].place for link in population.links]
+            places += [array.place for array in layout.sums[number]]
         self.first_total = len(places)
         for total in plan.totals:
             state = layout.arrays[total.link.population][plan.state_number(total.link)]

@@ -51,7 +51,7 @@ class Launcher:
         self.source = source_of(built)
         #: The kernels that are launched ahead of each step, with their groups for each realization.
         self._ahead = {
-            name: layout.learning_parts if name == "learn_ahead" else 1 for name in kernels_ahead(layout.codes, built)
+            name: 1 if name == "add_up_totals" else shape.groups for name in kernels_ahead(layout.codes, built)
         }
         names = [*self._ahead, "advance"]
         self.kernels = [device.kernel(self.source, name, built.build_options) for name in names]
@@ -68,6 +68,7 @@ class Launcher:
         self.progress["realization"] = plan.realizations
         self.set(realizations=rows, neurons=plan.neurons, tiles=len(layout.tiles), groups=layout.groups)
         self.set(ring_width=layout.ring_width, ring_size=layout.ring_size, list_capacity=layout.list_capacity)
+        self.set(sum_tiles=len(layout.sum_tiles), sum_rows=layout.sum_rows)
         self.set(totals=len(plan.totals), first_total=buffers.first_total, **buffers.strides)
         #: For each period, how many groups it takes to reach the last tile that runs so often.
         self._groups_by_period: dict[int, int] = {}
@@ -107,7 +108,7 @@ class Launcher:
             # One launch more delivers the last window's spikes.
             windows = -(-int((progress["until"] - progress["clock"]).max()) // window) + kernel.owns_targets
             for number, groups in enumerate(self._group_counts(1 if is_persistent else windows), 1):
-                for ahead, parts in zip(before, self._ahead.values(), strict=True):
+                for ahead, parts in () if is_persistent else zip(before, self._ahead.values(), strict=True):
                     cl.enqueue_nd_range_kernel(queue, ahead, (rows * parts * group, 1), (group, 1), (0, number))
                 cl.enqueue_nd_range_kernel(queue, advance, (rows * groups * group, 1), (group, 1), (0, number))
         queue.flush()

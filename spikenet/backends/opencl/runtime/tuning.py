@@ -127,6 +127,9 @@ class _Gpu:
         if not self.largest:
             raise DeviceError(f"{device.name.strip()} has no groups of {WARP} work-items")
         self.local_bytes = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
+        #: Sums over long rows take all the warps that they can get.
+        self.sums = sum(each.size * len(each.code.lane_sums) for each in plan.populations)
+        self.local_bytes -= self.largest * plan.real.itemsize * (self.sums and not is_tested_for_persistence(device))
         longs = max((scalar_longs(plan.populations[k].code) for k in plan.plastic), default=0)
         header = 64 + len(plan.plastic) * (
             structs.PLASTIC.itemsize + 8 * (3 + longs) + 3 * structs.SPIKE_HISTORY.itemsize
@@ -148,7 +151,9 @@ class _Gpu:
         # In an ensemble, smaller groups share a unit, so that one computes while another waits for its synapses.
         is_ensemble = self.rows > self.units
         per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2)) if is_ensemble else fitting[0]
-        wanted = max(_tiles(plan, per_item) * WARP, WARP if is_ensemble else 256)
+        wanted = max(
+            _tiles(plan, per_item) * WARP, self.sums * WARP // (32 if is_ensemble else 1), WARP if is_ensemble else 256
+        )
         group = min(1 << (wanted - 1).bit_length(), self.largest)
         registers = 64 if is_ensemble and _is_light(plan) and self.is_nvidia else 0
         kernel = KernelShape(True, per_item, group, _lanes(_row_length(plan), WARP, group), registers=registers)
@@ -165,10 +170,10 @@ class _Gpu:
         if not groups or not (fitting := self.fitting(groups)):
             return None
         tiles, row = _tiles(plan, fitting[0]), _row_length(plan)
-        groups = min(groups, tiles)
+        groups = min(groups, max(tiles, self.sums // 8))
         group = (
             self.largest
-            if plan.static_synapses or plan.plastic
+            if plan.static_synapses or plan.plastic or self.sums
             else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
         )
         # Plastic synapses already make each step a chain of waits, so the static ones had better wait once a window.
@@ -195,7 +200,8 @@ class _Gpu:
             _lanes(_row_length(plan), WARP, group),
             registers=96 * (is_one_long_step and self.is_nvidia),
         )
-        return Shape(kernel, min(-(-4 * self.units // self.rows), _tiles(plan, per_item)), self._window(kernel))
+        wanted = -(-(2048 // group if self.sums else 4) * self.units // self.rows)
+        return Shape(kernel, min(wanted, max(_tiles(plan, per_item), self.sums // 8)), self._window(kernel))
 
     def _window(self, kernel: KernelShape) -> int:
         """A launch cannot halt within a window, so even the busiest must be short."""
@@ -218,7 +224,9 @@ class _Gpu:
             population.size * (len(population.code.state) + population.code.receivers)
             for population in self.plan.populations
         )
-        synchronizing = (2.5e-6 if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12) / shape.window
+        synchronizing = (
+            2.5e-6 * (1.5 if self.sums else 1) if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12
+        ) / shape.window
         return (
             synchronizing
             + 0.5e-6
@@ -228,7 +236,7 @@ class _Gpu:
 
 def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     gpu = _Gpu(plan, device)
-    shape, has_warps = _scheduled(gpu, schedule), bool(plan.plastic) and is_tested_for_persistence(device)
+    shape, has_warps = _scheduled(gpu, schedule), bool(plan.plastic or gpu.sums) and is_tested_for_persistence(device)
     kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)
     return replace(shape, kernel=kernel)
 
