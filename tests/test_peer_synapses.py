@@ -179,7 +179,7 @@ def test_the_rules_keep_the_promise_through_a_checkpoint(reference, fast, tmp_pa
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
-        (lambda: STDP(a_plus=1, a_minus=1, dendritic=True), "give connect a longer delay"),
+        (lambda: STDP(a_plus=1, a_minus=1, dendritic=True), "give a longer delay"),
         (lambda: STDP(a_plus=1, a_minus=1, by_magnitude=True), "needs w_max"),
         (lambda: STDP(a_plus=1, a_minus=1, mu_plus=0.5), "multiplicative=True"),
         (lambda: sn.Synapse(on_pre="w += 1", delays={"pre": "2*delay"}), "first of on_pre"),

@@ -12,6 +12,8 @@ NEXT_SPIKE = "next spike"
 SPIKE_COUNT = "spike count"
 #: The one variable of a `delay_line_of`.
 DELAYED = "delayed value"
+#: Among the axons of clock-driven synapses, which go by their pathways' labels: those that share their state.
+SHARED_STATE = "shared state"
 #: Of plastic synapses: the step up to which the variables of each synapse, axon and target have decayed.
 SYNAPSE_CLOCK, AXON_CLOCK, TARGET_CLOCK = "synapse clock", "axon clock", "target clock"
 #: A constant of plastic synapses: the size of their weights, as these were declared or last set.

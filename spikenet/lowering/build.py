@@ -16,7 +16,7 @@ from ..network.probes import CountProbe, Probe, SpikeProbe, TraceProbe, ValuePro
 from ..network.projection import Projection
 from ..network.roles import has_counted_spikes
 from .context import BuildContext
-from .lowered_network import LoweredNetwork, receivers_of, require_stable
+from .lowered_network import LoweredNetwork, receivers_of, require_stable, with_helpers
 from .parts.cells import CellsPart
 from .parts.clock_driven_synapses import ClockDrivenSynapses
 from .parts.events import EventSourcePart
@@ -90,11 +90,8 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
     assembly = Assembly(parts, numbers, _acting_on(network), {}, dict(sampled), totals, counted)
     require_stable(assembly, parts, context)  # before the time is spent on synapses
     parts = parts | {name: projection_part(x) for name, x in network.projections.items() if name not in parts}
-    helpers = {helper.name: helper for part in parts.values() for helper in part.helpers(assembly)}
-    for name in helpers.keys() & parts.keys():
-        raise InputError(f"spikenet needs the name {name!r} for itself; give that part another")
-    parts, numbers = parts | helpers, numbers | {name: k for k, name in enumerate(helpers, len(numbers))}
-    assembly = replace(assembly, parts=parts, numbers=numbers, receivers=receivers_of(parts, numbers, {}))
+    assembly = with_helpers(replace(assembly, parts=parts), parts.values())
+    assembly = replace(assembly, receivers=receivers_of(assembly.parts, assembly.numbers, {}))
     at_spikes = [_recording(assembly, x, False) for x in network.probes if isinstance(x, ValueProbe)]
     outline = plan.Plan(
         real=context.real,
@@ -107,4 +104,6 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
         totals=tuple(totals.values()),
         fanouts=(),
     )
-    return LoweredNetwork(network, context, assembly, {}, outline).relowered(assembly, numbers, 0, redelivers=True)
+    return LoweredNetwork(network, context, assembly, {}, outline).relowered(
+        assembly, assembly.numbers, 0, redelivers=True
+    )

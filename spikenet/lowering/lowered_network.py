@@ -1,11 +1,12 @@
 """A network with its present values, and the Plan for them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import is_not
 from typing import Self
 
 from ..base.arrays import Array
+from ..base.errors import InputError
 from ..network.network import Network
 from ..plan import Plan, Scale, Snapshot
 from .context import BuildContext
@@ -23,6 +24,19 @@ def require_stable(assembly: Assembly, names: Collection[str], context: BuildCon
 
 def receivers_of(parts: Mapping[str, Part], numbers: Mapping[str, int], backlog: Backlog) -> dict[str, Receivers]:
     return scaled_receivers((feed for part in parts.values() for feed in part.feeds()), numbers, backlog)
+
+
+def with_helpers(assembly: Assembly, owners: Iterable[Part]) -> Assembly:
+    """With the hidden populations of these parts. One that is there already keeps its number."""
+    parts, numbers, counted = dict(assembly.parts), dict(assembly.numbers), set(assembly.counted)
+    for owner in owners:
+        counted.update(owner.newly_counted())
+        for helper in owner.helpers(assembly):
+            if type(parts.get(helper.name, helper)) is not type(helper):
+                raise InputError(f"spikenet needs the name {helper.name!r} for itself; give that part another")
+            parts[helper.name] = helper
+            numbers.setdefault(helper.name, len(numbers))
+    return replace(assembly, parts=parts, numbers=numbers, counted=counted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +70,12 @@ class LoweredNetwork:
         if backlog is None:
             quick = self._with_new_tables(changes[0], stale) if len(changes) == 1 else {}
             return replace(self, lowered={**self.lowered, **quick}).relowered(assembly, stale - quick.keys(), now)
-        receivers = receivers_of(parts, assembly.numbers, backlog)
-        stale |= {name for name, own in receivers.items() if own != assembly.receivers[name]}
-        if renumbered := {name for name, own in receivers.items() if own.keys() != assembly.receivers[name].keys()}:
+        assembly = with_helpers(assembly, (change.part for change in changes if change.has_new_helpers))
+        stale |= {name for name, part in assembly.parts.items() if part is not parts.get(name)}
+        stale |= {name for name in assembly.counted if name not in self.assembly.counted}
+        receivers = receivers_of(assembly.parts, assembly.numbers, backlog)
+        stale |= {name for name, own in assembly.receivers.items() if own != receivers[name]}
+        if renumbered := {name for name, own in assembly.receivers.items() if own.keys() != receivers[name].keys()}:
             # Plastic synapses have the numbers of their receivers in their code.
             stale |= {name for name, part in parts.items() if any(x.population in renumbered for x in part.feeds())}
         return self.relowered(replace(assembly, receivers=receivers), stale, now, redelivers=True)

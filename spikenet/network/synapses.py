@@ -76,7 +76,8 @@ class SynapseValues(EdgeValues):
         #: For each pathway, what it reads of its spike's own neuron before the reset has changed that.
         self.reads_before_reset: dict[str, list[str]] = {}
         for label in self.pathways if model.synapse.reads != AFTER_RESET else ():
-            self.reads_before_reset[label] = names = _changed_by_reset(projection, model, label)
+            is_immediate = pathway_name(label) in model.synapse.derived_delays or projection.may_be_immediate(label)
+            self.reads_before_reset[label] = names = changed_by_reset(projection, model, label) if is_immediate else []
             if names and model.synapse.reads is None:
                 raise EquationError(
                     f"{label} of {projection} reads {names[0]}, which the reset changes. Give the Synapse "
@@ -140,12 +141,9 @@ def _assigned_after_threshold(cells: Cells) -> set[str]:
     return {statement.target for block in blocks for statement in block}
 
 
-def _changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -> list[str]:
+def changed_by_reset(projection: Projection, model: BoundSynapse, label: str) -> list[str]:
     """What a pathway reads of the neuron that has just spiked, and that neuron's reset changes."""
-    is_derived = pathway_name(label) in model.synapse.derived_delays
-    if (event := event_of(label)) in ("on_modulator", REGULARLY) or not (
-        is_derived or projection.may_be_immediate(label)
-    ):
+    if (event := event_of(label)) not in SPIKING_END:
         return []
     in_order = model.written_in_order  # The statements that change these variables read them as they then are.
     read = {key for x in model.events[label] for key in symbols(x.value) if not {x.target, key} <= in_order}

@@ -11,6 +11,7 @@ from ..lowering.context import Occasion
 from ..lowering.parts.part import Settings
 from ..lowering.values.fields import Field
 from ..lowering.values.fixed_point import FixedPoint
+from ..lowering.wiring.pathways import Axons
 from ..network.edge_values import SynapseValue
 from ..network.spike_times import SpikeTimes
 from ..recordings.failures import Failure, among
@@ -48,6 +49,8 @@ class DivisionState:
     delays: dict[str, tuple[SynapseValue | ByRow, Occasion]] = field(default_factory=dict)
     #: Those of its realizations that stand still.
     failures: tuple[Failure, ...] = ()
+    #: By projection and pathway, those of clock-driven synapses whose delays were set.
+    axons: dict[tuple[str, str], Axons] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.realizations)
@@ -59,9 +62,14 @@ class DivisionState:
             constants[part][name] = values
         for (part, name), count in self.random_sets.items():
             drawn[part][name] = Occasion(self.step, count - 1)
-        parts = dict.fromkeys([*constants, *drawn, *self.weights, *self.delays, *self.spike_times])
+        axons = defaultdict[str, dict[str, Axons]](dict)
+        for (part, label), own in self.axons.items():
+            axons[part][label] = own
+        parts = dict.fromkeys([*constants, *drawn, *axons, *self.weights, *self.delays, *self.spike_times])
         return {
-            x: Settings(constants[x], self.weights.get(x), self.spike_times.get(x), drawn[x], self.delays.get(x))
+            x: Settings(
+                constants[x], self.weights.get(x), self.spike_times.get(x), drawn[x], self.delays.get(x), axons[x]
+            )
             for x in parts
         }
 
@@ -72,6 +80,7 @@ class DivisionState:
             constants={(part, name): x for part, own in parts for name, x in sorted(own.constants.items())},
             weights={part: own.weights for part, own in parts if own.weights},
             delays={part: own.delays for part, own in parts if own.delays},
+            axons={(part, label): x for part, own in parts for label, x in sorted(own.axons.items())},
             spike_times={part: own.spike_times for part, own in parts if own.spike_times},
             random_sets={
                 (part, name): x.repeat + 1

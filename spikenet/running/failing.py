@@ -1,6 +1,7 @@
 """What becomes of a realization that has failed, so that it is the same on every back end and harms no other."""
 
 from dataclasses import replace
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -28,7 +29,10 @@ def blanked(chunk: Chunk, plan: PlanOutline, failed_at: Array) -> Chunk:
 
 
 def parked(snapshot: Snapshot, start: Snapshot, rows: Array) -> Snapshot:
-    """Gives the rows in this mask their start values and no input, which `set` and checkpoints can work with."""
+    """Gives the rows in this mask their start values and no input, which `set` and checkpoints can work with.
+
+    Hidden populations that came with new delays are not in `start`, and get zeros.
+    """
 
     def with_rows(values: Array, others: Array | int) -> Array:
         return np.where(rows.reshape(-1, *[1] * (values.ndim - 1)), others, values).astype(values.dtype)
@@ -37,7 +41,7 @@ def parked(snapshot: Snapshot, start: Snapshot, rows: Array) -> Snapshot:
         snapshot,
         state=[
             {name: with_rows(values, first.get(name, 0)) for name, values in own.items()}
-            for own, first in zip(snapshot.state, start.state, strict=True)
+            for own, first in zip(snapshot.state, chain(start.state, repeat({})), strict=False)
         ],
         pending={receiver: with_rows(sums, 0) for receiver, sums in snapshot.pending.items()},
         spike_history={number: with_rows(spikes, 0) for number, spikes in snapshot.spike_history.items()},

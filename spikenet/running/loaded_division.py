@@ -33,6 +33,16 @@ def _as_sent(spikes: SpikeTimes) -> SentSpikes:
     return SentSpikes(neurons, counts, rows if spikes.rows else None)
 
 
+def _static_receivers(lowered: LoweredNetwork) -> dict[Receiver, tuple[str, str, bool]]:
+    inlets = ((name, *each) for name, own in lowered.assembly.receivers.items() for each in own.items())
+    return {key: (name, inlet.variable, inlet.jumps) for name, inlet, (key, _) in inlets if not inlet.owner}
+
+
+def _in_quanta_of(lowered: LoweredNetwork, pending: Mapping[tuple[str, Inlet], FixedPoint]) -> dict[Receiver, Array]:
+    numbered = {lowered.assembly.receivers[name][inlet][0]: sums for (name, inlet), sums in pending.items()}
+    return {key: rescaled(sums, lowered.plan.receivers[key]) for key, sums in numbered.items()}
+
+
 class LoadedDivision:
     """All reading and changing between runs goes through this."""
 
@@ -62,30 +72,26 @@ class LoadedDivision:
 
     def static_receivers(self) -> dict[Receiver, tuple[str, str, bool]]:
         """With their names in a `DivisionState`. Only these can have input on its way between two steps."""
-        inlets = ((name, *each) for name, own in self.lowered.assembly.receivers.items() for each in own.items())
-        return {key: (name, inlet.variable, inlet.jumps) for name, inlet, (key, _) in inlets if not inlet.owner}
+        return _static_receivers(self.lowered)
 
     def _resume(self, state: DivisionState) -> None:
         require_known_changes(state, self.lowered)
         changes = [self.lowered.parts[name].restored(settings) for name, settings in state.settings().items()]
-        parts = {**self.lowered.parts, **{change.part.name: change.part for change in changes}}
-        feeds = [feed for part in parts.values() for feed in part.feeds() if not feed.inlet.owner]
-        require_pending(state, self.lowered.plan, [(x.population, x.inlet.variable, x.inlet.jumps) for x in feeds])
         on_the_way = {(name, Inlet(variable, jumps)): sums for (name, variable, jumps), sums in state.pending.items()}
         lowered, pending = self._redelivering(changes, state.step, on_the_way)
-        self.engine.load(lowered.plan, replace(checked_snapshot(state, lowered.plan), pending=pending))
+        require_pending(state, lowered.plan, _static_receivers(lowered).values())
+        snapshot = replace(checked_snapshot(state, lowered.plan), pending=_in_quanta_of(lowered, pending))
+        self.engine.load(lowered.plan, snapshot)
         self.lowered = lowered
         for name in lowered.network.couplings if state.numerics != NUMERICS_VERSION else ():
             self._settle(name)
 
     def _redelivering(
         self, changes: Sequence[Change], now: int, on_the_way: Mapping[tuple[str, Inlet], FixedPoint]
-    ) -> tuple[LoweredNetwork, dict[Receiver, Array]]:
-        """The changed network, and the input that is on its way in that network's quanta."""
+    ) -> tuple[LoweredNetwork, dict[tuple[str, Inlet], FixedPoint]]:
+        """The changed network, whose quanta are fine enough for the input on its way, and that input."""
         pending = {key: reduced(x.integers, x.exponent) for key, x in on_the_way.items() if x.integers.any()}
-        lowered = self.lowered.changed(changes, now, {key: sums.exponent for key, sums in pending.items()})
-        numbered = {lowered.assembly.receivers[name][inlet][0]: sums for (name, inlet), sums in pending.items()}
-        return lowered, {key: rescaled(sums, lowered.plan.receivers[key]) for key, sums in numbered.items()}
+        return self.lowered.changed(changes, now, {key: sums.exponent for key, sums in pending.items()}), pending
 
     def _on_the_way(self, snapshot: Snapshot) -> dict[Receiver, FixedPoint]:
         return {key: FixedPoint(x, self.lowered.plan.receivers[key].exponent) for key, x in snapshot.pending.items()}
@@ -158,18 +164,25 @@ class LoadedDivision:
         self._write(part, self.lowered.parts[part].settled(self.present))
 
     def _reloaded(self, change: Change) -> LoweredNetwork:
-        """New delays can add a receiver, and so renumber the others, or need another length of spike history."""
+        """New delays can add a receiver, and so renumber the others, or change hidden populations and histories."""
         snapshot, inlets = self.engine.snapshot(), self.static_receivers()
         on_the_way = {
             (inlets[k][0], Inlet(*inlets[k][1:])): x for k, x in self._on_the_way(snapshot).items() if k in inlets
         }
+        for key, sums in on_the_way.items():
+            if (origins := change.helpers_origins.get(key[0])) is not None:
+                on_the_way[key] = FixedPoint(sums.integers[:, :, origins] * (origins >= 0), sums.exponent)
         lowered, pending = self._redelivering([change], snapshot.step, on_the_way)
+        states = dict(zip(self.lowered.assembly.numbers, snapshot.state, strict=True)) | dict(change.helpers_state)
         if change.replaces_state:
-            snapshot.state[lowered.assembly.numbers[change.part.name]] = dict(change.state)
+            states[change.part.name] = dict(change.state)
+        for name in (x for x in self._spike_times() if lowered.lowered[x] is not self.lowered.lowered[x]):
+            del states[name][NEXT_SPIKE]  # Its lists start afresh from now.
+        snapshot.state = [states.get(name, {}) for name in lowered.assembly.numbers]
         for number, depth in lowered.plan.spike_history.items():
             kept = snapshot.spike_history[number][:, :depth]
             snapshot.spike_history[number] = np.pad(kept, ((0, 0), (0, depth - kept.shape[1]), (0, 0)))
-        self.engine.load(lowered.plan, replace(snapshot, pending=pending))
+        self.engine.load(lowered.plan, replace(snapshot, pending=_in_quanta_of(lowered, pending)))
         return lowered
 
     def apply(self, change: Change) -> None:

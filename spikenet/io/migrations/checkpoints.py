@@ -236,6 +236,7 @@ def _division(network: Network, old: Any) -> Record:
         "on_the_way": table(schema.ON_THE_WAY, _on_the_way(network, old) if started else ()),
         "set_values": table(schema.SET_VALUES, _set_values(network, old) if started else ()),
         "set_delays": [],
+        "axons": [],
         "set_weights": table(schema.SET_WEIGHTS, ((name, value_record(x), step, 0) for name, x, step in weights)),
         "random_sets": table(schema.RANDOM_SETS, ((name, "weight", 1) for name in drawn_now)),
         "sources": table(schema.SOURCES, ((k, x.neurons, x.stamps, x.counts, None) for k, x in old.schedules.items())),

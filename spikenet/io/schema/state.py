@@ -7,6 +7,7 @@ import numpy as np
 from ...lowering.context import Occasion
 from ...lowering.values.fields import Field
 from ...lowering.values.fixed_point import FixedPoint
+from ...lowering.wiring.pathways import Axons
 from ...network.spike_times import SpikeTimes
 from ...plan.chunks import Chunk, Events
 from ...recordings.collector import DivisionChunk, UnfinishedRun
@@ -21,6 +22,7 @@ ON_THE_WAY = "population variable jumps integers exponent"
 SET_VALUES = "part name values every start"
 SET_WEIGHTS = "part weight step repeat"
 SET_DELAYS = "part delay step repeat"
+AXONS = "part pathway places delays"
 RANDOM_SETS = "part name count"
 SOURCES = "population ids steps counts bounds"
 RECENT = "population counts"
@@ -30,7 +32,7 @@ SPIKES = "first_step codes bounds first_row end_step values"
 
 _DIVISION = (
     "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent "
-    "failures set_delays"
+    "failures set_delays axons"
 )
 
 
@@ -54,6 +56,7 @@ def division_record(moment: DivisionState) -> Record:
         "set_values": table(SET_VALUES, ((*key, x.values, x.every, x.start) for key, x in moment.constants.items())),
         "set_weights": table(SET_WEIGHTS, ((k, value_record(x), *when) for k, (x, when) in moment.weights.items())),
         "set_delays": table(SET_DELAYS, ((k, value_record(x), *when) for k, (x, when) in moment.delays.items())),
+        "axons": table(AXONS, ((*key, *x) for key, x in moment.axons.items())),
         "random_sets": table(RANDOM_SETS, ((*key, count) for key, count in moment.random_sets.items())),
         "sources": table(
             SOURCES, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.spike_times.items())
@@ -69,10 +72,9 @@ def _edge_value_from(record: Record) -> Any:
 
 
 def division_from(record: Record) -> DivisionState:
-    realizations, origins, step, numerics, state, pending, values, weights, draws, sources, recent, failures, delays = (
-        entries(record, _DIVISION)
-    )
-    if state is None and any((step, pending, values, weights, draws, sources, recent, failures, delays)):
+    realizations, origins, step, numerics, state, *changes = entries(record, _DIVISION)
+    pending, values, weights, draws, sources, recent, failures, delays, axons = changes
+    if state is None and (step or any(changes)):
         raise ValueError("a division that has started lacks its state")
     return DivisionState(
         realizations,
@@ -88,6 +90,7 @@ def division_from(record: Record) -> DivisionState:
         numerics,
         failures=failures_from(failures),
         delays={part: (_edge_value_from(x), Occasion(*when)) for part, x, *when in rows_of(delays, SET_DELAYS)},
+        axons={(part, label): Axons(*x) for part, label, *x in rows_of(axons, AXONS)},
     )
 
 

@@ -49,6 +49,8 @@ class Pathway(NamedTuple):
     spikes: NeuronRead | Field
     #: Whether several can come in one step.
     repeats: bool
+    #: Further spikes, which were sent before the edges' delay was set to zero.
+    earlier_spikes: NeuronRead | None = None
 
 
 class EdgeState(NamedTuple):
@@ -120,7 +122,8 @@ class SynapseStatements:
         """How often its statements run in this step."""
         if isinstance(pathway.spikes, Field):
             return cast(is_due_at({EVERY: pathway.spikes}, binder, self._name), binder.real)
-        return read(pathway.spikes)
+        count = read(pathway.spikes)
+        return count if pathway.earlier_spikes is None else count + read(pathway.earlier_spikes)
 
     def _change(self, variables: Variables, statement: Assignment, target: str, value: Expr) -> None:
         type = variables.current[target].type

@@ -1,6 +1,6 @@
 """A projection of synapses that advance on every step, and whose neurons gather what they give."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -12,7 +12,7 @@ from ...algebra.expr import Expr, substitute, symbol, symbols
 from ...base.arrays import F32, F64, Array
 from ...base.errors import InputError
 from ...base.quantities import NUMBER, Unit
-from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, last_sum_of, leading_part_of, rest_of
+from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, leading_part_of, rest_of
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, EVERY, LEARNING, REGULARLY, WEIGHT, event_of
 from ...equations.system import Assignment, moments
@@ -21,9 +21,9 @@ from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.periodic import Normalizing
 from ...network.population import Cells, Population
-from ...network.projection import SPIKING_END, End, NeuronVariable, Projection
+from ...network.projection import SPIKING_END, End, Projection
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
-from ...network.third_end import PRESENCE, THIRD_INDEX
+from ...network.third_end import THIRD_INDEX
 from ..code.edge_loops import Incidence
 from ..code.pathways import EdgeState, NeuronRead, Pathway, SynapseStatements, needed_for
 from ..code.population_io import PopulationIO
@@ -34,19 +34,15 @@ from ..passes.receivers import Feed
 from ..values.fields import Field, evaluate_field
 from ..wiring.pathways import SynapsesByTarget, by_target, third_indices
 from .constant_outputs import ConstantOutput, constant_amounts
-from .delays import ArrivingSpikes, DelayLine
-from .model_synapses import ModelSynapses, declared_weights, own_connectivity
+from .delayed_synapses import DelayedSynapses
+from .model_synapses import declared_weights, own_connectivity
 from .modelled import ClockDriven
-from .part import Assembly, Change, Lowered, Part, Present
+from .part import Assembly, Change, Lowered, Present
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ClockDrivenSynapses(ModelSynapses, ClockDriven):
+class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
     """Their constants are stored for each synapse, and their state for each synapse or for each axon."""
-
-    synapses: SynapsesByTarget
-    #: If the synapses of an axon share their state: one slot of each axon, and the axon of each slot.
-    axons: tuple[Array, Array] | None
 
     @classmethod
     def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
@@ -89,46 +85,11 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
 
     # What they read of their neurons
 
-    def _end(self, end: End) -> Population:
-        return self.projection.selections[end].population
-
-    def _delayed_reads(self, parts: Mapping[str, Part]) -> dict[str, NeuronVariable]:
-        """Without statements for a spike, the delay is that of the sources' variables."""
-        if not self.declared.delays_signals or not self.projection.may_be_delayed:
-            return {}
-        reads = {key: read for key, read in self.projection.reads.items() if read.end == End.PRE}
-        constants = parts[self._end(End.PRE).name].constants
-        for read in (x for x in reads.values() if x.name in constants and constants[x.name].is_timed):
-            raise InputError(
-                f"{self.projection} cannot delay the series {read.name!r}; assign it to a variable in update="
-            )
-        return {key: read for key, read in reads.items() if read.name not in constants}
-
-    def helpers(self, assembly: Assembly) -> Iterator[Part]:
-        for label, arrivals in self.synapses.arrivals.items():
-            end = self._end(SPIKING_END[event_of(label)])
-            axons: dict[str, Any] = {"neurons": arrivals.neurons, "delays": arrivals.delays}
-            name = delay_line_of(label, self.name)
-            yield ArrivingSpikes(name=name, context=self.context, source=end.name, source_count=end.size, **axons)
-        steps = max(int(self.connectivity.delays.max(initial=0)), 1)
-        for key, read in self._delayed_reads(assembly.parts).items():
-            link, name = self._present(read, assembly), delay_line_of(key, self.name)
-            assert isinstance(link, plan.Link)
-            yield DelayLine(name=name, context=self.context, source=link, neurons=read.population.size, steps=steps)
-
     def totals(self, numbers: Mapping[str, int]) -> dict[Any, plan.Total]:
         if (modulator := self.projection.modulator) is None:
             return {}
         link = plan.Link(numbers[modulator.population.name], SPIKE_COUNT)
         return {(self.name, SPIKE_COUNT): plan.Total(link, modulator.ids)}
-
-    def _present(self, read: NeuronVariable, assembly: Assembly) -> Field | plan.Link:
-        if read.name == PRESENCE:
-            return Field.fixed(1.0)
-        part = assembly.parts[read.population.name]
-        if part.is_summed(read.name):
-            return plan.Link(assembly.numbers[part.name], last_sum_of(read.name))
-        return part.as_read_by_edges(read.name, assembly)
 
     @cached_property
     def _partial_thirds(self) -> tuple[Array, Array] | None:
@@ -170,10 +131,16 @@ class ClockDrivenSynapses(ModelSynapses, ClockDriven):
             total = list(assembly.totals).index((self.name, SPIKE_COUNT))
             return Pathway(statements, NeuronRead(end, neurons, total), repeats=True)
         spikes = NeuronRead(end, neurons, plan.Link(assembly.numbers[cells.name], SPIKE_COUNT))
-        if arrivals := self.synapses.arrivals.get(label):
-            link = plan.Link(assembly.numbers[delay_line_of(label, self.name)], DELAYED)
-            spikes = spikes._replace(delayed=(link, arrivals.places))
-        return Pathway(statements, spikes, repeats=not isinstance(cells, Cells))
+        if (arrivals := self.synapses.arrivals.get(label)) is None:
+            return Pathway(statements, spikes, repeats=not isinstance(cells, Cells))
+        link = plan.Link(assembly.numbers[delay_line_of(label, self.name)], DELAYED)
+        if label not in self.settings.axons:
+            return Pathway(statements, spikes._replace(delayed=(link, arrivals.places)), not isinstance(cells, Cells))
+        # Spikes that were sent under different delays can arrive together, even where there is no delay any more.
+        is_delayed = self.synapses.delays_of(label) > 0
+        earlier_spikes = NeuronRead(end, neurons, Field.fixed(0.0), (link, np.where(is_delayed, -1, arrivals.places)))
+        spikes = spikes._replace(delayed=(link, np.where(is_delayed, arrivals.places, -1)))
+        return Pathway(statements, spikes, True, None if is_delayed.all() else earlier_spikes)
 
     # Lowering
 

@@ -35,7 +35,7 @@ class ArrivingSpikes(Part):
 
     source: str
     source_count: int
-    #: For each axon: its neuron, and its delay, which is at least a step.
+    #: For each axon: its neuron, and its delay. One without a delay only passes on what was sent before that was set.
     neurons: Array
     delays: Array
 
@@ -47,8 +47,8 @@ class ArrivingSpikes(Part):
         return [Feed(self.name, _INLET, 0)]
 
     def fanouts(self, assembly: Assembly) -> Iterator[plan.Fanout]:
-        axons = np.arange(len(self.neurons), dtype=I32)
-        synapses = plan.SynapseList.of(self.source_count, self.neurons, axons, np.ones((), np.int64), self.delays)
+        axons, one = np.flatnonzero(self.delays).astype(I32), np.ones((), np.int64)
+        synapses = plan.SynapseList.of(self.source_count, self.neurons[axons], axons, one, self.delays[axons])
         yield plan.Fanout(assembly.numbers[self.source], assembly.receivers[self.name][_INLET][0], synapses, 1, 0)
 
 
@@ -72,3 +72,10 @@ class DelayLine(Part):
     def settled(self, present: Present) -> dict[str, Array]:
         """Before the start, the variable had its start value."""
         return {DELAYED: np.tile(present.state.read(*self.source), self.steps)}
+
+    def carried_over(self, present: Present) -> Array:
+        """Its state, from the line that it replaces. The oldest value that is known stands for all before it."""
+        numbers = present.assembly.numbers
+        known = present.state.read(*((numbers[self.name], DELAYED) if self.name in numbers else self.source))
+        past = known.reshape(len(known), -1, self.neurons)
+        return past[:, np.minimum(np.arange(self.steps), past.shape[1] - 1)].reshape(len(known), -1)

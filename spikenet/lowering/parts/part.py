@@ -21,6 +21,7 @@ from ..context import BuildContext, Occasion, is_random
 from ..passes.receivers import Feed, Receivers
 from ..passes.stability import CoupledSide, Demand
 from ..values.fields import Field
+from ..wiring.pathways import Axons
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,11 @@ class Change(NamedTuple):
     redelivers: bool = False
     #: Whether `state` is all of the part's state, with other names or lengths. Such a change also redelivers.
     replaces_state: bool = False
+    #: Whether its hidden populations are to be made again. Such a change also redelivers.
+    has_new_helpers: bool = False
+    #: For those, by name: all their state, and for each element the old one whose input it takes over, or -1.
+    helpers_state: Mapping[str, dict[str, Array]] = {}
+    helpers_origins: Mapping[str, Array] = {}
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,8 @@ class Settings:
     drawn: Mapping[str, Occasion] = field(default_factory=dict)
     #: In ms, and kept as the weights are.
     delays: tuple[SynapseValue | ByRow, Occasion] | None = None
+    #: Of clock-driven synapses whose delays were set: by the label of a pathway, or as `SHARED_STATE`.
+    axons: Mapping[str, Axons] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -112,6 +120,10 @@ class Part:
 
     def helpers(self, assembly: Assembly) -> Iterable[Part]:
         """The hidden populations that it needs."""
+        return ()
+
+    def newly_counted(self) -> Collection[str]:
+        """The populations that must count their spikes for it, because of what has been set."""
         return ()
 
     def describe(self, name: str) -> str:

@@ -131,10 +131,6 @@ class PlasticSynapses(ModelSynapses):
         """The time since the last spike must not be lived through with a value that is set only now."""
         return (self._caught_up if name in self.declared.model.between_spikes else self._state)(present)
 
-    @property
-    def saves_delays(self) -> bool:
-        return True
-
     def _with_delays(self, settings: Settings) -> Self:
         """Synapses that have seen different spikes may come to share an axon, so none shares its state any more."""
         if settings.delays is None:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ...algebra.expr import Expr
 from ...base.arrays import Array
-from ...base.errors import UnknownNameError
 from ...base.quantities import Unit
 from ...network.indexing import Members, ids_of
 from ...network.pair_expression import read_of_pair
@@ -60,7 +59,11 @@ class StatefulEdges(EdgesPart, Modelled):
         return super()._read_by(expr, present) | self._of_pairs(expr, partial(present_values, present))
 
     def _is_delay(self, name: str) -> bool:
-        return name == DELAY and not self.projection.is_two_way
+        return name == DELAY and self.saves_delays
+
+    @property
+    def saves_delays(self) -> bool:
+        return not self.projection.is_two_way
 
     def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
         return (self._get_of_edges if self._is_delay(name) else super().get)(present, key, name)
@@ -68,10 +71,5 @@ class StatefulEdges(EdgesPart, Modelled):
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
         if not self._is_delay(name):
             return super().spread(present, key, name, value, realizations)
-        if not self.saves_delays:
-            raise UnknownNameError(
-                f"the 'delay' of {self.projection} cannot be set, since its synapses advance on every step; "
-                "give it to connect"
-            )
         self._require_all(key, name)
         return self._spread_over_edges(present, name, value, realizations)

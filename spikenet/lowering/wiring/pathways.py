@@ -1,8 +1,8 @@
 """The edges of clock-driven synapses by their targets, and the axons on which their spikes travel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from ...base.errors import InputError
 from ...base.streams import Stream
 from ...equations.pathway_delays import DELAY
 from ...equations.symbols import Supplied
-from ...equations.synapse import Synapse, event_of, pathway_name
-from ...network.projection import End, Projection
+from ...equations.synapse import event_of, pathway_name
+from ...network.projection import SPIKING_END, End, Projection
 from ...network.synapses import SynapseValues
 from ...network.third_end import THIRD_INDEX, require_indices
 from ...values.per_realization import PerRealization, rows_for
@@ -29,8 +29,37 @@ class Arrivals(NamedTuple):
 
     neurons: Array
     delays: Array
-    #: For each slot, its axon, or -1 if it has no delay.
+    #: For each slot, its axon, or -1 if it has never had a delay.
     places: Array
+
+
+class Axons(NamedTuple):
+    """Once delays have been set, an axon is a neuron's edges that have had the same delay at all times."""
+
+    #: For each slot, its axon.
+    places: Array
+    #: For each axon, in steps; None for those that only say which edges share their state.
+    delays: Array | None
+
+    def fit(self, slots: int) -> bool:
+        """Whether they are axons of so many slots."""
+        if self.places.shape != (slots,) or self.places.min(initial=0) < 0:
+            return False
+        return self.delays is None or self.delays.shape == (self.places.max(initial=-1) + 1,)
+
+
+def one_slot_of_each(places: Array) -> Array:
+    """From the axon of each slot."""
+    slots = np.zeros(places.max(initial=-1) + 1, np.int64)
+    slots[places] = np.arange(len(places))
+    return slots
+
+
+def subdivided(groups: Array, delays: Array) -> tuple[Axons, Array]:
+    """The slots of one group that have one delay, and the group that each such axon is part of."""
+    span = int(delays.max(initial=0)) + 1
+    keys, places = distinct(groups.astype(np.int64) * span + delays)
+    return Axons(places, (keys % span).astype(np.uint16)), keys // span
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,18 +89,39 @@ class SynapsesByTarget(Slots):
     def axons(self) -> tuple[Array, Array]:
         """One slot of each axon, and the axon of each slot."""
         span = self.connectivity.projection.pre.population.size
-        keys, axons = distinct(self.in_slot_order(self.connectivity.delays) * span + self.ends[0])
-        slots = np.empty(len(keys), np.int64)
-        slots[axons] = np.arange(len(axons))
-        return slots, axons
+        _, axons = distinct(self.in_slot_order(self.connectivity.delays) * span + self.ends[0])
+        return one_slot_of_each(axons), axons
+
+    def spiking(self, label: str) -> Array:
+        """For each slot, the neuron whose spikes run that pathway."""
+        return self.ends[SPIKING_END[event_of(label)]]
+
+    def split(self, label: str, delays: Array) -> tuple[Axons, Array]:
+        """A pathway's axons under new delays, and for each the present axon that it is part of, or -1."""
+        groups = self.spiking(label)
+        span = int(groups.max(initial=0)) + 1
+        if arrivals := self.arrivals.get(label):
+            groups = np.where(arrivals.places < 0, groups, arrivals.places + span)
+        axons, origins = subdivided(groups, delays)
+        return axons, np.maximum(origins - span, -1)
+
+    def with_axons(self, connectivity: Connectivity, axons: Mapping[str, Axons]) -> Self:
+        """For the same edges with other delays. They keep their slots, and so their canonical order."""
+        arrivals = dict(self.arrivals)
+        for label, (places, delays) in axons.items():
+            assert delays is not None
+            arrivals[label] = Arrivals(self.spiking(label)[one_slot_of_each(places)], delays, places)
+        return replace(self, connectivity=connectivity, arrivals=arrivals)
 
 
-def _derived(synapse: Synapse, name: str, delays: Array, clock: Clock, what: str) -> Array:
-    times = compute(synapse.derived_delays[name], {DELAY: clock.time(delays), Supplied.DT: clock.dt})
+def derived_delays(connectivity: Connectivity, label: str, clock: Clock) -> Array:
+    """In steps, for a pathway whose delay the model works out from the projection's."""
+    name, synapse = pathway_name(label), connectivity.projection.synapse
+    assert synapse is not None
+    what = f"a delay of pathway {name!r} of {connectivity.projection}"
+    times = compute(synapse.derived_delays[name], {DELAY: clock.time(connectivity.delays), Supplied.DT: clock.dt})
     if (times < 0).any():
-        raise InputError(
-            f"{what} is {synapse.definition['delays'][name]}, which is negative; give connect a longer delay"
-        )
+        raise InputError(f"{what} is {synapse.definition['delays'][name]}, which is negative; give a longer delay")
     return np.asarray(clock.steps(times, what, LONGEST_DELAY))
 
 
@@ -81,7 +131,7 @@ def _delays(connectivity: Connectivity, declared: Projection, label: str, contex
     what = f"a delay of pathway {name!r} of {projection}"
     if (delay := projection.pathway_delays.get(name)) is None:
         if projection.synapse and name in projection.synapse.derived_delays:
-            return _derived(projection.synapse, name, connectivity.delays, context.clock, what)
+            return derived_delays(connectivity, label, context.clock)
         return connectivity.delays if event_of(label) == "on_pre" and declared.may_be_delayed else None
     if isinstance(delay, PerRealization):
         delay = np.asarray(rows_for(delay.values, context.realizations, what)[0])

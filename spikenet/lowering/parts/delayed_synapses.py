@@ -1,0 +1,221 @@
+"""The delays of clock-driven synapses: the hidden populations that they need, and what setting them does to those."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from ... import plan
+from ...algebra.expr import symbols
+from ...base.arrays import Array
+from ...base.errors import FileError, InputError
+from ...base.quantities import MILLISECOND, Unit
+from ...base.state_names import DELAYED, SHARED_STATE, SPIKE_COUNT, delay_line_of, last_sum_of
+from ...equations.symbols import Supplied
+from ...equations.synapse import AFTER_RESET, event_of, pathway_name
+from ...network.indexing import ids_of
+from ...network.population import Cells, Population
+from ...network.projection import SPIKING_END, End, NeuronVariable
+from ...network.synapses import changed_by_reset, first_pathway
+from ...network.third_end import PRESENCE
+from ..values.fields import Field
+from ..wiring.connectivity import Connectivity
+from ..wiring.pathways import Axons, SynapsesByTarget, derived_delays, one_slot_of_each, subdivided
+from .delays import ArrivingSpikes, DelayLine
+from .edges import DELAY
+from .model_synapses import ModelSynapses
+from .part import Assembly, Change, Part, Present, Settings
+from .plastic_delays import one_for_batch
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DelayedSynapses(ModelSynapses):
+    """New delays only ever split axons, so each new axon takes over the state and the spikes of one old one."""
+
+    synapses: SynapsesByTarget
+    #: If the synapses of an axon share their state: one slot of each axon, and the axon of each slot.
+    axons: tuple[Array, Array] | None
+
+    def _end(self, end: End) -> Population:
+        return self.projection.selections[end].population
+
+    def _spiking(self, label: str) -> Population:
+        return self._end(SPIKING_END[event_of(label)])
+
+    def _present(self, read: NeuronVariable, assembly: Assembly) -> Field | plan.Link:
+        if read.name == PRESENCE:
+            return Field.fixed(1.0)
+        part = assembly.parts[read.population.name]
+        if part.is_summed(read.name):
+            return plan.Link(assembly.numbers[part.name], last_sum_of(read.name))
+        return part.as_read_by_edges(read.name, assembly)
+
+    def _delayed_reads(self, parts: Mapping[str, Part]) -> dict[str, NeuronVariable]:
+        """Without statements for a spike, the delay is that of the sources' variables."""
+        if not self.declared.delays_signals or not (self.projection.may_be_delayed or self.settings.delays):
+            return {}
+        reads = {key: read for key, read in self.projection.reads.items() if read.end == End.PRE}
+        constants = parts[self._end(End.PRE).name].constants
+        for read in (x for x in reads.values() if x.name in constants and constants[x.name].is_timed):
+            raise InputError(
+                f"{self.projection} cannot delay the series {read.name!r}; assign it to a variable in update="
+            )
+        return {key: read for key, read in reads.items() if read.name not in constants}
+
+    def _delay_lines(self, assembly: Assembly) -> Iterator[DelayLine]:
+        """They never get shorter than declared, so that a delay can be shortened and lengthened again."""
+        steps = max(int(each.delays.max(initial=1)) for each in (self.connectivity, self.connectivity.declared))
+        for key, read in self._delayed_reads(assembly.parts).items():
+            link, name = self._present(read, assembly), delay_line_of(key, self.name)
+            assert isinstance(link, plan.Link)
+            yield DelayLine(name=name, context=self.context, source=link, neurons=read.population.size, steps=steps)
+
+    def helpers(self, assembly: Assembly) -> Iterator[Part]:
+        for label, arrivals in self.synapses.arrivals.items():
+            end, name = self._spiking(label), delay_line_of(label, self.name)
+            axons: dict[str, Any] = {"neurons": arrivals.neurons, "delays": arrivals.delays}
+            yield ArrivingSpikes(name=name, context=self.context, source=end.name, source_count=end.size, **axons)
+        yield from self._delay_lines(assembly)
+
+    def newly_counted(self) -> Collection[str]:
+        """Whatever the new delays are, so that all divisions hold the same state."""
+        return {self._spiking(label).name for label in self.settings.axons if label != SHARED_STATE}
+
+    # Reading
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        """The pathways that can have a delay, by the names under which `get` and `set` know it."""
+        return {f"{pathway_name(x)}.{DELAY}": x for x in self.declared.pathways if event_of(x) in SPIKING_END}
+
+    def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        if name not in self._labels:
+            return super().get(present, key, name)
+        steps = np.broadcast_to(self.synapses.delays_of(self._labels[name]), len(self.connectivity))
+        times = self.context.clock.time(steps[ids_of(self.members(key))] * 1.0)
+        return np.tile(times, (len(present.context.realizations), 1)), MILLISECOND
+
+    # Setting
+
+    def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
+        if name == DELAY and isinstance(value, Mapping):
+            names = " and ".join(map(repr, self._labels or [DELAY]))
+            raise InputError(f"the delays of {self.projection} are set one pathway at a time, as {names}")
+        if name not in self._labels:
+            return super().spread(present, key, name, value, realizations)
+        return name, *super().spread(present, key, DELAY, value, realizations)[1:]
+
+    def _with_axons(self, settings: Settings) -> Self:
+        connectivity, axons = self.connectivity.declared, dict(settings.axons)
+        if settings.delays:
+            connectivity = connectivity.with_delays(
+                one_for_batch(self.projection, settings.delays[0]), settings.delays[1]
+            )
+        shared = axons.pop(SHARED_STATE, None)
+        return replace(
+            self,
+            settings=settings,
+            connectivity=connectivity,
+            synapses=self.synapses.with_axons(connectivity, axons),
+            axons=self.axons if shared is None else (one_slot_of_each(shared.places), shared.places),
+        )
+
+    def restored(self, settings: Settings) -> Change:
+        if not settings.delays and not settings.axons:
+            return super().restored(settings)
+        known = [*self._labels.values(), *([SHARED_STATE] if self.axons else [])]
+        if not all(key in known and x.fit(len(self.connectivity)) for key, x in settings.axons.items()):
+            raise FileError(f"the checkpoint does not fit its network: it has other axons than {self.projection}")
+        change = super(DelayedSynapses, self._with_axons(settings)).restored(settings)
+        return change._replace(constants=[*change.constants, DELAY], has_new_helpers=True)
+
+    def _is_first(self, name: str) -> bool:
+        """Whether this names the delay that `connections` lists, and from which others are derived."""
+        return name in (DELAY, f"{first_pathway(self.declared.model.synapse)}.{DELAY}")
+
+    def _new_delays(self, name: str, given: Connectivity) -> dict[str, Array]:
+        """In steps, for each pathway that it changes. The plain delay reaches those that it would in `connect`."""
+        delays = {} if name == DELAY else {self._labels[name]: given.delays}
+        for label in self._labels.values() if self._is_first(name) else ():
+            if pathway_name(label) in self.projection.pathway_delays:
+                continue
+            if pathway_name(label) in self.declared.model.synapse.derived_delays:
+                delays[label] = derived_delays(given, label, self.context.clock)
+            elif name == DELAY and event_of(label) == "on_pre":
+                delays[label] = given.delays
+        return {label: self.synapses.in_slot_order(steps) for label, steps in delays.items()}
+
+    def _require_same_reads(self, label: str) -> None:
+        """For a pathway that gets a delay of zero. Only declared delays make a neuron keep values from its spike."""
+        model = self.declared.model
+        is_settled = model.synapse.reads == AFTER_RESET or self.declared.reads_before_reset.get(label)
+        if not is_settled and (names := changed_by_reset(self.projection, model, label)):
+            raise InputError(
+                f"{label} of {self.projection} reads {names[0]}, which the reset changes, so it can only be set to a "
+                "delay of zero if it was declared with one; give these delays to connect"
+            )
+
+    def _require_past(self, assembly: Assembly) -> None:
+        """For signals that were declared without a delay, whose sources were not made ready for one."""
+        if not isinstance(cells := self._end(End.PRE), Cells):
+            return
+        equations, constants = cells.model.equations, assembly.parts[cells.name].constants
+        still = (x for x in equations.variables if x in constants and End.PRE.key(x) in self.projection.reads)
+        timed = (x for x, expr in equations.formulas.items() if Supplied.TIME in symbols(expr))
+        for name in (*still, *(x for x in timed if self.declared.model.synapse.mentions(End.PRE.key(x)))):
+            raise InputError(
+                f"{cells.describe(name)} has no past for {self.projection} to read, since that was declared without a "
+                "delay; give connect the longest delay that it will have"
+            )
+
+    def _arrived(self, present: Present, label: str, axons: Axons, old: Array) -> Array:
+        """The state of a pathway's `ArrivingSpikes` for new axons. `old` has the axon that each was, or -1.
+
+        An axon without a delay adds the count of its neuron's last spikes to this. Those were sent under the old delay,
+        so they are put in where that was zero, and taken off where the new one is.
+        """
+        numbers, cells, slots = present.assembly.numbers, self._spiking(label), one_slot_of_each(axons.places)
+        arrived = np.zeros((len(present.context.realizations), len(old)), self.context.real)
+        if label in self.synapses.arrivals:
+            arrived += present.state.read(numbers[delay_line_of(label, self.name)], DELAYED)[:, old] * (old >= 0)
+        if cells.name in present.assembly.counted:
+            before = np.broadcast_to(self.synapses.delays_of(label), len(axons.places))[slots]
+            counts = present.state.read(numbers[cells.name], SPIKE_COUNT)[:, self.synapses.spiking(label)[slots]]
+            arrived += counts * (before == 0) - counts * (axons.delays == 0)
+        return arrived
+
+    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
+        if name != DELAY and name not in self._labels:
+            return super().set(present, key, name, value)
+        noted, kept, now = self._setting(present, DELAY, value)
+        given = self.connectivity.with_delays(one_for_batch(self.projection, kept), now)
+        if self.declared.delays_signals and name == DELAY and not self.projection.may_be_delayed:
+            self._require_past(present.assembly)
+        axons, origins, hidden = dict(self.settings.axons), dict[str, Array](), dict[str, dict[str, Array]]()
+        for label, steps in (delays := self._new_delays(name, given)).items():
+            if (steps == 0).any():
+                self._require_same_reads(label)
+            helper = delay_line_of(label, self.name)
+            axons[label], origins[helper] = self.synapses.split(label, steps)
+            if len(steps):
+                hidden[helper] = {DELAYED: self._arrived(present, label, axons[label], origins[helper])}
+        state = {}
+        if self.axons is not None:
+            axons[SHARED_STATE], old = self._split_state(self.axons[1], delays, given)
+            number = present.assembly.numbers[self.name]
+            state = {x: present.state.read(number, x)[:, old] for x in present.state.types(number)}
+        first = (kept, now) if self._is_first(name) else self.settings.delays
+        part = self._with_axons(replace(noted.settings, delays=first, axons=axons))
+        hidden |= {line.name: {DELAYED: line.carried_over(present)} for line in part._delay_lines(present.assembly)}
+        change = Change(part, [DELAY], state, redelivers=True, replaces_state=bool(state), has_new_helpers=True)
+        return change._replace(helpers_state=hidden, helpers_origins=origins)
+
+    def _split_state(self, places: Array, delays: Mapping[str, Array], given: Connectivity) -> tuple[Axons, Array]:
+        """The synapses that can still share their state, and for each such group the one that it was part of."""
+        model, own = self.declared.model, self.declared.pathways
+        moving = [steps for label, steps in delays.items() if any(x.target in model.changing for x in own[label])]
+        finer = places
+        for steps in [self.synapses.in_slot_order(given.delays)] if self.declared.delays_signals else moving:
+            finer = subdivided(finer, steps)[0].places
+        return Axons(finer, None), places[one_slot_of_each(finer)]
