@@ -13,6 +13,7 @@ from samples import changed_on_the_way, coupled, mixed, state_of, swept
 import spikenet as sn
 from spikenet.backends.opencl.device.devices import Device
 from spikenet.networks import coba
+from spikenet.running import divisions
 from spikenet.running.run_segment import RunSegment
 from spikenet.units import ms, mV, pA
 
@@ -26,6 +27,17 @@ def test_divisions_give_the_same_bits_and_go_on(simulate, network, rows):
     for duration in (4 * ms, 3.3 * ms):
         assert whole.run(duration).digest() == divided.run(duration).digest()
     assert state_of(whole) == state_of(divided)
+
+
+def test_waiting_divisions_are_lowered_once_as_far_as_memory_allows(reference, monkeypatch):
+    def lowerings():
+        with patch.object(divisions, "build", wraps=divisions.build) as build:
+            sim = reference(coba.build(20), 3, division_size=1)
+            return sim.run(1 * ms).digest(), sim.get("cells", "v").tobytes(), build.call_count
+
+    *outcome, count = lowerings()
+    monkeypatch.setattr(divisions, "_KEPT_BYTES", 1.5 * 2**20)
+    assert count == 3 and lowerings() == (*outcome, 5)
 
 
 def test_changes_reach_every_division(simulate):

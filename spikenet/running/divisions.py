@@ -15,7 +15,7 @@ from ..base.memory import require_memory
 from ..lowering.build import build
 from ..lowering.context import BuildContext
 from ..lowering.lowered_network import LoweredNetwork
-from ..lowering.passes.capacity import expected_draws
+from ..lowering.passes.capacity import expected_draws, lowered_bytes
 from ..network.network import Network
 from ..network.population import SpikeSource
 from ..network.spike_times import SpikeTimes
@@ -23,6 +23,9 @@ from ..recordings.failures import Failure, in_order, steps_by_row
 from .choice import DeviceChoice
 from .division_state import DivisionState
 from .loaded_division import LoadedDivision
+
+#: So much is spent on keeping the lowered networks of waiting divisions, which each `get` and each run needs again.
+_KEPT_BYTES = 2**28
 
 
 class Divisions:
@@ -39,6 +42,8 @@ class Divisions:
         #: That of the division on the device is out of date.
         self._states: list[DivisionState] = []
         self._on_device: tuple[int, LoadedDivision] | None = None
+        #: The networks as they were declared, with their sizes, by the divisions' origins.
+        self._kept: dict[bytes, tuple[LoweredNetwork, float]] = {}
 
     def __len__(self) -> int:
         return len(self._states)
@@ -101,10 +106,21 @@ class Divisions:
     def _loaded_from(self, state: DivisionState) -> LoadedDivision:
         division = self._choice.load(partial(self._lowered, state), state)
         self._require_host_memory(division.engine.plan)
+        self._keep(state, division.declared)
         return division
+
+    def _keep(self, state: DivisionState, declared: LoweredNetwork) -> None:
+        """The first ones stay. Divisions come round in turn, so replacing the oldest would keep none long enough."""
+        if (key := state.origins.tobytes()) not in self._kept:
+            tables = sum(table.nbytes for population in declared.plan.populations for table in population.tables)
+            size = tables + lowered_bytes(self.network, len(state))
+            if size + sum(taken for _, taken in self._kept.values()) <= _KEPT_BYTES:
+                self._kept[key] = declared, size
 
     def _lowered(self, state: DivisionState, sampling: Sampling, shared: dict[str, Any]) -> LoweredNetwork:
         sampling.expected_draws = expected_draws(self.network, len(state))
+        if kept := self._kept.get(state.origins.tobytes()):
+            return kept[0]
         context = BuildContext(self.network.clock, self._real, self.seed, state.origins, sampling.values, shared)
         return build(self.network, replace(context, noise_seed=self.noise_seed))
 
@@ -121,6 +137,8 @@ class Divisions:
 
     def restart(self, noise_seed: int) -> None:
         fresh = [DivisionState(each.realizations, each.origins) for each in self._states]
+        if noise_seed != self.noise_seed:
+            self._kept = {}
         if self._on_device:
             number, old = self._on_device
             declared = old.declared

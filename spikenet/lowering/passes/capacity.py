@@ -17,6 +17,13 @@ def expected_draws(network: Network, realizations: int) -> float:
     return drawn * realizations + sum(synapses)
 
 
+def lowered_bytes(network: Network, realizations: int) -> float:
+    """A generous guess at the memory that it takes once it is lowered, apart from its tables."""
+    neurons = sum(population.size for population in network.populations.values())
+    edges = sum(projection.expected_count for projection in network.edges.values())
+    return 2**20 + 64 * (neurons + edges) * realizations  # The first is for its expressions.
+
+
 def require_capacity(network: Network, realizations: int) -> None:
     """Refuses at once what the host cannot hold. Static synapses are for the back end to judge."""
     populations = network.populations.values()
