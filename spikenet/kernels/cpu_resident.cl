@@ -3,10 +3,9 @@
 // Slots
 //   $populations  a case from cpu_population.cl for each distinct code
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(floatW)))
-void advance(STEP_PARAMETERS) {
+KERNEL_BODY void advance_realization(STEP_PARAMETERS, size_t row) {
     Context context = {STEP_ARGUMENTS}, *ctx = &context;
-    select_part(ctx, get_global_id(0), 0);
+    select_part(ctx, row, 0);
     __global Progress *progress = progress_of(ctx);
     ctx->ring = global_ring(ctx);
     start_at(ctx, progress->clock);
@@ -52,3 +51,6 @@ void advance(STEP_PARAMETERS) {
     progress->stop[0] = ctx->now, progress->logged = logged, progress->spent = spent;
     progress->faults = nonfinite ? NOT_FINITE : 0;
 }
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(floatW)))
+void advance(STEP_PARAMETERS) { advance_realization(STEP_BUFFERS, get_global_id(0)); }

@@ -35,12 +35,11 @@ INLINE uint deliver_last_window(const Context *ctx) {
     return spent;
 }
 
-__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(floatW)))
-void advance(STEP_PARAMETERS) {
+KERNEL_BODY void advance_part(STEP_PARAMETERS, size_t item, uint window) {
     Context context = {STEP_ARGUMENTS}, *ctx = &context;
-    select_part(ctx, get_global_id(0) / ctx->launch.groups, get_global_id(0) % ctx->launch.groups);
+    select_part(ctx, item / ctx->launch.groups, item % ctx->launch.groups);
     ctx->ring = global_ring(ctx);
-    ctx->window = first_window();
+    ctx->window = window;
     const uint stop = read_stop(ctx, ctx->part == 0);
     start_at(ctx, min(progress_of(ctx)->clock + ctx->window * ctx->launch.window, stop));
     ctx->window_end = min(ctx->now + ctx->launch.window, stop);
@@ -71,3 +70,6 @@ void advance(STEP_PARAMETERS) {
     if (nonfinite) flag_nonfinite(ctx), halt_after_window(ctx);
     if (spent && spend_shared(ctx, spent)) halt_after_window(ctx);
 }
+
+__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(floatW)))
+void advance(STEP_PARAMETERS) { advance_part(STEP_BUFFERS, get_global_id(0), first_window()); }

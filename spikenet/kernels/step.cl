@@ -69,9 +69,10 @@ typedef struct {
     __global const uint *restrict synapse_index, __global const Segment *restrict segments,                         \
     __global const Route *restrict routes, __global const uint *restrict cuts, BANK_PARAMETERS,                     \
     __global uint *restrict logs, __global real *restrict samples, __global Launch *restrict control
-#define STEP_ARGUMENTS                                                                                              \
+#define STEP_ARGUMENTS STEP_BUFFERS, *control
+#define STEP_BUFFERS                                                                                                \
     state, tables, places, populations, tiles, rings, totals, counters, spike_lists, synapse_index, segments,       \
-    routes, cuts, BANKS, logs, samples, control, *control
+    routes, cuts, BANKS, logs, samples, control
 
 // NVIDIA's compiler ignores a cap on registers once it knows the group's size.
 #if CAPS_REGISTERS || !IS_GPU
