@@ -69,13 +69,10 @@ def test_a_delay_that_is_set_at_the_start_is_as_if_declared_and_leaves_the_weigh
     assert (changed.get("set", "delay") == 3).all()
 
 
-def test_plastic_synapses_take_new_delays_once_their_sources_are_silent(reference, tmp_path):
+def test_plastic_synapses_keep_their_traces_under_new_delays(reference, tmp_path):
     old, new = np.array([0.1, 0.5, 1, 0.2, 0.2, 0.2]), np.array([0.3, 0.3, 0.3, 0, 1.5, 0.2])
     sim = reference(network(old * ms, [1, 4], synapse=TRACED, largest_output=4), precision="float64")
-    sim.run(1.5 * ms)
-    with pytest.raises(sn.InputError, match=r"on their way .* silent for 1\.5 ms"):
-        sim.set("set", "delay", new * ms)
-    sim.run(1.5 * ms)
+    sim.run(3 * ms)
     sim.set("set", "delay", new * ms)
     sim.save(tmp_path / "saved.h5")
     sim = sn.Simulation.load(tmp_path / "saved.h5", device="reference")

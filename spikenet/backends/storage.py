@@ -92,7 +92,8 @@ def receiver_type(
         for receiver in (
             x for delivery in population.code.on(PRE).reduces for x in delivery.receivers if x is not None
         ):
-            largest = population.largest_delivery * max(most_spikes[synapses.source], 1)
+            listed = int(synapses.in_flight.counts.max(initial=0)) if synapses.in_flight else 0
+            largest = population.largest_delivery * (max(most_spikes[synapses.source], 1) + listed)
             sums[Receiver(synapses.target, receiver)][None] += largest
     needs_64_bits = plan.real != F32
     for key, scale in plan.receivers.items():

@@ -9,11 +9,14 @@
 //   $load_axon, $store_axon      move a row's copy of its axon's state
 //   $on_pre, $advance_axon       what a spike does to the synapses `first` to `end`, and then to the axon
 //   $on_post, $on_modulator      each from plastic_columns.cl; $has_on_post and $has_on_modulator are 0 or 1
+//   $in_flight                   plastic_in_flight.cl, if delays have been set
+//   $is_listed                   whether the spikes of a `delay` were sent before that, and so are among its entries
 //   $probes, $samples            find where this step's samples go, and record them
 $label
 {
     $shared
     __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
+    $in_flight
     if (event == LATE || event == EARLY) {
         const SpikeHistory history = history_at(ctx, plastic.source_history);
         const uint earlier = event == LATE ? 0 : plastic.late_delays;
@@ -30,7 +33,7 @@ $label
             const uint delay = d ? index[plastic.delay_list + earlier + d] : shortest;
             const uint slot = (uint)(when - delay - 1) & history.mask;
             __global uint *entries = words + history.entries + slot * history.size * history.words;
-            const uint start = team.number & ((1 << sharing) - 1), count = words[history.counts + slot];
+            const uint start = team.number & ((1 << sharing) - 1), count = $is_listed ? 0 : words[history.counts + slot];
             uint source = entries[min(start, history.size - 1) * history.words];  // so as not to wait for the count first
             // With PTX a warp has one delay, and goes round together as long as its first team has a spike.
             const uint ahead = HAS_PTX ? local_id() % 32 >> team.bits : 0;

@@ -16,6 +16,8 @@ Before all the above, the edges of each plastic projection
 2. run POST for the targets whose spike step n - 1 found, and then MODULATOR for the modulator's;
 3. store `samples`, where they are due;
 4. do as in 1 for the spikes that arrive at t + dt and are early. For these, STEP reads n + 1.
+
+Both times, `SpikesInFlight` act before those that are looked up in the sources' history.
 """
 
 from .code import (
@@ -33,7 +35,7 @@ from .code import (
     Period,
     Write,
 )
-from .connectivity import Modulator, SynapseIndex, SynapseList
+from .connectivity import Modulator, SpikesInFlight, SynapseIndex, SynapseList
 from .fanout import Fanout, Receiver, Scale
 from .levels import Level
 from .nodes import (
@@ -106,6 +108,7 @@ __all__ = [
     "Scale",
     "Slot",
     "Snapshot",
+    "SpikesInFlight",
     "StateReader",
     "SynapseIndex",
     "SynapseList",

@@ -102,6 +102,8 @@ class Code:
     links: tuple[int, ...] = ()
     #: The parts of the step that read other populations.
     gathered: tuple[Expr, ...] = ()
+    #: For edges, whether their index lists `SpikesInFlight`. They then store nothing for an axon.
+    has_spikes_in_flight: bool = False
 
     def on(self, trigger: Period | Event) -> Block:
         """The first block with this trigger, or an empty one."""

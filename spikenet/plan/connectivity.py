@@ -57,6 +57,20 @@ class Modulator(NamedTuple):
     neurons: Array
 
 
+class SpikesInFlight(NamedTuple):
+    """The spikes that were on their way to plastic synapses when the delays were set, listed for each synapse."""
+
+    #: The step at which that was. The synapses look up only the spikes that this step and later ones find.
+    since: int
+    #: Sorted. Turn 2 n is when step n runs PRE for the spikes that are not early, and turn 2 n + 1 for those that are.
+    turns: Array
+    rows: Array
+    synapses: Array
+    counts: Array
+    #: What REPEAT reads for the first of each entry's spikes.
+    first_repeats: Array
+
+
 @dataclass(frozen=True, eq=False)
 class SynapseIndex:
     """Whom the synapses of a plastic projection join. An axon is a source's synapses that have one delay."""
@@ -73,6 +87,7 @@ class SynapseIndex:
     #: Whether a spike with a delay of a step or more acts at the end of the step before, ahead of the threshold.
     jumps: bool
     modulator: Modulator | None
+    in_flight: SpikesInFlight | None = None
 
     @cached_property
     def distinct_delays(self) -> Array:

@@ -118,15 +118,16 @@ class BetweenRuns:
     def set(self, part: Part | str, name: str, value: PerNeuron | PerSynapse) -> None:
         """Change a variable, parameter, rate, weight or delay between two runs.
 
-        Spikes that are already on their way keep the weights and delays that they were sent with. The delays of plastic
-        synapses can be changed only while no spike is on its way to them.
+        Spikes that are already on their way keep the weights and delays that they were sent with. A synapse with a
+        model works out what to deliver when the spike arrives, and so from its present weight.
 
         Parameters
         ----------
         part : Part or str
             A population, projection, sum, coupling or input, a selection from one, or its name.
         name : str
-            What to change. Of a projection without a synapse model, only "weight" and "delay" can be set.
+            What to change. Of a projection without a synapse model, only "weight" and "delay" can be set. The delay
+            of a pathway called nmda is "nmda.delay".
         value : PerNeuron or PerSynapse
             Anything that could be declared for it, or an array indexed [realization, neuron] as from `get`, with its
             unit. A distribution is drawn afresh, and a `Sampled` series starts now.

@@ -51,6 +51,8 @@ class DivisionState:
     failures: tuple[Failure, ...] = ()
     #: By projection and pathway, those of clock-driven synapses whose delays were set.
     axons: dict[tuple[str, str], Axons] = field(default_factory=dict)
+    #: By projection, the spikes that were on their way to event-driven synapses when their delays were set.
+    in_flight: dict[str, SpikeTimes] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.realizations)
@@ -68,7 +70,13 @@ class DivisionState:
         parts = dict.fromkeys([*constants, *drawn, *axons, *self.weights, *self.delays, *self.spike_times])
         return {
             x: Settings(
-                constants[x], self.weights.get(x), self.spike_times.get(x), drawn[x], self.delays.get(x), axons[x]
+                constants=constants[x],
+                weights=self.weights.get(x),
+                spike_times=self.spike_times.get(x),
+                drawn=drawn[x],
+                delays=self.delays.get(x),
+                axons=axons[x],
+                in_flight=self.in_flight.get(x),
             )
             for x in parts
         }
@@ -81,6 +89,7 @@ class DivisionState:
             weights={part: own.weights for part, own in parts if own.weights},
             delays={part: own.delays for part, own in parts if own.delays},
             axons={(part, label): x for part, own in parts for label, x in sorted(own.axons.items())},
+            in_flight={part: own.in_flight for part, own in parts if own.in_flight},
             spike_times={part: own.spike_times for part, own in parts if own.spike_times},
             random_sets={
                 (part, name): x.repeat + 1
@@ -105,6 +114,7 @@ class DivisionState:
             state=self.state and {k: {name: x[rows] for name, x in each.items()} for k, each in self.state.items()},
             pending={key: FixedPoint(each.integers[rows], each.exponent) for key, each in self.pending.items()},
             spike_times={name: spikes.take(rows) for name, spikes in self.spike_times.items()},
+            in_flight={name: spikes.take(rows) for name, spikes in self.in_flight.items()},
             spike_history={name: each[rows] for name, each in self.spike_history.items()},
             constants={key: each.map(of_field) for key, each in self.constants.items()},
             weights=of_edges(self.weights),

@@ -111,6 +111,9 @@ class LoadedDivision:
         for name, spikes in self._spike_times().items():
             unsent = spikes.where(spikes.stamps > snapshot.step).plus(self.opening[name])
             settings[name] = replace(settings[name], spike_times=unsent)
+        for name, own in settings.items():
+            if own.in_flight:
+                settings[name] = replace(own, in_flight=own.in_flight.where(own.in_flight.stamps >= snapshot.step))
         return DivisionState(
             plan.realizations,
             self._origins,
@@ -220,6 +223,9 @@ class LoadedDivision:
     def send_opening_spikes(self) -> None:
         """The step that would have found these is over, so the host sends them."""
         if due := {name: spikes for name, spikes in self.opening.items() if len(spikes.stamps)}:
+            for part in (x for x in self.lowered.parts.values() if isinstance(x, PlasticSynapses)):
+                if change := part.with_opening_spikes(due, self.engine.step):
+                    self.apply(change)
             sent = {self.lowered.assembly.numbers[name]: _as_sent(x) for name, x in due.items()}
             self.engine.load(self.lowered.plan, self.engine.snapshot(), sent)
             self.opening |= {name: spikes.where(spikes.stamps < 0) for name, spikes in due.items()}

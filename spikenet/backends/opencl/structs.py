@@ -159,7 +159,7 @@ PLASTIC = _struct(
     (U32, "modulating", "a mask of the modulator's neurons"),
     (U32, "owned sampled", "the bounds of each part's targets, and of its samples"),
     (U32, "scalar_longs", "the length of its scalar parameters"),
-    (U32, "unused", "makes its size a multiple of 8"),
+    (U32, "in_flight", "see plastic_in_flight.cl"),
 )
 OF_LEARNING = (HISTORY_LAYOUT, SPIKE_HISTORY, PLASTIC)
 

@@ -23,6 +23,7 @@ from ...plan import (
     Normalization,
     PopulationPlan,
     Slot,
+    SpikesInFlight,
     SynapseIndex,
 )
 from ...plan.levels import Level
@@ -56,7 +57,7 @@ class PlasticEvaluation:
         rows: Array,
         elements: Array,
         step: int,
-        repeat: int = 0,
+        repeat: int | Array = 0,
     ) -> list[Array]:
         """For these synapses, axons or targets, in these realizations."""
         index, self._rows, self._elements = self.index, rows, elements
@@ -93,6 +94,21 @@ class PlasticEvaluation:
                 state[k][places] = new
         return rounds
 
+    def _act_in_flight(
+        self, spikes: SpikesInFlight, turn: int, state: list[Array], step: int, *more: Expr
+    ) -> list[tuple[Array, ...]]:
+        """As `_act`, for the listed spikes of one turn."""
+        due, rounds = np.arange(*np.searchsorted(spikes.turns, [turn, turn + 1])), []
+        changes = self._code.changes(self._code.on(PRE), Level.SYNAPSE)
+        for repeat in range(spikes.counts[due].max(initial=0)):
+            due = due[spikes.counts[due] > repeat]
+            places, repeats = (spikes.rows[due], spikes.synapses[due]), spikes.first_repeats[due] + repeat
+            values = self.evaluate([*changes.values(), *more], state, Level.SYNAPSE, *places, step, repeats)
+            for k, new in zip(changes, values, strict=False):
+                state[k][places] = new
+            rounds.append((*places, *values[len(changes) :]))
+        return rounds
+
     def arrive(self, early: bool, state: list[Array], history: Array, step: int, slots: Sequence[Array]) -> None:
         """`history` holds the sources' spikes, and `slots` the sums of the target's receivers for this step."""
         index, block = self.index, self._code.on(PRE)
@@ -100,7 +116,12 @@ class PlasticEvaluation:
         if (inlet := delivery.receivers[early]) is not None:
             spikes = history[:, index.lags - 1, index.sources] * (index.are_early == early)
             sent = (delivery.amount, delivery.factors[early])
-            for rows, synapses, amounts, factors in self._act(block, Level.AXON, spikes, state, step + early, *sent):
+            rounds = []
+            if index.in_flight:
+                rounds += self._act_in_flight(index.in_flight, 2 * step + early, state, step + early, *sent)
+                spikes *= step - index.lags >= index.in_flight.since
+            rounds += self._act(block, Level.AXON, spikes, state, step + early, *sent)
+            for rows, synapses, amounts, factors in rounds:
                 np.add.at(slots[inlet], (rows, index.targets[synapses]), amounts.astype(I64) * factors)
 
     def follow(self, state: list[Array], history: dict[int, Array], step: int) -> None:

@@ -237,6 +237,7 @@ def _division(network: Network, old: Any) -> Record:
         "set_values": table(schema.SET_VALUES, _set_values(network, old) if started else ()),
         "set_delays": [],
         "axons": [],
+        "in_flight": [],
         "set_weights": table(schema.SET_WEIGHTS, ((name, value_record(x), step, 0) for name, x, step in weights)),
         "random_sets": table(schema.RANDOM_SETS, ((name, "weight", 1) for name in drawn_now)),
         "sources": table(schema.SOURCES, ((k, x.neurons, x.stamps, x.counts, None) for k, x in old.schedules.items())),

@@ -25,6 +25,7 @@ SET_DELAYS = "part delay step repeat"
 AXONS = "part pathway places delays"
 RANDOM_SETS = "part name count"
 SOURCES = "population ids steps counts bounds"
+IN_FLIGHT = "part synapses steps counts bounds"
 RECENT = "population counts"
 DEVICES = "name bit_exact"
 PIECES = "first_row end_row first_step end_step spikes traces counts"
@@ -32,7 +33,7 @@ SPIKES = "first_step codes bounds first_row end_step values"
 
 _DIVISION = (
     "realizations origins step numerics_version state on_the_way set_values set_weights random_sets sources recent "
-    "failures set_delays axons"
+    "failures set_delays axons in_flight"
 )
 
 
@@ -61,6 +62,9 @@ def division_record(moment: DivisionState) -> Record:
         "sources": table(
             SOURCES, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.spike_times.items())
         ),
+        "in_flight": table(
+            IN_FLIGHT, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.in_flight.items())
+        ),
         "recent": table(RECENT, moment.spike_history.items()),
         "failures": failure_entries(moment.failures),
     }
@@ -73,7 +77,7 @@ def _edge_value_from(record: Record) -> Any:
 
 def division_from(record: Record) -> DivisionState:
     realizations, origins, step, numerics, state, *changes = entries(record, _DIVISION)
-    pending, values, weights, draws, sources, recent, failures, delays, axons = changes
+    pending, values, weights, draws, sources, recent, failures, delays, axons, in_flight = changes
     if state is None and (step or any(changes)):
         raise ValueError("a division that has started lacks its state")
     return DivisionState(
@@ -91,6 +95,7 @@ def division_from(record: Record) -> DivisionState:
         failures=failures_from(failures),
         delays={part: (_edge_value_from(x), Occasion(*when)) for part, x, *when in rows_of(delays, SET_DELAYS)},
         axons={(part, label): Axons(*x) for part, label, *x in rows_of(axons, AXONS)},
+        in_flight={part: SpikeTimes(*spikes) for part, *spikes in rows_of(in_flight, IN_FLIGHT)},
     )
 
 

@@ -199,6 +199,7 @@ class SynapseCodeBuilder:
             checked=tuple(map(names.index, self._names)),
             links=tuple(binder.links.values()),
             levels=tuple(self._levels[name] for name in stored),
+            has_spikes_in_flight=self._index.in_flight is not None,
         )
         tables, links = tuple(binder.tables), tuple(binder.links)
         return plan.PopulationPlan(

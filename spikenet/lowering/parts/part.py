@@ -92,6 +92,8 @@ class Settings:
     delays: tuple[SynapseValue | ByRow, Occasion] | None = None
     #: Of clock-driven synapses whose delays were set: by the label of a pathway, or as `SHARED_STATE`.
     axons: Mapping[str, Axons] = field(default_factory=dict)
+    #: Of event-driven synapses whose delays were set after the start: the spikes that were then on their way.
+    in_flight: SpikeTimes | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

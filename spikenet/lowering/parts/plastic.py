@@ -10,12 +10,13 @@ import numpy as np
 from ... import plan
 from ...algebra.expr import Expr
 from ...base.arrays import Array
-from ...base.errors import InputError
+from ...base.errors import FileError, InputError
 from ...base.state_names import LARGEST_WEIGHT, compensation_of
 from ...equations.synapse import BOUNDS, LARGEST, WEIGHT
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.projection import Projection
+from ...network.spike_times import SpikeTimes
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
 from ...plan import Level
 from ..code.synapse_events import SynapseCodeBuilder
@@ -29,7 +30,14 @@ from .edges import DELAY
 from .model_synapses import ModelSynapses, declared_weights, own_connectivity
 from .modelled import nonfinite
 from .part import Assembly, Change, Lowered, Present, Settings
-from .plastic_delays import one_for_batch, require_none_in_flight, require_same_reads, without_axons
+from .plastic_delays import (
+    one_for_batch,
+    recent_spikes,
+    require_same_reads,
+    spikes_in_flight,
+    still_to_act,
+    without_axons,
+)
 from .plastic_state import SynapseState
 
 
@@ -140,9 +148,17 @@ class PlasticSynapses(ModelSynapses):
         )
         levels = {name: Level.SYNAPSE if level == Level.AXON else level for name, level in self.levels.items()}
         synapses = self.synapses.with_connectivity(connectivity)
+        if settings.in_flight is not None:
+            rows, since = len(self.context.realizations), settings.delays[1].step
+            listed = spikes_in_flight(synapses.index, settings.in_flight, since, rows)
+            synapses = replace(synapses, index=replace(synapses.index, in_flight=listed))
         return replace(self, settings=settings, connectivity=connectivity, synapses=synapses, levels=levels)
 
     def restored(self, settings: Settings) -> Change:
+        if (lists := settings.in_flight) and (lists.neurons >= 2 * len(self.slots)).any():
+            raise FileError(
+                f"the checkpoint does not fit its network: it has spikes for more synapses than {self.projection}"
+            )
         change = super(PlasticSynapses, self._with_delays(settings)).restored(settings)
         return change._replace(constants=[*change.constants, DELAY]) if settings.delays else change
 
@@ -150,11 +166,22 @@ class PlasticSynapses(ModelSynapses):
         if name != DELAY:
             return super().set(present, key, name, value)
         noted, delays, now = self._setting(present, DELAY, value)
-        part, old = self._with_delays(replace(noted.settings, delays=(delays, now))), self.synapses.index
+        old, in_flight = self.synapses.index, self.settings.in_flight
+        if now.step:  # Nothing is sent before the first run, which then needs no lists in its kernel.
+            sent = still_to_act(old, recent_spikes(old, present.state.recent_spikes(old.source), now.step), now.step)
+            in_flight = sent.plus(in_flight.where(in_flight.stamps >= now.step)) if in_flight else sent
+        part = self._with_delays(replace(noted.settings, delays=(delays, now), in_flight=in_flight))
         require_same_reads(self.projection, part.connectivity.projection)
-        history = present.state.recent_spikes(old.source)
-        require_none_in_flight(self.projection, old, part.synapses.index, history, self.context.clock)
         return Change(part, [DELAY], without_axons(self._caught_up(present)), redelivers=True, replaces_state=True)
+
+    def with_opening_spikes(self, spikes: Mapping[str, SpikeTimes], now: int) -> Change | None:
+        """Spikes that the host sends at the very step of new delays go where these synapses no longer look."""
+        index, own = self.synapses.index, spikes.get(self.projection.pre.population.name)
+        if own is None or not self.settings.in_flight or not index.in_flight or index.in_flight.since != now:
+            return None
+        sent = still_to_act(index, map(own.of_row, range(len(self.context.realizations))), now)
+        part = self._with_delays(replace(self.settings, in_flight=sent.plus(self.settings.in_flight)))
+        return Change(part, [DELAY], redelivers=True)
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
         if not len(members):

@@ -1,15 +1,23 @@
-"""What new delays mean for plastic synapses, which look their spikes up in the sources' history when these are due."""
+"""What new delays mean for plastic synapses, which look their spikes up in the sources' history when these are due.
+
+That would move or lose the spikes in flight. So at the change these are listed for each synapse, with the step in which
+they act, and the synapses look up only later ones. The lists are `SpikeTimes` in which "neuron" 2 k stands for the
+synapse in slot k, and 2 k + 1 for the same where the spike is early.
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from ... import plan
-from ...base.arrays import Array
-from ...base.clock import Clock
+from ...algebra.sorting import ranks, stable_order
+from ...base.arrays import I32, I64, Array
 from ...base.errors import InputError
 from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK
 from ...network.edge_values import SynapseValue
 from ...network.population import Cells
 from ...network.projection import End, Projection
+from ...network.spike_times import COUNT_BITS, SpikeList, SpikeTimes, sorted_spikes
 from ...plan import Level
 from ...values.per_realization import ByRow
 from .plastic_state import SynapseState
@@ -37,19 +45,41 @@ def require_same_reads(declared: Projection, changed: Projection) -> None:
         )
 
 
-def require_none_in_flight(
-    projection: Projection, old: plan.SynapseIndex, new: plan.SynapseIndex, history: Array, clock: Clock
-) -> None:
-    """A recent spike would be lost or moved or, if it has arrived and the new delay is longer, arrive again."""
-    changes = old.delays[old.axons] != new.delays[new.axons]
-    lags, sources = np.maximum(old.lags[old.axons], new.lags[new.axons])[changes], old.sources[old.axons][changes]
-    spiked = history.any(axis=0)
-    ages = np.where(spiked.any(axis=0), spiked.argmax(axis=0), np.inf)[sources]
-    if (ages < lags).any():
-        raise InputError(
-            f"the delays of {projection} cannot be changed while spikes are on their way to its plastic synapses. "
-            f"Set them before the first run, or once its sources have been silent for {clock.time(lags.max()):g} ms."
-        )
+def recent_spikes(index: plan.SynapseIndex, history: Array, now: int) -> Iterable[SpikeList]:
+    """For each realization, the spikes in the sources' history that the synapses look up."""
+    for own in history[:, : now - index.in_flight.since if index.in_flight else None]:
+        ago, neurons = np.nonzero(own)
+        yield SpikeList(neurons, now - ago, own[ago, neurons])
+
+
+def still_to_act(index: plan.SynapseIndex, sent: Iterable[SpikeList], now: int) -> SpikeTimes:
+    """From each realization's spikes of the sources to the list of those that its synapses have yet to get."""
+    sources = index.sources[index.axons]
+    slots = np.arange(len(sources))[stable_order(sources)]
+    sources = sources[slots]
+
+    def listed(spikes: SpikeList) -> SpikeList:
+        firsts, ends = (np.searchsorted(sources, spikes.neurons, side) for side in ("left", "right"))
+        which = np.repeat(np.arange(len(firsts)), ends - firsts)
+        synapses = slots[firsts[which] + ranks(which)]
+        axons = index.axons[synapses]
+        steps = spikes.stamps[which].astype(I64) - 1 + index.lags[axons]
+        kept = steps >= now
+        return sorted_spikes((2 * synapses + index.are_early[axons])[kept], steps[kept], spikes.counts[which[kept]])
+
+    return SpikeTimes.by_row(map(listed, sent))
+
+
+def spikes_in_flight(index: plan.SynapseIndex, lists: SpikeTimes, since: int, rows: int) -> plan.SpikesInFlight:
+    """The lists as the Plan has them, for the index with the new delays."""
+    owners, places, counts = lists.entries(rows)
+    (synapses, are_early), steps = np.divmod(places, 2), lists.stamps.astype(I64)
+    # A spike that a later one can catch up with counts its repeats from elsewhere, to have other random numbers.
+    may_meet = steps + are_early > since + index.delays[index.axons[synapses]]
+    turns = 2 * steps + are_early
+    order = stable_order(turns)
+    columns = (turns, owners, synapses, counts, may_meet.astype(I32) << COUNT_BITS)
+    return plan.SpikesInFlight(since, *(each[order] for each in columns))
 
 
 def without_axons(state: SynapseState) -> dict[str, Array]:

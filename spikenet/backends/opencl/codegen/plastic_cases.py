@@ -20,6 +20,7 @@ _LOCATORS = {
     Level.AXON: "const uint neuron = {0}, target_id = index[plastic.targets + neuron];",
     Level.TARGET: "const uint neuron = column[{0}].x, axon = column[{0}].y, source = rows[axon].y;",
 }
+_IS_LISTED = "when - delay <= *(__global const long *)(index + plastic.in_flight)"
 #: Writes what is done with a synapse's new values, given their names.
 _Effects = Callable[[list[str]], list[str]]
 
@@ -160,6 +161,8 @@ class PlasticCase(Case):
         shared = self._outer.take()
         axons = "axon_records, sizeof(axon_record)" if Level.AXON in self._levels else "ctx->state, 0"
         slots = ("load_axon", "on_pre", "advance_axon", "store_axon")
+        on_pre = dict(zip(slots, self._event(code.on(plan.PRE), Level.AXON, self._delivery.amount), strict=True))
+        in_flight = fragment("plastic_in_flight", late_factor=late, early_factor=early, **on_pre)
         return fragment(
             "plastic_projection",
             label=self.label,
@@ -168,7 +171,9 @@ class PlasticCase(Case):
             records=f"(__global uchar *)synapse_records, sizeof(synapse_record), (__global uchar *){axons}",
             late_factor=late,
             early_factor=early,
-            **dict(zip(slots, self._event(code.on(plan.PRE), Level.AXON, self._delivery.amount), strict=True)),
+            **on_pre,
+            in_flight=in_flight if code.has_spikes_in_flight else "",
+            is_listed=_IS_LISTED if code.has_spikes_in_flight else "0",
             has_on_post=str(int(bool(code.on(plan.POST).writes))),
             on_post=self._columns(code.on(plan.POST)),
             has_on_modulator=str(int(bool(code.on(plan.MODULATOR).writes))),
@@ -181,10 +186,12 @@ class PlasticCase(Case):
         """Whether it has a use for each event of learning.cl, in their order."""
         code = self.code
         return {
+            "LATE_IN_FLIGHT": code.has_spikes_in_flight and self._delivery.receivers[0] is not None,
             "LATE": self._delivery.receivers[0] is not None,
             "POST": bool(code.on(plan.POST).writes),
             "MODULATOR": bool(code.on(plan.MODULATOR).writes),
             "SAMPLES": bool(self.code.samples),
+            "EARLY_IN_FLIGHT": code.has_spikes_in_flight and self._delivery.receivers[1] is not None,
             "EARLY": self._delivery.receivers[1] is not None,
         }
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ....algebra.sorting import stable_order
-from ....base.arrays import U32, Array
+from ....base.arrays import I64, U32, Array
 from ....base.errors import CapacityError
-from ....plan import PRE, Receiver, SynapseIndex
+from ....plan import PRE, Receiver, SpikesInFlight, SynapseIndex
 from ....plan.levels import Level
 from ...storage import StoredPlan
 from .. import structs
@@ -30,7 +30,8 @@ def _bitmap_words(synapses: SynapseIndex, arranged: Arrangement) -> int:
 def synapse_index_bytes(plan: StoredPlan, layout: Layout) -> int:
     rows = sum(len(x.axons) + _bitmap_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
     sampled = sum(len(trace.neurons) for trace in plan.traces if trace.population in plan.plastic)
-    return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled
+    in_flight = sum(len(x.in_flight.turns) for x in plan.plastic.values() if x.in_flight)
+    return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled + 20 * in_flight
 
 
 def _bits(lanes: float, group: int) -> int:
@@ -102,6 +103,7 @@ class SynapseIndexTables:
             "column_starts": self._add(np.concatenate([[0], np.cumsum(lengths)])),
             "columns": self._add(columns, 2 * LOOK_AHEAD),
             "sampled": self._sampled(number, arranged, rows, targets),
+            "in_flight": self._in_flight(synapses.in_flight, arranged, rows) if synapses.in_flight else 0,
             **self._rows(synapses, arranged),
             **self._modulation(synapses, arranged),
         }
@@ -138,6 +140,18 @@ class SynapseIndexTables:
         mask[neurons] = 1
         owned = self._add(self._by_part(arranged, targets, targets[:, None]))
         return {"modulator": self._layout.histories.places[population], "modulating": self._add(mask), "owned": owned}
+
+    def _in_flight(self, spikes: SpikesInFlight, arranged: Arrangement, rows: Array) -> int:
+        """The table and the entries of kernels/plastic_in_flight.cl."""
+        places = np.empty(len(rows), U32)
+        places[arranged.synapses] = np.arange(len(places))
+        own, turns, parts = places[spikes.synapses], spikes.turns - 2 * spikes.since, arranged.ownership.parts
+        columns = [turns, own, rows[own], spikes.first_repeats, spikes.first_repeats + spikes.counts]
+        owners = spikes.rows * parts + arranged.parts[rows[own]]
+        first = self._add(np.stack(columns, axis=1, dtype=U32, casting="unsafe")[stable_order(owners)])
+        ends = np.cumsum(np.bincount(owners, minlength=len(self._plan.realizations) * parts))
+        head = [*np.array([spikes.since], I64).view(U32), turns.max(initial=-1) + 1, first, 0]
+        return self._add(np.concatenate([head, ends]))
 
     def _sampled(self, number: int, arranged: Arrangement, rows: Array, targets: Array) -> int:
         """For each trace and part, where its entries of (synapse, row, target, column) lie."""
