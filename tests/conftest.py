@@ -1,11 +1,15 @@
 """Fixtures that run a test on every back end.
 
 SPIKENET_TEST_DEVICES lists parts of device names, separated by commas. Exactly those are then tested, and one that is
-missing fails the run. Otherwise all devices that work are tested.
+missing fails the run. Otherwise the GPUs that work are tested, and the best runtime for the CPU.
+
+SPIKENET_TEST_EVERYTHING=1 tests all devices that work, and runs each test on all their schedules.
 """
 
 import os
 from functools import partial
+from itertools import islice
+from zlib import crc32
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,13 +23,19 @@ from spikenet.running.trial import status
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+EVERYTHING = os.environ.get("SPIKENET_TEST_EVERYTHING") == "1"
+
+
+def _working(is_gpu):
+    return (device for device in devices() if device.is_gpu == is_gpu and status(device) == "bit-exact")
 
 
 def _devices():
     if wanted := os.environ.get("SPIKENET_TEST_DEVICES"):
         found = {name: candidates(name) for name in wanted.split(",")}
     else:
-        found = {each.name: [each] for each in devices() if status(each) == "bit-exact"}
+        chosen = [*_working(is_gpu=True), *islice(_working(is_gpu=False), None if EVERYTHING else 1)]
+        found = {device.name: [device] for device in chosen}
     missing = [name for name, matches in found.items() if not matches]
     if missing or (os.environ.get("CI") and not found):
         raise pytest.UsageError(f"OpenCL devices are missing: {', '.join(missing) or 'all'}")
@@ -48,12 +58,21 @@ KERNELS = [
     for schedule in schedules_of(device)
     for gpu_kernel in ((False,) if device.is_gpu else (False, True))
 ]
-# Compiling takes most of the time, so the runtimes share the schedules out for the tests of behaviour.
-BACKENDS = [REFERENCE] + [
-    Variant(device, schedule)
-    for k, device in enumerate(DEVICES)
-    for schedule in (schedules_of(device) if len(DEVICES) == 1 or device.is_gpu else [SCHEDULES[k % 2]])
-]
+
+
+def pytest_generate_tests(metafunc):
+    """Compiling takes most of the time, so a CPU runs a test of behaviour on one schedule, and the next on the other.
+
+    The function's name decides which, so that its cases share kernels and other tests change nothing.
+    """
+    if "simulate" in metafunc.fixturenames:
+        wants_all = EVERYTHING or metafunc.definition.get_closest_marker("every_schedule")
+        variants = [REFERENCE] + [
+            Variant(device, schedule)
+            for turn, device in enumerate(DEVICES, crc32(metafunc.function.__name__.encode()))
+            for schedule in (schedules_of(device) if wants_all or device.is_gpu else [SCHEDULES[turn % 2]])
+        ]
+        metafunc.parametrize("simulate", variants, ids=str, indirect=True)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -67,7 +86,7 @@ def pytest_runtest_call():
         raise
 
 
-@pytest.fixture(params=BACKENDS, ids=str)
+@pytest.fixture
 def simulate(request):
     """`Simulation`, on the reference and on each device."""
     with request.param.in_force():

@@ -93,6 +93,7 @@ print("checked")
 """
 
 
+@pytest.mark.oclgrind
 @pytest.mark.parametrize(
     "shape",
     [

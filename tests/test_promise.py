@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from conftest import KERNELS
+from conftest import DEVICES, KERNELS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import alone, coupled, mixed, state_of
@@ -15,6 +15,7 @@ from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.networks import coba, cuba
 from spikenet.units import Hz, ms, mV, pA
 
+pytestmark = pytest.mark.every_schedule
 DURATION = 20 * ms
 
 
@@ -160,12 +161,11 @@ def networks(draw):
 
 
 @pytest.mark.parametrize("batch", range(4))
-def test_random_networks(batch):
-    variants = KERNELS[batch::4] or KERNELS
-    if not variants:
-        pytest.skip("needs an OpenCL device")
+def test_random_networks(device, batch):
+    kernels = [variant for variant in KERNELS if variant.device is device]
+    variants = kernels[batch::4] or kernels
 
-    @settings(max_examples=8)
+    @settings(max_examples=8 if device is DEVICES[0] else 4)
     @given(
         networks(),
         st.sampled_from(variants),

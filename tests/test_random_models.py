@@ -54,7 +54,6 @@ def check(random, kinds, variants, checkpoint):
         sim = sn.Simulation.load(checkpoint, division_size=2, **variant.options)
         results += run_through(sim, saved_at, STEPS)
     assert sn.Result.concatenate(results).digest() == expected.digest()
-    # Each `get` would load every division again, so the state is read from one realization alone.
     sim.save(checkpoint, overwrite=True)
     assert state_in_row(sn.Simulation.load(checkpoint, [row], device="reference"), 0) == state_in_row(plain, row)
 
