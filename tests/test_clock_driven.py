@@ -248,6 +248,37 @@ def test_a_late_spike_time_keeps_its_accuracy(reference):
     assert sim.get(cells, "g").item() == pytest.approx(0.3, rel=1e-6)
 
 
+def test_a_time_that_is_written_to_a_neuron_keeps_its_accuracy(reference):
+    net = sn.Network(dt=1000.1 * ms)
+    cue = net.spike_source("cue", 1, ids=[0], times=[7000.7] * ms)
+    cells = net.population("cells", 1, sn.Neuron("last : ms \n since = t - last : ms"))
+    net.connect(cue, cells, "last", sn.AllToAll(), synapse=sn.Synapse(on_pre="last_post = t"))
+    sim = reference(net)
+    sim.run(8000.8 * ms)
+    assert sim.get(cells, "last").item() == pytest.approx(7000.7, abs=1e-9)
+
+
+def test_a_weight_is_needed_only_where_it_is_used(reference):
+    net = sn.Network()
+    cue, cells = net.spike_source("cue", 1, ids=[0], times=[0] * ms), net.population("cells", 1, sn.Neuron("g : nS"))
+    fixed = sn.Synapse("x : nS", on_pre="g += 2*nS")
+    for options in [
+        {},
+        {"synapse": sn.Synapse("x : 1", on_pre="x += 1")},
+        {"synapse": sn.Synapse(on_pre="g += 2*weight")},
+        {"synapse": sn.Synapse(on_pre="g += 2*nS; w += 1*nS")},
+        {"synapse": fixed, "x": "2*w"},
+    ]:
+        with pytest.raises(sn.InputError, match="needs weight="):
+            net.connect(cue, cells, "g", sn.AllToAll(), **options)
+    with pytest.raises(sn.InputError, match="needs largest_output="):
+        net.connect(cue, cells, "g", sn.AllToAll(), synapse=fixed)
+    net.connect(cue, cells, "g", sn.AllToAll(), synapse=fixed, largest_output=2 * nS)
+    sim = reference(net)
+    sim.run(0.2 * ms)
+    assert sim.get(cells, "g").item() == 2
+
+
 def test_shared_state_can_be_set_only_alike(reference):
     net, source, cells = ends(0, [], 2, 2)
     synapse = sn.Synapse(NMDA + "g_post = w*s : 1 (summed)", on_pre="x += 1")

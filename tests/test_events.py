@@ -275,6 +275,10 @@ FLAGGED = "own : 1 \n one : 1 (shared) \n far : 1 (linked)"
         (lambda net: net.run_regularly("a", "one = own"), "differs between neurons"),
         (lambda net: net.run_regularly("a", "one = i"), "differs between neurons"),
         (lambda net: net.run_regularly("a", "one = gain"), "differs by neuron"),
+        (
+            lambda net: net.population("c", 2, sn.Neuron("f = 2*k : 1 (shared)", {"k": [1, 2]})),
+            r"take the flag \(shared\) off 'f'",
+        ),
         (lambda net: net.run_regularly("a", "far = 1"), "is linked"),
         (lambda net: net.run_regularly("a", "own = 1", 0.15 * ms), "multiple of dt"),
         (lambda net: net.run_regularly("a", "own = 1", [1, 2] * ms), "one time for all"),

@@ -205,7 +205,7 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
         variable: str,
         wiring: Wiring | str | Projection | SparseMatrix,
         *,
-        weight: PerSynapse,
+        weight: PerSynapse | None = None,
         delay: PerSynapse | Mapping[str, PerSynapse] | None = None,
         self_connections: bool = True,
         shared: bool = True,
@@ -228,7 +228,8 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             A rule such as `FixedProbability(0.1)`, a condition such as `"i != j"`, a projection whose edges are to be
             reused, or a SciPy sparse matrix indexed [source, target].
         weight : PerSynapse
-            In the unit of `variable`, unless a `synapse` declares another.
+            In the unit of `variable`, unless a `synapse` declares another. It can be left out only if the `synapse`
+            makes no use of `w`.
         delay : PerSynapse or dict, optional
             The time from a spike to its arrival, rounded to whole steps. By default it is 0. With a `synapse`, a dict
             gives one for each pathway, by its name or as "pre" and "post".
@@ -289,6 +290,8 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
             unknown = next(iter(values), "third" if modulator is None else "modulator")
             hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
             raise UnknownNameError(f"without a synapse, connect takes no {unknown!r}. {hint}")
+        if weight is None:
+            raise InputError(f"projection {name!r} needs weight=, which each spike adds to {variable!r}")
         if isinstance(delay, Mapping):
             raise InputError("a dict of delays is for the pathways of a synapse=; without one, give delay= alone")
         return self._add(self.projections, static_projection(*common, **options))

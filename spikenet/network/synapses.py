@@ -202,7 +202,9 @@ def plastic_projection(
     changed = dict.fromkeys([model.target, *sorted({*model.summed, *model.written})])
     outputs = [Output(of_neurons[key], key in model.summed) for key in changed]
     reads = {key: of_neurons[key] for key in model.reads_of_neurons}
-    made = Projection(name, pre, post, wiring, outputs, reads, unit=model.equations.units[WEIGHT], **options)
+    unit, has_weight = model.equations.units[WEIGHT], options["weight"] is not None
+    options["weight"] = options["weight"] if has_weight else unit.attach(0)
+    made = Projection(name, pre, post, wiring, outputs, reads, unit=unit, **options)
     if modulator is not None and not model.events["on_modulator"]:
         raise InputError(f"{made} has a modulator, but its synapse has no on_modulator")
     if {WEIGHT, "weight"} & set(map(normal_name, values)):
@@ -213,11 +215,25 @@ def plastic_projection(
     if third:
         made = made._changed(third=third.cells, third_index=checked_index(made, third))
     state = SynapseValues(made, model, values)
+    if not has_weight:
+        _require_weight_unused(made, state)
     if state.delays_signals and made.may_be_delayed:
         for key in (key for key, expr in formulas.items() if key.endswith("_pre") and Supplied.TIME in symbols(expr)):
             what = pre.population.describe(key.removesuffix("_pre"))
             raise EquationError(f"{what} reads t, so {made} cannot delay it; assign it to a variable in update=")
     return made._changed(state=state)
+
+
+def _require_weight_unused(projection: Projection, values: SynapseValues) -> None:
+    """For a projection that was given none."""
+    model = values.model
+    formulas = (expr for name, expr in model.equations.formulas.items() if name != "weight")
+    given = (each for each in values.values.values() if isinstance(each, Expr))
+    used = symbols(*(x.value for x in model.statements), *model.equations.derivatives.values(), *formulas, *given)
+    if WEIGHT in used or model.is_bounded:  # A weight that changes always has bounds.
+        raise InputError(f"{projection} needs weight=, since its synapse delivers, reads or changes {WEIGHT}")
+    if not values.is_clock_driven and LARGEST not in values.values:
+        raise InputError(f"{projection} has no weight=, so it needs {LARGEST}=, the most that one spike can deliver")
 
 
 def _formulas(cells: Population, end: End, synapse: Synapse) -> Iterator[tuple[str, Expr, Unit]]:

@@ -60,10 +60,13 @@ def run_when_due(
 
 
 def require_shared_values(cells: ModelValues, statements: Sequence[Assignment], fields: Mapping[str, Field]) -> None:
-    """Refuses to work out a shared variable from parameters that differ between neurons, or that pulses raise."""
+    """Refuses to work out what is shared from parameters that differ between neurons, or that pulses raise."""
     equations = cells.model.equations
     for each in (x for x in statements if x.target in equations.flagged[SHARED]):
-        for name in symbols(each.value):
+        for name in (x for x in symbols(each.value) if x not in equations.uses.columns):
             if isinstance(name, tuple) or (name in fields and fields[name].collapsed().values.shape[2] > 1):
                 read = f"the pulses {name[1]!r}" if isinstance(name, tuple) else repr(name)
-                raise InputError(f"{cells.describe(each.target)} is shared, but reads {read}, which differs by neuron")
+                raise InputError(
+                    f"{cells.describe(each.target)} is shared, but reads {read}, which differs by neuron. Give that "
+                    f"one value for all neurons, or take the flag (shared) off {each.target!r}."
+                )

@@ -18,7 +18,7 @@ from ...equations.methods import gates
 from ...equations.neuron import ON_CROSSING
 from ...equations.spike_memory import LAST_SPIKE
 from ...equations.symbols import Supplied
-from ...equations.system import Assignment, moments
+from ...equations.system import SHARED, Assignment, moments, without_step_constants
 from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
 from ..context import BuildContext
@@ -67,7 +67,11 @@ class StepCodeBuilder:
             if isinstance(each, RegularStatements)
         ]
         self._statements = [*self.update, *self.reset, *chain(*self._on_event.values(), *(x[1] for x in self._regular))]
-        require_shared_values(cells, self._statements, self.binder.fields)
+        shared = sorted(equations.flagged[SHARED] & equations.formulas.keys())
+        formulas = [
+            Assignment(x, self._seen(without_step_constants(equations.formulas[x])), adds=False) for x in shared
+        ]
+        require_shared_values(cells, [*self._statements, *formulas], self.binder.fields)
         driven = {*self.names, *self._inputs.pulsed, *io.gathered}
         rates = {name: self._seen(rate) for name, rate in equations.derivatives.items()}
         holds = {name: hold for name in rates if (hold := self._hold_symbol(name)) is not None}

@@ -144,11 +144,15 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
 
     # Lowering
 
+    @cached_property
+    def _moments(self) -> set[Any]:
+        """The variables, its own or its neurons', that hold the time of a spike."""
+        return moments(self.declared.model.statements, self.declared.model.equations)
+
     @property
     def _wide(self) -> set[str]:
         """In float32, the variables that hold the time of a spike are stored in float64."""
-        model = self.declared.model
-        return model.changing & moments(model.statements, model.equations) if self.context.real == F32 else set()
+        return self.declared.model.changing & self._moments if self.context.real == F32 else set()
 
     def _statements(self, assembly: Assembly) -> SynapseStatements:
         pathways = [self._pathway(label, block, assembly) for label, block in self.declared.pathways.items()]
@@ -217,6 +221,8 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
                 io.gathered.setdefault(keys[key].variable.name, []).append(partial(code.summed, key, edges, end))
             if written := {key: output.variable.name for key, output in keys.items() if not output.is_summed}:
                 io.consumers.append(partial(code.deliver, written, edges, end))
+                times = (Assignment(written[x], symbol(Supplied.TIME), adds=False) for x in self._moments & {*written})
+                io.statements = [*io.statements, *times]
 
     def readers(self, constants: Collection[str]) -> set[str]:
         return {self.name, *(output.variable.population.name for output in self.projection.outputs)}
