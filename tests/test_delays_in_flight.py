@@ -191,10 +191,14 @@ def test_delays_that_the_neurons_were_not_made_ready_for_are_refused(reference):
     graded = sn.Synapse("got_post = still_pre : 1 (summed)")
     net.connect(cells, cells, "c", sn.AllToAll(), weight=1, delay=1 * ms, synapse=reading, name="reading")
     net.connect(cells, cells, "got", sn.AllToAll(), weight=1, synapse=graded, name="graded")
+    net.sum(cells, "c", cells, "got", sn.AllToAll(), weight=1, name="sum")
+    net.sum(cells, "c", cells, "got", sn.AllToAll(), weight=1, name="ready", delay=0 * ms)
     sim = reference(net, 2)
+    sim.set("ready", "delay", 1 * ms)
     for name, delay, message in [
         ("reading", 0 * ms, "which the reset changes"),
         ("reading", sn.PerRealization([1, 2] * ms), "run together"),
+        ("sum", 1 * ms, r"declare it with a delay, even of 0\*ms"),
         ("graded", 1 * ms, "'still' .* has no past"),
     ]:
         with pytest.raises(sn.InputError, match=message):

@@ -183,7 +183,8 @@ class StatelessEdges(EdgesPart):
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
         if name not in (settable := (WEIGHT, DELAY) if self.saves_delays else (WEIGHT,)):
             names = " and ".join(map(repr, settable))
-            raise UnknownNameError(f"only the {names} of {self.projection} can be set, not {name!r}")
+            hint = "; declare it with a delay, even of 0*ms, to set one later" * (name == DELAY)
+            raise UnknownNameError(f"only the {names} of {self.projection} can be set, not {name!r}{hint}")
         self._require_all(key, name)  # All weights share one quantum, so the others would be rounded again.
         return self._spread_over_edges(present, name, value, realizations)
 
