@@ -5,8 +5,9 @@ from functools import reduce
 from operator import or_
 
 from ... import plan
-from ...algebra.expr import Expr, cast, substitute, symbol, symbols
+from ...algebra.expr import Expr, cast, select, substitute, symbol, symbols, walk
 from ...algebra.floats import at_least
+from ...algebra.functions import TRANSCENDENTAL
 from ...base.arrays import BOOL, I32, I64
 from ...base.errors import InputError
 from ...equations.symbols import Draw
@@ -16,6 +17,8 @@ from ...network.value_set import ModelValues
 from ..values.fields import Field
 from .binder import Binder
 from .variables import Variables
+
+_DEAR = (*TRANSCENDENTAL, "pow", "mod")
 
 
 def is_due_at(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
@@ -33,6 +36,16 @@ def is_due_at(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
 def _only_when(is_due: Expr, draw: Expr) -> Expr:
     """A random number is dear, so it is the only term of a sum that has none on the other steps."""
     term = substitute(draw, {plan.STEP.value: plan.STEP + cast(plan.TERM, I64)})
+    return plan.ordered_sum(cast(is_due, I32), term)
+
+
+def _value_when(is_due: Expr, statement: Assignment, variables: Variables) -> Expr:
+    """Likewise for a statement that calls a dear function. Its inputs depend on the term, to keep it in the sum."""
+    if not any(each.op == "call" and each.value in _DEAR for each in walk([statement.value])):
+        return variables.bind(statement.value, statement.target)
+    read = {name: variables.current[name] for name in symbols(statement.value) if name in variables.current}
+    inside = {name: select(plan.TERM.equals(0), value, 0) for name, value in read.items() if value.type != BOOL}
+    term = variables.binder.bind(statement.value, read | inside, variables.stored[statement.target].type)
     return plan.ordered_sum(cast(is_due, I32), term)
 
 
@@ -54,7 +67,10 @@ def run_when_due(
         held = hold(name)
         return reduce(or_, [*([] if name in regular.shared else left_out), *([] if held is None else [held])], ~is_due)
 
-    variables.run(statements, unless)
+    for each in statements:
+        variables.keep_for(each)
+        apply = variables.add if each.adds else variables.assign
+        apply(each.target, _value_when(is_due, each, variables), unless(each.target))
     for name in draws:  # A formula may draw the same on the other steps too.
         del variables.current[name]
 

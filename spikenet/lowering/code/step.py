@@ -19,6 +19,7 @@ from ...equations.neuron import ON_CROSSING
 from ...equations.spike_memory import LAST_SPIKE
 from ...equations.symbols import Supplied
 from ...equations.system import SHARED, Assignment, moments, without_step_constants
+from ...network.inputs import PoissonInput
 from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
 from ..context import BuildContext
@@ -110,6 +111,11 @@ class StepCodeBuilder:
     def _declare_variables(self, gating: Collection[str]) -> None:
         equations, variables, system = self.model.equations, self.variables, self.system
         overwritten = equations.flagged["fast"] | {each.target for each in self.update if each.overwrites}
+        # Nothing is ever added to these, so rounding has nothing to take.
+        added_to = {*system.rates, *(x.variable for x in self.io.receivers)}
+        added_to |= {each.variable for each, _ in self.io.inputs if isinstance(each, PoissonInput)}
+        added_to |= {each.target for each in (*self._statements, *self.io.statements) if each.adds}
+        overwritten |= {each.target for _, block, _ in self._regular for each in block} - added_to
         changes = {
             name: ([DT * system.rates[name]] if name in system.rates else [])
             + [each.value for each in self.update if each.target == name and each.adds]
