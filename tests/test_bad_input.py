@@ -116,6 +116,8 @@ CASES = [
     (lambda w: add(w, threshold="v > 0*mV"), sn.UnknownNameError, "no threshold=. That belongs to the model"),
     (lambda w: add(w, refractory=1 * ms, u=0), sn.UnknownNameError, "no variable or parameter 'u'"),
     (lambda w: sn.Neuron("v : 1", namespace={}), sn.UnknownNameError, "Neuron takes no namespace=. Give the values"),
+    (lambda w: sn.Synapse(on_event="burst"), sn.UnknownNameError, "no on_event=. Connect from a net.event_source"),
+    (lambda w: sn.Synapse(delay=1 * ms), sn.UnknownNameError, "no delay=. Give the delay to net.connect"),
     (lambda w: sn.Sampled([1], dt=1 * ms), sn.UnknownNameError, "Sampled takes no dt=. Write every="),
     (lambda w: sn.Simulation(w.net, dt=1 * ms), sn.UnknownNameError, "Simulation takes no dt=. All share"),
     (lambda w: w.sim.run(1 * ms, report="text"), sn.UnknownNameError, "run takes no report=. Write progress=True"),

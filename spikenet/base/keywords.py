@@ -24,6 +24,15 @@ _INSTEAD = {
         "N name": "Give the name and the size to net.population(name, size, model).",
         "dt clock": _ONE_STEP,
     },
+    "Synapse": {
+        "model": "Write equations= instead.",
+        "pre post": "Write on_pre= and on_post= instead.",
+        "on_event": "Connect from a net.event_source, whose spikes are the events, and write on_pre=.",
+        "delay": "Give the delay to net.connect. For one that follows from that, write delays=.",
+        "source target name": "Give that to net.connect(pre, post, variable, wiring, synapse=..., name=...).",
+        "multisynaptic_index": "List the pairs in sn.Edges, and give connect a parameter with a value for each.",
+        "dt clock": _ONE_STEP,
+    },
     "population": {
         "N model name": "Write net.population(name, size, model), without keywords.",
         "threshold reset refractory method events": "That belongs to the model: give it to sn.Neuron.",
