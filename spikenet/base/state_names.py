@@ -18,6 +18,8 @@ SHARED_STATE = "shared state"
 SYNAPSE_CLOCK, AXON_CLOCK, TARGET_CLOCK = "synapse clock", "axon clock", "target clock"
 #: A constant of plastic synapses: the size of their weights, as these were declared or last set.
 LARGEST_WEIGHT = "largest weight"
+#: Between a pathway's label and the step at which other delays took the place of these.
+UNTIL = " until step "
 #: Ends the name of each `conductance_part`.
 OF_CONDUCTANCE = " of g"
 
@@ -25,6 +27,21 @@ OF_CONDUCTANCE = " of g"
 def compensation_of(variable: str) -> str:
     """What rounding has taken from a slow variable, and Kahan's summation will give back."""
     return f"{variable} carry"
+
+
+def drive_sum_of(variable: str) -> str:
+    """Of a target: the sum of its drive on a variable of its synapses, each step weighted by `drive_decay_of`."""
+    return f"{variable} drive sum"
+
+
+def drive_decay_of(variable: str) -> str:
+    """Of a target: the factor by which its synapses' traces have decayed since that sum began."""
+    return f"{variable} drive decay"
+
+
+def drive_taken_of(variable: str) -> str:
+    """Of a synapse: that sum as it was when the variable was last brought up to date."""
+    return f"{variable} drive taken"
 
 
 def before_reset(variable: str) -> str:

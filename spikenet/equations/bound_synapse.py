@@ -20,11 +20,24 @@ from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from . import text
-from .decays import Decay, decays
+from .decays import Decay
 from .model import Model
 from .symbols import Supplied
-from .synapse import BOUNDS, EVENTS, LARGEST, LARGEST_GAIN, LEARNING, NO_BOUND, OUTPUT, WEIGHT, Synapse, event_of
+from .synapse import (
+    BOUNDS,
+    EVENTS,
+    LARGEST,
+    LARGEST_GAIN,
+    LEARNING,
+    NO_BOUND,
+    OUTPUT,
+    WEIGHT,
+    Synapse,
+    event_of,
+    largest_of,
+)
 from .system import STATEMENT, Assignment, StatementReader, added_to, defined_name
+from .target_drives import TargetDrive, solved_between_spikes
 
 #: Brian's last two change nothing: equations are solved between spikes wherever they can be.
 _FLAGS = ("constant", "summed", "event-driven", "clock-driven")
@@ -39,6 +52,8 @@ class Ends(NamedTuple):
     units: Mapping[str, Unit]
     #: The formulas among those names, in terms of the others.
     formulas: Mapping[str, Expr]
+    #: Whether `connect` gives a delay to some pathway other than the first.
+    has_pathway_delays: bool
 
 
 def bound(synapse: Synapse, ends: Ends, values: Mapping[str, Any], needs_steps: bool = False) -> BoundSynapse:
@@ -51,6 +66,7 @@ def bound(synapse: Synapse, ends: Ends, values: Mapping[str, Any], needs_steps: 
     key = (
         ends.variable,
         needs_steps,
+        ends.has_pathway_delays,
         *((name, x.name) for name, x in ends.units.items()),
         *ends.formulas.items(),
     )
@@ -129,6 +145,9 @@ class BoundSynapse(Model):
         for name, wanted in {**dict.fromkeys(BOUNDS, weight_unit), LARGEST: unit}.items():
             if name in parameters:
                 require_unit(equations.units[name], wanted, f"{name} of this synapse", parameters[name])
+        for name in (x for x in ends.units if largest_of(x) in parameters):
+            what = f"{largest_of(name)} of this synapse"
+            require_unit(equations.units[largest_of(name)], ends.units[name], what, parameters[largest_of(name)])
         self._unit, self._outputs = unit, {OUTPUT, ends.variable, self.target} - own
         self._neurons = {name: each for name, each in ends.units.items() if name not in ends.formulas}
         #: The terms of the neurons' variables that are sums over their synapses.
@@ -146,16 +165,27 @@ class BoundSynapse(Model):
             self._require_reads_in_order(label, block)
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(*self._expressions)):
             raise EquationError("a synapse has no i or N; give its neurons a variable, and read it with _pre or _post")
-        solved = None if needs_steps or given["method"] else self._solved_between_spikes()
+        solved = None if needs_steps else self._solved_between_spikes()
         #: Whether it advances on every step. Otherwise it does nothing until a spike comes.
-        self.is_clock_driven, self.decays = solved is None, solved or {}
-        #: If the output is the weight times constants, their product.
-        self.gain = self._gain()
+        self.is_clock_driven = solved is None
+        #: The variables that are left to themselves between spikes, and those that the target drives.
+        self.decays, self.drives = solved or ({}, {})
+        of_post = [label for label in self.pathways if event_of(label) == "on_post"]
+        has_delays = ends.has_pathway_delays or bool(synapse.derived_delays)
+        #: The labels of the pathways of on_post, unless there is only the plain one, which has no delay.
+        self.delayed_post = of_post if has_delays or of_post != ["on_post"] else []
+        #: Whether it needs no more than one output, and statements at the very moment of a spike.
+        self.is_plain = not self.drives and not self.delayed_post and len(self.outputs) == 1
         if self.is_clock_driven:
             self.method()
             clipped = Assignment(WEIGHT, call("clip", symbol(WEIGHT), *map(symbol, BOUNDS)), adds=False)
             self.update = [clipped] * (WEIGHT in equations.derivatives)
-        elif self.gain is None and LARGEST not in parameters and weight_unit.dimension != unit.dimension:
+        elif (
+            self.is_plain
+            and self.gain() is None
+            and LARGEST not in parameters
+            and weight_unit.dimension != unit.dimension
+        ):
             raise InputError(f"this synapse needs {LARGEST}=, the most that one spike can deliver, in {unit}")
 
     def _summed(self, name: str) -> Expr:
@@ -212,21 +242,41 @@ class BoundSynapse(Model):
             return Assignment(OUTPUT if key == self.target else key, right if operator == "+" else -right, adds=True)
         return Assignment(key, {"*": symbol(key) * right, "/": symbol(key) / right}.get(operator, right), adds=False)
 
-    def _solved_between_spikes(self) -> dict[str, Decay] | None:
+    def _solved_between_spikes(self) -> tuple[dict[str, Decay], dict[str, TargetDrive]] | None:
         """None if anything calls for a step of its own."""
         only_delivers = all(
-            each.target not in self._neurons and (each.target != OUTPUT or label == "on_pre")
+            label == "on_pre" and each.adds and (each.target == OUTPUT or each.target.endswith("_post"))
             for label, block in self.events.items()
             for each in block
+            if each.target == OUTPUT or each.target in self._supplied
         )
-        read = symbols(*self.equations.derivatives.values())
-        is_closed = all(x is Supplied.DT or (isinstance(x, str) and x not in self._supplied) for x in read)
-        if self.summed or self.events.keys() != set(EVENTS) or not only_delivers or not is_closed:
+        if self.summed or not only_delivers or any(x not in EVENTS and event_of(x) != "on_post" for x in self.events):
             return None
-        try:
-            return decays(self.equations)
-        except EquationError:
+        if len(self.outputs) > 1 and not self.equations.derivatives and self._is_static:
+            return None  # Such outputs go the quicker way of static synapses.
+        if self.definition["method"]:
             return None
+        return solved_between_spikes(self.equations, self._supplied, self._constants, None)
+
+    @property
+    def _is_static(self) -> bool:
+        read = symbols(*(each.value for each in self.statements))
+        return self.changing <= {WEIGHT} and not self.learns and {WEIGHT, *self._constants}.issuperset(read)
+
+    @property
+    def _constants(self) -> set[str]:
+        return self.equations.units.keys() - self.changing - self._supplied
+
+    @property
+    def one_for_all(self) -> set[str]:
+        """The constants by which the target sums its drive, once for all its synapses."""
+        return self._constants.intersection(symbols(*(x for each in self.drives.values() for x in each[:2])))
+
+    @property
+    def can_jump(self) -> bool:
+        """Whether on_pre may run a step early. A rule that follows its target must see it as it is at the arrival,
+        and several outputs land together."""
+        return not self.drives and len(self.outputs) == 1
 
     @property
     def _expressions(self) -> list[Expr]:
@@ -252,18 +302,18 @@ class BoundSynapse(Model):
             if block
         }
 
-    def _gain(self) -> Expr | None:
-        terms = linear_terms(self.outputs[0], [WEIGHT]) if len(self.outputs) == 1 else None
+    def gain(self, output: str = OUTPUT) -> Expr | None:
+        """If an output is the weight times constants, their product."""
+        terms = linear_terms(self.outputs[output][0], [WEIGHT]) if len(self.outputs[output]) == 1 else None
         if terms is None or terms.keys() != {WEIGHT}:
             return None
-        constants = self.equations.units.keys() - self.changing - self._supplied
-        return terms[WEIGHT] if constants.issuperset(symbols(terms[WEIGHT])) else None
+        return terms[WEIGHT] if self._constants.issuperset(symbols(terms[WEIGHT])) else None
 
     @property
     def largest_gain(self) -> Expr | None:
         """The most that a spike delivers for a weight of 1, if that is known or the model says it."""
-        if self.gain is not None or LARGEST_GAIN not in self.equations.formulas:
-            return self.gain
+        if (gain := self.gain()) is not None or LARGEST_GAIN not in self.equations.formulas:
+            return gain
         stated = self.equations.term(LARGEST_GAIN, LARGEST_GAIN, LARGEST_GAIN).expr
         if symbols(stated):
             raise EquationError(f"{LARGEST_GAIN} must be a plain number; otherwise give {LARGEST}=")
@@ -274,8 +324,10 @@ class BoundSynapse(Model):
         return [each for block in self.events.values() for each in block]
 
     @property
-    def outputs(self) -> list[Expr]:
-        return [each.value for each in self.statements if each.target == OUTPUT]
+    def outputs(self) -> dict[str, list[Expr]]:
+        """What the statements give to each of the neurons' variables, in the order of the projection's outputs."""
+        names = [OUTPUT, *sorted(self.written - {self.target})]
+        return {name: [each.value for each in self.statements if each.target == name] for name in names}
 
     @property
     def learns(self) -> bool:
@@ -303,7 +355,8 @@ class BoundSynapse(Model):
         return [x for x in symbols(*self._expressions) if x in self._supplied]
 
     def resolved(self, driven: Collection[str] = (), sampled: Collection[str] = ()) -> dict[str, Any]:
-        return self.synapse.resolved() | {"method": self.method() if self.is_clock_driven else None}
+        has_methods = self.is_clock_driven or self.definition["method"]
+        return self.synapse.resolved() | {"method": self.method() if has_methods else None}
 
     def __repr__(self) -> str:
         return f"BoundSynapse({', '.join(self.equations.variables)})"

@@ -4,6 +4,7 @@ A variable may relax by itself, as in dx/dt = (1 - x) / tau. Or it may also be d
 a weight is by an eligibility trace times a reward, in chains of any length. A circle of variables is not solved.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
@@ -51,10 +52,11 @@ def _expanded(root: Expr, courses: dict[str, _Exponentials], moving: set[str]) -
     return found[root]
 
 
-def decays(equations: Equations) -> dict[str, Decay]:
-    moving, parts = set(equations.derivatives), {}
-    for name, rate in equations.derivatives.items():
-        terms = linear_terms(rate, [name])
+def decays(equations: Equations, names: Collection[str]) -> dict[str, Decay]:
+    """Those of these variables, while all else holds still."""
+    moving, parts = set(names), {}
+    for name in names:
+        terms = linear_terms(equations.derivatives[name], [name])
         if terms is None or not moving.isdisjoint(symbols(terms.get(name, ZERO))):
             problem = f"a synapse's equations are solved exactly, so this must be linear in {name}, at a steady rate"
             raise equations.rate_error(name, problem)

@@ -35,6 +35,11 @@ BEFORE_RESET, AFTER_RESET = READS = ("before_reset", "after_reset")
 Statements: TypeAlias = str | Mapping[str, str] | None
 
 
+def largest_of(output: str) -> str:
+    """The parameter that says the most that one spike can deliver to an output, such as `g_nmda_post`."""
+    return f"largest_{output}"
+
+
 def event_of(label: str) -> str:
     """A pathway's label is its event, followed by its name if the event has several."""
     return label.partition(" ")[0]

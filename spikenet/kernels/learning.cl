@@ -12,8 +12,8 @@
 //   $events       an ACT for each event that some projection has a use for, in their order
 
 // LATE and EARLY are the arrival of presynaptic spikes. Early ones act at the end of the step before, ahead of the
-// threshold. From SAMPLES on, no event writes what another work-item reads.
-enum { LATE, EARLY, POST, MODULATOR, SAMPLES, LATE_IN_FLIGHT, EARLY_IN_FLIGHT };
+// threshold. The events ahead of LATE write nothing that another work-item reads. DELAYED_POST is the first of several.
+enum { SAMPLES, CATCH_UP, ACCUMULATE, LATE_IN_FLIGHT, EARLY_IN_FLIGHT, LATE, EARLY, POST, MODULATOR, DELAYED_POST };
 
 enum { BATCH = 64 };  // see plastic_batches.cl
 
@@ -90,7 +90,8 @@ INLINE uint modulator_spikes(const Context *ctx, __global const uint *words, con
 // One pass over all projections for one event. It adds the synapses that it serves to `served`, for the launch's
 // budget, and returns whether a variable has stopped being finite.
 INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
-    const long step = ctx->launch.first_step + ctx->now, when = step + (event == EARLY || event == EARLY_IN_FLIGHT);
+    const bool is_early = event == EARLY || event == EARLY_IN_FLIGHT;
+    const long step = ctx->launch.first_step + ctx->now, when = step + is_early;
     const uint part = ctx->part;
     __global const uint *index = ctx->synapse_index;
     __global uint *words = history_words(ctx);
@@ -108,7 +109,7 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
 // All passes for one event. As a macro, it lets the compiler drop a second pass before it has inlined it.
 #define ACT(ctx, event, served, nonfinite) do {                                                      \
     nonfinite |= act(ctx, event, 0, served), part_barrier();                                         \
-    if (LAST_PASS && event < SAMPLES) nonfinite |= act(ctx, event, 1, served), part_barrier();      \
+    if (LAST_PASS && event >= LATE) nonfinite |= act(ctx, event, 1, served), part_barrier();         \
 } while (0)
 
 INLINE bool learn(const Context *ctx, uint *served) {

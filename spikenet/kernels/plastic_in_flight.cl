@@ -2,13 +2,12 @@
 // them synapse by synapse, and each work-item takes one synapse at a time.
 //
 // Slots
-//   $late_factor, $early_factor, $on_pre  as in plastic_projection.cl
+//   $late_factor, $early_factor, $further_outputs, $on_pre  as in plastic_projection.cl
 if (event == LATE_IN_FLIGHT || event == EARLY_IN_FLIGHT) {
     // A turn is one of the two times in a step at which spikes act. The table has the step from which turns are counted,
     // the number of turns, and the bounds of each realization's and part's entries. Those are sorted by turn.
     typedef struct { uint turn, synapse, row, first_repeat, end_repeat; } Entry;
     __global const uint *table = index + plastic.in_flight;
-    const bool is_early = event == EARLY_IN_FLIGHT;
     const long turn = 2 * (step - *(__global const long *)table) + is_early;
     if (turn < table[2]) {
         __global const Entry *entries = (__global const Entry *)(index + table[3]);
@@ -21,6 +20,7 @@ if (event == LATE_IN_FLIGHT || event == EARLY_IN_FLIGHT) {
         }
         RING_SPACE receiver *receivers = ctx->ring + ctx->ring_head + (is_early ? plastic.early_column : plastic.late_column);
         const receiver factor = is_early ? $early_factor : $late_factor;
+        $further_outputs
         const Team team = team_of(0);
         for (uint k = low + local_id(); k < bounds[1] && entries[k].turn == turn; k += LOCAL_SIZE) {
             const uint first = entries[k].synapse, end = first + 1, axon = entries[k].row, source = rows[axon].y;

@@ -5,17 +5,21 @@
 //   $label                       the case's label
 //   $shared                      finds the records, and computes what all synapses have in common
 //   $late_factor, $early_factor  turn a synapse's amount into the receivers' fixed point
+//   $further_outputs             finds the receivers and the factor of each output but the first
 //   $records                     the address and size of the synapses' records, and of the axons'
 //   $load_axon, $store_axon      move a row's copy of its axon's state
 //   $on_pre, $advance_axon       what a spike does to the synapses `first` to `end`, and then to the axon
 //   $on_post, $on_modulator      each from plastic_columns.cl; $has_on_post and $has_on_modulator are 0 or 1
 //   $in_flight                   plastic_in_flight.cl, if delays have been set
 //   $is_listed                   whether the spikes of a `delay` were sent before that, and so are among its entries
+//   $delayed_post                from plastic_delayed.cl, for each such pathway
+//   $catch_up, $accumulate       from plastic_columns.cl and plastic_targets.cl; $has_sums is 0 or 1
 //   $probes, $samples            find where this step's samples go, and record them
 $label
 {
     $shared
     __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
+    const uint columns = plastic.columns, column_starts = plastic.column_starts, column_bits = plastic.column_bits;
     $in_flight
     if (event == LATE || event == EARLY) {
         const SpikeHistory history = history_at(ctx, plastic.source_history);
@@ -24,6 +28,7 @@ $label
         const uint shortest = plastic.first_delays[event == EARLY];
         RING_SPACE receiver *receivers = ctx->ring + ctx->ring_head + (event == LATE ? plastic.late_column : plastic.early_column);
         const receiver factor = event == LATE ? $late_factor : $early_factor;
+        $further_outputs
         const Team team = team_of(plastic.row_bits);
         if (HAS_PTX && delays == 1)
             fetch_rows_early(index, words, plastic, history, part, earlier, (uint)(when - shortest) & history.mask, $records);
@@ -65,11 +70,21 @@ $label
         __global uint *chosen = words + history.own_entries + own * history.own_size;
         $on_post
     }
+    $delayed_post
     if (event == MODULATOR && $has_on_modulator) {
         __global const uint *bounds = index + plastic.owned + part;
         const uint spikes = modulator_spikes(ctx, words, plastic, step), count = spikes ? bounds[1] - bounds[0] : 0;
         __global const uint *chosen = index + bounds[0];
         $on_modulator
+    }
+    if ((event == CATCH_UP || event == ACCUMULATE) && $has_sums) {
+        __global const uint *bounds = index + plastic.owned + part, *chosen = index + bounds[0];
+        const uint spikes = 1, count = bounds[1] - bounds[0];
+        if (event == CATCH_UP) {
+            $catch_up
+        } else {
+            $accumulate
+        }
     }
     if (event == SAMPLES) {
         $probes

@@ -70,12 +70,16 @@ INLINE uint own_list(uint part, long step) { return 2 * part + ((uint)step & 1);
 
 INLINE uint take_next(__global uint *count, bool is_shared) { return is_shared ? atomic_inc(count) : (*count)++; }
 
+// The part that owns one of a history's neurons.
+INLINE uint owner_of(const Context *ctx, const SpikeHistory history, uint neuron) {
+    return RESIDENT ? 0 : (history.first_tile + neuron / history.tile_length) % header_of(ctx)->layout.parts;
+}
+
 INLINE void add_to_history(const Context *ctx, uint number, uint neuron, int spikes) {
     const SpikeHistory history = history_at(ctx, number);
     const long step = ctx->launch.first_step + ctx->now;
     __global uint *words = history_words(ctx);
-    const uint owner = RESIDENT ? 0 : (history.first_tile + neuron / history.tile_length) % header_of(ctx)->layout.parts;
-    const uint own = own_list(owner, step), slot = (uint)step & history.mask;
+    const uint own = own_list(owner_of(ctx, history, neuron), step), slot = (uint)step & history.mask;
     const uint at = take_next(words + history.counts + slot, IS_GPU || !RESIDENT);
     const uint own_at = history.own_size ? take_next(words + history.own_counts + own, IS_GPU) : 0;
     if (history.own_size) words[history.own_entries + own * history.own_size + own_at] = neuron;

@@ -58,7 +58,7 @@ def STDP(
     dendritic : bool, default False
         Whether the delay lies between the synapse and its target, as in NEST, instead of before the synapse. A source's
         spike then meets the target's spikes one delay late, delivers the weight that it has just changed, and does not
-        pair with one that comes at the same instant. It needs a delay of a step or more, and is clock-driven.
+        pair with one that comes at the same instant. It needs a delay of a step or more.
 
     Returns
     -------

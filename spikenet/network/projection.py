@@ -110,7 +110,7 @@ class Projection(Frozen):
     """
 
     _internal = (
-        "pathway_delays delays checked_delay may_be_immediate is_clock_driven "
+        "pathway_delays delays checked_delay may_be_immediate is_clock_driven can_jump "
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
         "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed "
         "original drawn_by differs_by_realization has_varying_count require_readable realization partner_counts "
@@ -235,6 +235,11 @@ class Projection(Frozen):
     def is_clock_driven(self) -> bool:
         """Whether its edges are synapses that advance on every step."""
         return self.state is not None and self.state.is_clock_driven
+
+    @property
+    def can_jump(self) -> bool:
+        """Whether its delayed spikes land in Jump, if the threshold tests their variable."""
+        return not (self.state and isinstance(self.state.model, BoundSynapse)) or self.state.model.can_jump
 
     @property
     def _noun(self) -> str:

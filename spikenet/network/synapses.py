@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from .declared import Declared, require_one_time
 from .edge_state import EdgeValues
+from .edge_values import SynapseValue
 from .population import Cells, Population, Selection
 from .projection import SPIKING_END, End, NeuronVariable, Output, Projection
 from .third_end import PRESENCE, Third, checked_index, where_present
@@ -44,7 +46,7 @@ SOURCE = "source"
 ONE_FOR_ALL = (*BOUNDS, LARGEST, LEARNING)
 
 
-def is_one_value(value: Declared) -> bool:
+def is_one_value(value: Declared | SynapseValue) -> bool:
     """For all synapses. This goes by the form in which it was given, so it is the same in any batch."""
     if isinstance(value, Sampled):
         return value.values.shape[2] == 1
@@ -193,8 +195,9 @@ def plastic_projection(
     delays = _pathway_delays(name, synapse, options.get("delay"))
     if isinstance(options.get("delay"), Mapping):
         options["delay"] = delays.pop(first_pathway(synapse))
+    bind = partial(bound, synapse, Ends(variable, units, formulas, bool(delays)), values)
     try:
-        model = bound(synapse, Ends(variable, units, formulas), values, bool(delays or synapse.derived_delays or third))
+        model = bind(third is not None)
     except UnknownNameError as error:
         if third is None and (found := re.search(r"'\w+_third'(?= is )", str(error))):
             raise UnknownNameError(f"the synapse of projection {name!r} names {found[0]}, so it needs third=") from None
@@ -214,7 +217,10 @@ def plastic_projection(
     )
     if third:
         made = made._changed(third=third.cells, third_index=checked_index(made, third))
-    state = SynapseValues(made, model, values)
+    has_choice = not model.is_clock_driven and not model.is_plain
+    state = SynapseValues(made, bind(True) if has_choice else model, values)
+    if has_choice and _can_wait_for_spikes(model, state):
+        state = SynapseValues(made, model, values)
     if not has_weight:
         _require_weight_unused(made, state)
     if state.delays_signals and made.may_be_delayed:
@@ -232,8 +238,14 @@ def _require_weight_unused(projection: Projection, values: SynapseValues) -> Non
     used = symbols(*(x.value for x in model.statements), *model.equations.derivatives.values(), *formulas, *given)
     if WEIGHT in used or model.is_bounded:  # A weight that changes always has bounds.
         raise InputError(f"{projection} needs weight=, since its synapse delivers, reads or changes {WEIGHT}")
-    if not values.is_clock_driven and LARGEST not in values.values:
+    if not values.is_clock_driven and model.is_plain and LARGEST not in values.values:
         raise InputError(f"{projection} has no weight=, so it needs {LARGEST}=, the most that one spike can deliver")
+
+
+def _can_wait_for_spikes(model: BoundSynapse, state: SynapseValues) -> bool:
+    """Whether these values let the model be event-driven."""
+    is_shared = all(is_one_value(state.values[name]) for name in model.one_for_all)
+    return is_shared and state.sampled.isdisjoint(model.between_spikes)
 
 
 def _formulas(cells: Population, end: End, synapse: Synapse) -> Iterator[tuple[str, Expr, Unit]]:

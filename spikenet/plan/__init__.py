@@ -13,14 +13,18 @@ What a neuron reads of others, through links and totals, is their state at the e
 Before all the above, the edges of each plastic projection
 
 1. run their PRE block for the spikes that arrive at t, and deliver to the target's slot for step n;
-2. run POST for the targets whose spike step n - 1 found, and then MODULATOR for the modulator's;
+2. run POST for the targets whose spike step n - 1 found, or each `delayed_post` for those that it found
+   so many steps earlier, and then MODULATOR for the modulator's;
 3. store `samples`, where they are due;
-4. do as in 1 for the spikes that arrive at t + dt and are early. For these, STEP reads n + 1.
+4. run CATCH_UP for the targets that meet its condition, and then ACCUMULATE for all;
+5. do as in 1 for the spikes that arrive at t + dt and are early. For these, STEP reads n + 1.
 
 Both times, `SpikesInFlight` act before those that are looked up in the sources' history.
 """
 
 from .code import (
+    ACCUMULATE,
+    CATCH_UP,
     FLUSH_EVERY,
     MODULATOR,
     POST,
@@ -34,8 +38,9 @@ from .code import (
     Event,
     Period,
     Write,
+    delayed_post,
 )
-from .connectivity import Modulator, SpikesInFlight, SynapseIndex, SynapseList
+from .connectivity import Modulator, PostPathway, SpikesInFlight, SynapseIndex, SynapseList
 from .fanout import Fanout, Receiver, Scale
 from .levels import Level
 from .nodes import (
@@ -72,7 +77,9 @@ from .snapshot import Normalization, Snapshot, StateReader
 from .whole import TOTAL_LANES, Link, Plan, PlanOutline, PopulationPlan, Recording, Total
 
 __all__ = [
+    "ACCUMULATE",
     "ADJACENT",
+    "CATCH_UP",
     "FLUSH_EVERY",
     "MODULATOR",
     "NEURON",
@@ -102,6 +109,7 @@ __all__ = [
     "Plan",
     "PlanOutline",
     "PopulationPlan",
+    "PostPathway",
     "Receiver",
     "Recipe",
     "Recording",
@@ -119,6 +127,7 @@ __all__ = [
     "all_nodes",
     "captured",
     "carried",
+    "delayed_post",
     "lane_sum",
     "lookup",
     "near",

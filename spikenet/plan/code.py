@@ -37,6 +37,14 @@ class Event(NamedTuple):
 SPIKE = Event("spike")
 #: For edges: a source's spike arrives, the target has spiked, and a neuron of the modulator has spiked.
 PRE, POST, MODULATOR = Event("on_pre"), Event("on_post"), Event("on_modulator")
+#: For edges, on every step. The first changes only the synapses, of the targets that meet its block's condition. The
+#: second changes only the state of the targets, all of them.
+CATCH_UP, ACCUMULATE = Event("catch_up"), Event("accumulate")
+
+
+def delayed_post(number: int) -> Event:
+    """For edges: a target's spike has come to the end of one of the `post_pathways` of their `SynapseIndex`."""
+    return Event(f"on_post {number}")
 
 
 class Write(NamedTuple):
@@ -71,12 +79,15 @@ class Block:
     writes: tuple[Write, ...] = ()
     emits: tuple[Emission, ...] = ()
     reduces: tuple[Delivery, ...] = ()
+    #: For CATCH_UP. It reads nothing of the edge but its target.
+    condition: Expr | None = None
 
     @property
     def roots(self) -> list[Expr]:
         """Its expressions, and so all that it reads."""
         delivered = (root for delivery in self.reduces for root in (delivery.amount, *delivery.factors))
-        return [*(write.value for write in self.writes), *(emission.occurs for emission in self.emits), *delivered]
+        tested = [*(emission.occurs for emission in self.emits), *([] if self.condition is None else [self.condition])]
+        return [*(write.value for write in self.writes), *tested, *delivered]
 
 
 @dataclass(frozen=True)
@@ -108,6 +119,11 @@ class Code:
     def on(self, trigger: Period | Event) -> Block:
         """The first block with this trigger, or an empty one."""
         return next((block for block in self.blocks if block.trigger == trigger), Block(trigger))
+
+    @property
+    def delayed_post(self) -> list[Block]:
+        """The blocks on `delayed_post`, in their order."""
+        return [self.on(delayed_post(k)) for k in range(len(self.blocks)) if self.on(delayed_post(k)) in self.blocks]
 
     @property
     def every(self) -> int:

@@ -57,6 +57,18 @@ class Modulator(NamedTuple):
     neurons: Array
 
 
+class PostPathway(NamedTuple):
+    """The way by which the targets' spikes reach the synapses. Setting a pathway's delays splits it in time."""
+
+    #: The label of the model's statements that it runs.
+    label: str
+    #: In steps: one for each synapse, or one for all. Only with the latter can its block change the targets' state.
+    delays: Array
+    #: It carries the spikes that the steps from `first` on find, up to but without `end`.
+    first: int = 0
+    end: int = 2**62
+
+
 class SpikesInFlight(NamedTuple):
     """The spikes that were on their way to plastic synapses when the delays were set, listed for each synapse."""
 
@@ -88,6 +100,8 @@ class SynapseIndex:
     jumps: bool
     modulator: Modulator | None
     in_flight: SpikesInFlight | None = None
+    #: One for each `delayed_post`.
+    post_pathways: tuple[PostPathway, ...] = ()
 
     @cached_property
     def distinct_delays(self) -> Array:

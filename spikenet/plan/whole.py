@@ -113,6 +113,9 @@ class PlanOutline:
             depths |= {
                 k: depths.get(k, 1) for k in (each.target, *([each.modulator.population] if each.modulator else []))
             }
+            depths[each.target] = max(
+                [depths[each.target], *(int(x.delays.max(initial=0)) + 1 for x in each.post_pathways)]
+            )
             depths[each.source] = max(depths.get(each.source, 1), int(each.lags.max(initial=1)))
         return depths
 

@@ -49,7 +49,7 @@ class DivisionState:
     delays: dict[str, tuple[SynapseValue | ByRow, Occasion]] = field(default_factory=dict)
     #: Those of its realizations that stand still.
     failures: tuple[Failure, ...] = ()
-    #: By projection and pathway, those of clock-driven synapses whose delays were set.
+    #: By projection and pathway, those whose delays were set.
     axons: dict[tuple[str, str], Axons] = field(default_factory=dict)
     #: By projection, the spikes that were on their way to event-driven synapses when their delays were set.
     in_flight: dict[str, SpikeTimes] = field(default_factory=dict)

@@ -160,8 +160,18 @@ PLASTIC = _struct(
     (U32, "owned sampled", "the bounds of each part's targets, and of its samples"),
     (U32, "scalar_longs", "the length of its scalar parameters"),
     (U32, "in_flight", "see plastic_in_flight.cl"),
+    (U32, "further_columns", "the late and the early one of each further output"),
+    (U32, "post_pathways", "a list of where each PostPathway is"),
 )
-OF_LEARNING = (HISTORY_LAYOUT, SPIKE_HISTORY, PLASTIC)
+POST_PATHWAY = _struct(
+    "PostPathway",
+    "A pathway of on_post that has delays.",
+    (I64, "first end", "it carries the spikes that these steps find"),
+    (U32, "delay_list delays", "the delays that occur, and their number"),
+    (U32, "column_starts columns column_bits", "as in Plastic, with a column for each delay and target"),
+    (U32, "unused", "makes its size a multiple of 8"),
+)
+OF_LEARNING = (HISTORY_LAYOUT, SPIKE_HISTORY, PLASTIC, POST_PATHWAY)
 
 DRAWING = _struct(
     "Drawing",

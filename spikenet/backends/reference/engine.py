@@ -144,6 +144,7 @@ class Reference(Engine):
             plastic.arrive(False, state, heard, step, self._slots(index.target))
             plastic.follow(state, self._history, step)
             self._sample(number, [])
+            plastic.accumulate(state, step)
             plastic.arrive(True, state, heard, step, self._slots(index.target))
             finite &= all(np.isfinite(state[k]).all() for k in population.code.checked)
         for spikes in self._history.values():

@@ -10,6 +10,8 @@ from ...algebra.evaluate import Evaluator
 from ...algebra.expr import Expr
 from ...base.arrays import I64, Array
 from ...plan import (
+    ACCUMULATE,
+    CATCH_UP,
     MODULATOR,
     NEURON,
     POST,
@@ -34,6 +36,7 @@ class PlasticEvaluation:
         assert population.synapses is not None
         self._code, self._tables, self.index = population.code, population.tables, population.synapses
         self._levels, self._realizations = population.code.levels, realizations
+        self._delayed_post = population.code.delayed_post
         self._evaluator = lru_cache(lambda roots: Evaluator(roots, self._operation))
         #: What it reads of the neurons; set before each step.
         self.linked: list[Array] = []
@@ -79,11 +82,11 @@ class PlasticEvaluation:
     def _act(
         self, block: Block, level: Level, spikes: Array, state: list[Array], step: int, *more: Expr
     ) -> list[tuple[Array, ...]]:
-        """`spikes` is indexed [realization, axon or target]. Returns the rows, synapses and `more` of each round."""
+        """`spikes` is indexed [realization, element]. Returns the rows, synapses and `more` of each round."""
         rounds = []
         for repeat in range(spikes.max(initial=0)):
             updates = []
-            for each in (Level.SYNAPSE, level):
+            for each in dict.fromkeys((Level.SYNAPSE, level)):
                 hit = spikes > repeat
                 places = np.nonzero(hit[:, self.index.owners(level)] if each == Level.SYNAPSE else hit)
                 changes, extra = self._code.changes(block, each), more if each == Level.SYNAPSE else ()
@@ -112,25 +115,44 @@ class PlasticEvaluation:
     def arrive(self, early: bool, state: list[Array], history: Array, step: int, slots: Sequence[Array]) -> None:
         """`history` holds the sources' spikes, and `slots` the sums of the target's receivers for this step."""
         index, block = self.index, self._code.on(PRE)
-        (delivery,) = block.reduces
-        if (inlet := delivery.receivers[early]) is not None:
+        inlets = [inlet for each in block.reduces if (inlet := each.receivers[early]) is not None]
+        if inlets:
             spikes = history[:, index.lags - 1, index.sources] * (index.are_early == early)
-            sent = (delivery.amount, delivery.factors[early])
+            sent = [expr for each in block.reduces for expr in (each.amount, each.factors[early])]
             rounds = []
             if index.in_flight:
                 rounds += self._act_in_flight(index.in_flight, 2 * step + early, state, step + early, *sent)
                 spikes *= step - index.lags >= index.in_flight.since
             rounds += self._act(block, Level.AXON, spikes, state, step + early, *sent)
-            for rows, synapses, amounts, factors in rounds:
-                np.add.at(slots[inlet], (rows, index.targets[synapses]), amounts.astype(I64) * factors)
+            for rows, synapses, *values in rounds:
+                for inlet, amounts, factors in zip(inlets, values[::2], values[1::2], strict=True):
+                    np.add.at(slots[inlet], (rows, index.targets[synapses]), amounts.astype(I64) * factors)
 
     def follow(self, state: list[Array], history: dict[int, Array], step: int) -> None:
         """The spikes of the targets, and then those of the modulator."""
         index, code = self.index, self._code
         self._act(code.on(POST), Level.TARGET, history[index.target][:, 0], state, step)
+        for block, (_, delays, first, end) in zip(self._delayed_post, index.post_pathways, strict=True):
+            level, targets = (
+                (Level.SYNAPSE, index.targets) if delays.ndim else (Level.TARGET, np.arange(index.target_count))
+            )
+            is_carried = (step - 1 - delays >= first) & (step - 1 - delays < end)
+            self._act(block, level, history[index.target][:, delays, targets] * is_carried, state, step)
         if modulator := index.modulator:
             spikes = history[modulator.population][:, 0, modulator.neurons].sum(axis=1, keepdims=True)
             self._act(code.on(MODULATOR), Level.TARGET, spikes.repeat(index.target_count, axis=1), state, step)
+
+    def accumulate(self, state: list[Array], step: int) -> None:
+        """The blocks that run on every step."""
+        if (catch_up := self._code.on(CATCH_UP)).condition is not None:
+            everyone = np.arange(len(self._realizations))[:, None], np.arange(self.index.target_count)
+            (is_due,) = self.evaluate([catch_up.condition], state, Level.TARGET, *everyone, step)
+            self._act(catch_up, Level.TARGET, is_due.astype(I64), state, step)
+            changes = self._code.changes(self._code.on(ACCUMULATE), Level.TARGET)
+            for k, new in zip(
+                changes, self.evaluate([*changes.values()], state, Level.TARGET, *everyone, step), strict=True
+            ):
+                state[k][:] = new
 
 
 def normalized(index: SynapseIndex, weights: Array, how: Normalization) -> Array:

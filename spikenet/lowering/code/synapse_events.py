@@ -1,6 +1,6 @@
 """The code of plastic synapses: bring each variable up to the time of a spike, and then run that spike's statements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from ...base.arrays import F64, I64, U32
 from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK, TARGET_CLOCK, before_reset, compensation_of
 from ...equations.decays import ELAPSED
 from ...equations.symbols import Supplied
-from ...equations.synapse import BOUNDS, EVENTS, LEARNING, OUTPUT, WEIGHT
+from ...equations.synapse import BOUNDS, LEARNING, WEIGHT
 from ...equations.system import moments
 from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues
@@ -25,6 +25,7 @@ from ..passes.receivers import Receivers
 from ..passes.weight_scale import WeightScale
 from ..values.fields import Field
 from .binder import ERA, Binder
+from .drive_sums import DriveSums
 from .variables import Variables
 
 #: The state that says when each level's variables were last brought up to date.
@@ -62,7 +63,7 @@ class SynapseCodeBuilder:
         self._variables = variables = Variables(binder)
         rule, times = self._rule, moments(self._rule.statements, self._rule.equations)
         self._names = [name for name in rule.equations.variables if name in rule.changing]
-        summed = {each.target for each in rule.statements if each.adds} - rule.decays.keys()
+        summed = {each.target for each in rule.statements if each.adds} - rule.decays.keys() | rule.drives.keys()
         self._levels: dict[str, Level] = {}
         for name in self._names:
             is_slow = rule.learns if name == WEIGHT else name in summed
@@ -71,6 +72,8 @@ class SynapseCodeBuilder:
         for level in sorted({levels[name] for name in rule.decays}):
             variables.declare(_CLOCKS[level], I64)
             self._levels[_CLOCKS[level]] = level
+        self._sums = DriveSums(rule.drives, variables)
+        self._levels |= self._sums.levels
         variables.current[Supplied.TIME] = context.clock.time(cast(plan.STEP, F64))
         for name, source in of_neurons.items():
             end = plan.SOURCE if projection.reads[name].end == End.PRE else plan.TARGET
@@ -101,6 +104,8 @@ class SynapseCodeBuilder:
         variables = self._variables
         for name in self._rule.decays:
             self._change(name, self._decayed(name, plan.STEP, as_change=name == WEIGHT), adds=name == WEIGHT)
+        for name in self._rule.drives:
+            self._change(name, self._sums.take(name), adds=True)
         variables.current |= {clock: plan.STEP for clock in _CLOCKS.values() if clock in variables.stored}
 
     def _change(self, name: str, value: Expr, adds: bool) -> None:
@@ -114,7 +119,7 @@ class SynapseCodeBuilder:
     def _touched(self, event: str) -> set[Level]:
         """An event leaves alone the levels that it only reads."""
         rule, levels = self._rule, self._levels
-        touched = {levels[each.target] for each in rule.events[event] if each.target != OUTPUT}
+        touched = {levels[each.target] for each in rule.events[event] if each.target in levels}
         rates = [rate for name, rate in rule.equations.derivatives.items() if levels[name] == Level.SYNAPSE]
         is_driven = any(levels.get(name) in touched for name in symbols(*rates))
         return touched | {Level.SYNAPSE} if is_driven else touched
@@ -125,35 +130,52 @@ class SynapseCodeBuilder:
         variables.current |= {name: old for name, old in variables.stored.items() if self._levels[name] not in touched}
         return variables.commit()
 
-    def _run(self, event: str) -> Expr | None:
-        """Returns the output, if there is one."""
-        output: Expr | None = None
+    def _run(self, event: str) -> dict[str, Expr]:
+        """Returns what it gives to each output."""
+        outputs: dict[str, Expr] = {}
         self._catch_up()
         earlier = {x: symbol(before_reset(x)) for x in self._values.reads_before_reset.get(event, ())}
         for each in self._rule.events[event]:
             self._variables.keep_for(each)
             value = substitute(each.value, earlier)
-            if each.target == OUTPUT:
+            if each.target not in self._levels:
                 amount = self._variables.bind(value)
-                output = amount if output is None else output + amount
+                outputs[each.target] = outputs[each.target] + amount if each.target in outputs else amount
             else:
                 value = gather_constants(value, self._binder.fields.is_constant) if each.adds else value
                 self._change(each.target, self._variables.bind(value, each.target), each.adds)
-        return output
+        return outputs
+
+    def _on_every_step(self) -> list[plan.Block]:
+        self._catch_up()
+        self._sums.begin_anew()
+        catch_up = plan.Block(plan.CATCH_UP, self._commit({Level.SYNAPSE}), condition=self._sums.are_due())
+        self._sums.accumulate()
+        return [catch_up, plan.Block(plan.ACCUMULATE, self._variables.commit())]
 
     def _for_each_realization(self, values: Any, type: Any) -> Expr:
         return self._binder.read(Field.fixed(values[:, None]).collapsed(), type)
 
-    def _on_pre(self, scale: WeightScale) -> tuple[tuple[plan.Write, ...], Expr]:
-        real, output = self._binder.real, self._run("on_pre")
-        assert output is not None
-        touched = self._touched("on_pre")
-        fits = abs(output) <= self._for_each_realization(scale.limits * _ROUNDING_ROOM, real)
-        if scale.can_exceed:  # The weight then carries the news to the host, as NaN.
-            self._variables.assign(WEIGHT, literal(np.nan, real), unless=fits)
-            touched.add(Level.SYNAPSE)
-        quanta = select(fits, output, 0) * self._for_each_realization(np.ldexp(1.0, -scale.exponents), real)
-        return self._commit(touched), cast(unary("rint", quanta), I64)
+    def _on_pre(self, scales: Iterable[WeightScale]) -> tuple[tuple[plan.Write, ...], list[Expr]]:
+        """Returns its writes, and each output in quanta."""
+        real, outputs, touched, amounts = self._binder.real, self._run("on_pre"), self._touched("on_pre"), []
+        for name, scale in zip(self._rule.outputs, scales, strict=True):
+            fits = abs(outputs[name]) <= self._for_each_realization(scale.limits * _ROUNDING_ROOM, real)
+            if scale.can_exceed:  # The weight then carries the news to the host, as NaN.
+                self._variables.assign(WEIGHT, literal(np.nan, real), unless=fits)
+                touched.add(Level.SYNAPSE)
+            quanta = select(fits, outputs[name], 0) * self._for_each_realization(np.ldexp(1.0, -scale.exponents), real)
+            amounts.append(cast(unary("rint", quanta), I64))
+        return self._commit(touched), amounts
+
+    def _delivery(self, amount: Expr, receivers: Receivers, variable: str, scale: WeightScale) -> plan.Delivery:
+        inlets = {inlet.jumps: receiver for inlet, receiver in receivers.items() if inlet.variable == variable}
+        late, early = (inlets[jumps][0].number if jumps in inlets else None for jumps in (False, True))
+        shifts = [np.maximum(scale.exponents - inlets[x][1], 0) if x in inlets else None for x in (False, True)]
+        factors = [
+            literal(0, I64) if x is None else self._for_each_realization(1 << x.astype(I64), I64) for x in shifts
+        ]
+        return plan.Delivery(amount, (factors[0], factors[1]), (late, early))
 
     def _sampled(self, exprs: Sequence[Expr]) -> list[Expr]:
         self._catch_up()
@@ -161,21 +183,20 @@ class SynapseCodeBuilder:
         self._variables.commit()
         return samples
 
-    def lowered(self, sampled: Sequence[Expr], receivers: Receivers, scale: WeightScale) -> plan.PopulationPlan:
-        """`receivers` are the projection's own."""
-        (on_pre, amount), blocks = self._on_pre(scale), []
-        for event in EVENTS[1:]:
-            self._run(event)
-            blocks.append(plan.Block(plan.Event(event), self._commit(self._touched(event))))
-        inlets = {inlet.jumps: receiver for inlet, receiver in receivers.items()}
-        late, early = (inlets[jumps][0].number if jumps in inlets else None for jumps in (False, True))
-        shifts = [np.maximum(scale.exponents - inlets[x][1], 0) if x in inlets else None for x in (False, True)]
-        factors = [
-            literal(0, I64) if x is None else self._for_each_realization(1 << x.astype(I64), I64) for x in shifts
-        ]
-        delivery = plan.Delivery(amount, (factors[0], factors[1]), (late, early))
-        made = self._finished(self._sampled(sampled), (plan.Block(plan.PRE, on_pre, reduces=(delivery,)), *blocks))
-        return replace(made, largest_delivery=scale.largest_sum(min(exponent for _, exponent in inlets.values())))
+    def lowered(
+        self, sampled: Sequence[Expr], receivers: Receivers, scales: Mapping[str, WeightScale]
+    ) -> plan.PopulationPlan:
+        """`receivers` are the projection's own. `scales` are by the targets' variable, in the order of the outputs."""
+        (on_pre, amounts), blocks = self._on_pre(scales.values()), []
+        of_post = [(each.label, plan.delayed_post(k)) for k, each in enumerate(self._index.post_pathways)]
+        for label, event in [*(of_post or [("on_post", plan.POST)]), ("on_modulator", plan.MODULATOR)]:
+            self._run(label)
+            blocks.append(plan.Block(event, self._commit(self._touched(label))))
+        blocks += self._on_every_step() if self._rule.drives else []
+        deliveries = tuple(self._delivery(x, receivers, *each) for x, each in zip(amounts, scales.items(), strict=True))
+        made = self._finished(self._sampled(sampled), (plan.Block(plan.PRE, on_pre, reduces=deliveries), *blocks))
+        sums = (scales[inlet.variable].largest_sum(exponent) for inlet, (_, exponent) in receivers.items())
+        return replace(made, largest_delivery=max(sums))
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, for each synapse."""

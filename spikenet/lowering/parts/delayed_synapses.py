@@ -10,27 +10,24 @@ from ... import plan
 from ...algebra.expr import symbols
 from ...base.arrays import Array
 from ...base.errors import FileError, InputError
-from ...base.quantities import MILLISECOND, Unit
 from ...base.state_names import DELAYED, SHARED_STATE, SPIKE_COUNT, delay_line_of, last_sum_of
 from ...equations.symbols import Supplied
-from ...equations.synapse import AFTER_RESET, event_of, pathway_name
-from ...network.indexing import ids_of
+from ...equations.synapse import event_of
 from ...network.population import Cells, Population
 from ...network.projection import SPIKING_END, End, NeuronVariable
-from ...network.synapses import changed_by_reset, first_pathway
 from ...network.third_end import PRESENCE
 from ..values.fields import Field
 from ..wiring.connectivity import Connectivity
-from ..wiring.pathways import Axons, SynapsesByTarget, derived_delays, one_slot_of_each, subdivided
+from ..wiring.pathways import Axons, SynapsesByTarget, one_slot_of_each, subdivided
 from .delays import ArrivingSpikes, DelayLine
 from .edges import DELAY
-from .model_synapses import ModelSynapses
 from .part import Assembly, Change, Part, Present, Settings
+from .pathway_synapses import PathwaySynapses
 from .plastic_delays import one_for_batch
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class DelayedSynapses(ModelSynapses):
+class DelayedSynapses(PathwaySynapses):
     """New delays only ever split axons, so each new axon takes over the state and the spikes of one old one."""
 
     synapses: SynapsesByTarget
@@ -82,29 +79,10 @@ class DelayedSynapses(ModelSynapses):
         """Whatever the new delays are, so that all divisions hold the same state."""
         return {self._spiking(label).name for label in self.settings.axons if label != SHARED_STATE}
 
-    # Reading
-
-    @property
-    def _labels(self) -> dict[str, str]:
-        """The pathways that can have a delay, by the names under which `get` and `set` know it."""
-        return {f"{pathway_name(x)}.{DELAY}": x for x in self.declared.pathways if event_of(x) in SPIKING_END}
-
-    def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
-        if name not in self._labels:
-            return super().get(present, key, name)
-        steps = np.broadcast_to(self.synapses.delays_of(self._labels[name]), len(self.connectivity))
-        times = self.context.clock.time(steps[ids_of(self.members(key))] * 1.0)
-        return np.tile(times, (len(present.context.realizations), 1)), MILLISECOND
+    def _delays_of(self, label: str) -> Array:
+        return self.synapses.delays_of(label)
 
     # Setting
-
-    def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
-        if name == DELAY and isinstance(value, Mapping):
-            names = " and ".join(map(repr, self._labels or [DELAY]))
-            raise InputError(f"the delays of {self.projection} are set one pathway at a time, as {names}")
-        if name not in self._labels:
-            return super().spread(present, key, name, value, realizations)
-        return name, *super().spread(present, key, DELAY, value, realizations)[1:]
 
     def _with_axons(self, settings: Settings) -> Self:
         connectivity, axons = self.connectivity.declared, dict(settings.axons)
@@ -129,32 +107,6 @@ class DelayedSynapses(ModelSynapses):
             raise FileError(f"the checkpoint does not fit its network: it has other axons than {self.projection}")
         change = super(DelayedSynapses, self._with_axons(settings)).restored(settings)
         return change._replace(constants=[*change.constants, DELAY], has_new_helpers=True)
-
-    def _is_first(self, name: str) -> bool:
-        """Whether this names the delay that `connections` lists, and from which others are derived."""
-        return name in (DELAY, f"{first_pathway(self.declared.model.synapse)}.{DELAY}")
-
-    def _new_delays(self, name: str, given: Connectivity) -> dict[str, Array]:
-        """In steps, for each pathway that it changes. The plain delay reaches those that it would in `connect`."""
-        delays = {} if name == DELAY else {self._labels[name]: given.delays}
-        for label in self._labels.values() if self._is_first(name) else ():
-            if pathway_name(label) in self.projection.pathway_delays:
-                continue
-            if pathway_name(label) in self.declared.model.synapse.derived_delays:
-                delays[label] = derived_delays(given, label, self.context.clock)
-            elif name == DELAY and event_of(label) == "on_pre":
-                delays[label] = given.delays
-        return {label: self.synapses.in_slot_order(steps) for label, steps in delays.items()}
-
-    def _require_same_reads(self, label: str) -> None:
-        """For a pathway that gets a delay of zero. Only declared delays make a neuron keep values from its spike."""
-        model = self.declared.model
-        is_settled = model.synapse.reads == AFTER_RESET or self.declared.reads_before_reset.get(label)
-        if not is_settled and (names := changed_by_reset(self.projection, model, label)):
-            raise InputError(
-                f"{label} of {self.projection} reads {names[0]}, which the reset changes, so it can only be set to a "
-                "delay of zero if it was declared with one; give these delays to connect"
-            )
 
     def _require_past(self, assembly: Assembly) -> None:
         """For signals that were declared without a delay, whose sources were not made ready for one."""

@@ -90,7 +90,7 @@ class Settings:
     drawn: Mapping[str, Occasion] = field(default_factory=dict)
     #: In ms, and kept as the weights are.
     delays: tuple[SynapseValue | ByRow, Occasion] | None = None
-    #: Of clock-driven synapses whose delays were set: by the label of a pathway, or as `SHARED_STATE`.
+    #: Once delays were set, but for an event-driven on_pre: by the label of a pathway, or as `SHARED_STATE`.
     axons: Mapping[str, Axons] = field(default_factory=dict)
     #: Of event-driven synapses whose delays were set after the start: the spikes that were then on their way.
     in_flight: SpikeTimes | None = None

@@ -1,6 +1,6 @@
 """A projection of plastic synapses, whose code runs when a spike reaches them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +12,7 @@ from ...algebra.expr import Expr
 from ...base.arrays import Array
 from ...base.errors import FileError, InputError
 from ...base.state_names import LARGEST_WEIGHT, compensation_of
-from ...equations.synapse import BOUNDS, LARGEST, WEIGHT
+from ...equations.synapse import BOUNDS, OUTPUT, WEIGHT, event_of, largest_of
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.projection import Projection
@@ -27,22 +27,24 @@ from ..passes.weight_scale import WeightScale
 from ..values.fields import Field, overlay
 from ..wiring.synapse_index import IndexedSynapses, indexed_synapses
 from .edges import DELAY
-from .model_synapses import ModelSynapses, declared_weights, own_connectivity
+from .model_synapses import declared_weights, own_connectivity
 from .modelled import nonfinite
 from .part import Assembly, Change, Lowered, Present, Settings
+from .pathway_synapses import PathwaySynapses
 from .plastic_delays import (
     one_for_batch,
     recent_spikes,
     require_same_reads,
     spikes_in_flight,
     still_to_act,
-    without_axons,
+    stored_at,
 )
 from .plastic_state import SynapseState
+from .post_delays import are_post_pathways, post_pathways, with_new_delays
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PlasticSynapses(ModelSynapses):
+class PlasticSynapses(PathwaySynapses):
     """A variable that decays is brought up to date only when a spike needs it, or when it is read or set."""
 
     synapses: IndexedSynapses
@@ -53,7 +55,7 @@ class PlasticSynapses(ModelSynapses):
         values, name = projection.state, projection.name
         assert isinstance(values, SynapseValues)
         if projection.runs_alone or name not in context.shared:
-            context.shared[name] = indexed_synapses(own_connectivity(projection, context), numbers)
+            context.shared[name] = indexed_synapses(own_connectivity(projection, context), numbers, context)
         synapses: IndexedSynapses = context.shared[name]
         made = cls(
             name=name,
@@ -72,16 +74,23 @@ class PlasticSynapses(ModelSynapses):
 
     # Lowering
 
-    def _scale_for(self, constants: Mapping[str, Field]) -> WeightScale:
-        return WeightScale(self.projection, self.declared.model, constants, self.synapses.most_inputs, self.context)
+    def _scale_for(self, constants: Mapping[str, Field], output: str = OUTPUT) -> WeightScale:
+        most_inputs = self.synapses.most_inputs
+        return WeightScale(self.projection, self.declared.model, constants, most_inputs, self.context, output)
 
     @cached_property
+    def _scales(self) -> dict[str, WeightScale]:
+        """By the targets' variable, in the order of the outputs."""
+        outputs = zip(self.projection.outputs, self.declared.model.outputs, strict=True)
+        return {output.variable.name: self._scale_for(self.constants, key) for output, key in outputs}
+
+    @property
     def scale(self) -> WeightScale:
-        return self._scale_for(self.constants)
+        return next(iter(self._scales.values()))
 
     def feeds(self) -> list[Feed]:
-        target, exponent = self.projection.post.population.name, int(self.scale.exponents.min())
-        return [Feed(target, inlet, exponent) for inlet in self._inlets]
+        target = self.projection.post.population.name
+        return [Feed(target, inlet, int(self._scales[inlet.variable].exponents.min())) for inlet in self._inlets]
 
     def _builder(self, assembly: Assembly) -> SynapseCodeBuilder:
         reads = self.projection.reads.items()
@@ -92,7 +101,7 @@ class PlasticSynapses(ModelSynapses):
     def lower(self, assembly: Assembly, now: int) -> Lowered:
         receivers = assembly.receivers[self.projection.post.population.name]
         own = {inlet: receivers[inlet] for inlet in self._inlets}
-        return Lowered(self._builder(assembly).lowered(assembly.sampled.get(self.name, ()), own, self.scale))
+        return Lowered(self._builder(assembly).lowered(assembly.sampled.get(self.name, ()), own, self._scales))
 
     def _sampling(self, assembly: Assembly, expr: Expr) -> plan.PopulationPlan:
         return self._builder(assembly).sampling([expr])
@@ -105,14 +114,16 @@ class PlasticSynapses(ModelSynapses):
     def describe_fault(self, name: str, element: int, row: int, value: float, when: str) -> str:
         place = f"{self.projection}, synapse {self._edge_in(element)}"
         place = place if self.levels[name] == Level.SYNAPSE else str(self.projection)
-        if name != WEIGHT or not self.scale.can_exceed:
+        if name != WEIGHT or not any(scale.can_exceed for scale in self._scales.values()):
             return f"{nonfinite(name, value)} in {place}, {when}. Check the equations."
-        _, cells, variable = self.projection.outputs[0].variable
-        unit, limits = cells.units[variable], self.scale.limits
-        limit = unit.from_inner(limits)[row % len(limits)]
+        limits, units = [], self.projection.post.population.units
+        for variable, scale in self._scales.items():
+            limit = units[variable].from_inner(scale.limits)[row % len(scale.limits)]
+            limits.append(f"{limit:g}{units[variable].suffix}" + f" to {variable}" * (len(self._scales) > 1))
+        parameters = " or the parameter ".join(map(largest_of, self.declared.model.outputs))
         return (
-            f"{place} was to deliver more than its limit of {limit:g}{unit.suffix}, "
-            f"or its weight became NaN, {when}. If the equations are right, raise {LARGEST}."
+            f"{place} was to deliver more than its limit of {' or '.join(limits)}, "
+            f"or its weight became NaN, {when}. If the equations are right, raise {parameters}."
         )
 
     # Reading and changing
@@ -123,7 +134,7 @@ class PlasticSynapses(ModelSynapses):
     def value(self, present: Present, name: str) -> Field:
         if name in self.constants:
             return self.constants[name]
-        if name in self.state_names and (name not in self.declared.model.decays or not len(self.slots)):
+        if name in self.state_names and (name not in self.declared.model.equations.derivatives or not len(self.slots)):
             return Field.fixed(self._state(present).by_synapse(name))
         return self._evaluated(present, name) if len(self.slots) else Field.fixed(0.0)
 
@@ -138,6 +149,26 @@ class PlasticSynapses(ModelSynapses):
     def _caught_up_for(self, present: Present, name: str) -> SynapseState:
         """The time since the last spike must not be lived through with a value that is set only now."""
         return (self._caught_up if name in self.declared.model.between_spikes else self._state)(present)
+
+    @property
+    def _post_labels(self) -> list[str]:
+        return [label for label in self.declared.pathways if event_of(label) == "on_post"]
+
+    @property
+    def _post_pathways(self) -> Sequence[plan.PostPathway]:
+        return self.synapses.index.post_pathways or [plan.PostPathway(x, np.zeros((), int)) for x in self._post_labels]
+
+    def _delays_of(self, label: str) -> Array:
+        index = self.synapses.index
+        return {"on_pre": index.delays[index.axons], **{x.label: x.delays for x in self._post_pathways}}[label]
+
+    def _with_post_delays(self, settings: Settings) -> Self:
+        """A target's synapses may come to see its spikes at different times, so they share no state any more."""
+        if not settings.axons:
+            return self
+        index = replace(self.synapses.index, post_pathways=tuple(post_pathways(self._post_labels, settings.axons)))
+        levels = {name: Level.SYNAPSE if level == Level.TARGET else level for name, level in self.levels.items()}
+        return replace(self, settings=settings, synapses=replace(self.synapses, index=index), levels=levels)
 
     def _with_delays(self, settings: Settings) -> Self:
         """Synapses that have seen different spikes may come to share an axon, so none shares its state any more."""
@@ -159,20 +190,33 @@ class PlasticSynapses(ModelSynapses):
             raise FileError(
                 f"the checkpoint does not fit its network: it has spikes for more synapses than {self.projection}"
             )
-        change = super(PlasticSynapses, self._with_delays(settings)).restored(settings)
-        return change._replace(constants=[*change.constants, DELAY]) if settings.delays else change
+        if settings.axons and not are_post_pathways(self._post_labels, settings.axons, len(self.slots)):
+            raise FileError(f"the checkpoint does not fit its network: it has other pathways than {self.projection}")
+        change = super(PlasticSynapses, self._with_delays(settings)._with_post_delays(settings)).restored(settings)
+        return change._replace(constants=[*change.constants, DELAY]) if settings.delays or settings.axons else change
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
-        if name != DELAY:
+        if name != DELAY and name not in self._labels:
             return super().set(present, key, name, value)
-        noted, delays, now = self._setting(present, DELAY, value)
-        old, in_flight = self.synapses.index, self.settings.in_flight
-        if now.step:  # Nothing is sent before the first run, which then needs no lists in its kernel.
-            sent = still_to_act(old, recent_spikes(old, present.state.recent_spikes(old.source), now.step), now.step)
-            in_flight = sent.plus(in_flight.where(in_flight.stamps >= now.step)) if in_flight else sent
-        part = self._with_delays(replace(noted.settings, delays=(delays, now), in_flight=in_flight))
-        require_same_reads(self.projection, part.connectivity.projection)
-        return Change(part, [DELAY], without_axons(self._caught_up(present)), redelivers=True, replaces_state=True)
+        part, delays, now = self._setting(present, DELAY, value)
+        given = self.connectivity.with_delays(one_for_batch(self.projection, delays), now)
+        if self._is_first(name):
+            old, in_flight = self.synapses.index, self.settings.in_flight
+            if now.step:  # Nothing is sent before the first run, which then needs no lists in its kernel.
+                sent = still_to_act(
+                    old, recent_spikes(old, present.state.recent_spikes(old.source), now.step), now.step
+                )
+                in_flight = sent.plus(in_flight.where(in_flight.stamps >= now.step)) if in_flight else sent
+            part = self._with_delays(replace(part.settings, delays=(delays, now), in_flight=in_flight))
+            require_same_reads(self.projection, part.connectivity.projection)
+        if of_post := {label: steps for label, steps in self._new_delays(name, given).items() if label != "on_pre"}:
+            for label in (label for label, steps in of_post.items() if (steps == 0).any()):
+                self._require_same_reads(label)
+            axons = with_new_delays(self._post_pathways, of_post, len(self.slots), now.step)
+            part = part._with_post_delays(replace(part.settings, axons=axons))
+        return Change(
+            part, [DELAY], stored_at(part.levels, self._caught_up(present)), redelivers=True, replaces_state=True
+        )
 
     def with_opening_spikes(self, spikes: Mapping[str, SpikeTimes], now: int) -> Change | None:
         """Spikes that the host sends at the very step of new delays go where these synapses no longer look."""
@@ -207,6 +251,11 @@ class PlasticSynapses(ModelSynapses):
         what, shared = self.declared.describe(name), [x for x, level in self.levels.items() if level != Level.SYNAPSE]
         if is_timed or name in ONE_FOR_ALL:
             raise InputError(f"{what} must be one value, or one series of samples, for all synapses")
+        if name in self.declared.model.one_for_all:
+            raise InputError(
+                f"{what} cannot differ between synapses, since each target sums its drive once for all of them. "
+                f"To allow it, give {name} to connect as an array, a distribution or an expression."
+            )
         if reader := next((x for x in shared if name in self.declared.model.inputs_of(x)), None):
             raise InputError(
                 f"{what} cannot differ between synapses, since {reader!r} is stored once for each neuron. "

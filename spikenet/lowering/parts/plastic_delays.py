@@ -5,7 +5,7 @@ they act, and the synapses look up only later ones. The lists are `SpikeTimes` i
 synapse in slot k, and 2 k + 1 for the same where the spike is early.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ... import plan
 from ...algebra.sorting import ranks, stable_order
 from ...base.arrays import I32, I64, Array
 from ...base.errors import InputError
-from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK
+from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK, TARGET_CLOCK, compensation_of
 from ...network.edge_values import SynapseValue
 from ...network.population import Cells
 from ...network.projection import End, Projection
@@ -82,9 +82,12 @@ def spikes_in_flight(index: plan.SynapseIndex, lists: SpikeTimes, since: int, ro
     return plan.SpikesInFlight(since, *(each[order] for each in columns))
 
 
-def without_axons(state: SynapseState) -> dict[str, Array]:
-    """All the state, which must be up to date, with what was stored for each axon now stored for each synapse."""
+def stored_at(levels: Mapping[str, Level], state: SynapseState) -> dict[str, Array]:
+    """All the state, which must be up to date, once some of the variables have moved to the level of the synapse."""
+    moved = {state.levels[name] for name, level in levels.items() if level != state.levels[name]}
+    clocks = [clock for level, clock in ((Level.AXON, AXON_CLOCK), (Level.TARGET, TARGET_CLOCK)) if level in moved]
+    moving = {*clocks, *(x for name in levels if state.levels[name] in moved for x in (name, compensation_of(name)))}
     return {
-        SYNAPSE_CLOCK if name == AXON_CLOCK else name: (state.by_synapse if level == Level.AXON else state.stored)(name)
-        for name, level in state.levels.items()
+        SYNAPSE_CLOCK if name in clocks else name: (state.by_synapse if name in moving else state.stored)(name)
+        for name in state.levels
     }

@@ -3,10 +3,17 @@
 from typing import Any
 
 from ...equations.symbols import Supplied
-from ...equations.synapse import EVENTS, WEIGHT, event_of, pathway_name
-from ...network.projection import SPIKING_END, End, Projection
+from ...equations.synapse import WEIGHT, event_of, pathway_name
+from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues, is_one_value
 from ...plan import Level
+
+
+def _has_one_delay(projection: Projection, state: SynapseValues, label: str) -> bool:
+    """Whether a pathway other than on_pre reaches all of a target's synapses in the same step."""
+    name = pathway_name(label)
+    derived = projection.delay if name in state.model.synapse.derived_delays else None
+    return (delay := projection.pathway_delays.get(name, derived)) is None or is_one_value(delay)
 
 
 def levels_of(projection: Projection, state: SynapseValues) -> dict[str, Level]:
@@ -15,10 +22,12 @@ def levels_of(projection: Projection, state: SynapseValues) -> dict[str, Level]:
     uniform: set[Any] = {name for name in rule.equations.parameters if is_one_value(values[name])}
     uniform |= {Supplied.DT, Supplied.TIME}
     levels = dict.fromkeys(rule.changing, Level.SYNAPSE)
-    for level, events in ((Level.AXON, EVENTS[:1]), (Level.TARGET, EVENTS[1:])):
-        foreign = {each.target for event in EVENTS if event not in events for each in rule.events[event]}
-        names = {x for x in levels if levels[x] == Level.SYNAPSE and is_one_value(values[x])} - foreign - {WEIGHT}
-        own_end = {name for name, each in projection.reads.items() if each.end == SPIKING_END[events[0]]}
+    at_once = [x for x in rule.events if x != "on_pre" and _has_one_delay(projection, state, x)]
+    for level, events, end in ((Level.AXON, ["on_pre"], End.PRE), (Level.TARGET, at_once, End.POST)):
+        foreign = {each.target for label, block in rule.events.items() if label not in events for each in block}
+        names = {x for x in levels if levels[x] == Level.SYNAPSE and is_one_value(values[x])} - foreign
+        names -= {WEIGHT, *rule.drives}
+        own_end = {name for name, each in projection.reads.items() if each.end == end}
         while differing := {x for x in names if not (names | uniform | own_end).issuperset(rule.inputs_of(x))}:
             names -= differing
         levels |= dict.fromkeys(names, level)

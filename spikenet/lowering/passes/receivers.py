@@ -48,7 +48,7 @@ def inlets_of(projection: Projection) -> list[Inlet]:
         output.variable for output in projection.outputs if not output.is_summed and not projection.is_clock_driven
     ):
         assert isinstance(cells, Cells)
-        is_tested = cells.model.tests(variable)
+        is_tested = cells.model.tests(variable) and projection.can_jump
         possible += [Inlet(variable, False, owner)] * (not is_tested or projection.shortest_delay == 0)
         possible += [Inlet(variable, True, owner)] * (is_tested and projection.may_be_delayed)
     return _inlets.setdefault(projection, possible)

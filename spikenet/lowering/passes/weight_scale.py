@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...algebra.expr import Expr, literal, symbols
+from ...algebra.expr import Expr, literal, rewrite, symbols
 from ...base.arrays import F32, Array
 from ...base.errors import CapacityError
 from ...base.state_names import LARGEST_WEIGHT
 from ...equations.bound_synapse import BoundSynapse
 from ...equations.symbols import Supplied
-from ...equations.synapse import BOUNDS, LARGEST, NO_BOUND, WEIGHT
+from ...equations.synapse import BOUNDS, NO_BOUND, OUTPUT, WEIGHT, largest_of
 from ...network.projection import Projection
 from ..context import BuildContext
 from ..values.fields import Field, evaluate_field
@@ -21,6 +21,13 @@ from ..values.fields import Field, evaluate_field
 _BITS, _BITS_OF_A_SUM = 40, 54
 #: A bound this far above the weights would leave them too few bits. They are then given room to grow this much.
 _LOOSE_BOUND, _GROWTH = 2.0**30, 2.0**20
+#: An output whose size is only estimated may be this many times larger.
+_ROOM = 2.0**10
+
+
+def _without_cancelling(expr: Expr) -> Expr:
+    """With the sizes of terms added up, so that `1 - u` does not pass for zero where u is taken to be 1."""
+    return rewrite(expr, lambda x: abs(x.args[0]) + abs(x.args[1]) if x.op in ("add", "sub") else x)
 
 
 class WeightScale:
@@ -33,9 +40,11 @@ class WeightScale:
         constants: Mapping[str, Field],
         most_inputs: int,
         context: BuildContext,
+        output: str = OUTPUT,
     ) -> None:
         """`most_inputs` is the largest number of synapses onto one target."""
         self._projection, self._model, self._constants, self._most_inputs = projection, model, constants, most_inputs
+        self._output = output
         self._dt, self._real = context.clock.dt, context.real
         self.bits = min(_BITS, _BITS_OF_A_SUM - most_inputs.bit_length())
 
@@ -82,10 +91,20 @@ class WeightScale:
     @cached_property
     def limits(self) -> Array:
         """The most that one spike may deliver."""
-        if LARGEST in self._constants:
-            return abs(self._constants[LARGEST].values[0, :, 0])
-        gain = self._model.largest_gain
-        return self.weight_limits if gain is None else self.weight_limits * self._largest(gain, self._constants)
+        if (stated := self._constants.get(largest_of(self._output))) is not None:
+            return abs(stated.values).max(axis=(0, 2))
+        gain = self._model.largest_gain if self._output == OUTPUT else self._model.gain(self._output)
+        if gain is not None:
+            return self.weight_limits * self._largest(gain, self._constants)
+        return self.weight_limits if self._model.is_plain else self._estimated_limits()
+
+    def _estimated_limits(self) -> Array:
+        """From the output's own statements, which need have nothing to do with the weight."""
+        amounts = self._model.outputs[self._output]
+        known = {**self._constants, WEIGHT: Field.fixed(self.weight_limits[:, None])}
+        size = reduce(np.add, (self._largest(_without_cancelling(each), known) for each in amounts))
+        has_room = (self.weight_limits < self._bounds) & all(WEIGHT in symbols(each) for each in amounts)
+        return np.where(size > 0, size, 1) * np.where(has_room, 1, _ROOM)
 
     @cached_property
     def exponents(self) -> Array:
@@ -102,8 +121,9 @@ class WeightScale:
     def can_exceed(self) -> bool:
         """Whether only a check at each spike keeps the output within its limit."""
         # The check brings a moving weight up to date, which must not depend on the other realizations of the batch.
-        moves = WEIGHT in self._model.decays
-        return self.is_loose or moves or self._model.gain is None or LARGEST in self._constants
+        moves = WEIGHT in self._model.equations.derivatives
+        is_stated = largest_of(self._output) in self._constants
+        return self.is_loose or moves or self._model.gain(self._output) is None or is_stated
 
     def largest_sum(self, exponent: int) -> float:
         """The most that one target can get from a spike in every source, in units of two to this power."""

@@ -125,7 +125,9 @@ def derived_delays(connectivity: Connectivity, label: str, clock: Clock) -> Arra
     return np.asarray(clock.steps(times, what, LONGEST_DELAY))
 
 
-def _delays(connectivity: Connectivity, declared: Projection, label: str, context: BuildContext) -> Array | None:
+def delays_in_steps(
+    connectivity: Connectivity, declared: Projection, label: str, context: BuildContext
+) -> Array | None:
     """In steps; None for a pathway that was declared without any."""
     projection, name = connectivity.projection, pathway_name(label)
     what = f"a delay of pathway {name!r} of {projection}"
@@ -171,7 +173,7 @@ def by_target(connectivity: Connectivity, declared: Projection, context: BuildCo
     delays = {
         label: steps
         for label in values.pathways
-        if (steps := _delays(connectivity, declared, label, context)) is not None
+        if (steps := delays_in_steps(connectivity, declared, label, context)) is not None
     }
     listed = (x for _, x in sorted(values.values.items()) if isinstance(x, np.ndarray) and x.size > 1)
     ties = (connectivity.delays, connectivity.listed_weights, *delays.values(), *map(connectivity.by_edge, listed))

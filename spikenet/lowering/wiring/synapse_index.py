@@ -1,6 +1,6 @@
 """The synapses of a plastic projection by their axons and targets."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -10,7 +10,11 @@ import numpy as np
 from ... import plan
 from ...base.arrays import I32, Array
 from ...network.population import Cells
+from ...network.synapses import SynapseValues
+from ...plan.connectivity import single_if_equal
+from ..context import BuildContext
 from .connectivity import Connectivity
+from .pathways import delays_in_steps
 from .slots import Slots, distinct
 
 
@@ -40,7 +44,18 @@ def _axons(connectivity: Connectivity, order: Array | slice) -> tuple[Array, Arr
     return axons, keys.astype(np.int64) % span, keys // span if delays.ndim else np.full(len(keys), delays)
 
 
-def indexed_synapses(connectivity: Connectivity, numbers: Mapping[str, int]) -> IndexedSynapses:
+def _post_pathways(
+    connectivity: Connectivity, order: Array | slice, context: BuildContext
+) -> Iterator[plan.PostPathway]:
+    projection = connectivity.projection
+    assert isinstance(projection.state, SynapseValues)
+    for label in projection.state.model.delayed_post:
+        steps = delays_in_steps(connectivity, projection, label, context)
+        steps = np.zeros((), np.int64) if steps is None else steps.astype(np.int64)
+        yield plan.PostPathway(label, single_if_equal(steps[order]) if steps.ndim else steps)
+
+
+def indexed_synapses(connectivity: Connectivity, numbers: Mapping[str, int], context: BuildContext) -> IndexedSynapses:
     projection, cells = connectivity.projection, connectivity.projection.post.population
     assert isinstance(cells, Cells)
     order = connectivity.numbering(connectivity.delays, connectivity.listed_weights)
@@ -54,7 +69,8 @@ def indexed_synapses(connectivity: Connectivity, numbers: Mapping[str, int]) -> 
         targets=projection.post.ids.astype(I32)[connectivity.edges.post[order]],
         sources=sources,
         delays=delays,
-        jumps=cells.model.tests(projection.outputs[0].variable.name),
+        jumps=cells.model.tests(projection.outputs[0].variable.name) and projection.can_jump,
         modulator=None if modulator is None else plan.Modulator(numbers[modulator.population.name], modulator.ids),
+        post_pathways=tuple(_post_pathways(connectivity, order, context)),
     )
     return IndexedSynapses(connectivity, order, index)

@@ -32,7 +32,7 @@ class PlasticCase(Case):
         """`width` is that of a CPU's vectors, or 1."""
         super().__init__(number, code, real)
         self._width = width
-        self._levels, (self._delivery,) = code.levels, code.on(plan.PRE).reduces
+        self._levels, self._deliveries = code.levels, code.on(plan.PRE).reduces
         self._outer = self._writer(_NAMES, 1)
         for level in Level:
             self._declare_records(level)
@@ -76,17 +76,20 @@ class PlasticCase(Case):
         stores = [f"{self._field(k)} = {value};{mark('state', k)}" for k, value in values.items()]
         return stores + [f"nonfinite |= !IS_FINITE({values[k]});" for k in values if k in self.code.checked]
 
-    def _event(self, block: plan.Block, level: Level, amount: Expr | None = None) -> list[list[str]]:
+    def _event(self, block: plan.Block, level: Level) -> list[list[str]]:
         """The lines that load the axon or target, change its synapses, advance it, and store it."""
         own, of_synapse = (self.code.changes(block, at) for at in (level, Level.SYNAPSE))
-        roots = [*of_synapse.values(), *([] if amount is None else [amount])]
+        roots = [*of_synapse.values(), *(each.amount for each in block.reduces)]
         outer = self._outer.nested()
         self._loaded(outer, [*roots, *own.values(), *(self.state[k] for k in own)], [level], constant=False)
         load, after = outer.take(), outer.nested()
 
         def effects(values: list[str]) -> list[str]:
-            delivery = [] if amount is None else [f"deposit(receivers + target_id, (receiver){values[-1]} * factor);"]
-            return delivery + self._stores(dict(zip(of_synapse, values, strict=False)))
+            deliveries = [
+                f"deposit(receivers{k or ''} + target_id, (receiver){amount} * factor{k or ''});"
+                for k, amount in enumerate(values[len(of_synapse) :])
+            ]
+            return deliveries + self._stores(dict(zip(of_synapse, values, strict=False)))
 
         loop = (self._in_batches if self._width > 1 else self._by_lanes)(outer, level, roots, effects) if roots else []
         for k, new in own.items():
@@ -141,9 +144,27 @@ class PlasticCase(Case):
             scatter=effects([f"out{k}.at[j]" for k in range(len(roots))]),
         ).splitlines()
 
-    def _columns(self, block: plan.Block) -> str:
+    def _columns(self, block: plan.Block, is_own: str = "true") -> str:
         slots = ("load_target", "synapses", "advance_target", "store_target")
-        return fragment("plastic_columns", **dict(zip(slots, self._event(block, Level.TARGET), strict=True)))
+        test = self._outer.nested()
+        if block.condition is not None:
+            self._loaded(test, [block.condition], [Level.TARGET])
+            test.write(f"if (!{test.value(block.condition)}) continue;")
+        return fragment(
+            "plastic_columns",
+            is_own=is_own,
+            test=["{", *indented(test.take()), "}"] * (block.condition is not None),
+            changes_target=str(int(bool(self.code.changes(block, Level.TARGET)))),
+            **dict(zip(slots, self._event(block, Level.TARGET), strict=True)),
+        )
+
+    def _delayed(self, number: int, block: plan.Block) -> str:
+        columns = self._columns(block, "owner_of(ctx, history, target_id) == part")
+        return fragment("plastic_delayed", number=str(number), columns=columns)
+
+    def _targets(self, block: plan.Block) -> str:
+        load, _, advance, store = self._event(block, Level.TARGET)
+        return fragment("plastic_targets", load_target=load, advance_target=advance, store_target=store)
 
     def _sample(self, number: int, sample: Expr) -> list[str]:
         writer = self._outer.nested()
@@ -157,12 +178,19 @@ class PlasticCase(Case):
 
     def source(self) -> str:
         code = self.code
-        late, early = map(self._outer.value, self._delivery.factors)
+        (late, early), *others = (map(self._outer.value, each.factors) for each in self._deliveries)
+        further = []
+        for k, factors in enumerate(others, 1):
+            column = f"index[plastic.further_columns + {2 * k - 2} + is_early]"
+            further.append(f"RING_SPACE receiver *receivers{k} = ctx->ring + ctx->ring_head + {column};")
+            further.append(f"const receiver factor{k} = !is_early ? {' : '.join(factors)};")
         shared = self._outer.take()
         axons = "axon_records, sizeof(axon_record)" if Level.AXON in self._levels else "ctx->state, 0"
         slots = ("load_axon", "on_pre", "advance_axon", "store_axon")
-        on_pre = dict(zip(slots, self._event(code.on(plan.PRE), Level.AXON, self._delivery.amount), strict=True))
-        in_flight = fragment("plastic_in_flight", late_factor=late, early_factor=early, **on_pre)
+        on_pre = dict(zip(slots, self._event(code.on(plan.PRE), Level.AXON), strict=True))
+        in_flight = fragment(
+            "plastic_in_flight", late_factor=late, early_factor=early, further_outputs=further, **on_pre
+        )
         return fragment(
             "plastic_projection",
             label=self.label,
@@ -174,31 +202,37 @@ class PlasticCase(Case):
             **on_pre,
             in_flight=in_flight if code.has_spikes_in_flight else "",
             is_listed=_IS_LISTED if code.has_spikes_in_flight else "0",
+            further_outputs=further,
             has_on_post=str(int(bool(code.on(plan.POST).writes))),
             on_post=self._columns(code.on(plan.POST)),
+            delayed_post=[self._delayed(k, block) for k, block in enumerate(code.delayed_post)],
             has_on_modulator=str(int(bool(code.on(plan.MODULATOR).writes))),
             on_modulator=self._columns(code.on(plan.MODULATOR)),
+            has_sums=str(int(bool(code.on(plan.ACCUMULATE).writes))),
+            catch_up=self._columns(code.on(plan.CATCH_UP)),
+            accumulate=self._targets(code.on(plan.ACCUMULATE)),
             samples=[line for k, expr in enumerate(self.code.samples) for line in self._sample(k, expr)],
         )
 
-    @property
-    def events(self) -> dict[str, bool]:
-        """Whether it has a use for each event of learning.cl, in their order."""
+    def events(self, pathways: int) -> dict[str, bool]:
+        """Whether it has a use for each event of learning.cl, in their order, with so many of DELAYED_POST."""
         code = self.code
         return {
-            "LATE_IN_FLIGHT": code.has_spikes_in_flight and self._delivery.receivers[0] is not None,
-            "LATE": self._delivery.receivers[0] is not None,
+            "LATE_IN_FLIGHT": code.has_spikes_in_flight and self._deliveries[0].receivers[0] is not None,
+            "LATE": self._deliveries[0].receivers[0] is not None,
             "POST": bool(code.on(plan.POST).writes),
+            **{f"DELAYED_POST + {k}": k < len(code.delayed_post) for k in range(pathways)},
             "MODULATOR": bool(code.on(plan.MODULATOR).writes),
             "SAMPLES": bool(self.code.samples),
-            "EARLY_IN_FLIGHT": code.has_spikes_in_flight and self._delivery.receivers[1] is not None,
-            "EARLY": self._delivery.receivers[1] is not None,
+            "CATCH_UP": bool(code.on(plan.CATCH_UP).writes),
+            "ACCUMULATE": bool(code.on(plan.ACCUMULATE).writes),
+            "EARLY_IN_FLIGHT": code.has_spikes_in_flight and self._deliveries[0].receivers[1] is not None,
+            "EARLY": self._deliveries[0].receivers[1] is not None,
         }
 
 
 def learning_source(cases: list[PlasticCase]) -> str:
-    events = [
-        f"ACT(ctx, {name}, served, nonfinite);" for name in cases[0].events if any(case.events[name] for case in cases)
-    ]
+    uses = [case.events(max(len(each.code.delayed_post) for each in cases)) for case in cases]
+    events = [f"ACT(ctx, {name}, served, nonfinite);" for name in uses[0] if any(use[name] for use in uses)]
     history = fill("spike_history", structs=structs.declarations(structs.OF_LEARNING))
     return history + "\n" + fill("learning", projections=[case.source() for case in cases], events=events)

@@ -7,7 +7,7 @@ import numpy as np
 from ....algebra.sorting import stable_order
 from ....base.arrays import I64, U32, Array
 from ....base.errors import CapacityError
-from ....plan import PRE, Receiver, SpikesInFlight, SynapseIndex
+from ....plan import ACCUMULATE, PRE, Receiver, SpikesInFlight, SynapseIndex
 from ....plan.levels import Level
 from ...storage import StoredPlan
 from .. import structs
@@ -31,7 +31,9 @@ def synapse_index_bytes(plan: StoredPlan, layout: Layout) -> int:
     rows = sum(len(x.axons) + _bitmap_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
     sampled = sum(len(trace.neurons) for trace in plan.traces if trace.population in plan.plastic)
     in_flight = sum(len(x.in_flight.turns) for x in plan.plastic.values() if x.in_flight)
-    return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled + 20 * in_flight
+    of_post = [(x.delays, each.target_count) for each in plan.plastic.values() for x in each.post_pathways]
+    columns = sum(8 * delays.size + 4 * len(np.unique(delays)) * targets for delays, targets in of_post)
+    return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled + 20 * in_flight + columns
 
 
 def _bits(lanes: float, group: int) -> int:
@@ -74,16 +76,13 @@ class SynapseIndexTables:
     def _fields(self, number: int, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, Any]:
         plan, layout, places = self._plan, self._layout, self._layout.histories.places
         count, code = len(synapses.targets), plan.populations[number].code
-        (delivery,) = code.on(PRE).reduces
         targets = synapses.targets[arranged.synapses]
         rows = np.repeat(np.arange(len(arranged.axons), dtype=U32), np.diff(arranged.starts))
         distinct = synapses.distinct_delays
         late, early = np.split(distinct, [np.count_nonzero(distinct == 0) if synapses.jumps else len(distinct)])
-        by_target, lengths = stable_order(targets), np.bincount(targets, minlength=synapses.target_count)
-        columns = np.empty((count, 2), U32)
-        columns[:, 0] = np.arange(count)[by_target] if isinstance(by_target, slice) else by_target
-        columns[:, 1] = rows[by_target]
-        receivers = [0 if k is None else layout.column(Receiver(synapses.target, k)) for k in delivery.receivers]
+        columns = self._columns(targets, synapses.target_count, rows)
+        numbers = (k for delivery in code.on(PRE).reduces for k in delivery.receivers)
+        receivers = [0 if k is None else layout.column(Receiver(synapses.target, k)) for k in numbers]
         return {
             "population": number,
             "code": layout.populations["code"][number],
@@ -98,15 +97,48 @@ class SynapseIndexTables:
             "late_column": receivers[0],
             "early_column": receivers[1],
             **self._teams(count / max(len(arranged.axons), 1), max(len(late), len(early))),
-            "column_bits": _bits(count / max(int(np.count_nonzero(lengths)), 1), self._group),
+            "further_columns": self._add(np.array(receivers[2:], U32)),
             "targets": self._add(targets),
-            "column_starts": self._add(np.concatenate([[0], np.cumsum(lengths)])),
-            "columns": self._add(columns, 2 * LOOK_AHEAD),
+            **columns,
+            "post_pathways": self._post_pathways(synapses, arranged, rows, columns),
             "sampled": self._sampled(number, arranged, rows, targets),
             "in_flight": self._in_flight(synapses.in_flight, arranged, rows) if synapses.in_flight else 0,
             **self._rows(synapses, arranged),
-            **self._modulation(synapses, arranged),
+            **self._modulation(synapses),
+            "owned": self._owned(synapses, arranged) if synapses.modulator or code.on(ACCUMULATE).writes else 0,
         }
+
+    def _columns(self, owners: Array, count: int, rows: Array) -> dict[str, int]:
+        """`owners` says for each synapse to which of `count` columns it belongs."""
+        order, lengths = stable_order(owners), np.bincount(owners, minlength=count)
+        columns = np.empty((len(owners), 2), U32)
+        columns[:, 0] = np.arange(len(owners))[order] if isinstance(order, slice) else order
+        columns[:, 1] = rows[order]
+        return {
+            "column_bits": _bits(len(owners) / max(int(np.count_nonzero(lengths)), 1), self._group),
+            "column_starts": self._add(np.concatenate([[0], np.cumsum(lengths)])),
+            "columns": self._add(columns, 2 * LOOK_AHEAD),
+        }
+
+    def _post_pathways(self, synapses: SynapseIndex, arranged: Arrangement, rows: Array, whole: dict[str, int]) -> int:
+        """Pathways whose delays divide the synapses alike share their columns. One delay takes the `whole` ones."""
+        known: list[tuple[Array, dict[str, int]]] = [(np.zeros((), np.int64), whole)]
+        pathways, count = [], synapses.target_count
+        for _, delays, first, end in synapses.post_pathways:
+            distinct = np.unique(delays)
+            places = np.searchsorted(distinct, delays)
+            if (columns := next((x for other, x in known if np.array_equal(other, places)), None)) is None:
+                columns = self._columns(
+                    (places * count + synapses.targets)[arranged.synapses], len(distinct) * count, rows
+                )
+                known.append((places, columns))
+            entry = np.zeros(1, structs.POST_PATHWAY)
+            for name, value in dict(
+                columns, first=first, end=end, delay_list=self._add(distinct), delays=len(distinct)
+            ).items():
+                entry[name] = value
+            pathways.append(self._add(entry.view(U32)))
+        return self._add(np.array(pathways, U32))
 
     def _teams(self, row_length: float, delays: int) -> dict[str, int]:
         """Enough lanes for most rows at once, and as many teams for each delay as that leaves."""
@@ -132,14 +164,17 @@ class SynapseIndexTables:
         first = self._add(entries[stable_order(parts)]) // width
         return first + np.concatenate([[0], np.cumsum(np.bincount(parts, minlength=arranged.ownership.parts))])
 
-    def _modulation(self, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
+    def _owned(self, synapses: SynapseIndex, arranged: Arrangement) -> int:
+        targets = np.arange(synapses.target_count)
+        return self._add(self._by_part(arranged, targets, targets[:, None]))
+
+    def _modulation(self, synapses: SynapseIndex) -> dict[str, int]:
         if synapses.modulator is None:
             return {}
         population, neurons = synapses.modulator
-        targets, mask = np.arange(synapses.target_count), np.zeros(self._plan.populations[population].size, U32)
+        mask = np.zeros(self._plan.populations[population].size, U32)
         mask[neurons] = 1
-        owned = self._add(self._by_part(arranged, targets, targets[:, None]))
-        return {"modulator": self._layout.histories.places[population], "modulating": self._add(mask), "owned": owned}
+        return {"modulator": self._layout.histories.places[population], "modulating": self._add(mask)}
 
     def _in_flight(self, spikes: SpikesInFlight, arranged: Arrangement, rows: Array) -> int:
         """The table and the entries of kernels/plastic_in_flight.cl."""

@@ -1,0 +1,10 @@
+// Within plastic_projection.cl: runs a block that changes only the targets' state, on the `count` targets in `chosen`.
+//
+// Slots
+//   $load_target, $advance_target, $store_target  as in plastic_columns.cl
+for (uint taken = local_id(); taken < count; taken += LOCAL_SIZE) {
+    const uint target_id = chosen[taken];
+    $load_target
+    $advance_target
+    $store_target
+}
