@@ -14,11 +14,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 // PoCL compiles what a kernel holds three times over, but only once a function that asks for no work-item's number.
-#ifdef POCL_DEVICE_ADDRESS_BITS
+// Oclgrind cannot run such a function if it is inlined, because of its `restrict` parameters.
 #define KERNEL_BODY static __attribute__((noinline))
-#else
-#define KERNEL_BODY INLINE
-#endif
 // Intel's compiler would vectorize a loop that adds floats, and so change their order.
 #define IN_ORDER _Pragma("clang loop vectorize(disable) interleave(disable)")
 // For scalars and vectors of either precision.
