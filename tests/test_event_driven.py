@@ -121,7 +121,10 @@ def test_other_rates_advance_on_every_step(rate, values):
 def test_the_built_in_rules_are_event_driven():
     net, delay = sn.Network(), sn.Uniform(1 * ms, 2 * ms)
     cells = net.population("cells", 2, sn.models.AdExClopath())
-    for rule in (sn.synapses.STDP(a_plus=1 * mV, a_minus=1 * mV, dendritic=True),):
+    for rule in (
+        sn.synapses.Clopath(a_ltp=1 * mV, a_ltd=1 * mV),
+        sn.synapses.STDP(a_plus=1 * mV, a_minus=1 * mV, dendritic=True),
+    ):
         assert not net.connect(
             cells, cells, "v", sn.AllToAll(), weight=1 * mV, delay=delay, synapse=rule
         ).is_clock_driven

@@ -254,9 +254,8 @@ class BoundSynapse(Model):
             return None
         if len(self.outputs) > 1 and not self.equations.derivatives and self._is_static:
             return None  # Such outputs go the quicker way of static synapses.
-        if self.definition["method"]:
-            return None
-        return solved_between_spikes(self.equations, self._supplied, self._constants, None)
+        methods = self.method() if self.definition["method"] else None
+        return solved_between_spikes(self.equations, self._supplied, self._constants, methods)
 
     @property
     def _is_static(self) -> bool:

@@ -97,7 +97,8 @@ class Synapse(Frozen):
     every : Parameter, optional
         Their period, a multiple of dt. It becomes a parameter, which has one value for all synapses.
     method : str or dict, optional
-        An integrator's name, or a dict of them by variable. Naming one has the equations integrated on every step.
+        An integrator's name, or a dict of them by variable. Naming one has the equations integrated on every step,
+        unless it is "euler" for the variables that the target drives and "exact" for the others.
     w_min, w_max : Parameter, optional
         The bounds to which `w` is clipped. One that is left out keeps the weight's sign; with neither, it is free.
     largest_output : Parameter, optional

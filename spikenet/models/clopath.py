@@ -172,7 +172,7 @@ def Clopath(
     Returns
     -------
     Synapse
-        The model, for the `synapse` of `Network.connect`. It is clock-driven.
+        The model, for the `synapse` of `Network.connect`.
 
     Examples
     --------
