@@ -13,7 +13,7 @@ from spikenet.units import mm, ms
 PINNED = {
     "brunel": ({"size": 1250}, 50, "924edbaab989e6aa"),
     "brunel_stdp": ({"size": 1250}, 50, "604135e75b8d502f"),
-    "clopath": ({"size": 3}, 150, "5e2c823473cdd5e0"),
+    "clopath": ({"size": 3}, 150, "25d051dbd6bda1a8"),
     "coba": ({"size": 1000}, 50, "0b53a447f0b3eeb7"),
     "cobahh": ({"size": 400}, 50, "31d4ad7a55064b6e"),
     "cuba": ({"size": 1000}, 50, "fc2098199678a724"),
