@@ -6,6 +6,7 @@ missing fails the run. Otherwise the GPUs that work are tested, and the best run
 SPIKENET_TEST_EVERYTHING=1 tests all devices that work, and runs each test on all their schedules.
 """
 
+import gc
 import os
 from functools import partial
 from itertools import islice
@@ -84,6 +85,13 @@ def pytest_runtest_call():
         if any(f"{each.name} has no float64" in str(error) for each in DEVICES if not each.has_doubles):
             pytest.skip("needs float64")
         raise
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _spare_the_garbage_collector():
+    """It would otherwise go through all that earlier files have imported and cached, again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

@@ -89,10 +89,10 @@ def test_a_network_that_cannot_fit_is_refused_with_both_sizes(fast):
     net.connect(cells, cells, "i_e", sn.FixedProbability(0.5), weight=WEIGHT)
     with pytest.raises(sn.CapacityError, match=r"500,000,000,000 synapses, needs 4,000\.0 GB.* \d+\.\d GB"):
         fast(net)
-    net, cells = alone(sn.models.LIFExp(), 30_000)
+    net, cells = alone(sn.models.LIFExp(), 3000)
     net.connect(cells, cells, "i_e", sn.OneToOne(), weight=1 * pA, delay=3000 * ms)
-    with pytest.raises(sn.CapacityError, match=r"199 realizations that wait their turn needs 7\d\d\.\d GB"):
-        fast(net, 200)
+    with pytest.raises(sn.CapacityError, match=r"1,999 realizations that wait their turn needs 7\d\d\.\d GB"):
+        fast(net, 2000, division_size=1)
 
 
 def test_one_launch_takes_as_many_steps_as_the_delays_allow(fast, reference):
