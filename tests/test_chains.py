@@ -70,3 +70,13 @@ def test_a_deep_chain_with_a_steady_source_ends_in_the_weight(reference):
     rates = np.diag([0.25, 0.25, 0.25, 1], k=-1) - np.diag([0, 0.25, 0.25, 0.25, 0])
     expected = expm(rates * 30) @ [0.01, 1, 0, 0, 1] + expm(rates * 28) @ [0, 1, 0, 0, 0]
     assert sim.get("p", "w")[0, 0] == pytest.approx(expected[-1], rel=2e-6)
+
+
+def test_six_decays_keep_their_digits_in_float32(reference):
+    equations = "dx0/dt = -x0/tau0 : 1\n" + "\n".join(f"dx{k}/dt = (x{k - 1} - x{k})/tau{k} : 1" for k in range(1, 6))
+    taus = np.array([[2, 3, 4, 5, 6, 7], [5, 5, 5.01, 5, 5, 5.2], [0.2, 90, 1, 1.1, 30, 0.7], [9, 1, 1.3, 2, 1.1, 3]])
+    rule = sn.Synapse(equations, {f"tau{k}": 1 * ms for k in range(6)}, on_pre="x0 += 1")
+    sim = synapses(reference, rule, [0], **{f"tau{k}": sn.PerRealization(taus[:, k] * ms) for k in range(6)})
+    sim.run(6 * ms)
+    expected = [expm(6 * (np.diag(rates[1:], k=-1) - np.diag(rates)))[-1, 0] for rates in 1 / taus]
+    np.testing.assert_allclose(sim.get("p", "x5")[:, 0], expected, rtol=5e-6)
