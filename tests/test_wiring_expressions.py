@@ -86,7 +86,8 @@ def test_the_pairs_that_are_visited_follow_the_number_of_synapses(rule, monkeypa
     monkeypatch.setattr(pair_search.PairChances, "__call__", lambda *x: visited.append(len(x[1])) or evaluate(*x))
     net, cells = network(20_000, label="(i * 7919) % 2000")
     net.place(cells, box=[1000, 1000] * um, periodic=True)
-    assert 20_000 <= (count := len(edges_of(net, net.connect(cells, cells, "n", rule, weight=1)))) <= sum(visited)
+    count = len(edges_of(net, net.connect(cells, cells, "n", rule, weight=1)))
+    assert 20_000 <= count <= sum(visited)
     assert sum(visited) < 60 * count
 
 
