@@ -31,8 +31,24 @@ def test_a_long_row_is_added_in_the_documented_order(reference):
     assert expected[5] != np.cumsum(terms[post == 5])[-1]
 
 
+@pytest.mark.parametrize(
+    "weight", [sn.Normal(0, 1), np.arange(60.0 * 50).reshape(60, 50), "i - 2*j", 3], ids=lambda x: type(x).__name__
+)
+@pytest.mark.parametrize("wiring", [sn.AllToAll(), sn.FixedProbability(0.6), sn.FixedInDegree(50)], ids=str)
+def test_a_dense_sum_has_the_weights_that_connections_lists(reference, wiring, weight):
+    net, values = sn.Network(), np.random.default_rng(1).normal(size=90)
+    cells = net.population("cells", 90, sn.Neuron("dx/dt = 0*Hz : 1 \n total : 1"), x=values)
+    sources, targets = cells[np.r_[79:49:-1, 5:35]], cells[20:70]
+    graded = net.sum(sources, "x", targets, "total", wiring, weight=weight, self_connections=False)
+    simulation = reference(net)
+    edges = simulation.connections(graded)
+    terms = simulation.get(graded, "weight")[0] * values[sources.ids[edges.pre]]
+    expected = np.bincount(targets.ids[edges.post], terms, 90)
+    assert simulation.get(cells, "total")[0] == pytest.approx(expected, abs=1e-5 * abs(terms).max())
+
+
 def _network():
-    """Rows of every kind: listed and dense, of graded synapses, junctions, and synapses with state, noise and spikes."""
+    """Listed and dense rows, of graded synapses, junctions, and synapses with state, noise and spikes."""
     net = sn.Network()
     model = sn.Neuron(
         """

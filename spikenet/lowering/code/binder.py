@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra import random
-from ...algebra.expr import Expr, cast, literal, node, symbols, walk
+from ...algebra.expr import Expr, cast, literal, node, select, symbols, walk
 from ...algebra.floats import at_most
 from ...algebra.functions import DEFINITIONS, TRANSCENDENTAL, is_series
 from ...algebra.linear import constant_nodes
@@ -41,9 +41,9 @@ class Binder:
         #: The tables that hold a constant expression: each one's number, the expression and the names in it.
         self._constants: list[tuple[int, Expr, set[Any]]] = []
 
-    def table(self, rows: Any, type: Type) -> int:
+    def table(self, rows: Any, type: Type, copy: bool = True) -> int:
         with np.errstate(over="ignore"):
-            array = np.atleast_2d(rows).astype(type, order="C")
+            array = np.atleast_2d(rows).astype(type, order="C", copy=copy)
         if array.shape[1] >= 2**31:
             raise CapacityError(f"{self._owner!r} needs a table of {array.shape[1]:,} values; the limit is 2**31")
         self.tables.append(array)
@@ -90,6 +90,12 @@ class Binder:
     def random_word(self, *identity: str) -> Expr:
         """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
         return plan.own_word(self._block(self._key(identity), plan.NEURON >> 2))
+
+    def word_in_sum(self, *identity: str) -> Expr:
+        """The same word again, for the only term of a sum. It reads TERM, so it is drawn only if there is a term."""
+        words = self._block(self._key(identity), (plan.NEURON >> 2) + cast(plan.TERM, U32))
+        is_odd, is_high = ((plan.NEURON & bit).differs(0) for bit in (1, 2))
+        return select(is_high, select(is_odd, words[3], words[2]), select(is_odd, words[1], words[0]))
 
     def words_of(self, element: Expr, era: Expr, *identity: str) -> random.Words:
         """Those of another element than the neuron at hand. The upper bits of `era` tell draws within a step apart."""

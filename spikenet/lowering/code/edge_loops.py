@@ -20,7 +20,7 @@ from .binder import ERA, Binder
 _MOST_PADDING = 2
 _SAMPLED_INDICES = 2**16
 #: From so many edges on, a neuron's sum is a `lane_sum`. This decides bits, so it is part of the numerics version.
-_LONG_ROW = 48
+LONG_ROW = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Incidence:
     @property
     def has_long_rows(self) -> bool:
         """Judged by the row that a typical edge lies in."""
-        return bool(np.square(self.counts, dtype=float).sum() >= _LONG_ROW * max(len(self.edges), 1))
+        return bool(np.square(self.counts, dtype=float).sum() >= LONG_ROW * max(len(self.edges), 1))
 
     @cached_property
     def interleaving(self) -> tuple[Array, Array] | None:

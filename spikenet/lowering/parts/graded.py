@@ -18,7 +18,8 @@ from ...network.synapses import SOURCE
 from ...network.wiring import AllToAll
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..code.binder import Binder
-from ..code.edge_loops import EdgeBinder, Incidence, gathered
+from ..code.edge_loops import LONG_ROW, EdgeBinder, Incidence, gathered
+from ..code.matrix_sum import fills_matrix, matrix_sum
 from ..code.population_io import PopulationIO
 from ..context import BuildContext, Occasion
 from ..values.fields import Field
@@ -99,7 +100,32 @@ class GradedSynapses(StatelessEdges):
             total = select(is_source, total - stored[self.source.state_name], total)
         return total * binder.read(Field.fixed((projection.post.positions() >= 0) * weight).collapsed(), binder.real)
 
+    def _matrix(self) -> Array | None:
+        """The weights, indexed [realization, source, target] as in the selections, if the edges are dense enough."""
+        projection, connectivity, sources = self.projection, self.connectivity, self.projection.pre.ids
+        spanned = (int(np.ptp(sources)) + 1) * len(projection.post)
+        if len(sources) < LONG_ROW:
+            return None
+        if isinstance(projection.wiring, AllToAll):
+            if not fills_matrix(len(sources) * len(projection.post), spanned):
+                return None
+            if (
+                not isinstance(self.weight, ByRow)
+                and (known := connectivity.all_weights(self.weight, self.occasion)) is not None
+            ):
+                return known[None]
+        elif not fills_matrix(len(connectivity), spanned):
+            return None
+        places = connectivity.edges.pre.astype(np.int64) * len(projection.post) + connectivity.edges.post
+        if np.bincount(places).max() > 1:
+            return None
+        matrix = np.zeros((len(self._weights), len(sources) * len(projection.post)), self.context.real)
+        matrix[:, places] = self._weights
+        return matrix.reshape(-1, *projection.ends)
+
     def _sum(self, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
+        if (matrix := self._matrix()) is not None:
+            return matrix_sum(binder, self.source, matrix, self.projection.pre, self.projection.post)
         connectivity, weights = self.connectivity, self._weights.copy()
         (pre, post), order = connectivity.ids(), connectivity.summation_order()
         for row in weights if weights.shape[1] > 1 else ():  # Edges that join the same pair go in order of weight.

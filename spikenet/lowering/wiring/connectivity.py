@@ -28,7 +28,7 @@ from ..values.declared import distribution_of
 from .edges import EdgeList, directed_edges, two_way_edges, wiring_of
 from .order import canonical_order
 from .pair_values import PairValues
-from .rules import Pairs
+from .rules import Pairs, avoided_partners
 
 _BLOCK = 2**14
 
@@ -153,6 +153,22 @@ class Connectivity:
         if isinstance(value, np.ndarray):
             return self.by_edge(value, occasion is None)
         return self.drawn(value, Stream.WEIGHTS.format(occasion=occasion or START), self.declared.delays)
+
+    def all_weights(self, value: SynapseValue, occasion: Occasion | None) -> Array | None:
+        """For `AllToAll`, the same indexed [source, target], if they can be found without listing the edges."""
+        sources, targets = self.projection.ends
+        avoided = avoided_partners(self.projection)
+        if isinstance(value, Distribution):
+            key = self._context.key(self.projection.name, Stream.WEIGHTS.format(occasion=occasion or START))
+            matrix = self._context.draw_values(Formula.of(value._draw, key), np.arange(sources), np.arange(targets))
+            for row, own in zip(matrix, avoided.tolist(), strict=True):
+                if own >= 0:  # The edges after a missing one take the numbers from one place earlier.
+                    row[own + 1 :], row[own] = row[own:-1], 0
+            return matrix
+        if not isinstance(value, np.ndarray) or value.ndim == 1:
+            return None
+        matrix = np.broadcast_to(value, (sources, targets))
+        return np.where(avoided[:, None] == np.arange(targets), 0, matrix) if self.projection.skips_self else matrix
 
     def drawn(self, value: SynapseValue, stream: str, tie_breaker: Array | None = None) -> Array:
         """A distribution's or an expression's value for each edge. Those of one pair go by `tie_breaker`."""
