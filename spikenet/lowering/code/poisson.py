@@ -4,7 +4,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, cast
-from ...base.arrays import I32, U32, Array
+from ...base.arrays import I32, U8, U32, Array
 from ...base.errors import InputError
 from ...base.streams import Stream
 from ..values.fields import Field
@@ -12,6 +12,7 @@ from .binder import Binder
 
 MOST_EVENTS_A_STEP = 100_000
 _CELLS_AT_ONCE = 2**20
+_RUN = 32  # neurons that take the same branches
 
 
 def _rows(means: Array) -> tuple[Array, Array, int]:
@@ -29,6 +30,10 @@ def _rows(means: Array) -> tuple[Array, Array, int]:
     return rows[np.arange(rows.shape[1]) < steps[:, None] + 2].astype(U32), steps + 2, int((least[:, 0] + steps).max())
 
 
+def _busy_share(has_events: Array) -> float:
+    return float(np.logical_or.reduceat(has_events, np.arange(0, len(has_events), _RUN)).mean())
+
+
 def poisson_count(rate: Field, binder: Binder, name: str, word: Expr | None = None) -> tuple[Expr, int]:
     """The number of events in this step, and the most that it can be. By default each neuron has its own `word`."""
     means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
@@ -40,5 +45,12 @@ def poisson_count(rate: Field, binder: Binder, name: str, word: Expr | None = No
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
     offset = binder.read(rate.map(lambda values: offsets[which].reshape(values.shape)), I32)
     least = plan.lookup(table, U32, offset)
+    has_events = rate.values.max(axis=(0, 1)) > 0
+    if word is None and len(has_events) > _RUN and _busy_share(has_events) < 1 / 4:
+        # The others skip the draw, which is most of a simple neuron's step.
+        count = plan.rank(table, offset + 1, binder.word_in_sum(name, Stream.POISSON))
+        return cast(least, I32) + plan.ordered_sum(cast(binder.read(Field.fixed(has_events), U8), I32), count), max(
+            most
+        )
     word = binder.random_word(name, Stream.POISSON) if word is None else word
     return cast(least, I32) + plan.rank(table, offset + 1, word), max(most)
