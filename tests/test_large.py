@@ -9,7 +9,7 @@ from samples import ALWAYS_FIRING, alone, state_of
 import spikenet as sn
 from spikenet.backends import sampling
 from spikenet.backends.fanouts import DrawnFanout
-from spikenet.backends.opencl.memory import synapse_tables
+from spikenet.backends.opencl.memory import layout, synapse_tables
 from spikenet.backends.opencl.runtime import launcher, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.networks import brunel, coba, microcircuit
@@ -58,6 +58,7 @@ def test_the_device_draws_the_references_bits(kernel, reference, drawn_on_device
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_tables_larger_than_one_buffer(simulate, reference, drawn_on_device, monkeypatch, precision):
+    monkeypatch.setattr(layout, "matrices_of", lambda *_: {})  # Matrices have a test of their own.
     monkeypatch.setattr(synapse_tables, "MOST_IN_A_BANK", 3000)
     sim = simulate(every_rule(), precision=precision)
     assert sim.run(8 * ms).digest() == reference(every_rule(), precision=precision).run(8 * ms).digest()

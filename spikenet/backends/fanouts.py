@@ -12,6 +12,10 @@ from ..plan.connectivity import picked
 from .sampling import Survey
 
 
+def _span(neurons: Array) -> range:
+    return range(int(neurons.min()), int(neurons.max()) + 1)
+
+
 @dataclass(frozen=True, eq=False)
 class _Stored:
     fanout: Fanout
@@ -105,6 +109,16 @@ class ListedFanout(_Stored):
     def is_uniform(self) -> bool:
         return not self.lags.ndim and not self.amounts.ndim
 
+    @cached_property
+    def spans(self) -> tuple[range, range]:
+        """The least ranges that hold its sources and its targets."""
+        return _span(np.flatnonzero(np.diff(self.starts))), _span(self.targets)
+
+    @property
+    def heaviest_pair(self) -> float:
+        """A bound on what all synapses between two neurons add up to."""
+        return self.heaviest * self.synapses.most_repeats
+
     def arrivals(self, rows: Array, sources: Array, spikes: Array) -> tuple[Array, Array, Array, Array]:
         """For each synapse of these sources in these realizations: its row, its target, its lag and all it adds."""
         lengths = (self.starts[sources + 1] - self.starts[sources]) * (self.row is None or rows == self.row)
@@ -148,6 +162,17 @@ class DrawnFanout(_Stored):
     @property
     def heaviest(self) -> float:
         return self.survey.heaviest * abs(self.factor)
+
+    @cached_property
+    def spans(self) -> tuple[range, range]:
+        wiring = self.recipe.wiring
+        rows, partners = _span(wiring.row_ids), _span(wiring.partner_ids)
+        return (partners, rows) if wiring.rows_are_targets else (rows, partners)
+
+    @property
+    def heaviest_pair(self) -> float:
+        can_repeat = self.recipe.wiring.walk == "draws"
+        return max(self.survey.most_gained, self.survey.most_lost) * abs(self.factor) if can_repeat else self.heaviest
 
     @property
     def largest_sums(self) -> tuple[float, float]:

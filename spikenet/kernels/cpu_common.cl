@@ -87,7 +87,7 @@ INLINE void store_samples(const Context *ctx, const Probe probe, __global real *
 
 // Rows of synapses lie far apart, so each would otherwise begin with a wait for memory.
 INLINE void fetch_row_early(const Context *ctx, Segment segment, uint start) {
-    __global const uchar *bytes = route_of(segment) == INDIVIDUAL
+    __global const uchar *bytes = route_of(segment) == INDIVIDUAL || is_in_matrix(segment)
         ? (__global const uchar *)(individual_bank(ctx, bank_of(segment)) + 2 * (size_t)start)
         : (__global const uchar *)(uniform_bank(ctx, bank_of(segment)) + start);
     fetch_early(bytes), fetch_early(bytes + 64), fetch_early(bytes + 128);

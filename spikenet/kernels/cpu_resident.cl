@@ -41,7 +41,7 @@ KERNEL_BODY void advance_realization(STEP_PARAMETERS, size_t row) {
                         write_log(ctx, logged, ctx->now, list[k].neuron, list[k].spikes);
                         logged += list[k].spikes;
                     }
-                    fan_out(ctx, segment, list[k].spikes, ctx->ring_head, 0);
+                    fan_out(ctx, list[k].neuron, list[k].spikes, ctx->ring_head, 0, 0, 1);
                     spent += quanta_for(static_events(ctx, segment), list[k].neuron, ctx->now, ctx->launch.quantum_bits);
                 }
             }

@@ -15,14 +15,10 @@ INLINE uint deliver_last_window(const Context *ctx) {
     for (uint k = 0; k < count; k++) {
         const uint2 entry = entries[k];
         const Segment segment = segments[entry.x];
-        // A row is found in three reads, each of which needs the one before.
-        if (k + 8 < count) fetch_early(segments + entries[k + 8].x);
-        if (k + 4 < count) fetch_early(ctx->cuts + segments[entries[k + 4].x].start + part);
-        if (k + 2 < count) {
-            const Segment coming = segments[entries[k + 2].x];
-            fetch_row_early(ctx, coming, ctx->cuts[coming.start + part]);
-        }
-        fan_out(ctx, segment, entry_spikes(entry), entry_ring_head(ctx, entry), 0);
+        // A row is found in two reads, and the second needs the first.
+        if (k + 6 < count) fetch_early(segments + entries[k + 6].x), fetch_early(cuts_of(ctx, entries[k + 6].x) + part);
+        if (k + 2 < count) fetch_row_early(ctx, segments[entries[k + 2].x], cuts_of(ctx, entries[k + 2].x)[part]);
+        fan_out(ctx, entry.x, entry_spikes(entry), entry_ring_head(ctx, entry), 0, part, part + 1);
         if (part != 0) continue;
         const uint when = ctx->now - entry_age(ctx, entry);
         spent += quanta_for(static_events(ctx, segment), entry.x, when, ctx->launch.quantum_bits);

@@ -11,6 +11,8 @@
 //   KEEPS_STATE  the state stays in registers from step to step
 
 enum { TILES_PER_GROUP = LOCAL_SIZE / 32 };
+enum { PUT_OFF_STEPS = (INSTALMENTS - 1) * INSTALMENT_STEPS + 1 };  // see gpu_delivery.cl
+enum { COPIED_ENTRIES = !OWNS_TARGETS ? 1 : LOCAL_SIZE < 256 ? LOCAL_SIZE : 256 };
 #define FOUND_NONFINITE 0x80000000u  // in a list's length
 
 typedef struct __attribute__((aligned(32))) {
@@ -21,6 +23,9 @@ typedef struct __attribute__((aligned(32))) {
     uint logged, spent, halts, stops;
     int spikes[MANY_SPIKES && !OWNS_TARGETS ? LOCAL_SIZE * PER_ITEM : 1];
     neuron_id list[OWNS_TARGETS ? 1 : LOCAL_SIZE * PER_ITEM];
+    uint put_off_counts[PUT_OFF_STEPS];
+    uint2 put_off[PUT_OFF_STEPS][MOST_PUT_OFF];  // a neuron, and its number of spikes
+    uint2 entries[COPIED_ENTRIES];           // see gpu_stepped.cl
 } Shared;
 
 // Each schedule defines these in its own way.
@@ -34,6 +39,7 @@ INLINE void report_nonfinite(const Context *ctx, __local Shared *shared);
 INLINE __local Shared *prepare_shared(const Context *ctx, __local Shared *memory) {
     __local Shared *shared = memory + (local_id() & ctx->launch.zero);
     if (local_id() == 0) shared->lengths[0] = shared->lengths[1] = shared->logged = shared->spent = shared->halts = 0;
+    if (INSTALMENTS > 1) for (uint k = local_id(); k < PUT_OFF_STEPS; k += LOCAL_SIZE) shared->put_off_counts[k] = 0;
     return shared;
 }
 
@@ -95,6 +101,24 @@ INLINE void take_input(receiver *sums, RING_SPACE receiver *address) {
     for (uint j = 0; j < PER_ITEM; j += RUN) *(RING_SPACE receiver_run *)(address + 32 * j) = 0;
 }
 
+// A ring in local memory is fetched when a launch begins, and stored when it ends.
+INLINE __global receiver *stored_ring(const Context *ctx) {
+    return ctx->rings + (OWNS_TARGETS ? ctx->row * ctx->launch.groups + ctx->part : ctx->row) * ctx->launch.ring_size;
+}
+
+INLINE void fetch_ring(Context *ctx, __local Shared *shared) {
+#if LOCAL_RING
+    ctx->ring = shared->ring;
+    for (uint k = local_id(); k < ctx->launch.ring_size; k += LOCAL_SIZE) ctx->ring[k] = stored_ring(ctx)[k];
+#else
+    ctx->ring = global_ring(ctx);
+#endif
+}
+
+INLINE void store_ring(const Context *ctx) {
+    if (LOCAL_RING) for (uint k = local_id(); k < ctx->launch.ring_size; k += LOCAL_SIZE) stored_ring(ctx)[k] = ctx->ring[k];
+}
+
 // Finds the work-item's population and first neuron in a tile. Past the last tile, the code matches no case.
 // What is loaded under a condition needs a value without it too, so both must have one before. Otherwise NVIDIA's
 // compiler may repeat the load elsewhere, and drop the condition.
@@ -103,6 +127,7 @@ INLINE void take_tile(const Context *ctx, uint tile, Population *population, uin
     if (tile < ctx->launch.tiles) {
         *population = ctx->populations[ctx->tiles[tile].population];
         *first = ctx->tiles[tile].first + local_id() % 32 * RUN;
+        if (OWNS_TARGETS && LOCAL_RING) population->column = local_id() / 32 * population->column - ctx->tiles[tile].first;
     }
 }
 
@@ -136,33 +161,4 @@ INLINE void learn_and_charge(const Context *ctx, __local Shared *shared) {
     if (!served) return;
     const Rounding rounding = rounding_of(ctx, ctx->part * LOCAL_SIZE + local_id(), ctx->now);
     charge(ctx, shared, &rounding, plastic_events(served));
-}
-
-// ---- The group's own list of spikes
-
-INLINE void add_to_list(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
-    if (LEARNS && population->history) add_to_history(ctx, population->history, neuron, spikes);
-    const uint at = atomic_inc(shared->lengths + ctx->parity) & ~FOUND_NONFINITE;
-    shared->list[at] = population->first_id + neuron;
-    if (MANY_SPIKES) shared->spikes[at] = spikes;
-}
-
-INLINE int listed_spikes(__local const Shared *shared, uint k) { return MANY_SPIKES ? shared->spikes[k] : 1; }
-
-// After a barrier: delivers and logs the list, and starts the next one.
-INLINE void deliver_list(Context *ctx, __local Shared *shared) {
-    const uint me = local_id(), listed = shared->lengths[ctx->parity] & ~FOUND_NONFINITE;
-    ctx->parity ^= 1;
-#pragma unroll 1
-    for (uint k = me / LANES; k < listed; k += LOCAL_SIZE / LANES)
-        fan_out(ctx, segment_at(ctx, shared->list[k]), listed_spikes(shared, k), ctx->ring_head, me % LANES);
-    // The last work-items, which seldom have synapses to see to, write the log and count the work.
-#pragma unroll 1
-    for (uint k = LOCAL_SIZE - 1 - me; k < listed; k += LOCAL_SIZE) {
-        const uint id = shared->list[k];
-        const Segment segment = segment_at(ctx, id);
-        if (is_logged(ctx, segment)) log_spikes(ctx, shared, ctx->now, id, listed_spikes(shared, k));
-        charge_spike(ctx, shared, segment, id, ctx->now);
-    }
-    if (me == LOCAL_SIZE - 1) shared->lengths[ctx->parity] = 0;
 }

@@ -9,9 +9,18 @@
 case $number: {
     $common
     sums = $sums;
-    IN_ORDER for (int first_term = lane; first_term < $count; first_term += 32 * $batch) {
+    int first_term = lane;
+    IN_ORDER for (; first_term + 32 * ($batch - 1) < $count; first_term += 32 * $batch) {
 #pragma unroll
         for (int k = 0; k < $batch; k++) {
+            const int term = first_term + 32 * k;
+            $term
+            sum += $value;
+        }
+    }
+    if (first_term < $count) {
+#pragma unroll
+        for (int k = 0; k < $batch - 1; k++) {  // Without branches, these wait for memory together too.
             const int term = min(first_term + 32 * k, $count - 1);
             $term
             sum += first_term + 32 * k < $count ? $value : 0;

@@ -34,12 +34,7 @@ KERNEL void advance(STEP_PARAMETERS) {
     copy_header(ctx, &header);
 #endif
     const uint me = local_id(), until = progress_of(ctx)->until;
-#if LOCAL_RING
-    ctx->ring = shared->ring;
-#else
-    ctx->ring = global_ring(ctx);
-#endif
-    if (LOCAL_RING) for (uint k = me; k < ctx->launch.ring_size; k += LOCAL_SIZE) ctx->ring[k] = global_ring(ctx)[k];
+    fetch_ring(ctx, shared);
 
     start_at(ctx, progress_of(ctx)->clock);
     Population population = {0};
@@ -83,10 +78,11 @@ KERNEL void advance(STEP_PARAMETERS) {
         halted = nonfinite || shared->logged > ctx->launch.log_mark;
     }
 
+    if (INSTALMENTS > 1) deliver_all_put_off(ctx, shared);
     if (ONE_ROUND) switch (population.code) {
         $store
     }
-    if (LOCAL_RING) for (uint k = me; k < ctx->launch.ring_size; k += LOCAL_SIZE) global_ring(ctx)[k] = ctx->ring[k];
+    store_ring(ctx);
     if (me == 0) {
         __global Progress *progress = progress_of(ctx);
         progress->stop[0] = ctx->now, progress->logged = shared->logged & ~IS_SPENT, progress->spent = shared->spent;

@@ -4,6 +4,7 @@
 //
 // Switches
 //   SPREADS_TILES  tile k belongs to group k % groups; otherwise a group's tiles are adjacent
+//   FETCHES_ROWS   a spike has its synapses brought into the cache, while the window lasts
 // Slots
 //   $registers     declares a work-item's state and parameters
 //   $load, $store  for each distinct code, a case that moves those from and to memory
@@ -14,10 +15,29 @@ INLINE void halt(const Context *ctx, __local Shared *shared) {
     atomic_or(&shared->halts, 1);
 }
 
+INLINE void fetch_to_cache_in_bulk(__global const void *start, uint bytes) {
+#if FETCHES_ROWS
+    const size_t first = (size_t)start & -16;
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(first), "r"((uint)((size_t)start - first) + bytes + 15 & -16));
+#endif
+}
+
+INLINE void fetch_row(const Context *ctx, uint neuron, Segment segment) {
+    const uint length = min(segment.end - segment.start, 1u << 14), bank = bank_of(segment), route = route_of(segment);
+    if (!length) return;
+    fetch_to_cache_in_bulk(cuts_of(ctx, neuron), 4 * (ctx->launch.groups + 1));
+    if (SWEEPS_INDIVIDUAL ? ctx->routes[route].is_individual : route == INDIVIDUAL)
+        fetch_to_cache_in_bulk(individual_bank(ctx, bank) + 2 * (size_t)segment.start, 2 * length * sizeof(synapse_word));
+    else
+        fetch_to_cache_in_bulk(uniform_bank(ctx, bank) + segment.start, length * sizeof(target_index));
+}
+
 INLINE void emit_spikes(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
     if (OWNS_TARGETS) {
         const uint2 entry = list_entry(ctx, population->first_id + neuron, spikes);
+        const Segment segment = segment_at(ctx, entry.x);
         spike_list(ctx, ctx->window)[atomic_inc(list_length(ctx, ctx->window))] = entry;
+        if (FETCHES_ROWS) fetch_row(ctx, entry.x, segment);
         if (LEARNS && population->history) add_to_history(ctx, population->history, neuron, spikes);
     } else {
         add_to_list(ctx, shared, population, neuron, spikes);
@@ -43,21 +63,35 @@ INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta) {
 
 INLINE void report_nonfinite(const Context *ctx, __local Shared *shared) { flag_nonfinite(ctx), halt(ctx, shared); }
 
-// With OWNS_TARGETS: delivers all spikes of the last window to this group's neurons, and logs the group's share.
-INLINE void deliver_last_window(const Context *ctx, __local Shared *shared) {
+// With OWNS_TARGETS: entry k of the last window's list.
+INLINE uint2 last_entry(const Context *ctx, __local const Shared *shared, uint k) {
+    return k < COPIED_ENTRIES ? shared->entries[k] : ((FROM_OTHERS __global const uint2 *)spike_list(ctx, ctx->window + 2))[k];
+}
+
+// Delivers all its spikes to this group's neurons, and returns their number. The list's length and its first entries are
+// fetched once for the group, since the reads of all warps would queue up at the same few lines of the cache.
+INLINE uint deliver_last_window(const Context *ctx, __local Shared *shared) {
     const uint me = local_id();
-    FROM_OTHERS __global const uint2 *entries = spike_list(ctx, ctx->window + 2);
-    uint2 entry = entries[me / LANES];  // in case there is one, so as not to wait for the count first
-    const uint count = *(FROM_OTHERS __global uint *)list_length(ctx, ctx->window + 2);
+    if (me < COPIED_ENTRIES) shared->entries[me] = ((FROM_OTHERS __global const uint2 *)spike_list(ctx, ctx->window + 2))[me];
+    if (me == LOCAL_SIZE - 1) shared->lengths[0] = *(FROM_OTHERS __global uint *)list_length(ctx, ctx->window + 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint count = shared->lengths[0];
+    uint2 entry = last_entry(ctx, shared, me / LANES);
 #pragma unroll 1
     for (uint k = me / LANES; k < count; k += LOCAL_SIZE / LANES) {
-        const uint2 next = entries[k + LOCAL_SIZE / LANES];
-        fan_out(ctx, segment_at(ctx, entry.x), entry_spikes(entry), entry_ring_head(ctx, entry), me % LANES);
+        const uint2 next = last_entry(ctx, shared, k + LOCAL_SIZE / LANES);
+        fan_out(ctx, entry.x, entry_spikes(entry), entry_ring_head(ctx, entry), me % LANES, ctx->part, ctx->part + 1);
         entry = next;
     }
+    return count;
+}
+
+// The last work-items, which often have no neurons, log the group's share of those spikes and count their work.
+INLINE void log_last_window(const Context *ctx, __local Shared *shared, uint count) {
+    const uint me = local_id();
 #pragma unroll 1
     for (uint k = ctx->part * LOCAL_SIZE + LOCAL_SIZE - 1 - me; k < count; k += ctx->launch.groups * LOCAL_SIZE) {
-        entry = entries[k];
+        const uint2 entry = last_entry(ctx, shared, k);
         const Segment segment = segment_at(ctx, entry.x);
         if (is_logged(ctx, segment)) log_spikes(ctx, shared, ctx->now - entry_age(ctx, entry), entry.x, entry_spikes(entry));
         charge_spike(ctx, shared, segment, entry.x, ctx->now - entry_age(ctx, entry));
@@ -69,7 +103,9 @@ KERNEL void advance(STEP_PARAMETERS) {
     __local Shared memory;
     Context context = {STEP_ARGUMENTS}, *ctx = &context;
     __local Shared *shared = prepare_shared(ctx, &memory);
-    const uint me = local_id(), group = get_group_id(0), realizations = ctx->launch.realizations;
+    const uint me = local_id(), realizations = ctx->launch.realizations;
+    // Where realizations take turns, a launch starts at a later group.
+    const uint group = get_group_id(0) + (CAN_PERSIST ? get_global_offset(0) / LOCAL_SIZE : 0);
     // A launch can leave out the last groups, if theirs are junctions that have nothing to do in this step.
     uint groups = SPREADS_TILES ? ctx->launch.groups : get_num_groups(0), row = 0;
     if (realizations > 1) groups /= SPREADS_TILES ? 1 : realizations, row = group / groups;
@@ -81,7 +117,7 @@ KERNEL void advance(STEP_PARAMETERS) {
 #endif
     ctx->window = first_window();
     uint stop = read_stop(ctx, part == 0 && me == 0);
-    ctx->ring = global_ring(ctx);
+    fetch_ring(ctx, shared);
     if (CAN_PERSIST) use_own_totals(ctx);
 
     start_at(ctx, min(progress_of(ctx)->clock + ctx->window * ctx->launch.window, stop));
@@ -99,8 +135,9 @@ KERNEL void advance(STEP_PARAMETERS) {
     for (;; ctx->window++) {
         ctx->window_end = min(ctx->now + ctx->launch.window, stop);
         if (OWNS_TARGETS) {
-            deliver_last_window(ctx, shared);
+            const uint count = deliver_last_window(ctx, shared);
             step_barrier();
+            log_last_window(ctx, shared, count);
         }
         if (ctx->now >= stop) break;
         for (; ctx->now < ctx->window_end; finish_step(ctx)) {
@@ -132,6 +169,8 @@ KERNEL void advance(STEP_PARAMETERS) {
         if (shared->stops) stop = ctx->now;
     }
 
+    if (INSTALMENTS > 1) deliver_all_put_off(ctx, shared);
+    if (LOCAL_RING) step_barrier(), store_ring(ctx);
     switch (population.code) {
     $store
     }

@@ -13,6 +13,8 @@
 //   HAS_PTX            NVIDIA's assembly may be used
 //   RESIDENT           one group takes a whole realization through many steps
 //   OWNS_TARGETS       each part delivers all spikes to its own neurons, not its own spikes to all neurons
+//   INSTALMENTS        in how many a group delivers a spike; see gpu_delivery.cl
+//   HAS_MATRICES       some synapses are stored as matrices; with HAS_LISTS, others are not
 //   LEARNS             there are plastic synapses
 //   HAS_RECEIVERS      some population takes synaptic input
 //   RING_SPACE         the address space of the ring
@@ -42,7 +44,8 @@ typedef struct {
     __global const uint *synapse_index;      // see spike_history.cl
     __global const Segment *segments;
     __global const Route *routes;
-    __global const uint *cuts;               // where each part's share of a segment starts
+    __global const MatrixBlock *blocks;
+    __global const uint *cuts;               // see cuts_of
     $bank_fields
     __global uint *logs;                     // recorded spikes, for each realization
     __global real *samples;                  // recorded state
@@ -67,12 +70,13 @@ typedef struct {
     __global const Population *restrict populations, __global const Tile *restrict tiles,                           \
     __global receiver *restrict rings, __global real *totals, __global uint *counters, __global uint2 *spike_lists, \
     __global const uint *restrict synapse_index, __global const Segment *restrict segments,                         \
-    __global const Route *restrict routes, __global const uint *restrict cuts, BANK_PARAMETERS,                     \
+    __global const Route *restrict routes, __global const MatrixBlock *restrict blocks,                             \
+    __global const uint *restrict cuts, BANK_PARAMETERS,                                                            \
     __global uint *restrict logs, __global real *restrict samples, __global Launch *restrict control
 #define STEP_ARGUMENTS STEP_BUFFERS, *control
 #define STEP_BUFFERS                                                                                                \
     state, tables, places, populations, tiles, rings, totals, counters, spike_lists, synapse_index, segments,       \
-    routes, cuts, BANKS, logs, samples, control
+    routes, blocks, cuts, BANKS, logs, samples, control
 
 // NVIDIA's compiler ignores a cap on registers once it knows the group's size.
 #if CAPS_REGISTERS || !IS_GPU
@@ -89,6 +93,7 @@ INLINE void select_part(Context *ctx, size_t row, uint part) {
     ctx->row = row, ctx->part = part;
     ctx->realization = progress_of(ctx)->realization;
     if (SWEEPS_SYNAPSES) ctx->segments += row * ctx->launch.segments, ctx->routes += row * ctx->launch.routes;
+    if (SWEEPS_SYNAPSES && HAS_MATRICES) ctx->blocks += row * ctx->launch.blocks;
 }
 
 // Whether what runs once in `every` steps runs in this one.
@@ -150,7 +155,17 @@ INLINE void deposit(RING_SPACE receiver *sum, receiver amount) {
 
 enum { INDIVIDUAL = 0 };  // the route of synapses that each have their own offset and amount
 
+enum { HAS_CUTS = OWNS_TARGETS || INSTALMENTS > 1 };
+
 INLINE uint route_of(Segment segment) { return segment.route & 0xFFFFFF; }
+
+// Where each piece of a segment starts, and the last ends. A piece is a part's share, or an instalment.
+INLINE __global const uint *cuts_of(const Context *ctx, uint segment) {
+    const size_t first = SWEEPS_SYNAPSES ? ctx->row * ctx->launch.segments : 0;
+    return ctx->cuts + (first + segment) * ((OWNS_TARGETS ? ctx->launch.groups : INSTALMENTS) + 1);
+}
+
+INLINE bool is_in_matrix(Segment segment) { return HAS_MATRICES && (segment.route & IN_MATRIX); }
 
 INLINE uint bank_of(Segment segment) { return segment.route >> 24 & 127; }
 
@@ -204,16 +219,30 @@ INLINE void deliver_individual(__global const synapse_word *bank, uint start, ui
     }
 }
 
-// Adds a neuron's spikes to its targets' receivers, or to those that this part owns. `segment` is the neuron's first,
-// and `ring_head` that of the step in which it spiked. The caller is number `lane` of the LANES that share the job.
-INLINE void fan_out(const Context *ctx, Segment segment, int spikes, uint ring_head, uint lane) {
+// A CPU adds the columns that it owns of one row of a matrix.
+INLINE void deliver_row(__global const synapse_word *restrict row, RING_SPACE receiver *restrict slot, size_t first,
+                        size_t end, receiver factor) {
+    for (size_t column = first; column < end; column++) slot[column] += row[column] * factor;
+}
+
+// Adds a neuron's spikes to its targets' receivers; with HAS_CUTS, only the pieces from `piece` to `end_piece`.
+// `ring_head` is that of the step in which it spiked. The caller is number `lane` of the LANES that share the job.
+INLINE void fan_out(const Context *ctx, uint neuron, int spikes, uint ring_head, uint lane, uint piece, uint end_piece) {
     __global const Route *routes = ctx->routes;
     const uint ring_size = ctx->launch.ring_size;
-    for (;; segment = segment_at(ctx, segment.next)) {
-        const uint start = OWNS_TARGETS ? ctx->cuts[segment.start + ctx->part] : segment.start;
-        const uint end = OWNS_TARGETS ? ctx->cuts[segment.start + ctx->part + 1] : segment.end;
+    for (uint index = neuron;;) {
+        const Segment segment = segment_at(ctx, index);
+        const uint start = HAS_CUTS ? cuts_of(ctx, index)[piece] : segment.start;
+        const uint end = HAS_CUTS ? cuts_of(ctx, index)[end_piece] : segment.end;
         const uint number = route_of(segment);
-        if (SWEEPS_INDIVIDUAL ? routes[number].is_individual : number == INDIVIDUAL) {
+        if (is_in_matrix(segment)) {
+            if (!IS_GPU) {  // A GPU gathers these, in gpu_delivery.cl.
+                __global const MatrixBlock *block = ctx->blocks + (number - IN_MATRIX + piece);
+                deliver_row(individual_bank(ctx, bank_of(segment)) + 2 * (size_t)start,
+                            ctx->ring + wrapped(ring_head + block->offset, ring_size), block->first, block->end,
+                            (receiver)block->factor * spikes);
+            }
+        } else if (SWEEPS_INDIVIDUAL ? routes[number].is_individual : number == INDIVIDUAL) {
             const uint from = SWEEPS_INDIVIDUAL ? wrapped(ring_head + routes[number].offset, ring_size) : ring_head;
             const receiver factor = SWEEPS_INDIVIDUAL ? (receiver)routes[number].amount * spikes : spikes;
             deliver_individual(individual_bank(ctx, bank_of(segment)), start, end, lane, ctx->ring, ring_size, from, factor);
@@ -222,7 +251,7 @@ INLINE void fan_out(const Context *ctx, Segment segment, int spikes, uint ring_h
             RING_SPACE receiver *slot = ctx->ring + wrapped(ring_head + route.offset, ring_size);
             deliver_uniform(uniform_bank(ctx, bank_of(segment)), start, end, lane, slot, (receiver)route.amount * spikes);
         }
-        if (!segment.next) return;
+        if (!(index = segment.next)) return;
     }
 }
 

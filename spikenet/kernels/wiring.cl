@@ -36,19 +36,30 @@ __kernel void wire(__global const Job *job, __global const int *row_ids, __globa
         if (phase != SURVEY && (source < job->first_source || source >= job->end_source)) continue;
         double weight = 1, delay = 0;
         if (phase != COUNT && job->has_weights) weights(&job->weights, row, position, 0, &weight);
-        if (phase != COUNT && job->has_delays) delays(&job->delays, row, position, 0, &delay);
+        if ((phase != COUNT || job->instalment_steps) && job->has_delays) delays(&job->delays, row, position, 0, &delay);
         if (phase == SURVEY) {
             ADD_LONG(__global, totals + 2 + 2 * (job->rows_are_targets ? row : partner) + (weight < 0), (long)fabs(weight));
             heaviest = fmax(heaviest, fabs(weight)), longest = fmax(longest, delay);
             continue;
         }
-        const uint part = (job->first_tile + target / job->tile_length) % job->parts;
-        const size_t at = atomic_inc(cursors + job->first_cursor + (size_t)source * (job->parts + 1) + part);
-        if (phase == COUNT) continue;
-        const uint offset = ((uint)delay + job->lag) % job->ring_slots * job->ring_width + job->column + target;
+        const uint lag = (uint)delay + job->lag;
         const long amount = (long)weight * job->factor;
-        if (job->is_uniform && job->short_targets) ((__global ushort *)bank)[at] = target;
-        else if (job->is_uniform) ((__global uint *)bank)[at] = target;
+        __global uint *own_cursors = cursors + job->first_cursor + (size_t)source * (job->pieces + 1);
+        if (job->is_matrix) {
+            const size_t entry = 2 * (size_t)*own_cursors + target - job->first_target;
+            if (job->wide_amounts) ADD_LONG(__global, (__global long *)bank + entry, amount);
+            else atomic_add((__global int *)bank + entry, (int)amount);
+            continue;
+        }
+        const uint tile = job->first_tile + target / job->tile_length;
+        const uint piece = job->instalment_steps ? min(sub_sat(lag, job->shortest_lag) / job->instalment_steps, job->pieces - 1)
+                                                 : tile % job->parts;
+        const size_t at = atomic_inc(own_cursors + piece);
+        if (phase == COUNT) continue;
+        const uint place = job->tile_columns ? tile / job->parts * job->tile_columns + target % job->tile_length : target;
+        const uint offset = lag % job->ring_slots * job->ring_width + job->column + place;
+        if (job->is_uniform && job->short_targets) ((__global ushort *)bank)[at] = place;
+        else if (job->is_uniform) ((__global uint *)bank)[at] = place;
         else if (job->wide_amounts) ((__global long2 *)bank)[at] = (long2)(offset, amount);
         else ((__global int2 *)bank)[at] = (int2)(offset, amount);
     }

@@ -42,6 +42,12 @@ class SynapseList:
         return self
 
     @cached_property
+    def most_repeats(self) -> int:
+        """A bound on the synapses between two neurons. It is 1 if each source's targets rise."""
+        falls = np.flatnonzero(self.targets[1:] <= self.targets[:-1]) + 1
+        return 1 if np.isin(falls, self.starts).all() else int(np.diff(self.starts).max())
+
+    @cached_property
     def largest_sums(self) -> tuple[float, float]:
         """The most that one target can gain and lose by a spike in every source, in quanta."""
         if not self.weights.ndim:

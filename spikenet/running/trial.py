@@ -12,13 +12,14 @@ import numpy as np
 
 from ..backends.engine import Engine, Fault
 from ..backends.opencl.codegen.reads import counts_spikes, takes_substeps
+from ..backends.opencl.dense import matrices_of
 from ..backends.opencl.device.devices import Device
 from ..backends.opencl.device.limits import Limits
-from ..backends.opencl.memory.layout import Layout
+from ..backends.opencl.memory.layout import with_local_ring
 from ..backends.opencl.memory.sampler import DeviceSampler
 from ..backends.opencl.runtime import tuning
 from ..backends.opencl.runtime.engine import OpenCL
-from ..backends.opencl.shape import WARP, KernelShape, Shape, padded
+from ..backends.opencl.shape import WARP, KernelShape, Shape
 from ..backends.reference.engine import Reference
 from ..backends.sampling import Sampling
 from ..backends.storage import StoredPlan
@@ -63,6 +64,7 @@ class Family(NamedTuple):
     many_spikes: bool = False
     has_substeps: bool = False
     has_lane_sums: bool = False
+    has_matrices: bool = False
     #: The device draws wiring and values.
     draws: bool = False
 
@@ -74,10 +76,13 @@ class Family(NamedTuple):
             group = 4 * WARP if kernel.is_resident and kernel.one_round else 2 * WARP
             lanes, width = 4 if kernel.owns_targets else WARP, gcd(kernel.width, 4)
             kernel = replace(kernel, width=width, group=group, lanes=lanes, local_ring=bool(kernel.local_ring))
+            if kernel.instalments > 1:
+                kernel = replace(kernel, instalments=3, instalment_steps=1, most_put_off=2)
         many_spikes = any(counts_spikes(each.code) for each in plan.populations)
         has_substeps = any(takes_substeps(each.code) for each in plan.populations)
         has_lane_sums = any(each.code.lane_sums for each in plan.populations)
-        features = (bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, has_lane_sums, draws)
+        has_matrices = bool(matrices_of(plan, kernel))
+        features = (bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, has_lane_sums, has_matrices, draws)
         return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features)
 
 
@@ -99,6 +104,8 @@ def _network(family: Family) -> Network:
         delay=0.3 * ms,
         name="uniform",
     )
+    if family.has_matrices:
+        net.connect(cells, cells, "i_syn", AllToAll(), weight=Uniform(-1 * pA, 1 * pA), delay=0.2 * ms, name="dense")
     if family.learns:
         rule = STDP(a_plus=0.5 * pA, a_minus=0.4 * pA, w_max=8 * pA)
         wiring = Edges(numbers * 7 % size, numbers // 3)
@@ -140,12 +147,9 @@ class _OnTrial(OpenCL):
         if kernel.group > limits.max_work_group_size:
             group = limits.max_work_group_size // WARP * WARP
             kernel = replace(kernel, group=group, one_round=not kernel.is_resident)
-        if kernel.is_resident:
-            return Shape(
-                replace(kernel, local_ring=kernel.local_ring and padded(Layout(plan, Shape(kernel)).ring_size, 256))
-            )
         window = 1 if plan.plastic and not kernel.learns_within else plan.shortest_lag or 1
-        return Shape(kernel, 3, window, self._family.is_persistent)
+        shape = Shape(kernel) if kernel.is_resident else Shape(kernel, 3, window, self._family.is_persistent)
+        return with_local_ring(plan, shape) if kernel.local_ring else shape
 
 
 def _outcome(engine: Engine, network: Network, family: Family) -> Iterator[Array]:

@@ -31,6 +31,8 @@ class Storage(NamedTuple):
     sweeps_individual: bool
     uniform_banks: int = 1
     individual_banks: int = 1
+    has_matrices: bool = False
+    has_lists: bool = True
 
     @classmethod
     def for_plan(cls, plan: StoredPlan) -> "Storage":
@@ -66,10 +68,17 @@ class KernelShape:
     local_ring: int = 0
     #: Each group delivers all spikes to its own neurons, not its own spikes to all. A stepped CPU always does.
     owns_targets: bool = False
+    #: Into how many instalments a GPU's group cuts its own spikes' synapses by their delays, and the steps between two.
+    instalments: int = 1
+    instalment_steps: int = 0
+    #: The most spikes of one group and step that are delivered so.
+    most_put_off: int = 1
     #: It has the barrier across groups.
     can_persist: bool = False
     #: Barriers across groups, and within warps, are written in NVIDIA's PTX.
     has_ptx: bool = False
+    #: A spike has its synapses fetched into the cache, with an instruction of NVIDIA's since compute capability 9.
+    fetches_rows: bool = False
     #: What describes the plastic projections is copied to local memory.
     local_header: bool = False
     #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.
@@ -82,6 +91,16 @@ class KernelShape:
     @property
     def padding(self) -> int:
         return self.width * WARP if self.group else 16
+
+    @property
+    def has_own_rings(self) -> bool:
+        """Whether each group keeps the receivers of the targets that it owns in its local memory."""
+        return self.owns_targets and bool(self.local_ring)
+
+    @property
+    def has_cuts(self) -> bool:
+        """Whether each source's synapses lie in pieces, by their owners or their instalments."""
+        return self.owns_targets or self.instalments > 1
 
     @property
     def spreads_tiles(self) -> bool:
@@ -104,6 +123,8 @@ class Shape:
     #: Steps between two synchronizations of the groups.
     window: int = 1
     is_persistent: bool = False
+    #: Persistent launches take only so many realizations, which therefore take turns; 0 for all.
+    turn: int = 0
 
     @property
     def schedule(self) -> str:

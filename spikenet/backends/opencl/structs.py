@@ -17,6 +17,8 @@ IN_C: dict[Type, tuple[str, str]] = {}
 NOT_FINITE, ABANDONED = 1, 2
 #: A bit in the route of a neuron's first Segment.
 LOGGED = 0x80000000
+#: A bit in the route of a Segment that is a row of a matrix. The bits below it then give its first MatrixBlock.
+IN_MATRIX = 0x800000
 
 
 def _struct(name: str, about: str, *lines: tuple[Any, str, str], alignment: int = 0) -> Type:
@@ -56,9 +58,9 @@ POPULATION = _struct(
     "Where a population's arrays are.",
     (U32, "code", "which case of the generated code it runs"),
     (U32, "size", ""),
-    (U32, "padded", "the length of its arrays"),
+    (U32, "padded", "from one of its receivers to the next, within a slot of the ring"),
     (U32, "first_id", "among all neurons"),
-    (U32, "column", "of its first receiver, within one slot of the ring"),
+    (U32, "column", "of its first receiver there; where each part has a ring of its own, the columns of one tile"),
     (U32, "first_place", "that of its scalar parameters; those of its state, tables, links and sums follow"),
     (U32, "first_probe", ""),
     (U32, "history", "the number of its SpikeHistory, counted from 1; or 0"),
@@ -84,7 +86,8 @@ LAUNCH = _struct(
     (U32, "is_persistent", ""),
     (U32, "max_spins", "how long to wait at a barrier across groups"),
     (U32, "groups list_capacity", "for each realization"),
-    (U32, "segments routes", "for each realization, where they differ"),
+    (U32, "segments routes blocks", "for each realization, where they differ"),
+    (U32, "block_count", "of one realization"),
     (U32, "zero", "which the compiler cannot know"),
     (U32, "quantum_bits", "a quantum of the budget is two to this power of synaptic events"),
 )
@@ -110,7 +113,7 @@ PROBE = _struct(
 SEGMENT = _struct(
     "Segment",
     "Static synapses of one source neuron. Segment i is the first of neuron i.",
-    (U32, "start end", "in its bank; with OWNS_TARGETS, `start` leads to its cuts, and `end - start` stays the same"),
+    (U32, "start end", "in its bank"),
     (U32, "route", "the Route's number, the bank's from bit 24 on, and in the top bit whether the neuron is logged"),
     (U32, "next", "the neuron's next segment, or 0"),
     alignment=16,
@@ -122,7 +125,19 @@ ROUTE = _struct(
     (U32, "offset", "in the ring, from the present step's slot"),
     (U32, "is_individual", ""),
 )
-OF_STEP = (PLACE, POPULATION, TILE, LAUNCH, PROGRESS, PROBE, SEGMENT, ROUTE)
+BLOCK = _struct(
+    "MatrixBlock",
+    "Some columns of a matrix of synapses: on a CPU those that one part owns, and on a GPU one warp's.",
+    (I64, "factor", "from an entry to an amount"),
+    (U32, "offset", "of the matrix's first column in the ring, from the present step's slot"),
+    (U32, "width", "of the matrix"),
+    (U32, "bank start", "where its first row lies"),
+    (U32, "first_id sources", "the neurons of its rows"),
+    (U32, "first end", "of the columns"),
+    (U32, "share shares", "a warp takes every `shares`-th spike, from number `share` on"),
+    alignment=16,
+)
+OF_STEP = (PLACE, POPULATION, TILE, LAUNCH, PROGRESS, PROBE, SEGMENT, ROUTE, BLOCK)
 
 HISTORY_LAYOUT = _struct(
     "HistoryLayout",
@@ -190,8 +205,10 @@ JOB = _struct(
     (U32, "rows pool", "how many rows there are, and partners to draw from"),
     (U32, "lanes", "work-items that share a row"),
     (U32, "parts first_tile tile_length", "say which part owns a target"),
+    (U32, "pieces shortest_lag instalment_steps", "say which instalment a synapse belongs to, if there are several"),
+    (U32, "is_matrix first_target", "the target of a matrix's first column"),
     (U32, "first_source end_source", "of those in the bank at hand"),
-    (U32, "column ring_width ring_slots lag", "give a synapse's offset in the ring"),
+    (U32, "column tile_columns ring_width ring_slots lag", "give a synapse's offset in the ring"),
     (U32, "is_uniform short_targets wide_amounts", "how a synapse is stored"),
 )
 OF_WIRING = (DRAWING, JOB)

@@ -12,7 +12,7 @@ from ..structs import C_TYPES
 from .cases import Case
 from .lane_sums import cpu_lane_sum, sum_array
 from .names import mark
-from .reads import plain_reads
+from .reads import held_reads
 from .templates import fragment, indented
 from .writer import Writer, widened
 
@@ -51,7 +51,7 @@ class _NeuronCase(Case, ABC):
         """What all neurons have in common is computed once a step."""
         for k in range(self.code.receivers):
             column = f"ctx->ring_head + population.column + {k} * population.padded"
-            writer.write(f"RING_SPACE receiver *receivers{k} = ctx->ring + ({column});")
+            writer.write(f"RING_SPACE receiver *receivers{k} = ctx->ring + (int)({column});")
         self._define_scalars(writer, self.code.roots)
         for expr in walk(self.code.roots, writer.names):
             if expr not in self.varying:
@@ -183,7 +183,7 @@ class GpuCase(_NeuronCase):
 
     def __init__(self, number: int, code: plan.Code, real: Type) -> None:
         super().__init__(number, code, real)
-        self._constants, taken = plain_reads(code), Counter[str]()
+        self._constants, taken = held_reads(code), Counter[str]()
         self._registers: dict[Expr, str] = {}
         self.declarations: list[str] = []
         for expr in (*self.state, *self._constants):

@@ -9,8 +9,15 @@ from ....plan import Code, Period
 
 @lru_cache(maxsize=256)
 def plain_reads(code: Code) -> tuple[Expr, ...]:
-    """The reads of scalars, and of tables with a value for each neuron. A GPU loads them along with the state."""
+    """The reads of scalars, and of tables with a value for each neuron."""
     return tuple(expr for expr in walk(code.roots) if expr.op in ("lookup", "own") and expr.args[0].is_literal(0))
+
+
+@lru_cache(maxsize=256)
+def held_reads(code: Code) -> tuple[Expr, ...]:
+    """Those that a GPU holds in registers along with the state: all but the ones that only lane sums need."""
+    needed = set(walk(code.roots, dict.fromkeys(code.lane_sums)))
+    return tuple(expr for expr in plain_reads(code) if expr in needed)
 
 
 @lru_cache(maxsize=256)

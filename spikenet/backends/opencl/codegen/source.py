@@ -57,6 +57,10 @@ def step_source(
         "HAS_PTX": shape.has_ptx,
         "RESIDENT": shape.is_resident,
         "OWNS_TARGETS": shape.owns_targets,
+        "INSTALMENTS": shape.instalments,
+        "HAS_MATRICES": storage.has_matrices,
+        "HAS_LISTS": storage.has_lists,
+        "IN_MATRIX": structs.IN_MATRIX,
         "CAN_PERSIST": shape.can_persist,
         "IS_COUPLED": any(code.shared or code.lane_sums for code in codes),
         "HAS_RECEIVERS": any(code.receivers for code in codes),
@@ -99,6 +103,7 @@ def _step(storage: Storage) -> tuple[_Definitions, str]:
         "target_index": target,
         "target_index4": f"{target}4",
         "synapse_word": word,
+        "synapse_word4": f"{word}4",
         "synapse_word8": f"{word}8",
         "BANK_PARAMETERS": ", ".join(f"__global const {type} *restrict {name}" for name, type in types.items()),
         "BANKS": ", ".join(types),
@@ -154,6 +159,11 @@ def _gpu(
         "neuron_id": "ushort" if short_ids else "uint",
         "KEEPS_STATE": shape.can_persist or (shape.is_resident and shape.one_round),
         "SPREADS_TILES": shape.spreads_tiles,
+        "receiver4": f"{C_TYPES[receiver]}4",
+        "TO_RECEIVER4": f"convert_{C_TYPES[receiver]}4",
+        "INSTALMENT_STEPS": shape.instalment_steps,
+        "MOST_PUT_OFF": shape.most_put_off,
+        "FETCHES_ROWS": shape.fetches_rows,
         "PER_ITEM": shape.width,
         "RUN": run,
         "ONE_ROUND": shape.one_round,
@@ -169,4 +179,4 @@ def _gpu(
         populations=[case.source() for case in cases],
     )
     sums = [GpuSums(k, code, real).source() for k, code in enumerate(codes) if code.lane_sums]
-    return definitions, "\n".join([fill("gpu_common"), fill("gpu_lane_sums", sums=sums), kernel])
+    return definitions, "\n".join([fill("gpu_common"), fill("gpu_delivery"), fill("gpu_lane_sums", sums=sums), kernel])

@@ -232,10 +232,14 @@ class Writer:
         is_wide_mask = is_vector and operation.is_comparison and expr.args[0].type.itemsize == 8
         return f"convert_{type}({text})" if is_wide_mask else text
 
+    def _is_offset_term(self, index: Expr) -> bool:
+        """Whether it is the term of a lane sum, plus what all its terms have in common."""
+        is_sum = TERM in self._varying and index.op == "add"
+        return is_sum and index.args[1] is TERM and index.args[0] not in self._varying
+
     def _first_lane(self, index: Expr) -> str:
         """Compilers do not see that an offset plus a vector of terms needs no vector."""
-        is_offset = index.op == "add" and index.args[1] is TERM and index.args[0] not in self._varying
-        return f"{self.names[index.args[0]]} + first_term" if is_offset else f"{self.names[index]}.s0"
+        return f"{self.names[index.args[0]]} + first_term" if self._is_offset_term(index) else f"{self.names[index]}.s0"
 
     def _table_operation(self, expr: Expr) -> str:
         table, index = self._arrays[_ARRAY_KINDS[expr.op], expr.value], self.names[expr.args[0]]
@@ -247,6 +251,8 @@ class Writer:
         if not self._is_vector(expr):
             if expr.op == "rank":
                 return f"rank_of({table} + {index}, {self.names[expr.args[1]]})"
+            if self._is_offset_term(expr.args[0]):  # Then a batch of terms needs only one address.
+                return f"({table} + {self.names[expr.args[0].args[0]]})[term]"
             return f"{table}[{index}{' + neuron' if expr.op == 'own' else ''}]"
         if expr.op == "own":
             return f"*(__global const unaligned_{C_TYPES[expr.type]}W *)({table} + {index} + first)"

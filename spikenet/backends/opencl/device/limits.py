@@ -17,13 +17,21 @@ def takes_register_cap(device: Any) -> bool:
     return "cl_nv_compiler_options" in device.extensions
 
 
+def _local_bytes(device: Any) -> int:
+    """NVIDIA reports 48 KB for every card, but the generation that was tried lets a kernel have most of a unit's."""
+    if "cl_nv_device_attribute_query" not in device.extensions:
+        return int(device.local_mem_size)
+    generation = device.compute_capability_major_nv, device.compute_capability_minor_nv
+    return 200 * 1024 if generation == (9, 0) else int(device.local_mem_size)
+
+
 class Limits:
     """Stands in for a PyOpenCL device while a shape is chosen, with limits that fall until the kernels fit."""
 
     def __init__(self, handle: Any) -> None:
         self._handle = handle
         self.max_work_group_size: int = min(handle.max_work_group_size, handle.max_work_item_sizes[0])
-        self.local_mem_size: int = handle.local_mem_size
+        self.local_mem_size = self._most_local = _local_bytes(handle)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._handle, name)
@@ -43,15 +51,15 @@ class Limits:
         info, handle = cl.kernel_work_group_info.LOCAL_MEM_SIZE, self._handle
         group = min(self._group_limit(kernel, shape) for kernel in kernels)
         local = max(kernel.get_work_group_info(info, handle) for kernel in kernels)
-        if group >= shape.group and local <= handle.local_mem_size:
+        if group >= shape.group and local <= self._most_local:
             return True
-        if local > handle.local_mem_size:
+        if local > self._most_local:
             self.local_mem_size //= 2
         if group < shape.group:
             self.max_work_group_size = min(group, self.max_work_group_size - 1)
         if self.max_work_group_size < WARP or self.local_mem_size < 1024:
             raise DeviceError(
                 f"{handle.name.strip()} cannot launch this network's kernel: it takes groups of {group}, and "
-                f"{local:,} bytes of the {handle.local_mem_size:,} of local memory"
+                f"{local:,} bytes of the {self._most_local:,} of local memory"
             )
         return False

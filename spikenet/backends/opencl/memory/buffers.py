@@ -27,7 +27,7 @@ class Buffers:
         self._device, self._plan = device, plan
         self.layout = layout = Layout(plan, shape)
         self._rows = rows = len(plan.realizations)
-        self._ring_bytes = rows * layout.ring_size * plan.receiver_type.itemsize
+        self._ring_bytes = rows * layout.rings * layout.ring_size * plan.receiver_type.itemsize
         self._counter_bytes = rows * _COUNTER_BYTES * shape.kernel.spreads_tiles
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
@@ -117,12 +117,15 @@ class Buffers:
 
     def _part(self, receiver: Receiver, step: int) -> tuple[Any, ...]:
         slots = (step + np.arange(self._plan.longest_lag)) % self.layout.ring_slots
-        first = self.layout.column(receiver)
-        return slice(None), slots, slice(first, first + self._plan.populations[receiver.population].size)
+        first, size = self.layout.column(receiver), self._plan.populations[receiver.population].size
+        if not self.layout.tile_columns:
+            return slice(None), slots, slice(first, first + size)
+        rings, places = self.layout.ring_places(receiver.population, np.arange(size))
+        return slice(None), rings * self.layout.ring_slots + slots[:, None], first + places
 
     @property
     def _ring_shape(self) -> tuple[int, int, int]:
-        return self._rows, self.layout.ring_slots, self.layout.ring_width
+        return self._rows, self.layout.rings * self.layout.ring_slots, self.layout.ring_width
 
     def pending(self, step: int) -> dict[Receiver, Array]:
         rings = self._device.read(self._rings, self._ring_shape, self._plan.receiver_type)

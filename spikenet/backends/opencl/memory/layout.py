@@ -1,5 +1,6 @@
 """Where everything lies in the device's few flat buffers."""
 
+from dataclasses import replace
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from ....plan.levels import Level
 from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import plain_reads, scalar_offsets
+from ..dense import matrices_of
 from ..shape import WARP, Shape, padded
 from ..structs import record_type
 from .records import Ownership, Records, arrangement
@@ -55,14 +57,6 @@ class Layout:
             types = enumerate(() if population.synapses else code.state)
             self.arrays.append([self._new_array(type, rows, length, k in code.shared) for k, type in types])
             self.sums.append([self._new_array(plan.real, rows, length) for _ in code.lane_sums if shape.kernel.group])
-        widths = [
-            population.code.receivers * length for population, length in zip(plan.populations, self.padded, strict=True)
-        ]
-        self._columns = np.cumsum([0, *widths])
-        self.ring_slots, self.ring_width = shape.ring_slots(plan), max(sum(widths), 16)
-        self.ring_size = self.ring_slots * self.ring_width
-        if self.ring_size >= 2**31:
-            raise CapacityError(f"{self.ring_width:,} receivers times {self.ring_slots:,} steps of delay exceed 2**31")
         self._tile_lengths = [
             shape.kernel.padding
             if shape.kernel.group
@@ -77,6 +71,10 @@ class Layout:
             shape.groups if is_chosen else max(padded(len(self.tiles) * WARP, kernel.group) // kernel.group, 1)
         )
         self.owns_targets, self.parts = kernel.owns_targets, self.groups if kernel.owns_targets else 1
+        #: Into how many pieces each source's synapses are cut: by their owners, or into instalments.
+        self.pieces = self.parts * kernel.instalments
+        self.kernel, self.matrices = kernel, matrices_of(plan, kernel)
+        self._place_ring(plan, shape)
         # Work-items read a little beyond the end of the list.
         self.list_capacity = (plan.neurons * shape.window + 2 * kernel.group) * kernel.owns_targets
         self.learning_parts = shape.groups
@@ -91,14 +89,27 @@ class Layout:
         for name, values in {
             "code": [number_of[population.code] for population in plan.populations],
             "size": [population.size for population in plan.populations],
-            "padded": self.padded,
+            "padded": self._strides,
             "first_id": plan.first_ids[:-1],
-            "column": self._columns[:-1],
+            "column": self.tile_columns or self._columns[:-1],
             "first_place": np.cumsum([0, *arrays[:-1]]),
             "first_probe": np.cumsum([0, *(len(population.code.samples) for population in plan.populations[:-1])]),
             "history": [self.histories.places.get(k, 0) for k in range(len(plan.populations))],
         }.items():
             self.populations[name] = values
+
+    def _place_ring(self, plan: StoredPlan, shape: Shape) -> None:
+        """A realization has one ring or, to fit into local memory, one for each part, which holds the part's tiles."""
+        kernel, receivers = shape.kernel, [population.code.receivers for population in plan.populations]
+        self.rings = self.parts if kernel.has_own_rings else 1
+        self.tile_columns = max(*receivers, 1) * kernel.padding * kernel.has_own_rings
+        self._strides = [kernel.padding] * len(receivers) if kernel.has_own_rings else self.padded
+        self._columns = np.cumsum([0, *np.multiply(receivers, self.padded)]) * (not kernel.has_own_rings)
+        width = self.tile_columns * -(-len(self.tiles) // self.parts) or int(self._columns[-1])
+        self.ring_slots, self.ring_width = shape.ring_slots(plan), max(width, 16)
+        self.ring_size = self.ring_slots * self.ring_width
+        if self.ring_size >= 2**31:
+            raise CapacityError(f"{self.ring_width:,} receivers times {self.ring_slots:,} steps of delay exceed 2**31")
 
     def _new_array(self, type: Type, rows: int, length: int, is_shared: bool = False) -> StateArray:
         halves, margin = (2, _MARGIN) if is_shared else (1, 0)
@@ -143,7 +154,25 @@ class Layout:
         return int(np.searchsorted(self.tiles["population"], population)), self._tile_lengths[population]
 
     def column(self, receiver: Receiver) -> int:
-        return int(self._columns[receiver.population]) + receiver.number * self.padded[receiver.population]
+        return int(self._columns[receiver.population]) + receiver.number * self._strides[receiver.population]
+
+    def owners(self, population: int, neurons: Array) -> Array:
+        first_tile, length = self.ownership(population)
+        return (first_tile + neurons // length) % self.parts
+
+    def ring_places(self, population: int, neurons: Array) -> tuple[Array | int, Array]:
+        """Each neuron's ring, and its place there, counted from its receiver's `column`."""
+        if not self.tile_columns:
+            return 0, neurons
+        first_tile, length = self.ownership(population)
+        rounds, owners = np.divmod(first_tile + neurons // length, self.parts)
+        return owners, rounds * self.tile_columns + neurons % length
+
+
+def with_local_ring(plan: StoredPlan, shape: Shape) -> Shape:
+    """The same shape with its receivers in local memory, whether or not they fit."""
+    length = Layout(plan, replace(shape, kernel=replace(shape.kernel, local_ring=1))).ring_size
+    return replace(shape, kernel=replace(shape.kernel, local_ring=padded(length, 256)))
 
 
 def with_padding(values: Array, length: int) -> Array:

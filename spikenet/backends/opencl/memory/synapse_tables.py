@@ -1,10 +1,12 @@
 """All fanouts as the tables that kernels/step.cl walks.
 
 A source's synapses that each have their own weight or delay lie together, whatever projections they came from. Those
-with one weight and one delay need only their targets. Either table is cut into banks if one buffer cannot hold it.
+with one weight and one delay need only their targets. Dense ones are matrices, at the front of the first table.
+Either table is cut into banks if one buffer cannot hold it.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,13 +16,16 @@ from ....base.errors import CapacityError
 from ...fanouts import DrawnFanout, ListedFanout
 from ...storage import StoredPlan
 from .. import structs
+from ..dense import Matrix
 from ..device.devices import Device
 from ..shape import Storage
 from .layout import Layout
+from .matrices import StoredMatrix, blocks_of, entries_of
 from .sampler import COUNT, STORE, DeviceSampler
 
 _PADDING = 4  # synapses, for the last batch
 MOST_IN_A_BANK = 2**32 - 2**16
+_SEGMENT_AND_CUTS = np.dtype([("segment", structs.SEGMENT), ("cut_row", U32)])
 
 
 @dataclass(eq=False)
@@ -31,8 +36,9 @@ class _Bundle:
     route: int
     is_uniform: bool
     row: int | None
+    matrix: Matrix | None = None
     fanouts: list[Any] = field(default_factory=list)
-    #: Indexed [source, part], with one more column: first counts, and then positions in the bank.
+    #: Indexed [source, piece], with one more column: first counts, and then positions in the bank.
     cuts: Any = None
     #: For each source.
     banks: Any = None
@@ -43,28 +49,31 @@ class _Bundle:
         return isinstance(self.fanouts[0], DrawnFanout)
 
 
-def _bundles(plan: StoredPlan) -> list[_Bundle]:
+def _bundles(plan: StoredPlan, layout: Layout) -> list[_Bundle]:
     """Groups the fanouts. Drawn ones come first, so that their cursors are the start of the cuts."""
     bundles: dict[Any, _Bundle] = {}
     for number, fanout in enumerate(plan.fanouts, 1):
-        route = number if fanout.is_uniform or fanout.gains is not None else 0
-        bundle = _Bundle(fanout.source, route, fanout.is_uniform, fanout.row)
+        matrix = layout.matrices.get(number - 1)
+        route = number if matrix or fanout.is_uniform or fanout.gains is not None else 0
+        bundle = _Bundle(fanout.source, route, fanout.is_uniform and not matrix, fanout.row, matrix)
         bundles.setdefault(route or (fanout.source, type(fanout), fanout.row), bundle).fanouts.append(fanout)
     return sorted(bundles.values(), key=lambda bundle: not bundle.is_drawn)
 
 
 def table_sizes(plan: StoredPlan, layout: Layout) -> dict[str, int]:
     storage = Storage.for_plan(plan)
-    bundles, copies = _bundles(plan), len(plan.realizations)
-    rows = sum(plan.populations[bundle.source].size for bundle in bundles)
+    bundles, copies = _bundles(plan, layout), len(plan.realizations)
     segments = max(sum(plan.populations[bundle.source].size for bundle in bundles if not bundle.row), plan.neurons)
     segments *= copies if any(bundle.row is not None for bundle in bundles) else 1
     routes = len(plan.fanouts) * (copies if any(x.gains is not None and x.row is None for x in plan.fanouts) else 1)
+    lists = (fanout for number, fanout in enumerate(plan.fanouts) if number not in layout.matrices)
+    entries = sum(len(matrix.sources) * len(matrix.targets) for matrix in layout.matrices.values())
     return {
-        "synapses": sum(fanout.count * storage.bytes_each(fanout.is_uniform) for fanout in plan.fanouts),
+        "synapses": sum(fanout.count * storage.bytes_each(fanout.is_uniform) for fanout in lists)
+        + entries * storage.synapse_word.itemsize,
         "index of synapses": segments * structs.SEGMENT.itemsize
         + routes * structs.ROUTE.itemsize
-        + rows * 4 * (layout.parts + 1) * layout.owns_targets,
+        + segments * 4 * (layout.pieces + 1) * layout.kernel.has_cuts,
     }
 
 
@@ -73,29 +82,38 @@ class SynapseTables:
 
     def __init__(self, device: Device, plan: StoredPlan, layout: Layout) -> None:
         self._device, self._plan, self._layout, self.storage = device, plan, layout, Storage.for_plan(plan)
-        self._sampler, bundles, columns = DeviceSampler(device), _bundles(plan), layout.parts + 1
+        self._sampler, bundles, columns = DeviceSampler(device), _bundles(plan, layout), layout.pieces + 1
         end = columns  # The first row is empty, for neurons without synapses.
         for bundle in bundles:
             bundle.first_cut, end = end, end + plan.populations[bundle.source].size * columns
-        if end >= 2**32 or len(plan.fanouts) >= 2**24:
+        if end >= 2**32 or len(plan.fanouts) >= structs.IN_MATRIX:
             raise CapacityError(f"the index of the synapses needs {end:,} entries; the limit is 2**32")
         cuts = np.zeros(end, U32)
         drawn = [bundle for bundle in bundles if bundle.is_drawn]
         cursors = self._count(bundles, drawn, cuts)
+        in_banks = sorted(bundles, key=lambda bundle: not bundle.matrix)  # Their rows then start at whole vectors.
         self._banks = {
-            is_uniform: self._banked([bundle for bundle in bundles if bundle.is_uniform == is_uniform], is_uniform)
+            is_uniform: self._banked([bundle for bundle in in_banks if bundle.is_uniform == is_uniform], is_uniform)
             for is_uniform in (True, False)
         }
         self.storage = self.storage._replace(
-            uniform_banks=len(self._banks[True]), individual_banks=len(self._banks[False])
+            uniform_banks=len(self._banks[True]),
+            individual_banks=len(self._banks[False]),
+            has_matrices=bool(layout.matrices),
+            has_lists=len(layout.matrices) < max(len(plan.fanouts), 1),
         )
         device.write(cursors, cuts[: drawn[-1].first_cut + drawn[-1].cuts.size if drawn else 0])
+        for bank in dict.fromkeys(bank for bundle in drawn if bundle.matrix for bank, *_ in self._spans(bundle)):
+            device.clear(bank, bank.size)
         for bundle in bundles:
             (self._draw_into if bundle.is_drawn else self._copy_into)(bundle, cursors)
-        tables = {"segments": self._all_segments(bundles), "routes": self._routes()}
+        blocks = self._blocks(in_banks[: len(layout.matrices)])
+        segments, cut_rows = self._all_segments(bundles)
+        tables = {"segments": segments, "routes": self._routes(), "blocks": blocks}
         #: From one realization's entries to the next one's.
         self.strides = {name: table.shape[1] * (len(table) > 1) for name, table in tables.items()}
-        index = (*tables.values(), cuts if layout.owns_targets else cuts[:0])
+        self.strides["block_count"] = blocks.shape[1]
+        index = (*tables.values(), cuts.reshape(-1, columns)[cut_rows if layout.kernel.has_cuts else []])
         self.arguments = [
             *(device.upload(table, "the index of the synapses") for table in index),
             *self._banks[True],
@@ -104,6 +122,9 @@ class SynapseTables:
 
     def _offset(self, fanout: ListedFanout | DrawnFanout, lags: Any) -> Any:
         return lags % self._layout.ring_slots * self._layout.ring_width + self._layout.column(fanout.receiver)
+
+    def _places(self, fanout: ListedFanout) -> Array:
+        return self._layout.ring_places(fanout.receiver.population, fanout.targets)[1]
 
     def _routes(self) -> Array:
         fanouts, layout = self._plan.fanouts, self._layout
@@ -119,12 +140,26 @@ class SynapseTables:
                 route["amount"], route["offset"] = gains, shifts % layout.ring_slots * layout.ring_width
         return routes
 
+    def _blocks(self, bundles: list[_Bundle]) -> Array:
+        """Each bundle's route becomes the number of its first block."""
+        stored = [StoredMatrix(x.fanouts[0], x.matrix, x.banks, x.cuts[:, 0]) for x in bundles if x.matrix]
+        table, firsts = blocks_of(self._plan, self._layout, stored)
+        for bundle, first in zip(bundles, firsts, strict=True):
+            bundle.route = structs.IN_MATRIX | first
+        return table
+
     def _cut_numbers(self, fanout: ListedFanout) -> Array:
         """Returns for each synapse its place in its bundle's cuts."""
         layout, lengths = self._layout, np.diff(fanout.starts)
-        numbers = np.repeat(np.arange(len(lengths)) * (layout.parts + 1), lengths)
-        first_tile, length = layout.ownership(fanout.receiver.population)
-        return numbers if layout.parts == 1 else numbers + (first_tile + fanout.targets // length) % layout.parts
+        numbers = np.repeat(np.arange(len(lengths)) * (layout.pieces + 1), lengths)
+        if steps := layout.kernel.instalment_steps:
+            return numbers + np.clip((fanout.lags - self._shortest_lag) // steps, 0, layout.pieces - 1)
+        return numbers if layout.parts == 1 else numbers + layout.owners(fanout.receiver.population, fanout.targets)
+
+    @cached_property
+    def _shortest_lag(self) -> int:
+        """So many steps ahead, what is added to the ring is in time for any group."""
+        return self._plan.shortest_lag or 1
 
     def _wire(self, fanout: DrawnFanout, phase: int, cursors: Any, bank: Any, **fields: Any) -> None:
         layout, storage = self._layout, self.storage
@@ -132,14 +167,16 @@ class SynapseTables:
         fields |= {"parts": layout.parts, "ring_width": layout.ring_width, "ring_slots": layout.ring_slots}
         fields |= {"short_targets": storage.target_index.itemsize == 2, "wide_amounts": storage.synapse_word == I64}
         fields |= {"column": layout.column(fanout.receiver), "factor": fanout.factor, "is_uniform": fanout.is_uniform}
+        fields |= {"pieces": layout.pieces, "instalment_steps": layout.kernel.instalment_steps}
+        fields |= {"shortest_lag": self._shortest_lag, "tile_columns": layout.tile_columns}
         lag = fanout.extra_lag if fanout.recipe.delays else fanout.lag_range[0]
         self._sampler.wire(fanout.recipe, phase, (None, cursors, bank), lag=lag, **fields)
 
     def _count(self, bundles: list[_Bundle], drawn: list[_Bundle], cuts: Array) -> Any:
         for bundle in bundles:
             size = self._plan.populations[bundle.source].size
-            bundle.cuts = cuts[bundle.first_cut :][: size * (self._layout.parts + 1)].reshape(size, -1)
-            for fanout in () if bundle.is_drawn else bundle.fanouts:
+            bundle.cuts = cuts[bundle.first_cut :][: size * (self._layout.pieces + 1)].reshape(size, -1)
+            for fanout in () if bundle.is_drawn or bundle.matrix else bundle.fanouts:
                 bundle.cuts.reshape(-1)[1:] += np.bincount(
                     self._cut_numbers(fanout), minlength=bundle.cuts.size - 1
                 ).astype(U32)
@@ -147,9 +184,12 @@ class SynapseTables:
         cursors = self._device.buffer(4 * length, "the index of the synapses")
         self._device.clear(cursors, 4 * length)
         for bundle in drawn:
-            for fanout in bundle.fanouts:
+            for fanout in () if bundle.matrix else bundle.fanouts:
                 self._wire(fanout, COUNT, cursors, None, first_cursor=bundle.first_cut + 1, end_source=len(bundle.cuts))
         self._device.read_into(cuts[:length], cursors)
+        for bundle in bundles:
+            if matrix := bundle.matrix:  # All pieces start where the row does. Two entries take the room of a synapse.
+                bundle.cuts[matrix.sources.start : matrix.sources.stop, -1] = len(matrix.targets) // 2
         return cursors
 
     def _banked(self, bundles: list[_Bundle], is_uniform: bool) -> list[Any]:
@@ -178,21 +218,23 @@ class SynapseTables:
         return [(self._banks[bundle.is_uniform][k], *np.searchsorted(bundle.banks, [k, k + 1])) for k in numbers]
 
     def _draw_into(self, bundle: _Bundle, cursors: Any) -> None:
+        fields = {"first_cursor": bundle.first_cut}
+        fields |= {"is_matrix": 1, "first_target": bundle.matrix.targets.start} if bundle.matrix else {}
         for bank, first, end in self._spans(bundle):
             for fanout in bundle.fanouts:
-                self._wire(
-                    fanout, STORE, cursors, bank, first_cursor=bundle.first_cut, first_source=first, end_source=end
-                )
+                self._wire(fanout, STORE, cursors, bank, first_source=first, end_source=end, **fields)
 
     def _copy_into(self, bundle: _Bundle, cursors: Any) -> None:
-        if bundle.is_uniform:
-            table = bundle.fanouts[0].targets.astype(self.storage.target_index)
+        if bundle.matrix:
+            table = entries_of(bundle.fanouts[0], bundle.matrix, self.storage.synapse_word).reshape(-1, 2)
+        elif bundle.is_uniform:
+            table = self._places(bundle.fanouts[0]).astype(self.storage.target_index)
         else:
             table, end = np.empty((sum(fanout.count for fanout in bundle.fanouts), 2), self.storage.synapse_word), 0
             for fanout in bundle.fanouts:
-                table[end : end + fanout.count, 0] = self._offset(fanout, fanout.lags) + fanout.targets
+                table[end : end + fanout.count, 0] = self._offset(fanout, fanout.lags) + self._places(fanout)
                 table[end : end + fanout.count, 1], end = fanout.amounts, end + fanout.count
-        if len(bundle.fanouts) > 1 or self._layout.parts > 1:
+        if len(bundle.fanouts) > 1 or (self._layout.pieces > 1 and not bundle.matrix):
             table = table[
                 np.argsort(np.concatenate([self._cut_numbers(fanout) for fanout in bundle.fanouts]), kind="stable")
             ]
@@ -202,32 +244,29 @@ class SynapseTables:
                 self._device.write(bank, table[: stop - start], start * self.storage.bytes_each(bundle.is_uniform))
                 table = table[stop - start :]
 
-    def _all_segments(self, bundles: list[_Bundle]) -> Array:
+    def _all_segments(self, bundles: list[_Bundle]) -> tuple[Array, Array]:
+        """The segments, and each one's row of the cuts. Both are indexed [realization, segment]."""
         by_row: dict[int | None, list[_Bundle]] = {None: []}
         for bundle in bundles:
             by_row.setdefault(bundle.row, []).append(bundle)
         rows = range(len(self._plan.realizations) if len(by_row) > 1 else 1)
         lists = [self._segments(by_row[None] + by_row.get(row, [])) for row in rows]
-        table = np.zeros((len(rows), max(map(len, lists))), structs.SEGMENT)
+        table = np.zeros((len(rows), max(map(len, lists))), _SEGMENT_AND_CUTS)
         for whole, part in zip(table, lists, strict=True):
             whole[: len(part)] = part
-        return table
+        return table["segment"], table["cut_row"]
 
     def _segments(self, bundles: list[_Bundle]) -> Array:
-        plan, pieces, owners = self._plan, [np.empty(0, structs.SEGMENT)], [np.empty(0, np.int64)]
+        plan, pieces, owners = self._plan, [np.empty(0, _SEGMENT_AND_CUTS)], [np.empty(0, np.int64)]
         for bundle in bundles:
             sources = np.flatnonzero(bundle.cuts[:, -1] != bundle.cuts[:, 0])
-            piece = np.zeros(len(sources), structs.SEGMENT)
+            pieces.append(np.zeros(len(sources), _SEGMENT_AND_CUTS))
+            piece, pieces[-1]["cut_row"] = pieces[-1]["segment"], bundle.first_cut // bundle.cuts.shape[1] + sources
             piece["start"], piece["end"] = bundle.cuts[sources, 0], bundle.cuts[sources, -1]
-            if self._layout.owns_targets:
-                lengths = piece["end"] - piece["start"]
-                piece["start"] = bundle.first_cut + sources * bundle.cuts.shape[1]
-                piece["end"] = piece["start"] + lengths
             piece["route"] = bundle.route | bundle.banks[sources] << 24
-            pieces.append(piece)
             owners.append(plan.first_ids[bundle.source] + sources)
         segments = _linked(np.concatenate(pieces), np.concatenate(owners), plan.neurons)
-        segments["route"][: plan.neurons][plan.watched_by(plan.spikes + plan.counts)] |= structs.LOGGED
+        segments["segment"]["route"][: plan.neurons][plan.watched_by(plan.spikes + plan.counts)] |= structs.LOGGED
         return segments
 
 
@@ -237,7 +276,7 @@ def _linked(pieces: Array, owners: Array, neurons: int) -> Array:
     pieces, owners = pieces[order], owners[order]
     follows = np.diff(owners, prepend=-1) == 0
     places = np.where(follows, neurons + np.cumsum(follows) - 1, owners)
-    pieces["next"][:-1] = np.where(follows, places, 0)[1:]
-    segments = np.zeros(neurons + int(follows.sum()), structs.SEGMENT)
+    pieces["segment"]["next"][:-1] = np.where(follows, places, 0)[1:]
+    segments = np.zeros(neurons + int(follows.sum()), pieces.dtype)
     segments[places] = pieces
     return segments

@@ -89,6 +89,9 @@ class OpenCL(Engine):
             f"{kernel.width} neuron(s) to a {'work-item' if kernel.group else 'vector'}",
             *([] if kernel.is_resident else [f"{shape.window} step(s) to a window"]),
             *(["each owns its targets"] if layout.parts > 1 else []),
+            *([f"{shape.turn} realization(s) at a time"] if shape.turn and self.schedule == "persistent" else []),
+            *([f"delivery in {kernel.instalments} instalments"] if kernel.instalments > 1 else []),
+            *([f"{len(layout.matrices)} matrices of synapses"] if layout.matrices else []),
             *(["receivers in local memory"] if kernel.local_ring else []),
         ]
         return ", ".join(parts), self.buffers.sizes | {"spike log": self._recorder.log.buffer.size}
@@ -164,6 +167,7 @@ class OpenCL(Engine):
         if is_persistent or self._window > 1:
             self.buffers.keep_copy()
         unfinished = max(int(np.count_nonzero(self._progress["clock"] < self._progress["until"])), 1)
+        unfinished = min(unfinished, self._launcher.shape.turn * is_persistent or unfinished)
         self._launcher.enqueue(self._window, is_persistent, self._pacer.quantum_bits(unfinished, is_persistent))
 
     def _trusted_report(self) -> Array:

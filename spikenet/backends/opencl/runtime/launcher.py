@@ -103,12 +103,18 @@ class Launcher:
         group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self.kernels
         if kernel.is_resident:
             cl.enqueue_nd_range_kernel(queue, advance, (rows * group,), (group,))
+        elif is_persistent:
+            self._buffers.clear_counters()
+            items, turn = self._buffers.layout.groups * group, self.shape.turn or rows
+            for first in range(0, rows, turn):
+                size = min(turn, rows - first) * items
+                cl.enqueue_nd_range_kernel(queue, advance, (size, 1), (group, 1), (first * items, 1))
         else:
             self._buffers.clear_counters()
             # One launch more delivers the last window's spikes.
             windows = -(-int((progress["until"] - progress["clock"]).max()) // window) + kernel.owns_targets
-            for number, groups in enumerate(self._group_counts(1 if is_persistent else windows), 1):
-                for ahead, parts in () if is_persistent else zip(before, self._ahead.values(), strict=True):
+            for number, groups in enumerate(self._group_counts(windows), 1):
+                for ahead, parts in zip(before, self._ahead.values(), strict=True):
                     cl.enqueue_nd_range_kernel(queue, ahead, (rows * parts * group, 1), (group, 1), (0, number))
                 cl.enqueue_nd_range_kernel(queue, advance, (rows * groups * group, 1), (group, 1), (0, number))
         queue.flush()

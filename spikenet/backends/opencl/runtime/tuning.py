@@ -1,21 +1,28 @@
 """Picks the schedule and the kernel's shape, from rough costs that were measured on the tested devices."""
 
+from collections.abc import Container
 from dataclasses import replace
+from functools import cached_property
 from math import gcd
 from typing import Any, NamedTuple
 
 from ....base.errors import DeviceError
 from ...storage import StoredPlan
 from .. import structs
-from ..codegen.reads import counts_spikes, operations, plain_reads, scalar_longs
+from ..codegen.reads import counts_spikes, held_reads, operations, scalar_longs
+from ..dense import matrices_of
 from ..device.limits import takes_register_cap
+from ..memory.layout import with_local_ring
 from ..shape import LONGEST_WINDOW, PLASTIC_COST, WARP, KernelShape, Shape, padded
 
-_REGISTERS_FOR_NEURONS = 36  # of the 64 that a work-item has when 1024 run together
+_REGISTERS_FOR_NEURONS, _REGISTERS_TO_PERSIST = 36, 48  # of the 64 that a work-item has when 1024 run together
+_WARPS_OF_A_UNIT, _WARPS_TO_FILL_A_UNIT = 32, 24
 _LIGHT_STEP = 120  # operations
 _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
 _ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
 _BACKUP_BYTES = 2**28
+_CACHED_RING = 24 * 2**20  # bytes that a GPU can add to at the speed of its cache
+_MOST_INSTALMENTS, _SHORTEST_INSTALMENT = 12, 32  # the second in synapses
 _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
 
 
@@ -39,9 +46,9 @@ def _is_light(plan: StoredPlan) -> bool:
     return all(operations(population.code) < _LIGHT_STEP for population in plan.populations)
 
 
-def _window(plan: StoredPlan) -> int:
+def _window(plan: StoredPlan, room: int = _BACKUP_BYTES) -> int:
     """The steps in a window. It needs a copy of the state to fall back on, which large networks do not repay."""
-    is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < _BACKUP_BYTES
+    is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < room
     return min(plan.shortest_lag or LONGEST_WINDOW, LONGEST_WINDOW) if is_small else 1
 
 
@@ -69,8 +76,14 @@ def cpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     native = min(max(device.native_vector_width_float, 4), 16)
     # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
     width = native if _is_light(plan) or plan.elements < 32 else min(2 * native, 16)
-    groups, window = max(device.max_compute_units // len(plan.realizations), 1), _window(plan)
-    if schedule == "resident" or (schedule == "auto" and cpu_seconds(plan, groups, window) >= cpu_seconds(plan, 1, 1)):
+    rows, cores, window = len(plan.realizations), device.max_compute_units, _window(plan)
+
+    def seconds(groups: int) -> float:
+        return -(-rows * groups // cores) * cpu_seconds(plan, groups, window)
+
+    # Realizations that do not fill the last round of cores are better shared, as if they ran in turn.
+    groups = min({max(cores // rows, 1), cores // gcd(rows, cores)}, key=lambda k: (seconds(k), k))
+    if schedule == "resident" or (schedule == "auto" and seconds(groups) >= seconds(1)):
         return Shape(KernelShape(True, width))
     return Shape(KernelShape(False, width, owns_targets=True), groups, window)
 
@@ -79,12 +92,12 @@ def is_tested_for_persistence(device: Any) -> bool:
     return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
 
 
-def _most_per_item(plan: StoredPlan) -> int:
+def _most_per_item(plan: StoredPlan, registers: int) -> int:
     words = max(
-        sum(max(type.itemsize, 4) for type in code.state) + sum(4 for expr in plain_reads(code) if expr.op == "own")
+        sum(max(type.itemsize, 4) for type in code.state) + sum(4 for expr in held_reads(code) if expr.op == "own")
         for code in {population.code for population in plan.populations if not population.synapses}
     )
-    return min(max(_REGISTERS_FOR_NEURONS * 4 // max(words, 1), 1), 8)
+    return min(max(registers * 4 // max(words, 1), 1), 8)
 
 
 def _tiles(plan: StoredPlan, per_item: int) -> int:
@@ -103,14 +116,14 @@ def _list_bytes(plan: StoredPlan) -> int:
     return (2 if plan.neurons <= 2**16 else 4) + (4 if counts else 0)
 
 
-def _row_length(plan: StoredPlan) -> float:
-    """The number of synapses in a typical segment."""
+def _row_length(plan: StoredPlan, matrices: Container[int] = ()) -> float:
+    """The number of synapses in a typical segment, among the fanouts that are not matrices."""
+    fanouts = [fanout for k, fanout in enumerate(plan.fanouts) if not fanout.row and k not in matrices]
     merged: dict[int, int] = {}
-    for fanout in plan.first_fanouts:
+    for fanout in fanouts:
         merged[fanout.source] = max(merged.get(fanout.source, 0), 0 if fanout.is_uniform else fanout.rows)
-    return plan.static_synapses / max(
-        sum(fanout.rows for fanout in plan.first_fanouts if fanout.is_uniform) + sum(merged.values()), 1
-    )
+    segments = sum(fanout.rows for fanout in fanouts if fanout.is_uniform) + sum(merged.values())
+    return sum(fanout.count for fanout in fanouts) / max(segments, 1)
 
 
 def _lanes(synapses: float, least: int, group: int) -> int:
@@ -126,7 +139,7 @@ class _Gpu:
         self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
         if not self.largest:
             raise DeviceError(f"{device.name.strip()} has no groups of {WARP} work-items")
-        self.local_bytes = device.local_mem_size - 128 - (256 * plan.real.itemsize if plan.totals else 0)
+        self.local_bytes = device.local_mem_size - 2304 - (256 * plan.real.itemsize if plan.totals else 0)
         #: Sums over long rows take all the warps that they can get.
         self.sums = sum(each.size * len(each.code.lane_sums) for each in plan.populations)
         self.local_bytes -= self.largest * plan.real.itemsize * (self.sums and not is_tested_for_persistence(device))
@@ -136,38 +149,88 @@ class _Gpu:
         )
         self.has_local_header = bool(plan.plastic) and header < self.local_bytes // 4
         self.local_bytes -= header * self.has_local_header
-        self.most = max(min(_most_per_item(plan), self.local_bytes // (self.largest * _list_bytes(plan))), 1)
+        room = max(self.local_bytes // (self.largest * _list_bytes(plan)), 1)
+        self.most = min(_most_per_item(plan, _REGISTERS_FOR_NEURONS), room)
+        #: Some spilling costs less than a launch for each step.
+        self.most_to_persist = min(_most_per_item(plan, _REGISTERS_TO_PERSIST), room)
+        self.work = Work.of(plan)
+        #: These two hold where groups deliver their own spikes.
+        self.matrices = matrices_of(plan, KernelShape(True, 1, WARP))
+        self.row = _row_length(plan, self.matrices)
+        self.room = max(device.global_mem_size // 16, _BACKUP_BYTES)
         self.is_nvidia = takes_register_cap(device)
 
-    def fitting(self, groups: int) -> list[int]:
+    def fitting(self, groups: int, most: int) -> list[int]:
         """The numbers of neurons for each work-item with which so many groups hold all neurons."""
-        return [k for k in range(1, self.most + 1) if _tiles(self.plan, k) * WARP <= self.largest * groups]
+        return [k for k in range(1, most + 1) if _tiles(self.plan, k) * WARP <= self.largest * groups]
 
     def resident(self) -> Shape:
-        plan, fitting = self.plan, self.fitting(1)
+        plan, fitting = self.plan, self.fitting(1, self.most)
         if not fitting:
-            lanes = _lanes(_row_length(plan), WARP, self.largest)
+            lanes = _lanes(self.row, WARP, self.largest)
             return Shape(KernelShape(True, min(self.most, 4), self.largest, lanes, one_round=False))
         # In an ensemble, smaller groups share a unit, so that one computes while another waits for its synapses.
         is_ensemble = self.rows > self.units
-        per_item = min(fitting, key=lambda k: _tiles(plan, k) * (k + 2)) if is_ensemble else fitting[0]
+        per_item = fitting[0]
+        if is_ensemble:  # A step lasts as long as a warp's own neurons take, or as all warps of a unit do together.
+            sharing = min(-(-self.rows // self.units), _WARPS_OF_A_UNIT)
+
+            def turns(k: int) -> float:
+                tiles = _tiles(plan, k)
+                at_once = min(max(_WARPS_OF_A_UNIT >> (tiles - 1).bit_length(), 1), sharing)
+                return -(-sharing // at_once) * (k + 2) * max(at_once * tiles, _WARPS_TO_FILL_A_UNIT)
+
+            per_item = min(fitting, key=turns)
         wanted = max(
             _tiles(plan, per_item) * WARP, self.sums * WARP // (32 if is_ensemble else 1), WARP if is_ensemble else 256
         )
         group = min(1 << (wanted - 1).bit_length(), self.largest)
         registers = 64 if is_ensemble and _is_light(plan) and self.is_nvidia else 0
-        kernel = KernelShape(True, per_item, group, _lanes(_row_length(plan), WARP, group), registers=registers)
+        kernel = KernelShape(True, per_item, group, _lanes(self.row, WARP, group), registers=registers)
         columns = sum(
             population.code.receivers * padded(population.size, kernel.padding) for population in plan.populations
         )
         length = padded(max(plan.longest_lag * columns, 1), 256)
         fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.local_bytes
-        return Shape(replace(kernel, local_ring=length) if fits else kernel)
+        return Shape(replace(kernel, local_ring=length)) if fits else self._in_instalments(Shape(kernel))
 
-    def one_wave(self) -> Shape | None:
-        """A shape with no more groups than run at once, if those can hold all neurons."""
-        plan, groups = self.plan, self.units // self.rows
-        if not groups or not (fitting := self.fitting(groups)):
+    def _busy_bytes(self, shape: Shape) -> int:
+        """How much of the rings in global memory is being added to at any time."""
+        plan, kernel = self.plan, shape.kernel
+        slots = self._lag_spread / kernel.instalments + 1
+        rows = min(shape.turn or self.rows, self.units)
+        columns = sum(each.code.receivers * each.size for each in plan.populations)
+        return 0 if kernel.local_ring else int(rows * columns * slots * plan.receiver_type.itemsize)
+
+    @cached_property
+    def _lag_spread(self) -> int:
+        return max((len(fanout.lag_range) for fanout in self.plan.fanouts), default=1)
+
+    def _in_instalments(self, shape: Shape) -> Shape:
+        """With as many as keep the busy part of the rings in the cache, if rows are long enough for that."""
+        plan, kernel = self.plan, shape.kernel
+        row, spread = self.row, plan.longest_lag - (plan.shortest_lag or 1) + 1
+        busy, most_count = self._busy_bytes(shape), min(_MOST_INSTALMENTS, int(row // _SHORTEST_INSTALMENT))
+        if busy <= _CACHED_RING or most_count < 2:
+            return shape
+        # The last instalment takes all that is left, since the longest delays are often few.
+        steps = max(self._lag_spread * _CACHED_RING // (2 * busy), -(-2 * spread // (3 * most_count)))
+        count = min(-(-spread // steps), most_count)
+        free = self.local_bytes - kernel.group * kernel.width * _list_bytes(plan)
+        most = min(free // ((count - 1) * steps + 1) // 8 - 1, 64, kernel.group)
+        if count < 2 or most < 8:
+            return shape
+        lanes = _lanes(row / count / 2, WARP, kernel.group)
+        return replace(
+            shape, kernel=replace(kernel, lanes=lanes, instalments=count, instalment_steps=steps, most_put_off=most)
+        )
+
+    def one_wave(self, turn: int = 0) -> Shape | None:
+        """A shape with no more groups than run at once, if those can hold all realizations, or a turn's."""
+        plan, groups = self.plan, self.units // (turn or self.rows)
+        if not groups or not (
+            fitting := self.fitting(groups, self.most_to_persist if groups == self.units else self.most)
+        ):
             return None
         tiles, row = _tiles(plan, fitting[0]), _row_length(plan)
         groups = min(groups, max(tiles, self.sums // 8))
@@ -177,14 +240,31 @@ class _Gpu:
             else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
         )
         # Plastic synapses already make each step a chain of waits, so the static ones had better wait once a window.
-        least = _LONG_SHARE / _window(plan) if plan.plastic else _LONG_SHARE
+        least = _LONG_SHARE / _window(plan, self.room) if plan.plastic else _LONG_SHARE
         owns_targets = groups > 1 and row / groups >= least
         lanes = _lanes(row / groups, 1, group) if owns_targets else _lanes(row, WARP, group)
         can_persist = is_tested_for_persistence(self.device)
         kernel = KernelShape(
             False, fitting[0], group, lanes, owns_targets=owns_targets, can_persist=can_persist, has_ptx=can_persist
         )
-        return Shape(kernel, groups, self._window(kernel), can_persist)
+        if owns_targets and can_persist and self.device.compute_capability_major_nv >= 9:
+            kernel = replace(kernel, fetches_rows=plan.static_synapses * (turn or self.rows) * 8 > 2 * _CACHED_RING)
+        return Shape(kernel, groups, self._window(kernel, turn), can_persist, turn)
+
+    def persistent(self) -> list[Shape]:
+        """With turns of several sizes, and each way of keeping the input on its way."""
+        turns = {-(-self.rows // -(-self.rows // k)) for k in range(1, min(self.rows, self.units) + 1)}
+        shapes = []
+        for shape in filter(None, (self.one_wave(turn % self.rows) for turn in sorted(turns, reverse=True))):
+            kernel = shape.kernel
+            if kernel.owns_targets and not self.plan.plastic:
+                local = with_local_ring(self.plan, shape)
+                shapes += [local] * (local.kernel.local_ring * self.plan.receiver_type.itemsize <= self.local_bytes)
+            shapes += [shape] * kernel.owns_targets
+            kernel = replace(kernel, owns_targets=False, fetches_rows=False, lanes=_lanes(self.row, WARP, kernel.group))
+            spread = self._in_instalments(replace(shape, kernel=kernel))
+            shapes += [spread] * (spread.kernel.instalments > 1 or not shape.kernel.owns_targets)
+        return shapes
 
     def many_waves(self) -> Shape:
         plan, group = self.plan, min(self.largest, 256 if self.plan.static_synapses or self.plan.plastic else 128)
@@ -197,23 +277,24 @@ class _Gpu:
             False,
             per_item,
             group,
-            _lanes(_row_length(plan), WARP, group),
+            _lanes(self.row, WARP, group),
             registers=96 * (is_one_long_step and self.is_nvidia),
         )
         wanted = -(-(2048 // group if self.sums else 4) * self.units // self.rows)
         return Shape(kernel, min(wanted, max(_tiles(plan, per_item), self.sums // 8)), self._window(kernel))
 
-    def _window(self, kernel: KernelShape) -> int:
+    def _window(self, kernel: KernelShape, turn: int = 0) -> int:
         """A launch cannot halt within a window, so even the busiest must be short."""
         plan = self.plan
-        most_events = max((plan.static_synapses + 2 * PLASTIC_COST * plan.plastic_synapses) * self.rows, 1)
+        most_events = max((plan.static_synapses + 2 * PLASTIC_COST * plan.plastic_synapses) * (turn or self.rows), 1)
         longest = max(_WINDOW_EVENTS * self.units // most_events, 1)
-        return 1 if plan.plastic and not kernel.learns_within else min(_window(plan), longest)
+        return 1 if plan.plastic and not kernel.learns_within else min(_window(plan, self.room), longest)
 
     def seconds(self, shape: Shape) -> float:
         """An estimate of the time for one step of all realizations."""
-        work, kernel = Work.of(self.plan), shape.kernel
-        on_one_unit = work.operations / 200e9 + work.events / (8e9 if kernel.local_ring else 1.5e9)
+        work, kernel = self.work, shape.kernel
+        misses = max(1 - _CACHED_RING / max(self._busy_bytes(shape), 1), 0)
+        on_one_unit = work.operations / 200e9 + work.events / (8e9 if kernel.local_ring else 1.5e9 / (1 + 4 * misses))
         if kernel.is_resident:
             waits = (0.7e-6 if kernel.local_ring else 1.5e-6) * (
                 1 if kernel.one_round else _tiles(self.plan, kernel.width) / 32
@@ -227,11 +308,9 @@ class _Gpu:
         synchronizing = (
             2.5e-6 * (1.5 if self.sums else 1) if shape.is_persistent else 8e-6 + self.rows * words * 8 / 2.5e12
         ) / shape.window
-        return (
-            synchronizing
-            + 0.5e-6
-            + on_one_unit * self.rows / (shape.groups * self.rows if kernel.spreads_tiles else self.units)
-        )
+        turns = -(-self.rows // (shape.turn or self.rows))
+        shares = shape.groups if kernel.spreads_tiles else self.units / self.rows
+        return turns * (synchronizing + 0.5e-6 + on_one_unit / shares)
 
 
 def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
@@ -244,10 +323,10 @@ def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
 def _scheduled(gpu: _Gpu, schedule: str) -> Shape:
     if schedule == "resident":
         return gpu.resident()
-    shared = gpu.one_wave()
-    if schedule == "persistent" and shared is None:
-        raise DeviceError(f"this network is too large for the persistent schedule on {gpu.device.name}")
-    shared = shared or gpu.many_waves()
-    if schedule == "auto":
-        return min((gpu.resident(), shared), key=gpu.seconds)
-    return replace(shared, is_persistent=schedule == "persistent")
+    persistent = gpu.persistent() if schedule != "stepped" and is_tested_for_persistence(gpu.device) else []
+    if schedule == "persistent":
+        if not persistent:
+            raise DeviceError(f"this network is too large for the persistent schedule on {gpu.device.name}")
+        return min(persistent, key=gpu.seconds)
+    stepped = replace(gpu.one_wave() or gpu.many_waves(), is_persistent=False)
+    return stepped if schedule == "stepped" else min((gpu.resident(), *persistent, stepped), key=gpu.seconds)
