@@ -2,10 +2,32 @@ import argparse
 
 from spikenet.backends.opencl.device.devices import candidates
 
-from . import clock_driven, corners, integrators, large_networks, long_runs, plasticity, small_networks, tissue, trials
+from . import (
+    clock_driven,
+    corners,
+    integrators,
+    large_networks,
+    long_runs,
+    plasticity,
+    shapes,
+    small_networks,
+    tissue,
+    trials,
+)
 from .harness import CASES, Peers
 
-MODULES = (small_networks, tissue, integrators, large_networks, long_runs, trials, plasticity, clock_driven, corners)
+MODULES = (
+    small_networks,
+    tissue,
+    integrators,
+    large_networks,
+    long_runs,
+    trials,
+    plasticity,
+    clock_driven,
+    shapes,
+    corners,
+)
 
 
 def main() -> None:
