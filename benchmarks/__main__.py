@@ -1,4 +1,5 @@
 import argparse
+from pathlib import Path
 
 from spikenet.backends.opencl.device.devices import candidates
 
@@ -8,13 +9,14 @@ from . import (
     integrators,
     large_networks,
     long_runs,
+    ordinary,
     plasticity,
     shapes,
     small_networks,
     tissue,
     trials,
 )
-from .harness import CASES, Peers
+from .harness import CASES, OPTIONS, Peers
 
 MODULES = (
     small_networks,
@@ -22,6 +24,7 @@ MODULES = (
     integrators,
     large_networks,
     long_runs,
+    ordinary,
     trials,
     plasticity,
     clock_driven,
@@ -34,7 +37,10 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", epilog=f"Cases: {', '.join(CASES)}")
     parser.add_argument("cases", nargs="*", help="parts of case names; by default, all for which there is a device")
     parser.add_argument("--peers", metavar="PYTHON", help="an interpreter that has the peers; by default one is set up")
-    options = parser.parse_args()
+    seeds = "the ordinary networks to draw: from FIRST to just before END; by default 0 36"
+    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 36), metavar=("FIRST", "END"), help=seeds)
+    parser.add_argument("--twins", type=Path, metavar="FOLDER", help="keeps their compiled Brian2 twins for later runs")
+    options = parser.parse_args(namespace=OPTIONS)
     peers, present = Peers(options.peers), {kind: candidates(kind) for kind in ("cpu", "gpu")}
     for kind, found in present.items():
         print(f"{kind}: {found[0].name if found else 'none'}")

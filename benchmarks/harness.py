@@ -1,5 +1,6 @@
 """What all cases share: the peers' environment, timing, and the rows of the report."""
 
+import argparse
 import json
 import os
 import subprocess
@@ -15,6 +16,8 @@ from typing import Any
 
 FOLDER = Path(__file__).parent
 ROUNDS = 3
+#: What the command line gave.
+OPTIONS = argparse.Namespace()
 
 
 @dataclass(frozen=True)

@@ -241,17 +241,21 @@ def clopath() -> Built:
     return with_spikes(cells, inputs, inhibitory, *learning, drive, excite, inhibit)
 
 
-def main() -> None:
+def use_fastest_form(precision: str) -> None:
     b2.BrianLogger.log_level_error()
     b2.set_device("cpp_standalone", build_on_run=False)
-    b2.prefs.core.default_float_dtype = np.dtype(SETTINGS["precision"]).type
+    b2.prefs.core.default_float_dtype = np.dtype(precision).type
     flags = "-w -O3 -ffast-math -march=native -mprefer-vector-width=512 -std=c++11"
-    if SETTINGS["precision"] == "float32":  # Or each literal would widen its expression to float64.
+    if precision == "float32":  # Or each literal would widen its expression to float64.
         flags += " -fsingle-precision-constant"
     b2.prefs.codegen.cpp.extra_compile_args_gcc = flags.split()
     b2.prefs.codegen.cpp.extra_link_args = ["-ffast-math"]  # It flushes subnormal numbers, as spikenet does.
     b2.prefs.devices.cpp_standalone.openmp_threads = SETTINGS.get("threads", 0)
     b2.seed(1)
+
+
+def main() -> None:
+    use_fastest_form(SETTINGS["precision"])
     network, check = globals()[SETTINGS["network"]]()
     network.run(SETTINGS["seconds"] * second, namespace={"mV": mV})
     b2.device.build(directory=SETTINGS["folder"], run=False)
@@ -263,4 +267,5 @@ def main() -> None:
     serve(run, check)
 
 
-main()
+if __name__ == "__main__":
+    main()
