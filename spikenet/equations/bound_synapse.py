@@ -22,6 +22,7 @@ from ..values.sampled import Sampled
 from . import text
 from .decays import Decay
 from .model import Model
+from .output_sizes import can_be_estimated
 from .symbols import Supplied
 from .synapse import (
     BOUNDS,
@@ -166,16 +167,18 @@ class BoundSynapse(Model):
         if {Supplied.INDEX, Supplied.SIZE} & set(symbols(*self._expressions)):
             raise EquationError("a synapse has no i or N; give its neurons a variable, and read it with _pre or _post")
         solved = None if needs_steps else self._solved_between_spikes()
-        #: Whether it advances on every step. Otherwise it does nothing until a spike comes.
-        self.is_clock_driven = solved is None
-        #: The variables that are left to themselves between spikes, and those that the target drives.
-        self.decays, self.drives = solved or ({}, {})
         of_post = [label for label in self.pathways if event_of(label) == "on_post"]
         has_delays = ends.has_pathway_delays or bool(synapse.derived_delays)
         #: The labels of the pathways of on_post, unless there is only the plain one, which has no delay.
         self.delayed_post = of_post if has_delays or of_post != ["on_post"] else []
         #: Whether it needs no more than one output, and statements at the very moment of a spike.
-        self.is_plain = not self.drives and not self.delayed_post and len(self.outputs) == 1
+        self.is_plain = not (solved and solved[1]) and not self.delayed_post and len(self.outputs) == 1
+        if solved and not self.is_plain and not all(map(self._has_known_size, self.outputs)):
+            solved = None  # Clock-driven synapses deliver floats, which need no limit.
+        #: Whether it advances on every step. Otherwise it does nothing until a spike comes.
+        self.is_clock_driven = solved is None
+        #: The variables that are left to themselves between spikes, and those that the target drives.
+        self.decays, self.drives = solved or ({}, {})
         if self.is_clock_driven:
             self.method()
             clipped = Assignment(WEIGHT, call("clip", symbol(WEIGHT), *map(symbol, BOUNDS)), adds=False)
@@ -256,6 +259,14 @@ class BoundSynapse(Model):
             return None  # Such outputs go the quicker way of static synapses.
         methods = self.method() if self.definition["method"] else None
         return solved_between_spikes(self.equations, self._supplied, self._constants, methods)
+
+    def _has_known_size(self, output: str) -> bool:
+        """Whether the most that a spike gives to it is stated, or can be estimated."""
+        if largest_of(output) in self.equations.units or (output == OUTPUT and self.largest_gain is not None):
+            return True
+        units = {**self._neurons, **self.equations.units}
+        known = {WEIGHT, *(name for name, unit in units.items() if unit.dimension == DIMENSIONLESS)}
+        return all(can_be_estimated(each, {Supplied.DT, *self._constants}, known) for each in self.outputs[output])
 
     @property
     def _is_static(self) -> bool:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...algebra.expr import Expr, literal, rewrite, symbols
+from ...algebra.expr import Expr, literal, symbols
 from ...base.arrays import F32, Array
 from ...base.errors import CapacityError
 from ...base.state_names import LARGEST_WEIGHT
 from ...equations.bound_synapse import BoundSynapse
+from ...equations.output_sizes import without_cancelling
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, NO_BOUND, OUTPUT, WEIGHT, largest_of
 from ...network.projection import Projection
@@ -23,11 +24,6 @@ _BITS, _BITS_OF_A_SUM = 40, 54
 _LOOSE_BOUND, _GROWTH = 2.0**30, 2.0**20
 #: An output whose size is only estimated may be this many times larger.
 _ROOM = 2.0**10
-
-
-def _without_cancelling(expr: Expr) -> Expr:
-    """With the sizes of terms added up, so that `1 - u` does not pass for zero where u is taken to be 1."""
-    return rewrite(expr, lambda x: abs(x.args[0]) + abs(x.args[1]) if x.op in ("add", "sub") else x)
 
 
 class WeightScale:
@@ -102,7 +98,7 @@ class WeightScale:
         """From the output's own statements, which need have nothing to do with the weight."""
         amounts = self._model.outputs[self._output]
         known = {**self._constants, WEIGHT: Field.fixed(self.weight_limits[:, None])}
-        size = reduce(np.add, (self._largest(_without_cancelling(each), known) for each in amounts))
+        size = reduce(np.add, (self._largest(without_cancelling(each), known) for each in amounts))
         has_room = (self.weight_limits < self._bounds) & all(WEIGHT in symbols(each) for each in amounts)
         return np.where(size > 0, size, 1) * np.where(has_room, 1, _ROOM)
 
