@@ -19,6 +19,8 @@ from .variables import Variables
 
 #: A sum begins anew before its latest terms drown in its rounding: after this much decay, or these steps.
 _LEAST_DECAY, _MOST_STEPS = 1 / 16, 1024
+#: It also does so when the drive has fallen this far below it, as after a brief, tall peak.
+_LEAST_SHARE = 2.0**-18
 
 
 class DriveSums:
@@ -51,6 +53,7 @@ class DriveSums:
         for name, each in self._drives.items():
             (total, decay), drive = self._sum_and_decay(name), self._variables.bind(each.drive)
             is_old = (decay < _LEAST_DECAY) | (plan.STEP & _MOST_STEPS - 1).equals(0)
+            is_old |= drive.differs(0) & (abs(decay * drive) < abs(total) * _LEAST_SHARE)
             reasons += [(total > 0) & (is_old | (drive < 0)), (total < 0) & (is_old | (drive > 0))]
         return reduce(or_, reasons)
 
