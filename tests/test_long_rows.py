@@ -1,5 +1,7 @@
 """Sums over long rows of edges, which are added in 32 lanes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -47,6 +49,32 @@ def test_a_dense_sum_has_the_weights_that_connections_lists(reference, wiring, w
     assert simulation.get(cells, "total")[0] == pytest.approx(expected, abs=1e-5 * abs(terms).max())
 
 
+def test_a_swept_weight_takes_one_matrix_and_gives_the_bits_of_a_plain_one(reference):
+    def totals(weight, realizations):
+        net = sn.Network()
+        cells = net.population("cells", 200, sn.Neuron("dx/dt = 0*Hz : 1 \n total : 1"), x="sin(i)")
+        net.sum(cells, "x", cells, "total", sn.FixedProbability(0.4), weight=weight)
+        tracemalloc.start()
+        found = reference(net, realizations)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found.get(cells, "total"), peak
+
+    weights = np.linspace(-0.3, 0.7, 60)
+    swept, peak = totals(sn.PerRealization(weights), 60)
+    assert swept[0].tolist() == totals(weights[0], 1)[0][0].tolist() and swept[0].all()
+    assert peak < 60 * 200 * 200 * 4
+
+
+@pytest.mark.parametrize("wiring", [sn.AllToAll(), sn.FixedProbability(0.5)], ids=str)
+def test_a_sum_may_have_no_sources_or_no_targets(reference, wiring):
+    net = sn.Network()
+    cells = net.population("cells", 60, sn.Neuron("x : 1 \n total : 1"), x=1)
+    for sources, targets in ((cells[:0], cells), (cells, cells[:0])):
+        net.sum(sources, "x", targets, "total", wiring, weight=sn.Uniform(0, 1))
+    assert not reference(net).get(cells, "total").any()
+
+
 def _network():
     """Listed and dense rows, of graded synapses, junctions, and synapses with state, noise and spikes."""
     net = sn.Network()
@@ -68,6 +96,8 @@ def _network():
     net.sum(cells[3:80], "v", others, "i_sum", sn.AllToAll(), weight=spread)
     net.sum(cells, "v", cells[7:], "i_sum", sn.FixedInDegree(sn.Uniform(0, 150)), weight=spread)
     net.sum(cells, "i_syn", others, "i_sum", sn.AllToAll(), weight=0.01, name="total")
+    swept = sn.PerRealization([0.01, -0.02] * nS)
+    net.sum(cells, "v", others, "i_sum", sn.FixedProbability(0.5), weight=swept, name="swept")
     net.couple(cells, sn.AllToAll(), sn.junctions.Ohmic(sn.Uniform(0 * nS, 0.02 * nS)))
     synapse = sn.Synapse(
         """
@@ -101,4 +131,4 @@ def test_every_kernel_adds_long_rows_as_the_reference_does(kernel, expected):
 
 
 def test_long_rows_in_float64(fast, reference):
-    assert len({make(_network(), precision="float64").run(1 * ms).digest() for make in (fast, reference)}) == 1
+    assert len({make(_network(), 2, precision="float64").run(1 * ms).digest() for make in (fast, reference)}) == 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr
+from ...algebra.expr import Expr, Operand
 from ...base.arrays import I32, Array
 from ...network.population import Selection
 from ..values.fields import Field
@@ -17,8 +17,13 @@ def fills_matrix(edges: int, entries: int) -> bool:
     return 4 * edges >= entries
 
 
-def matrix_sum(binder: Binder, source: plan.Link, weights: Array, pre: Selection, post: Selection) -> Expr:
-    """`weights` is indexed [realization, source, target]. Each target has a row over the whole span of the sources."""
+def matrix_sum(
+    binder: Binder, source: plan.Link, weights: Array, pre: Selection, post: Selection, factor: Operand = 1
+) -> Expr:
+    """Each target has a row over the whole span of the sources.
+
+    `weights` is indexed [realization, source, target], and each is multiplied by `factor`.
+    """
     first, width = int(pre.ids.min()), int(np.ptp(pre.ids)) + 1
     stride = -(-width // plan.SUM_LANES) * plan.SUM_LANES
     rows, columns = np.zeros((len(weights), len(post), stride), binder.real), pre.ids - first
@@ -36,4 +41,4 @@ def matrix_sum(binder: Binder, source: plan.Link, weights: Array, pre: Selection
     )
     value = plan.adjacent_peer(binder.link(*source), binder.real, binder.number(first, I32) + plan.TERM)
     binder.terms += len(post) * width
-    return plan.lane_sum(count, value * weight)
+    return plan.lane_sum(count, value * (weight * factor))

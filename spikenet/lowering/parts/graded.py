@@ -100,12 +100,17 @@ class GradedSynapses(StatelessEdges):
             total = select(is_source, total - stored[self.source.state_name], total)
         return total * binder.read(Field.fixed((projection.post.positions() >= 0) * weight).collapsed(), binder.real)
 
+    @property
+    def _is_one_swept_weight(self) -> bool:
+        """The realizations then share a matrix of ones, and each has its weight as a factor."""
+        return isinstance(self.weight, ByRow) and self.weight.values.ndim == 1
+
     def _matrix(self) -> Array | None:
         """The weights, indexed [realization, source, target] as in the selections, if the edges are dense enough."""
         projection, connectivity, sources = self.projection, self.connectivity, self.projection.pre.ids
-        spanned = (int(np.ptp(sources)) + 1) * len(projection.post)
-        if len(sources) < LONG_ROW:
+        if len(sources) < LONG_ROW or not len(projection.post):
             return None
+        spanned = (int(np.ptp(sources)) + 1) * len(projection.post)
         if isinstance(projection.wiring, AllToAll):
             if not fills_matrix(len(sources) * len(projection.post), spanned):
                 return None
@@ -119,13 +124,15 @@ class GradedSynapses(StatelessEdges):
         places = connectivity.edges.pre.astype(np.int64) * len(projection.post) + connectivity.edges.post
         if np.bincount(places).max() > 1:
             return None
-        matrix = np.zeros((len(self._weights), len(sources) * len(projection.post)), self.context.real)
-        matrix[:, places] = self._weights
+        weights = np.ones((1, 1)) if self._is_one_swept_weight else self._weights
+        matrix = np.zeros((len(weights), len(sources) * len(projection.post)), self.context.real)
+        matrix[:, places] = weights
         return matrix.reshape(-1, *projection.ends)
 
     def _sum(self, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
         if (matrix := self._matrix()) is not None:
-            return matrix_sum(binder, self.source, matrix, self.projection.pre, self.projection.post)
+            factor = binder.read(Field.fixed(self._weights), binder.real) if self._is_one_swept_weight else 1
+            return matrix_sum(binder, self.source, matrix, self.projection.pre, self.projection.post, factor)
         connectivity, weights = self.connectivity, self._weights.copy()
         (pre, post), order = connectivity.ids(), connectivity.summation_order()
         for row in weights if weights.shape[1] > 1 else ():  # Edges that join the same pair go in order of weight.
