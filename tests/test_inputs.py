@@ -69,6 +69,21 @@ def test_like_sources_differ_as_do_realizations_and_seeds(reference):
     assert len(trains) == 8
 
 
+def test_poisson_counts_do_not_depend_on_how_many_other_neurons_have_input(simulate):
+    """Where few have any, the others skip the draw."""
+    counts = []
+    for elsewhere in (0, 1):
+        net, cells = alone(COUNTER, 300)
+        rates = np.where((np.arange(300) >= 61) & (np.arange(300) < 70), 30_000, elsewhere) * Hz
+        drive = net.poisson_input(cells, "n", rate=rates, weight=1)
+        sim = simulate(net)
+        sim.run(1 * ms)
+        sim.set(drive, "rate", rates[::-1])
+        sim.run(1 * ms)
+        counts.append(sim.get(cells, "n")[0, np.r_[61:70, 230:239]])
+    assert counts[0].tolist() == counts[1].tolist() and counts[0].all()
+
+
 def test_poisson_input_reaches_only_its_targets(simulate):
     net, cells = alone(COUNTER, 4)
     net.poisson_input(cells[[3, 1]], "n", rate=[0, 100] * kHz, weight=[1, -2])

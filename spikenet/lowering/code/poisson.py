@@ -31,6 +31,7 @@ def _rows(means: Array) -> tuple[Array, Array, int]:
 
 
 def _busy_share(has_events: Array) -> float:
+    """The share of the runs of neighbouring neurons in which any has events."""
     return float(np.logical_or.reduceat(has_events, np.arange(0, len(has_events), _RUN)).mean())
 
 
@@ -48,9 +49,8 @@ def poisson_count(rate: Field, binder: Binder, name: str, word: Expr | None = No
     has_events = rate.values.max(axis=(0, 1)) > 0
     if word is None and len(has_events) > _RUN and _busy_share(has_events) < 1 / 4:
         # The others skip the draw, which is most of a simple neuron's step.
-        count = plan.rank(table, offset + 1, binder.word_in_sum(name, Stream.POISSON))
-        return cast(least, I32) + plan.ordered_sum(cast(binder.read(Field.fixed(has_events), U8), I32), count), max(
-            most
-        )
-    word = binder.random_word(name, Stream.POISSON) if word is None else word
-    return cast(least, I32) + plan.rank(table, offset + 1, word), max(most)
+        draws = cast(binder.read(Field.fixed(has_events), U8), I32)
+        more = plan.ordered_sum(draws, plan.rank(table, offset + 1, binder.word_in_sum(name, Stream.POISSON)))
+    else:
+        more = plan.rank(table, offset + 1, binder.random_word(name, Stream.POISSON) if word is None else word)
+    return cast(least, I32) + more, max(most)
