@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import spikenet as sn
-from spikenet.units import Hz, ms, mV, nS
+from spikenet.units import Hz, ms, mV, nM, nS
 
 TRACES = "dx/dt = -x / tau : 1 \n dy/dt = -y / (7*ms) : 1 \n"
 PAIRS = {"on_pre": "x += 1; w -= 0.02*y", "on_post": "y += 1; w += 0.02*x"}
@@ -17,6 +17,7 @@ RULES = {
     "signed": ({"equations": TRACES + "dw/dt = x * (u_post - 0.5) / ms : 1", "on_pre": "x += 1"}, {"delay": 1 * ms}),
     "soft": ({"equations": TRACES + "dw/dt = x*y * (1 - w) * u_post / (5*ms) : 1", **PAIRS}, {"x": "0"}),
     "no trace": ({"equations": "dc/dt = -c * u_post / tau : 1", "on_pre": "c += 1; w += 0.01*c"}, {}),
+    "reads a sum": ({"equations": TRACES + "dw/dt = x * all_post / (40*ms) : 1", "on_pre": "x += 0.1*all_post"}, {}),
     "one delay": ({"equations": TRACES, **PAIRS}, {"delay": {"pre": 0.5 * ms, "post": 2 * ms}}),
     "many delays": ({"equations": TRACES, **PAIRS}, {"delay": {"post": "(i + 2*j) % 5 * 0.5*ms"}}),
     "derived": (
@@ -35,13 +36,13 @@ RULES = {
     "all": (
         {
             "equations": TRACES + "dw/dt = x * (1 - w) * (u_post - 0.3) / (5*ms) : 1",
-            "on_pre": "x += 1; w -= 0.02*y; h_post += w*x*nS",
+            "on_pre": "x += 1; w -= 0.02*y; h_post += w*x*all_post*nS",
             "on_post": {"a": "w += 0.02*x", "b": "y += 1"},
         },
         {"delay": {"pre": 0.5 * ms, "a": "(i + j) % 3 * ms", "b": 1 * ms}},
     ),
 }
-CELL = "du/dt = (1.1 - u) / tau : 1 \n g : 1 \n h : nS \n n : 1"
+CELL = "du/dt = (1.1 - u) / tau : 1 \n g : 1 \n h : nS \n n : 1 \n all : 1"
 
 
 def network(names, clock_driven=False, size=3, dt=0.25):
@@ -51,6 +52,8 @@ def network(names, clock_driven=False, size=3, dt=0.25):
     for name in names:
         cells = net.population(f"onto {name}", size, model, tau="(2 + 3*i/N) * ms")
         given, values = RULES[name]
+        if "all_post" in given["on_pre"]:
+            net.sum(cells, "u", cells, "all", sn.AllToAll(), weight=3 / size)
         rule = sn.Synapse(parameters={"tau": 4 * ms}, w_max=1, method="rk4" if clock_driven else None, **given)
         made = net.connect(sources, cells, "g", sn.AllToAll(), weight=0.5, synapse=rule, name=name, **values)
         assert made.is_clock_driven == clock_driven
@@ -98,6 +101,45 @@ def test_a_slow_or_a_quick_trace_gives_the_exact_integral(reference, tau, durati
     sim = reference(net)
     sim.run(duration * ms)
     assert sim.get("p", "w").item() == pytest.approx(-0.3 * tau * np.expm1(-duration / tau), rel=3e-5)
+
+
+def test_a_tall_peak_of_the_drive_does_not_drown_what_follows(reference):
+    net = sn.Network()
+    source = net.spike_source("source", 1, 0, [1] * ms)
+    cell = net.population("cell", 1, sn.Neuron("g : 1 \n level : 1", update="level = 1"), level=1e8)
+    rule = sn.Synapse("dx/dt = -x / (10*ms) : 1 \n dw/dt = x * level_post / (10*ms) : 1", on_pre="x += 1")
+    assert not net.connect(source, cell, "g", sn.OneToOne(), weight=0, synapse=rule, name="p").is_clock_driven
+    sim = reference(net)
+    sim.run(3 * ms)
+    assert sim.get("p", "w").item() == pytest.approx(-np.expm1(-0.2), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("factor", "expected", "is_clock_driven"),
+    [
+        ("exp((v_post + 50*mV) / (2*mV))", np.exp(-1), True),
+        ("1 / (1 + exp((-50*mV - v_post) / (2*mV)))", 1 / (1 + np.e), True),
+        ("(ca_post / (100*nM))**4", 1, True),
+        ("1e-9 * (v_post < -50*mV)", 1e-9, False),
+        ("min(x, 0.5) / 4", 0.125, False),
+    ],
+)
+def test_a_further_output_of_any_size_arrives(reference, factor, expected, is_clock_driven):
+    net = sn.Network()
+    source = net.spike_source("source", 1, 0, [0] * ms)
+    cell = net.population("cell", 1, sn.Neuron("g : 1 \n h : 1 \n v : mV \n ca : nM"), v=-52 * mV, ca=100 * nM)
+    rule = sn.Synapse("x : 1", on_pre=f"x += 1; h_post += w * {factor}")
+    assert net.connect(source, cell, "g", sn.OneToOne(), weight=1, synapse=rule).is_clock_driven == is_clock_driven
+    sim = reference(net)
+    sim.run(0.3 * ms)
+    assert sim.get(cell, "h").item() == pytest.approx(expected, rel=1e-5, abs=0)
+
+
+def test_an_output_whose_limit_is_stated_can_have_any_form():
+    net = sn.Network()
+    cells = net.population("cells", 2, sn.Neuron(CELL, {"tau": 2 * ms}, threshold="u > 1"))
+    rule = sn.Synapse("", {"largest_n_post": 3}, on_pre="n_post += exp(u_post)")
+    assert not net.connect(cells, cells, "g", sn.OneToOne(), weight=1, synapse=rule).is_clock_driven
 
 
 @pytest.mark.parametrize(

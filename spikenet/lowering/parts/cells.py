@@ -122,16 +122,10 @@ class CellsPart(ClockDriven):
     def readers(self, constants: Collection[str]) -> set[str]:
         return {self.name}.union(*(self.read_by.get(name, ()) for name in constants))
 
-    def is_summed(self, name: str) -> bool:
-        return name in self.summed
-
     def as_read_by_edges(self, name: str, assembly: Assembly) -> Field | plan.Link:
         self._require_by_element(name)
         if name in self.summed:
-            raise InputError(
-                f"{self.declared.describe(name)} is summed or linked, so only a clock-driven synapse can read it; "
-                "give the Synapse method='exact' to make it one"
-            )
+            return plan.Link(assembly.numbers[self.name], last_sum_of(name))
         return super().as_read_by_edges(name, assembly)
 
     @property

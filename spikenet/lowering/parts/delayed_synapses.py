@@ -10,7 +10,7 @@ from ... import plan
 from ...algebra.expr import symbols
 from ...base.arrays import Array
 from ...base.errors import FileError, InputError
-from ...base.state_names import DELAYED, SHARED_STATE, SPIKE_COUNT, delay_line_of, last_sum_of
+from ...base.state_names import DELAYED, SHARED_STATE, SPIKE_COUNT, delay_line_of
 from ...equations.symbols import Supplied
 from ...equations.synapse import event_of
 from ...network.population import Cells, Population
@@ -43,10 +43,7 @@ class DelayedSynapses(PathwaySynapses):
     def _present(self, read: NeuronVariable, assembly: Assembly) -> Field | plan.Link:
         if read.name == PRESENCE:
             return Field.fixed(1.0)
-        part = assembly.parts[read.population.name]
-        if part.is_summed(read.name):
-            return plan.Link(assembly.numbers[part.name], last_sum_of(read.name))
-        return part.as_read_by_edges(read.name, assembly)
+        return assembly.parts[read.population.name].as_read_by_edges(read.name, assembly)
 
     def _delayed_reads(self, parts: Mapping[str, Part]) -> dict[str, NeuronVariable]:
         """Without statements for a spike, the delay is that of the sources' variables."""

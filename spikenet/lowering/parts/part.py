@@ -131,10 +131,6 @@ class Part:
     def describe(self, name: str) -> str:
         return f"{name!r} of {self.name!r}"
 
-    def is_summed(self, name: str) -> bool:
-        """Whether a variable is worked out afresh on each step."""
-        return False
-
     def feeds(self) -> Iterable[Feed]:
         """The inlets that it delivers spikes to."""
         return ()
