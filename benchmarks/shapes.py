@@ -54,6 +54,17 @@ def connectome(size: int = 139_000, edges: int = 15_000_000) -> sn.Network:
     return net
 
 
+def learning_cells(wiring: Any, size: int, **options: Any) -> sn.Network:
+    """Driven cells that reach each other through STDP synapses, with drawn weights and delays."""
+    net, rule = sn.Network(), sn.synapses.STDP(a_plus=0.0001 * mV, a_minus=0.0001 * mV, w_max=0.02 * mV)
+    cells = net.population("cells", size, sn.models.LIFDelta(), v=sn.Uniform(-65 * mV, -50 * mV))
+    drawn = {"weight": sn.Uniform(0 * mV, 0.02 * mV), "delay": sn.Uniform(1 * ms, 3 * ms)}
+    net.connect(cells, cells, "v", wiring, synapse=rule, **drawn, **options)
+    net.poisson_input(cells, "v", rate=1200 * Hz, weight=1 * mV)
+    net.record_counts(cells, pooled=True)
+    return net
+
+
 def prepared(build: Callable[[], sn.Network], device: str, realizations: int = 1) -> tuple[float, sn.Simulation]:
     """The seconds from declaring a network to the end of its first step."""
 
@@ -123,3 +134,6 @@ def gpu_preparing(peers: Peers) -> Iterator[Row]:
     yield Row("Wiring by distance, 200,000 cells: preparing", seconds, "s", 3)
     seconds, _ = prepared(lambda: brunel_stdp.build(size=100_000), "gpu")
     yield Row("STDP on 80 million synapses: preparing", seconds, "s", 4)
+    for wiring in (sn.FixedProbability(0.008), sn.FixedOutDegree(800), sn.FixedTotal(80_000_000)):
+        seconds, _ = prepared(lambda wiring=wiring: learning_cells(wiring, 100_000), "gpu")
+        yield Row(f"The same by {type(wiring).__name__}, with drawn weights and delays", seconds, "s", 4)

@@ -7,9 +7,12 @@ from weakref import WeakKeyDictionary
 
 from ..base.arrays import Array
 from ..plan import Recipe
+from ..plan.edge_lists import EdgeLister
 from ..plan.formulas import Formula, draw_values
 
 FEWEST_ON_DEVICE, LEAST_WORTH_COMPILING = 5000, 1_500_000  # draws
+#: Listing or sorting plastic synapses takes a device so many times the launches and waits of drawing values.
+_LAUNCHES_OF_A_LIST = 10
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Survey:
     longest_delay: int
 
 
-class Sampler(Protocol):
+class Sampler(EdgeLister, Protocol):
     """A device that can run formulas, with the host's bits."""
 
     def require_capacity(self, size: float, what: str) -> None: ...
@@ -56,6 +59,12 @@ class Sampling:
         sampler = self._find_sampler() if self._repays(draws) else None
         self.used_device |= sampler is not None
         return sampler
+
+    def lister_for(self, edges: float) -> EdgeLister | None:
+        return self.sampler_for(edges / _LAUNCHES_OF_A_LIST)
+
+    def repays_sorting(self, edges: int) -> bool:
+        return self.lister_for(edges) is not None
 
     def values(self, formula: Formula, rows: Array, positions: Array) -> Array:
         """The formula's first value, indexed [row, position]."""

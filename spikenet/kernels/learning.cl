@@ -97,7 +97,7 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
     __global uint *words = history_words(ctx);
     bool nonfinite = false;
     for (uint number = 0; number < PROJECTIONS; number++) {
-        const Plastic plastic = header_of(ctx)->plastics[number];
+        const Plastic plastic = plastic_at(ctx, number);
         const Population population = ctx->populations[plastic.population];
         switch (plastic.code) {
         $projections

@@ -7,12 +7,14 @@ INLINE __global real *field_of(__global uchar *records, uint synapse, uint recor
 
 // `weight` and `compensation` are offsets within a synapse's record; the second is negative if there is none.
 // `numbers` holds each realization's low bound, high bound and scale, and then its targets' totals.
+// `tables` holds for each realization where its columns' starts and its columns lie in the `index`.
 __kernel void normalize_weights(__global uchar *state, ulong offset, ulong stride, uint record_size, uint weight,
-                                int compensation, __global const uint *index, uint column_starts, uint columns,
+                                int compensation, __global const uint *index, __global const uint2 *tables,
                                 uint targets, __global const real *numbers) {
     const size_t target = get_global_id(0), row = get_global_id(1);
     if (target >= targets) return;
     numbers += row * (3 + targets), state += offset + row * stride;
+    const uint column_starts = tables[row].x, columns = tables[row].y;
     const real low = numbers[0], high = numbers[1], scale = numbers[2];
     __global const uint2 *column = (__global const uint2 *)(index + columns);
     const uint first = index[column_starts + target], end = index[column_starts + target + 1];

@@ -24,9 +24,15 @@ typedef struct {
     ProjectionValues values[LOCAL_HEADER ? PROJECTIONS : 1];  // only in the copy
 } PlasticHeader;
 
+// Realizations that differ in their edges have a header each. Those differ only in their `plastics`.
+INLINE __global const PlasticHeader *own_header(const Context *ctx) {
+    const uint stride = ((__global const HistoryLayout *)ctx->synapse_index)->header_stride;
+    return (__global const PlasticHeader *)(ctx->synapse_index + ctx->row * stride);
+}
+
 #if LOCAL_HEADER
 INLINE void copy_header(Context *ctx, __local PlasticHeader *copy) {
-    __global const uint *words = ctx->synapse_index;
+    __global const uint *words = (__global const uint *)own_header(ctx);
     for (uint k = local_id(); k < (sizeof(PlasticHeader) - sizeof(copy->values)) / 4; k += LOCAL_SIZE)
         ((__local uint *)copy)[k] = words[k];
     for (uint number = local_id(); number < PROJECTIONS; number += LOCAL_SIZE) {
@@ -51,6 +57,11 @@ INLINE __global const PlasticHeader *header_of(const Context *ctx) { return (__g
 
 INLINE __global const uchar *plastic_scalars(const Context *ctx, uint number, uint place) { return table_array(ctx, place); }
 #endif
+
+INLINE Plastic plastic_at(const Context *ctx, uint number) {
+    if (LOCAL_HEADER) return header_of(ctx)->plastics[number];
+    return own_header(ctx)->plastics[number];
+}
 
 // The state of projection `number` at one level: that of its synapses, its axons or its targets.
 INLINE __global uchar *plastic_records(const Context *ctx, uint number, uint level, uint place) {

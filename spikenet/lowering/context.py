@@ -13,6 +13,7 @@ from ..base.clock import Clock
 from ..base.streams import Stream
 from ..equations.symbols import Draw
 from ..network.pair_expression import PairExpression
+from ..plan.edge_lists import EdgeLister
 from ..plan.formulas import Formula, draw_values
 from ..values.distributions import Distribution
 
@@ -55,6 +56,8 @@ class BuildContext:
     sampled_rows: int | None = None
     #: If given, it takes the place of `seed` for what differs from trial to trial.
     noise_seed: int | None = None
+    #: Gives a device that would list so many edges sooner than the host, if there is one.
+    lister_for: Callable[[float], EdgeLister | None] = lambda edges: None
 
     @property
     def noise(self) -> "BuildContext":

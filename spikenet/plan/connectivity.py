@@ -108,6 +108,14 @@ class SynapseIndex:
     in_flight: SpikesInFlight | None = None
     #: One for each `delayed_post`.
     post_pathways: tuple[PostPathway, ...] = ()
+    #: Where the realizations differ in their edges, the index of each. This one is then a copy of the longest.
+    #: Their state is padded to the longest, with zeros when an engine is asked for it.
+    by_row: tuple["SynapseIndex", ...] = ()
+
+    @property
+    def variants(self) -> tuple["SynapseIndex", ...]:
+        """One for all realizations, or one for each."""
+        return self.by_row or (self,)
 
     @cached_property
     def distinct_delays(self) -> Array:
@@ -122,7 +130,11 @@ class SynapseIndex:
         return self.delays + 1 - self.are_early
 
     def length(self, level: Level) -> int:
-        return max((len(self.targets), len(self.sources), self.target_count)[level], 1)
+        return self._lengths[level]
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return np.max([(len(x.targets), len(x.sources), x.target_count) for x in self.variants], 0, initial=1).tolist()
 
     def owners(self, level: Level) -> Array:
         """For each synapse, its element at that level."""

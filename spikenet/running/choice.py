@@ -11,7 +11,7 @@ from typing import Any
 from ..backends.engine import Engine
 from ..backends.opencl.device import devices
 from ..backends.opencl.device.devices import Device
-from ..backends.opencl.memory.sampler import DeviceSampler
+from ..backends.opencl.memory.edge_lister import DeviceEdgeLister
 from ..backends.opencl.runtime.engine import OpenCL
 from ..backends.reference.engine import Reference
 from ..backends.sampling import Sampler, Sampling
@@ -37,7 +37,7 @@ def check_schedule(schedule: str) -> None:
 
 
 def _sampler_on(device: Device) -> Sampler | None:
-    return DeviceSampler(device) if device.can_draw() else None
+    return DeviceEdgeLister(device) if device.can_draw() else None
 
 
 class DeviceChoice:

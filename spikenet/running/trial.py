@@ -15,8 +15,8 @@ from ..backends.opencl.codegen.reads import counts_spikes, takes_substeps
 from ..backends.opencl.dense import matrices_of
 from ..backends.opencl.device.devices import Device
 from ..backends.opencl.device.limits import Limits
+from ..backends.opencl.memory.edge_lister import DeviceEdgeLister
 from ..backends.opencl.memory.layout import with_local_ring
-from ..backends.opencl.memory.sampler import DeviceSampler
 from ..backends.opencl.runtime import tuning
 from ..backends.opencl.runtime.engine import OpenCL
 from ..backends.opencl.shape import WARP, KernelShape, Shape
@@ -108,8 +108,8 @@ def _network(family: Family) -> Network:
         net.connect(cells, cells, "i_syn", AllToAll(), weight=Uniform(-1 * pA, 1 * pA), delay=0.2 * ms, name="dense")
     if family.learns:
         rule = STDP(a_plus=0.5 * pA, a_minus=0.4 * pA, w_max=8 * pA)
-        wiring = Edges(numbers * 7 % size, numbers // 3)
-        net.connect(cells, cells, "i_syn", wiring, weight=4 * pA, delay=0.2 * ms, synapse=rule, name="plastic")
+        wiring, weight = FixedProbability(3 / size), Uniform(2 * pA, 6 * pA)
+        net.connect(cells, cells, "i_syn", wiring, weight=weight, delay=0.2 * ms, synapse=rule, name="plastic")
     if family.is_coupled:
         net.couple(cells, Lattice((size // 5, 5)), Ohmic(0.5 * nS))
         net.sum(cells, "i_syn", cells, "i_sum", AllToAll(), weight=0.002, name="total")
@@ -131,14 +131,15 @@ class _AllOnDevice(Sampling):
 
 
 def _lowered(network: Network, real: Type, sampling: Sampling) -> LoweredNetwork:
-    return build(network, BuildContext(network.clock, real, 1, np.arange(2, dtype=np.uint32), sampling.values))
+    context = BuildContext(network.clock, real, 1, np.arange(2, dtype=np.uint32), sampling.values)
+    return build(network, replace(context, lister_for=sampling.lister_for))
 
 
 class _OnTrial(OpenCL):
     """Runs the family's kernel, whichever would suit the trial's own network."""
 
     def __init__(self, device: Device, family: Family) -> None:
-        sampling = _AllOnDevice(partial(DeviceSampler, device)) if family.draws else Sampling()
+        sampling = _AllOnDevice(partial(DeviceEdgeLister, device)) if family.draws else Sampling()
         super().__init__(device, "auto", lambda *_: False, sampling)
         self._family = family
 

@@ -146,6 +146,7 @@ HISTORY_LAYOUT = _struct(
     (U32, "stride", "from one realization to the next, in words"),
     (U32, "parts", "that share a realization's plastic synapses"),
     (U32, "window", "its greatest length in steps"),
+    (U32, "header_stride", "from one realization's PlasticHeader to the next, in words; 0 if all have the same"),
 )
 SPIKE_HISTORY = _struct(
     "SpikeHistory",

@@ -61,7 +61,7 @@ class Elements(Part):
         return field.collapsed()
 
     def _as_state(self, name: str, values: Array, type: Any) -> Array:
-        if (largest := abs(values).max(initial=0)) > np.finfo(type).max:
+        if (largest := max(values.max(initial=0), -values.min(initial=0))) > np.finfo(type).max:
             raise InputError(f"{self.declared.describe(name)} is {largest:g}, which is too large for {type}")
         return values.astype(type)
 

@@ -40,8 +40,7 @@ def _weights_in_slots(synapses: Slots, given: SynapseValue | ByRow, occasion: Oc
     """Those that were declared, or else those that are set on some occasion."""
     connectivity = synapses.connectivity
     if not isinstance(given, ByRow):
-        values = connectivity.weights(given, occasion)
-        return Field.fixed(synapses.in_slots(values) if values.ndim else values)
+        return Field.fixed(synapses.weights(given, occasion))
     if given.values.ndim == 1:
         return Field.fixed(given.values[:, None])
     return Field.fixed(synapses.in_slots(given.values[:, connectivity.edges.kept if occasion is None else slice(None)]))
@@ -114,8 +113,9 @@ class ModelSynapses(StatefulEdges):
         if not self.declared.model.is_bounded:
             return
         with np.errstate(over="ignore"):  # As they are stored, so that what was read can always be written back.
+            extremes = np.stack([weights.min(axis=1), weights.max(axis=1)], axis=1)
             low, high, weights = (
-                x.astype(self.context.real) for x in (*(constants[k].values[0] for k in BOUNDS), weights)
+                x.astype(self.context.real) for x in (*(constants[k].values[0] for k in BOUNDS), extremes)
             )
         if (low > high).any():
             raise InputError(f"w_min of {self.projection} is above its w_max")

@@ -264,7 +264,8 @@ class PlasticSynapses(PathwaySynapses):
 
     def _heaviest(self, weights: Array) -> Field:
         """From weights indexed [realization, synapse]."""
-        return Field.fixed(abs(weights.astype(self.context.real)).max(axis=1, keepdims=True).astype(float))
+        sizes = np.maximum(abs(weights.min(axis=1, keepdims=True)), abs(weights.max(axis=1, keepdims=True)))
+        return Field.fixed(sizes.astype(self.context.real).astype(float))
 
     def _heaviest_after_set(self, weights: Array, old: Array) -> dict[str, Field]:
         """It changes only where that moves the limit, so that writing weights back changes nothing."""

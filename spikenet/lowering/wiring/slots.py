@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ...base.arrays import I32, Array
+from ...network.edge_values import SynapseValue
 from ...network.indexing import Members
+from ..context import Occasion
 from .connectivity import Connectivity
 
 
@@ -18,14 +20,23 @@ class Slots:
     #: The edge in each slot.
     order: Array | slice
 
+    @property
+    def count(self) -> int:
+        return len(self.connectivity)
+
+    def weights(self, value: SynapseValue, occasion: Occasion | None) -> Array:
+        """One for all slots, or one for each, for a value that is set on some occasion or else was declared."""
+        values = self.connectivity.weights(value, occasion)
+        return self.in_slots(values) if values.ndim else values
+
     @cached_property
     def slots(self) -> Members:
         """The slot of each edge."""
-        return range(len(self.connectivity)) if isinstance(self.order, slice) else np.argsort(self.order)
+        return range(self.count) if isinstance(self.order, slice) else np.argsort(self.order)
 
     def in_slots(self, values: Array) -> Array:
         """From values whose last axis is that of the edges. Even no synapses take one slot."""
-        return values[..., self.order] if len(self.connectivity) else np.zeros((*values.shape[:-1], 1))
+        return values[..., self.order] if self.count else np.zeros((*values.shape[:-1], 1))
 
 
 def distinct(keys: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from ....plan import Receiver, Snapshot
 from ...storage import StoredPlan
 from ..device.devices import Device
 from ..shape import Shape
+from .device_arrangement import Arrange
 from .layout import Layout, Tables
 from .plastic_store import PlasticStore
 from .synapse_index import SynapseIndexTables, synapse_index_bytes
@@ -22,16 +23,22 @@ class Buffers:
     """Allocates them, and moves their contents. Synapses that have not changed are taken over from `earlier`."""
 
     def __init__(
-        self, device: Device, plan: StoredPlan, shape: Shape, earlier: "Buffers | None", recording_bytes: int
+        self,
+        device: Device,
+        plan: StoredPlan,
+        shape: Shape,
+        earlier: "Buffers | None",
+        recording_bytes: int,
+        arrange: Arrange,
     ) -> None:
         self._device, self._plan = device, plan
-        self.layout = layout = Layout(plan, shape)
+        self.layout = layout = Layout(plan, shape, arrange)
         self._rows = rows = len(plan.realizations)
         self._ring_bytes = rows * layout.rings * layout.ring_size * plan.receiver_type.itemsize
         self._counter_bytes = rows * _COUNTER_BYTES * shape.kernel.spreads_tiles
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
-        self._index_key = (plan.plastic, shape, layout.history_offset, layout.codes)
+        self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes)
         index = earlier.plastic.index if earlier is not None and earlier._index_key == self._index_key else None
         keeps_copy = shape.is_persistent or shape.window > 1
         #: In bytes.

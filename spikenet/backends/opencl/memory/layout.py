@@ -17,7 +17,9 @@ from ..codegen.reads import plain_reads, scalar_offsets
 from ..dense import matrices_of
 from ..shape import WARP, Shape, padded
 from ..structs import record_type
-from .records import Ownership, Records, arrangement
+from .arrangement import Ownership
+from .device_arrangement import Arrange
+from .records import Records
 from .spike_history import SpikeHistories
 
 _ALIGNMENT = 128
@@ -41,7 +43,8 @@ class StateArray(NamedTuple):
 class Layout:
     """The offsets of all state, receivers and tiles, for one Plan in one shape."""
 
-    def __init__(self, plan: StoredPlan, shape: Shape) -> None:
+    def __init__(self, plan: StoredPlan, shape: Shape, arrange: Arrange | None = None) -> None:
+        """Without `arrange`, it has no places for plastic synapses."""
         self.codes = tuple(dict.fromkeys(population.code for population in plan.populations))
         self.padded = [
             padded(population.size, 1 if population.synapses else shape.kernel.padding)
@@ -79,7 +82,7 @@ class Layout:
         self.list_capacity = (plan.neurons * shape.window + 2 * kernel.group) * kernel.owns_targets
         self.learning_parts = shape.groups
         self.sum_tiles, self.sum_rows = self._sum_tiles(plan, shape)
-        self._place_plastic(plan, shape)
+        self._place_plastic(plan, shape, arrange)
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
         arrays = [
             1 + len(population.code.state) + len(population.code.tables) + len(population.links) + len(sums)
@@ -126,18 +129,20 @@ class Layout:
         tiles = [(k, first, min(first + rows, size), n) for k, size, n in sums for first in range(0, size, rows)]
         return np.array(tiles, structs.TILE), rows
 
-    def _place_plastic(self, plan: StoredPlan, shape: Shape) -> None:
+    def _place_plastic(self, plan: StoredPlan, shape: Shape, arrange: Arrange | None) -> None:
         def owners(population: int) -> Ownership:
             return Ownership(*self.ownership(population), self.learning_parts)
 
         rows = len(plan.realizations)
-        self.arrangements = {k: arrangement(synapses, owners(synapses.target)) for k, synapses in plan.plastic.items()}
+        #: For each population of plastic synapses, one for all realizations or one for each.
+        self.arrangements = {
+            k: [arrange(x, owners(x.target)) for x in each.variants] for k, each in plan.plastic.items() if arrange
+        }
         #: For each population of plastic synapses, and each level.
         self.records: dict[int, list[Records]] = {k: [] for k in plan.plastic}
         for (number, arranged), level in product(self.arrangements.items(), Level):
-            type, elements = record_type(plan.populations[number].code, level), arranged.elements(level)
-            length = plan.plastic[number].length(level) if isinstance(elements, slice) else len(elements)
-            self.records[number].append(Records(self.state_bytes, type, (rows, length), elements))
+            type, length = record_type(plan.populations[number].code, level), max(x.length(level) for x in arranged)
+            self.records[number].append(Records(self.state_bytes, type, (rows, length), level, arranged))
             self.state_bytes += padded(rows * length * type.itemsize, _ALIGNMENT)
         self.histories, self.history_offset = SpikeHistories(plan, shape.window, owners), self.state_bytes
         self.state_bytes += rows * self.histories.words * 4
@@ -205,7 +210,7 @@ class Tables:
             if population.code.is_event_driven:
                 places += [layout.records[number][level].place for level in population.code.levels]
                 for k in {expr.value for expr in plain_reads(population.code) if expr.op == "own"}:
-                    tables[k] = np.ascontiguousarray(tables[k][:, layout.records[number][Level.SYNAPSE].elements])
+                    tables[k] = layout.records[number][Level.SYNAPSE].in_places(tables[k])
             for k, table in enumerate(tables):
                 overrun = length - population.size if table.shape[1] >= population.size else 0
                 padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in scalars else table

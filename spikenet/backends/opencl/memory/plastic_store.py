@@ -1,17 +1,20 @@
 """Moves the state of plastic synapses, and the spikes that wait for them, between the host and the state buffer."""
 
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ....base.arrays import U32, Array
 from ....plan import Normalization
+from ....plan.levels import Level
 from ...storage import StoredPlan
 from ..codegen.templates import fill, program
 from ..device.devices import Device
 from ..shape import WARP, padded
 from ..structs import C_TYPES
+from .device_arrangement import DeviceArrangement
 from .layout import Layout
 from .records import Records
 from .synapse_index import SynapseIndexTables
@@ -30,21 +33,37 @@ class PlasticStore:
     def _fetched(self, records: Records) -> Array:
         return self._device.read(self._state, records.shape, records.type, records.offset)
 
+    def _moves_itself(self, records: Records) -> list[tuple[slice, DeviceArrangement]]:
+        """All groups of realizations, if the device knows the order of each."""
+        groups = [(rows, each) for rows, each in records.groups() if isinstance(each, DeviceArrangement)]
+        return groups if records.level != Level.TARGET and len(groups) == len(records.arrangements) else []
+
     def read(self, population: int, state: int) -> Array:
-        records, length = self._records(population, state), self._plan.populations[population].length(state)
-        values = np.empty((self._rows, length), records.type[str(state)])
-        values[:, records.elements] = self._fetched(records)[str(state)]
+        records, name = self._records(population, state), str(state)
+        values = np.zeros((self._rows, self._plan.populations[population].length(state)), records.type[name])
+        if groups := self._moves_itself(records):
+            for (rows, sorter), index in zip(groups, self._plan.plastic[population].variants, strict=True):
+                own = values[rows, : index.length(records.level)]
+                sorter.move(records.level, self._state, records.stored(name, rows), own, reads=True)
+            return values
+        fetched = self._fetched(records)[name]
+        for rows, arranged in records.groups():
+            values[rows, arranged.elements(records.level)] = fetched[rows, : arranged.length(records.level)]
         return values
 
     def write(self, population: int, values: Mapping[int, Array]) -> None:
         """Writes variables, given by their numbers in the state. What is left out stays."""
         for records in self._layout.records[population]:
-            if own := {str(k): given for k, given in values.items() if str(k) in records.fields}:
-                whole = (
-                    self._fetched(records) if len(own) < len(records.fields) else np.zeros(records.shape, records.type)
-                )
+            own = {str(k): given for k, given in values.items() if str(k) in records.fields}
+            if groups := self._moves_itself(records):
+                for (rows, sorter), (name, given) in product(groups, own.items()):
+                    some = np.asarray(given[rows] if len(given) > 1 else given, records.type[name])
+                    sorter.move(records.level, self._state, records.stored(name, rows), some, reads=False)
+            elif own:
+                is_partial = len(own) < len(records.fields)
+                whole = self._fetched(records) if is_partial else np.zeros(records.shape, records.type)
                 for name, given in own.items():
-                    whole[name] = given[:, records.elements] if given.shape[1] > 1 else given
+                    whole[name] = records.in_places(given) if given.shape[1] > 1 else given
                 self._device.write(self._state, whole, records.offset)
 
     def recent(self, step: int) -> dict[int, Array]:
@@ -62,14 +81,16 @@ class PlasticStore:
         source = program({"real": C_TYPES[self._plan.real]}, fill("normalize"))
         kernel = device.kernel(source, "normalize_weights", shared=True)
         weight, compensation = (records.fields.get(str(k), -1) for k in (how.weight, how.compensation))
-        plastic = self.index.plastics[list(self._plan.plastic).index(population)]
+        plastic = np.broadcast_to(self.index.plastics[:, list(self._plan.plastic).index(population)], self._rows)
+        tables = device.upload(np.stack([plastic["column_starts"], plastic["columns"]], axis=1), "the columns")
         numbers = device.upload(np.hstack([how.low, how.high, how.scale, how.totals]), "the totals")
         kernel.set_args(
             self._state,
             *map(np.uint64, records.place),
             *map(np.int32, (records.type.itemsize, weight, compensation)),
             self.index.buffer,
-            *map(np.uint32, (plastic["column_starts"], plastic["columns"], targets)),
+            tables,
+            np.uint32(targets),
             numbers,
         )
         group = device.group_size(kernel, WARP)

@@ -3,61 +3,24 @@
 A target's synapses lie far apart, so each costs a wait for memory; as records, they cost only one.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ....algebra.sorting import stable_order
-from ....base.arrays import I32, Array, Type
-from ....plan import SynapseIndex
+from ....base.arrays import Array, Type
 from ....plan.levels import Level
+from .arrangement import Arrangement
 
 
-class Ownership(NamedTuple):
-    """Which part owns which of a population's neurons. Tile k belongs to part k % parts."""
+class StoredField(NamedTuple):
+    """Where one variable lies among the records of some realizations, in bytes."""
 
-    first_tile: int
-    tile_length: int
-    parts: int
-
-    def of(self, neurons: Array) -> Array:
-        return (self.first_tile + neurons // self.tile_length) % self.parts
-
-
-@dataclass(frozen=True, eq=False)
-class Arrangement:
-    """The order of a plastic projection's synapses on the device, and its rows."""
-
-    ownership: Ownership
-    #: The Plan's synapse in each place; they are sorted by part and axon.
-    synapses: Array | slice
-    #: For each row.
-    parts: Array
-    axons: Array
-    #: One more than there are rows.
-    starts: Array
-
-    def elements(self, level: Level) -> Array | slice:
-        """The Plan's element in each place."""
-        return (self.synapses, self.axons, slice(None))[level] if len(self.axons) else slice(None)
-
-
-_arranged: WeakKeyDictionary[SynapseIndex, Arrangement] = WeakKeyDictionary()
-
-
-def arrangement(synapses: SynapseIndex, ownership: Ownership) -> Arrangement:
-    if synapses not in _arranged or _arranged[synapses].ownership != ownership:
-        axons = max(len(synapses.sources), 1)
-        keys = (ownership.of(np.arange(synapses.target_count)) * axons)[synapses.targets] + synapses.axons
-        order = stable_order(keys)
-        keys = keys[order]
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        order = order if isinstance(order, slice) else order.astype(I32)
-        parts, owners = np.divmod(keys[firsts], axons)
-        _arranged[synapses] = Arrangement(ownership, order, parts, owners, np.append(firsts, len(keys)))
-    return _arranged[synapses]
+    type: Type
+    offset: int
+    stride: int
+    record_size: int
+    realizations: int
 
 
 class Records(NamedTuple):
@@ -66,7 +29,9 @@ class Records(NamedTuple):
     offset: int  # bytes
     type: Type
     shape: tuple[int, int]
-    elements: Array | slice
+    level: Level
+    #: One for all realizations, or one for each.
+    arrangements: Sequence[Arrangement]
 
     @property
     def fields(self) -> dict[str, int]:
@@ -76,3 +41,20 @@ class Records(NamedTuple):
     @property
     def place(self) -> tuple[int, int]:
         return self.offset, self.shape[1] * self.type.itemsize
+
+    def groups(self) -> Iterator[tuple[slice, Arrangement]]:
+        """Each arrangement, with the realizations that have it."""
+        size = self.shape[0] // len(self.arrangements)
+        return ((slice(k * size, (k + 1) * size), each) for k, each in enumerate(self.arrangements))
+
+    def stored(self, name: str, rows: slice) -> StoredField:
+        offset = self.offset + rows.start * self.place[1] + self.fields[name]
+        return StoredField(self.type[name], offset, self.place[1], self.type.itemsize, rows.stop - rows.start)
+
+    def in_places(self, table: Array) -> Array:
+        """A table that is indexed [realization, element], in the order of the records. One row can serve all."""
+        placed = np.zeros((max(len(table), len(self.arrangements)), self.shape[1]), table.dtype)
+        for rows, arranged in self.groups():
+            own = table[rows if len(table) > 1 else slice(None), arranged.elements(self.level)]
+            placed[rows, : own.shape[1]] = own
+        return placed

@@ -36,9 +36,9 @@ def _function(name: str, roots: tuple[Expr, ...] | None) -> str:
 
 
 @lru_cache(maxsize=64)
-def _source(*roots: tuple[Expr, ...] | None) -> str:
+def _source(file: str, *roots: tuple[Expr, ...] | None) -> str:
     functions = [_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)]
-    return program({}, fill("wiring", structs=structs.declarations(structs.OF_WIRING), formulas=functions))
+    return program({}, fill(file, structs=structs.declarations(structs.OF_WIRING), formulas=functions))
 
 
 class DeviceSampler:
@@ -49,7 +49,9 @@ class DeviceSampler:
     def require_capacity(self, size: float, what: str) -> None:
         self._device.require_capacity(size, what)
 
-    def _kernel(self, name: str, formulas: list[Formula | None], **fields: Any) -> tuple[Any, Any]:
+    def _kernel(
+        self, name: str, formulas: list[Formula | None], file: str = "wiring", **fields: Any
+    ) -> tuple[Any, Any]:
         job = np.zeros(1, structs.JOB)
         for slot, formula in zip(("partners", "weights", "delays"), formulas, strict=True):
             if formula is not None:
@@ -57,7 +59,9 @@ class DeviceSampler:
                 job[slot]["key0"], job[slot]["key1"] = formula.key
         for field, value in fields.items():
             job[field] = value
-        kernel = self._device.kernel(_source(*(formula and formula.roots for formula in formulas)), name, shared=True)
+        kernel = self._device.kernel(
+            _source(file, *(formula and formula.roots for formula in formulas)), name, shared=True
+        )
         return kernel, self._device.upload(job, "a recipe")
 
     def _run(self, kernel: Any, items: int, at_once: int, *arguments: Any) -> None:

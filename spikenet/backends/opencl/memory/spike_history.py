@@ -11,7 +11,7 @@ from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import counts_spikes
 from ..shape import padded
-from .records import Ownership
+from .arrangement import Ownership
 
 
 class SpikeHistories:

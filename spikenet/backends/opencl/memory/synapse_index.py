@@ -14,26 +14,21 @@ from .. import structs
 from ..codegen.reads import scalar_longs
 from ..device.devices import Device
 from ..shape import LOOK_AHEAD, WARP, Shape, padded
+from .arrangement import Arrangement, DeviceTable, Table
+from .device_arrangement import DeviceArrangement
 from .layout import Layout
-from .records import Arrangement
-
-
-def _source_words(synapses: SynapseIndex) -> tuple[int, int]:
-    """The first source, and how many words have a bit for each from there on."""
-    return (int(synapses.sources.min()), int(np.ptp(synapses.sources)) // 32 + 1) if len(synapses.sources) else (0, 0)
-
-
-def _bitmap_words(synapses: SynapseIndex, arranged: Arrangement) -> int:
-    return arranged.ownership.parts * len(synapses.distinct_delays) * _source_words(synapses)[1]
 
 
 def synapse_index_bytes(plan: StoredPlan, layout: Layout) -> int:
-    rows = sum(len(x.axons) + _bitmap_words(plan.plastic[k], x) for k, x in layout.arrangements.items())
-    sampled = sum(len(trace.neurons) for trace in plan.traces if trace.population in plan.plastic)
-    in_flight = sum(len(x.in_flight.turns) for x in plan.plastic.values() if x.in_flight)
-    of_post = [(x.delays, each.target_count) for each in plan.plastic.values() for x in each.post_pathways]
-    columns = sum(8 * delays.size + 4 * len(np.unique(delays)) * targets for delays, targets in of_post)
-    return 12 * plan.plastic_synapses + 8 * rows + 16 * sampled + 20 * in_flight + columns
+    size = 0
+    for number, arrangements in layout.arrangements.items():
+        sampled = sum(len(trace.neurons) for trace in plan.traces if trace.population == number)
+        for synapses, arranged in zip(plan.plastic[number].variants, arrangements, strict=True):
+            size += 12 * len(synapses.targets) + 8 * (arranged.row_count + arranged.bitmap_words) + 16 * sampled
+            size += 20 * len(synapses.in_flight.turns) if synapses.in_flight else 0
+            for pathway in synapses.post_pathways:
+                size += 8 * pathway.delays.size + 4 * len(np.unique(pathway.delays)) * synapses.target_count
+    return size
 
 
 def _bits(lanes: float, group: int) -> int:
@@ -42,30 +37,48 @@ def _bits(lanes: float, group: int) -> int:
 
 
 class SynapseIndexTables:
-    """Builds that buffer: a PlasticHeader, and then each projection's rows and columns."""
+    """Builds that buffer: a PlasticHeader, and then each projection's rows and columns.
+
+    If the realizations differ in their edges, each has a header of its own, which points to its rows and columns.
+    """
 
     def __init__(self, device: Device, plan: StoredPlan, layout: Layout, shape: Shape) -> None:
         self._plan, self._layout, self._group = plan, layout, shape.kernel.group
         self._has_warps = shape.kernel.has_ptx
-        header, self.plastics = np.zeros(1, structs.HISTORY_LAYOUT), np.zeros(len(plan.plastic), structs.PLASTIC)
-        histories = layout.histories
-        header[0] = (layout.history_offset, histories.words, layout.learning_parts, shape.window)
-        self._pieces: list[tuple[int, Array]] = []
-        self._length = (header.nbytes + histories.table.nbytes + self.plastics.nbytes) // 4
-        for entry, (number, synapses) in zip(self.plastics, plan.plastic.items(), strict=True):
-            for name, value in self._fields(number, synapses, layout.arrangements[number]).items():
-                entry[name] = value
-        self._pieces.append(
-            (0, np.concatenate([array.view(U32) for array in (header, histories.table, self.plastics)]))
-        )
-        whole = np.zeros(self._length, U32)
-        while self._pieces:
-            first, piece = self._pieces.pop()
-            whole[first : first + piece.size] = piece.reshape(-1)
-        self.buffer = device.upload(whole, "the wiring of plastic synapses")
+        rows, histories = max(map(len, layout.arrangements.values()), default=1), layout.histories
+        fields = [("layout", structs.HISTORY_LAYOUT), ("histories", structs.SPIKE_HISTORY, histories.table.shape)]
+        header_type = np.dtype([*fields, ("plastics", structs.PLASTIC, (len(plan.plastic),))], align=True)
+        headers = np.zeros(rows, header_type)
+        stride = header_type.itemsize // 4 * (rows > 1)
+        headers["layout"] = (layout.history_offset, histories.words, layout.learning_parts, shape.window, stride)
+        #: Indexed [realization, projection]; one row can serve all.
+        self.plastics, headers["histories"] = headers["plastics"], histories.table
+        self._pieces: list[tuple[int, Table]] = [(0, headers.view(U32))]
+        self._length = headers.nbytes // 4
+        for entries, (number, synapses) in zip(self.plastics.T, plan.plastic.items(), strict=True):
+            own = [self._fields(number, *x) for x in zip(synapses.variants, layout.arrangements[number], strict=True)]
+            for name in own[0]:
+                entries[name] = [each[name] for each in own]
+        self.buffer = self._uploaded(device)
+        for arranged in (x for each in layout.arrangements.values() for x in each if isinstance(x, DeviceArrangement)):
+            arranged.release_lists()
         del self._plan, self._layout
 
-    def _add(self, piece: Array, spare: int = 0) -> int:
+    def _uploaded(self, device: Device) -> Any:
+        """The host writes what lies between the tables that the device makes."""
+        buffer = device.buffer(4 * self._length, "the wiring of plastic synapses")
+        whole, end = np.zeros(self._length, U32), self._length
+        while self._pieces:
+            first, piece = self._pieces.pop()
+            if isinstance(piece, DeviceTable):
+                device.write(buffer, whole[first + piece.size : end], 4 * (first + piece.size))
+                piece.fill(buffer, end := first)
+            else:
+                whole[first : first + piece.size] = piece.reshape(-1)
+        device.write(buffer, whole[:end])
+        return buffer
+
+    def _add(self, piece: Table, spare: int = 0) -> int:
         first = padded(self._length, 4)
         self._pieces.append((first, piece))
         self._length = first + piece.size + spare
@@ -76,11 +89,9 @@ class SynapseIndexTables:
     def _fields(self, number: int, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, Any]:
         plan, layout, places = self._plan, self._layout, self._layout.histories.places
         count, code = len(synapses.targets), plan.populations[number].code
-        targets = synapses.targets[arranged.synapses]
-        rows = np.repeat(np.arange(len(arranged.axons), dtype=U32), np.diff(arranged.starts))
         distinct = synapses.distinct_delays
         late, early = np.split(distinct, [np.count_nonzero(distinct == 0) if synapses.jumps else len(distinct)])
-        columns = self._columns(targets, synapses.target_count, rows)
+        columns = self._columns(arranged, synapses.targets, synapses.target_count)
         numbers = (k for delivery in code.on(PRE).reduces for k in delivery.receivers)
         receivers = [0 if k is None else layout.column(Receiver(synapses.target, k)) for k in numbers]
         return {
@@ -96,31 +107,28 @@ class SynapseIndexTables:
             "late_delays": len(late),
             "late_column": receivers[0],
             "early_column": receivers[1],
-            **self._teams(count / max(len(arranged.axons), 1), max(len(late), len(early))),
+            **self._teams(count / max(arranged.row_count, 1), max(len(late), len(early))),
             "further_columns": self._add(np.array(receivers[2:], U32)),
-            "targets": self._add(targets),
+            "targets": self._add(arranged.targets()),
             **columns,
-            "post_pathways": self._post_pathways(synapses, arranged, rows, columns),
-            "sampled": self._sampled(number, arranged, rows, targets),
-            "in_flight": self._in_flight(synapses.in_flight, arranged, rows) if synapses.in_flight else 0,
-            **self._rows(synapses, arranged),
+            "post_pathways": self._post_pathways(synapses, arranged, columns),
+            "sampled": self._sampled(number, synapses, arranged),
+            "in_flight": self._in_flight(synapses.in_flight, synapses, arranged) if synapses.in_flight else 0,
+            **self._rows(arranged),
             **self._modulation(synapses),
             "owned": self._owned(synapses, arranged) if synapses.modulator or code.on(ACCUMULATE).writes else 0,
         }
 
-    def _columns(self, owners: Array, count: int, rows: Array) -> dict[str, int]:
-        """`owners` says for each synapse to which of `count` columns it belongs."""
-        order, lengths = stable_order(owners), np.bincount(owners, minlength=count)
-        columns = np.empty((len(owners), 2), U32)
-        columns[:, 0] = np.arange(len(owners))[order] if isinstance(order, slice) else order
-        columns[:, 1] = rows[order]
+    def _columns(self, arranged: Arrangement, owners: Array, count: int) -> dict[str, int]:
+        """`owners` says for each of the Plan's synapses to which of `count` columns it belongs."""
+        lengths, entries = arranged.columns(owners, count)
         return {
             "column_bits": _bits(len(owners) / max(int(np.count_nonzero(lengths)), 1), self._group),
             "column_starts": self._add(np.concatenate([[0], np.cumsum(lengths)])),
-            "columns": self._add(columns, 2 * LOOK_AHEAD),
+            "columns": self._add(entries, 2 * LOOK_AHEAD),
         }
 
-    def _post_pathways(self, synapses: SynapseIndex, arranged: Arrangement, rows: Array, whole: dict[str, int]) -> int:
+    def _post_pathways(self, synapses: SynapseIndex, arranged: Arrangement, whole: dict[str, int]) -> int:
         """Pathways whose delays divide the synapses alike share their columns. One delay takes the `whole` ones."""
         known: list[tuple[Array, dict[str, int]]] = [(np.zeros((), np.int64), whole)]
         pathways, count = [], synapses.target_count
@@ -128,9 +136,7 @@ class SynapseIndexTables:
             distinct = np.unique(delays)
             places = np.searchsorted(distinct, delays)
             if (columns := next((x for other, x in known if np.array_equal(other, places)), None)) is None:
-                columns = self._columns(
-                    (places * count + synapses.targets)[arranged.synapses], len(distinct) * count, rows
-                )
+                columns = self._columns(arranged, places * count + synapses.targets, len(distinct) * count)
                 known.append((places, columns))
             entry = np.zeros(1, structs.POST_PATHWAY)
             for name, value in dict(
@@ -147,16 +153,9 @@ class SynapseIndexTables:
         for_each_delay = _bits(self._group, self._group) - _bits(delays, self._group)
         return {"row_bits": row_bits, "sharing_bits": max(max(for_each_delay, warp) - row_bits, 0)}
 
-    def _rows(self, synapses: SynapseIndex, arranged: Arrangement) -> dict[str, int]:
-        sources, first, words = synapses.sources[arranged.axons], *_source_words(synapses)
-        delays = np.searchsorted(synapses.distinct_delays, synapses.delays[arranged.axons])
-        places = (arranged.parts * len(synapses.distinct_delays) + delays) * words + (sources - first) // 32
-        bitmap = np.zeros((_bitmap_words(synapses, arranged), 2), U32)
-        firsts = np.flatnonzero(np.diff(places, prepend=-1))
-        bitmap[places[firsts], 0] = np.add.reduceat(1 << (sources - first) % 32, firsts)
-        bitmap[places[firsts], 1] = firsts
-        rows = np.stack([arranged.starts, np.append(sources, 0)], axis=1)
-        return {"first_source": first, "words": words, "bitmap": self._add(bitmap), "rows": self._add(rows)}
+    def _rows(self, arranged: Arrangement) -> dict[str, int]:
+        bitmap, rows = map(self._add, arranged.rows())
+        return {"first_source": arranged.first_source, "words": arranged.words, "bitmap": bitmap, "rows": rows}
 
     def _by_part(self, arranged: Arrangement, targets: Array, entries: Array) -> Array:
         """Adds the entries in the order of their targets' parts, and returns the bounds of each part's, in entries."""
@@ -176,25 +175,20 @@ class SynapseIndexTables:
         mask[neurons] = 1
         return {"modulator": self._layout.histories.places[population], "modulating": self._add(mask)}
 
-    def _in_flight(self, spikes: SpikesInFlight, arranged: Arrangement, rows: Array) -> int:
+    def _in_flight(self, spikes: SpikesInFlight, synapses: SynapseIndex, arranged: Arrangement) -> int:
         """The table and the entries of kernels/plastic_in_flight.cl."""
-        places = np.empty(len(rows), U32)
-        places[arranged.synapses] = np.arange(len(places))
-        own, turns, parts = places[spikes.synapses], spikes.turns - 2 * spikes.since, arranged.ownership.parts
-        columns = [turns, own, rows[own], spikes.first_repeats, spikes.first_repeats + spikes.counts]
-        owners = spikes.rows * parts + arranged.parts[rows[own]]
+        turns, parts, repeats = spikes.turns - 2 * spikes.since, arranged.ownership.parts, spikes.first_repeats
+        columns = [turns, *arranged.locate(spikes.synapses), repeats, repeats + spikes.counts]
+        owners = spikes.rows * parts + arranged.ownership.of(synapses.targets[spikes.synapses])
         first = self._add(np.stack(columns, axis=1, dtype=U32, casting="unsafe")[stable_order(owners)])
         ends = np.cumsum(np.bincount(owners, minlength=len(self._plan.realizations) * parts))
         head = [*np.array([spikes.since], I64).view(U32), turns.max(initial=-1) + 1, first, 0]
         return self._add(np.concatenate([head, ends]))
 
-    def _sampled(self, number: int, arranged: Arrangement, rows: Array, targets: Array) -> int:
+    def _sampled(self, number: int, synapses: SynapseIndex, arranged: Arrangement) -> int:
         """For each trace and part, where its entries of (synapse, row, target, column) lie."""
-        traces, bounds = [trace for trace in self._plan.traces if trace.population == number], [np.empty(0, int)]
-        places = np.empty(len(rows) * bool(traces), U32)
-        places[arranged.synapses if traces else slice(None)] = np.arange(len(places))
-        for trace in traces:
-            own = places[trace.neurons]
-            entries = np.stack([own, rows[own], targets[own], np.arange(len(own))], axis=1, dtype=U32, casting="unsafe")
-            bounds.append(self._by_part(arranged, targets[own], entries))
+        bounds = [np.empty(0, int)]
+        for chosen in (trace.neurons for trace in self._plan.traces if trace.population == number):
+            columns = [*arranged.locate(chosen), synapses.targets[chosen], np.arange(len(chosen))]
+            bounds.append(self._by_part(arranged, columns[2], np.stack(columns, axis=1, dtype=U32, casting="unsafe")))
         return self._add(np.concatenate(bounds))

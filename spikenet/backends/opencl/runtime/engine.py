@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..codegen.names import with_names
 from ..device.devices import Device, require_own_process
 from ..device.limits import Limits
 from ..memory.buffers import Buffers
+from ..memory.device_arrangement import arrangement
 from ..shape import Shape
 from . import tuning
 from .launcher import Launcher
@@ -61,11 +63,11 @@ class OpenCL(Engine):
 
     def _prepare(self, plan: StoredPlan) -> None:
         device, limits = self._device, Limits(self._device.handle)
-        reals = device.require_support(plan)
+        reals, arrange = device.require_support(plan), partial(arrangement, device, self.sampling.repays_sorting)
         while True:
             shape = self._shape(plan, limits)
             recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
-            buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes)
+            buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes, arrange)
             launcher = Launcher(device, plan, shape, buffers)
             if limits.admit(launcher.kernels, shape.kernel):
                 break

@@ -1,0 +1,125 @@
+"""The order of a plastic projection's synapses on a device: by the part that owns them, and then by axon."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ....algebra.sorting import stable_order
+from ....base.arrays import I32, U32, Array
+from ....plan import SynapseIndex
+from ....plan.levels import Level
+
+
+class Ownership(NamedTuple):
+    """Which part owns which of a population's neurons. Tile k belongs to part k % parts."""
+
+    first_tile: int
+    tile_length: int
+    parts: int
+
+    def of(self, neurons: Array) -> Array:
+        return (self.first_tile + neurons // self.tile_length) % self.parts
+
+
+class DeviceTable(NamedTuple):
+    """A table of `size` words that the device makes itself, once it is given a buffer and the first word there."""
+
+    size: int
+    fill: Callable[[Any, int], object]
+
+
+Table = Array | DeviceTable
+
+
+def inverse(order: Array) -> Array:
+    places = np.empty(len(order), I32)
+    places[order] = np.arange(len(order), dtype=I32)
+    return places
+
+
+class Arrangement(ABC):
+    """It makes the tables that kernels/learning.cl describes. A synapse's *place* is that of its record."""
+
+    row_count: int
+
+    def __init__(self, synapses: SynapseIndex, ownership: Ownership) -> None:
+        self.ownership, self._targets, self._sources = ownership, synapses.targets, synapses.sources
+        sources, self._target_count = synapses.sources, synapses.target_count
+        #: For one part and delay, the bitmap has so many words, with a bit for each source from the first on.
+        self.first_source = int(sources.min()) if len(sources) else 0
+        self.words = int(np.ptp(sources)) // 32 + 1 if len(sources) else 0
+        self._part_words = len(synapses.distinct_delays) * self.words
+        self.bitmap_words = ownership.parts * self._part_words
+        delays = np.searchsorted(synapses.distinct_delays, synapses.delays)
+        #: For each axon, its word among those of one part.
+        self._axon_words = delays * self.words + (sources - self.first_source) // 32
+
+    def length(self, level: Level) -> int:
+        """The number of a level's records."""
+        return max((len(self._targets), self.row_count, self._target_count)[level], 1)
+
+    @abstractmethod
+    def elements(self, level: Level) -> Array | slice:
+        """The Plan's element in each place of a level's records."""
+
+    @abstractmethod
+    def locate(self, synapses: Array) -> tuple[Array, Array]:
+        """The places and the rows of some of the Plan's synapses."""
+
+    @abstractmethod
+    def rows(self) -> tuple[Table, Table]:
+        """The bitmap, and the rows."""
+
+    @abstractmethod
+    def targets(self) -> Table:
+        """The target in each place."""
+
+    @abstractmethod
+    def columns(self, owners: Array, count: int) -> tuple[Array, Table]:
+        """The lengths and the entries of `count` columns. `owners` has the column of each of the Plan's synapses."""
+
+
+class HostArrangement(Arrangement):
+    """Sorted by the host, which needs no compiling."""
+
+    def __init__(self, synapses: SynapseIndex, ownership: Ownership) -> None:
+        super().__init__(synapses, ownership)
+        axons = max(len(synapses.sources), 1)
+        keys = (ownership.of(np.arange(synapses.target_count)) * axons)[synapses.targets] + synapses.axons
+        order = stable_order(keys)
+        keys = keys[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self._order = order if isinstance(order, slice) else order.astype(I32)
+        self._parts, self._axons = np.divmod(keys[firsts], axons)
+        self._starts, self.row_count = np.append(firsts, len(keys)), len(firsts)
+
+    def elements(self, level: Level) -> Array | slice:
+        order = (self._order, self._axons, slice(None))[level]
+        return order if self.row_count and not isinstance(order, slice) else slice(self.length(level))
+
+    @cached_property
+    def _places(self) -> Array:
+        return inverse(np.arange(len(self._targets))[self._order])
+
+    def locate(self, synapses: Array) -> tuple[Array, Array]:
+        places = self._places[synapses]
+        return places, np.searchsorted(self._starts, places, "right") - 1
+
+    def rows(self) -> tuple[Table, Table]:
+        sources, words = self._sources[self._axons], self._parts * self._part_words + self._axon_words[self._axons]
+        bitmap, firsts = np.zeros((self.bitmap_words, 2), U32), np.flatnonzero(np.diff(words, prepend=-1))
+        bitmap[words[firsts], 0] = np.add.reduceat(1 << (sources - self.first_source) % 32, firsts)
+        bitmap[words[firsts], 1] = firsts
+        return bitmap, np.stack([self._starts, np.append(sources, 0)], axis=1)
+
+    def targets(self) -> Table:
+        return self._targets[self._order]
+
+    def columns(self, owners: Array, count: int) -> tuple[Array, Table]:
+        order, entries = stable_order(owners[self._order]), np.empty((len(owners), 2), U32)
+        entries[:, 0] = np.arange(len(owners))[order] if isinstance(order, slice) else order
+        entries[:, 1] = np.repeat(np.arange(self.row_count, dtype=U32), np.diff(self._starts))[order]
+        return np.bincount(owners, minlength=count), entries
