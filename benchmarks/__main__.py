@@ -13,6 +13,7 @@ from . import (
     plasticity,
     shapes,
     small_networks,
+    sweeps,
     tissue,
     trials,
 )
@@ -20,6 +21,7 @@ from .harness import CASES, OPTIONS, Peers
 
 MODULES = (
     small_networks,
+    sweeps,
     tissue,
     integrators,
     large_networks,

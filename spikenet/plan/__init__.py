@@ -74,7 +74,7 @@ from .nodes import (
 )
 from .recipes import Recipe
 from .snapshot import Normalization, Snapshot, StateReader
-from .whole import TOTAL_LANES, Link, Plan, PlanOutline, PopulationPlan, Recording, Total
+from .whole import TOTAL_COLUMNS, TOTAL_LANES, Link, Plan, PlanOutline, PopulationPlan, Recording, Total
 
 __all__ = [
     "ACCUMULATE",
@@ -93,6 +93,7 @@ __all__ = [
     "SUM_LANES",
     "TARGET",
     "TERM",
+    "TOTAL_COLUMNS",
     "TOTAL_LANES",
     "Block",
     "Code",

@@ -70,6 +70,17 @@ class Chunk:
     counts: list[Array]
 
 
+def pairwise_mean(samples: Array) -> Array:
+    """The mean over the last axis, in an order that a device can follow: add the upper half to the lower."""
+    sums, length = samples.copy("K"), samples.shape[-1]
+    with np.errstate(all="ignore"):
+        while length > 1:
+            half = (length + 1) // 2
+            sums[..., : length - half] += sums[..., half:length]
+            length = half
+        return sums[..., :1] / samples.dtype.type(samples.shape[-1])
+
+
 def count_columns(first_ids: Array, counts: Recording) -> Array:
     """For every neuron of the network, the column that counts its spikes, or -1."""
     columns = np.full(max(first_ids[-1], 1), -1, np.int32)

@@ -58,7 +58,7 @@ def peer(link: int, type: Type, index: Expr, stride: int | None = None) -> Expr:
 
 
 def adjacent_peer(link: int, type: Type, index: Expr) -> Expr:
-    """A `peer` where neighbouring terms of a `lane_sum` read neighbouring entries; anything at all, beyond the end."""
+    """A `peer` where neighbours read neighbouring entries, as for `adjacent_entry`."""
     return node("adjacent_peer", type, (index,), link)
 
 

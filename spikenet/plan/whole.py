@@ -20,7 +20,7 @@ class Link(NamedTuple):
     state_name: str
 
 
-TOTAL_LANES = 256
+TOTAL_LANES, TOTAL_COLUMNS = 256, 16
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,12 @@ from itertools import product
 from typing import Any
 
 from ..backends.engine import Engine
+from ..backends.folding.engine import Folding
 from ..backends.opencl.device import devices
 from ..backends.opencl.device.devices import Device
 from ..backends.opencl.memory.edge_lister import DeviceEdgeLister
 from ..backends.opencl.runtime.engine import OpenCL
+from ..backends.opencl.runtime.folds import FEWEST_REALIZATIONS, choose_fold
 from ..backends.reference.engine import Reference
 from ..backends.sampling import Sampler, Sampling
 from ..base.errors import DeviceError, InputError, NoDeviceWarning, suggestion
@@ -94,12 +96,14 @@ class DeviceChoice:
     def _load_on(self, device: Device, may_draw: bool, lower: Lower, state: DivisionState) -> LoadedDivision:
 
         sampling = self._sampling_on(device if may_draw else None)
-        engine = OpenCL(
+        engine: Engine = OpenCL(
             device,
             self._schedule,
             lambda plan, shape: trial.passes_trial(device, trial.Family.of(plan, shape, sampling.used_device)),
             sampling,
         )
+        if len(state) >= FEWEST_REALIZATIONS:
+            engine = Folding(engine, lambda plan: choose_fold(plan, device.handle, device.is_gpu))
         return self._load_into(lower, engine, state)
 
     def _without_device(self, lower: Lower, state: DivisionState, problems: list[str]) -> LoadedDivision:

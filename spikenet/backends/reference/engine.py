@@ -17,7 +17,7 @@ from ...plan import (
     Recording,
     Snapshot,
 )
-from ...plan.chunks import Chunk, Events, count_spikes
+from ...plan.chunks import Chunk, Events, count_spikes, pairwise_mean
 from ..engine import Engine, FailedRows, longest_chunk
 from ..fanouts import ListedFanout
 from ..storage import StoredPlan
@@ -46,17 +46,6 @@ def sample_synapses(engine: Engine, number: int, population: PopulationPlan) -> 
     state = [engine.read(number, k) for k in range(len(population.state_names))]
     plastic = PlasticEvaluation(population, engine.plan.realizations)
     return plastic.sample(state, np.arange(population.size), engine.step, population.code.samples)
-
-
-def _pairwise_mean(samples: Array) -> Array:
-    """Over the last axis, in an order that a device can follow: fold the upper half onto the lower."""
-    sums, length = samples.copy(), samples.shape[-1]
-    with np.errstate(all="ignore"):
-        while length > 1:
-            half = (length + 1) // 2
-            sums[..., : length - half] += sums[..., half:length]
-            length = half
-        return sums[..., :1] / samples.dtype.type(samples.shape[-1])
 
 
 class Reference(Engine):
@@ -201,7 +190,7 @@ class Reference(Engine):
                 else:
                     chosen = self._populations[number].evaluate([code.samples[k]], self.step, state, received)[0]
                     chosen = chosen[:, trace.neurons]
-                self._samples[trace].append(_pairwise_mean(chosen[:, None]) if trace.pooled else chosen[:, None])
+                self._samples[trace].append(pairwise_mean(chosen[:, None]) if trace.pooled else chosen[:, None])
 
     def _fan_out(self, number: int, fired: Array) -> None:
         if number in self._history:

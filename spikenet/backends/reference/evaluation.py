@@ -15,6 +15,7 @@ from ...plan import (
     STEP,
     SUM_LANES,
     TERM,
+    TOTAL_COLUMNS,
     TOTAL_LANES,
     Link,
     PlanOutline,
@@ -114,7 +115,7 @@ def _total(values: Array) -> Array:
     lanes = np.zeros((len(values), (values.shape[1] // TOTAL_LANES + 2) * TOTAL_LANES), values.dtype)
     lanes[:, TOTAL_LANES : TOTAL_LANES + values.shape[1]] = values
     with np.errstate(all="ignore"):
-        for width in (TOTAL_LANES, 16, 1):
+        for width in (TOTAL_LANES, TOTAL_COLUMNS, 1):
             lanes = lanes.reshape(len(values), -1, width).cumsum(axis=1)[:, -1]
     return lanes
 
