@@ -96,11 +96,19 @@ def rescaled(sums: FixedPoint, scale: Scale) -> Array:
 
 
 def quantize_each(weights: Array, real: Type, what: str) -> FixedPoint:
-    """One weight for each realization, rounded as it would be alone."""
-    distinct, places = np.unique(weights, return_inverse=True)
-    fixed = [quantize(np.asarray(weight), np.zeros(1, int), real, what) for weight in distinct]
-    exponent = min((each.exponent for each in fixed if each.integers), default=0)
-    gains = [ldexp(each.integers, each.exponent - exponent) for each in fixed]
-    if max(map(abs, gains)) >= 2**60:
+    """One weight for each realization, rounded as `quantize` would round it alone."""
+    sizes = abs(weights[weights != 0])
+    if not sizes.size:
+        return FixedPoint(np.zeros(len(weights), I64), 0)
+    for extreme in (sizes.min(), sizes.max()):  # If any weight is refused, one of these is.
+        quantize(np.asarray(extreme), np.zeros(1, int), real, what)
+    usual = np.frexp(weights)[1] - 1 + _exponent_for(1, real)
+    exponents = usual
+    for spare in range(_SPARE_BITS, -1, -1):
+        scaled = np.ldexp(weights, spare - usual)
+        exponents = np.where(scaled == np.rint(scaled), usual - spare, exponents)
+    exponent = int(exponents[weights != 0].min())
+    gains = np.ldexp(np.rint(np.ldexp(weights, -exponents)), exponents - exponent)
+    if abs(gains).max() >= 2**60:
         raise CapacityError(f"{what} differ too much between realizations for 64-bit sums")
-    return FixedPoint(np.array(gains, np.int64)[places], exponent)
+    return FixedPoint(gains.astype(I64), exponent)

@@ -1,0 +1,163 @@
+"""Realizations of a small network share a row of the device, and give the same bits as in rows of their own."""
+
+from functools import cache
+from random import Random
+
+import numpy as np
+import pytest
+import random_models
+from conftest import KERNELS
+from samples import alone, state_of
+
+import spikenet as sn
+from spikenet.backends.folding import plans
+from spikenet.backends.folding.engine import Folding
+from spikenet.backends.folding.fold import Fold
+from spikenet.backends.reference.engine import Reference
+from spikenet.base.arrays import F32, F64
+from spikenet.lowering.values.fixed_point import quantize, quantize_each
+from spikenet.running import choice
+from spikenet.units import Hz, ms, mV, nS, pA
+
+REALIZATIONS = 75  # It fills no whole number of rows.
+CELL = sn.Neuron(
+    """
+    dv/dt = (drive - v + (i_syn + i_gap + i_sum + i_ext)/(10*nS)) / (2*ms) + mV*xi/sqrt(ms) : mV
+    di_syn/dt = -i_syn / ms : pA
+    i_gap : pA
+    i_sum : pA
+    i_ext : pA
+    drive : mV
+    s : 1
+    """,
+    update="s = v / (9*mV)",
+    threshold="v > 15*mV",
+    reset="v = 0*mV",
+    method="euler",
+)
+
+
+def sweep(low, high, unit, *shape):
+    return sn.PerRealization(np.random.default_rng(1).uniform(low, high, (REALIZATIONS, *shape)) * unit)
+
+
+def circuit():
+    """Every kind of input, edge, sweep and recording that folds."""
+    net, rng = sn.Network(), np.random.default_rng(2)
+    wave = sn.Sampled(rng.uniform(0, 90, (4, 6)) * pA, every=0.7 * ms)
+    cells = net.population("cells", 6, CELL, v=sn.Uniform(0 * mV, 15 * mV), drive=sweep(10, 30, mV), i_ext=wave)
+    noise = net.poisson_source("noise", 1, sweep(0, 9000, Hz))
+    times = [rng.integers(0, 30, k % 4) * 0.1 * ms for k in range(REALIZATIONS)]
+    given = net.spike_source(
+        "given", 2, sn.PerRealization([np.arange(len(x)) % 2 for x in times]), sn.PerRealization(times)
+    )
+    net.connect(noise, cells, "i_syn", sn.AllToAll(), weight=sn.Uniform(0 * pA, 9 * pA), delay=0.3 * ms)
+    net.connect(given, cells, "v", sn.AllToAll(), weight=sweep(-1, 3, mV), delay=sweep(0, 1, ms), name="swept")
+    net.connect(cells, cells, "i_syn", sn.Edges([0, 5, 5], [1, 0, 2]), weight=sweep(0, 50, pA, 3), name="listed")
+    net.couple(cells, sn.Lattice((2, 3)), sn.junctions.Ohmic(sweep(0, 2, nS)))
+    net.sum(cells[1:], "s", cells, "i_sum", sn.AllToAll(), weight=2 * pA)
+    net.sum(cells, "s", cells, "i_sum", sn.Edges([0, 1, 4], [2, 2, 3]), weight=sweep(0, 9, pA, 3))
+    net.poisson_input(cells, "i_syn", rate=3000 * Hz, weight=sweep(1, 5, pA))
+    net.pulses(cells[:2], "i_ext", amplitude=sweep(0, 90, pA), start=sweep(0, 2, ms), width=1 * ms)
+    net.record_spikes(cells[1:], variables="i_syn")
+    net.record_spikes(given)
+    net.record(cells[[4, 1]], "v", every=0.2 * ms)
+    net.record(cells, "i_syn", mean=True)
+    net.record_counts(cells, 1.3 * ms)
+    net.record_counts(noise, 1 * ms, pooled=True)
+    return net
+
+
+def outcome(sim):
+    """With changes while spikes are on their way."""
+    results = [sim.run(1.5 * ms, progress=False)]
+    sim.set("cells", "drive", sweep(20, 40, mV, 6))
+    sim.set("cells", "v", "v + rand()*mV")
+    sim.set("swept", "weight", sweep(0, 2, mV))
+    results.append(sim.run(2 * ms, progress=False))
+    return sn.Result.concatenate(results).digest(), state_of(sim)
+
+
+@cache
+def expected():
+    return outcome(sn.Simulation(circuit(), REALIZATIONS, seed=3, device="reference"))
+
+
+@pytest.fixture
+def folded_reference(monkeypatch):
+    """`Simulation` on the reference, with two realizations to a row. It compiles nothing."""
+
+    def simulation(*arguments, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(choice, "Reference", lambda: Folding(Reference(), lambda x: Fold(len(x.realizations), 2)))
+            return sn.Simulation(*arguments, device="reference", **options)
+
+    return simulation
+
+
+@pytest.mark.parametrize("gpu_kernel", [False, True])
+def test_a_small_circuit_is_folded_and_keeps_its_bits(device, gpu_kernel):
+    variants = [x for x in KERNELS if x.device is device and (device.is_gpu or x.gpu_kernel == gpu_kernel)]
+    for variant in variants[gpu_kernel::2]:
+        with variant.in_force():
+            sim = sn.Simulation(circuit(), REALIZATIONS, seed=3, **variant.options)
+            assert outcome(sim) == expected()
+        assert "realizations folded" in str(sim.summary())
+
+
+def test_long_tables_and_values_that_stop_being_swept(folded_reference, reference, monkeypatch):
+    def changed(sim):
+        sim.set("cells", "drive", 25 * mV)
+        sim.inject("given", [1, 0], [0, 0.4] * ms)
+        return sim.run(1.5 * ms, progress=False).digest()
+
+    monkeypatch.setattr(plans, "_SHORT_TABLE", 12)
+    assert changed(folded_reference(circuit(), [7, 0, 74])) == changed(reference(circuit(), [7, 0, 74]))
+
+
+@pytest.mark.parametrize(("seed", "kinds"), [(2, ["static", "noisy", "graded"]), (5, ["pathways", "both sides"])])
+def test_random_networks(folded_reference, reference, monkeypatch, seed, kinds):
+    monkeypatch.setattr(random_models, "SIZES", [1, 3, 17])
+    monkeypatch.setattr(random_models, "note", lambda _: None)
+    net = random_models.random_network(Random(seed), kinds)
+    ours, theirs = (make(net, 3).run(2 * ms, progress=False).digest() for make in (folded_reference, reference))
+    assert ours == theirs
+
+
+def diverging():
+    model = sn.Neuron("dx/dt = rate*x*x/ms : 1 \n rate : 1", method="euler")
+    net, cells = alone(model, 2, x=[0.5, 1], rate=sn.PerRealization([0, 0.1, 1, 3, 0.6, 0, 0]))
+    net.record(cells, "x")
+    return net
+
+
+def test_the_first_realization_to_fail_is_named(folded_reference, reference):
+    messages = []
+    for make in (folded_reference, reference):
+        with pytest.raises(sn.NumericalError, match="realization 3") as error:
+            make(diverging()).run(5 * ms, progress=False)
+        messages.append(str(error.value))
+    assert messages[0] == messages[1]
+
+
+@pytest.mark.filterwarnings("ignore::spikenet.NumericsWarning")
+def test_the_others_go_on_beside_a_failure(folded_reference, reference, monkeypatch):
+    def failing(make):
+        sim = make(diverging(), on_failure="continue")
+        result = sn.Result.concatenate([sim.run(length * ms, progress=False) for length in (2.2, 1.5, 1)])
+        return [x.realization for x in result.failures], result.failures, result.digest(), state_of(sim)
+
+    monkeypatch.setattr("spikenet.backends.reference.engine._CHUNK_SECONDS", 0)
+    assert (ours := failing(folded_reference)) == failing(reference)
+    assert sorted(ours[0]) == [2, 3, 4]
+
+
+@pytest.mark.parametrize("real", [F32, F64])
+def test_swept_weights_are_rounded_as_each_is_alone(real):
+    rng = np.random.default_rng(1)
+    bits = rng.integers(10, 42, 200)
+    weights = np.append(np.ldexp(np.rint(np.ldexp(rng.uniform(-9, 9, 200), bits)), -bits), [0, 1, 2 - 2.0**-40])
+    singly = [quantize(np.asarray(weight), np.zeros(1, int), real, "w") for weight in weights]
+    together = quantize_each(weights, real, "w")
+    assert together.values.tolist() == [float(each.values) for each in singly]
+    assert together.exponent == min(each.exponent for each in singly if each.integers)
