@@ -8,13 +8,13 @@ from functools import cache, partial
 from itertools import product
 from typing import Any
 
+from ..backends.bundling.engine import Bundling
 from ..backends.engine import Engine
-from ..backends.folding.engine import Folding
 from ..backends.opencl.device import devices
 from ..backends.opencl.device.devices import Device
 from ..backends.opencl.memory.edge_lister import DeviceEdgeLister
+from ..backends.opencl.runtime.bundle_size import FEWEST_REALIZATIONS, choose_bundles
 from ..backends.opencl.runtime.engine import OpenCL
-from ..backends.opencl.runtime.folds import FEWEST_REALIZATIONS, choose_fold
 from ..backends.reference.engine import Reference
 from ..backends.sampling import Sampler, Sampling
 from ..base.errors import DeviceError, InputError, NoDeviceWarning, suggestion
@@ -103,7 +103,7 @@ class DeviceChoice:
             sampling,
         )
         if len(state) >= FEWEST_REALIZATIONS:
-            engine = Folding(engine, lambda plan: choose_fold(plan, device.handle, device.is_gpu))
+            engine = Bundling(engine, lambda plan: choose_bundles(plan, device.handle, device.is_gpu))
         return self._load_into(lower, engine, state)
 
     def _without_device(self, lower: Lower, state: DivisionState, problems: list[str]) -> LoadedDivision:

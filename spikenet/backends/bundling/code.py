@@ -14,18 +14,18 @@ from ...base.arrays import I32, U32, Type
 from ...plan import NEURON, REALIZATION, TOTAL_COLUMNS, Code, Slot
 
 _LOOPS = ("sum", "loop")
-_FOLDABLE = {*OPERATIONS, *_LOOPS, "outcome", "literal", "symbol", "lookup", "adjacent", "own", "rank", "own_word"}
-_FOLDABLE |= {"peer", "near", "total"}
+_KNOWN = {*OPERATIONS, *_LOOPS, "outcome", "literal", "symbol", "lookup", "adjacent", "own", "rank", "own_word"}
+_KNOWN |= {"peer", "near", "total"}
 
 
 @lru_cache(maxsize=256)
-def can_fold(code: Code) -> bool:
-    """Plastic synapses and sums over long rows cannot be folded. They share their work among lanes already."""
-    return not code.is_event_driven and all(expr.op in _FOLDABLE for expr in plan.all_nodes(code.roots))
+def can_bundle(code: Code) -> bool:
+    """Plastic synapses and sums over long rows cannot be bundled. They share their work among lanes already."""
+    return not code.is_event_driven and all(expr.op in _KNOWN for expr in plan.all_nodes(code.roots))
 
 
 class Traits(NamedTuple):
-    """All that the folded code depends on, apart from the unfolded one."""
+    """All that the bundled code depends on, apart from the unbundled one."""
 
     copies: int
     size: int
@@ -37,12 +37,12 @@ class Traits(NamedTuple):
 
 
 class TableForm(NamedTuple):
-    """How a table of the folded code is made."""
+    """How a table of the bundled code is made."""
 
-    #: The unfolded table, or None for the realizations' numbers.
+    #: The unbundled table, or None for the realizations' numbers.
     source: int | None
     #: Whether it has an entry for each copy, and whether its one value is first repeated for each neuron.
-    is_folded: bool
+    is_bundled: bool
     for_each_neuron: bool = False
 
 
@@ -56,7 +56,7 @@ class _Scope:
         # The cast keeps a lookup at this index from passing for that of a scalar.
         self._neuron = cast(literal(0, I32), U32) if traits.size == 1 else element >> traits.copies.bit_length() - 1
         self._new: dict[Expr, Expr] = {}
-        #: The unfolded nodes whose value can differ between the copies of a neuron.
+        #: The unbundled nodes whose value can differ between the copies of a neuron.
         self._differing = set(differing)
 
     def rewritten(self, root: Expr) -> Expr:
@@ -90,7 +90,7 @@ class _Scope:
                 return self._own_entry(old, args[0])
             case "rank":
                 assert old.value not in self._traits.swept, "all realizations share their thresholds"
-                return plan.rank(self._table(old.value, is_folded=False), *args)
+                return plan.rank(self._table(old.value, is_bundled=False), *args)
             case "own_word":
                 return self._own_word(args)
             case "peer":
@@ -101,30 +101,30 @@ class _Scope:
                 return self._total(old)
         return with_args(old, args)
 
-    def _table(self, source: int | None, is_folded: bool, for_each_neuron: bool = False) -> int:
-        return self._forms.setdefault(TableForm(source, is_folded, for_each_neuron), len(self._forms))
+    def _table(self, source: int | None, is_bundled: bool, for_each_neuron: bool = False) -> int:
+        return self._forms.setdefault(TableForm(source, is_bundled, for_each_neuron), len(self._forms))
 
     def _in_own_copy(self, index: Expr) -> Expr:
         copies = self._traits.copies
         return index * copies + cast(self._element & copies - 1, index.type)
 
     def _for_each_neuron(self, source: int | None, type: Type) -> Expr:
-        return plan.own_entry(self._table(source, is_folded=True, for_each_neuron=True), type, literal(0, I32))
+        return plan.own_entry(self._table(source, is_bundled=True, for_each_neuron=True), type, literal(0, I32))
 
     def _lookup(self, old: Expr, index: Expr) -> Expr:
         table, index_differs = old.value, old.args[0] in self._differing
         if table not in self._traits.swept:
-            return plan.lookup(self._table(table, is_folded=False), old.type, index)
+            return plan.lookup(self._table(table, is_bundled=False), old.type, index)
         if index.is_literal(0):
             return self._for_each_neuron(table, old.type)
         read = plan.lookup if index_differs else plan.adjacent_entry
-        return read(self._table(table, is_folded=True), old.type, self._in_own_copy(index))
+        return read(self._table(table, is_bundled=True), old.type, self._in_own_copy(index))
 
     def _own_entry(self, old: Expr, offset: Expr) -> Expr:
         traits, table = self._traits, old.value
         if old.args[0] not in self._differing and (table in traits.swept or table in traits.short):
             offset = offset if offset.is_literal(0) else offset * traits.copies
-            return plan.own_entry(self._table(table, is_folded=True), old.type, offset)
+            return plan.own_entry(self._table(table, is_bundled=True), old.type, offset)
         neuron = at_most(cast(self._neuron, I32), traits.size - 1)  # A warp can reach beyond the last.
         return self._lookup(old, offset + neuron)
 
@@ -146,7 +146,7 @@ class _Scope:
         return reduce(add, columns, zero)
 
     def _loop(self, old: Expr, args: list[Expr]) -> Expr:
-        """A body reads all else as captured, so it gets the folded element's index as one more such value."""
+        """A body reads all else as captured, so it gets the bundled element's index as one more such value."""
         is_sum = old.op == "sum"
         outside = old.args[is_sum:]
         element = plan.captured(len(outside), U32)
@@ -158,7 +158,7 @@ class _Scope:
 
 
 @lru_cache(maxsize=256)
-def folded_code(code: Code, traits: Traits) -> tuple[Code, Mapping[TableForm, int]]:
+def bundled_code(code: Code, traits: Traits) -> tuple[Code, Mapping[TableForm, int]]:
     """Returns the code, and its tables' forms in their order."""
     forms: dict[TableForm, int] = {}
     new = _Scope(traits, forms, NEURON).rewritten

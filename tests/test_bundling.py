@@ -2,6 +2,7 @@
 
 from functools import cache
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +11,10 @@ from conftest import KERNELS
 from samples import alone, state_of
 
 import spikenet as sn
-from spikenet.backends.folding import plans
-from spikenet.backends.folding.engine import Folding
-from spikenet.backends.folding.fold import Fold
+from spikenet.backends.bundling import plans
+from spikenet.backends.bundling.bundles import Bundles
+from spikenet.backends.bundling.engine import Bundling
+from spikenet.backends.opencl.runtime.bundle_size import choose_bundles
 from spikenet.backends.reference.engine import Reference
 from spikenet.base.arrays import F32, F64
 from spikenet.lowering.values.fixed_point import quantize, quantize_each
@@ -42,7 +44,7 @@ def sweep(low, high, unit, *shape):
 
 
 def circuit():
-    """Every kind of input, edge, sweep and recording that folds."""
+    """Every kind of input, edge, sweep and recording that bundles."""
     net, rng = sn.Network(), np.random.default_rng(2)
     wave = sn.Sampled(rng.uniform(0, 90, (4, 6)) * pA, every=0.7 * ms)
     cells = net.population("cells", 6, CELL, v=sn.Uniform(0 * mV, 15 * mV), drive=sweep(10, 30, mV), i_ext=wave)
@@ -84,72 +86,108 @@ def expected():
 
 
 @pytest.fixture
-def folded_reference(monkeypatch):
+def bundled_reference(monkeypatch):
     """`Simulation` on the reference, with two realizations to a row. It compiles nothing."""
 
     def simulation(*arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(choice, "Reference", lambda: Folding(Reference(), lambda x: Fold(len(x.realizations), 2)))
+            patch.setattr(choice, "Reference", lambda: Bundling(Reference(), lambda x: Bundles(len(x.realizations), 2)))
             return sn.Simulation(*arguments, device="reference", **options)
 
     return simulation
 
 
+@pytest.fixture
+def in_bundles(monkeypatch):
+    """A device with many units would give each of so few realizations its own."""
+    monkeypatch.setattr(choice, "choose_bundles", lambda plan, *_: Bundles(len(plan.realizations), 32))
+
+
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_only_many_realizations_of_a_small_network_are_bundled(reference, is_gpu):
+    def chosen(net, realizations):
+        device = SimpleNamespace(max_compute_units=132 if is_gpu else 4)
+        return choose_bundles(reference(net, realizations)._loaded.engine.plan, device, is_gpu)
+
+    learning, cells = alone(sn.models.LIFDelta(), 2)
+    rule = sn.synapses.STDP(a_plus=1 * mV, a_minus=1 * mV, w_max=9 * mV)
+    learning.connect(cells, cells, "v", sn.AllToAll(), weight=1 * mV, synapse=rule)
+    one, many = (alone(sn.models.LIFDelta(), size)[0] for size in (1, 100))
+    assert chosen(one, 5000).copies >= 32
+    assert [chosen(one, 8), chosen(many, 5000), chosen(learning, 5000)] == [None] * 3
+
+
+@pytest.mark.usefixtures("in_bundles")
 @pytest.mark.parametrize("gpu_kernel", [False, True])
-def test_a_small_circuit_is_folded_and_keeps_its_bits(device, gpu_kernel):
+def test_a_small_circuit_is_bundled_and_keeps_its_bits(device, gpu_kernel):
     variants = [x for x in KERNELS if x.device is device and (device.is_gpu or x.gpu_kernel == gpu_kernel)]
     for variant in variants[gpu_kernel::2]:
         with variant.in_force():
             sim = sn.Simulation(circuit(), REALIZATIONS, seed=3, **variant.options)
             assert outcome(sim) == expected()
-        assert "realizations folded" in str(sim.summary())
+        assert "bundles of" in str(sim.summary())
 
 
-def test_long_tables_and_values_that_stop_being_swept(folded_reference, reference, monkeypatch):
+def test_long_tables_and_values_that_stop_being_swept(bundled_reference, reference, monkeypatch):
     def changed(sim):
         sim.set("cells", "drive", 25 * mV)
         sim.inject("given", [1, 0], [0, 0.4] * ms)
         return sim.run(1.5 * ms, progress=False).digest()
 
     monkeypatch.setattr(plans, "_SHORT_TABLE", 12)
-    assert changed(folded_reference(circuit(), [7, 0, 74])) == changed(reference(circuit(), [7, 0, 74]))
+    assert changed(bundled_reference(circuit(), [7, 0, 74])) == changed(reference(circuit(), [7, 0, 74]))
 
 
 @pytest.mark.parametrize(("seed", "kinds"), [(2, ["static", "noisy", "graded"]), (5, ["pathways", "both sides"])])
-def test_random_networks(folded_reference, reference, monkeypatch, seed, kinds):
+def test_random_networks(bundled_reference, reference, monkeypatch, seed, kinds):
     monkeypatch.setattr(random_models, "SIZES", [1, 3, 17])
     monkeypatch.setattr(random_models, "note", lambda _: None)
     net = random_models.random_network(Random(seed), kinds)
-    ours, theirs = (make(net, 3).run(2 * ms, progress=False).digest() for make in (folded_reference, reference))
+    ours, theirs = (make(net, 3).run(2 * ms, progress=False).digest() for make in (bundled_reference, reference))
     assert ours == theirs
 
 
 def diverging():
-    model = sn.Neuron("dx/dt = rate*x*x/ms : 1 \n rate : 1", method="euler")
-    net, cells = alone(model, 2, x=[0.5, 1], rate=sn.PerRealization([0, 0.1, 1, 3, 0.6, 0, 0]))
+    """Cell 1 grows without bound, sooner or later, while cell 0 spikes and drives it."""
+    model = sn.Neuron(
+        "dx/dt = rate*x*x/ms : 1 \n dy/dt = 1/ms : 1 \n rate : 1", threshold="y > 0.3", reset="y = 0", method="euler"
+    )
+    rates = np.tile([3, 0.1, 0, 9, 0.6, 0, 1], 5)
+    net, cells = alone(model, 2, x=[0, 1], rate=sn.PerRealization(rates))
+    weights = sn.PerRealization(np.linspace(0, 0.01, len(rates))[:, None])
+    net.connect(cells, cells, "x", sn.Edges([0], [1]), weight=weights, delay=0.3 * ms)
     net.record(cells, "x")
+    net.record_spikes(cells)
+    net.record_counts(cells, 1 * ms)
     return net
 
 
-def test_the_first_realization_to_fail_is_named(folded_reference, reference):
+@pytest.mark.usefixtures("in_bundles")
+def test_the_first_realization_to_fail_is_named(fast, reference):
     messages = []
-    for make in (folded_reference, reference):
-        with pytest.raises(sn.NumericalError, match="realization 3") as error:
+    for make in (fast, reference):
+        with pytest.raises(sn.NumericalError, match="realization 3,") as error:
             make(diverging()).run(5 * ms, progress=False)
         messages.append(str(error.value))
     assert messages[0] == messages[1]
 
 
 @pytest.mark.filterwarnings("ignore::spikenet.NumericsWarning")
-def test_the_others_go_on_beside_a_failure(folded_reference, reference, monkeypatch):
+@pytest.mark.usefixtures("in_bundles")
+def test_the_others_go_on_beside_a_failure_and_stay_bundled(fast, reference, monkeypatch):
     def failing(make):
         sim = make(diverging(), on_failure="continue")
-        result = sn.Result.concatenate([sim.run(length * ms, progress=False) for length in (2.2, 1.5, 1)])
-        return [x.realization for x in result.failures], result.failures, result.digest(), state_of(sim)
+        results = [sim.run(length * ms, progress=False) for length in (2.2, 1.5, 0.5)]
+        sim.set("cells", "y", 0.1)
+        result = sn.Result.concatenate([*results, sim.run(0.5 * ms, progress=False)])
+        return (result.failures, result.digest(), state_of(sim)), sim
 
-    monkeypatch.setattr("spikenet.backends.reference.engine._CHUNK_SECONDS", 0)
-    assert (ours := failing(folded_reference)) == failing(reference)
-    assert sorted(ours[0]) == [2, 3, 4]
+    monkeypatch.setattr("spikenet.backends.bundling.engine._STEPS_APART", 2)
+    monkeypatch.setattr("spikenet.backends.opencl.runtime.engine.longest_chunk", lambda plan: 4)
+    (ours, sim), (theirs, _) = failing(fast), failing(reference)
+    assert ours == theirs
+    assert {failure.realization % 7 for failure in ours[0]} == {0, 3, 4, 6}
+    assert "bundles of" in str(sim.summary())
 
 
 @pytest.mark.parametrize("real", [F32, F64])
