@@ -183,3 +183,18 @@ def test_poisson_cells_follow_their_rate(fast):
     np.testing.assert_allclose(counts.mean(axis=1), 25, atol=0.35)
     np.testing.assert_allclose(counts.var(axis=1), 25, atol=2.5)
     assert not delayed[0].any() and delayed[1].mean() == pytest.approx(100, abs=0.7)
+
+
+def test_poisson_input_to_a_few_neurons_is_the_same_with_the_others_draws_skipped(simulate):
+    def run(elsewhere):
+        net = sn.Network()
+        cells = net.population("cells", 300, sn.Neuron("n : 1"))
+        weights = np.where(np.isin(np.arange(300), [5, 6, 290]), 1, elsewhere)
+        net.poisson_input(cells, "n", rate=np.linspace(4000, 9000, 300) * Hz, weight=weights, name="drive")
+        simulation = simulate(net, 2)
+        simulation.run(3 * ms)
+        return simulation.get(cells, "n")[:, [5, 6, 290]], simulation
+
+    (few, skipping), (everyone, _) = run(0), run(1)
+    assert few.min() > 0 and few.tolist() == everyone.tolist()
+    assert skipping.schedule == "reference" or "for (int term = 0" in skipping.source

@@ -86,3 +86,37 @@ def test_a_matrix_of_wide_entries_can_span_several_banks(fast, monkeypatch, name
     monkeypatch.setattr(trial, "passes_trial", lambda *_: True)
     monkeypatch.setattr(synapse_tables, "MOST_IN_A_BANK", 15_000)
     assert _outcome(fast(_network(), 3, precision="float64")) == _expected("float64")
+
+
+def _sparse():
+    """Its spikes come in volleys, with quiet steps between them."""
+    net = sn.Network()
+    cells = net.population("cells", 150, sn.models.LIFExp(), i_ext=sn.Uniform(3000 * pA, 9000 * pA))
+    net.connect(
+        cells,
+        cells,
+        "i_e",
+        sn.FixedOutDegree(9),
+        weight=sn.Normal(0 * pA, 900 * pA),
+        delay=sn.Uniform(0.6 * ms, 1 * ms),
+    )
+    net.poisson_input(cells[[3, 17]], "i_e", rate=2000 * Hz, weight=500 * pA)
+    net.record_spikes(cells)
+    return net
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        Shape(KernelShape(True, 2, 128, 32, list_steps=4), window=4),
+        Shape(KernelShape(False, 1, 64, 32, list_steps=3), window=7),
+        Shape(KernelShape(False, 2, 128, 4, owns_targets=True, can_persist=True, has_boxes=True), 1, 2, True),
+    ],
+    ids=["resident, a long list", "stepped, a long list", "boxes"],
+)
+def test_every_way_of_passing_spikes_on_equals_the_reference(fast, reference, monkeypatch, shape):
+    monkeypatch.setattr(tuning, "choose_shape", lambda *_: shape)
+    monkeypatch.setattr(trial, "passes_trial", lambda *_: True)
+    simulations = fast(_sparse(), 2), reference(_sparse(), 2)
+    for duration in (0.3, 9.5, 6.2):
+        assert len({simulation.run(duration * ms).digest() for simulation in simulations}) == 1

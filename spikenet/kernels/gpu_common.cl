@@ -8,11 +8,13 @@
 //   RUN          how many of them are adjacent, and move in one access; `type##_run` is a vector of so many
 //   MANY_SPIKES  some neuron can spike several times in a step
 //   LOCAL_RING   the ring's length if it is in local memory, or 0
+//   LIST_STEPS   the most steps whose spikes a group lists before it delivers them
 //   KEEPS_STATE  the state stays in registers from step to step
 
 enum { TILES_PER_GROUP = LOCAL_SIZE / 32 };
 enum { PUT_OFF_STEPS = (INSTALMENTS - 1) * INSTALMENT_STEPS + 1 };  // see gpu_delivery.cl
-enum { COPIED_ENTRIES = !OWNS_TARGETS ? 1 : LOCAL_SIZE < 256 ? LOCAL_SIZE : 256 };
+enum { COPIED_ENTRIES = !OWNS_TARGETS ? 1 : HAS_BOXES ? 3 * LOCAL_SIZE / 4 : LOCAL_SIZE < 256 ? LOCAL_SIZE : 256 };
+enum { LIST_CAPACITY = OWNS_TARGETS ? 1 : LOCAL_SIZE * PER_ITEM * LIST_STEPS };
 #define FOUND_NONFINITE 0x80000000u  // in a list's length
 
 typedef struct __attribute__((aligned(32))) {
@@ -21,11 +23,13 @@ typedef struct __attribute__((aligned(32))) {
     real partial_sums[HAS_LANE_SUMS && !HAS_PTX ? LOCAL_SIZE : 1];
     uint lengths[2];  // of the list; while that at `parity` is in use, the other is cleared
     uint logged, spent, halts, stops;
-    int spikes[MANY_SPIKES && !OWNS_TARGETS ? LOCAL_SIZE * PER_ITEM : 1];
-    neuron_id list[OWNS_TARGETS ? 1 : LOCAL_SIZE * PER_ITEM];
+    int spikes[MANY_SPIKES ? LIST_CAPACITY : 1];
+    neuron_id list[LIST_CAPACITY];
+    uchar steps[LIST_STEPS > 1 ? LIST_CAPACITY : 1];  // their low bits
     uint put_off_counts[PUT_OFF_STEPS];
     uint2 put_off[PUT_OFF_STEPS][MOST_PUT_OFF];  // a neuron, and its number of spikes
-    uint2 entries[COPIED_ENTRIES];           // see gpu_stepped.cl
+    uint2 entries[COPIED_ENTRIES];           // see gpu_exchange.cl
+    uint boxed[2][3], box_lengths[2], received[2], any_overflowed[2];
 } Shared;
 
 // Each schedule defines these in its own way.
@@ -38,7 +42,8 @@ INLINE void report_nonfinite(const Context *ctx, __local Shared *shared);
 // every use nor pools a warp's few atomics. Both are slower.
 INLINE __local Shared *prepare_shared(const Context *ctx, __local Shared *memory) {
     __local Shared *shared = memory + (local_id() & ctx->launch.zero);
-    if (local_id() == 0) shared->lengths[0] = shared->lengths[1] = shared->logged = shared->spent = shared->halts = 0;
+    if (local_id() == 0) shared->lengths[0] = shared->lengths[1] = shared->logged = shared->spent = shared->halts = shared->stops = 0;
+    if (HAS_BOXES && local_id() < 2) shared->box_lengths[local_id()] = shared->received[local_id()] = shared->any_overflowed[local_id()] = 0;
     if (INSTALMENTS > 1) for (uint k = local_id(); k < PUT_OFF_STEPS; k += LOCAL_SIZE) shared->put_off_counts[k] = 0;
     return shared;
 }

@@ -11,9 +11,22 @@ INLINE void add_to_list(const Context *ctx, __local Shared *shared, const Popula
     const uint at = atomic_inc(shared->lengths + ctx->parity) & ~FOUND_NONFINITE;
     shared->list[at] = population->first_id + neuron;
     if (MANY_SPIKES) shared->spikes[at] = spikes;
+    if (LIST_STEPS > 1) shared->steps[at] = ctx->now;
 }
 
 INLINE int listed_spikes(__local const Shared *shared, uint k) { return MANY_SPIKES ? shared->spikes[k] : 1; }
+
+INLINE uint listed_age(const Context *ctx, __local const Shared *shared, uint k) {
+    return LIST_STEPS > 1 ? (uchar)(ctx->now - shared->steps[k]) : 0;
+}
+
+// At the end of a step: whether to deliver the list. Where no delay is short it can wait, and spare the group barriers.
+INLINE bool is_list_due(Context *ctx, uint end) {
+    if (LIST_STEPS == 1) return true;
+    if (++ctx->listed_steps < min(ctx->launch.window, (uint)LIST_STEPS) && ctx->now + 1 < end) return false;
+    ctx->listed_steps = 0;
+    return true;
+}
 
 // ---- Matrices. Each work-item adds up four columns over the listed spikes, in registers.
 
@@ -54,8 +67,7 @@ INLINE uint put_off_slot(const Context *ctx, uint age) { return (ctx->now + PUT_
 
 INLINE void deliver_put_off(const Context *ctx, __local const Shared *shared, uint age, uint k, uint piece, uint end_piece) {
     const uint2 entry = shared->put_off[put_off_slot(ctx, age)][k];
-    const uint size = ctx->launch.ring_size, ring_head = wrapped(ctx->ring_head + size - age * ctx->launch.ring_width, size);
-    fan_out(ctx, entry.x, entry.y, ring_head, local_id() % LANES, piece, end_piece);
+    fan_out(ctx, entry.x, entry.y, earlier_ring_head(ctx, age), local_id() % LANES, piece, end_piece);
 }
 
 // The teams go on from the `listed` spikes of this step, so that all get about the same number of jobs.
@@ -89,17 +101,19 @@ INLINE void deliver_list(Context *ctx, __local Shared *shared) {
     const uint me = local_id(), listed = shared->lengths[ctx->parity] & ~FOUND_NONFINITE;
     ctx->parity ^= 1;
 #pragma unroll 1
-    for (uint k = me / LANES; HAS_LISTS && k < listed; k += LOCAL_SIZE / LANES)
-        fan_out(ctx, shared->list[k], listed_spikes(shared, k), ctx->ring_head, me % LANES, 0, k < MOST_PUT_OFF ? 1 : INSTALMENTS);
+    for (uint k = me / LANES; HAS_LISTS && k < listed; k += LOCAL_SIZE / LANES) {
+        const uint ring_head = LIST_STEPS > 1 ? earlier_ring_head(ctx, listed_age(ctx, shared, k)) : ctx->ring_head;
+        fan_out(ctx, shared->list[k], listed_spikes(shared, k), ring_head, me % LANES, 0, k < MOST_PUT_OFF ? 1 : INSTALMENTS);
+    }
     if (INSTALMENTS > 1) deliver_instalments(ctx, shared, listed);
     if (HAS_MATRICES && listed) gather_from_matrices(ctx, shared, listed);
     // The last work-items, which seldom have synapses to see to, write the log and count the work.
 #pragma unroll 1
     for (uint k = LOCAL_SIZE - 1 - me; k < listed; k += LOCAL_SIZE) {
-        const uint id = shared->list[k];
+        const uint id = shared->list[k], when = ctx->now - listed_age(ctx, shared, k);
         const Segment segment = segment_at(ctx, id);
-        if (is_logged(ctx, segment)) log_spikes(ctx, shared, ctx->now, id, listed_spikes(shared, k));
-        charge_spike(ctx, shared, segment, id, ctx->now);
+        if (is_logged(ctx, segment)) log_spikes(ctx, shared, when, id, listed_spikes(shared, k));
+        charge_spike(ctx, shared, segment, id, when);
     }
     if (me == LOCAL_SIZE - 1) shared->lengths[ctx->parity] = 0;
 }

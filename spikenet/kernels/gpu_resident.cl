@@ -67,6 +67,7 @@ KERNEL void advance(STEP_PARAMETERS) {
             switch (population.code) {
             $populations
             }
+            if (!is_list_due(ctx, until)) break;
             step_barrier();
             nonfinite = (ONE_ROUND ? 0 : nonfinite) | (shared->lengths[ctx->parity] & FOUND_NONFINITE);
             deliver_list(ctx, shared);
@@ -75,7 +76,7 @@ KERNEL void advance(STEP_PARAMETERS) {
                 $store
             }
         } while (!ONE_ROUND && (first_tile += TILES_PER_GROUP) < ctx->launch.tiles);
-        halted = nonfinite || shared->logged > ctx->launch.log_mark;
+        if (LIST_STEPS == 1 || !ctx->listed_steps) halted = nonfinite || shared->logged > ctx->launch.log_mark;
     }
 
     if (INSTALMENTS > 1) deliver_all_put_off(ctx, shared);

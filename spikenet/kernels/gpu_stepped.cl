@@ -4,7 +4,6 @@
 //
 // Switches
 //   SPREADS_TILES  tile k belongs to group k % groups; otherwise a group's tiles are adjacent
-//   FETCHES_ROWS   a spike has its synapses brought into the cache, while the window lasts
 // Slots
 //   $registers     declares a work-item's state and parameters
 //   $load, $store  for each distinct code, a case that moves those from and to memory
@@ -15,29 +14,9 @@ INLINE void halt(const Context *ctx, __local Shared *shared) {
     atomic_or(&shared->halts, 1);
 }
 
-INLINE void fetch_to_cache_in_bulk(__global const void *start, uint bytes) {
-#if FETCHES_ROWS
-    const size_t first = (size_t)start & -16;
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(first), "r"((uint)((size_t)start - first) + bytes + 15 & -16));
-#endif
-}
-
-INLINE void fetch_row(const Context *ctx, uint neuron, Segment segment) {
-    const uint length = min(segment.end - segment.start, 1u << 14), bank = bank_of(segment), route = route_of(segment);
-    if (!length) return;
-    fetch_to_cache_in_bulk(cuts_of(ctx, neuron), 4 * (ctx->launch.groups + 1));
-    if (SWEEPS_INDIVIDUAL ? ctx->routes[route].is_individual : route == INDIVIDUAL)
-        fetch_to_cache_in_bulk(individual_bank(ctx, bank) + 2 * (size_t)segment.start, 2 * length * sizeof(synapse_word));
-    else
-        fetch_to_cache_in_bulk(uniform_bank(ctx, bank) + segment.start, length * sizeof(target_index));
-}
-
 INLINE void emit_spikes(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
     if (OWNS_TARGETS) {
-        const uint2 entry = list_entry(ctx, population->first_id + neuron, spikes);
-        const Segment segment = segment_at(ctx, entry.x);
-        spike_list(ctx, ctx->window)[atomic_inc(list_length(ctx, ctx->window))] = entry;
-        if (FETCHES_ROWS) fetch_row(ctx, entry.x, segment);
+        send_spikes(ctx, shared, population->first_id + neuron, spikes);
         if (LEARNS && population->history) add_to_history(ctx, population->history, neuron, spikes);
     } else {
         add_to_list(ctx, shared, population, neuron, spikes);
@@ -62,42 +41,6 @@ INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta) {
 }
 
 INLINE void report_nonfinite(const Context *ctx, __local Shared *shared) { flag_nonfinite(ctx), halt(ctx, shared); }
-
-// With OWNS_TARGETS: entry k of the last window's list.
-INLINE uint2 last_entry(const Context *ctx, __local const Shared *shared, uint k) {
-    return k < COPIED_ENTRIES ? shared->entries[k] : ((FROM_OTHERS __global const uint2 *)spike_list(ctx, ctx->window + 2))[k];
-}
-
-// Delivers all its spikes to this group's neurons, and returns their number. The list's length and its first entries are
-// fetched once for the group, since the reads of all warps would queue up at the same few lines of the cache.
-INLINE uint deliver_last_window(const Context *ctx, __local Shared *shared) {
-    const uint me = local_id();
-    if (me < COPIED_ENTRIES) shared->entries[me] = ((FROM_OTHERS __global const uint2 *)spike_list(ctx, ctx->window + 2))[me];
-    if (me == LOCAL_SIZE - 1) shared->lengths[0] = *(FROM_OTHERS __global uint *)list_length(ctx, ctx->window + 2);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const uint count = shared->lengths[0];
-    uint2 entry = last_entry(ctx, shared, me / LANES);
-#pragma unroll 1
-    for (uint k = me / LANES; k < count; k += LOCAL_SIZE / LANES) {
-        const uint2 next = last_entry(ctx, shared, k + LOCAL_SIZE / LANES);
-        fan_out(ctx, entry.x, entry_spikes(entry), entry_ring_head(ctx, entry), me % LANES, ctx->part, ctx->part + 1);
-        entry = next;
-    }
-    return count;
-}
-
-// The last work-items, which often have no neurons, log the group's share of those spikes and count their work.
-INLINE void log_last_window(const Context *ctx, __local Shared *shared, uint count) {
-    const uint me = local_id();
-#pragma unroll 1
-    for (uint k = ctx->part * LOCAL_SIZE + LOCAL_SIZE - 1 - me; k < count; k += ctx->launch.groups * LOCAL_SIZE) {
-        const uint2 entry = last_entry(ctx, shared, k);
-        const Segment segment = segment_at(ctx, entry.x);
-        if (is_logged(ctx, segment)) log_spikes(ctx, shared, ctx->now - entry_age(ctx, entry), entry.x, entry_spikes(entry));
-        charge_spike(ctx, shared, segment, entry.x, ctx->now - entry_age(ctx, entry));
-    }
-    if (ctx->part == 0 && me == 0) *list_length(ctx, ctx->window + 1) = 0;
-}
 
 KERNEL void advance(STEP_PARAMETERS) {
     __local Shared memory;
@@ -153,7 +96,7 @@ KERNEL void advance(STEP_PARAMETERS) {
             switch (population.code) {
             $populations
             }
-            if (!OWNS_TARGETS) {
+            if (!OWNS_TARGETS && is_list_due(ctx, ctx->window_end)) {
                 barrier(CLK_LOCAL_MEM_FENCE);
                 deliver_list(ctx, shared);
                 if (ctx->now + 1 < ctx->window_end) barrier(CLK_LOCAL_MEM_FENCE);
@@ -161,7 +104,9 @@ KERNEL void advance(STEP_PARAMETERS) {
         }
         if (!CAN_PERSIST || !ctx->launch.is_persistent) break;
         step_barrier();
-        if (me < (HAS_PTX ? 32 : 1)) {
+        if (HAS_BOXES) {
+            exchange_boxes(ctx, shared);
+        } else if (me < (HAS_PTX ? 32 : 1)) {
             const bool stops = wait_for_all_groups(ctx, shared->halts);
             if (me == 0) shared->stops = stops;
         }

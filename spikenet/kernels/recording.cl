@@ -1,15 +1,20 @@
-// What happens to the spike log and the samples between two launches of the step. One group works on one row.
+// What happens to the spike log and the samples between two launches of the step.
+// A group works on the row that its first index gives.
 // A log's entry is step * neurons + neuron, and realization k has `bounds[k + 1] - bounds[k]` of them.
 
 // A loop that declares `k`, and shares the numbers below `count` among the group.
 #define FOR_EACH_BELOW(k, count) for (uint k = get_local_id(0), k##_end = (count); k < k##_end; k += get_local_size(0))
+
+// The same among all groups of the row.
+#define FOR_EACH_OF_ROW(k, count) \
+    for (ulong k = get_group_id(1) * get_local_size(0) + get_local_id(0), k##_end = (count); k < k##_end; k += get_num_groups(1) * get_local_size(0))
 
 // Close the gaps between the realizations' logs, so that one copy takes them to the host.
 __kernel void pack_log(__global const uint *restrict logs, uint capacity, __global const uint *restrict bounds,
                        __global uint *restrict packed) {
     const size_t row = get_group_id(0);
     __global uint *out = packed + bounds[row];
-    FOR_EACH_BELOW(k, bounds[row + 1] - bounds[row]) out[k] = logs[row * capacity + k];
+    FOR_EACH_OF_ROW(k, bounds[row + 1] - bounds[row]) out[k] = logs[row * capacity + k];
 }
 
 // Adds the logged spikes to their bins and columns.
@@ -20,7 +25,7 @@ __kernel void count_log(__global const uint *logs, uint capacity, __global const
     const size_t row = get_group_id(0);
     counts += row * bins * width;
     uint place = 0, run = 0;  // Pooled spikes go to one place for long, and then cost one atomic.
-    FOR_EACH_BELOW(k, bounds[row + 1] - bounds[row]) {
+    FOR_EACH_OF_ROW(k, bounds[row + 1] - bounds[row]) {
         const uint event = logs[row * capacity + k], now = event / neurons;
         const int column = columns[event - now * neurons];
         if (column < 0 || now < from || now >= to) continue;

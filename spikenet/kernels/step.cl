@@ -61,7 +61,8 @@ typedef struct {
     uint now;                                // the present step, counted from the first of the chunk
     uint ring_head;                          // where its slot starts in the ring
     uint window, window_end;                 // see windows.cl
-    uint parity;                             // see gpu_common.cl
+    uint parity, listed_steps;               // see gpu_delivery.cl
+    uint used_lists;                         // see gpu_exchange.cl: a bit each for the last window and the one before
 } Context;
 
 // Every step kernel takes STEP_PARAMETERS, and begins its Context with the same as STEP_ARGUMENTS.
@@ -138,6 +139,11 @@ INLINE void start_at(Context *ctx, uint now) {
     if (!HAS_RECEIVERS) return;
     const uint width = ctx->launch.ring_width, size = ctx->launch.ring_size;
     ctx->ring_head = wrapped(ctx->launch.first_ring_head + now % (size / width) * width, size);
+}
+
+// That of so many steps ago, which are fewer than the ring has slots.
+INLINE uint earlier_ring_head(const Context *ctx, uint age) {
+    return wrapped(ctx->ring_head + ctx->launch.ring_size - age * ctx->launch.ring_width, ctx->launch.ring_size);
 }
 
 INLINE void finish_step(Context *ctx) {

@@ -8,8 +8,8 @@
 // The number of a launch's first window comes as a global offset, which costs Python less than an argument does.
 INLINE uint first_window(void) { return (uint)get_global_offset(1) - 1; }
 
-// The counters that a realization's groups share. Each has a cache line to itself.
-INLINE __global uint *counter(const Context *ctx, uint number) { return ctx->counters + ctx->row * 128 + 32 * number; }
+// The counters that a realization's groups share. Each has a cache line to itself, and any boxes follow them.
+INLINE __global uint *counter(const Context *ctx, uint number) { return ctx->counters + ctx->row * ctx->launch.counters + 32 * number; }
 
 // ---- Halting
 
@@ -45,10 +45,7 @@ INLINE int entry_spikes(uint2 entry) { return entry.y >> 5; }
 
 INLINE uint entry_age(const Context *ctx, uint2 entry) { return ((ctx->now - 1 - entry.y) & 31) + 1; }
 
-INLINE uint entry_ring_head(const Context *ctx, uint2 entry) {
-    const uint size = ctx->launch.ring_size;
-    return wrapped(ctx->ring_head + size - entry_age(ctx, entry) * ctx->launch.ring_width, size);
-}
+INLINE uint entry_ring_head(const Context *ctx, uint2 entry) { return earlier_ring_head(ctx, entry_age(ctx, entry)); }
 
 // ---- OpenCL promises no barrier across groups. It is used only where all groups run at once, and its wait is bounded:
 // a group that gives up says so, all leave, and the host goes back to its copy of the state.

@@ -77,6 +77,10 @@ class KernelShape:
     can_persist: bool = False
     #: Barriers across groups, and within warps, are written in NVIDIA's PTX.
     has_ptx: bool = False
+    #: Groups that own their targets exchange their first few spikes at the barrier; see kernels/gpu_exchange.cl.
+    has_boxes: bool = False
+    #: A group that delivers its own spikes does so once in at most so many steps.
+    list_steps: int = 1
     #: A spike has its synapses fetched into the cache, with an instruction of NVIDIA's since compute capability 9.
     fetches_rows: bool = False
     #: What describes the plastic projections is copied to local memory.

@@ -85,7 +85,7 @@ LAUNCH = _struct(
     (U32, "window", "its length in steps"),
     (U32, "is_persistent", ""),
     (U32, "max_spins", "how long to wait at a barrier across groups"),
-    (U32, "groups list_capacity", "for each realization"),
+    (U32, "groups list_capacity counters", "for each realization"),
     (U32, "segments routes blocks", "for each realization, where they differ"),
     (U32, "block_count", "of one realization"),
     (U32, "zero", "which the compiler cannot know"),

@@ -35,8 +35,13 @@ def _busy_share(has_events: Array) -> float:
     return float(np.logical_or.reduceat(has_events, np.arange(0, len(has_events), _RUN)).mean())
 
 
-def poisson_count(rate: Field, binder: Binder, name: str, word: Expr | None = None) -> tuple[Expr, int]:
-    """The number of events in this step, and the most that it can be. By default each neuron has its own `word`."""
+def poisson_count(
+    rate: Field, binder: Binder, name: str, word: Expr | None = None, weight: Field | None = None
+) -> tuple[Expr, int]:
+    """The number of events in this step, and the most that it can be. By default each neuron has its own `word`.
+
+    Where the events' `weight` is zero, the number may be zero too.
+    """
     means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
     if means[-1] > MOST_EVENTS_A_STEP:
         raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
@@ -44,13 +49,17 @@ def poisson_count(rate: Field, binder: Binder, name: str, word: Expr | None = No
     entries, lengths, most = zip(*(_rows(means[k : k + at_once]) for k in range(0, len(means), at_once)), strict=True)
     table = binder.table(np.concatenate(entries), U32)
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
-    offset = binder.read(rate.map(lambda values: offsets[which].reshape(values.shape)), I32)
-    least = plan.lookup(table, U32, offset)
-    has_events = rate.values.max(axis=(0, 1)) > 0
-    if word is None and len(has_events) > _RUN and _busy_share(has_events) < 1 / 4:
-        # The others skip the draw, which is most of a simple neuron's step.
-        draws = cast(binder.read(Field.fixed(has_events), U8), I32)
-        more = plan.ordered_sum(draws, plan.rank(table, offset + 1, binder.word_in_sum(name, Stream.POISSON)))
-    else:
-        more = plan.rank(table, offset + 1, binder.random_word(name, Stream.POISSON) if word is None else word)
-    return cast(least, I32) + more, max(most)
+    rows, has_events = rate.map(lambda values: offsets[which].reshape(values.shape)), rate.values.max(axis=(0, 1)) > 0
+    has_events = has_events & (weight is None or abs(weight.values).max(axis=(0, 1)) > 0)
+
+    def count(offset: Expr, word: Expr) -> Expr:
+        return cast(plan.lookup(table, U32, offset), I32) + plan.rank(table, offset + 1, word)
+
+    if word is not None or len(has_events) <= _RUN or _busy_share(has_events) >= 1 / 4:
+        offset = binder.read(rows, I32)
+        return count(offset, binder.random_word(name, Stream.POISSON) if word is None else word), max(most)
+    # Few neurons have events, so the others skip the draw, which is most of a simple neuron's step. With an offset that
+    # is data, a GPU does not spend registers on saying which they are.
+    draws = plan.own_entry(binder.table(has_events, U8), U8, binder.number(0, I32))
+    offset = binder.read(rows, I32, cast(plan.NEURON, I32) + plan.TERM)
+    return plan.ordered_sum(cast(draws, I32), count(offset, binder.word_in_sum(name, Stream.POISSON))), max(most)

@@ -65,7 +65,7 @@ class StepInputs:
                 arrivals.append((inlet.variable, plan.received(number, binder.real) * quantum))
         for each, values in self._io.inputs:
             if isinstance(each, PoissonInput) and self._model.tests(each.variable) == jumps:
-                events = cast(poisson_count(values["rate"], binder, each.name)[0], binder.real)
-                arrivals.append((each.variable, events * binder.read(values["weight"], binder.real)))
+                count, _ = poisson_count(values["rate"], binder, each.name, weight=values["weight"])
+                arrivals.append((each.variable, cast(count, binder.real) * binder.read(values["weight"], binder.real)))
         for name, amount in arrivals:
             self._variables.add(name, cast(amount, self._variables.stored[name].type), hold(name))

@@ -240,8 +240,10 @@ class GpuCase(_NeuronCase):
     def source(self) -> str:
         outer = self._writer(self._registers, 1)
         keys = [self._registers[read] for read in self._constants if read.type == U32 and read not in self.varying]
-        for word in ("first", *keys) if keys else ():
+        for word in keys:
             outer.write(f"{word} = never_hoisted({word});")
+        if keys:  # Told where runs start, the compiler sees which of their neurons share a block of random words.
+            outer.write("first = never_hoisted(first) & -RUN;")
         shared = self._shared(outer)
         outer.names |= {x: f"{sum_array(self.code, k)}[neuron]" for k, x in enumerate(self.code.lane_sums)}
         writer = outer.nested()

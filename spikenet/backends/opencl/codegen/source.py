@@ -164,6 +164,8 @@ def _gpu(
         "INSTALMENT_STEPS": shape.instalment_steps,
         "MOST_PUT_OFF": shape.most_put_off,
         "FETCHES_ROWS": shape.fetches_rows,
+        "HAS_BOXES": shape.has_boxes,
+        "LIST_STEPS": shape.list_steps,
         "PER_ITEM": shape.width,
         "RUN": run,
         "ONE_ROUND": shape.one_round,
@@ -178,5 +180,8 @@ def _gpu(
         store=[case.store() for case in cases],
         populations=[case.source() for case in cases],
     )
+    exchange = "" if shape.is_resident else fill("gpu_exchange")
     sums = [GpuSums(k, code, real).source() for k, code in enumerate(codes) if code.lane_sums]
-    return definitions, "\n".join([fill("gpu_common"), fill("gpu_delivery"), fill("gpu_lane_sums", sums=sums), kernel])
+    return definitions, "\n".join(
+        [fill("gpu_common"), fill("gpu_delivery"), fill("gpu_lane_sums", sums=sums), exchange, kernel]
+    )

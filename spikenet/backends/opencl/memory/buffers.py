@@ -16,7 +16,6 @@ from .synapse_index import SynapseIndexTables, synapse_index_bytes
 from .synapse_tables import SynapseTables, table_sizes
 
 _QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
-_COUNTER_BYTES = 512  # for each realization; see kernels/windows.cl
 
 
 class Buffers:
@@ -35,7 +34,7 @@ class Buffers:
         self.layout = layout = Layout(plan, shape, arrange)
         self._rows = rows = len(plan.realizations)
         self._ring_bytes = rows * layout.rings * layout.ring_size * plan.receiver_type.itemsize
-        self._counter_bytes = rows * _COUNTER_BYTES * shape.kernel.spreads_tiles
+        self._counter_bytes = rows * 4 * layout.counters
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
         self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes)

@@ -159,7 +159,7 @@ class OpenCL(Engine):
         self._progress["clock"], self._window = 0, launcher.shape.window
         self._progress["until"] = np.where(self._failed.mask, 0, len(chunk))
         copied = self.buffers.sizes["copy of both to fall back on"]
-        if self.schedule == "stepped" and not tuning.repays_copy(len(chunk), copied, self._device.is_gpu):
+        if self.schedule != "persistent" and not tuning.repays_copy(len(chunk), copied, self._device.is_gpu):
             self._window = 1
         launcher.probes[:] = recorder.begin(chunk, self.buffers.trace_columns)
         launcher.bind(recorder.log.buffer, recorder.samples.buffer)

@@ -68,7 +68,7 @@ class Launcher:
         self.progress["realization"] = plan.realizations
         self.set(realizations=rows, neurons=plan.neurons, tiles=len(layout.tiles), groups=layout.groups)
         self.set(ring_width=layout.ring_width, ring_size=layout.ring_size, list_capacity=layout.list_capacity)
-        self.set(sum_tiles=len(layout.sum_tiles), sum_rows=layout.sum_rows)
+        self.set(counters=layout.counters, sum_tiles=len(layout.sum_tiles), sum_rows=layout.sum_rows)
         self.set(totals=len(plan.totals), first_total=buffers.first_total, **buffers.strides)
         #: For each period, how many groups it takes to reach the last tile that runs so often.
         self._groups_by_period: dict[int, int] = {}

@@ -83,7 +83,11 @@ class Recorder:
         kernel = self._kernels[name]
         kernel.set_args(*(np.uint32(arg) if isinstance(arg, int) else arg for arg in args))
         group = self._device.group_size(kernel, 256) if self._device.is_gpu else 1
-        return cl.enqueue_nd_range_kernel(self._device.queue, kernel, (rows * group,), (group,))
+        # A few long logs would leave most of a GPU idle.
+        shares = (
+            max(4 * self._device.handle.max_compute_units // rows, 1) if group > 1 and name != "average_rows" else 1
+        )
+        return cl.enqueue_nd_range_kernel(self._device.queue, kernel, (rows * group, shares), (group, 1))
 
     def most_steps(self, first: int) -> int:
         """How long a chunk from step `first` can be before its samples or counts outgrow their share of memory."""

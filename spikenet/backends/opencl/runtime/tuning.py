@@ -22,6 +22,7 @@ _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning th
 _ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
 _BACKUP_BYTES = 2**28
 _CACHED_RING = 24 * 2**20  # bytes that a GPU can add to at the speed of its cache
+_LONGEST_LIST = 10  # steps
 _MOST_INSTALMENTS, _SHORTEST_INSTALMENT = 12, 32  # the second in synapses
 _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
 
@@ -139,7 +140,7 @@ class _Gpu:
         self.largest = min(device.max_work_group_size, 1024) // WARP * WARP
         if not self.largest:
             raise DeviceError(f"{device.name.strip()} has no groups of {WARP} work-items")
-        self.local_bytes = device.local_mem_size - 2304 - (256 * plan.real.itemsize if plan.totals else 0)
+        self.local_bytes = device.local_mem_size - 192 - (256 * plan.real.itemsize if plan.totals else 0)
         #: Sums over long rows take all the warps that they can get.
         self.sums = sum(each.size * len(each.code.lane_sums) for each in plan.populations)
         self.local_bytes -= self.largest * plan.real.itemsize * (self.sums and not is_tested_for_persistence(device))
@@ -249,7 +250,28 @@ class _Gpu:
         )
         if owns_targets and can_persist and self.device.compute_capability_major_nv >= 9:
             kernel = replace(kernel, fetches_rows=plan.static_synapses * (turn or self.rows) * 8 > 2 * _CACHED_RING)
+            kernel = replace(kernel, has_boxes=self._can_have_boxes(groups, group))
         return Shape(kernel, groups, self._window(kernel, turn), can_persist, turn)
+
+    def _can_have_boxes(self, groups: int, group: int) -> bool:
+        """They carry nothing but single spikes, of 27 bits."""
+        plan = self.plan
+        is_plain = not (plan.plastic or plan.is_coupled or any(counts_spikes(x.code) for x in plan.populations))
+        return is_plain and plan.neurons <= 2**27 and 4 * groups <= group
+
+    def with_longer_list(self, shape: Shape) -> Shape:
+        """With as many steps from one delivery to the next as the delays and local memory allow."""
+        plan, kernel = self.plan, shape.kernel
+        if kernel.owns_targets or kernel.instalments > 1 or not kernel.one_round or plan.plastic or self.matrices:
+            return shape
+        is_alone = kernel.can_persist or (kernel.is_resident and self.rows <= self.units)
+        room = self.local_bytes // (1 if is_alone else self.largest // kernel.group)
+        free = min(room - kernel.local_ring * plan.receiver_type.itemsize, room * 3 // 4)
+        window = self._window(kernel) if kernel.is_resident else shape.window
+        steps = min(window, free // (kernel.group * kernel.width * (_list_bytes(plan) + 1)), _LONGEST_LIST)
+        if steps < 2:
+            return shape
+        return replace(shape, kernel=replace(kernel, list_steps=steps), window=steps if kernel.is_resident else window)
 
     def persistent(self) -> list[Shape]:
         """With turns of several sizes, and each way of keeping the input on its way."""
@@ -259,9 +281,16 @@ class _Gpu:
             kernel = shape.kernel
             if kernel.owns_targets and not self.plan.plastic:
                 local = with_local_ring(self.plan, shape)
-                shapes += [local] * (local.kernel.local_ring * self.plan.receiver_type.itemsize <= self.local_bytes)
+                needed = local.kernel.local_ring * self.plan.receiver_type.itemsize + 8 * kernel.group
+                shapes += [local] * (needed <= self.local_bytes)
             shapes += [shape] * kernel.owns_targets
-            kernel = replace(kernel, owns_targets=False, fetches_rows=False, lanes=_lanes(self.row, WARP, kernel.group))
+            kernel = replace(
+                kernel,
+                owns_targets=False,
+                fetches_rows=False,
+                has_boxes=False,
+                lanes=_lanes(self.row, WARP, kernel.group),
+            )
             spread = self._in_instalments(replace(shape, kernel=kernel))
             shapes += [spread] * (spread.kernel.instalments > 1 or not shape.kernel.owns_targets)
         return shapes
@@ -299,7 +328,9 @@ class _Gpu:
             waits = (0.7e-6 if kernel.local_ring else 1.5e-6) * (
                 1 if kernel.one_round else _tiles(self.plan, kernel.width) / 32
             )
-            return (waits + on_one_unit) * max(self.rows / self.units, 1)
+            return (waits / self.with_longer_list(shape).kernel.list_steps ** 0.5 + on_one_unit) * max(
+                self.rows / self.units, 1
+            )
         # Each launch reads and writes all state, which the other schedules keep in registers.
         words = sum(
             population.size * (len(population.code.state) + population.code.receivers)
@@ -315,7 +346,10 @@ class _Gpu:
 
 def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     gpu = _Gpu(plan, device)
-    shape, has_warps = _scheduled(gpu, schedule), bool(plan.plastic or gpu.sums) and is_tested_for_persistence(device)
+    shape, has_warps = (
+        gpu.with_longer_list(_scheduled(gpu, schedule)),
+        bool(plan.plastic or gpu.sums) and is_tested_for_persistence(device),
+    )
     kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)
     return replace(shape, kernel=kernel)
 
