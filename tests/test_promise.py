@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from samples import alone, coupled, mixed, state_of
 
 import spikenet as sn
-from spikenet.backends.opencl.runtime import tuning
+from spikenet.backends.opencl.runtime import launcher, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.networks import coba, cuba
 from spikenet.units import Hz, ms, mV, pA
@@ -73,6 +73,22 @@ def test_with_junctions_and_graded_sums(kernel, precision):
     sim = sn.Simulation(coupled(), 3, precision=precision, **kernel)
     joined = sn.Result.concatenate([sim.run(steps * sim.network.dt) for steps in (1, 6, 313)])
     assert (joined.digest(), state_of(sim)) == expected_of_coupled(precision)
+
+
+@pytest.mark.parametrize("spins", [0, 2**22])
+def test_with_cores_that_meet_or_leave_their_work_to_each_other(device, monkeypatch, spins):
+    if not tuning._cores_can_meet(device.handle):
+        pytest.skip("needs a CPU")
+    kernel = KernelShape(False, 8, owns_targets=True, can_persist=True)
+    monkeypatch.setattr(
+        tuning, "choose_shape", lambda plan, *_: Shape(kernel, 5, plan.shortest_lag, is_persistent=True)
+    )
+    monkeypatch.setattr(launcher, "_CPU_SPINS", spins)
+    sim = sn.Simulation(coupled(), 3, device=device.handle)
+    joined = sn.Result.concatenate([sim.run(steps * sim.network.dt) for steps in (1, 6, 313)])
+    assert (joined.digest(), state_of(sim)) == expected_of_coupled("float32") and joined.bit_exact
+    sim = sn.Simulation(mixed(), 3, seed=7, device=device.handle)
+    assert (sim.run(DURATION).digest(), state_of(sim)) == expected()
 
 
 def test_a_realization_alone_or_in_any_batch(simulate):

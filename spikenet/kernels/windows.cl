@@ -8,7 +8,7 @@
 // The number of a launch's first window comes as a global offset, which costs Python less than an argument does.
 INLINE uint first_window(void) { return (uint)get_global_offset(1) - 1; }
 
-// The counters that a realization's groups share. Each has a cache line to itself, and any boxes follow them.
+// The counters that a realization's groups share. Each has a cache line to itself, and a GPU's boxes or a CPU's claims follow them.
 INLINE __global uint *counter(const Context *ctx, uint number) { return ctx->counters + ctx->row * ctx->launch.counters + 32 * number; }
 
 // ---- Halting

@@ -73,7 +73,7 @@ class KernelShape:
     instalment_steps: int = 0
     #: The most spikes of one group and step that are delivered so.
     most_put_off: int = 1
-    #: It has the barrier across groups.
+    #: One launch can take all groups through many windows.
     can_persist: bool = False
     #: Barriers across groups, and within warps, are written in NVIDIA's PTX.
     has_ptx: bool = False
@@ -129,6 +129,11 @@ class Shape:
     is_persistent: bool = False
     #: Persistent launches take only so many realizations, which therefore take turns; 0 for all.
     turn: int = 0
+
+    @property
+    def can_be_abandoned(self) -> bool:
+        """Whether its groups can lose each other, so that it needs a copy of the state to go back to."""
+        return self.is_persistent and bool(self.kernel.group)
 
     @property
     def schedule(self) -> str:

@@ -39,7 +39,7 @@ class Buffers:
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
         self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes)
         index = earlier.plastic.index if earlier is not None and earlier._index_key == self._index_key else None
-        keeps_copy = shape.is_persistent or shape.window > 1
+        keeps_copy = shape.can_be_abandoned or shape.window > 1
         #: In bytes.
         self.sizes = {
             "state": layout.state_bytes,

@@ -79,7 +79,9 @@ class Layout:
         self.kernel, self.matrices = kernel, matrices_of(plan, kernel)
         self._place_ring(plan, shape)
         #: In words, for each realization; see kernels/windows.cl.
-        self.counters = (128 + padded(8 * self.groups * kernel.has_boxes, 32)) * kernel.spreads_tiles
+        self.counters = (
+            128 + padded(self.groups * (8 * kernel.has_boxes if kernel.group else 32), 32)
+        ) * kernel.spreads_tiles
         # Work-items read a little beyond the end of the list.
         self.list_capacity = (plan.neurons * shape.window + 2 * kernel.group) * kernel.owns_targets
         self.learning_parts = shape.groups

@@ -159,14 +159,14 @@ class OpenCL(Engine):
         self._progress["clock"], self._window = 0, launcher.shape.window
         self._progress["until"] = np.where(self._failed.mask, 0, len(chunk))
         copied = self.buffers.sizes["copy of both to fall back on"]
-        if self.schedule != "persistent" and not tuning.repays_copy(len(chunk), copied, self._device.is_gpu):
+        if not launcher.shape.can_be_abandoned and not tuning.repays_copy(len(chunk), copied, self._device.is_gpu):
             self._window = 1
         launcher.probes[:] = recorder.begin(chunk, self.buffers.trace_columns)
         launcher.bind(recorder.log.buffer, recorder.samples.buffer)
 
     def _enqueue(self) -> None:
         is_persistent, self._launched = self.schedule == "persistent", perf_counter()
-        if is_persistent or self._window > 1:
+        if (is_persistent and self._launcher.shape.can_be_abandoned) or self._window > 1:
             self.buffers.keep_copy()
         unfinished = max(int(np.count_nonzero(self._progress["clock"] < self._progress["until"])), 1)
         unfinished = min(unfinished, self._launcher.shape.turn * is_persistent or unfinished)

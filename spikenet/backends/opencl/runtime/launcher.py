@@ -17,6 +17,7 @@ from ..memory.buffers import Buffers
 from ..shape import WARP, KernelShape, Shape
 
 MAX_SPINS = 2**21  # looks at a barrier before a group gives up: about a second
+_CPU_SPINS = 2**22  # looks before a core leaves the rest to the others: a millisecond or two
 _NEVER = 2**32 - 1
 _MUCH_SPILLED = 256  # bytes of a work-item
 
@@ -98,7 +99,12 @@ class Launcher:
         progress, queue, kernel = self.progress, self._device.queue, self.shape.kernel
         progress["stop"] = _NEVER
         progress["logged"] = progress["faults"] = progress["spent"] = 0
-        self.set(window=window, is_persistent=is_persistent, max_spins=MAX_SPINS, quantum_bits=quantum_bits)
+        self.set(
+            window=window,
+            is_persistent=is_persistent,
+            max_spins=MAX_SPINS if kernel.group else _CPU_SPINS,
+            quantum_bits=quantum_bits,
+        )
         self._device.write(self._control_buffer, self._control, wait=False)
         group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self.kernels
         if kernel.is_resident:

@@ -22,6 +22,7 @@ _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning th
 _ASSUMED_ACTIVITY = 0.002  # spikes of a neuron in a step
 _BACKUP_BYTES = 2**28
 _CACHED_RING = 24 * 2**20  # bytes that a GPU can add to at the speed of its cache
+_LONGEST_CPU_WAIT = 2e-3  # seconds
 _LONGEST_LIST = 10  # steps
 _MOST_INSTALMENTS, _SHORTEST_INSTALMENT = 12, 32  # the second in synapses
 _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
@@ -61,16 +62,26 @@ def repays_copy(steps: int, size: int, is_gpu: bool) -> bool:
 def choose_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     import pyopencl as cl
 
-    if schedule == "persistent" and not is_tested_for_persistence(device):
+    if schedule == "persistent" and not (is_tested_for_persistence(device) or _cores_can_meet(device)):
         raise DeviceError(
             f"the persistent schedule lies outside the OpenCL standard, and is not tested on {device.name}"
         )
     return cpu_shape(plan, device, schedule) if device.type == cl.device_type.CPU else gpu_shape(plan, device, schedule)
 
 
-def cpu_seconds(plan: StoredPlan, cores: int, window: int) -> float:
-    work = Work.of(plan)
-    return (work.operations / 40e9 + work.events * 1e-9) / cores + (15e-6 / window if cores > 1 else 0)
+def _cores_can_meet(device: Any) -> bool:
+    """Whether it is a CPU whose runtime is known to run work-items as threads, with Clang's fences."""
+    import pyopencl as cl
+
+    return device.type == cl.device_type.CPU and any(x in device.platform.name for x in ("Intel", "Portable"))
+
+
+def cpu_seconds(plan: StoredPlan, shape: Shape, cores: int) -> float:
+    """An estimate of the time for one step of all realizations."""
+    work, groups = Work.of(plan), shape.groups
+    waits = 0 if shape.kernel.is_resident else (4e-6 + 0.2e-6 * groups if shape.is_persistent else 15e-6)
+    rounds = -(-len(plan.realizations) * groups // cores)
+    return rounds * (work.operations / 40e9 + work.events * 1e-9) / groups + waits / shape.window
 
 
 def cpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
@@ -78,15 +89,17 @@ def cpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
     width = native if _is_light(plan) or plan.elements < 32 else min(2 * native, 16)
     rows, cores, window = len(plan.realizations), device.max_compute_units, _window(plan)
-
-    def seconds(groups: int) -> float:
-        return -(-rows * groups // cores) * cpu_seconds(plan, groups, window)
-
+    kernel, share = KernelShape(False, width, owns_targets=True), max(cores // rows, 1)
     # Realizations that do not fill the last round of cores are better shared, as if they ran in turn.
-    groups = min({max(cores // rows, 1), cores // gcd(rows, cores)}, key=lambda k: (seconds(k), k))
-    if schedule == "resident" or (schedule == "auto" and seconds(groups) >= seconds(1)):
-        return Shape(KernelShape(True, width))
-    return Shape(KernelShape(False, width, owns_targets=True), groups, window)
+    shapes = [Shape(KernelShape(True, width)), *(Shape(kernel, k, window) for k in (share, cores // gcd(rows, cores)))]
+    if _cores_can_meet(device):
+        counts = {share, *(share >> k for k in range(share.bit_length() - 1))}
+        shapes += [Shape(replace(kernel, can_persist=True), k, window, True) for k in sorted(counts)]
+    allowed = [shape for shape in shapes if schedule in ("auto", shape.schedule)]
+    best = min(allowed, key=lambda shape: cpu_seconds(plan, shape, cores))
+    # A core would give up waiting for so long a window, beside which a launch costs next to nothing.
+    is_long = schedule == "auto" and cpu_seconds(plan, best, cores) * window > _LONGEST_CPU_WAIT
+    return replace(best, is_persistent=False) if is_long else best
 
 
 def is_tested_for_persistence(device: Any) -> bool:
