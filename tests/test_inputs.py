@@ -46,7 +46,7 @@ def test_a_very_low_rate_has_its_own_threshold(reference):
     net = sn.Network()
     net.poisson_source("in", 1, 0.01 * Hz)
     thresholds = reference(net)._loaded.engine.plan.populations[0].tables[0]
-    assert thresholds.tolist() == [[0, 4295, 0]]  # 1e-6 * 2**32
+    assert thresholds.tolist() == [[0, 4295, 0, 0, 0, 0]]  # 1e-6 * 2**32, the closing zero, and padding
 
 
 def test_poisson_sources_deliver_every_spike_that_they_record(simulate):

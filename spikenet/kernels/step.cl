@@ -120,11 +120,18 @@ INLINE __global uchar *state_half(const Context *ctx, uint place, ulong every, l
     return state_array(ctx, place) + ((ulong)steps / every & 1) * (ctx->places[place].stride / 2);
 }
 
-// How many of the falling thresholds are above the word. The last is zero.
+// How many of the falling thresholds are above the word. The last is zero, and three more can be read.
 INLINE int rank_of(__global const uint *thresholds, uint word) {
     int count = 0;
-    while (thresholds[count] > word) count++;
-    return count;
+    if (!IS_GPU) {
+        while (thresholds[count] > word) count++;
+        return count;
+    }
+    for (;; count += 4) {  // Four wait for memory together.
+        const uint4 next = vload4(0, thresholds + count);
+        const int more = next.x <= word ? 0 : next.y <= word ? 1 : next.z <= word ? 2 : next.w <= word ? 3 : 4;
+        if (more < 4) return count + more;
+    }
 }
 
 // ---- The receivers form a ring of slots, one for each step ahead; with no delays that is a double buffer.

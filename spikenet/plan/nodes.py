@@ -43,7 +43,7 @@ def adjacent_entry(table: int, type: Type, index: Expr) -> Expr:
 
 
 def rank(table: int, offset: Expr, word: Expr) -> Expr:
-    """How many entries from `offset` on are above `word`. The entries fall, and end in a zero."""
+    """How many entries from `offset` on are above `word`. They fall, and end in a zero, which at least three follow."""
     return node("rank", I32, (offset, word), table)
 
 

@@ -47,7 +47,7 @@ def poisson_count(
         raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
     at_once = int(_CELLS_AT_ONCE / (15 * np.sqrt(means[-1]) + 10))
     entries, lengths, most = zip(*(_rows(means[k : k + at_once]) for k in range(0, len(means), at_once)), strict=True)
-    table = binder.table(np.concatenate(entries), U32)
+    table = binder.table(np.concatenate([*entries, np.zeros(3)]), U32)
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
     rows, has_events = rate.map(lambda values: offsets[which].reshape(values.shape)), rate.values.max(axis=(0, 1)) > 0
     has_events = has_events & (weight is None or abs(weight.values).max(axis=(0, 1)) > 0)

@@ -212,7 +212,8 @@ class _Gpu:
         """How much of the rings in global memory is being added to at any time."""
         plan, kernel = self.plan, shape.kernel
         slots = self._lag_spread / kernel.instalments + 1
-        rows = min(shape.turn or self.rows, self.units)
+        at_once = -(-self.units * self.largest * kernel.width // max(plan.elements, 1))
+        rows = min(shape.turn or self.rows, self.units if kernel.is_resident else at_once)
         columns = sum(each.code.receivers * each.size for each in plan.populations)
         return 0 if kernel.local_ring else int(rows * columns * slots * plan.receiver_type.itemsize)
 
@@ -336,7 +337,10 @@ class _Gpu:
         """An estimate of the time for one step of all realizations."""
         work, kernel = self.work, shape.kernel
         misses = max(1 - _CACHED_RING / max(self._busy_bytes(shape), 1), 0)
-        on_one_unit = work.operations / 200e9 + work.events / (8e9 if kernel.local_ring else 1.5e9 / (1 + 4 * misses))
+        spilling = 2.5 if kernel.can_persist and kernel.width > 4 else 1
+        on_one_unit = spilling * work.operations / 200e9 + work.events / (
+            8e9 if kernel.local_ring else 1.5e9 / (1 + 4 * misses)
+        )
         if kernel.is_resident:
             waits = (0.7e-6 if kernel.local_ring else 1.5e-6) * (
                 1 if kernel.one_round else _tiles(self.plan, kernel.width) / 32
@@ -376,4 +380,5 @@ def _scheduled(gpu: _Gpu, schedule: str) -> Shape:
             raise DeviceError(f"this network is too large for the persistent schedule on {gpu.device.name}")
         return min(persistent, key=gpu.seconds)
     stepped = replace(gpu.one_wave() or gpu.many_waves(), is_persistent=False)
-    return stepped if schedule == "stepped" else min((gpu.resident(), *persistent, stepped), key=gpu.seconds)
+    shapes = (gpu.resident(), *persistent, stepped, gpu.many_waves())
+    return stepped if schedule == "stepped" else min(shapes, key=gpu.seconds)
