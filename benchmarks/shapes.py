@@ -1,13 +1,14 @@
 """Shapes of network that stress one mechanism each: dense layers, large batches, heavy tails and wiring by distance."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import spikenet as sn
 from spikenet.networks import brunel_stdp, microcircuit, spatial_sheet
-from spikenet.units import Hz, mm, ms, mV, second
+from spikenet.units import Hz, mm, ms, mV, nS, second, um
 
 from .harness import ROUNDS, Peers, Row, best_run, case, timed
 from .large_networks import mean_rate
@@ -62,6 +63,14 @@ def learning_cells(wiring: Any, size: int, **options: Any) -> sn.Network:
     net.connect(cells, cells, "v", wiring, synapse=rule, **drawn, **options)
     net.poisson_input(cells, "v", rate=1200 * Hz, weight=1 * mV)
     net.record_counts(cells, pooled=True)
+    return net
+
+
+def torus(rule: Any, **values: Any) -> sn.Network:
+    net = sn.Network()
+    cells = net.population("cells", 20_000, sn.models.LIFConductance())
+    net.place(cells, box=[3, 3] * mm, periodic=True)
+    net.connect(cells, cells, "g_e", rule, **values)
     return net
 
 
@@ -129,9 +138,22 @@ def gpu_tenfold(peers: Peers) -> Iterator[Row]:
 
 
 @case
+def cpu_wiring_by_distance(peers: Peers) -> Iterator[Row]:
+    """Beside `FixedProbability` with as many synapses, whose values are drawn where the others are expressions."""
+    near, anywhere = sn.ByDistance("0.5 * exp(-d**2 / (2*(190*um)**2))", within=760 * um), sn.FixedProbability(0.0126)
+    single = {"weight": 1 * nS, "delay": 1 * ms}
+    drawn = {"weight": sn.Normal(1 * nS, 0.1 * nS), "delay": sn.Uniform(0.5 * ms, 3 * ms)}
+    of_distance = {"weight": "1.5*nS * exp(-d / (300*um))", "delay": "0.5*ms + d / (0.3*mm/ms)"}
+    for label, own, others in (("one weight and delay", single, single), ("expressions", of_distance, drawn)):
+        builds = partial(torus, near, **own), partial(torus, anywhere, **others)
+        ours, random = np.min([[prepared(build, "cpu")[0] for build in builds] for _ in range(ROUNDS)], axis=0)
+        yield Row(f"5 million synapses by distance, {label}", ours, "s", 0.5, random, "the peer is random wiring")
+
+
+@case
 def gpu_preparing(peers: Peers) -> Iterator[Row]:
-    seconds, _ = prepared(lambda: spatial_sheet.build(np.sqrt(80) * mm), "gpu")
-    yield Row("Wiring by distance, 200,000 cells: preparing", seconds, "s", 3)
+    seconds, _ = prepared(lambda: spatial_sheet.build(np.sqrt(32) * mm, 6250 / mm**2), "gpu")
+    yield Row("Wiring by distance, 200,000 cells, 50 million synapses: preparing", seconds, "s", 3)
     seconds, _ = prepared(lambda: brunel_stdp.build(size=100_000), "gpu")
     yield Row("STDP on 80 million synapses: preparing", seconds, "s", 4)
     for wiring in (sn.FixedProbability(0.008), sn.FixedOutDegree(800), sn.FixedTotal(80_000_000)):

@@ -30,6 +30,7 @@ OPERATIONS = {
     "div": Operation(np.divide, "{0} / {1}"),
     "quotient": Operation(np.floor_divide, "{0} / {1}"),
     "remainder": Operation(np.remainder, "{0} % {1}"),
+    "fmod": Operation(np.fmod, "fmod({0}, {1})"),
     "neg": Operation(np.negative, "-{0}"),
     "abs": Operation(np.abs, "fabs({0})"),
     "sqrt": Operation(np.sqrt, "sqrt({0})"),

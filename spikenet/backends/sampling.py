@@ -1,6 +1,6 @@
 """Where random wiring and values are drawn: on a device if that repays a compiling, and otherwise on the host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 from weakref import WeakKeyDictionary
@@ -9,6 +9,8 @@ from ..base.arrays import Array
 from ..plan import Recipe
 from ..plan.edge_lists import EdgeLister
 from ..plan.formulas import Formula, draw_values
+from ..plan.nearby import NearbySearch, Partners
+from ..plan.recipes import Measurer, Measures
 
 FEWEST_ON_DEVICE, LEAST_WORTH_COMPILING = 5000, 1_500_000  # draws
 #: Listing or sorting plastic synapses takes a device so many times the launches and waits of drawing values.
@@ -38,6 +40,12 @@ class Sampler(EdgeLister, Protocol):
     def tally(self, formula: Formula, numbers: range, avoided: Array) -> Array:
         """How often each source comes up in these draws of a source and a target, unless with the target it avoids."""
 
+    def find_nearby(self, search: NearbySearch) -> Sequence[Partners] | None:
+        """None if it meets a probability that is not from 0 to 1."""
+
+    def measure(self, recipe: Recipe, unit: float) -> Measures:
+        """The weights' `total_size` is in this unit."""
+
     def survey(self, recipe: Recipe) -> Survey: ...
 
 
@@ -50,6 +58,8 @@ class Sampling:
         self.expected_draws = 0.0
         #: Whether a device has been given anything to draw.
         self.used_device = False
+        #: Whether it has searched by distance, or evaluated expressions of pairs.
+        self.read_pairs = False
         self._surveys = WeakKeyDictionary[Recipe, Survey]()
 
     def _repays(self, draws: float) -> bool:
@@ -70,6 +80,19 @@ class Sampling:
         """The formula's first value, indexed [row, position]."""
         sampler = self.sampler_for(len(rows) * len(positions))
         return (sampler.values if sampler else draw_values)(formula, rows, positions)
+
+    def find_nearby(self, search: NearbySearch) -> Sequence[Partners]:
+        """The host also searches where a device has met a bad probability, so as to say where."""
+        self.expected_draws += search.expected_draws  # It was not known until the neurons had their positions.
+        sampler = self.sampler_for(search.expected_draws)
+        self.read_pairs |= sampler is not None
+        return (sampler and sampler.find_nearby(search)) or search.on_host()
+
+    def measurer_for(self, synapses: float) -> Measurer | None:
+        """None for values that are left to the host."""
+        sampler = self.sampler_for(synapses)
+        self.read_pairs |= sampler is not None
+        return sampler.measure if sampler else None
 
     def survey(self, recipe: Recipe) -> Survey | None:
         """None for a recipe that is left to the host."""

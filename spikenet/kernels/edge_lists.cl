@@ -23,7 +23,7 @@ __kernel void list_edges(__global const Job *job, __global const int *row_ids, _
     double drawn[2], reached = -1, longest = 0;
     uint count = 0;
     for (uint k = get_global_id(0) % job->lanes; k < end; k += job->lanes) {
-        if (walk == DRAWS || (walk == GAPS && k % 2 == 0)) partners(&job->partners, row, walk == GAPS ? k / 2 : k, avoided, drawn);
+        if (walk == DRAWS || (walk == GAPS && k % 2 == 0)) partners(&job->partners, row, walk == GAPS ? k / 2 : k, avoided, 0, 0, drawn);
         if (walk == GAPS && (reached += k % 2 ? drawn[1] : drawn[0]) >= end) break;
         const uint partner = walk == ALL ? k + (k >= avoided) : (uint)(walk == GAPS ? reached : drawn[0]);
         if (partner == avoided) continue;
@@ -31,7 +31,7 @@ __kernel void list_edges(__global const Job *job, __global const int *row_ids, _
         if (job->phase == COUNT) continue;
 
         double delay = 0;
-        if (job->has_delays) delays(&job->delays, row, position, 0, &delay);
+        if (job->has_delays) delays(&job->delays, row, position, 0, 0, 0, &delay);
         longest = fmax(longest, delay);
         const uint source = job->rows_are_targets ? partner_ids[partner] : row_ids[row];
         const uint target = job->rows_are_targets ? row_ids[row] : partner_ids[partner];
@@ -57,7 +57,7 @@ __kernel void draw_for_edges(__global const Job *job, __global const uint *start
     if (row >= job->rows) return;
     for (uint k = starts[row] + get_global_id(0) % job->lanes; k < starts[row + 1]; k += job->lanes) {
         double drawn[2];
-        weights(&job->weights, row, k - starts[row], 0, drawn);
+        weights(&job->weights, row, k - starts[row], 0, 0, 0, drawn);
         values[k] = drawn[0];
     }
 }

@@ -1,8 +1,8 @@
 """What one simulation adds to a network's description."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ..equations.symbols import Draw
 from ..network.pair_expression import PairExpression
 from ..plan.edge_lists import EdgeLister
 from ..plan.formulas import Formula, draw_values
+from ..plan.nearby import NearbySearch, Partners
+from ..plan.recipes import Measurer
 from ..values.distributions import Distribution
 
 
@@ -40,6 +42,18 @@ def is_random(value: Any) -> bool:
     )
 
 
+class Sampling(Protocol):
+    """A back end's choice of where to draw. Its methods are described with the fields of `BuildContext`."""
+
+    def values(self, formula: Formula, rows: Array, positions: Array) -> Array: ...
+
+    def lister_for(self, edges: float, /) -> EdgeLister | None: ...
+
+    def find_nearby(self, search: NearbySearch) -> Sequence[Partners]: ...
+
+    def measurer_for(self, synapses: float) -> Measurer | None: ...
+
+
 @dataclass(frozen=True, eq=False)
 class BuildContext:
     """All that lowering needs beside the network."""
@@ -58,6 +72,14 @@ class BuildContext:
     noise_seed: int | None = None
     #: Gives a device that would list so many edges sooner than the host, if there is one.
     lister_for: Callable[[float], EdgeLister | None] = lambda edges: None
+    #: Runs a search for nearby partners. Whatever does it finds those that the host does.
+    find_nearby: Callable[[NearbySearch], Sequence[Partners]] = NearbySearch.on_host
+    #: Finds a device's way to measure the values of so many synapses. With None, the host is to list them instead.
+    measurer_for: Callable[[float], Measurer | None] = lambda count: None
+
+    def drawing_with(self, sampling: Sampling) -> "BuildContext":
+        """The same, with a device to take over the drawing where that repays."""
+        return replace(self, draw_values=sampling.values, lister_for=sampling.lister_for, find_nearby=sampling.find_nearby, measurer_for=sampling.measurer_for)
 
     @property
     def noise(self) -> "BuildContext":

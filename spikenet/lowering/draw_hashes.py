@@ -25,7 +25,7 @@ from ..values.distributions import Distribution
 from .context import START, BuildContext, Occasion
 from .values.declared import field_of
 from .wiring.connectivity import Connectivity
-from .wiring.nearby import positions_of
+from .wiring.space import positions_of
 
 # These sizes are part of the file format.
 _VALUES, _EDGES, _ROWS_OF_UNKNOWN_LENGTH = 2**10, 2**11, 2**6

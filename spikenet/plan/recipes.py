@@ -1,10 +1,10 @@
 """Random synapses as recipes, which a back end draws where it likes. The host's way of drawing defines them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil, sqrt
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from ..base.clock import LONGEST_DELAY
 from ..base.errors import InputError
 from ..base.memory import require_memory
 from .connectivity import SynapseList
-from .formulas import Formula, draw
+from .formulas import NO_TABLES, Formula, PairTables, draw
+from .nearby import NearbySearch, Partners, in_order
 
 _AT_ONCE = 2**20
 #: While a synapse is being wired on the host.
@@ -47,8 +48,9 @@ class WiringRecipe:
 
     #: What is being wired, for messages.
     label: str
-    #: How a row finds its partners: all of them, by the two gaps that each draw gives, or by a number of draws.
-    walk: Literal["all", "gaps", "draws"]
+    #: How a row finds its partners: all of them, by the two gaps that each draw gives, by a number of draws, or by a
+    #: search of those nearby.
+    walk: Literal["all", "gaps", "draws", "nearby"]
     partners: Formula | None
     degrees: Array | SharesOfTotal | None
     rows_are_targets: bool
@@ -58,6 +60,9 @@ class WiringRecipe:
     #: For each row, the partner that it must leave out, or -1.
     avoided: Array
     expected_count: float
+    #: A search is costly and finds its partners out of order, so what it has found is kept.
+    search: NearbySearch | None = None
+    found: Sequence[Partners] = ()
     _tallied: list[Array] = field(default_factory=list, init=False)
 
     @property
@@ -77,6 +82,10 @@ class WiringRecipe:
 
     def draw_rows(self, rows: Array) -> tuple[Array, Array]:
         """For each edge of these rows, in the order in which they are drawn: its row and its partner."""
+        if self.walk == "nearby":
+            edges = in_order(self.found)
+            wanted = np.isin(edges[0], rows) if len(rows) < len(self.row_ids) else slice(None)
+            return edges[0][wanted], edges[1][wanted]
         pool, degrees = len(self.partner_ids), self.row_lengths()
         if self.partners is None or not len(rows):
             rows, partners = rows.repeat(pool), np.tile(np.arange(pool, dtype=I32), len(rows))
@@ -117,6 +126,24 @@ def _walk_gaps(formula: Formula, sources: Array, targets: int, degree: float) ->
     return np.concatenate(pre_parts), np.concatenate(post_parts)
 
 
+class Measures(NamedTuple):
+    """What a recipe's weights are like before they are rounded, and its delays in steps.
+
+    A value that is not a number counts as infinite.
+    """
+
+    synapses: int
+    least_weight: float
+    greatest_weight: float
+    #: Of the weights that are not zero: the least size, and the largest power of two that divides them all.
+    smallest_size: float
+    grain: float
+    #: The sum of the weights' sizes, each cut off to a whole number of some unit.
+    total_size: int
+    shortest_delay: float
+    longest_delay: float
+
+
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """Static synapses whose wiring, weights and delays all follow from formulas."""
@@ -124,12 +151,14 @@ class Recipe:
     wiring: WiringRecipe
     #: The number of neurons in the sources' population.
     source_count: int
-    #: Each gives a whole number for each row and position: the weight in quanta, and the delay in steps.
+    #: Each gives a whole number for each synapse: the weight in quanta, and the delay in steps. The weights' formula
+    #: also gives the weight before it was rounded.
     weights: Formula | None
     delays: Formula | None
     #: Without a formula, that of all synapses. With one, the weight is 1 and the delay is the least that can be drawn.
     weight: int
     delay: int
+    tables: PairTables = NO_TABLES
 
     def require_within_limit(self, longest_delay: float) -> None:
         if longest_delay > LONGEST_DELAY:
@@ -138,10 +167,12 @@ class Recipe:
     @cached_property
     def values(self) -> tuple[Array, Array]:
         """The weights and the delays: one for all, or one for each of the wiring's `edges`."""
-        rows = self.wiring.edges[0]
-        positions = ranks(rows) if self.weights or self.delays else None
-        weights = draw(self.weights, rows, positions)[0] if self.weights else np.asarray(self.weight)
-        delays = draw(self.delays, rows, positions)[0] if self.delays else np.asarray(self.delay)
+        edges = self.wiring.edges
+        positions = ranks(edges[0]) if self.weights or self.delays else None
+        weights, delays = (
+            self.tables.evaluate(formula, *edges, positions)[0] if formula else np.asarray(common)
+            for formula, common in ((self.weights, self.weight), (self.delays, self.delay))
+        )
         self.require_within_limit(delays.max(initial=0))
         return weights.astype(np.int64), delays.astype(np.uint16)
 
@@ -152,3 +183,7 @@ class Recipe:
         ends = wiring.row_ids.astype(I32)[rows], wiring.partner_ids.astype(I32)[partners]
         sources, targets = ends[::-1] if wiring.rows_are_targets else ends
         return SynapseList.of(self.source_count, sources, targets, *self.values)
+
+
+#: Measures a recipe's values, given the unit of their `total_size`.
+Measurer = Callable[[Recipe, float], Measures]

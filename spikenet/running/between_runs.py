@@ -10,7 +10,7 @@ from ..base.errors import InputError
 from ..base.quantities import MILLISECOND
 from ..lowering.parts.edges import EdgesPart
 from ..lowering.parts.part import Present
-from ..lowering.wiring.nearby import positions_of
+from ..lowering.wiring.space import positions_of
 from ..network.connections import Connections
 from ..network.network import Network
 from ..network.parts import Part

@@ -99,7 +99,9 @@ class DeviceChoice:
         engine: Engine = OpenCL(
             device,
             self._schedule,
-            lambda plan, shape: trial.passes_trial(device, trial.Family.of(plan, shape, sampling.used_device)),
+            lambda plan, shape: trial.passes_trial(
+                device, trial.Family.of(plan, shape, sampling.used_device, sampling.read_pairs)
+            ),
             sampling,
         )
         if len(state) >= FEWEST_REALIZATIONS:

@@ -121,8 +121,8 @@ class Divisions:
         sampling.expected_draws = expected_draws(self.network, len(state))
         if kept := self._kept.get(state.origins.tobytes()):
             return kept[0]
-        context = BuildContext(self.network.clock, self._real, self.seed, state.origins, sampling.values, shared)
-        return build(self.network, replace(context, noise_seed=self.noise_seed, lister_for=sampling.lister_for))
+        context = BuildContext(self.network.clock, self._real, self.seed, state.origins, shared=shared)
+        return build(self.network, replace(context.drawing_with(sampling), noise_seed=self.noise_seed))
 
     def _require_host_memory(self, plan: StoredPlan) -> None:
         """For the realizations that have yet to start, and will wait on the host."""

@@ -35,9 +35,9 @@ from ..models.junctions.simple import Ohmic
 from ..models.synapses import STDP
 from ..network.lattice import Lattice
 from ..network.network import Network
-from ..network.wiring import AllToAll, Edges, FixedInDegree, FixedProbability
+from ..network.wiring import AllToAll, ByDistance, Edges, FixedInDegree, FixedProbability
 from ..plan import Normalization
-from ..units import Hz, ms, mV, nS, pA
+from ..units import Hz, ms, mV, nS, pA, um
 from ..values.distributions import Normal, Uniform
 
 _LEGS = (5, 19)  # steps; the second starts with input on its way, and passes the flushing of subnormals
@@ -67,9 +67,11 @@ class Family(NamedTuple):
     has_matrices: bool = False
     #: The device draws wiring and values.
     draws: bool = False
+    #: It searches by distance, and evaluates expressions for weights and delays.
+    reads_pairs: bool = False
 
     @classmethod
-    def of(cls, plan: StoredPlan, shape: Shape, draws: bool) -> "Family":
+    def of(cls, plan: StoredPlan, shape: Shape, draws: bool, reads_pairs: bool = False) -> "Family":
         kernel = shape.kernel
         if kernel.group:
             # Small groups, so that the few neurons of a trial take several of them, or several rounds.
@@ -84,7 +86,7 @@ class Family(NamedTuple):
         has_lane_sums = any(each.code.lane_sums for each in plan.populations)
         has_matrices = bool(matrices_of(plan, kernel))
         features = (bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, has_lane_sums, has_matrices, draws)
-        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features)
+        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features, reads_pairs=reads_pairs)
 
 
 def _network(family: Family) -> Network:
@@ -107,6 +109,10 @@ def _network(family: Family) -> Network:
     )
     if family.has_matrices:
         net.connect(cells, cells, "i_syn", AllToAll(), weight=Uniform(-1 * pA, 1 * pA), delay=0.2 * ms, name="dense")
+    if family.reads_pairs:
+        net.place(cells, box=[100, 100] * um, periodic=True)
+        near = ByDistance("exp(-d / (40*um))", within=30 * um)
+        net.connect(cells, cells, "i_syn", near, weight="dx * pA/um", delay="0.2*ms + d * 0.01*ms/um", name="near")
     if family.learns:
         rule = STDP(a_plus=0.5 * pA, a_minus=0.4 * pA, w_max=8 * pA)
         wiring, weight = FixedProbability(3 / size), Uniform(2 * pA, 6 * pA)
@@ -132,8 +138,8 @@ class _AllOnDevice(Sampling):
 
 
 def _lowered(network: Network, real: Type, sampling: Sampling) -> LoweredNetwork:
-    context = BuildContext(network.clock, real, 1, np.arange(2, dtype=np.uint32), sampling.values)
-    return build(network, replace(context, lister_for=sampling.lister_for))
+    context = BuildContext(network.clock, real, 1, np.arange(2, dtype=np.uint32))
+    return build(network, context.drawing_with(sampling))
 
 
 class _OnTrial(OpenCL):

@@ -1,12 +1,13 @@
 """The structs that the host fills and the kernels read. Each is defined once, here, as a NumPy type and as C."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...base.arrays import BOOL, F32, F64, I32, I64, U8, U32, U64, Type
+from ...base.arrays import BOOL, F32, F64, I32, I64, U8, U32, U64, Array, Type
 from ...plan import Code
+from ...plan.formulas import MOST_NUMBERS, Formula
 from ...plan.levels import Level
 
 C_TYPES = {BOOL: "int", I32: "int", U8: "uchar", U32: "uint", I64: "long", U64: "ulong", F32: "float", F64: "double"}
@@ -192,7 +193,7 @@ OF_LEARNING = (HISTORY_LAYOUT, SPIKE_HISTORY, PLASTIC, POST_PATHWAY)
 DRAWING = _struct(
     "Drawing",
     "What a formula reads.",
-    ((F64, 8), "numbers", "its parameters"),
+    ((F64, MOST_NUMBERS), "numbers", "its parameters"),
     (U32, "key0 key1", "of its random stream"),
 )
 JOB = _struct(
@@ -200,10 +201,12 @@ JOB = _struct(
     "One pass over a recipe.",
     (DRAWING, "partners weights delays", ""),
     (I64, "factor", "from a weight to an amount"),
+    (F64, "units_in_one", "of those in which the weights' sizes are added up"),
     (U64, "first_cursor", ""),
     (U32, "phase walk", ""),
     (U32, "rows_are_targets has_weights has_delays", ""),
     (U32, "rows pool", "how many rows there are, and partners to draw from"),
+    (U32, "row_columns partner_columns", "of the tables that the formulas read"),
     (U32, "lanes", "work-items that share a row"),
     (U32, "parts first_tile tile_length", "say which part owns a target"),
     (U32, "pieces shortest_lag instalment_steps", "say which instalment a synapse belongs to, if there are several"),
@@ -212,4 +215,20 @@ JOB = _struct(
     (U32, "column tile_columns ring_width ring_slots lag", "give a synapse's offset in the ring"),
     (U32, "is_uniform short_targets wide_amounts", "how a synapse is stored"),
 )
-OF_WIRING = (DRAWING, JOB)
+MEASURES = _struct(
+    "Measures",
+    "Of one row's values, as plan/recipes.py describes them.",
+    (I64, "synapses total_size", ""),
+    (F64, "least_weight greatest_weight smallest_size grain shortest_delay longest_delay", ""),
+)
+OF_WIRING = (DRAWING, JOB, MEASURES)
+
+
+def drawings(formulas: Sequence[Formula | None]) -> Array:
+    """What each of these formulas reads."""
+    table = np.zeros(len(formulas), DRAWING)
+    for k, formula in enumerate(formulas):
+        if formula is not None:
+            table["numbers"][k, : len(formula.numbers)] = formula.numbers
+            table["key0"][k], table["key1"][k] = formula.key
+    return table

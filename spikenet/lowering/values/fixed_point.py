@@ -1,17 +1,20 @@
 """Weights as whole multiples of a power of two, so that their sums are exact in any order."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import frexp, ldexp
+from math import frexp, inf, ldexp
 
 import numpy as np
 
 from ...base.arrays import F32, I64, Array, Type
 from ...base.errors import CapacityError
 from ...plan import Scale
+from ...plan.recipes import Measures
 from ...values.distributions import Distribution
 
 _SPARE_BITS = 4
 _NEGLIGIBLE = 2.0**-32
+_TINY = 2.0**-900  # Below it, the inverse of a quantum may be no float.
 _SMALLEST_WEIGHT_BITS = 6  # It is then off by less than 1%.
 
 
@@ -65,19 +68,43 @@ def _on_grid(weights: Array, exponent: int) -> bool:
     return bool((scaled == np.rint(scaled)).all())
 
 
+def _summing_scale(largest: float) -> int:
+    """Sizes are added up as whole multiples of two to this power, so that the order of the weights cannot matter."""
+    return _floor_log2(largest) - 28
+
+
+def _chosen_exponent(
+    smallest: float, largest: float, mean_units: float, is_on_grid: Callable[[int], bool], real: Type
+) -> int:
+    mean = ldexp(mean_units, _summing_scale(largest))
+    exponent = min(_exponent_for(mean, real), _floor_log2(smallest) - _SMALLEST_WEIGHT_BITS)
+    # Weights that were read back lie on a grid near this one, and must keep their values.
+    finer = range(exponent, exponent - _SPARE_BITS - 1, -1)
+    return next((each for each in finer if _floor_log2(largest) - each <= 60 and is_on_grid(each)), exponent)
+
+
 def quantize(weights: Array, targets: Array, real: Type, what: str) -> FixedPoint:
+    def is_on_grid(exponent: int) -> bool:
+        return all(_on_grid(each, exponent) for each in (sizes[:16], weights))
+
     sizes = _significant(weights, targets)
     if not sizes.size:
         return FixedPoint(np.zeros(weights.shape, I64), 0)
-    # An integer sum, so that the order in which the weights are listed cannot matter.
-    scale = _floor_log2(sizes.max()) - 28
-    mean = np.ldexp(int(np.ldexp(sizes, -scale).astype(I64).sum()) / weights.size, scale)
-    exponent = min(_exponent_for(mean, real), _floor_log2(sizes.min()) - _SMALLEST_WEIGHT_BITS)
-    # Weights that were read back lie on a grid near this one, and must keep their values.
-    for finer in range(exponent, exponent - _SPARE_BITS - 1, -1):
-        if _floor_log2(sizes.max()) - finer <= 60 and all(_on_grid(x, finer) for x in (sizes[:16], weights)):
-            return rounded(weights, finer, real, what)
-    return rounded(weights, exponent, real, what)
+    total = int(np.ldexp(sizes, -_summing_scale(largest := sizes.max())).astype(I64).sum())
+    return rounded(weights, _chosen_exponent(sizes.min(), largest, total / weights.size, is_on_grid, real), real, what)
+
+
+def exponent_for_measured(found: Measures, measure: Callable[[float], Measures], real: Type, what: str) -> int | None:
+    """The exponent that `quantize` gives these weights, which are not all zero. `measure` takes a unit for their sum.
+
+    It is None if some may be negligible, since that takes a list to decide, or if some are not finite.
+    """
+    smallest, largest = found.smallest_size, max(-found.least_weight, found.greatest_weight)
+    if not max(largest * _NEGLIGIBLE, _TINY) <= smallest < inf:
+        return None
+    mean_units = measure(ldexp(1, _summing_scale(largest))).total_size / found.synapses
+    exponent = _chosen_exponent(smallest, largest, mean_units, lambda each: each <= _floor_log2(found.grain), real)
+    return rounded(np.array([smallest, largest]), exponent, real, what).exponent
 
 
 def reduced(sums: Array, exponent: int) -> FixedPoint:

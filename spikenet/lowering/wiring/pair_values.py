@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
 
-from ...algebra.expr import Expr, symbols
+from ...algebra.expr import Expr, literal, symbol, symbols
+from ...algebra.floats import at_most
+from ...algebra.functions import compute
 from ...base.arrays import Array
 from ...base.errors import InputError
 from ...equations.system import LINKED, SHARED
@@ -16,10 +18,11 @@ from ...network.pair_expression import OfPair, formula_of
 from ...network.population import Cells, Population
 from ...network.projection import Projection
 from ...network.wiring import ByDistance
+from ...values.distributions import Number
 from ..context import BuildContext
 from ..values.declared import field_of
 from ..values.fields import Field
-from .nearby import distances, positions_of
+from .space import distance, positions_of, takes_laps, wrapped
 
 #: Gives one of a population's values by its name, with the neurons as its last axis, which may have length 1.
 NeuronValues = Callable[[Population, str], Array]
@@ -42,11 +45,6 @@ def start_values(context: BuildContext, population: Population, name: str) -> Ar
     for each in population.evaluation_order(needed):
         known[each] = field(each, population.values[each])
     return (known[name] if formula is None else field(name, formula)).at(0)
-
-
-def wrapped(offsets: Array, period: float) -> Array:
-    """The shorter way round, from minus half the period up to half."""
-    return offsets - period * np.floor(offsets / period + 0.5) if np.isfinite(period) else offsets
 
 
 class PairValues:
@@ -76,12 +74,23 @@ class PairValues:
         values = np.asarray(self._neurons(end.population, read.name), float)
         return np.broadcast_to(values, (*values.shape[:-1], end.population.size))[..., end.ids[members]]
 
-    def __call__(self, read: OfPair, pre: Array, post: Array) -> Array:
+    @cached_property
+    def _has_laps(self) -> bool:
+        return takes_laps(self._places(True), self._places(False), self._projection.space())
+
+    def expression(self, read: OfPair, of_end: Callable[[OfPair], Expr], number: Number) -> Expr:
+        """Writes it in terms of what only one of the two neurons has."""
         if read.kind not in ("offset", "distance"):
-            return self.of_end(read, pre if read.is_source else post)
-        sources, targets, periods = self._places(True), self._places(False), self._projection.space()
+            return of_end(read)
+        periods, rule = self._projection.space(), self._projection.wiring
+        axes = [read.axis] if read.kind == "offset" else range(len(periods))
+        source, target = ([of_end(OfPair("position", side, axis=k)) for k in axes] for side in (True, False))
         if read.kind == "offset":
-            return wrapped(targets[post, read.axis] - sources[pre, read.axis], periods[read.axis])
-        lengths, rule = distances(sources[pre], targets[post], periods), self._projection.wiring
+            return wrapped(target[0] - source[0], periods[read.axis], number)
+        length = distance(source, target, periods, self._has_laps, number)
         # Rounding can put a pair just past the cut-off.
-        return np.minimum(lengths, rule.within) if isinstance(rule, ByDistance) else lengths
+        return at_most(length, number(rule.within)) if isinstance(rule, ByDistance) else length
+
+    def __call__(self, read: OfPair, pre: Array, post: Array) -> Array:
+        expr = self.expression(read, symbol, literal)
+        return compute(expr, {name: self.of_end(name, pre if name.is_source else post) for name in symbols(expr)})

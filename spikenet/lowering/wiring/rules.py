@@ -1,5 +1,6 @@
 """How each wiring rule is drawn: as a recipe that any device can run, or as pairs that the host lists."""
 
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ from ...plan.formulas import AVOIDED, Formula, draw
 from ...plan.recipes import BYTES_A_SYNAPSE, SharesOfTotal, WiringRecipe
 from ...values.distributions import ALWAYS, Distribution, Number
 from ..context import BuildContext
-from .nearby import nearby_pairs
+from .nearby import nearby_search
 from .order import canonical_order
 from .pair_search import searched_pairs
 from .without_repeats import different_pairs, different_partners
@@ -151,8 +152,17 @@ def _edges(rule: wiring.Edges, projection: Projection, context: BuildContext) ->
 
 
 @wire.register
-def _by_distance(rule: wiring.ByDistance, projection: Projection, context: BuildContext) -> Pairs:
-    return Pairs(*nearby_pairs(projection, rule, context))
+def _by_distance(rule: wiring.ByDistance, projection: Projection, context: BuildContext) -> WiringRecipe | Pairs:
+    if not all(projection.ends):
+        return Pairs(np.empty(0, I32), np.empty(0, I32))
+    recipe = _recipe(projection, "nearby", None, None, inward=False)
+    search = nearby_search(projection, rule, recipe.avoided, context)
+    count = search.expected_candidates
+    require_memory(count * 8, f"{projection}, with about {count:,.0f} synapses,")
+    found = context.find_nearby(search)
+    if not (count := sum(len(each.partners) for each in found)):
+        return Pairs(np.empty(0, I32), np.empty(0, I32))
+    return replace(recipe, expected_count=count, search=search, found=found)
 
 
 @wire.register

@@ -1,44 +1,43 @@
 """Runs recipes and formulas on a device."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ....algebra.expr import Expr, symbol
-from ....base.arrays import F64, I32, I64, U32, Array
-from ....plan.formulas import ATTEMPT, AVOIDED, KEY, POSITION, ROW, Formula
-from ....plan.recipes import Recipe
+from ....algebra.expr import Expr
+from ....base.arrays import I32, I64, U32, Array
+from ....plan.formulas import Formula
+from ....plan.nearby import NearbySearch, Partners
+from ....plan.recipes import Measures, Recipe
 from ...sampling import Survey
 from .. import structs
+from ..codegen.formulas import formula_function
 from ..codegen.templates import fill, program
-from ..codegen.writer import Writer
 from ..device.devices import Device
+from .nearby import DeviceSearch
 
-SURVEY, COUNT, STORE = range(3)
-_WALKS = ("all", "gaps", "draws")
-_PARAMETERS = "__global const Drawing *drawing, uint row, uint position, uint avoided, double *values"
+SURVEY, COUNT, STORE, MEASURE = range(4)
+_WALKS = ("all", "gaps", "draws", "nearby")
 _AT_ONCE = 2**24  # draws in one launch
-
-
-def _function(name: str, roots: tuple[Expr, ...] | None) -> str:
-    if roots is None:
-        return f"INLINE void {name}({_PARAMETERS}) {{}}"
-    names = {argument: argument.value for argument in (ROW, POSITION, ATTEMPT, AVOIDED)} | {
-        argument: f"drawing->{argument.value}" for argument in KEY
-    }
-    writer = Writer(names | {symbol(k, F64): f"drawing->numbers[{k}]" for k in range(8)}, {})
-    for k, root in enumerate(roots[:-1]):
-        writer.write(f"values[{k}] = {writer.value(root)};")
-    writer.write(f"if ({writer.value(roots[-1])}) return;")
-    body = "".join(f"        {line}\n" for line in writer.take())
-    return f"INLINE void {name}({_PARAMETERS}) {{\n    for (uint attempt = 0;; attempt++) {{\n{body}    }}\n}}"
+_built = dict[tuple[Device, str], list[tuple[tuple[Expr, ...] | None, ...]]]()
 
 
 @lru_cache(maxsize=64)
 def _source(file: str, *roots: tuple[Expr, ...] | None) -> str:
-    functions = [_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)]
+    functions = [formula_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)]
     return program({}, fill(file, structs=structs.declarations(structs.OF_WIRING), formulas=functions))
+
+
+def _source_for(device: Device, file: str, formulas: Sequence[Formula | None]) -> str:
+    """A program that has these formulas. One that the device has built already serves, whatever else it has."""
+    wanted, built = tuple(formula and formula.roots for formula in formulas), _built.setdefault((device, file), [])
+    for roots in built:
+        if all(own in (None, other) for own, other in zip(wanted, roots, strict=True)):
+            return _source(file, *roots)
+    built.append(wanted)
+    return _source(file, *wanted)
 
 
 class DeviceSampler:
@@ -53,15 +52,10 @@ class DeviceSampler:
         self, name: str, formulas: list[Formula | None], file: str = "wiring", **fields: Any
     ) -> tuple[Any, Any]:
         job = np.zeros(1, structs.JOB)
-        for slot, formula in zip(("partners", "weights", "delays"), formulas, strict=True):
-            if formula is not None:
-                job[slot]["numbers"][0, : len(formula.numbers)] = formula.numbers
-                job[slot]["key0"], job[slot]["key1"] = formula.key
+        job["partners"], job["weights"], job["delays"] = structs.drawings(formulas)
         for field, value in fields.items():
             job[field] = value
-        kernel = self._device.kernel(
-            _source(file, *(formula and formula.roots for formula in formulas)), name, shared=True
-        )
+        kernel = self._device.kernel(_source_for(self._device, file, formulas), name, shared=True)
         return kernel, self._device.upload(job, "a recipe")
 
     def _run(self, kernel: Any, items: int, at_once: int, *arguments: Any) -> None:
@@ -75,7 +69,7 @@ class DeviceSampler:
             cl.enqueue_nd_range_kernel(self._device.queue, kernel, (size,), (group,), (first,))
 
     def _indices(self, array: Array | None) -> Any:
-        return self._device.upload(np.asarray(0 if array is None else array).astype(I32).reshape(-1), "a recipe")
+        return self._device.upload(np.asarray(0 if array is None else array, I32).reshape(-1), "a recipe")
 
     def values(self, formula: Formula, rows: Array, positions: Array) -> Array:
         import pyopencl as cl
@@ -95,18 +89,38 @@ class DeviceSampler:
         self._run(kernel, len(numbers), _AT_ONCE, job, self._indices(avoided), *span, degrees)
         return self._device.read(degrees, len(avoided), U32)
 
+    def find_nearby(self, search: NearbySearch) -> Sequence[Partners] | None:
+        return DeviceSearch(self._device, search).run() if search.candidates else search.on_host()
+
     def wire(self, recipe: Recipe, phase: int, outputs: tuple[Any, Any, Any], **fields: Any) -> None:
         """`outputs` are the totals, the cursors and the bank; each phase needs only some."""
-        wiring = recipe.wiring
-        rows, pool, lanes = len(wiring.row_ids), len(wiring.partner_ids), 1 if wiring.walk == "gaps" else self._lanes
+        wiring, lanes = recipe.wiring, 1 if recipe.wiring.walk == "gaps" or phase == MEASURE else self._lanes
         fields |= {"phase": phase, "walk": _WALKS.index(wiring.walk), "rows_are_targets": wiring.rows_are_targets}
         fields |= {"has_weights": bool(recipe.weights), "has_delays": bool(recipe.delays)}
-        kernel, job = self._kernel(
-            "wire", [wiring.partners, recipe.weights, recipe.delays], rows=rows, pool=pool, lanes=lanes, **fields
-        )
-        lists = map(self._indices, (wiring.row_ids, wiring.partner_ids, wiring.avoided, wiring.row_lengths(self.tally)))
+        fields |= {"row_columns": recipe.tables.of_rows.shape[1], "partner_columns": recipe.tables.of_partners.shape[1]}
+        fields |= {"pool": len(wiring.partner_ids), "lanes": lanes}
+        lists = [*map(self._indices, (wiring.row_ids, wiring.partner_ids, wiring.avoided))]
+        lists += [self._device.upload(table, "a recipe") for table in recipe.tables]
         rows_at_once = max(int((16 if self._device.is_gpu else 1) * _AT_ONCE / max(wiring.mean_degree, 1)), 1)
-        self._run(kernel, rows * lanes, rows_at_once * lanes, job, *lists, *outputs)
+        blocks: Sequence[Any] = wiring.found or [(None, wiring.row_lengths(self.tally), None)]
+        for rows, degrees, partners in blocks:
+            count = len(wiring.row_ids if rows is None else rows)
+            kernel, job = self._kernel("wire", [wiring.partners, recipe.weights, recipe.delays], rows=count, **fields)
+            block = map(self._indices, (rows, degrees, partners))
+            self._run(kernel, count * lanes, rows_at_once * lanes, job, *lists, *block, *outputs)
+
+    def measure(self, recipe: Recipe, unit: float) -> Measures:
+        count = len(recipe.wiring.row_ids)
+        buffer = self._device.buffer(count * structs.MEASURES.itemsize, "a survey")
+        self.wire(recipe, MEASURE, (buffer, None, None), units_in_one=1 / unit)
+        rows = self._device.read(buffer, count, structs.MEASURES)
+        reductions: dict[str, Any] = {
+            "synapses": np.sum,
+            "total_size": np.sum,
+            "greatest_weight": np.max,
+            "longest_delay": np.max,
+        }
+        return Measures(*(reductions.get(name, np.min)(rows[name]).item() for name in Measures._fields))
 
     def survey(self, recipe: Recipe) -> Survey:
         wiring = recipe.wiring
