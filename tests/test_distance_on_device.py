@@ -23,6 +23,7 @@ def _all_on_device(monkeypatch):
     monkeypatch.setattr(sampling, "LEAST_WORTH_COMPILING", 0)
     monkeypatch.setattr(nearby, "_ENTRIES_ON_CPU", 2000)
     monkeypatch.setattr(nearby, "_ENTRIES_ON_GPU", 2000)
+    monkeypatch.setattr(nearby, "_ENTRIES_TO_SORT", 700)
 
 
 def cells_in(net, name, size, positions=None, **placement):

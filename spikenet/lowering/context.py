@@ -72,6 +72,8 @@ class BuildContext:
     noise_seed: int | None = None
     #: Gives a device that would list so many edges sooner than the host, if there is one.
     lister_for: Callable[[float], EdgeLister | None] = lambda edges: None
+    #: Positions that were drawn, within a box of side 1, by their stream's key and the bytes of their neurons' ids.
+    unit_positions: dict[tuple[Key, bytes], Array] = field(default_factory=dict)
     #: Runs a search for nearby partners. Whatever does it finds those that the host does.
     find_nearby: Callable[[NearbySearch], Sequence[Partners]] = NearbySearch.on_host
     #: Finds a device's way to measure the values of so many synapses. With None, the host is to list them instead.
@@ -79,7 +81,13 @@ class BuildContext:
 
     def drawing_with(self, sampling: Sampling) -> "BuildContext":
         """The same, with a device to take over the drawing where that repays."""
-        return replace(self, draw_values=sampling.values, lister_for=sampling.lister_for, find_nearby=sampling.find_nearby, measurer_for=sampling.measurer_for)
+        return replace(
+            self,
+            draw_values=sampling.values,
+            lister_for=sampling.lister_for,
+            find_nearby=sampling.find_nearby,
+            measurer_for=sampling.measurer_for,
+        )
 
     @property
     def noise(self) -> "BuildContext":

@@ -24,8 +24,11 @@ def positions_of(neurons: Selection, context: BuildContext) -> Array:
         raise InputError(f"population {neurons.population.name!r} has no positions; call place() first")
     if placement.positions is not None:
         return placement.positions[neurons.ids]
-    formula = Formula.of(Uniform(0, 1)._draw, context.key(neurons.population.name, Stream.POSITIONS))
-    return draw(formula, neurons.ids[:, None], np.arange(len(placement.periods)))[0] * placement.box
+    key, drawn = context.key(neurons.population.name, Stream.POSITIONS), context.unit_positions
+    if (selection := (key, neurons.ids.tobytes())) not in drawn:
+        formula = Formula.of(Uniform(0, 1)._draw, key)
+        drawn[selection] = draw(formula, neurons.ids[:, None], np.arange(len(placement.periods)))[0]
+    return drawn[selection] * placement.box
 
 
 def takes_laps(sources: Array, targets: Array, periods: Array) -> bool:

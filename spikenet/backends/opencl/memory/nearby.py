@@ -1,6 +1,7 @@
 """Runs the search of wiring by distance on a device, a block of rows at a time."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from math import ceil, sqrt
 
@@ -16,6 +17,7 @@ from ..device.devices import Device
 
 #: A block has at most about so many entries for what it finds, on a GPU and on a CPU, and so many spans.
 _ENTRIES_ON_GPU, _ENTRIES_ON_CPU, _SPANS = 2**25, 2**22, 2**23
+_ENTRIES_TO_SORT, _THREADS = 2**19, 8
 _GROUP = 32
 
 
@@ -54,13 +56,26 @@ class DeviceSearch:
             if lengths.min() < 0:
                 return None
             if (longest := int(lengths.max())) < capacity:  # Else the block is searched again, with more room.
-                table = self._device.read(found, (len(lengths), capacity), I32)[:, :longest]
-                table.sort(axis=1)
-                partners = table[table != np.iinfo(I32).max]
-                blocks.append(Partners(search.rows[block].astype(I32), np.append(0, np.cumsum(lengths)), partners))
+                blocks.append(Partners(search.rows[block].astype(I32), *self._sorted(found, lengths, capacity)))
                 first = block.stop
             capacity = max(_capacity_for(longest), capacity // 2)
         return blocks
+
+    def _sorted(self, found: object, lengths: Array, capacity: int) -> tuple[Array, Array]:
+        """Fetches a block, as the starts and the partners of its rows. Threads sort pieces that fit in their caches."""
+        starts, rows_at_once = np.append(0, np.cumsum(lengths)), max(_ENTRIES_TO_SORT // capacity, 1)
+        partners = np.empty(starts[-1], I32)
+
+        def fetch(first: int) -> None:
+            end = min(first + rows_at_once, len(lengths))
+            table = self._device.read(found, (end - first, capacity), I32, 4 * first * capacity)
+            table = table[:, : lengths[first:end].max()]
+            table.sort(axis=1)
+            partners[starts[first] : starts[end]] = table[table != np.iinfo(I32).max]
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            list(pool.map(fetch, range(0, len(lengths), rows_at_once)))
+        return starts, partners
 
     def _launch(self, block: slice, capacity: int) -> tuple[Array, object]:
         """Returns the rows' lengths, and the buffer that holds what they found."""

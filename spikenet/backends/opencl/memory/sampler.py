@@ -26,13 +26,15 @@ _built = dict[tuple[Device, str], list[tuple[tuple[Expr, ...] | None, ...]]]()
 
 @lru_cache(maxsize=64)
 def _source(file: str, *roots: tuple[Expr, ...] | None) -> str:
-    functions = [formula_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)]
+    functions = [
+        formula_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)
+    ]
     return program({}, fill(file, structs=structs.declarations(structs.OF_WIRING), formulas=functions))
 
 
 def _source_for(device: Device, file: str, formulas: Sequence[Formula | None]) -> str:
     """A program that has these formulas. One that the device has built already serves, whatever else it has."""
-    wanted, built = tuple(formula and formula.roots for formula in formulas), _built.setdefault((device, file), [])
+    wanted, built = tuple(each.roots if each else None for each in formulas), _built.setdefault((device, file), [])
     for roots in built:
         if all(own in (None, other) for own, other in zip(wanted, roots, strict=True)):
             return _source(file, *roots)
