@@ -13,7 +13,7 @@ import spikenet as sn
 from spikenet.backends import sampling
 from spikenet.backends.opencl.device import devices, limits
 from spikenet.backends.opencl.runtime import launcher, pacing, tuning
-from spikenet.backends.opencl.shape import KernelShape, Shape
+from spikenet.backends.opencl.shape import PLASTIC_COST, KernelShape, Shape
 from spikenet.networks import brunel, coba
 from spikenet.units import ms
 
@@ -139,7 +139,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, reference, monkeypatch, shape, plastic):
     """The budget lasts a unit ten busy steps, and the chunk that meets the change would take 300 of them."""
-    budget = 10 * SIZE**2 * (tuning.PLASTIC_COST if plastic else 1)
+    budget = 10 * SIZE**2 * (PLASTIC_COST if plastic else 1)
     monkeypatch.setattr(pacing, "LEAST_BUDGET", budget)
     monkeypatch.setattr(pacing, "MOST_BUDGET", budget)
     monkeypatch.setattr(tuning, "choose_shape", lambda *_: SHAPES[shape])

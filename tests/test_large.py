@@ -117,9 +117,9 @@ def test_a_barrier_that_some_group_never_reaches_is_survived(device, reference, 
 
 
 def test_persistent_is_refused_where_it_is_untested(device, monkeypatch):
-    if tuning.is_tested_for_persistence(device.handle) or tuning._cores_can_meet(device.handle):
+    if tuning.is_tested_for_persistence(device.handle) or tuning.cores_can_meet(device.handle):
         assert sn.Simulation(coba.build(100), device=device.handle, schedule="persistent").schedule == "persistent"
-    for name in ("is_tested_for_persistence", "_cores_can_meet"):
+    for name in ("is_tested_for_persistence", "cores_can_meet"):
         monkeypatch.setattr(tuning, name, lambda _: False)
     with pytest.raises(sn.DeviceError, match="not tested on"):
         sn.Simulation(coba.build(100), device=device.handle, schedule="persistent")

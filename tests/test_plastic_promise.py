@@ -57,7 +57,7 @@ def with_groups(plan, device, schedule):
 
 
 def in_many_waves(plan, device, schedule):
-    with patch.object(tuning._Gpu, "one_wave", lambda _: None):
+    with patch.object(tuning.GpuShapes, "one_wave", lambda _: None):
         shape = tuning.gpu_shape(plan, device, schedule)
     return replace(shape, kernel=replace(shape.kernel, local_header=False))
 

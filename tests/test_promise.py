@@ -77,7 +77,7 @@ def test_with_junctions_and_graded_sums(kernel, precision):
 
 @pytest.mark.parametrize("spins", [0, 2**22])
 def test_with_cores_that_meet_or_leave_their_work_to_each_other(device, monkeypatch, spins):
-    if not tuning._cores_can_meet(device.handle):
+    if not tuning.cores_can_meet(device.handle):
         pytest.skip("needs a CPU")
     kernel = KernelShape(False, 8, owns_targets=True, can_persist=True)
     monkeypatch.setattr(

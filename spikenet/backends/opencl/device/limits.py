@@ -17,6 +17,17 @@ def takes_register_cap(device: Any) -> bool:
     return "cl_nv_compiler_options" in device.extensions
 
 
+def is_tested_for_persistence(device: Any) -> bool:
+    return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv >= 7
+
+
+def cores_can_meet(device: Any) -> bool:
+    """Whether it is a CPU whose runtime is known to run work-items as threads, with Clang's fences."""
+    import pyopencl as cl
+
+    return device.type == cl.device_type.CPU and any(x in device.platform.name for x in ("Intel", "Portable"))
+
+
 def _local_bytes(device: Any) -> int:
     """NVIDIA reports 48 KB for every card, but the generation that was tried lets a kernel have most of a unit's."""
     if "cl_nv_device_attribute_query" not in device.extensions:

@@ -25,6 +25,7 @@ from . import tuning
 from .launcher import Launcher
 from .pacing import Pacer
 from .recorder import Recorder
+from .work import repays_copy
 
 _MOST_WINDOWS = 2**14  # in a chunk, so that a barrier's counter cannot overflow
 
@@ -159,7 +160,7 @@ class OpenCL(Engine):
         self._progress["clock"], self._window = 0, launcher.shape.window
         self._progress["until"] = np.where(self._failed.mask, 0, len(chunk))
         copied = self.buffers.sizes["copy of both to fall back on"]
-        if not launcher.shape.can_be_abandoned and not tuning.repays_copy(len(chunk), copied, self._device.is_gpu):
+        if not launcher.shape.can_be_abandoned and not repays_copy(len(chunk), copied, self._device.is_gpu):
             self._window = 1
         launcher.probes[:] = recorder.begin(chunk, self.buffers.trace_columns)
         launcher.bind(recorder.log.buffer, recorder.samples.buffer)

@@ -10,7 +10,7 @@ from ....base.arrays import Array
 from ...storage import StoredPlan
 from ..device.devices import Device
 from ..shape import QUANTA, Shape
-from .tuning import Work
+from .work import Work
 
 _CHUNK_SECONDS, _LONGEST_LAUNCH = 0.1, 0.5
 #: Of synaptic events, for one compute unit and one launch. The least takes a slow GPU a fraction of a second.
