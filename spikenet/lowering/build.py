@@ -27,6 +27,7 @@ from .parts.plastic import PlasticSynapses
 from .parts.sources import CorrelatedSourcePart, InputPart, PoissonSourcePart, SpikeSourcePart
 from .parts.static import StaticSynapses
 from .passes.capacity import require_capacity
+from .passes.traces import joined_traces
 
 _Build = Callable[[Any, Network, Mapping[str, int], BuildContext], Part]
 _POPULATIONS: dict[type, _Build] = {
@@ -93,6 +94,9 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
     assembly = with_helpers(replace(assembly, parts=parts), parts.values())
     assembly = replace(assembly, receivers=receivers_of(assembly.parts, assembly.numbers, {}))
     at_spikes = [_recording(assembly, x, False) for x in network.probes if isinstance(x, ValueProbe)]
+    recorded, shares = joined_traces([(_recording(assembly, x, x.mean), x.expr) for x in traces])
+    sampled = {name: [expr for x, expr in recorded if x.population == numbers[name]] for name in sampled}
+    assembly = replace(assembly, sampled=sampled)
     outline = plan.Plan(
         real=context.real,
         realizations=context.realizations,
@@ -100,10 +104,10 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
         receivers={},
         spikes=tuple(_recording(assembly, x, False) for x in network.probes if isinstance(x, SpikeProbe)),
         counts=tuple(_recording(assembly, x, x.pooled) for x in network.probes if isinstance(x, CountProbe)),
-        traces=(*(_recording(assembly, x, x.mean) for x in traces), *(replace(x, at_spikes=True) for x in at_spikes)),
+        traces=(*(x for x, _ in recorded), *(replace(x, at_spikes=True) for x in at_spikes)),
         totals=tuple(totals.values()),
         fanouts=(),
     )
-    return LoweredNetwork(network, context, assembly, {}, outline).relowered(
+    return LoweredNetwork(network, context, assembly, {}, outline, shares).relowered(
         assembly, assembly.numbers, 0, redelivers=True
     )

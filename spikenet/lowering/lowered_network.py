@@ -9,10 +9,12 @@ from ..base.arrays import Array
 from ..base.errors import InputError
 from ..network.network import Network
 from ..plan import Plan, Scale, Snapshot
+from ..plan.chunks import Chunk
 from .context import BuildContext
 from .parts.part import Assembly, Change, Lowered, Part
 from .passes.receivers import Backlog, Receivers, scaled_receivers
 from .passes.stability import is_met, refusal
+from .passes.traces import TraceShare
 
 
 def require_stable(assembly: Assembly, names: Collection[str], context: BuildContext) -> None:
@@ -48,6 +50,8 @@ class LoweredNetwork:
     assembly: Assembly
     lowered: Mapping[str, Lowered]
     plan: Plan
+    #: The traces as they were declared.
+    traces: Sequence[TraceShare]
 
     @property
     def parts(self) -> Mapping[str, Part]:
@@ -55,6 +59,13 @@ class LoweredNetwork:
 
     def start(self) -> Snapshot:
         return Snapshot(0, [self.parts[each.name].start_state(each) for each in self.plan.populations])
+
+    def as_declared(self, chunk: Chunk) -> Chunk:
+        """With the traces that were declared, in the place of the Plan's."""
+        if not self.traces:
+            return chunk
+        traces = [x.samples(self.plan.traces[x.number], chunk.traces[x.number], chunk.steps) for x in self.traces]
+        return replace(chunk, traces=traces)
 
     def renumbered(self, realizations: Array) -> Self:
         """The same values and wiring, with the random numbers of other realizations from now on."""

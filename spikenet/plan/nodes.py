@@ -1,6 +1,6 @@
 """The nodes by which a Plan's expressions reach state, tables and other populations, and its loops."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..algebra.expr import Expr, literal, node, symbol, walk, with_args
@@ -132,11 +132,31 @@ def repeated(updates: Sequence[Expr], goes_on: Expr, values: Sequence[Expr] = ()
     return [node("outcome", each.type, (loop,), k) for k, each in enumerate(updates)]
 
 
+class Fold(NamedTuple):
+    """The value of a "fold" node, whose arguments are the count, the start values, and what is `captured`."""
+
+    updates: tuple[Expr, ...]
+    #: The most that the count can be.
+    capacity: int
+
+
+def folded(count: Expr, capacity: int, starts: Sequence[Expr], update: Callable[..., Sequence[Expr]]) -> list[Expr]:
+    """What `starts` come to, if their `update` replaces them at TERM = 0, 1, ... `count - 1` in turn.
+
+    All neurons and realizations have the same count.
+    """
+    own = [carried(k, each.type) for k, each in enumerate(starts)]
+    body, outside = _loop_body(update(*own), {each: each for each in (TERM, *own)})
+    fold = node("fold", I32, (count, *starts, *outside), Fold(body, capacity))
+    return [node("outcome", each.type, (fold,), k) for k, each in enumerate(starts)]
+
+
 def all_nodes(roots: list[Expr]) -> list[Expr]:
     """With those inside loops."""
     outer = walk(roots)
     inner = [each.value for each in outer if each.op in ("sum", "lane_sum")]
     inner += [root for each in outer if each.op == "loop" for root in each.value]
+    inner += [root for each in outer if each.op == "fold" for root in each.value.updates]
     return outer + all_nodes(inner) if inner else outer
 
 

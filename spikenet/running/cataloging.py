@@ -30,9 +30,11 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         replace(recording, neurons=ids_of(probe.neurons.among(counts[probe.owner])))
         if probe.owner in counts
         else recording
-        for probe, recording in zip(probes, plan.traces, strict=False)
+        for probe, recording in zip(probes, (share.declared for share in lowered.traces), strict=True)
     )
-    at_spikes = zip(plan.traces[len(probes) :], (x for x in network.probes if isinstance(x, ValueProbe)), strict=True)
+    at_spikes = zip(
+        (x for x in plan.traces if x.at_spikes), (x for x in network.probes if isinstance(x, ValueProbe)), strict=True
+    )
     return Catalog(
         context.clock,
         context.seed,

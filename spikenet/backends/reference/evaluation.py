@@ -50,6 +50,8 @@ class Evaluation:
         if each.op == "loop":
             updates, test = (Evaluator(roots, self._operation) for roots in (each.value[:-1], each.value[-1:]))
             return partial(self._loop, updates, test, len(each.value) - 1)
+        if each.op == "fold":
+            return partial(self._fold, Evaluator(each.value.updates, self._operation), len(each.value.updates))
         operations: dict[str, Callable[..., Array]] = {
             "lookup": lambda index: _entries(self._tables[number], index),
             "adjacent": lambda index: _clipped_entries(self._tables[number], index),
@@ -101,6 +103,13 @@ class Evaluation:
             if not (goes_on := test(given)[0]).any():
                 return values
             values = [np.where(goes_on, new, old) for new, old in zip(updates(given), values, strict=True)]
+
+    @staticmethod
+    def _fold(updates: Evaluator, carried: int, count: Array, *others: Array) -> list[Array]:
+        values, given = list(others[:carried]), {Slot("captured", k): x for k, x in enumerate(others[carried:])}
+        for number in range(count.max()):
+            values = updates({**given, **{Slot("carried", k): x for k, x in enumerate(values)}, TERM.value: number})
+        return values
 
     def evaluate(self, roots: Sequence[Expr], step: int, state: list[Array], received: list[Array]) -> list[Array]:
         given: dict[Any, Any] = self._given | {STEP.value: step}

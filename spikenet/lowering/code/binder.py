@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from copy import copy
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,12 @@ from .series import only_called, series_entry
 _Made = TypeVar("_Made")
 #: The upper word of the step.
 ERA = cast(plan.STEP >> 32, U32)
+
+
+class Addends(NamedTuple):
+    """As the value of a symbol `s`, it makes `x + s` stand for `x` with many terms added to it in turn."""
+
+    added_to: Callable[[Expr], Expr]
 
 
 class Binder:
@@ -93,7 +99,11 @@ class Binder:
 
     def word_in_sum(self, *identity: str) -> Expr:
         """The same word again, for the only term of a sum. It reads TERM, so it is drawn only if there is a term."""
-        words = self._block(self._key(identity), (plan.NEURON >> 2) + cast(plan.TERM, U32))
+        return self.word_of_key(self._key(identity), (plan.NEURON >> 2) + cast(plan.TERM, U32))
+
+    def word_of_key(self, key: tuple[Expr, Expr], block: Expr = plan.NEURON >> 2) -> Expr:
+        """The same word again, of a stream whose key may differ from neuron to neuron."""
+        words = self._block(key, block)
         is_odd, is_high = ((plan.NEURON & bit).differs(0) for bit in (1, 2))
         return select(is_high, select(is_odd, words[3], words[2]), select(is_odd, words[1], words[0]))
 
@@ -114,7 +124,7 @@ class Binder:
         What involves the time stays in float64 until a smooth function takes it, so a late clock loses no accuracy.
         """
         constant = constant_nodes(root, self.fields.is_constant)
-        bound: dict[Expr, Expr] = {}
+        bound: dict[Expr, Any] = {}
 
         def operand(each: Expr, type: Type) -> Expr:
             type = BOOL if each.type == BOOL else type
@@ -133,6 +143,12 @@ class Binder:
             if is_series(each):
                 bound[each] = self._series(
                     each, lambda arg: operand(arg, bound[arg].type if arg in bound else self.real)
+                )
+                continue
+            if each.op == "add" and isinstance(terms := bound.get(each.args[1]), Addends):
+                base = each.args[0]
+                bound[each] = terms.added_to(
+                    operand(base, F64 if base in bound and bound[base].type == F64 else self.real)
                 )
                 continue
             width = F64 if any(arg in bound and bound[arg].type == F64 for arg in each.args) else self.real

@@ -1,5 +1,8 @@
 """Poisson counts by comparing one random word with integer thresholds: right at any rate, and the same everywhere."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from ... import plan
@@ -7,8 +10,10 @@ from ...algebra.expr import Expr, cast
 from ...base.arrays import I32, U8, U32, Array
 from ...base.errors import InputError
 from ...base.streams import Stream
+from ...network.inputs import Input
 from ..values.fields import Field
 from .binder import Binder
+from .stacks import InputFields, Stack
 
 MOST_EVENTS_A_STEP = 100_000
 _CELLS_AT_ONCE = 2**20
@@ -35,6 +40,18 @@ def _busy_share(has_events: Array) -> float:
     return float(np.logical_or.reduceat(has_events, np.arange(0, len(has_events), _RUN)).mean())
 
 
+def _thresholds(rate: Field, binder: Binder, name: str) -> tuple[Array, Field, int]:
+    """The rows for all of these rates, where that of each rate starts, and the largest count."""
+    means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
+    if means[-1] > MOST_EVENTS_A_STEP:
+        raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
+    at_once = int(_CELLS_AT_ONCE / (15 * np.sqrt(means[-1]) + 10))
+    entries, lengths, most = zip(*(_rows(means[k : k + at_once]) for k in range(0, len(means), at_once)), strict=True)
+    offsets = np.cumsum(np.concatenate([[0], *lengths]))
+    rows = rate.map(lambda values: offsets[which].reshape(values.shape))
+    return np.concatenate([*entries, np.zeros(3, U32)]), rows, max(most)
+
+
 def poisson_count(
     rate: Field, binder: Binder, name: str, word: Expr | None = None, weight: Field | None = None
 ) -> tuple[Expr, int]:
@@ -42,24 +59,43 @@ def poisson_count(
 
     Where the events' `weight` is zero, the number may be zero too.
     """
-    means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
-    if means[-1] > MOST_EVENTS_A_STEP:
-        raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
-    at_once = int(_CELLS_AT_ONCE / (15 * np.sqrt(means[-1]) + 10))
-    entries, lengths, most = zip(*(_rows(means[k : k + at_once]) for k in range(0, len(means), at_once)), strict=True)
-    table = binder.table(np.concatenate([*entries, np.zeros(3)]), U32)
-    offsets = np.cumsum(np.concatenate([[0], *lengths]))
-    rows, has_events = rate.map(lambda values: offsets[which].reshape(values.shape)), rate.values.max(axis=(0, 1)) > 0
-    has_events = has_events & (weight is None or abs(weight.values).max(axis=(0, 1)) > 0)
+    entries, rows, most = _thresholds(rate, binder, name)
+    table = binder.table(entries, U32)
+    has_events = (rate.values.max(axis=(0, 1)) > 0) & (weight is None or abs(weight.values).max(axis=(0, 1)) > 0)
 
     def count(offset: Expr, word: Expr) -> Expr:
         return cast(plan.lookup(table, U32, offset), I32) + plan.rank(table, offset + 1, word)
 
     if word is not None or len(has_events) <= _RUN or _busy_share(has_events) >= 1 / 4:
         offset = binder.read(rows, I32)
-        return count(offset, binder.random_word(name, Stream.POISSON) if word is None else word), max(most)
+        return count(offset, binder.random_word(name, Stream.POISSON) if word is None else word), most
     # Few neurons have events, so the others skip the draw, which is most of a simple neuron's step. With an offset that
     # is data, a GPU does not spend registers on saying which they are.
     draws = plan.own_entry(binder.table(has_events, U8), U8, binder.number(0, I32))
     offset = binder.read(rows, I32, cast(plan.NEURON, I32) + plan.TERM)
-    return plan.ordered_sum(cast(draws, I32), count(offset, binder.word_in_sum(name, Stream.POISSON))), max(most)
+    return plan.ordered_sum(cast(draws, I32), count(offset, binder.word_in_sum(name, Stream.POISSON))), most
+
+
+def poisson_fields(
+    inputs: Sequence[tuple[Input, Mapping[str, Field]]], binder: Binder
+) -> tuple[list[InputFields], Array]:
+    """The fields of some Poisson inputs for a Stack, and the thresholds of them all."""
+    made, entries, length = [], [], 0
+    for source, values in inputs:
+        own, offsets, _ = _thresholds(values["rate"], binder, source.name)
+        low, high = map(Field.fixed, binder.context.noise.key(source.name, Stream.POISSON))
+        offsets = replace(offsets, values=offsets.values + length)
+        made.append(
+            InputFields(source.target, {"weight": values["weight"], "offset": offsets, "low": low, "high": high})
+        )
+        entries.append(own)
+        length += len(own)
+    return made, np.concatenate(entries)
+
+
+def poisson_amount(stack: Stack, thresholds: Array, binder: Binder) -> Expr:
+    """What a layer of those adds in this step."""
+    table, offset = binder.table(thresholds, U32), stack.read("offset", I32)
+    word = binder.word_of_key((stack.read("low", U32), stack.read("high", U32)))
+    events = cast(plan.lookup(table, U32, offset), I32) + plan.rank(table, offset + 1, word)
+    return cast(events, binder.real) * stack.read("weight", binder.real)

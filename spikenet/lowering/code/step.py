@@ -98,7 +98,7 @@ class StepCodeBuilder:
             self.variables.assign(name, self.variables.bind(self._seen(formula), name))
 
     def _hold_symbol(self, name: str) -> Expr | None:
-        reasons: list[Any] = [("clamp", k) for k, (variable, _) in enumerate(self._inputs.clamps) if variable == name]
+        reasons: list[Any] = [("clamp", k) for k, clamp in enumerate(self._inputs.clamps) if clamp.name == name]
         if self.model.refractory is not None and name in self.model.equations.flagged["unless refractory"]:
             reasons.append(IS_REFRACTORY)
         holds = [symbol(reason, BOOL) for reason in reasons] + [x for key, x in self.io.held.items() if key == name]
@@ -155,8 +155,8 @@ class StepCodeBuilder:
         variables.run(self.update, self._hold)
         self._inputs.receive(self._hold, jumps=True)
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
-        for name, clamp in self._inputs.clamps:
-            variables.assign(name, cast(clamp.value_next, variables.stored[name].type), ~clamp.on_next)
+        for clamp in self._inputs.clamps:
+            clamp.impose(at_end=True)
         for name, expr in self._published.items():
             variables.assign(name, variables.bind(expr))
         samples += [variables.bind(self._seen(expr)) for expr in self.io.sampled_at_spikes]
@@ -196,8 +196,8 @@ class StepCodeBuilder:
     def settling(self) -> tuple[list[str], plan.PopulationPlan]:
         """The state that follows from other values, and code whose samples are what it must be now."""
         variables = self.variables
-        for name, clamp in self._inputs.clamps:
-            variables.assign(name, cast(clamp.value_now, variables.stored[name].type), ~clamp.on_now)
+        for clamp in self._inputs.clamps:
+            clamp.impose(at_end=False)
         for name, expr in self.io.published.items():
             variables.assign(name, variables.bind(expr))
         names = [name for name, stored in variables.stored.items() if variables.current[name] is not stored]

@@ -1,6 +1,6 @@
 """A cell's state while its step is being written: how each variable is stored, added to and kept accurate."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,17 @@ class Variables:
         ):  # A bound that does not bite, as in p = min(p, 1), must leave the compensation alone.
             changes[compensation] = select(value.equals(self.current[name]), self.current[compensation], 0)
         self._change(changes, unless)
+
+    def fold(self, name: str, fold: Callable[..., Sequence[Expr]], change: Callable[[], None]) -> None:
+        """Makes a `change` of one variable the body of a loop, which `fold` writes as a Stack's does."""
+        names = [each for each in (name, compensation_of(name)) if each in self.stored]
+
+        def update(*values: Expr) -> list[Expr]:
+            self.current |= dict(zip(names, values, strict=True))
+            change()
+            return [self.current[each] for each in names]
+
+        self.current |= dict(zip(names, fold([self.current[each] for each in names], update), strict=True))
 
     def _change(self, values: Mapping[str, Expr], unless: Expr | None) -> None:
         for name, value in values.items():

@@ -1,4 +1,4 @@
-"""What pulses, sine waves and Ornstein-Uhlenbeck noise add to a current in one step."""
+"""What sine waves and Ornstein-Uhlenbeck noise add to a current in one step."""
 
 from collections.abc import Mapping
 from math import pi
@@ -10,28 +10,34 @@ from ... import plan
 from ...algebra import random
 from ...algebra.circular import sin
 from ...algebra.expr import Expr, call, cast, literal, select, symbol
-from ...base.arrays import I32, I64, U32, U64
+from ...base.arrays import I32, I64, U32, U64, Type
+from ...base.clock import Clock
 from ...base.state_names import noise_of
 from ...base.streams import Stream
-from ...network.inputs import OrnsteinUhlenbeck, Pulses, Sine, Waveform
+from ...network.inputs import Input
 from ..values.fields import Field, evaluate_field
 from .binder import Binder
-from .clamps import span_of
-from .pulses import pulse_value
+from .clamps import span_of, with_span
+from .stacks import InputFields, Inputs, Single
 from .variables import Variables
 
 
-def _sine(values: Mapping[str, Field], binder: Binder) -> Expr:
+def sine_fields(source: Input, values: Mapping[str, Field], clock: Clock) -> InputFields:
     """Turns are counted in whole numbers that wrap round, so a late clock loses nothing and needs no float64."""
 
-    def wrapped(field: Field, turn: float) -> Expr:
-        return cast(binder.read(field.map(lambda x: np.rint(x / turn % 1 * 2.0**62)), I64), U64)
+    def wrapped(field: Field, turn: float) -> Field:
+        return field.map(lambda x: np.rint(x / turn % 1 * 2.0**62))
 
-    turns = cast(plan.STEP, U64) * wrapped(values["frequency"], 1 / binder.context.clock.dt)
-    turns = (turns + wrapped(values["phase"], 2 * pi)) << 2
-    high, low = (cast(cast(cast(bits, U32), I32), binder.real) for bits in (turns >> 40, turns >> 10 & 2**30 - 1))
+    turns = {"frequency": wrapped(values["frequency"], 1 / clock.dt), "phase": wrapped(values["phase"], 2 * pi)}
+    return with_span(source, values, {"offset": values["offset"], "amplitude": values["amplitude"], **turns}, clock)
+
+
+def sine_value(sines: Inputs, real: Type) -> Expr:
+    frequency, phase = (cast(sines.read(name, I64), U64) for name in ("frequency", "phase"))
+    turns = (cast(plan.STEP, U64) * frequency + phase) << 2
+    high, low = (cast(cast(cast(bits, U32), I32), real) for bits in (turns >> 40, turns >> 10 & 2**30 - 1))
     wave = sin((high + low * 2.0**-30) * (2 * pi * 2.0**-24))
-    return binder.read(values["offset"], binder.real) + binder.read(values["amplitude"], binder.real) * wave
+    return select(span_of(sines)(plan.STEP), sines.read("offset", real) + sines.read("amplitude", real) * wave, 0)
 
 
 def _noise(name: str, values: Mapping[str, Field], variables: Variables, binder: Binder) -> tuple[Expr, Expr]:
@@ -47,16 +53,10 @@ def _noise(name: str, values: Mapping[str, Field], variables: Variables, binder:
     return binder.read(values["mean"], binder.real) + binder.read(values["std"], binder.real) * new, new
 
 
-def waveform_value(
-    source: Waveform, values: Mapping[str, Field], variables: Variables, binder: Binder
+def noise_value(
+    source: Input, values: Mapping[str, Field], variables: Variables, binder: Binder
 ) -> tuple[Expr, dict[Any, Expr]]:
-    """What the input adds in this step, and the state that it leaves for the next."""
-    state = {}
-    match source:
-        case Pulses():
-            return pulse_value(values, binder, source.name, source.rounds_width), {}
-        case Sine():
-            value = _sine(values, binder)
-        case OrnsteinUhlenbeck():
-            value, state[noise_of(source.name)] = _noise(source.name, values, variables, binder)
-    return select(span_of(source, values, binder)(plan.STEP), value, 0), state
+    """What the noise adds in this step, and the state that it leaves for the next."""
+    value, state = _noise(source.name, values, variables, binder)
+    is_on = span_of(Single(with_span(source, values, {}, binder.context.clock), binder))
+    return select(is_on(plan.STEP), value, 0), {noise_of(source.name): state}

@@ -16,6 +16,8 @@ from .reads import held_reads
 from .templates import fragment, indented
 from .writer import Writer, widened
 
+_MOST_LISTED_TERMS = 2048  # Their arrays lie on a thread's stack.
+
 
 def _braced(head: str, lines: Iterable[str]) -> list[str]:
     return [f"{head} {{", *indented(lines), "}"]
@@ -140,7 +142,12 @@ class CpuCase(_NeuronCase):
         for k, type in enumerate(code.state):
             outer.write(f"__global {C_TYPES[type]} *old{k} = {self._state_array(k)};{mark('state', k)}")
             outer.write(f"__global {C_TYPES[type]} *next{k} = {self._state_array(k, 'step + 1')};")
-        shared, writer, store = self._shared(outer), outer.nested(), []
+        shared = self._shared(outer)
+        for expr in walk(code.roots):
+            if expr.op == "fold" and expr.value.capacity <= _MOST_LISTED_TERMS:
+                outer.list_common_terms(expr)
+        shared += outer.take()
+        writer, store = outer.nested(), []
         for k, lane_sum in enumerate(code.lane_sums):
             neuron = outer.on_vectors(1, self.varying)
             neuron.names |= {expr: f"old{number}[neuron]" for number, expr in enumerate(self.state)}

@@ -45,6 +45,11 @@ def takes_substeps(code: Code) -> bool:
     return any(expr.op == "loop" for expr in walk(code.roots))
 
 
+@lru_cache(maxsize=256)
+def has_stacked_inputs(code: Code) -> bool:
+    return any(expr.op == "fold" for expr in walk(code.roots))
+
+
 def scalar_longs(code: Code) -> int:
     """The length of the block of scalars, in units of 8 bytes."""
     return -(-sum(code.tables[k].itemsize for k in scalar_offsets(code)) // 8)

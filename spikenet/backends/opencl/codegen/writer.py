@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from math import isinf, isnan
 
-from ....algebra.expr import Expr, cast, rewrite, walk
+from ....algebra.expr import Expr, cast, node, rewrite, walk
 from ....algebra.operations import OPERATIONS
 from ....base.arrays import BOOL, F32, F64, I32, I64, U8, U32, U64, Type
 from ....plan import NEURON, TERM, Slot, captured, carried
@@ -34,7 +34,7 @@ def varying_nodes(roots: Iterable[Expr], known: Iterable[Expr] = ()) -> set[Expr
     for expr in walk(roots):
         is_source = (
             expr is NEURON
-            or expr.op in ("own", "near", "loop", "lane_sum")
+            or expr.op in ("own", "near", "loop", "fold", "lane_sum")
             or (expr.op == "sum" and expr.value in varying_nodes([expr.value]))  # Its term may hold a loop.
             or (isinstance(expr.value, Slot) and expr.value.kind != "captured")
         )
@@ -71,6 +71,11 @@ def widened(root: Expr) -> Expr:
         return wide(expr.args[0]) & 0xFFFFFFFF if is_mixed else expr
 
     return rewrite(root, rule)
+
+
+def _listed(fold: Expr, part: Expr) -> Expr:
+    """Stands for the array of a part's values, among a writer's names."""
+    return node("listed", part.type, (fold, part))
 
 
 class Writer:
@@ -121,6 +126,8 @@ class Writer:
                 self._sum(expr)
             elif expr.op == "loop" and expr not in self.names:
                 self._loop(expr)
+            elif expr.op == "fold" and expr not in self.names:
+                self._fold(expr)
             elif expr.op == "outcome":
                 self.names[expr] = f"{self.names[expr.args[0]]}_{expr.value}"
             elif expr not in self.names:
@@ -173,6 +180,43 @@ class Writer:
             *indented([*body.take(), *(f"{x} = {x}_next;" for x in names.values())]),
             "}",
         ]
+
+    def _body_of(self, fold: Expr, names: Mapping[Expr, str]) -> "Writer":
+        """It can read those of the fold's arguments that have been written."""
+        outside = list(enumerate(fold.args[1 + len(fold.value.updates) :]))
+        known = {captured(k, arg.type): self.names[arg] for k, arg in outside if arg in self.names}
+        varying = varying_nodes(fold.value.updates, [captured(k, x.type) for k, x in outside if x in self._varying])
+        return Writer(known | {TERM: "term"} | dict(names), self._arrays, self._width, varying, self._numbers)
+
+    def list_common_terms(self, fold: Expr) -> None:
+        """Fills arrays with what all neurons have in common in a fold's body, so that it is computed only once."""
+        body, stores = self._body_of(fold, {}), []
+        used = (arg for expr in walk(fold.value.updates) if expr in body._varying for arg in expr.args)
+        for part in dict.fromkeys(arg for arg in used if arg.args and arg not in body._varying):
+            array = self.names[_listed(fold, part)] = f"x{next(self._numbers)}"
+            self.write(f"{C_TYPES[part.type]} {array}[{fold.value.capacity}];")
+            stores.append(f"{array}[term] = {body.value(part)};")
+        self._each_term(fold, [*body.take(), *stores])
+
+    def _each_term(self, fold: Expr, lines: Iterable[str]) -> None:
+        self._lines += [
+            f"IN_ORDER for (int term = 0; term < {self.names[fold.args[0]]}; term++) {{",
+            *indented(lines),
+            "}",
+        ]
+
+    def _fold(self, expr: Expr) -> None:
+        updates = expr.value.updates
+        fold = self.names[expr] = f"x{next(self._numbers)}"
+        names = {carried(k, update.type): f"{fold}_{k}" for k, update in enumerate(updates)}
+        for start, name in zip(expr.args[1:], names.values(), strict=False):
+            self.write(f"{self.type_name(start.type)} {name} = {self.per_neuron(start)};")
+        listed = {x: f"{array}[term]" for x in walk(updates) if (array := self.names.get(_listed(expr, x)))}
+        body = self._body_of(expr, names | listed)
+        new = list(map(body.per_neuron, updates))
+        self._each_term(
+            expr, [*body.take(), *(f"{x} = {value};" for x, value in zip(names.values(), new, strict=True))]
+        )
 
     def _sum(self, expr: Expr) -> None:
         count, *outside = expr.args
