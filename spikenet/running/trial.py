@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..backends.engine import Engine, Fault
-from ..backends.opencl.codegen.reads import counts_spikes, takes_substeps
+from ..backends.opencl.codegen.reads import counts_spikes, has_stacked_inputs, takes_substeps
 from ..backends.opencl.dense import matrices_of
 from ..backends.opencl.device.devices import Device
 from ..backends.opencl.device.limits import Limits
@@ -29,6 +29,7 @@ from ..base.version import __version__
 from ..equations.neuron import Neuron
 from ..equations.synapse import WEIGHT
 from ..lowering.build import build
+from ..lowering.code.stacks import MOST_UNSTACKED
 from ..lowering.context import BuildContext
 from ..lowering.lowered_network import LoweredNetwork
 from ..models.junctions.simple import Ohmic
@@ -69,6 +70,7 @@ class Family(NamedTuple):
     draws: bool = False
     #: It searches by distance, and evaluates expressions for weights and delays.
     reads_pairs: bool = False
+    stacks_inputs: bool = False
 
     @classmethod
     def of(cls, plan: StoredPlan, shape: Shape, draws: bool, reads_pairs: bool = False) -> "Family":
@@ -86,7 +88,8 @@ class Family(NamedTuple):
         has_lane_sums = any(each.code.lane_sums for each in plan.populations)
         has_matrices = bool(matrices_of(plan, kernel))
         features = (bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, has_lane_sums, has_matrices, draws)
-        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features, reads_pairs=reads_pairs)
+        stacks = any(has_stacked_inputs(each.code) for each in plan.populations)
+        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features, reads_pairs, stacks)
 
 
 def _network(family: Family) -> Network:
@@ -123,6 +126,8 @@ def _network(family: Family) -> Network:
         net.sum(cells, "i_syn", cells, "i_sum", FixedInDegree(3), weight=0.1, name="gathered")
     if family.has_lane_sums:
         net.sum(cells, "i_syn", cells, "i_sum", FixedInDegree(75), weight=Uniform(-0.01, 0.01), name="in lanes")
+    for k in range((MOST_UNSTACKED + 1) * family.stacks_inputs):
+        net.clamp(cells[k::7], "i_syn", k * pA, start=0.2 * k * ms, stop=(0.2 * k + 0.3) * ms)
     for population in net.populations.values():
         net.record_spikes(population)
     net.record(cells[1::2], "v", every=0.2 * ms, mean=True)

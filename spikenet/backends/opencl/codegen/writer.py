@@ -67,6 +67,8 @@ def widened(root: Expr) -> Expr:
         return word.args[0] if word.op == "cast" and word.args[0].type == U64 else cast(word, U64)
 
     def rule(expr: Expr) -> Expr:
+        if expr.op == "fold":
+            return node("fold", I32, expr.args, expr.value._replace(updates=tuple(map(widened, expr.value.updates))))
         is_mixed = expr.op == "cast" and expr.type == U64 and expr.args[0].op == "xor" and expr.args[0].type == U32
         return wide(expr.args[0]) & 0xFFFFFFFF if is_mixed else expr
 
@@ -213,6 +215,7 @@ class Writer:
             self.write(f"{self.type_name(start.type)} {name} = {self.per_neuron(start)};")
         listed = {x: f"{array}[term]" for x in walk(updates) if (array := self.names.get(_listed(expr, x)))}
         body = self._body_of(expr, names | listed)
+        body.interleave(updates)
         new = list(map(body.per_neuron, updates))
         self._each_term(
             expr, [*body.take(), *(f"{x} = {value};" for x, value in zip(names.values(), new, strict=True))]
