@@ -137,6 +137,24 @@ def gpu_tenfold(peers: Peers) -> Iterator[Row]:
     yield Row("Microcircuit, ten times the neurons", seconds * 200, "us/step", 30, note=f"{mean_rate(result):.2f} Hz")
 
 
+def _own_plastic_synapses(device: str) -> Iterator[Row]:
+    network, seconds = learning_cells(sn.FixedProbability(0.1), 300, shared=False), []
+    for size in (128, 1):
+        simulation = sn.Simulation(network, 128, seed=1, device=device, division_size=size)
+        seconds.append(best_run(simulation, 100 * ms)[0])
+    yield Row("STDP with shared=False x 128, beside each in turn", seconds[0], "s", 1, seconds[1])
+
+
+@case
+def cpu_own_plastic_synapses(peers: Peers) -> Iterator[Row]:
+    return _own_plastic_synapses("cpu")
+
+
+@case
+def gpu_own_plastic_synapses(peers: Peers) -> Iterator[Row]:
+    return _own_plastic_synapses("gpu")
+
+
 @case
 def cpu_wiring_by_distance(peers: Peers) -> Iterator[Row]:
     """Beside `FixedProbability` with as many synapses, whose values are drawn where the others are expressions."""

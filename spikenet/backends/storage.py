@@ -36,8 +36,8 @@ class StoredPlan(PlanOutline):
     def shortest_lag(self) -> int | None:
         """For so many steps, no neuron needs anything from another."""
         lags = [each.shifted(each.lag_range)[0] for each in self.fanouts]
-        lags += [int(each.lags.min()) for each in self.plastic.values() if len(each.lags)]
-        lags += [int(x.delays.min()) + 1 for each in self.plastic.values() for x in each.post_pathways if x.delays.size]
+        lags += [int(each.lags.min()) for each in self.plastic_variants if len(each.lags)]
+        lags += [int(x.delays.min()) + 1 for each in self.plastic_variants for x in each.post_pathways if x.delays.size]
         lags += [1 for each in self.plastic.values() if each.modulator]
         return 1 if self.is_coupled else min(lags, default=None)
 

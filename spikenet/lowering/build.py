@@ -24,6 +24,7 @@ from .parts.graded import GradedSynapses
 from .parts.junctions import Junctions
 from .parts.part import Assembly, Part
 from .parts.plastic import PlasticSynapses
+from .parts.separate_plastic import SeparatePlasticSynapses
 from .parts.sources import CorrelatedSourcePart, InputPart, PoissonSourcePart, SpikeSourcePart
 from .parts.static import StaticSynapses
 from .passes.capacity import require_capacity
@@ -81,6 +82,8 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
     def projection_part(projection: Projection) -> Part:
         kind = (projection.carries_spikes, projection.state is not None)
         make = ClockDrivenSynapses.build if projection.is_clock_driven else _PROJECTIONS[kind]
+        if kind == (True, True) and projection.has_own_edges and len(context.realizations) > 1:
+            make = SeparatePlasticSynapses.build
         return make(projection, network, numbers, context)
 
     parts = {name: _POPULATIONS[type(x)](x, network, numbers, context) for name, x in network.populations.items()}

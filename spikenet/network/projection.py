@@ -114,7 +114,7 @@ class Projection(Frozen):
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
         "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed "
         "original drawn_by differs_by_realization has_varying_count require_readable realization partner_counts "
-        "require_partners with_delay third_index selections"
+        "has_own_edges require_partners with_delay third_index selections"
     )
 
     def __init__(
@@ -256,11 +256,15 @@ class Projection(Frozen):
         return self.differs_by_realization or is_each_swept
 
     @property
-    def runs_alone(self) -> bool:
-        """Whether realizations differ in edges that all those of a launch must share. Only static synapses need not."""
-        is_static = self.state is None and self.carries_spikes
+    def has_own_edges(self) -> bool:
+        """Whether realizations differ in their edges or in their delays."""
         is_swept = any(isinstance(x, PerRealization) for x in (*self.delays, self.third_index))
-        return not is_static and (self.differs_by_realization or is_swept)
+        return self.differs_by_realization or is_swept
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether realizations differ in edges that act on every step, which all those of a launch must share."""
+        return self.has_own_edges and (self.is_clock_driven or not self.carries_spikes)
 
     @property
     def reads_distances(self) -> bool:

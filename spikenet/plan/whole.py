@@ -102,6 +102,11 @@ class PlanOutline:
         return {k: each.synapses for k, each in enumerate(self.populations) if each.synapses}
 
     @cached_property
+    def plastic_variants(self) -> list[SynapseIndex]:
+        """Those of all populations and, where they differ, of all realizations."""
+        return [variant for each in self.plastic.values() for variant in each.variants]
+
+    @cached_property
     def plastic_synapses(self) -> int:
         return sum(len(each.targets) for each in self.plastic.values())
 
@@ -109,7 +114,7 @@ class PlanOutline:
     def spike_history(self) -> dict[int, int]:
         """For each population that plastic synapses listen to, for how many steps its spikes must be remembered."""
         depths: dict[int, int] = {}
-        for each in self.plastic.values():
+        for each in self.plastic_variants:
             depths |= {
                 k: depths.get(k, 1) for k in (each.target, *([each.modulator.population] if each.modulator else []))
             }

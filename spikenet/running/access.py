@@ -1,5 +1,6 @@
 """`get` and `set` over all divisions: each lowered part knows its own values, and each division gets its rows."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import Unit, magnitude, require_unit
+from ..lowering.parts.part import MustRunApart
 from ..network.parts import Part, address_of
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
@@ -53,6 +55,13 @@ def normalize(divisions: Divisions, realizations: Array, part: Part, total: Any)
 
 def set(divisions: Divisions, catalog: Catalog, part: Part, name: str, given: Any) -> Sweep:
     """Returns what is swept from now on."""
+    with suppress(MustRunApart):
+        return _set(divisions, catalog, part, name, given)
+    divisions.take_apart()
+    return _set(divisions, catalog, part, name, given)
+
+
+def _set(divisions: Divisions, catalog: Catalog, part: Part, name: str, given: Any) -> Sweep:
     (owner, key), first, numbers = address_of(part), divisions.loaded, catalog.realizations
     name, unit, value = first.lowered.parts[owner].spread(first.present, key, name, given, numbers)
 

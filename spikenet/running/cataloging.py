@@ -23,7 +23,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
     """Junctions and synapses are numbered here as users know them."""
     plan, context, network = lowered.plan, lowered.context, lowered.network
     edges = {name: x.state for name, x in (network.couplings | network.plastic).items() if x.state}
-    counts = {name: len(lowered.parts[name].members(None)) for name in edges}
+    counts = {name: lowered.parts[name].first_count for name in edges}
     declared = plan.populations[: len(network.populations) + len(edges)]  # The others are hidden, and never spike.
     probes = [probe for probe in network.probes if isinstance(probe, TraceProbe)]
     traces = tuple(

@@ -15,6 +15,7 @@ from ..base.memory import require_memory
 from ..lowering.build import build
 from ..lowering.context import BuildContext
 from ..lowering.lowered_network import LoweredNetwork
+from ..lowering.parts.part import MustRunApart
 from ..lowering.passes.capacity import expected_draws, lowered_bytes
 from ..network.network import Network
 from ..network.population import SpikeSource
@@ -98,10 +99,17 @@ class Divisions:
             try:
                 self._on_device = (number, self._loaded_from(self._states[number]))
                 return self._on_device[1]
+            except MustRunApart:
+                size = 1
             except CapacityError:
-                if (size := len(self._states[number])) == 1:
+                if len(self._states[number]) == 1:
                     raise
-            self._states[number:] = [part for each in self._states[number:] for part in each.split(-(-size // 2))]
+                size = -(-len(self._states[number]) // 2)
+            self._states[number:] = [part for each in self._states[number:] for part in each.split(size)]
+
+    def take_apart(self) -> None:
+        """Makes each realization a division of its own."""
+        self.take([part for each in self.states() for part in each.split(1)])
 
     def _loaded_from(self, state: DivisionState) -> LoadedDivision:
         division = self._choice.load(partial(self._lowered, state), state)

@@ -25,7 +25,7 @@ from ..recordings.failures import Failure, in_order, steps_by_row
 from .division_state import DivisionState
 from .failing import blanked, parked
 from .state_view import StateView
-from .stored_state import checked_snapshot, require_known_changes, require_pending
+from .stored_state import checked_snapshot, require_known_changes, require_pending, without_padding
 
 
 def _as_sent(spikes: SpikeTimes) -> SentSpikes:
@@ -80,7 +80,9 @@ class LoadedDivision:
         on_the_way = {(name, Inlet(variable, jumps)): sums for (name, variable, jumps), sums in state.pending.items()}
         lowered, pending = self._redelivering(changes, state.step, on_the_way)
         require_pending(state, lowered.plan, _static_receivers(lowered).values())
-        snapshot = replace(checked_snapshot(state, lowered.plan), pending=_in_quanta_of(lowered, pending))
+        snapshot = replace(
+            checked_snapshot(without_padding(state, lowered), lowered.plan), pending=_in_quanta_of(lowered, pending)
+        )
         self.engine.load(lowered.plan, snapshot)
         self.lowered = lowered
         for name in lowered.network.couplings if state.numerics != NUMERICS_VERSION else ():

@@ -1,6 +1,7 @@
 """Checks that a stored state is that of its network. An engine would take a zero for whatever is missing."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..base.arrays import F64, Array
@@ -92,6 +93,20 @@ def require_pending(state: DivisionState, plan: Plan, receivers: Collection[tupl
     for (name, variable, _), sums in state.pending.items():
         shape = (len(state), *sums.integers.shape[1:2], sizes[name])
         _require_shape(sums.integers, shape, f"the input to {variable!r} of {name!r}")
+
+
+def without_padding(state: DivisionState, lowered: LoweredNetwork) -> DivisionState:
+    """State that was split off a larger batch can be padded for more plastic synapses, and for longer delays."""
+    assert state.state is not None
+    plan, values, history = lowered.plan, dict(state.state), dict(state.spike_history)
+    for population in (plan.populations[number] for number in plan.plastic):
+        if not lowered.network.plastic[population.name].has_own_edges or population.name not in values:
+            continue
+        lengths = {name: population.length(k) for k, name in enumerate(population.state_names)}
+        values[population.name] = {name: x[..., : lengths.get(name)] for name, x in values[population.name].items()}
+        depths = {plan.populations[number].name: depth for number, depth in plan.spike_history.items()}
+        history = {name: x[:, : depths.get(name)] if x.ndim == 3 else x for name, x in history.items()}
+    return replace(state, state=values, spike_history=history)
 
 
 def checked_snapshot(state: DivisionState, plan: Plan) -> Snapshot:

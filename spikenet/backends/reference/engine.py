@@ -22,7 +22,8 @@ from ..engine import Engine, FailedRows, longest_chunk
 from ..fanouts import ListedFanout
 from ..storage import StoredPlan
 from .evaluation import Evaluation, totals_of
-from .plastic import PlasticEvaluation, normalized
+from .plastic import normalized
+from .separate_plastic import plastic_evaluation
 
 _CHUNK_SECONDS = 0.2
 
@@ -44,7 +45,7 @@ def sample_now(engine: Engine, number: int, population: PopulationPlan) -> list[
 def sample_synapses(engine: Engine, number: int, population: PopulationPlan) -> list[Array]:
     """The same for plastic synapses."""
     state = [engine.read(number, k) for k in range(len(population.state_names))]
-    plastic = PlasticEvaluation(population, engine.plan.realizations)
+    plastic = plastic_evaluation(population, engine.plan.realizations)
     return plastic.sample(state, np.arange(population.size), engine.step, population.code.samples)
 
 
@@ -81,14 +82,17 @@ class Reference(Engine):
         self.plan, self._depth = plan, plan.longest_lag + 1
         populations = list(enumerate(plan.populations))
         self._populations = {k: Evaluation(each, plan.realizations) for k, each in populations if not each.synapses}
-        self._plastic = {k: PlasticEvaluation(each, plan.realizations) for k, each in populations if each.synapses}
+        self._plastic = {k: plastic_evaluation(each, plan.realizations) for k, each in populations if each.synapses}
         self._logged = plan.watched_by(plan.spikes)
 
     def _slots_ahead(self) -> Array:
         return (self.step + np.arange(self.plan.longest_lag)) % self._depth
 
     def read(self, population: int, state: int) -> Array:
-        return self._state[population][state].copy()
+        values, about = self._state[population][state].copy(), self.plan.populations[population]
+        for row, index in enumerate(about.synapses.by_row if about.synapses else ()):
+            values[row, index.length(about.code.levels[state]) :] = 0
+        return values
 
     def write(self, population: int, state: int, values: Array) -> None:
         self._state[population][state] = np.broadcast_to(values, self._state[population][state].shape).copy()

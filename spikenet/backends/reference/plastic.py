@@ -156,6 +156,13 @@ class PlasticEvaluation:
 
 
 def normalized(index: SynapseIndex, weights: Array, how: Normalization) -> Array:
+    if index.by_row:
+        weights = weights.copy()
+        for row, own in enumerate(index.by_row):
+            alone = Normalization(*how[:2], *(each[row : row + 1] for each in how[2:]))
+            some = weights[row : row + 1, : len(own.targets)]
+            some[:] = normalized(own, some, alone)
+        return weights
     sums = np.zeros((len(weights), index.target_count), I64)
     np.add.at(sums, (np.arange(len(weights))[:, None], index.targets), np.rint(weights * how.scale).astype(I64))
     with np.errstate(all="ignore"):

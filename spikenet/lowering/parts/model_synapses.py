@@ -29,7 +29,7 @@ from .stateful_edges import StatefulEdges
 
 
 def own_connectivity(projection: Projection, context: BuildContext) -> Connectivity:
-    """That of the first realization. Where realizations differ in wiring or delays, it is the only one."""
+    """That of the first realization, which is the only one where realizations differ in wiring or delays."""
     delay = projection.delay
     if isinstance(delay, PerRealization):
         delay = np.asarray(rows_for(delay.values, context.realizations, f"a delay of {projection}")[0])
@@ -95,8 +95,10 @@ class ModelSynapses(StatefulEdges):
         if not self._is_given_as_in_connect(key, name, value):
             return super().set(present, key, self.declared.known_name(name), value)
         part, weights, now = self._setting(present, edges.WEIGHT, value)
-        field = _weights_in_slots(self.synapses, weights, now)
-        return part._assign(present, range(self.size), WEIGHT, field)
+        return part._assign(present, range(self.size), WEIGHT, self._weights_set(weights, now))
+
+    def _weights_set(self, given: SynapseValue | ByRow, occasion: Occasion) -> Field:
+        return _weights_in_slots(self.synapses, given, occasion)
 
     def _bounds_for(self, totals: Array) -> tuple[Array, Array]:
         """Those of weights that are to be normalized."""

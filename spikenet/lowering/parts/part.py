@@ -42,6 +42,10 @@ class Assembly:
     counted: Collection[str]
 
 
+class MustRunApart(Exception):
+    """Raised, before anything has changed, by a part that can do what is asked only for one realization at a time."""
+
+
 class Present(NamedTuple):
     """A network between two runs."""
 
@@ -192,6 +196,11 @@ class Part:
     def members(self, key: Any) -> Members:
         """The places of some elements among its values and its state."""
         raise NotImplementedError
+
+    @property
+    def first_count(self) -> int:
+        """The number of its elements in the first realization."""
+        return len(self.members(None))
 
     def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
         """In that unit, and indexed [realization, element]."""

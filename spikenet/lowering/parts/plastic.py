@@ -54,7 +54,7 @@ class PlasticSynapses(PathwaySynapses):
     def build(cls, projection: Projection, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
         values, name = projection.state, projection.name
         assert isinstance(values, SynapseValues)
-        if projection.runs_alone or name not in context.shared:
+        if projection.has_own_edges or name not in context.shared:
             context.shared[name] = indexed_synapses(own_connectivity(projection, context), numbers, context)
         synapses: IndexedSynapses = context.shared[name]
         made = cls(
@@ -74,9 +74,13 @@ class PlasticSynapses(PathwaySynapses):
 
     # Lowering
 
+    @property
+    def _most_inputs(self) -> Array:
+        """The largest number of synapses onto one target, for all realizations or for each."""
+        return np.array([self.synapses.most_inputs])
+
     def _scale_for(self, constants: Mapping[str, Field], output: str = OUTPUT) -> WeightScale:
-        most_inputs = self.synapses.most_inputs
-        return WeightScale(self.projection, self.declared.model, constants, most_inputs, self.context, output)
+        return WeightScale(self.projection, self.declared.model, constants, self._most_inputs, self.context, output)
 
     @cached_property
     def _scales(self) -> dict[str, WeightScale]:
@@ -192,6 +196,11 @@ class PlasticSynapses(PathwaySynapses):
             )
         if settings.axons and not are_post_pathways(self._post_labels, settings.axons, len(self.slots)):
             raise FileError(f"the checkpoint does not fit its network: it has other pathways than {self.projection}")
+        if self.projection.has_own_edges:  # They may have been padded for a batch with more synapses.
+            constants = {
+                name: x.map(lambda values: values[:, :, : self.size]) for name, x in settings.constants.items()
+            }
+            settings = replace(settings, constants=constants)
         change = super(PlasticSynapses, self._with_delays(settings)._with_post_delays(settings)).restored(settings)
         return change._replace(constants=[*change.constants, DELAY]) if settings.delays or settings.axons else change
 
@@ -284,7 +293,7 @@ class PlasticSynapses(PathwaySynapses):
             np.broadcast_to(totals, (rows, totals.shape[1])),
             low,
             high,
-            np.ldexp(1.0, self.scale.bits - np.frexp(limits)[1]),
+            np.ldexp(1.0, self.scale.bits[:, None] - np.frexp(limits)[1]),
         )
         state = self._caught_up_for(present, WEIGHT)
         numbers = {name: k for k, name in enumerate(state.levels)}

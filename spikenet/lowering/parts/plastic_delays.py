@@ -29,7 +29,7 @@ def one_for_batch(projection: Projection, delays: SynapseValue | ByRow) -> Synap
     if (delays.values != delays.values[0]).any():
         raise InputError(
             f"the realizations of {projection} run together, so they cannot get different delays. "
-            "Give connect a PerRealization as its delay, or shared=False, and they will run apart."
+            "Give connect a PerRealization as its delay, or shared=False, and they can."
         )
     return np.asarray(delays.values[0])
 

@@ -31,7 +31,9 @@ def require_capacity(network: Network, realizations: int) -> None:
         raise InputError("the network has no populations")
     if (neurons := sum(population.size for population in populations)) > 2**30:
         raise CapacityError(f"the network has {neurons:,} neurons; the limit is 2**30")
-    plastic = sum(x.expected_count * (realizations if x.is_separate else 1) for x in network.plastic.values())
+    plastic = sum(
+        x.expected_count * (realizations if x.is_separate or x.has_own_edges else 1) for x in network.plastic.values()
+    )
     require_memory(plastic * 64, f"wiring {plastic:,.0f} plastic synapses")
     variables = sum(p.size * (len(p.model.changing) if isinstance(p, Cells) else 1) for p in populations)
     require_memory(variables * realizations * 16, f"the state of {neurons:,} neurons in {realizations:,} realizations")

@@ -34,7 +34,7 @@ class WeightScale:
         projection: Projection,
         model: BoundSynapse,
         constants: Mapping[str, Field],
-        most_inputs: int,
+        most_inputs: Array,
         context: BuildContext,
         output: str = OUTPUT,
     ) -> None:
@@ -42,7 +42,7 @@ class WeightScale:
         self._projection, self._model, self._constants, self._most_inputs = projection, model, constants, most_inputs
         self._output = output
         self._dt, self._real = context.clock.dt, context.real
-        self.bits = min(_BITS, _BITS_OF_A_SUM - most_inputs.bit_length())
+        self.bits = np.minimum(_BITS, _BITS_OF_A_SUM - np.frexp(most_inputs)[1])
 
     @cached_property
     def _bounds(self) -> Array:
@@ -105,8 +105,8 @@ class WeightScale:
     @cached_property
     def exponents(self) -> Array:
         """Those of the quanta."""
-        limits, real = self.limits, self._real
-        exponents = np.frexp(limits)[1] - 1 - self.bits
+        (limits, bits), real = np.broadcast_arrays(self.limits, self.bits), self._real
+        exponents = np.frexp(limits)[1] - 1 - bits
         exponents = np.where(limits > 0, exponents, min(exponents[limits > 0], default=0))
         if not np.isfinite(limits).all() or abs(exponents).max() > (120 if real == F32 else 900):
             what = f"the weights of {self._projection}"
@@ -123,4 +123,4 @@ class WeightScale:
 
     def largest_sum(self, exponent: int) -> float:
         """The most that one target can get from a spike in every source, in units of two to this power."""
-        return self._most_inputs * float(np.ldexp(self.limits.max() * 1.001, -exponent))
+        return int(self._most_inputs.max()) * float(np.ldexp(self.limits.max() * 1.001, -exponent))
