@@ -53,7 +53,9 @@ def delayed():
 
 def with_groups(plan, device, schedule):
     shape = tuning.gpu_shape(plan, device, schedule)
-    return replace(shape, kernel=replace(shape.kernel, owns_targets=True, group=128, lanes=2), groups=3, window=5)
+    return replace(
+        shape, kernel=replace(shape.kernel, owns_targets=True, group=128, lanes=2, crews=2), groups=3, window=5
+    )
 
 
 def in_many_waves(plan, device, schedule):
@@ -64,7 +66,9 @@ def in_many_waves(plan, device, schedule):
 
 def in_rounds(plan, device, schedule):
     shape = tuning.gpu_shape(plan, device, "resident")
-    return replace(shape, kernel=replace(shape.kernel, group=96, width=1, lanes=32, one_round=False, local_ring=0))
+    return replace(
+        shape, kernel=replace(shape.kernel, group=96, width=1, lanes=32, one_round=False, local_ring=0, crews=3)
+    )
 
 
 @pytest.mark.parametrize(

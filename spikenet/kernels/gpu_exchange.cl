@@ -52,16 +52,9 @@ INLINE uint4 read_box(__global const uint4 *box) {
                  : "=l"(low), "=l"(high) : "l"(box) : "memory");
     return (uint4)(as_uint2(low), as_uint2(high));
 }
-INLINE bool holds_in_warp(bool condition) {
-    uint all;
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.all.pred p, p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }"
-                 : "=r"(all) : "r"((uint)condition));
-    return all;
-}
 #else  // Enough for one group, which is how CPUs test this file.
 INLINE void write_box(__global uint4 *box, uint4 words) { *(volatile __global uint4 *)box = words; }
 INLINE uint4 read_box(__global const uint4 *box) { return *(volatile __global const uint4 *)box; }
-INLINE bool holds_in_warp(bool condition) { return condition; }
 #endif
 
 // Between two of the group's barriers, at the end of a window. Work-item k waits for the box of group k.

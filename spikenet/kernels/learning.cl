@@ -6,6 +6,7 @@
 //
 // Switches
 //   LEARNS_AHEAD  no group keeps its neurons from step to step, so a launch of its own learns ahead of each step
+//   CREW          work-items that see to one projection; a group has several crews where there are many projections
 //   LOOK_AHEAD    entries of a column, by which a CPU fetches synapses early
 // Slots
 //   $projections  a case from plastic_projection.cl for each distinct code
@@ -21,24 +22,32 @@ enum { BATCH = 64 };  // see plastic_batches.cl
 // pass, or on NVIDIA's GPUs after a barrier: there a row's team lies within one warp.
 enum { LAST_PASS = IS_GPU && !HAS_PTX };
 
+INLINE uint crew_id(void) { return local_id() % CREW; }
+
 typedef struct {
     uint bits, lanes, lane;  // it has `lanes` work-items, two to the power of `bits`; this one is number `lane`
-    uint count, number;      // the group has `count` teams
+    uint count, number;      // the crew has `count` teams
 } Team;
 
 INLINE Team team_of(uint lane_bits) {
     Team team;
     team.bits = IS_GPU ? lane_bits : 0, team.lanes = 1 << team.bits, team.lane = local_id() & (team.lanes - 1);
-    team.count = LOCAL_SIZE >> team.bits, team.number = local_id() >> team.bits;
+    team.count = CREW >> team.bits, team.number = crew_id() >> team.bits;
     return team;
 }
 
 #if HAS_PTX
 // A part of a warp must never wait, so all of it has to get here.
 INLINE void warp_barrier(void) { asm volatile("bar.warp.sync 0xFFFFFFFF;" ::: "memory"); }
+INLINE void crew_barrier(void) {
+    if (CREW == LOCAL_SIZE) barrier(CLK_GLOBAL_MEM_FENCE);
+    else if (CREW == 32) warp_barrier();
+    else asm volatile("bar.sync %0, %1;" :: "r"(1 + local_id() / CREW), "n"(CREW) : "memory");
+}
 INLINE void fetch_to_cache(__global const void *address) { asm volatile("prefetch.global.L2 [%0];" :: "l"(address)); }
 #else
 INLINE void warp_barrier(void) {}
+INLINE void crew_barrier(void) {}
 INLINE void fetch_to_cache(__global const void *address) {}
 #endif
 
@@ -61,8 +70,8 @@ INLINE bool find_row(__global const uint *index, const Plastic plastic, uint par
 INLINE void fetch_rows_early(__global const uint *index, __global const uint *words, const Plastic plastic,
                              const SpikeHistory history, uint part, uint delay, uint slot,
                              __global const uchar *synapses, uint synapse_size, __global const uchar *axons, uint axon_size) {
-    const uint k = LOCAL_SIZE - 1 - local_id();
-    if (k >= LOCAL_SIZE / 8 || k >= words[history.counts + slot]) return;
+    const uint k = CREW - 1 - crew_id();
+    if (k >= CREW / 8 || k >= words[history.counts + slot]) return;
     uint axon = 0;
     if (!find_row(index, plastic, part, delay, words[history.entries + (slot * history.size + k) * history.words], &axon)) return;
     __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
@@ -96,7 +105,7 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
     __global const uint *index = ctx->synapse_index;
     __global uint *words = history_words(ctx);
     bool nonfinite = false;
-    for (uint number = 0; number < PROJECTIONS; number++) {
+    for (uint number = CREW < LOCAL_SIZE ? local_id() / CREW : 0; number < PROJECTIONS; number += LOCAL_SIZE / CREW) {
         const Plastic plastic = plastic_at(ctx, number);
         const Population population = ctx->populations[plastic.population];
         switch (plastic.code) {

@@ -22,7 +22,7 @@ for (uint taken = 0; taken < count; taken += team.count) {
         $synapses
         $advance_target
     }
-    if (HAS_PTX && $changes_target) barrier(CLK_GLOBAL_MEM_FENCE);  // All have read the target's state.
+    if ($changes_target) crew_barrier();  // All have read the target's state.
     if (pass == LAST_PASS && team.lane == 0 && has_one) {
         $store_target
     }

@@ -22,7 +22,7 @@ if (event == LATE_IN_FLIGHT || event == EARLY_IN_FLIGHT) {
         const receiver factor = is_early ? $early_factor : $late_factor;
         $further_outputs
         const Team team = team_of(0);
-        for (uint k = low + local_id(); k < bounds[1] && entries[k].turn == turn; k += LOCAL_SIZE) {
+        for (uint k = low + crew_id(); k < bounds[1] && entries[k].turn == turn; k += CREW) {
             const uint first = entries[k].synapse, end = first + 1, axon = entries[k].row, source = rows[axon].y;
             for (uint repeat = entries[k].first_repeat; repeat < entries[k].end_repeat; repeat++, ++*served) {
                 $on_pre

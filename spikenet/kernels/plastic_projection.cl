@@ -46,7 +46,7 @@ $label
                 if (pass && team.lane) break;
                 uint axon = 0;
                 const bool has_one = k < count && find_row(index, plastic, part, earlier + d, source, &axon);
-                if (!has_one && !HAS_PTX) continue;
+                if (holds_in_warp(!has_one)) continue;
                 if (!has_one) axon = 0;
                 const uint first = rows[axon].x, end = pass ? first : rows[axon + 1].x;
                 const uint spikes = !has_one ? 0 : history.words > 1 ? entries[2 * k + 1] : 1;

@@ -2,7 +2,7 @@
 //
 // Slots
 //   $load_target, $advance_target, $store_target  as in plastic_columns.cl
-for (uint taken = local_id(); taken < count; taken += LOCAL_SIZE) {
+for (uint taken = crew_id(); taken < count; taken += CREW) {
     const uint target_id = chosen[taken];
     $load_target
     $advance_target

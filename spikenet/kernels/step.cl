@@ -88,6 +88,18 @@ typedef struct {
 
 INLINE uint local_id(void) { return IS_GPU ? (uint)get_local_id(0) : 0; }
 
+// With PTX, whether it holds for the whole warp, all of which must ask. Otherwise each work-item goes its own way.
+#if HAS_PTX
+INLINE bool holds_in_warp(bool condition) {
+    uint all;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.all.pred p, p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(all) : "r"((uint)condition));
+    return all;
+}
+#else
+INLINE bool holds_in_warp(bool condition) { return condition; }
+#endif
+
 INLINE __global Progress *progress_of(const Context *ctx) { return (__global Progress *)(ctx->control + 1) + ctx->row; }
 
 INLINE void select_part(Context *ctx, size_t row, uint part) {

@@ -80,7 +80,7 @@ class Family(NamedTuple):
             group = 4 * WARP if kernel.is_resident and kernel.one_round else 2 * WARP
             lanes, width = 4 if kernel.owns_targets else WARP, gcd(kernel.width, 4)
             kernel = replace(kernel, width=width, group=group, lanes=lanes, local_ring=bool(kernel.local_ring))
-            kernel = replace(kernel, list_steps=min(kernel.list_steps, 2))
+            kernel = replace(kernel, list_steps=min(kernel.list_steps, 2), crews=min(kernel.crews, 2))
             if kernel.instalments > 1:
                 kernel = replace(kernel, instalments=3, instalment_steps=1, most_put_off=2)
         many_spikes = any(counts_spikes(each.code) for each in plan.populations)
@@ -161,7 +161,7 @@ class _OnTrial(OpenCL):
         kernel = self._family.kernel
         if kernel.group > limits.max_work_group_size:
             group = limits.max_work_group_size // WARP * WARP
-            kernel = replace(kernel, group=group, one_round=not kernel.is_resident, list_steps=1)
+            kernel = replace(kernel, group=group, one_round=not kernel.is_resident, list_steps=1, crews=1)
         window = 1 if plan.plastic and not kernel.learns_within else plan.shortest_lag or 1
         shape = (
             Shape(kernel, window=min(window, kernel.list_steps))

@@ -83,6 +83,8 @@ class KernelShape:
     list_steps: int = 1
     #: A spike has its synapses fetched into the cache, with an instruction of NVIDIA's since compute capability 9.
     fetches_rows: bool = False
+    #: A group sees to so many plastic projections at once.
+    crews: int = 1
     #: What describes the plastic projections is copied to local memory.
     local_header: bool = False
     #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.

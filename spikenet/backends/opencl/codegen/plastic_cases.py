@@ -173,7 +173,7 @@ class PlasticCase(Case):
         self._loaded(writer, [sample], Level)
         writer.write(f"due{number}[entry.w] = {writer.value(sample)};")
         bound = f"index[plastic.sampled + {number} * (header_of(ctx)->layout.parts + 1) + part"
-        loop = f"if (due{number}) for (uint k = {bound}] + local_id(), end = {bound} + 1]; k < end; k += LOCAL_SIZE) {{"
+        loop = f"if (due{number}) for (uint k = {bound}] + crew_id(), end = {bound} + 1]; k < end; k += CREW) {{"
         return [loop, *indented(writer.take()), "}"]
 
     def source(self) -> str:

@@ -83,6 +83,7 @@ def step_source(
         "SCALAR_LONGS": max((scalar_longs(case.code) for case in plastic), default=0),
         "LOCAL_HEADER": shape.local_header,
         "HEADER_SPACE": "__local" if shape.local_header else "__global",
+        "CREW": max(shape.group // shape.crews, 1),
         "LOOK_AHEAD": LOOK_AHEAD,
     }
     of_banks, step = _step(storage)

@@ -43,7 +43,7 @@ class SynapseIndexTables:
     """
 
     def __init__(self, device: Device, plan: StoredPlan, layout: Layout, shape: Shape) -> None:
-        self._plan, self._layout, self._group = plan, layout, shape.kernel.group
+        self._plan, self._layout, self._group = plan, layout, shape.kernel.group // shape.kernel.crews
         self._has_warps = shape.kernel.has_ptx
         rows, histories = max(map(len, layout.arrangements.values()), default=1), layout.histories
         fields = [("layout", structs.HISTORY_LAYOUT), ("histories", structs.SPIKE_HISTORY, histories.table.shape)]
@@ -149,7 +149,7 @@ class SynapseIndexTables:
     def _teams(self, row_length: float, delays: int) -> dict[str, int]:
         """Enough lanes for most rows at once, and as many teams for each delay as that leaves."""
         warp = _bits(WARP, self._group) if self._has_warps else 0
-        row_bits = min(_bits(1.3 * row_length, self._group), warp or 31)
+        row_bits = min(_bits(1.3 * row_length - 0.5, self._group), warp or 31)
         for_each_delay = _bits(self._group, self._group) - _bits(delays, self._group)
         return {"row_bits": row_bits, "sharing_bits": max(max(for_each_delay, warp) - row_bits, 0)}
 

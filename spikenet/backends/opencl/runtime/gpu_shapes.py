@@ -204,6 +204,14 @@ class GpuShapes:
             return shape
         return replace(shape, kernel=replace(kernel, list_steps=steps), window=steps if kernel.is_resident else window)
 
+    def crews(self, group: int) -> int:
+        """Each plastic projection is a chain of waits, so those of about one size had better wait side by side."""
+        sizes = [max(len(synapses.targets), 1) for synapses in self.plan.plastic.values()]
+        most = min(len(sizes), 3 * sum(sizes) // (2 * max(sizes, default=1)))
+        # NVIDIA has barriers for a warp, and for at most fifteen other parts of a group.
+        fitting = (k for k in (2, 4, 8, group // WARP) if k < 2 * most - 1 and group % (k * WARP) == 0)
+        return max(fitting, default=1)
+
     def persistent(self) -> list[Shape]:
         """With turns of several sizes, and each way of keeping the input on its way."""
         turns = {-(-self.rows // -(-self.rows // k)) for k in range(1, min(self.rows, self.units) + 1)}

@@ -26,7 +26,7 @@ def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     shape = gpu.with_longer_list(_scheduled(gpu, schedule))
     has_warps = bool(plan.plastic or gpu.sums) and is_tested_for_persistence(device)
     kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)
-    return replace(shape, kernel=kernel)
+    return replace(shape, kernel=replace(kernel, crews=gpu.crews(kernel.group)))
 
 
 def _scheduled(gpu: GpuShapes, schedule: str) -> Shape:
