@@ -46,10 +46,13 @@ enum { LANE_VECTORS = 32 / WIDTH };
 typedef struct { realW vectors[LANE_VECTORS]; } Lanes;
 
 INLINE void add_to_lanes(Lanes *lanes, realW terms) {
-    const realW sums = lanes->vectors[0] + terms;
-#pragma unroll
-    for (uint k = 1; k < LANE_VECTORS; k++) lanes->vectors[k - 1] = lanes->vectors[k];
-    lanes->vectors[LANE_VECTORS - 1] = sums;
+    realW *v = lanes->vectors;
+    const realW sums = v[0] + terms;
+    // Compilers would turn a loop into a copy through memory, which takes six times as long.
+    v[0] = v[1];
+    if (LANE_VECTORS > 2) v[1] = v[2], v[2] = v[3];
+    if (LANE_VECTORS > 4) v[3] = v[4], v[4] = v[5], v[5] = v[6], v[6] = v[7];
+    v[LANE_VECTORS - 1] = sums;
 }
 
 INLINE real lanes_total(Lanes *lanes) {

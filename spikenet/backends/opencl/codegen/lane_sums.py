@@ -1,18 +1,25 @@
 """Writes the sums over long rows of edges. A CPU takes a vector of terms at a time, and a GPU gives each sum a warp."""
 
 from ....algebra.expr import Expr
-from ....plan import Code, all_nodes
+from ....plan import SUM_LANES, Code, all_nodes
 from .cases import Case, place
 from .templates import fragment, indented
 from .writer import Writer, nonzero_where
 
-_MOST_UNROLLED = 128  # operations of a GPU's batch of terms
+_MOST_UNROLLED = 128  # operations of a batch of terms
 
 
 def sum_array(code: Code, number: int) -> str:
     """The address at which a GPU keeps a sum, from when it is added up until the step reads it."""
     first = 1 + len(code.state) + len(code.tables) + len(code.links)
     return f"((__global real *)state_array(ctx, {place(first + number)}))"
+
+
+def _batch(lane_sum: Expr) -> int:
+    """How many terms a loop takes in one turn."""
+    nodes = all_nodes([lane_sum.value])
+    has_loop = any(expr.op in ("loop", "sum") for expr in nodes)
+    return 1 if has_loop else max(k for k in (1, 2, 4, 8) if k == 1 or k * len(nodes) <= _MOST_UNROLLED)
 
 
 def cpu_lane_sum(neuron: Writer, lane_sum: Expr, width: int, sums: str) -> list[str]:
@@ -24,7 +31,8 @@ def cpu_lane_sum(neuron: Writer, lane_sum: Expr, width: int, sums: str) -> list[
     lines += writer.take()
     writer.write(f"terms = {writer.per_neuron(lane_sum.value)};")
     lines += ["{", *indented(writer.take()), "}"]
-    return fragment("cpu_lane_sum", sums=sums, common=neuron.take(), count=count, terms=lines).splitlines()
+    batch = str(min(_batch(lane_sum), SUM_LANES // width))
+    return fragment("cpu_lane_sum", sums=sums, common=neuron.take(), count=count, terms=lines, batch=batch).splitlines()
 
 
 class GpuSums(Case):
@@ -35,15 +43,13 @@ class GpuSums(Case):
         neuron = self._writer(stored, 1)
         self._define_scalars(neuron, [lane_sum])
         count, terms = neuron.value(lane_sum.args[0]), neuron.of_terms(lane_sum, 1)
-        value, nodes = terms.value(lane_sum.value), all_nodes([lane_sum.value])
-        has_loop = any(expr.op in ("loop", "sum") for expr in nodes)
-        batch = 1 if has_loop else max(k for k in (1, 2, 4, 8) if k == 1 or k * len(nodes) <= _MOST_UNROLLED)
+        value = terms.value(lane_sum.value)
         return fragment(
             "gpu_lane_sum",
             number=str(number),
             common=neuron.take(),
             count=count,
-            batch=str(batch),
+            batch=str(_batch(lane_sum)),
             term=terms.take(),
             value=value,
             sums=sum_array(self.code, number),
