@@ -60,7 +60,8 @@ def circuit():
     net.sum(cells[1:], "s", cells, "i_sum", sn.AllToAll(), weight=2 * pA)
     net.sum(cells, "s", cells, "i_sum", sn.Edges([0, 1, 4], [2, 2, 3]), weight=sweep(0, 9, pA, 3))
     net.poisson_input(cells, "i_syn", rate=3000 * Hz, weight=sweep(1, 5, pA))
-    net.pulses(cells[:2], "i_ext", amplitude=sweep(0, 90, pA), start=sweep(0, 2, ms), width=1 * ms)
+    for k in range(9):  # So many become a stack.
+        net.pulses(cells[k % 3 : 5], "i_ext", amplitude=sweep(0, 9 * k, pA), start=sweep(0, k / 3, ms), width=1 * ms)
     net.record_spikes(cells[1:], variables="i_syn")
     net.record_spikes(given)
     net.record(cells[[4, 1]], "v", every=0.2 * ms)

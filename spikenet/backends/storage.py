@@ -26,6 +26,8 @@ class StoredPlan(PlanOutline):
     receiver_type: Type
     #: For so many steps ahead there can be input on its way.
     longest_lag: int
+    #: The realizations that are bundled in each row. An engine's chunks have a row for each, as if they were not.
+    copies: int = 1
 
     @classmethod
     def of(cls, plan: PlanOutline, fanouts: tuple[StoredFanout, ...], receiver_type: Type, lag: int) -> "StoredPlan":

@@ -81,6 +81,12 @@ def pairwise_mean(samples: Array) -> Array:
         return sums[..., :1] / samples.dtype.type(samples.shape[-1])
 
 
+def by_copy(values: Array, copies: int) -> Array:
+    """From an array indexed [row, ..., element * copies + copy] to one indexed [row * copies + copy, ..., element]."""
+    shape = (*values.shape[1:-1], values.shape[-1] // copies)
+    return np.moveaxis(values.reshape(len(values), *shape, copies), -1, 1).reshape(len(values) * copies, *shape)
+
+
 def count_columns(first_ids: Array, counts: Recording) -> Array:
     """For every neuron of the network, the column that counts its spikes, or -1."""
     columns = np.full(max(first_ids[-1], 1), -1, np.int32)

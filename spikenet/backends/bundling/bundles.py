@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...algebra.sorting import stable_order
 from ...base.arrays import Array
 from ...plan import PlanOutline, Recording, Snapshot
-from ...plan.chunks import Chunk, Events, pairwise_mean
+from ...plan.chunks import Chunk, Events, by_copy
 
 
 @dataclass(frozen=True)
@@ -53,16 +52,9 @@ class Bundles:
         copies_last = np.ascontiguousarray(np.moveaxis(values[self.members], 1, -1))
         return copies_last.reshape(self.rows, *values.shape[1:-1], values.shape[-1] * self.copies)
 
-    def _by_copy(self, values: Array) -> Array:
-        """A view, indexed [bundled row, copy, ..., element]."""
-        return np.moveaxis(values.reshape(*values.shape[:-1], values.shape[-1] // self.copies, self.copies), -1, 1)
-
-    def _by_realization(self, by_copy: Array) -> Array:
-        return by_copy.reshape(self.rows * self.copies, *by_copy.shape[2:])[: self.realizations]
-
     def unbundled(self, values: Array, held: Array | None) -> Array:
         """The absent realizations get their rows of `held`."""
-        values, absent = self._by_realization(self._by_copy(values)), list(self.absent)
+        values, absent = by_copy(values, self.copies)[: self.realizations], list(self.absent)
         if held is not None:
             values[absent] = held[absent]
         return values
@@ -75,29 +67,21 @@ class Bundles:
         return Snapshot(snapshot.step, state, {key: self.bundled(sums) for key, sums in snapshot.pending.items()})
 
     def bundled_recording(self, recording: Recording) -> Recording:
-        """Pooling would mix the copies, so it is left to `unbundled_chunk`."""
-        return replace(recording, neurons=self.elements(recording.neurons), pooled=False)
+        return replace(recording, neurons=self.elements(recording.neurons))
 
-    def _unbundled_events(self, events: Events) -> Events:
-        """A bundled code is the unbundled one times `copies`, plus the copy."""
-        firsts = np.arange(self.rows, dtype=np.uint32) * self.copies
-        rows = firsts.repeat(np.diff(events.bounds)) + (events.codes & self.copies - 1)
-        kept = self._is_present[rows]
-        codes, rows = events.codes[kept], rows[kept]
-        bounds = np.zeros(self.realizations + 1, np.int64)
-        np.bincount(rows, minlength=self.realizations).cumsum(out=bounds[1:])
-        return Events(events.first_step, codes[stable_order(rows)] // self.copies, bounds)
+    def _own_events(self, events: Events) -> Events:
+        if self.absent:
+            events = events.where(self._is_present.repeat(np.diff(events.bounds)))
+        bounds = events.bounds[: self.realizations + 1]
+        return replace(events, codes=events.codes[: bounds[-1]], bounds=bounds)
 
-    def unbundled_chunk(self, plan: PlanOutline, chunk: Chunk) -> Chunk:
-        """`plan` is the unbundled one."""
-        traces = [
-            self._by_realization(pairwise_mean(samples) if trace.pooled else samples)
-            for trace, samples in zip(plan.traces, map(self._by_copy, chunk.traces), strict=True)
-        ]
+    def own_chunk(self, plan: PlanOutline, chunk: Chunk) -> Chunk:
+        """Drops what the stand-ins have recorded, and pools the counts that the unbundled `plan` wants pooled."""
         counts = [
-            self._by_realization(bins.sum(axis=-1, keepdims=True, dtype=np.int64) if count.pooled else bins)
-            for count, bins in zip(plan.counts, map(self._by_copy, chunk.counts), strict=True)
+            (bins.sum(axis=2, keepdims=True, dtype=np.int64) if recording.pooled else bins)[: self.realizations]
+            for recording, bins in zip(plan.counts, chunk.counts, strict=True)
         ]
         for bins in counts:
             bins[list(self.absent)] = 0
-        return Chunk(chunk.steps, list(map(self._unbundled_events, chunk.events)), traces, counts)
+        traces = [samples[: self.realizations] for samples in chunk.traces]
+        return Chunk(chunk.steps, list(map(self._own_events, chunk.events)), traces, counts)

@@ -13,7 +13,7 @@ from ...algebra.operations import OPERATIONS
 from ...base.arrays import I32, U32, Type
 from ...plan import NEURON, REALIZATION, TOTAL_COLUMNS, Code, Slot
 
-_LOOPS = ("sum", "loop")
+_LOOPS = ("sum", "loop", "fold")
 _KNOWN = {*OPERATIONS, *_LOOPS, "outcome", "literal", "symbol", "lookup", "adjacent", "own", "rank", "own_word"}
 _KNOWN |= {"peer", "near", "total"}
 
@@ -147,14 +147,15 @@ class _Scope:
 
     def _loop(self, old: Expr, args: list[Expr]) -> Expr:
         """A body reads all else as captured, so it gets the bundled element's index as one more such value."""
-        is_sum = old.op == "sum"
-        outside = old.args[is_sum:]
+        if old.op == "fold":
+            roots, outside = old.value.updates, old.args[1 + len(old.value.updates) :]
+        else:
+            roots, outside = ((old.value,), old.args[1:]) if old.op == "sum" else (old.value, old.args)
         element = plan.captured(len(outside), U32)
         differing = (plan.captured(k, arg.type) for k, arg in enumerate(outside) if arg in self._differing)
-        inner = _Scope(self._traits, self._forms, element, differing)
-        body = [inner.rewritten(root) for root in ([old.value] if is_sum else old.value)]
-        args = [*args, self._element] if element in walk(body) else args
-        return node(old.op, old.type, tuple(args), body[0] if is_sum else tuple(body))
+        body = tuple(map(_Scope(self._traits, self._forms, element, differing).rewritten, roots))
+        value = old.value._replace(updates=body) if old.op == "fold" else body[0] if old.op == "sum" else body
+        return node(old.op, old.type, (*args, *[self._element] * (element in walk(body))), value)
 
 
 @lru_cache(maxsize=256)

@@ -112,7 +112,7 @@ class Bundling(Engine):
 
     def _run_bundled(self, bundles: Bundles, end: int, interrupted: Callable[[], bool]) -> Iterator[Chunk]:
         for chunk in self.inner.run(end - self.step, interrupted):
-            yield bundles.unbundled_chunk(self.plan, chunk)
+            yield bundles.own_chunk(self.plan, chunk)
 
     def run(self, steps: int, interrupted: Callable[[], bool], failed: FailedRows | None = None) -> Iterator[Chunk]:
         """A bundle halts as a whole. To let the others go on, the steps around a fault are taken without bundles."""

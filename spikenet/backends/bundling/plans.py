@@ -110,8 +110,9 @@ def bundled_plan(
         realizations=np.arange(bundles.rows),
         populations=tuple(known.get(x) or bundled_population(plan, x, bundles) for x in plan.populations),
         spikes=tuple(map(bundles.bundled_recording, plan.spikes)),
-        counts=tuple(map(bundles.bundled_recording, plan.counts)),
+        counts=tuple(replace(bundles.bundled_recording(x), pooled=False) for x in plan.counts),
         traces=tuple(map(bundles.bundled_recording, plan.traces)),
         totals=(),
+        copies=bundles.copies,
         fanouts=tuple(bundled_fanouts(plan.fanouts, bundles)) if fanouts is None else fanouts,
     )

@@ -17,7 +17,7 @@ from ...plan import (
     Recording,
     Snapshot,
 )
-from ...plan.chunks import Chunk, Events, count_spikes, pairwise_mean
+from ...plan.chunks import Chunk, Events, by_copy, count_spikes, pairwise_mean
 from ..engine import Engine, FailedRows, longest_chunk
 from ..fanouts import ListedFanout
 from ..storage import StoredPlan
@@ -193,7 +193,7 @@ class Reference(Engine):
                     (chosen,) = self._plastic[number].sample(state, trace.neurons, self.step, [code.samples[k]])
                 else:
                     chosen = self._populations[number].evaluate([code.samples[k]], self.step, state, received)[0]
-                    chosen = chosen[:, trace.neurons]
+                    chosen = by_copy(chosen[:, trace.neurons], self.plan.copies)
                 self._samples[trace].append(pairwise_mean(chosen[:, None]) if trace.pooled else chosen[:, None])
 
     def _fan_out(self, number: int, fired: Array) -> None:
@@ -210,19 +210,15 @@ class Reference(Engine):
                 np.add.at(self._rings[fanout.receiver], (where, (self.step + lags) % self._depth, targets), amounts)
 
     def _chunk(self, steps: range) -> Chunk:
-        plan, copies = self.plan, len(self.plan.realizations)
+        plan, copies, row_count = self.plan, self.plan.copies, len(self.plan.realizations)
         spikes = np.hstack(self._spikes)
-        rows, when, neurons = spikes = spikes[:, np.argsort(spikes[0], kind="stable")]
-        logged = self._logged[neurons]
-        codes = ((when - steps.start) * plan.neurons + neurons)[logged].astype(np.uint32)
-        events = Events(steps.start, codes, np.searchsorted(rows[logged], np.arange(copies + 1)))
-        traces = [
-            np.concatenate([np.empty((copies, 0, each.columns), plan.real), *self._samples[each]], axis=1)
-            for each in plan.traces
-        ]
-        return Chunk(
-            steps,
-            [events],
-            traces,
-            [count_spikes(plan.first_ids, copies, each, steps, *spikes) for each in plan.counts],
-        )
+        rows, when, neurons = spikes[:, self._logged[spikes[2]]]
+        codes, rows = (when - steps.start) * plan.neurons + neurons, rows * copies + neurons % copies
+        order = np.argsort(rows, kind="stable")
+        bounds = np.searchsorted(rows[order], np.arange(row_count * copies + 1))
+        traces = []
+        for trace in plan.traces:
+            none = np.empty((row_count * copies, 0, 1 if trace.pooled else trace.columns // copies), plan.real)
+            traces.append(np.concatenate([none, *self._samples[trace]], axis=1))
+        counts = [by_copy(count_spikes(plan.first_ids, row_count, x, steps, *spikes), copies) for x in plan.counts]
+        return Chunk(steps, [Events(steps.start, (codes[order] // copies).astype(np.uint32), bounds)], traces, counts)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ....base.arrays import U32, Array
+from ....base.arrays import U32, Array, Type
 from ....base.errors import CapacityError
-from ....plan import Recording
+from ....plan import ADJACENT, Recording
 from ....plan.chunks import Events, count_columns
 from ...storage import StoredPlan
 from .. import structs
@@ -46,6 +46,8 @@ class Recorder:
         self.log, self.samples = _Growing(device, "the spike log"), _Growing(device, "the samples of one step")
         self._packed, self._means = _Growing(device, "the spike log"), _Growing(device, "the means")
         self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")
+        #: Where the recordings of bundles are sorted by realization.
+        self._ends, self._sorted = _Growing(device, "the spike log"), _Growing(device, "the samples of one step")
         self._counts = [_Growing(device, "the counts of one bin") for _ in plan.counts]
         self._count_columns = [
             device.upload(count_columns(plan.first_ids, recording), "a table") for recording in plan.counts
@@ -74,8 +76,13 @@ class Recorder:
 
     @cached_property
     def _kernels(self) -> dict[str, Any]:
-        source = program({"real": C_TYPES[self._plan.real]}, fill("recording"))
-        return {name: self._device.kernel(source, name) for name in ("pack_log", "count_log", "average_rows")}
+        text, names = fill("recording"), ["pack_log", "count_log", "average_rows"]
+        definitions = {"real": C_TYPES[self._plan.real]}
+        if self._plan.copies > 1:
+            text, names = text + "\n" + fill("bundles"), [*names, "sort_log", "sort_samples", "sort_counts"]
+            definitions["ADJACENT"] = str(ADJACENT)
+        source = program(definitions, text)
+        return {name: self._device.kernel(source, name) for name in names}
 
     def _launch(self, name: str, rows: int, *args: Any) -> Any:
         import pyopencl as cl
@@ -84,9 +91,8 @@ class Recorder:
         kernel.set_args(*(np.uint32(arg) if isinstance(arg, int) else arg for arg in args))
         group = self._device.group_size(kernel, 256) if self._device.is_gpu else 1
         # A few long logs would leave most of a GPU idle.
-        shares = (
-            max(4 * self._device.handle.max_compute_units // rows, 1) if group > 1 and name != "average_rows" else 1
-        )
+        is_shared = group > 1 and name not in ("average_rows", "sort_log")
+        shares = max(4 * self._device.handle.max_compute_units // rows, 1) if is_shared else 1
         return cl.enqueue_nd_range_kernel(self._device.queue, kernel, (rows * group, shares), (group, 1))
 
     def most_steps(self, first: int) -> int:
@@ -127,23 +133,31 @@ class Recorder:
 
         bounds = np.zeros(self._rows + 1, np.int64)
         logged.cumsum(out=bounds[1:])
-        total = int(bounds[-1])
-        if total and (self._plan.counts or self._rows > 1):
+        total, copies = int(bounds[-1]), self._plan.copies
+        if total and (self._plan.counts or self._rows * copies > 1):
             self._device.write(self._bounds, bounds.astype(U32))
             self._count(steps)
         if not total or not _overlap(self._plan.spikes, steps):
             return list
-        if self._rows == 1:
+        if self._rows * copies == 1:
             events = [Events(steps.start, self._device.read(self.log.buffer, total, U32), bounds)]
             return lambda: events
         packed = self._packed.of_size(4 * self._rows * self.capacity)
-        packing = self._launch("pack_log", self._rows, self.log.buffer, self.capacity, self._bounds, packed)
+        log, ends = (self.log.buffer, self.capacity, self._bounds), np.empty(self._rows * copies, U32)
+        if copies > 1:
+            outputs = (packed, self._ends.of_size(ends.nbytes), cl.LocalMemory(4 * copies))
+            packing = self._launch("sort_log", self._rows, *log, copies, *outputs)
+        else:
+            packing = self._launch("pack_log", self._rows, *log, packed)
 
         def fetch() -> list[Events]:
             codes = np.empty(total, U32)
             self._device.queue.flush()
             cl.enqueue_copy(self._device.copy_queue, codes, packed, wait_for=[packing])
-            return [Events(steps.start, codes, bounds)]
+            if copies == 1:
+                return [Events(steps.start, codes, bounds)]
+            cl.enqueue_copy(self._device.copy_queue, ends, self._ends.buffer)
+            return [Events(steps.start, codes, np.concatenate([bounds[:1], ends]))]
 
         return fetch
 
@@ -158,24 +172,39 @@ class Recorder:
                 log = (self.log.buffer, self.capacity, self._bounds, self._plan.neurons)
                 self._launch("count_log", self._rows, *log, columns, *window, buffer.buffer)
 
+    def _by_copy(
+        self, kernel: str, buffer: Any, offset: int, shape: tuple[int, int, int], type: Type
+    ) -> tuple[Any, int]:
+        """Gives each realization of a bundle its own row of this shape. Returns their buffer, and the offset in it."""
+        rows, entries, copies = shape[0], shape[1] * shape[2], self._plan.copies
+        if copies == 1 or not entries:
+            return buffer, offset
+        out = self._sorted.of_size(rows * entries * type.itemsize)
+        self._launch(kernel, rows // ADJACENT, buffer, np.uint64(offset), entries, copies, out)
+        return out, 0
+
     def counts(self, begun: range, done: range) -> list[Array]:
         """The spike counts of the steps `done`, with which the chunk that was `begun` starts."""
-        counts = []
-        for recording, buffer in zip(self._plan.counts, self._counts, strict=True):
+        counts, copies = [], self._plan.copies
+        for recording, held in zip(self._plan.counts, self._counts, strict=True):
             capacity, filled = (len(recording.bins(steps.start, steps.stop)) for steps in (begun, done))
-            counts.append(self._device.read(buffer.buffer, (self._rows, capacity, recording.columns), U32)[:, :filled])
+            shape = (self._rows * copies, capacity, recording.columns // copies)
+            buffer, _ = self._by_copy("sort_counts", held.buffer, 0, shape, U32)
+            counts.append(self._device.read(buffer, shape, U32)[:, :filled])
         return counts
 
     def traces(self, done: range) -> list[Array]:
-        real, traces = self._plan.real, []
+        real, copies, traces = self._plan.real, self._plan.copies, []
         for trace, probe in zip(self._plan.traces, self._probes, strict=True):
-            shape = (self._rows, int(probe["count"]), trace.columns)
-            buffer, offset = self.samples.buffer, int(probe["samples"])
+            shape = (self._rows * copies, int(probe["count"]), len(trace.neurons) // copies)
+            buffer, offset = self._by_copy("sort_samples", self.samples.buffer, int(probe["samples"]), shape, real)
             if trace.pooled and (rows := shape[0] * shape[1]):
                 means = self._means.of_size(rows * real.itemsize)
-                self._launch("average_rows", rows, buffer, np.uint64(offset), len(trace.neurons), means)
+                self._launch("average_rows", rows, buffer, np.uint64(offset), shape[2], means)
                 buffer, offset = means, 0
-            samples = self._device.read(buffer, shape, real, offset * real.itemsize)
+            samples = self._device.read(
+                buffer, (*shape[:2], 1) if trace.pooled else shape, real, offset * real.itemsize
+            )
             traces.append(samples[:, : len(trace.due(done.start, done.stop))])
         return traces
 
