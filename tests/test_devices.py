@@ -84,8 +84,9 @@ trial.passes_trial = lambda *_: False  # It would only repeat what follows.
 recorder._LOG_EVENTS = 1  # so that realizations halt on a full log, and on a spent budget
 pacing.LEAST_BUDGET = pacing.MOST_BUDGET = 2**13
 sampling.FEWEST_ON_DEVICE, sampling.LEAST_WORTH_COMPILING = 400, 0
+sampling._LAUNCHES_OF_A_LIST = 1 if {sorts} else 100
 tuning.choose_shape = lambda plan, device, _: {shape}
-nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (plastic(), 16)
+nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (plastic(shared=not {sorts}), 16)
 for net, steps in nets:
     verdict = sn.verify(net, steps * net.dt, {learners} if net.plastic else 2, device="Oclgrind")
     assert verdict, verdict
@@ -111,7 +112,9 @@ def test_kernels_have_no_race_and_stay_in_bounds(shape):
         pytest.skip("needs Oclgrind")
     # Wide groups are slow to interpret, so it is the narrow ones that check learning in several realizations.
     learners = 1 if re.search("128|384|gpu_shape", shape) else 2
-    done = python(UNDER_OCLGRIND.format(shape=shape, learners=learners), "oclgrind", "--data-races", "--uniform-writes")
+    # One shape also has the device list and sort plastic synapses, which differ between the realizations.
+    script = UNDER_OCLGRIND.format(shape=shape, learners=learners, sorts="(False, 8," in shape)
+    done = python(script, "oclgrind", "--data-races", "--uniform-writes")
     # Oclgrind reports on stderr, and exits 0 regardless. Its compiler counts its hints about loops there too.
     reports = [line for line in done.stderr.splitlines() if not re.fullmatch(r"\d+ warnings? generated\.", line)]
     assert (done.stdout, reports) == ("checked\n", [])

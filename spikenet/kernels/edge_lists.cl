@@ -43,8 +43,8 @@ __kernel void list_edges(__global const Job *job, __global const int *row_ids, _
     else if (longest > 0) atomic_max(totals, convert_uint_sat(longest));
 }
 
-__kernel void mark_keys(uint count, __global const uint *keys, __global uchar *is_present) {
-    if (get_global_id(0) < count) is_present[keys[get_global_id(0)]] = 1;
+__kernel void count_keys(uint count, __global const uint *keys, __global uint *counts) {
+    if (get_global_id(0) < count) atomic_inc(counts + keys[get_global_id(0)]);
 }
 
 __kernel void replace_keys(uint count, __global uint *keys, __global const uint *replacements) {

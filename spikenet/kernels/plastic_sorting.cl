@@ -71,7 +71,8 @@ __kernel void move_variable(uint count, __global const uint *order, uint is_of_a
     __global uint *stored = state + offset + row * stride + (is_of_axons ? k : order[k]) * record_words;
     __global uint *value = values + row * row_stride + (is_of_axons ? order[k] : k) * value_stride;
     for (uint word = 0; word < words; word++) {
-        if (reads) value[word] = stored[word];
+        if (reads && is_of_axons) atomic_xchg(value + word, stored[word]);  // An axon's rows all hold the same.
+        else if (reads) value[word] = stored[word];
         else stored[word] = value[word];
     }
 }

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ....base.arrays import F64, I32, U8, U32, Array
+from ....base.arrays import F64, I32, U32, Array
 from ....base.clock import LONGEST_DELAY
 from ....plan.edge_lists import ListedAxons
 from ....plan.formulas import Formula
@@ -62,7 +62,7 @@ class DeviceEdgeLister(DeviceSampler):
             self._run(kernel, count, _AT_ONCE, np.uint32(count), keys, uploaded := device.upload(table, wiring.label))
             return uploaded
 
-        is_present = device.read(over_keys("mark_keys", np.zeros(possible, U8)), possible, U8)
+        is_present = device.read(over_keys("count_keys", np.zeros(possible, U32)), possible, U32) > 0
         over_keys("replace_keys", np.cumsum(is_present, dtype=I32) - 1)
         lists = (device.read(each, count, I32) for each in (keys, targets))
         return ListedAxons(starts, next(lists), next(lists), np.flatnonzero(is_present), int(totals[1:].max()))
