@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 import spikenet as sn
+from spikenet.backends.opencl.device.devices import candidates
 from spikenet.networks import coba
-from spikenet.units import ms, mV, nS, second
+from spikenet.units import ms, mV, nS, pA, second
 
 from .harness import ROUNDS, Peers, Row, case, timed
 
@@ -41,6 +42,57 @@ def sweep(device: str, duration: Any) -> Iterator[Row]:
     yield Row("COBA, a 32 x 32 sweep of weights over 1,024 plain", swept / plain, "x", 1.1, note=note)
 
 
+def bare_round(device: str) -> Callable[[], None]:
+    """The least that PyOpenCL needs for a launch, and to read and write a variable of COBA."""
+    import pyopencl as cl
+
+    chosen, values = candidates(device)[0], np.zeros(4000, np.float32)
+    kernel, buffer = chosen.kernel("__kernel void k(__global float *x) { *x += 1; }", "k"), chosen.upload(values, "v")
+    kernel.set_arg(0, buffer)
+
+    def once() -> None:
+        cl.enqueue_nd_range_kernel(chosen.queue, kernel, (1,), (1,))
+        cl.enqueue_copy(chosen.queue, values, buffer)
+        cl.enqueue_copy(chosen.queue, buffer, values)
+
+    return once
+
+
+def with_long_delays(device: str) -> sn.Simulation:
+    net = sn.Network()
+    cells, cue = net.population("cells", 4000, sn.models.LIFExp()), net.spike_source("cue", 10)
+    net.connect(cue, cells, "i_e", sn.FixedProbability(0.02), weight=100 * pA, delay=1 * ms)
+    delay = sn.Uniform(1 * ms, 2 * second)
+    net.connect(cells, cells, "i_e", sn.FixedProbability(0.02), weight=11 * pA, delay=delay, name="own")
+    return sn.Simulation(net, seed=1, device=device)
+
+
+def short_calls(device: str) -> Iterator[Row]:
+    sim, delayed, bare = (
+        sn.Simulation(coba.build(), seed=1, device=device),
+        with_long_delays(device),
+        bare_round(device),
+    )
+    v, step, leak, weight = sim.get("cells", "v", units=True), 1 * ms, -60 * mV, 13 * pA
+
+    def inject_and_run() -> None:
+        delayed.inject("cue", 0, delayed.t)
+        delayed.run(step)
+
+    calls = {
+        "run(1*ms)": (lambda: sim.run(step), 3),
+        "get": (lambda: sim.get("cells", "v", units=True), 3),
+        "set of a variable": (lambda: sim.set("cells", "v", v), 3),
+        "set of a parameter": (lambda: sim.set("cells", "e_l", leak), 3),
+        "inject and run(1*ms), with 2 s delays": (inject_and_run, 6),
+        "set of weights, with 2 s delays": (lambda: delayed.set("own", "weight", weight), None),
+    }
+    for label, (call, target) in calls.items():
+        own, least = (median(timed(work)[0] for _ in range(200 if target else 5)) for work in (call, bare))
+        note = f"{own * 1e6:,.0f} against {least * 1e6:.0f} us"
+        yield Row(f"{label}, over a bare round", own / least, "x", target, note=note)
+
+
 def rounds(device: str) -> Iterator[Row]:
     simulation = sn.Simulation(coba.build(), seed=1, device=device)
     changes = {
@@ -56,6 +108,16 @@ def rounds(device: str) -> Iterator[Row]:
 
         yield Row(f"run(1*ms), get, and set of {label}", alternating(thousand)[0], "ms", 0.3)
     yield Row("reset()", median(timed(simulation.reset)[0] for _ in range(20)) * 1000, "ms")
+
+
+@case
+def cpu_short_calls(peers: Peers) -> Iterator[Row]:
+    yield from short_calls("cpu")
+
+
+@case
+def gpu_short_calls(peers: Peers) -> Iterator[Row]:
+    yield from short_calls("gpu")
 
 
 @case

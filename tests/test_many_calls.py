@@ -1,4 +1,4 @@
-"""Many inputs or recordings on one population are data, and give the bits that each would give as code."""
+"""Many inputs or recordings are data, and many changes between runs move little. Neither alters a bit."""
 
 import numpy as np
 import pytest
@@ -90,3 +90,28 @@ def test_traces_stay_apart_where_a_joint_one_would_be_far_larger():
         net.record(cells[k], "v")
     recorded = sn.Simulation(net, device="reference")._loaded.lowered.plan.traces
     assert [(len(x.neurons), x.steps.step) for x in recorded] == [(20, 1), (5000, 1000)]
+
+
+def with_long_delays(**options):
+    """Returns what came of some changes, and how often the input on its way was fetched for them."""
+    net = sn.Network()
+    cells = net.population("cells", 70, MODEL, i_ext=sn.Uniform(150 * pA, 250 * pA), v=sn.Uniform(0 * mV, 10 * mV))
+    cue, delay = net.spike_source("cue", 3), sn.Uniform(0.3 * ms, 4 * ms)
+    net.connect(cue, cells, "i_syn", sn.FixedProbability(0.5), weight=50 * pA, delay=delay)
+    net.connect(cells, cells, "i_syn", sn.FixedInDegree(5), weight=7 * pA, delay=delay, name="own")
+    net.record(cells, "i_syn")
+    sim, fetched, digests = sn.Simulation(net, 2, seed=1, **options), [], []
+    engine, pending = sim._loaded.engine, sim._loaded.engine.pending
+    engine.pending = lambda: fetched.append(1) or pending()
+    for weight in (9, -3):
+        digests.append(sim.run(1.3 * ms).digest())
+        sim.inject(cue, [0, 2, 2], sim.t)
+        digests.append(sim.run(0.1 * ms).digest())
+        sim.inject(cue, sn.PerRealization([[0], [1, 2]]), sim.t)
+        sim.set("own", "weight", weight * pA)
+    return [*digests, sim.run(4.5 * ms).digest()], len(fetched)
+
+
+def test_input_on_its_way_stays_on_the_device(kernel, monkeypatch):
+    monkeypatch.setattr("spikenet.running.loaded_division._FEW_PENDING", 0)
+    assert with_long_delays(**kernel) == (with_long_delays(device="reference")[0], 0)

@@ -1,17 +1,18 @@
 """What every back end offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..base.arrays import I32, Array, Type
+from ..base.errors import CapacityError
 from ..plan import Normalization, Plan, PlanOutline, Receiver, Snapshot
 from ..plan.chunks import Chunk
 from .sampling import Sampling
 from .sending import SentSpikes, with_spikes_sent
-from .storage import StoredPlan, longest_lag, receiver_type, stored_fanouts
+from .storage import StoredFanout, StoredPlan, largest_sums, longest_lag, receiver_type, stored_fanouts
 
 
 @dataclass
@@ -100,6 +101,54 @@ class Engine(ABC):
         stored = old if old and is_same else StoredPlan.of(plan, fanouts, type, lag)
         self._load(stored, with_spikes_sent(stored, snapshot, sent))
         self._given, self._most_spikes, self._backlog = (plan, stored), most, backlog
+        #: For each population, the most spikes of one neuron that were since sent without a `load`.
+        self._most_sent = [0] * len(most)
+
+    def _most_in_a_slot(self, found: Sequence[int], sent: Sequence[int]) -> list[int]:
+        """A spike that is sent can join one that the last step has found."""
+        return [max(own, 1) + more for own, more in zip(found, sent, strict=True)]
+
+    def _sums_fit(
+        self, plan: PlanOutline, fanouts: Sequence[StoredFanout], most: Sequence[int], backlog: Mapping[Receiver, float]
+    ) -> bool:
+        """Whether the present receivers are sure to be wide enough."""
+        try:
+            return receiver_type(plan, fanouts, most, backlog).itemsize <= self.plan.receiver_type.itemsize
+        except CapacityError:  # What is really on its way may be less, which `load` finds out.
+            return False
+
+    def send(self, sent: Mapping[int, SentSpikes]) -> None:
+        """Delivers spikes, given by population, as if the last step had found them."""
+        assert self._given is not None
+        most_sent = [max(x, int(sent[k].counts.max()) if k in sent else 0) for k, x in enumerate(self._most_sent)]
+        most = self._most_in_a_slot(self._most_spikes, most_sent)
+        fits = most_sent == self._most_sent or self._sums_fit(self.plan, self.plan.fanouts, most, self._backlog)
+        if fits and self.holds_pending:
+            self._send(sent)
+            self._most_sent = most_sent
+        else:
+            self.load(self._given[0], self.snapshot(), sent)
+
+    def replace_fanouts(self, plan: Plan) -> bool:
+        """Takes up a Plan that differs only in its fanouts, if the input that is on its way can stay where it is."""
+        old, most = self.plan, self._most_in_a_slot(self._most_spikes, self._most_sent)
+        fanouts, backlog = stored_fanouts(plan, self.sampling), largest_sums(old, old.fanouts, most, self._backlog)
+        if longest_lag(fanouts, {}) > old.longest_lag or not self._sums_fit(plan, fanouts, most, backlog):
+            return False
+        self._load_around_pending(stored := StoredPlan.of(plan, fanouts, old.receiver_type, old.longest_lag))
+        self._given, self._backlog = (plan, stored), backlog
+        return True
+
+    @property
+    def holds_pending(self) -> bool:
+        """Whether it has the two methods below, which spare the input on its way a journey to the host and back."""
+        return False
+
+    def _send(self, sent: Mapping[int, SentSpikes]) -> None:
+        raise NotImplementedError
+
+    def _load_around_pending(self, plan: StoredPlan) -> None:
+        raise NotImplementedError
 
     def update(self, plan: Plan) -> None:
         """Takes up a Plan with other values but the same receivers, and keeps the state."""
@@ -110,7 +159,7 @@ class Engine(ABC):
         # The bound never falls: a source's earlier spikes may still be on their way.
         most = [max(x.most_spikes, before) for x, before in zip(plan.populations, self._most_spikes, strict=True)]
         if fits and (most != self._most_spikes or any(a.largest_delivery < b.largest_delivery for a, b in pairs)):
-            fits = receiver_type(plan, old.fanouts, most, self._backlog).itemsize <= old.receiver_type.itemsize
+            fits = self._sums_fit(plan, old.fanouts, self._most_in_a_slot(most, self._most_sent), self._backlog)
         if not fits:
             self.load(plan, self.snapshot())
             return
@@ -144,12 +193,14 @@ class Engine(ABC):
         """How the work is laid out, and the bytes in each buffer."""
         return "one step at a time", {}
 
-    def snapshot(self) -> Snapshot:
-        state = [
+    def _all_state(self) -> list[dict[str, Array]]:
+        return [
             {name: self.read(number, k) for k, name in enumerate(population.state_names)}
             for number, population in enumerate(self.plan.populations)
         ]
-        return Snapshot(self.step, state, self.pending(), self.spike_history())
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.step, self._all_state(), self.pending(), self.spike_history())
 
     def faults(self, steps_done: Array, suspects: Array) -> list[Fault]:
         """Each suspect's first, by population, variable and neuron, sorted by time; both arguments are by row."""

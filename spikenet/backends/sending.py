@@ -1,6 +1,6 @@
 """Delivers spikes on the host: those that a source has at the very step where a run starts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..base.arrays import I32, Array
 from ..base.state_names import SPIKE_COUNT
-from ..plan import Snapshot
+from ..plan import Receiver, Snapshot
 from .fanouts import ListedFanout
 from .storage import StoredPlan
 
@@ -26,24 +26,61 @@ def _of_length(sums: Array, steps: int) -> Array:
     return sums[:, :steps] if sums.shape[1] >= steps else np.pad(sums, [(0, 0), (0, steps - sums.shape[1]), (0, 0)])
 
 
+def with_counts(counted: Array, spikes: SentSpikes) -> Array:
+    """Counts of spikes, indexed [realization, neuron], with these added."""
+    counted = counted.copy()
+    counted[slice(None) if spikes.rows is None else spikes.rows, spikes.neurons] += spikes.counts
+    return counted
+
+
+def history_with(plan: StoredPlan, history: Mapping[int, Array], sent: Mapping[int, SentSpikes]) -> dict[int, Array]:
+    """The `spike_history` of a Snapshot, with these spikes in its last step."""
+    history = dict(history)
+    for source in sent.keys() & plan.spike_history.keys():
+        shape = (len(plan.realizations), plan.spike_history[source], plan.populations[source].size)
+        history[source] = np.broadcast_to(history.get(source, 0), shape).astype(I32)
+        history[source][:, 0] = with_counts(history[source][:, 0], sent[source])
+    return history
+
+
+class Arrivals(NamedTuple):
+    """What some spikes add to a receiver."""
+
+    receiver: Receiver
+    #: If this is 1, all realizations get what row 0 does.
+    copies: int
+    rows: Array
+    targets: Array
+    #: Counted from the step that comes next.
+    steps: Array
+    amounts: Array
+
+
+def arrivals_of(plan: StoredPlan, sent: Mapping[int, SentSpikes]) -> Iterator[Arrivals]:
+    for stored in (x for x in plan.fanouts if x.source in sent):
+        neurons, counts, own_rows = sent[stored.source]
+        fanout = (
+            stored if isinstance(stored, ListedFanout) else ListedFanout(stored.fanout, stored.fanout.synapses.listed)
+        )
+        copies = len(plan.realizations) if fanout.is_swept or own_rows is not None else 1
+        rows = np.repeat(np.arange(copies), len(neurons)) if own_rows is None else own_rows
+        rows, targets, lags, amounts = fanout.arrivals(
+            rows, *np.tile([neurons, counts], copies if own_rows is None else 1)
+        )
+        yield Arrivals(fanout.receiver, copies, *np.broadcast_arrays(rows, targets, lags - 1, amounts))
+
+
 def with_spikes_sent(plan: StoredPlan, snapshot: Snapshot, sent: Mapping[int, SentSpikes]) -> Snapshot:
     """`sent` is by population. The pending input of the result is as long as the longest lag."""
     pending = {receiver: _of_length(sums, plan.longest_lag) for receiver, sums in snapshot.pending.items()}
-    history, state = dict(snapshot.spike_history), list(snapshot.state)
-    for source, (neurons, counts, own_rows) in sent.items():
+    state = list(snapshot.state)
+    for source, spikes in sent.items():
         if SPIKE_COUNT in state[source]:
-            state[source] = state[source] | {SPIKE_COUNT: state[source][SPIKE_COUNT].copy()}
-            state[source][SPIKE_COUNT][slice(None) if own_rows is None else own_rows, neurons] += counts
-        if source in plan.spike_history:
-            shape = (len(plan.realizations), plan.spike_history[source], plan.populations[source].size)
-            history[source] = np.broadcast_to(history.get(source, 0), shape).astype(I32)
-            history[source][slice(None) if own_rows is None else own_rows, 0, neurons] += counts
-        for fanout in (ListedFanout(x.fanout, x.fanout.synapses.listed) for x in plan.fanouts if x.source == source):
-            copies = len(plan.realizations) if fanout.is_swept or own_rows is not None else 1
-            rows = np.repeat(np.arange(copies), len(neurons)) if own_rows is None else own_rows
-            spikes = np.tile([neurons, counts], copies if own_rows is None else 1)
-            rows, targets, lags, amounts = fanout.arrivals(rows, *spikes)
-            sums = np.zeros((copies, plan.longest_lag, plan.populations[fanout.receiver.population].size), np.int64)
-            np.add.at(sums, (rows, lags - 1, targets), amounts)
-            pending[fanout.receiver] = pending.get(fanout.receiver, 0) + sums
-    return replace(snapshot, state=state, pending=pending, spike_history=history)
+            state[source] = state[source] | {SPIKE_COUNT: with_counts(state[source][SPIKE_COUNT], spikes)}
+    for receiver, copies, rows, targets, steps, amounts in arrivals_of(plan, sent):
+        sums = np.zeros((copies, plan.longest_lag, plan.populations[receiver.population].size), np.int64)
+        np.add.at(sums, (rows, steps, targets), amounts)
+        pending[receiver] = pending.get(receiver, 0) + sums
+    return replace(
+        snapshot, state=state, pending=pending, spike_history=history_with(plan, snapshot.spike_history, sent)
+    )

@@ -79,10 +79,10 @@ def longest_lag(fanouts: Sequence[StoredFanout], pending: Mapping[Receiver, Arra
     return lag + max((int(steps[-1]) + 1 for steps in beyond if len(steps)), default=0)
 
 
-def receiver_type(
+def largest_sums(
     plan: PlanOutline, fanouts: Sequence[StoredFanout], most_spikes: Sequence[int], backlog: Mapping[Receiver, float]
-) -> Type:
-    """The narrowest that no sum can overflow.
+) -> dict[Receiver, float]:
+    """The most that each receiver can come to hold.
 
     `most_spikes` says how often one neuron of each population can spike in a step, and `backlog` has the largest sums
     that are already on their way.
@@ -98,11 +98,20 @@ def receiver_type(
             listed = int(synapses.in_flight.counts.max(initial=0)) if synapses.in_flight else 0
             largest = population.largest_delivery * (max(most_spikes[synapses.source], 1) + listed)
             sums[Receiver(synapses.target, receiver)][None] += largest
-    needs_64_bits = plan.real != F32
-    for key, scale in plan.receivers.items():
+    largest = {}
+    for key in plan.receivers:
         shared = sums[key].pop(None, np.zeros(2))
-        largest = max((shared + own).max() for own in (0, *sums[key].values())) + backlog.get(key, 0)
+        largest[key] = max((shared + own).max() for own in (0, *sums[key].values())) + backlog.get(key, 0)
+    return largest
+
+
+def receiver_type(
+    plan: PlanOutline, fanouts: Sequence[StoredFanout], most_spikes: Sequence[int], backlog: Mapping[Receiver, float]
+) -> Type:
+    """The narrowest that none of the `largest_sums` can overflow."""
+    needs_64_bits = plan.real != F32
+    for key, largest in largest_sums(plan, fanouts, most_spikes, backlog).items():
         if largest * _MARGIN >= 2**63:
-            raise scale.overflow(largest)
+            raise plan.receivers[key].overflow(largest)
         needs_64_bits |= largest * _MARGIN >= 2**31
     return I64 if needs_64_bits else I32

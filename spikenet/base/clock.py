@@ -43,8 +43,13 @@ class Clock:
             raise InputError(f"{what} of {np.max(times):g} ms is past the limit of {most:,} steps")
         return steps.astype(np.int64)
 
+    def count(self, time: float, what: str, most: int = LAST_STEP) -> int:
+        """The same for one time, without the cost of NumPy."""
+        steps = time / self.dt + self.ROUNDING
+        return int(steps) if time >= 0 and steps <= most else int(self.steps(time, what, most))
+
     def step_at(self, time: Any, what: str) -> int:
-        return int(self.steps(scalar(time, MILLISECOND, what), what))
+        return self.count(scalar(time, MILLISECOND, what), what)
 
     def interval(self, time: float, what: str) -> int:
         """Converts a repeating interval to steps. It must be whole, since the error of rounding would add up."""

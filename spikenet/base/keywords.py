@@ -95,6 +95,8 @@ def answers_keywords(method: _Function) -> _Function:
 
     @wraps(method)
     def answering(*arguments: Any, **keywords: Any) -> Any:
+        if not keywords:
+            return method(*arguments)
         with keywords_answered(call, method, keywords):
             return method(*arguments, **keywords)
 

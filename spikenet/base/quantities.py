@@ -5,8 +5,8 @@ from __future__ import annotations
 import reprlib
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
-from math import isclose, log10
+from functools import cache, cached_property
+from math import isclose, isfinite, log10
 from numbers import Integral
 from typing import Any
 
@@ -55,12 +55,20 @@ class Unit:
     dimension: Dimension
     size: Fraction = Fraction(1)  # in inner units
 
+    @cached_property
+    def _to_inner(self) -> tuple[bool, float]:
+        return _scaling(self.size)
+
     def to_inner(self, numbers: Any) -> Any:
-        return _scaled(numbers, self.size)
+        multiplies, factor = self._to_inner
+        return numbers * factor if multiplies else numbers / factor
 
     def from_inner(self, numbers: Array) -> Array:
         """Converts numbers to this unit. It widens them to float64, so that converting back gives the same bits."""
-        return numbers if self.size == 1 else _scaled(numbers.astype(np.float64), 1 / self.size)
+        multiplies, factor = self._to_inner
+        return (
+            numbers if factor == 1 else (np.divide if multiplies else np.multiply)(numbers.astype(np.float64), factor)
+        )
 
     @property
     def suffix(self) -> str:
@@ -89,9 +97,10 @@ def _pint_unit(name: str) -> Any:
     return registry.Unit("" if name == "1" else name)
 
 
-def _scaled(numbers: Any, factor: Fraction) -> Any:
+def _scaling(factor: Fraction) -> tuple[bool, float]:
+    """Whether to multiply or divide, and by what."""
     # Dividing by 1000 is correctly rounded; multiplying by the float nearest to 0.001 is not.
-    return numbers * float(factor) if factor >= 1 else numbers / float(1 / factor)
+    return (True, float(factor)) if factor >= 1 else (False, float(1 / factor))
 
 
 def inner_unit(dimension: Dimension) -> Unit:
@@ -103,9 +112,7 @@ _UNITS_SEEN: dict[tuple[Any, ...], Unit] = {}
 
 def _unit_of(quantity: Any) -> Unit:
     key = tuple(quantity.unit_items())  # Units of different registries refuse to be compared.
-    if key not in _UNITS_SEEN:
-        _UNITS_SEEN[key] = _analyse(quantity.units)
-    return _UNITS_SEEN[key]
+    return _UNITS_SEEN.get(key) or _UNITS_SEEN.setdefault(key, _analyse(quantity.units))
 
 
 def _analyse(unit: Any) -> Unit:
@@ -168,8 +175,24 @@ def require_unmasked(value: Any, what: str) -> None:
         raise InputError(f"{what} {problem}; fill it in, or leave it out")
 
 
+def _plain(value: Any) -> tuple[Array, Unit] | None:
+    """`split` for the commonest case, on which short calls wait: a quantity that needs no converting, and is right."""
+    if type(value) is not registry.Quantity:
+        return None
+    bare = value.magnitude
+    if type(bare) in (int, float) and abs(bare) < 2**53:
+        unit = _unit_of(value)
+        return (np.array(number), unit) if isfinite(number := unit.to_inner(float(bare))) else None
+    if type(bare) is np.ndarray and bare.dtype.kind == "f" and (unit := _unit_of(value)).size == 1:
+        numbers = bare.astype(np.float64)
+        return (numbers, unit) if np.count_nonzero(np.isfinite(numbers)) == numbers.size else None
+    return None
+
+
 def split(value: Any, what: str) -> tuple[Array, Unit]:
     """Splits a quantity into finite numbers in inner units, as a new float64 array, and the unit they came in."""
+    if (plain := _plain(value)) is not None:
+        return plain
     require_unmasked(value, what)
     if isinstance(value, np.ndarray) and value.dtype == object:  # A masked array times a unit holds quantities.
         value = value.tolist()

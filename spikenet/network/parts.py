@@ -98,6 +98,8 @@ class Parts:
         Part
             That part.
         """
+        if isinstance(wanted, str) and wanted in self.populations:
+            return self.populations[wanted]
         parts = ChainMap(*self._registers)
         if isinstance(wanted, str):
             return _named(parts, wanted, "part of the network")

@@ -141,7 +141,7 @@ class PlanOutline:
         """Spike logs number in a row all neurons that can spike. The last entry is their total."""
         return np.cumsum([0, *(0 if each.code.fired is None else each.size for each in self.populations)])
 
-    @property
+    @cached_property
     def neurons(self) -> int:
         return max(int(self.first_ids[-1]), 1)
 

@@ -17,6 +17,7 @@ from .spike_store import SpikeStore
 
 #: No opening spikes. Each one is a row and a neuron of the network, and they are sorted by row.
 NO_SPIKES = np.empty((0, 2), np.int64)
+_NO_BINS = Bins(0, np.zeros((1, 0, 1), I64))
 _ADVICE = "Stream it to a file with run(..., to=path), or record less."
 _SPIKE_BYTES_UNCHECKED = 2**28
 _UNMERGED_BLOCKS = 8
@@ -72,11 +73,16 @@ class Collector:
             codes, bounds = opening[:, 1].astype(np.uint32), np.searchsorted(opening[:, 0], np.arange(rows + 1))
             self.keep_events(Events(steps.start - 1, codes, bounds, 0, steps.start))
 
+    @property
+    def is_level(self) -> bool:
+        """Whether all realizations were recorded up to the same step."""
+        return not np.count_nonzero(self.reached != self.reached[0])
+
     def _earlier_bins(self, opening: Array) -> list[Bins]:
         """Counts the opening spikes: each recording gets the one bin that they fall in, or no bin."""
         catalog, step = self.catalog, max(self.steps.start - 1, 0)
         if not len(opening):
-            return [Bins(0, np.zeros((1, 0, 1), I64))] * len(catalog.counts)
+            return [_NO_BINS] * len(catalog.counts)
         rows, spikes = len(catalog.realizations), (opening[:, 0], np.full(len(opening), step), opening[:, 1])
         counted = [
             count_spikes(catalog.first_ids, rows, count, range(step, step + 1), *spikes) for count in catalog.counts
@@ -122,11 +128,8 @@ class Collector:
         chunk, rows = recorded.chunk, slice(recorded.rows.start, recorded.rows.stop)
         for events in chunk.events:
             if len(events.codes):
-                self.keep_events(
-                    replace(
-                        events, first_row=rows.start + events.first_row, end_step=min(events.end_step, chunk.steps.stop)
-                    )
-                )
+                first_row, end = rows.start + events.first_row, min(events.end_step, chunk.steps.stop)
+                self.keep_events(Events(events.first_step, events.codes, events.bounds, first_row, end, events.values))
         for recording, whole, part in zip(self.catalog.traces, self.traces, chunk.traces, strict=True):
             if part.size:
                 done = len(recording.due(self.steps.start, chunk.steps.start))
@@ -158,11 +161,11 @@ class Collector:
 
     def result(self, kind: type[R], device: str, bit_exact: bool, wall_seconds: float) -> R:
         """Returns the recordings of the realizations that got furthest."""
-        catalog = self.catalog.until(end := int(self.reached.max()))
+        catalog = self.catalog.until(end := max(self.reached.tolist()))
         spikes = SpikeStore(catalog, self._events if end > self.steps.start else [])  # Else the opening is to come.
         steps = range(self.steps.start, end)
         result = kind(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
-        return result if self.reached.min() == end else result.select(catalog.realizations[self.reached == end])
+        return result if self.is_level else result.select(catalog.realizations[self.reached == end])
 
     def unfinished(self, devices: dict[str, bool]) -> UnfinishedRun:
         """Turns what was gathered back into chunks, for the run that will go on from here."""

@@ -23,7 +23,7 @@ def get(divisions: Divisions, realizations: Array, part: Part, name: str) -> tup
     """The rows of realizations that have failed are NaN."""
     owner, key = address_of(part)
     values, units = zip(*(x.lowered.parts[owner].get(x.present, key, name) for _, x in divisions.each()), strict=True)
-    if len({each.shape[1] for each in values}) > 1:
+    if len(values) > 1 and len({each.shape[1] for each in values}) > 1:
         raise InputError(f"{part} has another number of synapses in each realization; see connections()")
     whole = values[0] if len(values) == 1 else np.concatenate(values)
     if failures := divisions.failures():

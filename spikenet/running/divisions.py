@@ -39,6 +39,7 @@ class Divisions:
         self.seed, self.noise_seed = seed, noise_seed
         self.precision, self.on_failure = precision, on_failure
         self._choice = DeviceChoice(device, schedule)
+        self._has_spike_sources = any(isinstance(x, SpikeSource) for x in network.populations.values())
         self._real = F32 if precision == "float32" else F64
         #: That of the division on the device is out of date.
         self._states: list[DivisionState] = []
@@ -62,24 +63,29 @@ class Divisions:
     def origins(self) -> Array:
         return np.concatenate([each.origins for each in self._states])
 
+    def steps(self) -> list[int]:
+        """Each division's step."""
+        steps = [each.step for each in self._states]
+        if self._on_device:
+            steps[self._on_device[0]] = self._on_device[1].engine.step
+        return steps
+
     def spans(self) -> Iterator[tuple[range, int]]:
         """Each division's rows and step."""
         first = 0
-        for number, each in enumerate(self._states):
-            step = self._on_device[1].engine.step if self._on_device and self._on_device[0] == number else each.step
+        for each, step in zip(self._states, self.steps(), strict=True):
             yield range(first, first := first + len(each)), step
 
     def each(
         self, wanted: Callable[[range, int], bool] = lambda rows, step: True
     ) -> Iterator[tuple[range, LoadedDivision]]:
         """Brings those that are `wanted`, by their rows and step, to the device in turn."""
-        number = 0
+        number = first = 0
         while number < len(self._states):
-            rows, step = list(self.spans())[number]
-            if wanted(rows, step):
-                division = self._load(number)
-                yield rows[: len(self._states[number])], division
-            number += 1
+            if wanted(range(first, first + len(self._states[number])), self.steps()[number]):
+                division = self._load(number)  # This may split it.
+                yield range(first, first + len(self._states[number])), division
+            number, first = number + 1, first + len(self._states[number])
 
     def holding(self, row: int) -> tuple[int, LoadedDivision]:
         """The row's place in its division, and that division."""
@@ -175,6 +181,8 @@ class Divisions:
 
         For each division and source that has some, it yields the source's name, and their rows, neurons and counts.
         """
+        if not self._has_spike_sources:
+            return
         spans = list(self.spans())
         now = min(step for _, step in spans)
         for number, (rows, step) in enumerate(spans):
@@ -186,7 +194,8 @@ class Divisions:
 
     def failures(self) -> tuple[Failure, ...]:
         """Those of all divisions, up to date."""
-        return in_order(failure for number in range(len(self)) for failure in self._failures(number))
+        found = [failure for number in range(len(self)) for failure in self._failures(number)]
+        return in_order(found) if found else ()
 
     def _failures(self, number: int) -> tuple[Failure, ...]:
         is_loaded = self._on_device and self._on_device[0] == number

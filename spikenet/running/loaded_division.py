@@ -8,6 +8,7 @@ import numpy as np
 from ..backends.engine import Engine, FailedRows, Fault
 from ..backends.sending import SentSpikes
 from ..base.arrays import Array
+from ..base.errors import CapacityError
 from ..base.state_names import NEXT_SPIKE
 from ..base.version import NUMERICS_VERSION
 from ..equations.synapse import WEIGHT
@@ -26,6 +27,8 @@ from .division_state import DivisionState
 from .failing import blanked, parked
 from .state_view import StateView
 from .stored_state import checked_snapshot, require_known_changes, require_pending, without_padding
+
+_FEW_PENDING = 2**17  # sums, which take the host about a millisecond
 
 
 def _as_sent(spikes: SpikeTimes) -> SentSpikes:
@@ -168,6 +171,21 @@ class LoadedDivision:
     def _settle(self, part: str) -> None:
         self._write(part, self.lowered.parts[part].settled(self.present))
 
+    def _with_new_fanouts(self, change: Change) -> LoweredNetwork | None:
+        """If much input is on its way, it stays on the device, provided that its quanta suit the new synapses too."""
+        old, receivers = self.lowered, self.lowered.assembly.receivers
+        columns = sum(old.plan.populations[key.population].size for key in old.plan.receivers)
+        is_large = len(old.plan.realizations) * self.engine.plan.longest_lag * columns > _FEW_PENDING
+        if not is_large or not self.engine.holds_pending or change.part.name in old.assembly.numbers:
+            return None
+        backlog = {(name, x): exponent for name, own in receivers.items() for x, (_, exponent) in own.items()}
+        try:
+            new = old.changed([change], self.engine.step, backlog)
+        except CapacityError:  # Coarser quanta may do.
+            return None
+        is_alike = new.assembly.receivers == receivers and new.plan.populations is old.plan.populations
+        return new if is_alike and self.engine.replace_fanouts(new.plan) else None
+
     def _reloaded(self, change: Change) -> LoweredNetwork:
         """New delays can add a receiver, and so renumber the others, or change hidden populations and histories."""
         snapshot, inlets = self.engine.snapshot(), self.static_receivers()
@@ -193,7 +211,9 @@ class LoadedDivision:
     def apply(self, change: Change) -> None:
         """If anything refuses the change, nothing has happened."""
         if change.redelivers:
-            lowered = self._reloaded(change)
+            lowered = self._with_new_fanouts(change) or self._reloaded(change)
+        elif not change.constants and change.part is self.lowered.parts[change.part.name]:
+            lowered = self.lowered
         elif (lowered := self.lowered.changed([change], self.engine.step)).plan is not self.lowered.plan:
             self.engine.update(lowered.plan)
         self.lowered = lowered
@@ -229,5 +249,5 @@ class LoadedDivision:
                 if change := part.with_opening_spikes(due, self.engine.step):
                     self.apply(change)
             sent = {self.lowered.assembly.numbers[name]: _as_sent(x) for name, x in due.items()}
-            self.engine.load(self.lowered.plan, self.engine.snapshot(), sent)
+            self.engine.send(sent)
             self.opening |= {name: spikes.where(spikes.stamps < 0) for name, spikes in due.items()}

@@ -10,8 +10,8 @@ from .loaded_division import LoadedDivision
 def normalize_if_due(division: LoadedDivision) -> int:
     """Call this just before a step. Returns the next step, after that one, before which it must be called again."""
     network, now, soonest = division.lowered.network, division.engine.step, LAST_STEP
-    for name, declared in sorted(network.inputs.items()):
-        if not isinstance(declared, Normalizing) or not len(declared.target):
+    for name, declared in sorted((key, x) for key, x in network.inputs.items() if isinstance(x, Normalizing)):
+        if not len(declared.target):
             continue
         values = division.lowered.parts[name].constants
         start, stop, every = (

@@ -50,11 +50,11 @@ class Runner(Generic[R]):
     @property
     def step(self) -> int:
         """The step at which the next run starts."""
-        return self.unfinished.start if self.unfinished else min(step for _, step in self.divisions.spans())
+        return self.unfinished.start if self.unfinished else min(self.divisions.steps())
 
     @property
     def furthest(self) -> int:
-        return max(step for _, step in self.divisions.spans())
+        return max(self.divisions.steps())
 
     def require_unpaused(self) -> None:
         if self.is_paused:
@@ -73,7 +73,7 @@ class Runner(Generic[R]):
         clock, now, length = self.catalog.clock, self.step, scalar(duration, MILLISECOND, "the duration")
         if abs(length) <= clock.time(now) * 1e-14:  # What rounding leaves of `end - sim.t`.
             length = 0.0
-        count, self._leftover_at_end = int(clock.steps(length, "the duration", LAST_STEP - now)), self.leftover
+        count, self._leftover_at_end = clock.count(length, "the duration", LAST_STEP - now), self.leftover
         if length and not count:
             raise InputError(f"the duration, {shown(duration)}, is less than half a step of {clock.dt:g} ms")
         if not isclose(length / clock.dt, count, rel_tol=1e-14):
@@ -111,7 +111,7 @@ class Runner(Generic[R]):
     ) -> None:
         """Runs the steps, and calls `deliver` with each chunk. `end` is called however the run ends."""
         rows, earlier = len(self.catalog.realizations), self.unfinished
-        done = int((self.next_steps() - steps.start).sum())
+        done = int((self.next_steps() - steps.start).sum()) if len(self.divisions) > 1 or earlier else 0
 
         def delivered(recorded: DivisionChunk) -> None:
             nonlocal done
@@ -167,14 +167,14 @@ class Runner(Generic[R]):
         def end(segment: RunSegment) -> None:
             collector.catalog = self.present_catalog
             self.partial_result = collector.result(self.result_class, *segment.provenance)
-            if not self.failure and collector.reached.min() < collector.reached.max():
+            if not self.failure and not collector.is_level:
                 self.unfinished = collector.unfinished(segment.devices)
 
         legs = self.legs_until(until, collector)
         return self.collect(steps, progress, lambda _, recorded: collector.add(recorded), end, legs)
 
     def require_level_recordings(self, steps: range) -> None:
-        if self.next_steps().max() > steps.start:
+        if (self.next_steps().max() if self.unfinished else self.furthest) > steps.start:
             raise InputError(
                 "a streamed run was stopped with its realizations at different times; stream on until they meet"
             )

@@ -1,6 +1,6 @@
 """An engine that bundles the realizations for another one, and takes apart all that comes back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from ...base.arrays import Array
 from ...plan import Normalization, Receiver, Snapshot
 from ...plan.chunks import Chunk
 from ..engine import Engine, FailedRows, Fault
+from ..sending import SentSpikes
 from ..storage import StoredPlan
 from .bundles import Bundles
 from .plans import bundled_plan
@@ -74,6 +75,17 @@ class Bundling(Engine):
                 self.plan = plan
                 return
         self._load(plan, self.snapshot())
+
+    @property
+    def holds_pending(self) -> bool:
+        return self.bundles is None and self.inner.holds_pending
+
+    def _send(self, sent: Mapping[int, SentSpikes]) -> None:
+        self.inner._send(sent)
+
+    def _load_around_pending(self, plan: StoredPlan) -> None:
+        self.inner._load_around_pending(plan)
+        self.plan = plan
 
     def release(self) -> None:
         self._held = None

@@ -26,6 +26,10 @@ def is_whole(members: Members, size: int) -> bool:
     return isinstance(members, range) and members == range(size)
 
 
+def _spread(values: Array, *shape: int) -> Array:
+    return values if values.shape == shape else np.broadcast_to(values, shape)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Elements(Part):
     """Each value is state, a constant, or worked out on each step."""
@@ -94,7 +98,8 @@ class Elements(Part):
 
     def get(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
         (name, unit), members, rows = self._readable(name), self.members(key), len(present.context.realizations)
-        values = np.broadcast_to(self.value(present, name).at(present.state.step), (rows, self.size))
+        field = self.value(present, name)
+        values = _spread(field.at(present.state.step) if field.is_timed else field.values[0], rows, self.size)
         return unit.from_inner(values.copy() if is_whole(members, self.size) else values[:, ids_of(members)]), unit
 
     def spread(self, present: Present, key: Any, name: str, value: Any, realizations: Array) -> tuple[str, Unit, Any]:
@@ -137,7 +142,7 @@ class Elements(Part):
         types, compensation = state.types(number), compensation_of(name)
         values, everyone = self._as_state(name, values, types[name]), is_whole(members, self.size)
         if everyone and compensation not in types:
-            return {name: np.broadcast_to(values, (len(present.context.realizations), self.size))}
+            return {name: _spread(values, len(present.context.realizations), self.size)}
         new = (old := state.read(number, name)).copy()
         new[:, slice(None) if everyone else ids_of(members)] = values
         if compensation not in types:

@@ -1,14 +1,18 @@
 """A Plan's state, tables, synapses and receivers on a device."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ....base.arrays import Array
+from ....base.arrays import I64, Array, Type
 from ....plan import Receiver, Snapshot
+from ...sending import Arrivals
 from ...storage import StoredPlan
+from ..codegen.templates import fill
 from ..device.devices import Device
 from ..shape import Shape
+from ..structs import C_TYPES
 from .device_arrangement import Arrange
 from .layout import Layout, Tables
 from .plastic_store import PlasticStore
@@ -16,6 +20,11 @@ from .synapse_index import SynapseIndexTables, synapse_index_bytes
 from .synapse_tables import SynapseTables, table_sizes
 
 _QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
+
+
+@cache
+def _sending_source(receiver_type: Type) -> str:
+    return f"#define RECEIVER {C_TYPES[receiver_type]}\n{fill('sending')}"
 
 
 class Buffers:
@@ -30,7 +39,7 @@ class Buffers:
         recording_bytes: int,
         arrange: Arrange,
     ) -> None:
-        self._device, self._plan = device, plan
+        self._device, self._plan, self._shape = device, plan, shape
         self.layout = layout = Layout(plan, shape, arrange)
         self._rows = rows = len(plan.realizations)
         self._ring_bytes = rows * layout.rings * layout.ring_size * plan.receiver_type.itemsize
@@ -118,7 +127,8 @@ class Buffers:
         array = self.layout.arrays[population][state]
         whole, end = np.empty(array.shape, array.type), array.margin + values.shape[1]
         whole[:, :, array.margin : end] = values[:, None]
-        whole[:, :, : array.margin] = whole[:, :, end:] = values[:, None, -1:]
+        if whole.shape[2] > values.shape[1]:
+            whole[:, :, : array.margin] = whole[:, :, end:] = values[:, None, -1:]
         self._device.write(self._state, whole, array.offset, wait=whole.nbytes > _QUEUED_BYTES)
 
     def _part(self, receiver: Receiver, step: int) -> tuple[Any, ...]:
@@ -137,7 +147,26 @@ class Buffers:
         rings = self._device.read(self._rings, self._ring_shape, self._plan.receiver_type)
         return {receiver: rings[self._part(receiver, step)].astype(np.int64) for receiver in self._plan.receivers}
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def add_pending(self, arrivals: Arrivals, step: int) -> None:
+        import pyopencl as cl
+
+        receiver, layout = arrivals.receiver, self.layout
+        if not len(arrivals.targets):
+            return
+        rings, columns = layout.ring_places(receiver.population, arrivals.targets.astype(I64))
+        slots = rings * layout.ring_slots + (step + arrivals.steps.astype(I64)) % layout.ring_slots
+        stride = layout.rings * layout.ring_size
+        places = arrivals.rows.astype(I64) * stride + slots * layout.ring_width + layout.column(receiver) + columns
+        order = np.argsort(places)
+        firsts = np.flatnonzero(np.diff(places[order], prepend=-1))
+        sums = np.column_stack([places[order[firsts]], np.add.reduceat(arrivals.amounts[order].astype(I64), firsts)])
+        kernel = self._device.kernel(_sending_source(self._plan.receiver_type), "add_pending", shared=True)
+        listed = self._device.upload(sums, "the spikes to send")
+        kernel.set_args(self._rings, np.uint64(stride), listed)
+        cl.enqueue_nd_range_kernel(self._device.queue, kernel, (len(sums), self._rows // arrivals.copies), None)
+
+    def restore(self, snapshot: Snapshot, pending_in: "Buffers | None" = None) -> None:
+        """If `pending_in` is given, the input on its way is that in those buffers, which are of no use afterwards."""
         self._device.clear(self._state, self.layout.state_bytes)
         for number, (population, given) in enumerate(zip(self._plan.populations, snapshot.state, strict=True)):
             fields = {k: given[name] for k, name in enumerate(population.state_names) if name in given}
@@ -148,10 +177,15 @@ class Buffers:
                 self.write(number, k, np.broadcast_to(values, (len(values), population.size)))
         if snapshot.spike_history:
             self.plastic.write_recent(snapshot.spike_history, snapshot.step)
-        if not snapshot.pending:
+        if pending_in and (pending_in._shape, pending_in._ring_shape) == (self._shape, self._ring_shape):
+            self._rings = pending_in._rings
+            self._copies[1:] = pending_in._copies[1:]
+            return
+        pending = pending_in.pending(snapshot.step) if pending_in else snapshot.pending
+        if not pending:
             self._device.clear(self._rings, self._ring_bytes)
             return
         rings = np.zeros(self._ring_shape, self._plan.receiver_type)
-        for receiver, sums in snapshot.pending.items():
+        for receiver, sums in pending.items():
             rings[self._part(receiver, snapshot.step)] = sums
         self._device.write(self._rings, rings)

@@ -1,6 +1,6 @@
 """Runs a Plan on an OpenCL device, in chunks, fetching each chunk's spikes while the next one runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from time import perf_counter
@@ -9,10 +9,12 @@ import numpy as np
 
 from ....base.arrays import Array
 from ....base.errors import CapacityError
+from ....base.state_names import SPIKE_COUNT
 from ....plan import Normalization, Receiver, Snapshot
 from ....plan.chunks import Chunk, Events
 from ...engine import Engine, FailedRows, Fault, longest_chunk
 from ...sampling import Sampling
+from ...sending import SentSpikes, arrivals_of, history_with, with_counts
 from ...storage import StoredPlan
 from .. import structs
 from ..codegen.names import with_names
@@ -42,14 +44,14 @@ class OpenCL(Engine):
         self._passes_trial, self.bit_exact = passes_trial, True
         self._buffers: Buffers | None = None
 
-    def _load(self, plan: StoredPlan, snapshot: Snapshot) -> None:
+    def _load(self, plan: StoredPlan, snapshot: Snapshot, pending_in: Buffers | None = None) -> None:
         import pyopencl as cl
 
         require_own_process()
         try:
             if self._buffers is None or plan is not self.plan:
                 self._prepare(plan)
-            self.buffers.restore(snapshot)
+            self.buffers.restore(snapshot, pending_in)
         except cl.MemoryError as error:
             raise CapacityError(f"{self.device_name} has too little memory free for this network: {error}") from None
         self.step, self._progress["clock"] = snapshot.step, 0
@@ -119,6 +121,24 @@ class OpenCL(Engine):
     def pending(self) -> dict[Receiver, Array]:
         return self.buffers.pending(self.step)
 
+    @property
+    def holds_pending(self) -> bool:
+        return True
+
+    def _load_around_pending(self, plan: StoredPlan) -> None:
+        self._load(plan, Snapshot(self.step, self._all_state(), {}, self.spike_history()), self.buffers)
+
+    def _send(self, sent: Mapping[int, SentSpikes]) -> None:
+        plan = self.plan
+        for source, spikes in sent.items():
+            if SPIKE_COUNT in (names := plan.populations[source].state_names):
+                state = names.index(SPIKE_COUNT)
+                self.write(source, state, with_counts(self.read(source, state), spikes))
+        if sent.keys() & plan.spike_history.keys():
+            self.buffers.plastic.write_recent(history_with(plan, self.spike_history(), sent), self.step)
+        for arrivals in arrivals_of(plan, sent):
+            self.buffers.add_pending(arrivals, self.step)
+
     def spike_history(self) -> dict[int, Array]:
         return self.buffers.plastic.recent(self.step)
 
@@ -144,7 +164,7 @@ class OpenCL(Engine):
                 away = perf_counter() - left
             events, fetch, fullest = self._finish(chunk)
             seconds = perf_counter() - began
-            done = chunk[: int(self._progress["until"].max())] or chunk  # Time passes even if all have failed.
+            done = chunk[: max(self._progress["until"].tolist())] or chunk  # Time passes even if all have failed.
             last = Chunk(done, events, recorder.traces(done), recorder.counts(chunk, done))
             self.step, self._progress["clock"] = done.stop, 0
             self._pacer.follow(len(done), seconds, away, fullest / recorder.mark if fullest else 0)
@@ -177,9 +197,11 @@ class OpenCL(Engine):
         """Goes back and does it again, the careful way, if the groups lost each other or ran past a fault."""
         while True:
             report = self._launcher.report()
+            if not np.count_nonzero(report["faults"]):
+                return report
             if (report["faults"] & structs.ABANDONED).any():
                 self.schedule = self._wanted_schedule = "stepped"
-            elif self._window > 1 and report["faults"].any():
+            elif self._window > 1:
                 self._window = 1
             else:
                 return report
@@ -196,13 +218,13 @@ class OpenCL(Engine):
         fault: Fault | None = None
         while True:
             report = self._trusted_report()
-            progress["clock"] = np.minimum(np.minimum(*report["stop"].T), progress["until"])
+            progress["clock"] = np.minimum(np.minimum(report["stop"][:, 0], report["stop"][:, 1]), progress["until"])
             if self._pacer.is_spent(report["spent"], perf_counter() - self._launched):
                 progress["until"] = np.minimum(progress["until"], progress["clock"].max())
             logged += report["logged"]
             fetch = self._recorder.drain_log(chunk, report["logged"])
             # A sum of finite values can overflow too, so a suspect may turn out well, and then goes on.
-            if report["faults"].any() and (
+            if np.count_nonzero(report["faults"]) and (
                 found := self.faults(chunk.start + progress["clock"].astype(int), report["faults"] > 0)
             ):
                 if self._failed.go_on:
@@ -211,9 +233,9 @@ class OpenCL(Engine):
                     fault = min(fault or found[0], found[0], key=lambda fault: (fault.steps_done, fault.row))
                     progress["until"] = np.maximum(progress["clock"], fault.steps_done - chunk.start)
                 progress["until"] = np.where(self._failed.mask, progress["clock"], progress["until"])
-            if (progress["clock"] >= progress["until"]).all():
+            if not np.count_nonzero(progress["clock"] < progress["until"]):
                 if fault:
                     raise fault
-                return events, fetch, int(logged.max())
+                return events, fetch, max(logged.tolist())
             self._enqueue()
             events += fetch()

@@ -41,7 +41,7 @@ class Pacer:
 
     def is_spent(self, quanta: Array, seconds: float) -> bool:
         """Whether some realization halted for its budget, which then follows the speed that the device has shown."""
-        if (most := int(quanta.max())) < QUANTA:
+        if (most := max(quanta.tolist())) < QUANTA:
             return False
         events = 2**self._bits * max(int(quanta.sum()) / self._units, most / self._sharers)
         self._budget, self._has_halted = min(max(events * _BUDGET_SECONDS / seconds, LEAST_BUDGET), MOST_BUDGET), True
