@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from compileall import compile_dir
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import spikenet as sn
@@ -49,6 +51,7 @@ def cpu_whole_process(peers: Peers) -> Iterator[Row]:
     quiet = {"check": True, "stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
     ours = [sys.executable, "-m", "spikenet", "run", "coba", "--device", "cpu"]
     times: dict[str, list[tuple[float, float]]] = {"cold": [], "warm": []}
+    compile_dir(Path(sn.__file__).parent, quiet=1)  # as pip does when it installs
     for _ in range(ROUNDS):
         with TemporaryDirectory() as cache, TemporaryDirectory() as build:
             theirs = peers.command("brian", build, network="coba", seconds=1, precision="float32")

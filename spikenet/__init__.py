@@ -19,6 +19,9 @@ Examples
 array([ 6.4, 13.9, 14.8])
 """
 
+from . import startup  # noqa: F401
+
+# isort: split
 from . import analysis, junctions, models, notebook, plot, synapses, tissue, units
 from .backends import pip_runtime
 from .base.errors import (

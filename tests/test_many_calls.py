@@ -103,7 +103,7 @@ def with_long_delays(**options):
     sim, fetched, digests = sn.Simulation(net, 2, seed=1, **options), [], []
     engine, pending = sim._loaded.engine, sim._loaded.engine.pending
     engine.pending = lambda: fetched.append(1) or pending()
-    for weight in (9, -3):
+    for weight in (9, -5, 0.3):
         digests.append(sim.run(1.3 * ms).digest())
         sim.inject(cue, [0, 2, 2], sim.t)
         digests.append(sim.run(0.1 * ms).digest())
@@ -112,6 +112,6 @@ def with_long_delays(**options):
     return [*digests, sim.run(4.5 * ms).digest()], len(fetched)
 
 
-def test_input_on_its_way_stays_on_the_device(kernel, monkeypatch):
+def test_input_on_its_way_stays_on_the_device_until_a_weight_needs_finer_quanta(kernel, monkeypatch):
     monkeypatch.setattr("spikenet.running.loaded_division._FEW_PENDING", 0)
-    assert with_long_delays(**kernel) == (with_long_delays(device="reference")[0], 0)
+    assert with_long_delays(**kernel) == (with_long_delays(device="reference")[0], 1)

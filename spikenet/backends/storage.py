@@ -98,11 +98,11 @@ def largest_sums(
             listed = int(synapses.in_flight.counts.max(initial=0)) if synapses.in_flight else 0
             largest = population.largest_delivery * (max(most_spikes[synapses.source], 1) + listed)
             sums[Receiver(synapses.target, receiver)][None] += largest
-    largest = {}
+    bounds = {}
     for key in plan.receivers:
         shared = sums[key].pop(None, np.zeros(2))
-        largest[key] = max((shared + own).max() for own in (0, *sums[key].values())) + backlog.get(key, 0)
-    return largest
+        bounds[key] = max((shared + own).max() for own in (0, *sums[key].values())) + backlog.get(key, 0)
+    return bounds
 
 
 def receiver_type(

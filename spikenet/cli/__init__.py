@@ -1,6 +1,7 @@
 """The `spikenet` command."""
 
 import argparse
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -70,3 +71,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("spikenet: interrupted", file=sys.stderr)
         return 130
+
+
+def process() -> int:
+    """`main`, for a process that does nothing else. The garbage collector then skips its modules, also at exit."""
+    gc.freeze()
+    return main()
