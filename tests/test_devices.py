@@ -86,7 +86,8 @@ pacing.LEAST_BUDGET = pacing.MOST_BUDGET = 2**13
 sampling.FEWEST_ON_DEVICE, sampling.LEAST_WORTH_COMPILING = 400, 0
 sampling._LAUNCHES_OF_A_LIST = 1 if {sorts} else 100
 tuning.choose_shape = lambda plan, device, _: {shape}
-nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (plastic(shared=not {sorts}), 16)
+learning = plastic(shared=not {sorts})
+nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (learning, 16)
 for net, steps in nets:
     verdict = sn.verify(net, steps * net.dt, {learners} if net.plastic else 2, device="Oclgrind")
     assert verdict, verdict
