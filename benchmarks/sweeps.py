@@ -18,10 +18,15 @@ class Copies:
         self.count, self.as_realizations = count, as_realizations
         self.realizations, self.side_by_side = (count, 1) if as_realizations else (1, count)
 
-    def sweep(self, low: float, high: float, unit: Any, size: int = 1) -> Any:
-        """A value that rises from copy to copy, for `size` cells or edges in each."""
+    def sweep(self, low: float, high: float, unit: Any) -> Any:
+        """A value that rises from copy to copy."""
         values = np.linspace(low, high, self.count)
-        return sn.PerRealization(values * unit) if self.as_realizations else np.tile(values, size) * unit
+        return sn.PerRealization(values * unit) if self.as_realizations else values * unit
+
+    def drawn(self, low: float, high: float, unit: Any, size: int) -> Any:
+        """Another value for each of the `size` cells or edges in each copy."""
+        values = np.random.default_rng(1).uniform(low, high, (self.count, size))
+        return sn.PerRealization(values * unit) if self.as_realizations else values.T.ravel() * unit
 
     def edges(self, pre: Any, post: Any) -> sn.Edges:
         copies = np.arange(self.side_by_side)
@@ -68,7 +73,7 @@ def coupled_pair(copies: Copies) -> sn.Network:
 def ring(copies: Copies) -> sn.Network:
     net, neurons = sn.Network(), np.arange(5)
     cells = net.population("cells", 5 * copies.side_by_side, sn.models.LIFExp(), i_ext=sn.Uniform(400 * pA, 500 * pA))
-    weight = copies.sweep(-200, 200, pA, len(neurons))
+    weight = copies.drawn(-200, 200, pA, len(neurons))
     net.connect(cells, cells, "i_e", copies.edges(neurons, np.roll(neurons, 1)), weight=weight, delay=1 * ms)
     net.record_spikes(cells)
     return net

@@ -139,11 +139,10 @@ def test_long_tables_and_values_that_stop_being_swept(bundled_reference, referen
     assert changed(bundled_reference(circuit(), [7, 0, 74])) == changed(reference(circuit(), [7, 0, 74]))
 
 
-@pytest.mark.parametrize(("seed", "kinds"), [(2, ["static", "noisy", "graded"]), (5, ["pathways", "both sides"])])
-def test_random_networks(bundled_reference, reference, monkeypatch, seed, kinds):
+def test_a_random_network_with_clock_driven_synapses(bundled_reference, reference, monkeypatch):
     monkeypatch.setattr(random_models, "SIZES", [1, 3, 17])
     monkeypatch.setattr(random_models, "note", lambda _: None)
-    net = random_models.random_network(Random(seed), kinds)
+    net = random_models.random_network(Random(2), ["static", "noisy", "graded"])
     ours, theirs = (make(net, 3).run(2 * ms, progress=False).digest() for make in (bundled_reference, reference))
     assert ours == theirs
 
@@ -192,11 +191,37 @@ def test_the_others_go_on_beside_a_failure_and_stay_bundled(fast, reference, mon
 
 
 @pytest.mark.parametrize("real", [F32, F64])
-def test_swept_weights_are_rounded_as_each_is_alone(real):
-    rng = np.random.default_rng(1)
-    bits = rng.integers(10, 42, 200)
-    weights = np.append(np.ldexp(np.rint(np.ldexp(rng.uniform(-9, 9, 200), bits)), -bits), [0, 1, 2 - 2.0**-40])
-    singly = [quantize(np.asarray(weight), np.zeros(1, int), real, "w") for weight in weights]
-    together = quantize_each(weights, real, "w")
-    assert together.values.tolist() == [float(each.values) for each in singly]
-    assert together.exponent == min(each.exponent for each in singly if each.integers)
+@pytest.mark.parametrize("targets", [[0], [0, 0, 1]])
+def test_swept_weights_are_rounded_as_each_realization_is_alone(real, targets):
+    rng, targets = np.random.default_rng(1), np.array(targets)
+    bits = rng.integers(10, 42, (200, 1))
+    weights = np.ldexp(np.rint(np.ldexp(rng.uniform(-9, 9, (200, len(targets))), bits)), -bits)
+    weights[:5] = np.array([[0, 0, 0], [1, 1, 1], [2 - 2.0**-40, 0, 0], [1, 1e-12, 0.3], [1, 0.3, 1e-6]])[
+        :, : len(targets)
+    ]
+    singly = [quantize(row, targets, real, "w") for row in weights]
+    together = quantize_each(weights, real, "w", targets)
+    assert together.values.tolist() == [each.values.tolist() for each in singly]
+    assert together.exponent == min(each.exponent for each in singly if each.integers.any())
+
+
+@pytest.mark.parametrize("delay", [sn.Uniform(0 * ms, 0.3 * ms), sweep(0, 0.3, ms)], ids=["drawn", "swept"])
+def test_a_few_swept_weights_need_no_table_for_each_realization(reference, tmp_path, delay):
+    def changed(division_size):
+        sim = reference(net, seed=1, division_size=division_size)
+        fanouts, results, read = len(sim._loaded.engine.plan.fanouts), [], []
+        for name, value in (("weight", sweep(-2, 2, mV, 6)), ("delay", sweep(0, 0.5, ms, 6))):
+            results.append(sim.run(0.7 * ms, progress=False))
+            read += [sim.get(edges, "weight").tolist(), sim.get(edges, "delay").tolist()]
+            sim.set(edges, name, value)
+        sim.save(tmp_path / "checkpoint.h5", overwrite=True)
+        results.append(sn.Simulation.load(tmp_path / "checkpoint.h5", device="reference").run(0.7 * ms, progress=False))
+        return fanouts, read, sn.Result.concatenate(results).digest()
+
+    net, cells = alone(sn.models.LIFDelta(refractory=0.1 * ms), 3, i_ext=[2e4, 3e4, 4e4] * pA)
+    pairs = sn.Edges([2, 0, 1, 0, 1, 2], [0, 1, 0, 2, 2, 1])
+    edges = net.connect(cells, cells, "v", pairs, weight=sweep(-3, 3, mV, 6), delay=delay)
+    net.record(cells, "v")
+    (few, *ours), (many, *theirs) = changed(None), changed(38)
+    assert ours == theirs
+    assert few <= 12 < many

@@ -1,7 +1,7 @@
 """Makes the bundled Plan: its populations, tables, synapses and recordings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...base.arrays import I32, I64, U32, Array
 from ...plan import TOTAL_LANES, Fanout, PopulationPlan, Receiver, SynapseList
 from ...plan.connectivity import single_if_equal
 from ..fanouts import ListedFanout
-from ..storage import StoredFanout, StoredPlan
+from ..storage import StoredPlan
 from .bundles import Bundles
 from .code import TableForm, Traits, bundled_code, can_bundle
 
@@ -59,42 +59,43 @@ def bundled_population(plan: StoredPlan, population: PopulationPlan, bundles: Bu
     )
 
 
-def _copied_synapses(fanout: ListedFanout, bundles: Bundles, rows: Array, copies: Array) -> Array:
-    """The sources, targets, amounts and lags that these copies have, which stand for these unbundled rows."""
-    gains, shifts = (None if x is None else x[rows % len(x)] for x in (fanout.gains, fanout.shifts))
-    synapses = np.empty((4, fanout.count, len(copies)), I64)
-    synapses[0] = np.arange(len(fanout.starts) - 1).repeat(np.diff(fanout.starts))[:, None] * bundles.copies + copies
-    synapses[1] = fanout.targets.astype(I64)[:, None] * bundles.copies + copies
-    synapses[2] = fanout.amounts.astype(I64)[..., None] * (1 if gains is None else gains)
-    synapses[3] = fanout.lags[..., None] + (0 if shifts is None else shifts)
-    return synapses.reshape(4, -1)
+def _copied_synapses(fanout: ListedFanout, bundles: Bundles, rows: Array) -> Array:
+    """For the unbundled `rows` of some bundles: the synapses, indexed [bundle, copy, synapse, field].
+
+    The fields are source, target, amount and lag.
+    """
+    gains, shifts = (None if x is None else x[rows % len(x)][..., None] for x in (fanout.gains, fanout.shifts))
+    synapses, copies = np.empty((*rows.shape, fanout.count, 4), I64), np.arange(rows.shape[1])[:, None]
+    synapses[..., 0] = np.arange(len(fanout.starts) - 1).repeat(np.diff(fanout.starts)) * bundles.copies + copies
+    synapses[..., 1] = fanout.targets.astype(I64) * bundles.copies + copies
+    synapses[..., 2] = fanout.amounts.astype(I64) * (1 if gains is None else gains)
+    synapses[..., 3] = fanout.lags + (0 if shifts is None else shifts)
+    return synapses
 
 
-def _joined(parts: Sequence[Array], like: ListedFanout, bundles: Bundles, row: int | None) -> ListedFanout:
-    sources, targets, amounts, lags = np.hstack(parts)
-    count = (len(like.starts) - 1) * bundles.copies
-    synapses = SynapseList.of(count, sources, targets.astype(I32), single_if_equal(amounts), lags.astype(I32))
-    return ListedFanout(Fanout(like.source, like.receiver, synapses, factor=1, extra_lag=0, row=row), synapses)
-
-
-def bundled_fanouts(fanouts: Iterable[StoredFanout], bundles: Bundles) -> Iterator[ListedFanout]:
-    """Those that are the same in all realizations serve all rows. The others are joined, row by row."""
-    all_copies, members = np.arange(bundles.copies), bundles.members
-    by_row = defaultdict[tuple[int, Receiver, int], list[tuple[ListedFanout, Array]]](list)
-    stand_in = members.min()
-    for fanout in fanouts:
+def bundled_fanouts(plan: StoredPlan, bundles: Bundles) -> Iterator[ListedFanout]:
+    """Joins those from one population into one receiver: one for all rows, and one for what each row has alone."""
+    members, stand_in = bundles.members, bundles.members.min()
+    parts = defaultdict[tuple[tuple[int, Receiver], int | None], list[Array]](list)
+    for fanout in plan.fanouts:
         assert isinstance(fanout, ListedFanout)
-        if fanout.row is None and all(x is None or len(x) == 1 for x in (fanout.gains, fanout.shifts)):
-            yield _joined([_copied_synapses(fanout, bundles, members[0], all_copies)], fanout, bundles, None)
-            continue
-        is_in_any_row = fanout.row is None or fanout.row == stand_in
-        for row in range(bundles.rows) if is_in_any_row else [(fanout.row or 0) // bundles.copies]:
-            copies = all_copies if fanout.row is None else np.flatnonzero(members[row] == fanout.row)
-            if len(copies):
-                by_row[fanout.source, fanout.receiver, row].append((fanout, copies))
-    for (*_, row), own in by_row.items():
-        parts = [_copied_synapses(fanout, bundles, members[row, copies], copies) for fanout, copies in own]
-        yield _joined(parts, own[0][0], bundles, row)
+        ends = fanout.source, fanout.receiver
+        if fanout.row is not None:
+            synapses = _copied_synapses(fanout, bundles, np.array([[fanout.row]]))[0, 0]
+            for row in range(bundles.rows) if fanout.row == stand_in else [fanout.row // bundles.copies]:
+                copies = np.flatnonzero(members[row] == fanout.row)
+                parts[ends, row].append(synapses + copies[:, None, None] * [1, 1, 0, 0])
+        elif all(x is None or len(x) == 1 for x in (fanout.gains, fanout.shifts)):
+            parts[ends, None].append(_copied_synapses(fanout, bundles, members[:1]))
+        else:
+            for row, synapses in enumerate(_copied_synapses(fanout, bundles, members)):
+                parts[ends, row].append(synapses)
+    for ((source, receiver), owner), own in parts.items():
+        sources, targets, amounts, lags = np.concatenate([part.reshape(-1, 4) for part in own]).T
+        if len(sources):
+            size = plan.populations[source].size * bundles.copies
+            listed = SynapseList.of(size, sources, targets.astype(I32), single_if_equal(amounts), lags.astype(I32))
+            yield ListedFanout(Fanout(source, receiver, listed, factor=1, extra_lag=0, row=owner), listed)
 
 
 def bundled_plan(
@@ -114,5 +115,5 @@ def bundled_plan(
         traces=tuple(map(bundles.bundled_recording, plan.traces)),
         totals=(),
         copies=bundles.copies,
-        fanouts=tuple(bundled_fanouts(plan.fanouts, bundles)) if fanouts is None else fanouts,
+        fanouts=tuple(bundled_fanouts(plan, bundles)) if fanouts is None else fanouts,
     )

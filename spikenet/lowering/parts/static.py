@@ -3,29 +3,68 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ... import plan
 from ...base.arrays import Array
 from ...base.clock import LONGEST_DELAY
-from ...network.edge_values import SynapseValue
+from ...base.quantities import Unit
+from ...network.edge_values import SynapseValue, is_listed
+from ...network.indexing import ids_of
 from ...network.network import Network
 from ...network.projection import Projection
+from ...plan.connectivity import picked
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import START, BuildContext, Occasion
 from ..passes.receivers import Feed, inlets_of
 from ..values.fixed_point import FixedPoint, quantize_each
 from ..wiring.connectivity import Connectivity
 from ..wiring.synapse_table import COUNTING, SynapseTable
-from .edges import StatelessEdges
+from .edges import WEIGHT, StatelessEdges
 from .part import Assembly, Change, Present, Settings
+
+_Synapses = plan.SynapseList | plan.Recipe
+_MOST_GAINS_BY_EDGE, _FEWEST_FOR_GAINS_BY_EDGE = 64, 64  # synapses and realizations
 
 
 def _table(variant: Projection, is_counting: bool, context: BuildContext) -> SynapseTable:
     weight, splits = COUNTING if is_counting else variant.weight, len(inlets_of(variant)) > 1
     return SynapseTable(Connectivity(variant, context), weight, None, splits, context)
+
+
+def _gains_by_edge(weights: Array, edges: Connectivity, is_declared: bool, context: BuildContext) -> FixedPoint | None:
+    """For a few synapses whose weights differ among many realizations, which then need no table each."""
+    rows = len(context.realizations)
+    if (
+        rows < _FEWEST_FOR_GAINS_BY_EDGE
+        or not 0 < edges.projection.expected_count <= _MOST_GAINS_BY_EDGE
+        or not len(edges)
+    ):
+        return None
+    pairs = np.stack([edges.edges.pre, edges.edges.post])
+    if is_declared and np.unique(pairs, axis=1).shape != pairs.shape:
+        return None  # The declared weights decide which of a pair's synapses gets which drawn delay.
+    places = edges.by_edge(np.arange(weights[0].size).reshape(weights.shape[1:]), is_declared)
+    own = np.broadcast_to(weights.reshape(len(weights), -1)[:, places], (rows, len(edges)))
+    return quantize_each(own, context.real, f"the weights of {edges.projection}", edges.edges.post)
+
+
+def _numbered(table: SynapseTable) -> SynapseTable:
+    """With each edge's number, from 1 on, in place of its weight."""
+    return table.with_weight(FixedPoint(np.arange(len(table.connectivity)) + 1, 0), START)
+
+
+def _with_gains(synapses: _Synapses, gains: Array | None) -> Iterator[tuple[_Synapses, Array | None]]:
+    """Where each synapse has gains of its own, it becomes a list of its own. The `synapses` are then `_numbered`."""
+    if gains is None or gains.ndim == 1:
+        yield synapses, gains
+        return
+    listed = synapses.listed
+    for k, number in enumerate(listed.weights.tolist()):
+        starts, delay = (listed.starts > k).astype(listed.starts.dtype), np.asarray(picked(listed.delays, np.array(k)))
+        yield plan.SynapseList(starts, listed.targets[k : k + 1], COUNTING.integers, delay), gains[:, number - 1]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +75,7 @@ class StaticSynapses(StatelessEdges):
     #: Those of the declared weights, from which any others are made.
     declared_tables: Sequence[SynapseTable]
     #: For each realization, one weight or one delay for all synapses. The tables then count, or have no delay.
+    #: The gains of a few synapses can also be indexed [realization, edge], and the table is then `_numbered`.
     gains: FixedPoint | None = None
     shifts: Array | None = None
 
@@ -47,7 +87,21 @@ class StaticSynapses(StatelessEdges):
             for name, x in zip(("weight", "delay"), declared, strict=True)
         ]
         gains, shifts, made = None, None, dict[int, SynapseTable]()
-        if projection.is_separate:
+
+        def shared_table() -> SynapseTable:
+            weight, delay = (
+                declared[0] if weights is None else np.ones(()),
+                declared[1] if delays is None else np.zeros(()),
+            )
+            if projection.name not in context.shared:
+                variant = projection.variant(weight, delay)
+                context.shared[projection.name] = _table(variant, weights is not None, context)
+            return context.shared[projection.name]
+
+        has_own_edges = projection.differs_by_realization or (delays is not None and is_listed(projection.delay))
+        if weights is not None and weights.ndim > 1 and not has_own_edges:
+            gains = _gains_by_edge(weights, shared_table().connectivity, True, context)
+        if projection.is_separate and gains is None:
             for row, number in enumerate(realizations.tolist()):
                 if number not in made:
                     own = (
@@ -56,16 +110,9 @@ class StaticSynapses(StatelessEdges):
                     made[number] = _table(projection.variant(next(own), next(own), number), False, context)
             tables = [made[number] for number in realizations.tolist()]
         else:
-            weight, delay = (
-                declared[0] if weights is None else np.ones(()),
-                declared[1] if delays is None else np.zeros(()),
-            )
-            if projection.name not in context.shared:
-                context.shared[projection.name] = _table(
-                    projection.variant(weight, delay), weights is not None, context
-                )
-            tables = [context.shared[projection.name]]
-            gains = None if weights is None else quantize_each(weights, context.real, f"the weights of {projection}")
+            tables = [shared_table() if gains is None else _numbered(shared_table())]
+            if gains is None and weights is not None:
+                gains = quantize_each(weights, context.real, f"the weights of {projection}")
             shifts = None if delays is None else context.clock.steps(delays, f"a delay of {projection}", LONGEST_DELAY)
         return cls(
             name=projection.name,
@@ -82,9 +129,13 @@ class StaticSynapses(StatelessEdges):
         declared = self.declared_tables
         if not isinstance(weights, ByRow):
             return replace(self, tables=[table.with_weight(weights, occasion) for table in declared], gains=None)
-        if weights.values.ndim == 1 and not self.projection.is_separate:
+        if weights.values.ndim == 1 and len(declared) == 1:
             gains = quantize_each(weights.values, self.context.real, f"the weights of {self.projection}")
             return replace(self, tables=[declared[0].with_weight(COUNTING, START)], gains=gains)
+        if len(declared) == 1 and (
+            own := _gains_by_edge(weights.values, declared[0].connectivity, False, self.context)
+        ):
+            return replace(self, tables=[_numbered(declared[0])], gains=own)
         rows = enumerate(np.broadcast_to(weights.values, (len(self.context.realizations), *weights.values.shape[1:])))
         tables = [declared[row % len(declared)].with_weight(np.asarray(own), occasion) for row, own in rows]
         return replace(self, tables=tables, gains=None)
@@ -101,9 +152,8 @@ class StaticSynapses(StatelessEdges):
             return replace(self, tables=[delayed(self.tables[0], np.zeros(()))], shifts=shifts)
         tables = list(map(self._table_of, range(len(delays.values))))
         if (gains := self.gains) is not None:  # Each realization has a table of its own now, which can hold its weight.
-            weights = (
-                FixedPoint(np.asarray(each), gains.exponent) for each in np.broadcast_to(gains.integers, len(tables))
-            )
+            by_row = np.broadcast_to(gains.integers, (len(tables), *gains.integers.shape[1:]))
+            weights = (FixedPoint(np.asarray(each), gains.exponent) for each in by_row)
             tables = [table.with_weight(own, START) for table, own in zip(tables, weights, strict=True)]
         tables = [delayed(table, np.asarray(own)) for table, own in zip(tables, delays.values, strict=True)]
         return replace(self, tables=tables, gains=None, shifts=None)
@@ -149,15 +199,17 @@ class StaticSynapses(StatelessEdges):
                 for inlet, synapses in zip(inlets_of(table.connectivity.projection), table.synapses, strict=False):
                     receiver, scale = receivers[inlet]
                     factor = 1 << max(exponent - scale, 0)
-                    yield plan.Fanout(source, receiver, synapses, factor, int(not inlet.jumps), row, gains)
+                    for some, factors in _with_gains(synapses, gains):
+                        yield plan.Fanout(source, receiver, some, factor, int(not inlet.jumps), row, factors)
                 continue
             for inlet in inlets:  # The table has no delay, and so a lag of one step.
                 steps, (receiver, scale) = self.shifts[own], receivers[inlet]
                 used = (steps > 0) == inlet.jumps if len(inlets) > 1 else np.ones(len(steps), bool)
                 if used.any():
                     shifts, factor = np.where(used, steps, steps[used][0]) - inlet.jumps, 1 << max(exponent - scale, 0)
-                    masked = used.astype(np.int64) * (1 if gains is None else gains)
-                    yield plan.Fanout(source, receiver, table.synapses[0], factor, 1, row, masked, shifts)
+                    for some, factors in _with_gains(table.synapses[0], gains):
+                        masked = used.astype(np.int64) * (1 if factors is None else factors)
+                        yield plan.Fanout(source, receiver, some, factor, 1, row, masked, shifts)
 
     def _table_of(self, row: int) -> SynapseTable:
         return self.tables[row % len(self.tables)]
@@ -174,10 +226,19 @@ class StaticSynapses(StatelessEdges):
         table = self._table_of(row)
         return present.state.count(table.recipe) if table.recipe else len(table.connectivity)
 
+    def _common_count(self, present: Present) -> int:
+        return self.count(present, 0) if len(self.tables) == 1 else super()._common_count(present)
+
+    def _get_of_edges(self, present: Present, key: Any, name: str) -> tuple[Array, Unit]:
+        if name != WEIGHT or self.gains is None or self.gains.integers.ndim == 1:
+            return super()._get_of_edges(present, key, name)
+        values = self.projection.unit.from_inner(self.gains.values)
+        return values[:, ids_of(self._chosen(key, values.shape[1]))], self.projection.unit
+
     def weights(self, present: Present, row: int) -> Array:
         gains = self.gains
-        values = self._table_of(row).weights.values if gains is None else gains.values[row % len(gains.integers)]
-        return self.projection.unit.from_inner(np.asarray(values))
+        own = replace(gains, integers=gains.integers[row % len(gains.integers)]) if gains else None
+        return self.projection.unit.from_inner(np.asarray((own or self._table_of(row).weights).values))
 
     def delays(self, row: int) -> Array:
         return self._table_of(row).delays if self.shifts is None else np.asarray(self.shifts[row])

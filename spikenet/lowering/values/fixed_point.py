@@ -122,20 +122,30 @@ def rescaled(sums: FixedPoint, scale: Scale) -> Array:
     return np.left_shift(sums.integers, sums.exponent - scale.exponent, dtype=I64)
 
 
-def quantize_each(weights: Array, real: Type, what: str) -> FixedPoint:
-    """One weight for each realization, rounded as `quantize` would round it alone."""
-    sizes = abs(weights[weights != 0])
-    if not sizes.size:
-        return FixedPoint(np.zeros(len(weights), I64), 0)
-    for extreme in (sizes.min(), sizes.max()):  # If any weight is refused, one of these is.
-        quantize(np.asarray(extreme), np.zeros(1, int), real, what)
-    usual = np.frexp(weights)[1] - 1 + _exponent_for(1, real)
-    exponents = usual
-    for spare in range(_SPARE_BITS, -1, -1):
-        scaled = np.ldexp(weights, spare - usual)
-        exponents = np.where(scaled == np.rint(scaled), usual - spare, exponents)
-    exponent = int(exponents[weights != 0].min())
-    gains = np.ldexp(np.rint(np.ldexp(weights, -exponents)), exponents - exponent)
+def quantize_each(weights: Array, real: Type, what: str, targets: Array | None = None) -> FixedPoint:
+    """Rounds each realization's weights as `quantize` would round them alone, and gives all the finest exponent.
+
+    `weights` is indexed [realization] or, with the edges' `targets`, [realization, edge].
+    """
+    rows, targets = weights.reshape(len(weights), -1), np.zeros(1, int) if targets is None else targets
+    sizes, is_heard = abs(rows), rows.any(axis=1)
+    if not is_heard.any():
+        return FixedPoint(np.zeros(weights.shape, I64), 0)
+    for target in np.unique(targets):
+        own = sizes[:, targets == target]
+        sizes[:, targets == target] = np.where(own >= own.max(axis=1, keepdims=True) * _NEGLIGIBLE, own, 0)
+    smallest = np.where(sizes > 0, sizes, sizes.max(axis=1, keepdims=True)).min(axis=1)
+    top, bottom = (np.frexp(x)[1] - 1 for x in (sizes.max(axis=1), smallest))
+    means = np.ldexp(np.ldexp(sizes, 28 - top[:, None]).astype(I64).sum(axis=1) / rows.shape[1], top - 28)
+    usual = exponents = np.minimum(np.frexp(means)[1] - 1 + _exponent_for(1, real), bottom - _SMALLEST_WEIGHT_BITS)
+    with np.errstate(over="ignore"):
+        for finer in (usual - spare for spare in range(_SPARE_BITS, -1, -1)):
+            scaled = np.ldexp(rows, -finer[:, None])
+            exponents = np.where((top - finer <= 60) & (scaled == np.rint(scaled)).all(axis=1), finer, exponents)
+    for measure in (top - exponents, abs(exponents)):  # If any realization is refused, one of these two is.
+        quantize(rows[(measure * is_heard).argmax()], targets, real, what)
+    exponent, exponents = int(exponents[is_heard].min()), exponents[:, None]
+    gains = np.ldexp(np.rint(np.ldexp(rows, -exponents)), exponents - exponent)
     if abs(gains).max() >= 2**60:
         raise CapacityError(f"{what} differ too much between realizations for 64-bit sums")
-    return FixedPoint(gains.astype(I64), exponent)
+    return FixedPoint(gains.astype(I64).reshape(weights.shape), exponent)

@@ -29,9 +29,8 @@ COUNTING = FixedPoint(np.ones((), np.int64), 0)
 
 
 def _needs_no_list(value: object) -> bool:
-    return isinstance(value, Distribution | PairExpression | FixedPoint) or (
-        isinstance(value, np.ndarray) and not value.ndim
-    )
+    numbers = value.integers if isinstance(value, FixedPoint) else value
+    return isinstance(value, Distribution) or (isinstance(numbers, np.ndarray) and not numbers.ndim)
 
 
 class SynapseTable:
