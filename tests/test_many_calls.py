@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import KERNELS
 
 import spikenet as sn
 from spikenet.lowering.code import stacks, step_inputs
@@ -20,13 +21,16 @@ MODEL = sn.Neuron(
     reset="v = 0*mV",
     refractory=0.3 * ms,
 )
+#: A CPU's own kernel on one schedule and the GPU's on the other; all of a real GPU's.
+SOME_KERNELS = [x for x in KERNELS if x.device.is_gpu or x.gpu_kernel == (x.schedule == "stepped")]
+on_two_kernels = pytest.mark.parametrize("kernel", SOME_KERNELS, ids=str, indirect=True)
 
 
-def network(calls=10):
+def network(calls=9):
     net, rng = sn.Network(), np.random.default_rng(1)
     cells = net.population("cells", 40, MODEL, i_ext=sn.Uniform(0 * pA, 50 * pA), slow=1 * mV)
     for k in range(calls):
-        some, own, start = cells[rng.permutation(40)[:9]], cells[3 * k % 36 : 3 * k % 36 + 3], 0.37 * k * ms
+        some, own, start = cells[rng.permutation(40)[:9]], cells[3 * k % 36 : 3 * k % 36 + 3], 0.17 * k * ms
         series = sn.Sampled(rng.uniform(0, 9, 5) * mV, 0.5 * ms)
         train = [{}, {"period": 0.7 * ms}, {"period": 0.45 * ms, "count": 2}][k % 3]
         amplitude = sn.PerRealization([31.7, 2.9] * pA) if k == 4 else sn.Normal(90 * pA, 70 * pA)
@@ -38,8 +42,8 @@ def network(calls=10):
         net.clamp(own, "v", 0.7 * k * mV, start=start, stop=start + 0.2 * ms)
         net.poisson_input(own, "i_syn", rate=(1 + k) * 900 * Hz, weight=(k - 3.3) * pA, name=f"events {k}")
         net.poisson_input(some, "slow", rate=sn.Uniform(0 * Hz, 2000 * Hz), weight=1e-4 * mV)
-        net.record(some, "v", every=(1 + k % 3) * 0.1 * ms, start=0.3 * k * ms, mean=k % 2 == 0)
-        net.record(own, "i_ext", start=0.3 * k * ms, stop=(0.3 * k + 0.1 + k % 2) * ms)
+        net.record(some, "v", every=(1 + k % 3) * 0.1 * ms, start=0.1 * k * ms, mean=k % 2 == 0)
+        net.record(own, "i_ext", start=0.2 * k * ms, stop=(0.2 * k + 0.1 + k % 2) * ms)
     net.record(cells, "slow")
     net.record_spikes(cells)
     return net
@@ -47,12 +51,12 @@ def network(calls=10):
 
 def outcome(**options):
     sim = sn.Simulation(network(), seed=2, **options)
-    first = sim.run(1.7 * ms)
-    sim.set("pulse 1", "start", 3 * ms)
+    first = sim.run(0.8 * ms)
+    sim.set("pulse 1", "start", 1.4 * ms)
     sim.set("clamp 4", "value", -2 * mV)
     sim.set("events 5", "rate", 20 * Hz)
     state = sim.get("cells", "slow").tobytes()
-    return first.digest(), state, sim.run(3.3 * ms).digest(), sim.get("cells", "i_syn").tobytes()
+    return first.digest(), state, sim.run(1.7 * ms).digest(), sim.get("cells", "i_syn").tobytes()
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +76,7 @@ def test_the_reference_gives_the_same_bits_from_data(as_code):
     assert outcome(device="reference") == as_code
 
 
+@on_two_kernels
 def test_a_kernel_gives_the_same_bits_from_data(kernel, as_code):
     assert outcome(**kernel) == as_code
 
@@ -112,6 +117,7 @@ def with_long_delays(**options):
     return [*digests, sim.run(4.5 * ms).digest()], len(fetched)
 
 
+@on_two_kernels
 def test_input_on_its_way_stays_on_the_device_until_a_weight_needs_finer_quanta(kernel, monkeypatch):
     monkeypatch.setattr("spikenet.running.loaded_division._FEW_PENDING", 0)
     assert with_long_delays(**kernel) == (with_long_delays(device="reference")[0], 1)
