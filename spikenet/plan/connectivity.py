@@ -34,7 +34,10 @@ class SynapseList:
     def of(cls, source_count: int, sources: Array, targets: Array, weights: Array, delays: Array) -> Self:
         """From synapses in any order."""
         order = stable_order(sources)
-        starts = np.searchsorted(sources[order], np.arange(source_count + 1, dtype=I32))
+        if isinstance(order, slice):
+            starts = np.searchsorted(sources, np.arange(source_count + 1, dtype=I32))
+        else:
+            starts = np.append(0, np.cumsum(np.bincount(sources, minlength=source_count)))
         return cls(starts, targets[order], picked(weights, order), picked(single_if_equal(delays), order))
 
     @property
@@ -53,9 +56,8 @@ class SynapseList:
         if not self.weights.ndim:
             total = float(self.weights) * float(np.bincount(self.targets).max(initial=0))
             return max(total, 0), max(-total, 0)
-        sums = (np.bincount(self.targets, np.maximum(sign * self.weights, 0)) for sign in (1, -1))
-        gained, lost = (float(each.max(initial=0)) for each in sums)
-        return gained, lost
+        sums = np.bincount(2 * self.targets.astype(np.intp) + (self.weights < 0), self.weights)
+        return float(sums.max(initial=0)), abs(float(sums.min(initial=0)))
 
 
 class Modulator(NamedTuple):

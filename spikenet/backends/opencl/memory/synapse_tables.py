@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ....base.arrays import I64, U32, Array
+from ....algebra.sorting import stable_order
+from ....base.arrays import I32, I64, U32, Array
 from ....base.errors import CapacityError
 from ...fanouts import DrawnFanout, ListedFanout
 from ...storage import StoredPlan
@@ -154,7 +155,12 @@ class SynapseTables:
         numbers = np.repeat(np.arange(len(lengths)) * (layout.pieces + 1), lengths)
         if steps := layout.kernel.instalment_steps:
             return numbers + np.clip((fanout.lags - self._shortest_lag) // steps, 0, layout.pieces - 1)
-        return numbers if layout.parts == 1 else numbers + layout.owners(fanout.receiver.population, fanout.targets)
+        if layout.parts > 1:  # Looking up an owner is quicker than working it out.
+            target = fanout.receiver.population
+            numbers += layout.owners(target, np.arange(self._plan.populations[target].size, dtype=I32)).take(
+                fanout.targets
+            )
+        return numbers
 
     @cached_property
     def _shortest_lag(self) -> int:
@@ -235,9 +241,8 @@ class SynapseTables:
                 table[end : end + fanout.count, 0] = self._offset(fanout, fanout.lags) + self._places(fanout)
                 table[end : end + fanout.count, 1], end = fanout.amounts, end + fanout.count
         if len(bundle.fanouts) > 1 or (self._layout.pieces > 1 and not bundle.matrix):
-            table = table[
-                np.argsort(np.concatenate([self._cut_numbers(fanout) for fanout in bundle.fanouts]), kind="stable")
-            ]
+            order = stable_order(np.concatenate([self._cut_numbers(fanout) for fanout in bundle.fanouts]))
+            table = table if isinstance(order, slice) else table.take(order, axis=0)  # Indexing rows is slower.
         for bank, first, end in self._spans(bundle):
             if first < end:
                 start, stop = int(bundle.cuts[first, 0]), int(bundle.cuts[end - 1, -1])
