@@ -1,13 +1,21 @@
 """A device finds the host's edges by distance, and gives expressions the host's weights and delays."""
 
+import os
+import re
+import shutil
 from hashlib import sha256
 
 import numpy as np
 import pytest
+from variants import python
 
 import spikenet as sn
 from spikenet.backends import sampling
 from spikenet.backends.opencl.memory import nearby
+from spikenet.backends.opencl.memory.sampler import DeviceSampler
+from spikenet.lowering.context import BuildContext
+from spikenet.lowering.wiring.connectivity import Connectivity
+from spikenet.lowering.wiring.synapse_table import SynapseTable
 from spikenet.units import ms, mV, pA, um
 
 RULE = sn.ByDistance("0.9 * exp(-d / (60*um))", within=50 * um)
@@ -80,6 +88,25 @@ def test_a_device_gives_the_references_synapses(fast, reference, tmp_path):
     assert sn.Simulation.load(tmp_path / "state.h5", device="reference").run(ms).digest() == sims[0].run(ms).digest()
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_measured_weights_get_the_quantum_of_listed_ones(device, precision):
+    """Their mean lies far from a power of two, on one, and above one by less than its sum cuts off."""
+    if not device.has_doubles:
+        pytest.skip("needs float64")
+    net = sn.Network()
+    cells = net.population("cells", 40, sn.models.LIFExp())
+    for first, step in [(3.3, 0.1), (64 - 19.5 / 3, 1 / 3), (64 - 19.5 / 3 + 1e-9, 1 / 3), (64, 2**-12), (1e-5, 7)]:
+        net.connect(cells, cells, "i_e", sn.AllToAll(), weight=f"({first!r} + {step!r} * j) * pA")
+    listed = BuildContext(net.clock, np.dtype(precision), 1, np.arange(1))
+    measured = listed.drawing_with(sampling.Sampling(lambda: DeviceSampler(device)))
+    for projection in net.projections.values():
+        tables = [
+            SynapseTable(Connectivity(projection, x), projection.weight, None, False, x) for x in (listed, measured)
+        ]
+        assert [bool(table.recipe) for table in tables] == [False, True]
+        assert tables[0].exponent == tables[1].exponent
+
+
 @pytest.mark.parametrize(
     ("weight", "delay", "message"),
     [
@@ -102,3 +129,28 @@ def test_a_device_refuses_a_probability_that_is_bad_only_between_the_samples(fas
     net.connect(cells, cells, "i_e", sn.ByDistance("0.5 + (abs(d**2/um**2 - 49) < 1e-6)", within=50 * um), weight=pA)
     with pytest.raises(sn.InputError, match=r"is 1\.5 at 7 um"):
         fast(net)
+
+
+UNDER_OCLGRIND = """
+import spikenet as sn
+from spikenet.backends import sampling
+from spikenet.running import trial
+from spikenet.units import um
+
+trial.passes_trial = lambda *_: True  # It would take long to interpret.
+sampling.FEWEST_ON_DEVICE, sampling.LEAST_WORTH_COMPILING = 50, 0
+net = sn.Network()
+cells = net.population("cells", 24, sn.models.LIFExp())
+net.place(cells, [*range(18), *range(100, 700, 100)] * um)
+net.connect(cells, cells, "i_e", sn.ByDistance(0.9, within=20 * um), weight="dx*pA/um", delay="d*ms/um")
+print(sn.Simulation(net, seed=1, device="Oclgrind")._loaded.engine.plan.fanouts[0].is_drawn)
+"""
+
+
+@pytest.mark.oclgrind
+def test_the_search_has_no_race_and_stays_in_bounds():
+    if not shutil.which("oclgrind") and not os.environ.get("CI"):
+        pytest.skip("needs Oclgrind")
+    done = python(UNDER_OCLGRIND, "oclgrind", "--data-races", "--uniform-writes")
+    reports = [line for line in done.stderr.splitlines() if not re.fullmatch(r"\d+ warnings? generated\.", line)]
+    assert (done.stdout, reports) == ("True\n", [])

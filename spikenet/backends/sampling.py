@@ -44,7 +44,7 @@ class Sampler(EdgeLister, Protocol):
         """None if it meets a probability that is not from 0 to 1."""
 
     def measure(self, recipe: Recipe, unit: float) -> Measures:
-        """The weights' `total_size` is in this unit."""
+        """The weights' `total_units` are of this unit."""
 
     def survey(self, recipe: Recipe) -> Survey: ...
 

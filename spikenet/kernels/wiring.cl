@@ -1,6 +1,9 @@
 // Draws synapses from a recipe, once to survey them, once to count them, and once to store them.
 // Values that are expressions are measured before that, for lowering.
 //
+// Switches
+//   READS_PAIRS  the recipe has a search or expressions, whose code would slow the others down
+//
 // Slots
 //   $structs   those that the host fills, from backends/opencl/structs.py
 //   $formulas  the functions `partners`, `weights` and `delays`, which draw `values` for a row and a position in it
@@ -22,7 +25,7 @@ INLINE void measure(Measures *own, double weight, double delay, double units_in_
     const long bits = as_long(size);  // Clearing the lowest bit of its fraction, if it has one, takes away its grain.
     own->grain = fmin(own->grain, bits & 0xFFFFFFFFFFFFFL ? size - as_double(bits & (bits - 1)) : size);
     own->smallest_size = fmin(own->smallest_size, size);
-    own->total_size += (long)(size * units_in_one);
+    own->total_size += size, own->total_units += (long)(size * units_in_one);
 }
 
 // To measure, `totals` gets each row's Measures. To survey, it gets the count, the heaviest weight and the longest
@@ -34,22 +37,23 @@ __kernel void wire(__global const Job *job, __global const int *row_ids, __globa
                    __global long *totals, __global uint *cursors, __global uchar *bank) {
     const uint item = get_global_id(0) / job->lanes, phase = job->phase, walk = job->walk;
     if (item >= job->rows) return;
-    const uint row = walk == NEARBY ? found_rows[item] : item, avoided = avoiding[row];
-    const uint end = walk == NEARBY ? degrees[item + 1] - degrees[item] : walk == DRAWS ? degrees[row] : job->pool;
+    const bool is_nearby = READS_PAIRS && walk == NEARBY, measures = READS_PAIRS && phase == MEASURE;
+    const uint row = is_nearby ? found_rows[item] : item, avoided = avoiding[row];
+    const uint end = is_nearby ? degrees[item + 1] - degrees[item] : walk == DRAWS ? degrees[row] : job->pool;
     __global const double *of_row = of_rows + (size_t)row * job->row_columns;
     double drawn[2], reached = -1, heaviest = 0, longest = 0;
     uint count = 0;
     Measures own;
-    own.total_size = 0, own.greatest_weight = own.longest_delay = -INFINITY;
+    own.total_size = own.total_units = 0, own.greatest_weight = own.longest_delay = -INFINITY;
     own.least_weight = own.smallest_size = own.grain = own.shortest_delay = INFINITY;
     for (uint k = get_global_id(0) % job->lanes; k < end; k += job->lanes) {
         uint partner = k, position = k;
         if (walk == DRAWS || (walk == GAPS && k % 2 == 0)) partners(&job->partners, row, walk == GAPS ? k / 2 : k, avoided, 0, 0, drawn);
         if (walk == GAPS && (reached += k % 2 ? drawn[1] : drawn[0]) >= end) break;
-        if (walk == NEARBY) partner = found[degrees[item] + k];
+        if (is_nearby) partner = found[degrees[item] + k];
         else if (walk != ALL) partner = walk == GAPS ? reached : drawn[0];
         if (partner == avoided) continue;
-        if (walk == ALL || walk == GAPS) position = walk == GAPS ? count : k - (k > avoided);
+        if (walk != DRAWS && !is_nearby) position = walk == GAPS ? count : k - (k > avoided);
         count++;
 
         const uint source = job->rows_are_targets ? partner_ids[partner] : row_ids[row];
@@ -60,7 +64,7 @@ __kernel void wire(__global const Job *job, __global const int *row_ids, __globa
         if (phase != COUNT && job->has_weights) weights(&job->weights, row, position, 0, of_row, of_partner, rounded_and_not);
         if ((phase != COUNT || job->instalment_steps) && job->has_delays) delays(&job->delays, row, position, 0, of_row, of_partner, &delay);
         const double weight = rounded_and_not[0];
-        if (phase == MEASURE) {
+        if (measures) {
             measure(&own, rounded_and_not[1], delay, job->units_in_one);
             continue;
         }
@@ -91,7 +95,7 @@ __kernel void wire(__global const Job *job, __global const int *row_ids, __globa
         else ((__global int2 *)bank)[at] = (int2)(offset, amount);
     }
     own.synapses = count;
-    if (phase == MEASURE) ((__global Measures *)totals)[row] = own;
+    if (measures) ((__global Measures *)totals)[row] = own;
     if (phase == SURVEY) {  // Floats that are not negative are in the order of their bits.
         ADD_LONG(__global, totals, (long)count);
         atomic_max((__global int *)(totals + 1), as_int((float)heaviest));

@@ -138,8 +138,9 @@ class Measures(NamedTuple):
     #: Of the weights that are not zero: the least size, and the largest power of two that divides them all.
     smallest_size: float
     grain: float
-    #: The sum of the weights' sizes, each cut off to a whole number of some unit.
-    total_size: int
+    #: The sum of the weights' sizes: roughly, and exactly with each cut off to a whole number of some unit.
+    total_size: float
+    total_units: int
     shortest_delay: float
     longest_delay: float
 
@@ -158,7 +159,13 @@ class Recipe:
     #: Without a formula, that of all synapses. With one, the weight is 1 and the delay is the least that can be drawn.
     weight: int
     delay: int
+    #: What they read of the neurons, if either is an expression.
     tables: PairTables = NO_TABLES
+
+    @property
+    def reads_pairs(self) -> bool:
+        """Whether it has a search or an expression."""
+        return self.wiring.walk == "nearby" or self.tables is not NO_TABLES
 
     def require_within_limit(self, longest_delay: float) -> None:
         if longest_delay > LONGEST_DELAY:
@@ -185,5 +192,5 @@ class Recipe:
         return SynapseList.of(self.source_count, sources, targets, *self.values)
 
 
-#: Measures a recipe's values, given the unit of their `total_size`.
+#: Measures a recipe's values, given the unit of their `total_units`.
 Measurer = Callable[[Recipe, float], Measures]

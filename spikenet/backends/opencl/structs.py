@@ -218,8 +218,8 @@ JOB = _struct(
 MEASURES = _struct(
     "Measures",
     "Of one row's values, as plan/recipes.py describes them.",
-    (I64, "synapses total_size", ""),
-    (F64, "least_weight greatest_weight smallest_size grain shortest_delay longest_delay", ""),
+    (I64, "synapses total_units", ""),
+    (F64, "least_weight greatest_weight smallest_size grain total_size shortest_delay longest_delay", ""),
 )
 OF_WIRING = (DRAWING, JOB, MEASURES)
 

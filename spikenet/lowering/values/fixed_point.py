@@ -15,6 +15,7 @@ from ...values.distributions import Distribution
 _SPARE_BITS = 4
 _NEGLIGIBLE = 2.0**-32
 _TINY = 2.0**-900  # Below it, the inverse of a quantum may be no float.
+_SUM_ERROR = 1e-6  # more than a sum of 2**30 floats can have
 _SMALLEST_WEIGHT_BITS = 6  # It is then off by less than 1%.
 
 
@@ -37,8 +38,9 @@ def _exponent_for(mean_size: float, real: Type) -> int:
 
 
 def rounded(weights: Array, exponent: int, real: Type, what: str) -> FixedPoint:
-    sizes = abs(weights[weights != 0])
-    if sizes.size and (_floor_log2(sizes.max()) - exponent > 60 or abs(exponent) > np.finfo(real).maxexp - 28):
+    largest = max(float(weights.max(initial=0)), -float(weights.min(initial=0)))
+    if largest and (_floor_log2(largest) - exponent > 60 or abs(exponent) > np.finfo(real).maxexp - 28):
+        sizes = abs(weights[weights != 0])
         raise CapacityError(
             f"{what} run from {sizes.min():.3g} to {sizes.max():.3g} in size, which 64-bit sums cannot hold. "
             "Set the negligible ones to zero."
@@ -102,7 +104,12 @@ def exponent_for_measured(found: Measures, measure: Callable[[float], Measures],
     smallest, largest = found.smallest_size, max(-found.least_weight, found.greatest_weight)
     if not max(largest * _NEGLIGIBLE, _TINY) <= smallest < inf:
         return None
-    mean_units = measure(ldexp(1, _summing_scale(largest))).total_size / found.synapses
+    # Only the mean's power of two matters, so the exact sum is needed only where the mean lies next to one.
+    unit = ldexp(1, _summing_scale(largest))
+    mean_units = found.total_size / found.synapses / unit
+    least, most = mean_units * (1 - _SUM_ERROR) - 1, mean_units * (1 + _SUM_ERROR)
+    if least <= 0 or _floor_log2(least) != _floor_log2(most):
+        mean_units = measure(unit).total_units / found.synapses
     exponent = _chosen_exponent(smallest, largest, mean_units, lambda each: each <= _floor_log2(found.grain), real)
     return rounded(np.array([smallest, largest]), exponent, real, what).exponent
 

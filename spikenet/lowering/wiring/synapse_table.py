@@ -16,7 +16,7 @@ from ...base.streams import Stream
 from ...network.edge_values import SynapseValue
 from ...network.pair_expression import PairExpression
 from ...plan.connectivity import picked, single_if_equal
-from ...plan.formulas import Formula
+from ...plan.formulas import NO_TABLES, Formula
 from ...plan.recipes import WiringRecipe
 from ...values.distributions import Distribution, Number
 from ..context import START, BuildContext, Occasion
@@ -31,6 +31,10 @@ COUNTING = FixedPoint(np.ones((), np.int64), 0)
 def _needs_no_list(value: object) -> bool:
     numbers = value.integers if isinstance(value, FixedPoint) else value
     return isinstance(value, Distribution) or (isinstance(numbers, np.ndarray) and not numbers.ndim)
+
+
+def _has_expression(*values: object) -> bool:
+    return any(isinstance(value, PairExpression) for value in values)
 
 
 class SynapseTable:
@@ -50,7 +54,7 @@ class SynapseTable:
         self.recipe: plan.Recipe | None = None
         values = weight, connectivity.projection.delay
         if all(map(_needs_no_list, values)) and (wiring := connectivity.recipe):
-            if any(isinstance(value, PairExpression) for value in values):
+            if _has_expression(*values):
                 self.recipe, self.exponent = self._measured_recipe(wiring) or (None, 0)
             elif not splits:
                 self.exponent = self._exponent_of(weight)
@@ -105,7 +109,8 @@ class SynapseTable:
         delays = formula(projection.delay, self.connectivity.delay_stream, steps)
         weights = formula(weight, Stream.WEIGHTS.format(occasion=self._occasion or START), quanta)
         common, sources = 1 if weights else int(self._quantized(weight).integers), projection.pre.population.size
-        return plan.Recipe(wiring, sources, weights, delays, common, projection.shortest_delay, formulas.tables())
+        tables = formulas.tables() if _has_expression(weight, projection.delay) else NO_TABLES
+        return plan.Recipe(wiring, sources, weights, delays, common, projection.shortest_delay, tables)
 
     def _measured_recipe(self, wiring: WiringRecipe) -> tuple[plan.Recipe, int] | None:
         """The quantum and the shortest delay of expressions follow from their values, which a device must measure.

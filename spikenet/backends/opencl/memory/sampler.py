@@ -21,25 +21,30 @@ from .nearby import DeviceSearch
 SURVEY, COUNT, STORE, MEASURE = range(4)
 _WALKS = ("all", "gaps", "draws", "nearby")
 _AT_ONCE = 2**24  # draws in one launch
-_built = dict[tuple[Device, str], list[tuple[tuple[Expr, ...] | None, ...]]]()
+_built = dict[tuple[Device, str, bool], list[tuple[tuple[Expr, ...] | None, ...]]]()
 
 
 @lru_cache(maxsize=64)
-def _source(file: str, *roots: tuple[Expr, ...] | None) -> str:
+def _source(file: str, reads_pairs: bool, *roots: tuple[Expr, ...] | None) -> str:
     functions = [
         formula_function(name, exprs) for name, exprs in zip(("partners", "weights", "delays"), roots, strict=True)
     ]
-    return program({}, fill(file, structs=structs.declarations(structs.OF_WIRING), formulas=functions))
+    return program(
+        {"READS_PAIRS": reads_pairs}, fill(file, structs=structs.declarations(structs.OF_WIRING), formulas=functions)
+    )
 
 
-def _source_for(device: Device, file: str, formulas: Sequence[Formula | None]) -> str:
+def _source_for(device: Device, file: str, reads_pairs: bool, formulas: Sequence[Formula | None]) -> str:
     """A program that has these formulas. One that the device has built already serves, whatever else it has."""
-    wanted, built = tuple(each.roots if each else None for each in formulas), _built.setdefault((device, file), [])
+    wanted, built = (
+        tuple(each.roots if each else None for each in formulas),
+        _built.setdefault((device, file, reads_pairs), []),
+    )
     for roots in built:
         if all(own in (None, other) for own, other in zip(wanted, roots, strict=True)):
-            return _source(file, *roots)
+            return _source(file, reads_pairs, *roots)
     built.append(wanted)
-    return _source(file, *wanted)
+    return _source(file, reads_pairs, *wanted)
 
 
 class DeviceSampler:
@@ -53,11 +58,11 @@ class DeviceSampler:
     def _kernel(
         self, name: str, formulas: list[Formula | None], file: str = "wiring", **fields: Any
     ) -> tuple[Any, Any]:
-        job = np.zeros(1, structs.JOB)
+        job, reads_pairs = np.zeros(1, structs.JOB), fields.pop("reads_pairs", False)
         job["partners"], job["weights"], job["delays"] = structs.drawings(formulas)
         for field, value in fields.items():
             job[field] = value
-        kernel = self._device.kernel(_source_for(self._device, file, formulas), name, shared=True)
+        kernel = self._device.kernel(_source_for(self._device, file, reads_pairs, formulas), name, shared=True)
         return kernel, self._device.upload(job, "a recipe")
 
     def _run(self, kernel: Any, items: int, at_once: int, *arguments: Any) -> None:
@@ -100,7 +105,7 @@ class DeviceSampler:
         fields |= {"phase": phase, "walk": _WALKS.index(wiring.walk), "rows_are_targets": wiring.rows_are_targets}
         fields |= {"has_weights": bool(recipe.weights), "has_delays": bool(recipe.delays)}
         fields |= {"row_columns": recipe.tables.of_rows.shape[1], "partner_columns": recipe.tables.of_partners.shape[1]}
-        fields |= {"pool": len(wiring.partner_ids), "lanes": lanes}
+        fields |= {"pool": len(wiring.partner_ids), "lanes": lanes, "reads_pairs": recipe.reads_pairs}
         lists = [*map(self._indices, (wiring.row_ids, wiring.partner_ids, wiring.avoided))]
         lists += [self._device.upload(table, "a recipe") for table in recipe.tables]
         rows_at_once = max(int((16 if self._device.is_gpu else 1) * _AT_ONCE / max(wiring.mean_degree, 1)), 1)
@@ -116,12 +121,8 @@ class DeviceSampler:
         buffer = self._device.buffer(count * structs.MEASURES.itemsize, "a survey")
         self.wire(recipe, MEASURE, (buffer, None, None), units_in_one=1 / unit)
         rows = self._device.read(buffer, count, structs.MEASURES)
-        reductions: dict[str, Any] = {
-            "synapses": np.sum,
-            "total_size": np.sum,
-            "greatest_weight": np.max,
-            "longest_delay": np.max,
-        }
+        reductions: dict[str, Any] = dict.fromkeys(("synapses", "total_size", "total_units"), np.sum)
+        reductions |= dict.fromkeys(("greatest_weight", "longest_delay"), np.max)
         return Measures(*(reductions.get(name, np.min)(rows[name]).item() for name in Measures._fields))
 
     def survey(self, recipe: Recipe) -> Survey:
