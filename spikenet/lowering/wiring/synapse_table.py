@@ -30,7 +30,7 @@ COUNTING = FixedPoint(np.ones((), np.int64), 0)
 
 def _needs_no_list(value: object) -> bool:
     numbers = value.integers if isinstance(value, FixedPoint) else value
-    return isinstance(value, Distribution) or (isinstance(numbers, np.ndarray) and not numbers.ndim)
+    return isinstance(value, Distribution | PairExpression) or (isinstance(numbers, np.ndarray) and not numbers.ndim)
 
 
 def _has_expression(*values: object) -> bool:
