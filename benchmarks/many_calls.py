@@ -35,7 +35,8 @@ def prepared(kind: str, calls: int, are_apart: bool, device: str) -> sn.Simulati
 
 def many_calls(device: str) -> Iterator[Row]:
     """A kernel that was compiled before is not compiled again, so the first figures of a machine count."""
-    prepared("pulses", 0, False, device)  # The runtime and its trial are not to be timed.
+    for calls in (0, 9):  # The runtime and the trials, which a device has only once, are not to be timed.
+        prepared("clamp", calls, False, device)
     for kind, (calls, _) in CALLS.items():
         alone, simulation = timed(prepared, kind, 1, False, device)
         running = best_run(simulation, 1 * second, afresh=True)[0]

@@ -138,16 +138,20 @@ class Fold(NamedTuple):
     updates: tuple[Expr, ...]
     #: The most that the count can be.
     capacity: int
+    #: Where this does not hold, the updates change nothing, and so a back end may skip them.
+    needed: Expr
 
 
-def folded(count: Expr, capacity: int, starts: Sequence[Expr], update: Callable[..., Sequence[Expr]]) -> list[Expr]:
+def folded(
+    count: Expr, capacity: int, starts: Sequence[Expr], update: Callable[..., Sequence[Expr]], needed: Expr
+) -> list[Expr]:
     """What `starts` come to, if their `update` replaces them at TERM = 0, 1, ... `count - 1` in turn.
 
     All neurons and realizations have the same count.
     """
     own = [carried(k, each.type) for k, each in enumerate(starts)]
-    body, outside = _loop_body(update(*own), {each: each for each in (TERM, *own)})
-    fold = node("fold", I32, (count, *starts, *outside), Fold(body, capacity))
+    (*body, needed), outside = _loop_body([*update(*own), needed], {each: each for each in (TERM, *own)})
+    fold = node("fold", I32, (count, *starts, *outside), Fold(tuple(body), capacity, needed))
     return [node("outcome", each.type, (fold,), k) for k, each in enumerate(starts)]
 
 

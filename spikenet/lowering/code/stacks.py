@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, cast, select
+from ...algebra.expr import Expr, cast, literal, select
 from ...algebra.floats import at_most
-from ...base.arrays import I32, I64, Array, Type
+from ...base.arrays import BOOL, I32, I64, Array, Type
 from ...base.clock import LAST_STEP
 from ...network.population import Selection
 from ..values.fields import Field
@@ -17,6 +17,7 @@ from .binder import Binder
 #: Up to so many inputs of one kind each get code of their own, which runs fastest.
 MOST_UNSTACKED = 8
 ALWAYS = range(LAST_STEP + 1)
+_TRUE = literal(True, BOOL)
 _MOST_LISTED = 2**21  # layers times spans of time
 
 
@@ -127,9 +128,11 @@ class Stack:
         own = plan.own_entry(table, type, select(is_wide, offset, 0))
         return select(is_wide, own, plan.lookup(table, type, offset))
 
-    def fold(self, starts: Sequence[Expr], update: Callable[..., Sequence[Expr]]) -> Sequence[Expr]:
-        """What the `starts` come to, when each layer in turn replaces them by their `update`."""
-        return plan.folded(self._count, 1 << (len(self._layers) - 1).bit_length(), starts, update)
+    def fold(
+        self, starts: Sequence[Expr], update: Callable[..., Sequence[Expr]], needed: Expr = _TRUE
+    ) -> Sequence[Expr]:
+        """What the `starts` come to, when each layer in turn updates them. See `plan.Fold` for `needed`."""
+        return plan.folded(self._count, 1 << (len(self._layers) - 1).bit_length(), starts, update, needed)
 
 
 Inputs = Single | Stack

@@ -37,7 +37,8 @@ _POISSON_SHARERS, _MOST_POISSON_UNSTACKED = 4, 24
 
 def _added(stack: Stack, term: Expr, base: Expr) -> Expr:
     """The zero stands for the terms that are left out: it turns a negative zero into a positive one."""
-    return stack.fold([base + 0], lambda total: [total + cast(term, base.type)])[0]
+    is_on, _, _ = term.args  # Each waveform selects between its value and zero.
+    return stack.fold([base + 0], lambda total: [total + cast(term, base.type)], is_on)[0]
 
 
 class StepInputs:

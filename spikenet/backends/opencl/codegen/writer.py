@@ -80,6 +80,10 @@ def _listed(fold: Expr, part: Expr) -> Expr:
     return node("listed", part.type, (fold, part))
 
 
+def _listed_count(fold: Expr) -> Expr:
+    return node("listed", I32, (fold,))
+
+
 class Writer:
     """Collects lines of C, in which each node becomes a constant that is defined once.
 
@@ -187,25 +191,27 @@ class Writer:
         """It can read those of the fold's arguments that have been written."""
         outside = list(enumerate(fold.args[1 + len(fold.value.updates) :]))
         known = {captured(k, arg.type): self.names[arg] for k, arg in outside if arg in self.names}
-        varying = varying_nodes(fold.value.updates, [captured(k, x.type) for k, x in outside if x in self._varying])
+        varying = varying_nodes(
+            [*fold.value.updates, fold.value.needed], [captured(k, x.type) for k, x in outside if x in self._varying]
+        )
         return Writer(known | {TERM: "term"} | dict(names), self._arrays, self._width, varying, self._numbers)
 
     def list_common_terms(self, fold: Expr) -> None:
-        """Fills arrays with what all neurons have in common in a fold's body, so that it is computed only once."""
+        """Fills arrays with what all neurons have in common in a fold's body, for the terms that any may need."""
         body, stores = self._body_of(fold, {}), []
+        count = self.names[_listed_count(fold)] = f"x{next(self._numbers)}"
+        if fold.value.needed not in body._varying:
+            body.write(f"if (!{body.value(fold.value.needed)}) continue;")
         used = (arg for expr in walk(fold.value.updates) if expr in body._varying for arg in expr.args)
-        for part in dict.fromkeys(arg for arg in used if arg.args and arg not in body._varying):
+        for part in dict.fromkeys(arg for arg in used if (arg.args or arg is TERM) and arg not in body._varying):
             array = self.names[_listed(fold, part)] = f"x{next(self._numbers)}"
             self.write(f"{C_TYPES[part.type]} {array}[{fold.value.capacity}];")
-            stores.append(f"{array}[term] = {body.value(part)};")
-        self._each_term(fold, [*body.take(), *stores])
+            stores.append(f"{array}[{count}] = {body.value(part)};")
+        self.write(f"int {count} = 0;")
+        self._each_term(self.names[fold.args[0]], [*body.take(), *stores, f"{count}++;"])
 
-    def _each_term(self, fold: Expr, lines: Iterable[str]) -> None:
-        self._lines += [
-            f"IN_ORDER for (int term = 0; term < {self.names[fold.args[0]]}; term++) {{",
-            *indented(lines),
-            "}",
-        ]
+    def _each_term(self, count: str, lines: Iterable[str]) -> None:
+        self._lines += [f"IN_ORDER for (int term = 0; term < {count}; term++) {{", *indented(lines), "}"]
 
     def _fold(self, expr: Expr) -> None:
         updates = expr.value.updates
@@ -217,9 +223,8 @@ class Writer:
         body = self._body_of(expr, names | listed)
         body.interleave(updates)
         new = list(map(body.per_neuron, updates))
-        self._each_term(
-            expr, [*body.take(), *(f"{x} = {value};" for x, value in zip(names.values(), new, strict=True))]
-        )
+        stores = (f"{name} = {value};" for name, value in zip(names.values(), new, strict=True))
+        self._each_term(self.names.get(_listed_count(expr), self.names[expr.args[0]]), [*body.take(), *stores])
 
     def _sum(self, expr: Expr) -> None:
         count, *outside = expr.args
