@@ -225,3 +225,16 @@ def test_a_few_swept_weights_need_no_table_for_each_realization(reference, tmp_p
     (few, *ours), (many, *theirs) = changed(None), changed(38)
     assert ours == theirs
     assert few <= 12 < many
+
+
+def test_spike_trains_are_the_same_in_batches_of_any_size(reference, monkeypatch):
+    def spikes(batch):
+        monkeypatch.setattr("spikenet.network.spike_times._BATCH", batch)
+        net = sn.Network()
+        net.record_spikes(net.spike_source("given", 3, sn.PerRealization(ids), sn.PerRealization(times)))
+        result = reference(net).run(1 * ms, progress=False)
+        found = (result.spikes("given", row) for row in range(len(ids)))
+        return [list(zip(own.steps.tolist(), own.ids.tolist(), strict=True)) for own in found]
+
+    ids, times = [[2, 0], [], 1, [0, 2], [1]], [[0.3, 0.5] * ms, [], [0.2, 0] * ms, 0.4 * ms, [0.1] * ms]
+    assert spikes(1) == spikes(3) == spikes(99) == [[(3, 2), (5, 0)], [], [(0, 1), (2, 1)], [(4, 0), (4, 2)], [(1, 1)]]

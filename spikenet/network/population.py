@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
@@ -23,7 +24,7 @@ from ..values.sampled import Sampled
 from .declared import Declared, require_never_negative
 from .indexing import Members, ids_of, indexed, indices
 from .placement import Placement
-from .spike_times import SpikeList, SpikeTimes, sorted_spikes
+from .spike_times import SpikeList, SpikeTimes, batches_of, sorted_spikes
 from .value_set import ModelValues, ValueSet
 
 MOST_NEURONS = 2**30
@@ -176,25 +177,57 @@ class SpikeSource(Population):
                 f"{what} needs its spikes listed, as in times=PerRealization([[1, 2] * ms, [3] * ms]). For times that "
                 "are drawn, make a population of Neuron('when : ms', threshold='t >= when'), whose cells spike once."
             )
-        lengths = {len(x) for x in (ids, times) if isinstance(x, PerRealization)}
-        if len(lengths) > 1:
+        row_counts = {len(x) for x in (ids, times) if isinstance(x, PerRealization)}
+        if len(row_counts) > 1:
             raise InputError(f"{what} has ids for {len(ids)} realizations, but times for {len(times)}")
-        if not lengths:
+        if not row_counts:
             return SpikeTimes(*self._listed(ids, magnitude(times, MILLISECOND, f"times of {what}"), among, what))
-        (rows,) = lengths
-        id_rows = _rows_in(ids, NUMBER, f"ids of {what}") if isinstance(ids, PerRealization) else [ids] * rows
+        (rows,) = row_counts
+        id_rows = (
+            _rows_in(ids, NUMBER, f"ids of {what}")
+            if isinstance(ids, PerRealization)
+            else [self._shared_ids(ids, among, what)] * rows
+        )
         if isinstance(times, PerRealization):
             time_rows = _rows_in(times, MILLISECOND, f"times of {what}")
         else:
             time_rows = [magnitude(times, MILLISECOND, f"times of {what}")] * rows
-        return SpikeTimes.by_row(
-            self._listed(id_rows[row], time_rows[row], among, f"{what} in realization {row}") for row in range(rows)
-        )
+        return self._by_row(id_rows, time_rows, among, what)
+
+    def _by_row(self, id_rows: Any, time_rows: Any, among: Selection, what: str) -> SpikeTimes:
+        """Converts short lists together, since thousands of them would take long one by one."""
+        id_axes, time_axes = (np.fromiter(map(np.ndim, own), int) for own in (id_rows, time_rows))
+        id_counts, time_counts = (np.fromiter(map(np.size, own), int) for own in (id_rows, time_rows))
+        lengths = np.where(id_axes > 0, id_counts, time_counts)
+        fits = (id_axes <= 1) & (time_axes <= 1) & ((time_axes == 0) | (time_counts == lengths))
+
+        def together(span: slice) -> SpikeList:
+            ids, times = (np.concatenate(own[span], axis=None) for own in (id_rows, time_rows))
+            neurons, steps = self._converted(ids, times, among, what)
+            neurons = neurons.repeat(np.where(id_axes[span], 1, lengths[span]).repeat(id_counts[span]))
+            steps = steps.repeat(np.where(time_axes[span], 1, lengths[span]).repeat(time_counts[span]))
+            return sorted_spikes((np.arange(span.stop - span.start) * self.size).repeat(lengths[span]) + neurons, steps)
+
+        def batch(rows: range) -> SpikeList:
+            if len(rows) > 1 and fits[span := slice(rows.start, rows.stop)].all():
+                with suppress(InputError):  # It is raised again below, with the realization that is at fault.
+                    return together(span)
+            (only,) = [self._listed(id_rows[k], time_rows[k], among, f"{what} in realization {k}") for k in rows]
+            return only
+
+        return SpikeTimes.by_batch(((x, batch(x)) for x in batches_of(np.cumsum(np.append(0, lengths)))), self.size)
+
+    @staticmethod
+    def _shared_ids(ids: Any, among: Selection, what: str) -> Array:
+        checked = indices(ids, len(among), f"ids of {what}")
+        return checked if np.ndim(ids) else checked.reshape(())
+
+    def _converted(self, ids: Any, times: Array, among: Selection, what: str) -> tuple[Array, Array]:
+        return among.ids[indices(ids, len(among), f"ids of {what}")], self.clock.steps(times, f"a spike time of {what}")
 
     def _listed(self, ids: Any, times: Array, among: Selection, what: str) -> SpikeList:
         """The times are in ms. A single id or time stands for all the spikes."""
-        neurons = among.ids[indices(ids, len(among), f"ids of {what}")]
-        steps = self.clock.steps(times, f"a spike time of {what}")
+        neurons, steps = self._converted(ids, times, among, what)
         if steps.ndim > 1 or (steps.ndim == np.ndim(ids) == 1 and len(neurons) != len(steps)):
             raise InputError(f"{what} needs one time for each id, but has {len(neurons)} ids and {steps.shape} times")
         return sorted_spikes(*np.broadcast_arrays(neurons, steps))

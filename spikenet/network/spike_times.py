@@ -14,6 +14,7 @@ from ..base.frozen import Frozen
 
 #: How often a source spikes in one step must fit in so many bits.
 COUNT_BITS = 20
+_BATCH = 2**11  # spikes
 
 
 class SpikeList(NamedTuple):
@@ -41,6 +42,12 @@ def sorted_spikes(neurons: Array, stamps: Array, counts: Array | None = None) ->
     return SpikeList(neurons[firsts], stamps[firsts], _narrowed(totals))
 
 
+def batches_of(bounds: Array) -> Iterator[range]:
+    """Groups the lists that lie between these bounds: short ones are handled together, and long ones alone."""
+    cuts = np.flatnonzero(np.diff(bounds[1:] // _BATCH)) + 1
+    return (range(first, end) for first, end in pairwise([0, *cuts.tolist(), len(bounds) - 1]))
+
+
 class SpikeTimes(Frozen):
     """Sorted lists of spikes, laid end to end. The arrays have the narrowest type that holds them.
 
@@ -56,6 +63,27 @@ class SpikeTimes(Frozen):
         neurons, stamps, counts = zip(*lists, strict=True)
         bounds = np.cumsum([0, *map(len, neurons)])
         return cls(np.concatenate(neurons), np.concatenate(stamps), np.concatenate(counts), bounds)
+
+    @classmethod
+    def by_batch(cls, batches: Iterable[tuple[range, SpikeList]], size: int) -> SpikeTimes:
+        """Joins sorted lists in the form that `batches` gives."""
+        lists, lengths = [], []
+        for rows, (numbers, stamps, counts) in batches:
+            lists.append((_narrowed(numbers.astype(np.int64) % size) if len(rows) > 1 else numbers, stamps, counts))
+            lengths.append(np.diff(numbers.searchsorted(np.arange(len(rows) + 1) * size)))
+        neurons, stamps, counts = map(np.concatenate, zip(*lists, strict=True))
+        return cls(neurons, stamps, counts, np.cumsum(np.concatenate([[0], *lengths])))
+
+    def batches(self, size: int) -> Iterator[tuple[range, SpikeList]]:
+        """Yields a few rows at a time as one list, in which the `size` neurons of each follow those of the last."""
+        bounds = np.array([0, len(self.stamps)]) if self.bounds is None else self.bounds
+        for rows in batches_of(bounds):
+            own = bounds[rows.start : rows.stop + 1]
+            span, firsts = slice(own[0], own[-1]), np.arange(len(rows)) * size
+            yield (
+                rows,
+                SpikeList(firsts.repeat(np.diff(own)) + self.neurons[span], self.stamps[span], self.counts[span]),
+            )
 
     def checked(self, size: int) -> SpikeTimes:
         """Returns lists that came from a file, if they are in order and fit a source of this size."""
@@ -95,7 +123,9 @@ class SpikeTimes(Frozen):
             return self
         bounds = self.bounds
         if bounds is not None:
-            bounds = np.cumsum([0, *(np.count_nonzero(mask[first:end]) for first, end in pairwise(bounds))])
+            edges = (bounds[rows.start : rows.stop + 1] for rows in batches_of(bounds))
+            kept = [np.diff(np.flatnonzero(mask[x[0] : x[-1]]).searchsorted(x - x[0])) for x in edges]
+            bounds = np.cumsum(np.concatenate([[0], *kept]))
         return SpikeTimes(self.neurons[mask], self.stamps[mask], self.counts[mask], bounds)
 
     def plus(self, other: SpikeTimes) -> SpikeTimes:

@@ -47,14 +47,15 @@ def _spike_table(spikes: SpikeTimes, size: int, name: str) -> tuple[Array, Array
 
     Returns the entries, and where each list starts, indexed [realization, neuron].
     """
-    rows, ids = spikes.rows or 1, np.arange(size)
+    rows = spikes.rows or 1
     length = len(spikes.stamps) + rows * size
     require_memory(_BYTES_PER_ENTRY * length, f"the {len(spikes.stamps):,} spikes of {name!r}")
     entries, firsts, start = np.full(length, (LAST_STEP + 1) << COUNT_BITS, I64), np.empty((rows, size), I64), 0
-    for row, (neurons, stamps, counts) in enumerate(spikes.lists()):
+    for batch, (neurons, stamps, counts) in spikes.batches(size):
+        ids = np.arange(len(batch) * size)
         entries[start + np.arange(len(stamps)) + neurons] = stamps.astype(I64) << COUNT_BITS | counts.astype(I64)
-        firsts[row] = start + np.searchsorted(neurons, ids) + ids
-        start += len(stamps) + size
+        firsts[batch.start : batch.stop] = (start + np.searchsorted(neurons, ids) + ids).reshape(-1, size)
+        start += len(stamps) + len(ids)
     return entries, firsts
 
 
