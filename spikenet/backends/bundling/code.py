@@ -148,13 +148,16 @@ class _Scope:
     def _loop(self, old: Expr, args: list[Expr]) -> Expr:
         """A body reads all else as captured, so it gets the bundled element's index as one more such value."""
         if old.op == "fold":
-            roots, outside = old.value.updates, old.args[1 + len(old.value.updates) :]
+            roots, outside = (*old.value.updates, old.value.needed), old.args[1 + len(old.value.updates) :]
         else:
             roots, outside = ((old.value,), old.args[1:]) if old.op == "sum" else (old.value, old.args)
         element = plan.captured(len(outside), U32)
         differing = (plan.captured(k, arg.type) for k, arg in enumerate(outside) if arg in self._differing)
         body = tuple(map(_Scope(self._traits, self._forms, element, differing).rewritten, roots))
-        value = old.value._replace(updates=body) if old.op == "fold" else body[0] if old.op == "sum" else body
+        if old.op == "fold":
+            value = old.value._replace(updates=body[:-1], needed=body[-1])
+        else:
+            value = body[0] if old.op == "sum" else body
         return node(old.op, old.type, (*args, *[self._element] * (element in walk(body))), value)
 
 
