@@ -84,6 +84,15 @@ INLINE void fetch_rows_early(__global const uint *index, __global const uint *wo
     }
 }
 
+// On a CPU: has the starts of the rows in `found` loaded, with their axons' state.
+INLINE void fetch_found_rows(__global const uint *targets, __global const uint2 *rows, const uint *found, uint count,
+                             __global const uchar *synapses, uint synapse_size, __global const uchar *axons, uint axon_size) {
+    IN_ORDER for (uint k = 0; k < count; k++) {
+        const size_t axon = found[k], first = rows[axon].x;
+        fetch_early(axons + axon * axon_size), fetch_early(targets + first), fetch_early(synapses + first * synapse_size);
+    }
+}
+
 // How often the projection's modulating neurons spiked in the step before.
 INLINE uint modulator_spikes(const Context *ctx, __global const uint *words, const Plastic plastic, long step) {
     if (!plastic.modulator) return 0;

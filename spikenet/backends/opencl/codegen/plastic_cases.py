@@ -82,7 +82,7 @@ class PlasticCase(Case):
         roots = [*of_synapse.values(), *(each.amount for each in block.reduces)]
         outer = self._outer.nested()
         self._loaded(outer, [*roots, *own.values(), *(self.state[k] for k in own)], [level], constant=False)
-        load, after = outer.take(), outer.nested()
+        load = outer.take()
 
         def effects(values: list[str]) -> list[str]:
             deliveries = [
@@ -91,7 +91,8 @@ class PlasticCase(Case):
             ]
             return deliveries + self._stores(dict(zip(of_synapse, values, strict=False)))
 
-        loop = (self._in_batches if self._width > 1 else self._by_lanes)(outer, level, roots, effects) if roots else []
+        loop = (self._on_cpu if self._width > 1 else self._by_lanes)(outer, level, roots, effects) if roots else []
+        after = outer.nested()
         for k, new in own.items():
             after.write(f"const {C_TYPES[new.type]} new{k} = {after.value(new)};")
         advance = [*after.take(), *(f"state{k} = new{k};" for k in own)]
@@ -102,7 +103,19 @@ class PlasticCase(Case):
         self._loaded(inner, roots, Level)
         last = effects([inner.value(expr) for expr in roots])
         body = indented([_LOCATORS[level].format("c"), *inner.take(), *last])
-        return ["IN_ORDER for (uint c = first + team.lane; c < end; c += team.lanes) {", *body, "}"]
+        start, stride = ("first", "1") if self._width > 1 else ("first + team.lane", "team.lanes")
+        return [f"IN_ORDER for (uint c = {start}; c < end; c += {stride}) {{", *body, "}"]
+
+    def _on_cpu(self, outer: Writer, level: Level, roots: list[Expr], effects: _Effects) -> list[str]:
+        """What the synapses have in common comes first, and serves their axon or target too."""
+        varying, _ = self._gathered(roots, level)
+        outer.interleave(expr for expr in walk(roots) if expr not in varying)
+        common, batches = outer.take(), self._in_batches(outer, level, roots, effects)
+        if level == Level.TARGET:
+            return common + batches
+        # A row with one of many delays is often too short to repay a vector.
+        singly = self._by_lanes(outer, level, roots, effects)
+        return [*common, "if (end - first < 4) {", *indented(singly), "} else {", *indented(batches), "}"]
 
     def _gathered(self, roots: list[Expr], level: Level) -> tuple[set[Expr], list[Expr]]:
         """The nodes that differ between synapses, and those best fetched one by one: loads and 64-bit times."""
@@ -191,17 +204,21 @@ class PlasticCase(Case):
         in_flight = fragment(
             "plastic_in_flight", late_factor=late, early_factor=early, further_outputs=further, **on_pre
         )
+        arrivals = fragment(
+            "cpu_arrivals" if self._width > 1 else "gpu_arrivals",
+            records=f"(__global uchar *)synapse_records, sizeof(synapse_record), (__global uchar *){axons}",
+            is_listed=_IS_LISTED if code.has_spikes_in_flight else "0",
+            **on_pre,
+        )
         return fragment(
             "plastic_projection",
             label=self.label,
             probes=self._probes(),
             shared=shared,
-            records=f"(__global uchar *)synapse_records, sizeof(synapse_record), (__global uchar *){axons}",
             late_factor=late,
             early_factor=early,
-            **on_pre,
+            arrivals=arrivals,
             in_flight=in_flight if code.has_spikes_in_flight else "",
-            is_listed=_IS_LISTED if code.has_spikes_in_flight else "0",
             further_outputs=further,
             has_on_post=str(int(bool(code.on(plan.POST).writes))),
             on_post=self._columns(code.on(plan.POST)),
