@@ -7,6 +7,10 @@
 //   WIDTH                4, 8 or 16
 //   LANE_NUMBERS         the vector 0, 1, 2, ...; TERM_NUMBERS is the same in ints
 //   REAL_MASK, INT_MASK  convert truth values to the width of a real, and back
+//   TO_REALS             converts a vector to realW
+//   FOR_WIDTH(name)      the name of a built-in function for vectors of WIDTH
+//   HAS_LONG_SUMS        receivers have 64 bits
+//   CONVERTS_LONGS       one instruction converts a vector of longs, as with AVX-512 (a build option)
 // Slots
 //   $unaligned_types     vector types for reads that can start anywhere
 
@@ -31,6 +35,16 @@ INLINE bool any_lane(intW mask) {
     const long2 two = as_long2(four);
     return (two.x | two.y) != 0;
 #endif
+}
+
+// A vector of sums as floats, rounded once.
+INLINE realW to_reals(receiverW sums) {
+#if HAS_LONG_SUMS && defined(cl_khr_fp64) && !defined(CONVERTS_LONGS)
+    // Lane by lane, this would take longer than a simple neuron's step. Nearly all sums fit the fraction of a double.
+    if (!any_lane(FOR_WIDTH(convert_int)((sums + (1L << 51)) >> 52)))
+        return TO_REALS(FOR_WIDTH(as_double)(sums + as_long(0x1.8p52)) - 0x1.8p52);
+#endif
+    return TO_REALS(sums);
 }
 
 // As rank_of, for a vector of words.

@@ -90,6 +90,8 @@ INLINE void fetch_found_rows(__global const uint *targets, __global const uint2 
     IN_ORDER for (uint k = 0; k < count; k++) {
         const size_t axon = found[k], first = rows[axon].x;
         fetch_early(axons + axon * axon_size), fetch_early(targets + first), fetch_early(synapses + first * synapse_size);
+        IN_ORDER for (size_t s = first + 16; s < min((size_t)rows[axon + 1].x, first + 4 * BATCH); s += 16)
+            fetch_early(targets + s), fetch_early(synapses + s * synapse_size);
     }
 }
 

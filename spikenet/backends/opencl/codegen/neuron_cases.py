@@ -160,7 +160,7 @@ class CpuCase(_NeuronCase):
             store.append(f"*(__global {vector} *)(next{k} + first) = {variable};")
         for k in range(code.receivers):
             sums = f"*(__global receiverW *)(receivers{k} + first)"
-            writer.define(plan.received(k, self.real), f"convert_{writer.type_name(self.real)}({sums})")
+            writer.define(plan.received(k, self.real), f"to_reals({sums})")
             writer.write(f"{sums} = 0;")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
         draw = []

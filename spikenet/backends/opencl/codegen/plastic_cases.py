@@ -135,6 +135,9 @@ class PlasticCase(Case):
 
     def _in_batches(self, outer: Writer, level: Level, roots: list[Expr], effects: _Effects) -> list[str]:
         varying, gathered = self._gathered(roots, level)
+        # Without AVX-512, a vector becomes longs only lane by lane, and through a call.
+        casts = ["(long)" * (x.op == "cast" and x.type == I64 and x.args[0].type == self.real) for x in roots]
+        roots = [expr.args[0] if cast else expr for expr, cast in zip(roots, casts, strict=True)]
         gather, compute = outer.nested(), outer.on_vectors(self._width, varying)
         self._loaded(gather, roots, Level)
         for k, expr in enumerate(gathered):
@@ -154,7 +157,7 @@ class PlasticCase(Case):
             look_ahead="fetch_early(synapse_records + column[base + j + LOOK_AHEAD].x);" * (level == Level.TARGET),
             gather=gather.take(),
             compute=compute.take(),
-            scatter=effects([f"out{k}.at[j]" for k in range(len(roots))]),
+            scatter=effects([f"{cast}out{k}.at[j]" for k, cast in enumerate(casts)]),
         ).splitlines()
 
     def _columns(self, block: plan.Block, is_own: str = "true") -> str:

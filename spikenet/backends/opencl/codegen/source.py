@@ -131,6 +131,9 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         "LANE_NUMBERS": f"(uint{width})({', '.join(map(str, range(width)))})",
         "TERM_NUMBERS": f"as_int{width}(LANE_NUMBERS)",
         "real4": f"{C_TYPES[real]}4",
+        "TO_REALS": f"convert_{C_TYPES[real]}{width}",
+        "FOR_WIDTH(name)": f"name##{width}",
+        "HAS_LONG_SUMS": receiver.itemsize == 8,
         "REAL_MASK": "" if is_single else f"convert_long{width}",
         "INT_MASK": "" if is_single else f"convert_int{width}",
     }

@@ -69,7 +69,11 @@ class Device:
 
     @cached_property
     def _options(self) -> list[str]:
-        return [*_OPTIONS, *(["-DHAS_LONG_ATOMICS"] if self.has_long_atomics else [])]
+        switches = {
+            "HAS_LONG_ATOMICS": self.has_long_atomics,
+            "CONVERTS_LONGS": self.handle.native_vector_width_long >= 8,
+        }
+        return [*_OPTIONS, *(f"-D{name}" for name, is_on in switches.items() if is_on)]
 
     @cached_property
     def _identity(self) -> tuple[object, ...]:
