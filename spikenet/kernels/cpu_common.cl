@@ -18,6 +18,10 @@ $unaligned_types
 
 enum { LIST_CAPACITY = 256 };  // The list is WIDTH longer, since the last vector may overshoot.
 
+// A loop over the vectors of neurons from `start` to `end`, `passes` at a time. See codegen/stages.py.
+enum { PASSES_AHEAD = 128 / WIDTH };
+#define AHEAD(passes) _Pragma("nounroll") for (size_t first = start, ahead = 0; first < end; first += passes * WIDTH, ahead += passes)
+
 typedef struct { uint neuron; int spikes; } Spike;
 
 INLINE bool any_lane(intW mask) {
@@ -50,6 +54,8 @@ INLINE realW to_reals(receiverW sums) {
 // As rank_of, for a vector of words.
 INLINE intW rank_of_all(__global const uint *thresholds, uintW words) {
     intW count = 0;
+    // A branch on the words is hard to predict, so the thresholds that some lane may well be under are taken without.
+    IN_ORDER for (; *thresholds > UINT_MAX / (32 * WIDTH); thresholds++) count -= *thresholds > words;
     for (intW above; any_lane(above = *thresholds > words); thresholds++) count -= above;
     return count;
 }

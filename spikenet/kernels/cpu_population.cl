@@ -5,9 +5,9 @@
 //   $label, $every     the case's label, and the code's period in steps
 //   $probes            finds where this step's samples go; $is_sampled is whether there are any
 //   $shared            computes what all neurons have in common
+//   $ahead             loops that draw random words and compute long formulas for the neurons `start` to `end`
 //   $load, $store      move the state between memory and variables; the first also takes the synaptic input
 //   $sample            records the state
-//   $draw              draws the random words of four passes
 //   $advance           the code's first block: updates the state, and sets `fired`, `spikes` and any other events
 //   $reset             its block on a spike: updates the state of the lanes that fired
 //   $before_reset      its other blocks, each under the test of its period or event; likewise $after_reset
@@ -25,13 +25,14 @@ $label
     realW state_sum = 0, last_state_sum = 0;
     uint pass = 0;
     do {
+        if (pass % PASSES_AHEAD == 0 && is_due(step, $every)) {
+            const size_t start = first, end = min(first + PASSES_AHEAD * WIDTH, (size_t)tile.end);
+            $ahead
+        }
         const uintW neuron = (uint)first + LANE_NUMBERS;
         $load
         $sample
         if (!is_due(step, $every)) continue;
-        if (pass % 4 == 0) {
-            $draw
-        }
         $advance
         $before_reset
         if (any_lane(fired)) {

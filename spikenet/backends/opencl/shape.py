@@ -89,6 +89,8 @@ class KernelShape:
     local_header: bool = False
     #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.
     registers: int = 0
+    #: A CPU cuts steps that are long chains into stages, which pays where populations fill several vectors.
+    in_stages: bool = False
 
     @property
     def build_options(self) -> tuple[str, ...]:

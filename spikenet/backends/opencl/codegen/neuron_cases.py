@@ -13,6 +13,7 @@ from .cases import Case
 from .lane_sums import cpu_lane_sum, sum_array
 from .names import mark
 from .reads import held_reads
+from .stages import repays_stages, stages_of
 from .templates import fragment, indented
 from .writer import Writer, widened
 
@@ -108,12 +109,17 @@ def _widened(block: plan.Block) -> plan.Block:
     return replace(block, writes=writes, emits=tuple(x._replace(occurs=widened(x.occurs)) for x in block.emits))
 
 
+def _receivers(number: int) -> str:
+    return f"*(__global receiverW *)(receivers{number} + first)"
+
+
 class CpuCase(_NeuronCase):
     """Works on vectors of `width` neurons."""
 
-    def __init__(self, number: int, code: plan.Code, real: Type, width: int) -> None:
+    def __init__(self, number: int, code: plan.Code, real: Type, width: int, in_stages: bool) -> None:
         super().__init__(number, replace(code, blocks=tuple(map(_widened, code.blocks))), real)
         self._width, self.variables = width, [f"state{k}" for k in range(len(code.state))]
+        self._stages = stages_of(self.step.roots, self.varying) if in_stages and repays_stages(code) else []
 
     def _store_sample(self, probe: int, value: str) -> str:
         return f"store_samples(ctx, probe{probe}, due{probe}, first, {value});"
@@ -133,8 +139,41 @@ class CpuCase(_NeuronCase):
         writer.interleave(own_word.args)
         words = [f"{writer.per_neuron(word)}.s{lane:x}" for lane in range(self._width) for word in own_word.args]
         for k in range(4):
-            writer.write(f"{array}[{k}] = (uintW)({', '.join(words[k * self._width : (k + 1) * self._width])});")
-        return writer.take()
+            writer.write(
+                f"{array}[ahead + {k}] = (uintW)({', '.join(words[k * self._width : (k + 1) * self._width])});"
+            )
+        return _braced("AHEAD(4)", writer.take())
+
+    def _ahead(self, outer: Writer, writer: Writer) -> tuple[list[str], list[str]]:
+        """The arrays and the loops that work ahead of the step. The step's `writer` learns where the results are."""
+        arrays, loops, kept = [], [], dict[Expr, str]()
+
+        def keep(expr: Expr) -> str:
+            kept[expr] = f"ahead{len(kept)}"
+            arrays.append(f"{outer.type_name(expr.type)} {kept[expr]}[PASSES_AHEAD];")
+            return kept[expr]
+
+        for own_word in (expr for expr in walk(self.step.roots) if expr.op == "own_word"):
+            loops += self._draw(outer.nested(), own_word, keep(own_word))
+        inputs = {plan.NEURON: "(uint)first + LANE_NUMBERS", **self._inputs(outer)}
+        for nodes, results in self._stages:
+            stage = outer.nested()
+            stage.names |= {expr: f"{array}[ahead]" for expr, array in kept.items()}
+            for arg in dict.fromkeys(arg for expr in nodes for arg in expr.args if arg in inputs):
+                stage.define(arg, inputs[arg])
+            stage.interleave(nodes)
+            for expr in results:
+                stage.write(f"{keep(expr)}[ahead] = {stage.names[expr]};")
+            loops += _braced("AHEAD(1)", stage.take())
+        writer.names |= {expr: f"{array}[pass % PASSES_AHEAD]" for expr, array in kept.items()}
+        return arrays, loops
+
+    def _inputs(self, writer: Writer) -> dict[Expr, str]:
+        """How the state and the synaptic input of the vector at `first` are read."""
+        inputs = {x: f"*(__global {writer.type_name(x.type)} *)(old{k} + first)" for k, x in enumerate(self.state)}
+        for k in range(self.code.receivers):
+            inputs[plan.received(k, self.real)] = f"to_reals({_receivers(k)})"
+        return inputs
 
     def source(self) -> str:
         code = self.code
@@ -154,20 +193,16 @@ class CpuCase(_NeuronCase):
             for line in cpu_lane_sum(neuron, lane_sum, self._width, f"row_sums{k}"):
                 writer.write(line)
             writer.define(lane_sum, f"row_sums{k}.vector")
+        inputs = self._inputs(writer)
         for k, variable in enumerate(self.variables):
             vector = writer.type_name(code.state[k])
-            writer.write(f"{vector} {variable} = *(__global {vector} *)(old{k} + first);{mark('state', k)}")
+            writer.write(f"{vector} {variable} = {inputs[self.state[k]]};{mark('state', k)}")
             store.append(f"*(__global {vector} *)(next{k} + first) = {variable};")
         for k in range(code.receivers):
-            sums = f"*(__global receiverW *)(receivers{k} + first)"
-            writer.define(plan.received(k, self.real), f"to_reals({sums})")
-            writer.write(f"{sums} = 0;")
+            writer.define(received := plan.received(k, self.real), inputs[received])
+            writer.write(f"{_receivers(k)} = 0;")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
-        draw = []
-        for k, own_word in enumerate(expr for expr in walk(self.step.roots) if expr.op == "own_word"):
-            shared.append(f"uintW random_words{k}[4];")
-            draw += self._draw(outer.nested(), own_word, f"random_words{k}")
-            writer.define(own_word, f"random_words{k}[pass % 4]")
+        arrays, ahead = self._ahead(outer, writer)
         writer.interleave(self.step.roots)
         forms = "fired = {0}, spikes = -fired" if self.fired.type == BOOL else "spikes = {0}, fired = spikes != 0"
         writer.write(f"const intW {forms.format(writer.per_neuron(self.fired))};")
@@ -175,10 +210,10 @@ class CpuCase(_NeuronCase):
             writer.write(f"const intW {name} = {writer.per_neuron(occurs)};")
         return fragment(
             "cpu_population",
-            shared=shared,
+            shared=shared + arrays,
+            ahead=ahead,
             load=load,
             sample=sample,
-            draw=draw,
             advance=self._assign(writer, self.step),
             store=store,
             **self._common_slots(outer),

@@ -148,7 +148,11 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         f"typedef {C_TYPES[type]}{width} unaligned_{C_TYPES[type]}W __attribute__((aligned({type.itemsize})));"
         for type in read_whole
     )
-    cases = [CpuCase(k, code, real, width).source() for k, code in enumerate(codes) if not code.is_event_driven]
+    cases = [
+        CpuCase(k, code, real, width, shape.in_stages).source()
+        for k, code in enumerate(codes)
+        if not code.is_event_driven
+    ]
     kernel = fill("cpu_resident" if shape.is_resident else "cpu_stepped", populations=cases)
     return definitions, fill("cpu_common", unaligned_types=unaligned) + "\n" + kernel
 

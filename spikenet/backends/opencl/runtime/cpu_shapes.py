@@ -5,6 +5,7 @@ from math import gcd
 from typing import Any
 
 from ...storage import StoredPlan
+from ..codegen.stages import repays_stages
 from ..device.limits import cores_can_meet
 from ..shape import KernelShape, Shape
 from .work import Work, is_light, longest_window
@@ -22,12 +23,14 @@ def cpu_seconds(plan: StoredPlan, shape: Shape, cores: int) -> float:
 
 def cpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     native = min(max(device.native_vector_width_float, 4), 16)
+    in_stages = any(each.size >= 64 and not each.synapses and repays_stages(each.code) for each in plan.populations)
     # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
-    width = native if is_light(plan) or plan.elements < 32 else min(2 * native, 16)
+    width = native if (is_light(plan) and not in_stages) or plan.elements < 32 else min(2 * native, 16)
     rows, cores, window = len(plan.realizations), device.max_compute_units, longest_window(plan)
-    kernel, share = KernelShape(False, width, owns_targets=True), max(cores // rows, 1)
+    kernel, share = KernelShape(False, width, owns_targets=True, in_stages=in_stages), max(cores // rows, 1)
     # Realizations that do not fill the last round of cores are better shared, as if they ran in turn.
-    shapes = [Shape(KernelShape(True, width)), *(Shape(kernel, k, window) for k in (share, cores // gcd(rows, cores)))]
+    shapes = [Shape(KernelShape(True, width, in_stages=in_stages))]
+    shapes += [Shape(kernel, k, window) for k in (share, cores // gcd(rows, cores))]
     if cores_can_meet(device):
         counts = {share, *(share >> k for k in range(share.bit_length() - 1))}
         shapes += [Shape(replace(kernel, can_persist=True), k, window, True) for k in sorted(counts)]
