@@ -2,6 +2,7 @@
 //
 // Types
 //   realW, receiverW, floatW, intW, uintW  vectors of WIDTH values; a truth value is an int of 0 or -1
+//   ulongW                                 likewise
 //   real4                                  a vector of four
 // Switches
 //   WIDTH                4, 8 or 16
@@ -49,6 +50,24 @@ INLINE realW to_reals(receiverW sums) {
         return TO_REALS(FOR_WIDTH(as_double)(sums + as_long(0x1.8p52)) - 0x1.8p52);
 #endif
     return TO_REALS(sums);
+}
+
+// Two words, each in the lower half of a long, as they would lie in memory.
+INLINE ulongW paired(ulongW first, ulongW second) {
+#ifdef __ENDIAN_LITTLE__
+    return first | second << 32;
+#else
+    return first << 32 | second;
+#endif
+}
+
+// Stores the four words of each lane's Philox block one after another. Moving them in pairs takes far fewer shuffles.
+INLINE void put_in_order(uintW *words, ulongW a, ulongW b, ulongW c, ulongW d) {
+    const ulongW ab = paired(a, b), cd = paired(c, d);
+    ulongW low, high;
+    low.even = ab.lo, low.odd = cd.lo, high.even = ab.hi, high.odd = cd.hi;
+    words[0] = FOR_WIDTH(as_uint)(low.lo), words[1] = FOR_WIDTH(as_uint)(low.hi);
+    words[2] = FOR_WIDTH(as_uint)(high.lo), words[3] = FOR_WIDTH(as_uint)(high.hi);
 }
 
 // As rank_of, for a vector of words.
@@ -114,6 +133,16 @@ INLINE void fetch_row_early(const Context *ctx, Segment segment, uint start) {
         ? (__global const uchar *)(individual_bank(ctx, bank_of(segment)) + 2 * (size_t)start)
         : (__global const uchar *)(uniform_bank(ctx, bank_of(segment)) + start);
     fetch_early(bytes), fetch_early(bytes + 64), fetch_early(bytes + 128);
+}
+
+// The same for all of a neuron's rows, or for one part's share of them.
+INLINE void fetch_rows_of(const Context *ctx, uint neuron, uint part) {
+    uint index = neuron;
+    do {
+        const Segment segment = ctx->segments[index];
+        fetch_row_early(ctx, segment, HAS_CUTS ? cuts_of(ctx, index)[part] : segment.start);
+        index = segment.next;
+    } while (index);
 }
 
 // Runs this part's plastic synapses, and adds their cost to `spent`. Returns whether a variable has stopped being finite.

@@ -31,11 +31,10 @@ KERNEL_BODY void advance_realization(STEP_PARAMETERS, size_t row) {
                 $populations
                 }
                 if (LEARNS) add_list_to_history(ctx, &population, list, listed);
+                for (uint k = 0; k < listed; k++) fetch_early(ctx->segments + ctx->segments[list[k].neuron].next);
+                for (uint k = 0; k < min(listed, 3u); k++) fetch_rows_of(ctx, list[k].neuron, 0);
                 for (uint k = 0; k < listed; k++) {
-                    const Segment segment = ctx->segments[list[k].neuron];
-                    fetch_row_early(ctx, segment, segment.start);
-                }
-                for (uint k = 0; k < listed; k++) {
+                    if (k + 3 < listed) fetch_rows_of(ctx, list[k + 3].neuron, 0);
                     const Segment segment = ctx->segments[list[k].neuron];
                     if (is_logged(ctx, segment)) {
                         write_log(ctx, logged, ctx->now, list[k].neuron, list[k].spikes);

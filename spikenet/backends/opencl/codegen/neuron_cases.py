@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .... import plan
-from ....algebra.expr import Expr, literal, walk
-from ....base.arrays import BOOL, U32, Type
+from ....algebra.expr import Expr, cast, literal, walk
+from ....base.arrays import BOOL, U32, U64, Type
 from ..structs import C_TYPES
 from .cases import Case
 from .lane_sums import cpu_lane_sum, sum_array
@@ -15,7 +15,7 @@ from .names import mark
 from .reads import held_reads
 from .stages import repays_stages, stages_of
 from .templates import fragment, indented
-from .writer import Writer, widened
+from .writer import Writer, varying_nodes, widened
 
 _MOST_LISTED_TERMS = 2048  # Their arrays lie on a thread's stack.
 
@@ -133,15 +133,13 @@ class CpuCase(_NeuronCase):
     def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
         return self._assign(writer, block, "fired")
 
-    def _draw(self, writer: Writer, own_word: Expr, array: str) -> list[str]:
+    def _draw(self, outer: Writer, own_word: Expr, array: str) -> list[str]:
         """With a lane for every fourth neuron, one vector of Philox blocks serves four passes."""
+        wide = [widened(cast(word, U64)) for word in own_word.args]
+        writer = outer.on_vectors(self._width, varying_nodes(wide, self.varying))
         writer.define(plan.NEURON, "(uint)first + 4 * LANE_NUMBERS")
-        writer.interleave(own_word.args)
-        words = [f"{writer.per_neuron(word)}.s{lane:x}" for lane in range(self._width) for word in own_word.args]
-        for k in range(4):
-            writer.write(
-                f"{array}[ahead + {k}] = (uintW)({', '.join(words[k * self._width : (k + 1) * self._width])});"
-            )
+        writer.interleave(wide)
+        writer.write(f"put_in_order({array} + ahead, {', '.join(map(writer.per_neuron, wide))});")
         return _braced("AHEAD(4)", writer.take())
 
     def _ahead(self, outer: Writer, writer: Writer) -> tuple[list[str], list[str]]:
@@ -154,7 +152,7 @@ class CpuCase(_NeuronCase):
             return kept[expr]
 
         for own_word in (expr for expr in walk(self.step.roots) if expr.op == "own_word"):
-            loops += self._draw(outer.nested(), own_word, keep(own_word))
+            loops += self._draw(outer, own_word, keep(own_word))
         inputs = {plan.NEURON: "(uint)first + LANE_NUMBERS", **self._inputs(outer)}
         for nodes, results in self._stages:
             stage = outer.nested()

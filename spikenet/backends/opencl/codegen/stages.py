@@ -29,11 +29,11 @@ class Stage(NamedTuple):
 
 
 def _arithmetic(roots: Sequence[Expr], varying: Container[Expr]) -> list[Expr]:
-    """The arithmetic that needs no loop or gather, in an order that keeps few values alive."""
+    """The arithmetic that needs no sum, sub-step or gather, in an order that keeps few values alive."""
     given = {expr for expr in walk(roots) if not expr.args or expr.op in ("own", "own_word") or expr not in varying}
     nodes, usable = walk(roots, given), set(given)
     for expr in nodes:
-        if expr.op in OPERATIONS and usable.issuperset(expr.args):
+        if (expr.op in OPERATIONS or expr.op == "rank") and usable.issuperset(expr.args):
             usable.add(expr)
     # Each run of Philox comes in one piece.
     words = [expr for expr in nodes if expr.type != U64 and any(arg.type == U64 for arg in expr.args)]
