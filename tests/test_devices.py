@@ -99,7 +99,7 @@ print("checked")
 @pytest.mark.parametrize(
     "shape",
     [
-        "Shape(KernelShape(True, 8))",
+        "Shape(KernelShape(True, 8, in_stages=True))",
         "Shape(KernelShape(False, 8, owns_targets=True), 3, plan.shortest_lag)",
         "tuning.gpu_shape(plan, device, 'resident')",
         "Shape(KernelShape(True, 2, 64, 32, one_round=False))",
