@@ -52,6 +52,13 @@ INLINE realW to_reals(receiverW sums) {
     return TO_REALS(sums);
 }
 
+// Plastic synapses add to the very next slot of the ring, which after a long delay is no longer in the cache.
+INLINE void clear_sums(const Context *ctx, __global receiver *sums) {
+    *(__global receiverW *)sums = 0;
+    __global const receiver *next = sums - ctx->ring_head + wrapped(ctx->ring_head + ctx->launch.ring_width, ctx->launch.ring_size);
+    for (uint line = 0; LEARNS && line < sizeof(receiverW); line += 64) fetch_early((__global const uchar *)next + line);
+}
+
 // Two words, each in the lower half of a long, as they would lie in memory.
 INLINE ulongW paired(ulongW first, ulongW second) {
 #ifdef __ENDIAN_LITTLE__

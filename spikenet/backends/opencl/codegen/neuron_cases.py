@@ -109,10 +109,6 @@ def _widened(block: plan.Block) -> plan.Block:
     return replace(block, writes=writes, emits=tuple(x._replace(occurs=widened(x.occurs)) for x in block.emits))
 
 
-def _receivers(number: int) -> str:
-    return f"*(__global receiverW *)(receivers{number} + first)"
-
-
 class CpuCase(_NeuronCase):
     """Works on vectors of `width` neurons."""
 
@@ -170,7 +166,7 @@ class CpuCase(_NeuronCase):
         """How the state and the synaptic input of the vector at `first` are read."""
         inputs = {x: f"*(__global {writer.type_name(x.type)} *)(old{k} + first)" for k, x in enumerate(self.state)}
         for k in range(self.code.receivers):
-            inputs[plan.received(k, self.real)] = f"to_reals({_receivers(k)})"
+            inputs[plan.received(k, self.real)] = f"to_reals(*(__global receiverW *)(receivers{k} + first))"
         return inputs
 
     def source(self) -> str:
@@ -198,7 +194,7 @@ class CpuCase(_NeuronCase):
             store.append(f"*(__global {vector} *)(next{k} + first) = {variable};")
         for k in range(code.receivers):
             writer.define(received := plan.received(k, self.real), inputs[received])
-            writer.write(f"{_receivers(k)} = 0;")
+            writer.write(f"clear_sums(ctx, receivers{k} + first);")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
         arrays, ahead = self._ahead(outer, writer)
         writer.interleave(self.step.roots)
