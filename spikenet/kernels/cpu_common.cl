@@ -81,7 +81,8 @@ INLINE void put_in_order(uintW *words, ulongW a, ulongW b, ulongW c, ulongW d) {
 INLINE intW rank_of_all(__global const uint *thresholds, uintW words) {
     intW count = 0;
     // A branch on the words is hard to predict, so the thresholds that some lane may well be under are taken without.
-    IN_ORDER for (; *thresholds > UINT_MAX / (32 * WIDTH); thresholds++) count -= *thresholds > words;
+    IN_ORDER for (; *thresholds > UINT_MAX / (32 * WIDTH); thresholds++)
+        count = select(count, count + 1, *thresholds > words);  // Oclgrind misreads a subtraction of the mask here.
     for (intW above; any_lane(above = *thresholds > words); thresholds++) count -= above;
     return count;
 }
