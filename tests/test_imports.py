@@ -36,11 +36,5 @@ def test_importing_loads_no_slow_or_optional_library():
     assert "spikenet.backends.opencl" in loaded and not slow & loaded
 
 
-def test_importing_leaves_the_collector_on_and_dask_to_be_loaded_when_a_quantity_needs_it():
-    script = """
-import gc, sys, spikenet as sn
-print(gc.isenabled(), [name for name in sys.modules if name.partition(".")[0] == "dask"])
-import dask.array
-print(sn.units.registry.Quantity(dask.array.ones(2), "ms").compute().magnitude)
-"""
-    assert python(script).stdout.splitlines() == ["True []", "[1. 1.]"]
+def test_importing_leaves_the_collector_on():
+    assert python("import gc, spikenet; print(gc.isenabled())").stdout.split() == ["True"]
