@@ -52,6 +52,11 @@ class _Registry(pint.UnitRegistry):  # type: ignore[type-arg]
         def __reduce__(self) -> tuple[Any, ...]:
             return _unpickled_unit, (dict(registry.Quantity(1, self).unit_items()),)
 
+        def __mul__(self, other: Any) -> Any:
+            return super().__mul__(_with_masks(other))
+
+        __rmul__ = __mul__
+
         def __rtruediv__(self, other: Any) -> Any:
             return super().__rtruediv__(_with_masks(other))
 
