@@ -12,6 +12,7 @@ from variants import Variant
 import spikenet as sn
 from spikenet.backends import sampling
 from spikenet.backends.opencl.device import devices, limits
+from spikenet.backends.opencl.device.limits import Limits
 from spikenet.backends.opencl.runtime import launcher, pacing, tuning
 from spikenet.backends.opencl.shape import PLASTIC_COST, KernelShape, Shape
 from spikenet.networks import brunel, coba
@@ -99,7 +100,7 @@ def test_receivers_leave_local_memory_if_the_kernel_needs_more_than_was_reckoned
         return sim.summary().layout
 
     assert "receivers in local memory" in layout()
-    hidden = DEVICES[0].handle.local_mem_size - 6000
+    hidden = Limits(DEVICES[0].handle).local_mem_size - 6000
     reporting(monkeypatch, cl.kernel_work_group_info.LOCAL_MEM_SIZE, lambda size: size + hidden)
     assert "receivers in local memory" not in layout()
 

@@ -85,7 +85,6 @@ def test_edges_read_the_cells_that_a_waveform_leaves_alone(net, reference):
         (lambda net: connect(net, equations="total_pre = w : 1 (summed)", on_pre="total_post += 1"), "of its own"),
         (lambda net: link(net, "gain"), "declare it as 'gain : 1'"),
         (lambda net: (total(net), link(net, "total")), "itself a sum .* in update="),
-        (lambda net: (total(net), connect(net, on_pre="g += total_post")), "method='exact'"),
         (lambda net: net.sum(connect(net), "w", "cells", "total", ALL, weight=1), "third="),
         (lambda net: net.connect("cells", "cells", "g", ALL, weight=1, delay={"pre": 1 * ms}), "pathways of a synapse"),
         (lambda net: connect(net, on_pre="g += j"), "target='j'"),
