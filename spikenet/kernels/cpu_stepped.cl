@@ -17,7 +17,7 @@ INLINE uint deliver_last_window(const Context *ctx) {
         const Segment segment = segments[entry.x];
         // A row is found in two reads, and the second needs the first.
         if (k + 6 < count) fetch_early(segments + entries[k + 6].x), fetch_early(cuts_of(ctx, entries[k + 6].x) + part);
-        if (k + 2 < count) fetch_row_early(ctx, segments[entries[k + 2].x], cuts_of(ctx, entries[k + 2].x)[part]);
+        if (k + 2 < count) fetch_rows_of(ctx, entries[k + 2].x, part);
         fan_out(ctx, entry.x, entry_spikes(entry), entry_ring_head(ctx, entry), 0, part, part + 1);
         if (part != 0) continue;
         const uint when = ctx->now - entry_age(ctx, entry);
