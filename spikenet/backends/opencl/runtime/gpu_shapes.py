@@ -280,4 +280,5 @@ class GpuShapes:
         ) / shape.window
         turns = -(-self.rows // (shape.turn or self.rows))
         shares = shape.groups if kernel.spreads_tiles else self.units / self.rows
-        return turns * (synchronizing + 0.5e-6 + on_one_unit / shares)
+        # Each turn waits for its slowest group, where the waves of one launch overlap.
+        return turns * (synchronizing + 1e-6 + on_one_unit / shares) - 0.5e-6
