@@ -70,7 +70,7 @@ def gpu_microcircuit(peers: Peers) -> Iterator[Row]:
             f"Microcircuit, {schedule}",
             seconds * 10,
             "us/step",
-            4.5 if schedule == "persistent" else None,
+            2.5 if schedule == "persistent" else None,
             note=f"{rates} Hz; CVs {cvs}; digests {digests}",
         )
 

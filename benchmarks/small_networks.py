@@ -66,7 +66,7 @@ def cpu_whole_process(peers: Peers) -> Iterator[Row]:
 @case
 def gpu_coba(peers: Peers) -> Iterator[Row]:
     seconds, result = best_run(sn.Simulation(coba.build(), seed=1, device="gpu"), 10 * second)
-    yield Row("COBA 4,000, 10 s", seconds * 10, "us/step", 1.6, note=f"{result.rates('cells').mean():.1f} Hz")
+    yield Row("COBA 4,000, 10 s", seconds * 10, "us/step", 1.05, note=f"{result.rates('cells').mean():.1f} Hz")
 
     seconds, result = best_run(sn.Simulation(coba.build(), 512, seed=1, device="gpu"), 1 * second)
     note = f"{result.rates('cells').sum() / 1e6:.1f} million spikes"
