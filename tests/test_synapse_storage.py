@@ -111,8 +111,9 @@ def _sparse():
         Shape(KernelShape(True, 2, 128, 32, list_steps=4), window=4),
         Shape(KernelShape(False, 1, 64, 32, list_steps=3), window=7),
         Shape(KernelShape(False, 2, 128, 4, owns_targets=True, can_persist=True, has_boxes=True), 1, 2, True),
+        Shape(_in_instalments(KernelShape(True, 1, 224, 32))),  # A device can limit a group to any number of warps.
     ],
-    ids=["resident, a long list", "stepped, a long list", "boxes"],
+    ids=["resident, a long list", "stepped, a long list", "boxes", "instalments among seven warps"],
 )
 def test_every_way_of_passing_spikes_on_equals_the_reference(fast, reference, monkeypatch, shape):
     monkeypatch.setattr(tuning, "choose_shape", lambda *_: shape)

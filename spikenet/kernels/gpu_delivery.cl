@@ -77,7 +77,7 @@ INLINE void deliver_instalments(const Context *ctx, __local Shared *shared, uint
     if (me < kept) shared->put_off[put_off_slot(ctx, 0)][me] = (uint2)(shared->list[me], listed_spikes(shared, me));
     if (me == 0) shared->put_off_counts[put_off_slot(ctx, 0)] = kept;
 #pragma unroll 1
-    for (uint piece = 1, k = (me / LANES - listed) % TEAMS; piece < INSTALMENTS;) {
+    for (uint piece = 1, k = (me / LANES + TEAMS - listed % TEAMS) % TEAMS; piece < INSTALMENTS;) {
         const uint age = piece * INSTALMENT_STEPS, count = shared->put_off_counts[put_off_slot(ctx, age)];
         if (k >= count) k -= count, piece++;
         else deliver_put_off(ctx, shared, age, k, piece, piece + 1), k += TEAMS;
