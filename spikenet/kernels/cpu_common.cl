@@ -25,6 +25,7 @@ enum { PASSES_AHEAD = 128 / WIDTH };
 
 typedef struct { uint neuron; int spikes; } Spike;
 
+// Each lane must be a truth value: with AVX only its sign is looked at.
 INLINE bool any_lane(intW mask) {
 #if WIDTH == 16
     const int8 eight = mask.lo | mask.hi;
@@ -46,7 +47,7 @@ INLINE bool any_lane(intW mask) {
 INLINE realW to_reals(receiverW sums) {
 #if HAS_LONG_SUMS && defined(cl_khr_fp64) && !defined(CONVERTS_LONGS)
     // Lane by lane, this would take longer than a simple neuron's step. Nearly all sums fit the fraction of a double.
-    if (!any_lane(FOR_WIDTH(convert_int)((sums + (1L << 51)) >> 52)))
+    if (!any_lane(FOR_WIDTH(convert_int)((sums + (1L << 51)) >> 52) != 0))
         return TO_REALS(FOR_WIDTH(as_double)(sums + as_long(0x1.8p52)) - 0x1.8p52);
 #endif
     return TO_REALS(sums);
