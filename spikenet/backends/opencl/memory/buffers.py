@@ -44,7 +44,7 @@ class Buffers:
         self._rows = rows = len(plan.realizations)
         self._ring_bytes = rows * layout.rings * layout.ring_size * plan.receiver_type.itemsize
         self._counter_bytes = rows * 4 * layout.counters
-        self._wiring_key = (plan.fanouts, plan.receiver_type, shape)
+        self._wiring_key = (plan.fanouts, plan.receiver_type, shape, layout.ring_slots)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
         self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes)
         index = earlier.plastic.index if earlier is not None and earlier._index_key == self._index_key else None
