@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import product
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -165,9 +165,12 @@ class Layout:
     def column(self, receiver: Receiver) -> int:
         return int(self._columns[receiver.population]) + receiver.number * self._strides[receiver.population]
 
+    def ring_offset(self, receiver: Receiver, lags: Any) -> Any:
+        """Where a receiver starts, so many steps after the present step's slot."""
+        return lags % self.ring_slots * self.ring_width + self.column(receiver)
+
     def owners(self, population: int, neurons: Array) -> Array:
-        first_tile, length = self.ownership(population)
-        return (first_tile + neurons // length) % self.parts
+        return Ownership(*self.ownership(population), self.parts).of(neurons)
 
     def ring_places(self, population: int, neurons: Array) -> tuple[Array | int, Array]:
         """Each neuron's ring, and its place there, counted from its receiver's `column`."""

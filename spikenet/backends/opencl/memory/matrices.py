@@ -63,7 +63,7 @@ def _rows(plan: StoredPlan, layout: Layout, stored: StoredMatrix, realization: i
     fanout, (sources, targets), banks, starts = stored
     factor = 1 if fanout.gains is None else int(fanout.gains[realization % len(fanout.gains)])
     lag = fanout.lag_range[0] + (0 if fanout.shifts is None else int(fanout.shifts[realization % len(fanout.shifts)]))
-    offset = lag % layout.ring_slots * layout.ring_width + layout.column(fanout.receiver) + targets.start
+    offset = layout.ring_offset(fanout.receiver, lag) + targets.start
     for bank in range(banks[sources.start], banks[sources.stop - 1] + 1):
         low, high = np.clip(np.searchsorted(banks, [bank, bank + 1]), sources.start, sources.stop).tolist()
         first_id = int(plan.first_ids[fanout.source]) + low

@@ -121,9 +121,6 @@ class SynapseTables:
             *self._banks[False],
         ]
 
-    def _offset(self, fanout: ListedFanout | DrawnFanout, lags: Any) -> Any:
-        return lags % self._layout.ring_slots * self._layout.ring_width + self._layout.column(fanout.receiver)
-
     def _places(self, fanout: ListedFanout) -> Array:
         return self._layout.ring_places(fanout.receiver.population, fanout.targets)[1]
 
@@ -136,7 +133,10 @@ class SynapseTables:
             gains, shifts = 1 if fanout.gains is None else fanout.gains, 0 if fanout.shifts is None else fanout.shifts
             if fanout.is_uniform:
                 route["amount"] = gains * (fanout.factor if isinstance(fanout, DrawnFanout) else fanout.amounts)
-                route["offset"], route["is_individual"] = self._offset(fanout, fanout.lag_range[0] + shifts), 0
+                route["offset"], route["is_individual"] = (
+                    self._layout.ring_offset(fanout.receiver, fanout.lag_range[0] + shifts),
+                    0,
+                )
             else:
                 route["amount"], route["offset"] = gains, shifts % layout.ring_slots * layout.ring_width
         return routes
@@ -238,7 +238,9 @@ class SynapseTables:
         else:
             table, end = np.empty((sum(fanout.count for fanout in bundle.fanouts), 2), self.storage.synapse_word), 0
             for fanout in bundle.fanouts:
-                table[end : end + fanout.count, 0] = self._offset(fanout, fanout.lags) + self._places(fanout)
+                table[end : end + fanout.count, 0] = self._layout.ring_offset(
+                    fanout.receiver, fanout.lags
+                ) + self._places(fanout)
                 table[end : end + fanout.count, 1], end = fanout.amounts, end + fanout.count
         if len(bundle.fanouts) > 1 or (self._layout.pieces > 1 and not bundle.matrix):
             order = stable_order(np.concatenate([self._cut_numbers(fanout) for fanout in bundle.fanouts]))
