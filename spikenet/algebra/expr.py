@@ -168,3 +168,11 @@ def rewrite(root: Expr, rule: Callable[[Expr], Expr]) -> Expr:
 
 def substitute(root: Expr, replacements: Mapping[Any, Expr]) -> Expr:
     return rewrite(root, lambda expr: replacements.get(expr.value, expr) if expr.op == "symbol" else expr)
+
+
+def with_symbols_for(root: Expr, names: Mapping[Expr, Hashable]) -> Expr:
+    """Replace whole parts of `root` by symbols, the larger before those within them."""
+    new: dict[Expr, Expr] = {}
+    for old in walk([root], names):
+        new[old] = symbol(names[old], old.type) if old in names else with_args(old, (new[arg] for arg in old.args))
+    return new[root]

@@ -6,7 +6,7 @@ Checkpoints hold state by name, so these are part of the file format. Each has a
 #: Of a neuron: for how many more steps it is refractory, and whether its threshold held in the last step.
 REFRACTORY_STEPS = "steps held"
 WAS_OVER_THRESHOLD = "was over threshold"
-#: Of a spike source: its place in its list of spikes. It is the only one that checkpoints leave out.
+#: Of a spike source: its place in its list of spikes.
 NEXT_SPIKE = "next spike"
 #: Of a neuron or source whose spikes clock-driven synapses get without a delay: how many it had in the last step.
 SPIKE_COUNT = "spike count"
@@ -22,6 +22,17 @@ LARGEST_WEIGHT = "largest weight"
 UNTIL = " until step "
 #: Ends the name of each `conductance_part`.
 OF_CONDUCTANCE = " of g"
+_SOURCE_TERM = "source term "
+
+
+def is_saved(name: str) -> bool:
+    """Checkpoints leave out the state that is worked out again when they are loaded."""
+    return name != NEXT_SPIKE and not name.startswith(_SOURCE_TERM)
+
+
+def source_term_of(projection: str, number: int) -> str:
+    """Of a neuron: a part of a summed term that is the same for all its synapses of one projection."""
+    return f"{_SOURCE_TERM}{number} of {projection}"
 
 
 def compensation_of(variable: str) -> str:

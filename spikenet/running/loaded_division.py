@@ -1,6 +1,6 @@
 """A division of the realizations that is on its device: a lowered network, and the engine that holds its state."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from ..backends.engine import Engine, FailedRows, Fault
 from ..backends.sending import SentSpikes
 from ..base.arrays import Array
 from ..base.errors import CapacityError
-from ..base.state_names import NEXT_SPIKE
+from ..base.state_names import NEXT_SPIKE, is_saved
 from ..base.version import NUMERICS_VERSION
 from ..equations.synapse import WEIGHT
 from ..lowering.lowered_network import LoweredNetwork
@@ -61,6 +61,8 @@ class LoadedDivision:
             engine.load(self.lowered.plan, declared.start())
             for name in declared.assembly.numbers:
                 self._settle(name)
+        for name in declared.network.populations:
+            self._derive(name)
         #: For each source, the spikes that are stamped with the present time and have not been sent.
         self.opening = {name: x.where(x.stamps == state.step) for name, x in self._spike_times().items()}
 
@@ -124,7 +126,7 @@ class LoadedDivision:
             self._origins,
             snapshot.step,
             {
-                name: {k: x for k, x in own.items() if k != NEXT_SPIKE}
+                name: {k: x for k, x in own.items() if is_saved(k)}
                 for name, own in zip(names, snapshot.state, strict=True)
             },
             {name: pending(receiver) for receiver, name in self.static_receivers().items()},
@@ -168,8 +170,13 @@ class LoadedDivision:
             number = self.lowered.assembly.numbers[part]
             self.engine.write(number, self.engine.plan.populations[number].state_names.index(name), values)
 
-    def _settle(self, part: str) -> None:
-        self._write(part, self.lowered.parts[part].settled(self.present))
+    def _settle(self, part: str) -> Collection[str]:
+        """Returns the names of the state that it has written."""
+        self._write(part, settled := self.lowered.parts[part].settled(self.present))
+        return settled.keys()
+
+    def _derive(self, part: str, changed: Collection[str] | None = None) -> None:
+        self._write(part, self.lowered.parts[part].derived(self.present, changed))
 
     def _with_new_fanouts(self, change: Change) -> LoweredNetwork | None:
         """If much input is on its way, it stays on the device, provided that its quanta suit the new synapses too."""
@@ -218,7 +225,8 @@ class LoadedDivision:
             self.engine.update(lowered.plan)
         self.lowered = lowered
         self._write(change.part.name, {} if change.replaces_state else change.state)
-        self._settle(change.part.home)
+        settled = self._settle(change.part.home)
+        self._derive(change.part.home, {*change.constants, *change.state, *settled})
 
     def normalize(self, projection: str, totals: Array) -> None:
         """`totals` is indexed [realization, target], and NaN leaves a target alone."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.arrays import F64, Array
 from ..base.errors import FileError
-from ..base.state_names import NEXT_SPIKE, OF_CONDUCTANCE, compensation_of
+from ..base.state_names import OF_CONDUCTANCE, compensation_of, is_saved
 from ..base.version import NUMERICS_VERSION
 from ..lowering.lowered_network import LoweredNetwork
 from ..plan import Plan, PopulationPlan, Snapshot
@@ -71,7 +71,7 @@ def _state(stored: dict[str, Array], plan: PopulationPlan, division: DivisionSta
     has its compensation folded in.
     """
     compensations = {compensation_of(name) for name in plan.state_names}
-    wanted = [name for name in plan.state_names if name != NEXT_SPIKE]
+    wanted = [name for name in plan.state_names if is_saved(name)]
     found = {name: each for name, each in stored.items() if name in wanted or name not in compensations}
     if division.numerics != NUMERICS_VERSION:
         found = {name: each for name, each in found.items() if not name.endswith(OF_CONDUCTANCE)}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra import random
-from ...algebra.expr import Expr, call, cast, literal, select, substitute, symbol, symbols
+from ...algebra.expr import Expr, call, cast, literal, select, substitute, symbol, symbols, with_symbols_for
 from ...base.arrays import BOOL, F64, I32, U32, Array, Type
 from ...base.state_names import leading_part_of, rest_of
 from ...base.streams import Stream
@@ -39,6 +39,11 @@ class NeuronRead(NamedTuple):
     delayed: tuple[plan.Link, Array] | None = None
     #: Which edges have a neuron at that end, unless all do. The others read 0.
     has_neuron: Array | None = None
+
+    @property
+    def is_last_state(self) -> bool:
+        """Whether the neuron itself had this value at the end of the last step. A time series has moved on since."""
+        return self.delayed is None and not (isinstance(self.present, Field) and self.present.is_timed)
 
 
 class Pathway(NamedTuple):
@@ -87,7 +92,10 @@ class SynapseStatements:
         pathways: Sequence[Pathway],
         reads: Mapping[str, NeuronRead],
         state: EdgeState,
+        source_terms: Mapping[Expr, str],
     ) -> None:
+        """`source_terms` are the parts of summed terms that are among the `reads`, with their keys there."""
+        self._source_terms = source_terms
         self._name, self._model, self._constants = name, model, constants
         self._pathways, self._reads, self._state = pathways, reads, state
 
@@ -256,6 +264,8 @@ class SynapseStatements:
 
     def summed(self, key: str, edges: Incidence, end: End, host: Binder, stored: Mapping[Any, Expr]) -> Expr:
         binder, term = self._binder(host, edges, plan.TERM), self._model.summed[key]
+        if end == End.POST:
+            term = with_symbols_for(term, self._source_terms)
         edge = self._edge(binder, stored, end, self._needed((), term), {})
         return binder.total(edge.bind(term))
 

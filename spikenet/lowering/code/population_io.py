@@ -41,6 +41,8 @@ class PopulationIO:
     #: The variables that others read, and the expressions that are stored for them to read.
     watched: Collection[str] = ()
     published: Mapping[str, Expr] = field(default_factory=dict)
+    #: More that is stored for them, each as a function of the state. It follows every change of that.
+    derived: Mapping[str, Gather] = field(default_factory=dict)
     read_before_reset: Sequence[str] = ()
     #: The steps from one of the population's own steps to the next.
     every: int = 1

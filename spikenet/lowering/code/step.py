@@ -131,6 +131,8 @@ class StepCodeBuilder:
         hidden = (*self._published, *(name for loop in self.loops for name in loop.kept), *equations.step_constants)
         for name in (*self.names, *hidden):
             variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
+        for name, value in self.io.derived.items():
+            variables.declare_derived(name, value)
 
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
@@ -209,6 +211,7 @@ class StepCodeBuilder:
             tuple(stored),
             set(walk(write.value for write in blocks[0].writes)) if blocks and io.gathered else set(),
         )
+        read_by_others = {*io.watched, *io.derived, *self._published, SPIKE_COUNT}
         code = plan.Code(
             state=tuple(each.type for each in stored.values()),
             tables=tuple(table.dtype for table in binder.tables),
@@ -216,7 +219,7 @@ class StepCodeBuilder:
             samples=tuple(samples),
             blocks=blocks,
             checked=tuple(map(names.index, self.names)),
-            shared=tuple(k for k, name in enumerate(names) if name in (*io.watched, *self._published, SPIKE_COUNT)),
+            shared=tuple(k for k, name in enumerate(names) if name in read_by_others),
             links=tuple(binder.links.values()),
             gathered=tuple(each for name in io.gathered if (each := self.variables.current[name]) in needed),
         )

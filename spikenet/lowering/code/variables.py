@@ -24,6 +24,7 @@ class Variables:
         #: Each symbol's value at the point of the step that has been reached.
         self.current: dict[Any, Expr] = {}
         self._compensated_where: dict[str, Expr] = {}
+        self._derived: dict[str, Callable[[Binder, Mapping[Any, Expr]], Expr]] = {}
 
     def declare(self, name: str, type: Type, slow: Array | None = None) -> Expr:
         self.stored[name] = self.current[name] = plan.state(len(self.stored), type)
@@ -33,6 +34,11 @@ class Variables:
             if not slow.all():
                 self._compensated_where[name] = self.binder.read(Field.fixed(slow), BOOL)
         return self.stored[name]
+
+    def declare_derived(self, name: str, value: Callable[[Binder, Mapping[Any, Expr]], Expr]) -> None:
+        """Declares a function of the other state, which each block that changes its arguments writes again."""
+        self.declare(name, self.binder.real)
+        self._derived[name] = value
 
     def bind(self, expr: Expr, like: str | None = None) -> Expr:
         return self.binder.bind(expr, self.current, None if like is None else self.stored[like].type)
@@ -89,6 +95,9 @@ class Variables:
 
     def commit(self) -> tuple[plan.Write, ...]:
         """Ends a block of the Plan, and returns what it writes. The next one reads the stored state again."""
+        for name, value in self._derived.items():
+            new = value(self.binder, self.current)
+            self.current[name] = self.stored[name] if new is value(self.binder, self.stored) else new
         values = [(self.current[name], old) for name, old in self.stored.items()]
         self.current |= self.stored
         return tuple(plan.Write(k, new) for k, (new, old) in enumerate(values) if new is not old)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,9 @@ from ...network.periodic import RegularStatements
 from ...network.population import Cells
 from ...network.roles import stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
+from ..code.binder import Binder
 from ..code.population_io import PopulationIO
+from ..code.source_terms import SourceTerm, source_terms
 from ..context import START, BuildContext, Occasion
 from ..passes.stability import Demand, demands_of
 from ..values.fields import Field
@@ -42,6 +45,7 @@ class CellsPart(ClockDriven):
     inputs: Sequence[Input]
     #: For each name that synapses read, the populations whose code does so.
     read_by: Mapping[str, Collection[str]]
+    source_terms: Mapping[str, SourceTerm]
     sampled_at_spikes: Sequence[Expr]
     announced: Mapping[str, Expr]
 
@@ -66,6 +70,7 @@ class CellsPart(ClockDriven):
             read_before_reset=sorted(early),
             inputs=inputs,
             read_by=read_by,
+            source_terms={k: term for x in edges if x.pre.population is cells for k, term in source_terms(x).items()},
             sampled_at_spikes=[probe.expr for probe in value_probes(network, cells.name)],
             announced=announced_by(cells, network),
         )
@@ -105,6 +110,7 @@ class CellsPart(ClockDriven):
             raise InputError(f"{self.declared.describe(name)} is shared, so it takes one value for all its neurons")
 
     def _io(self, assembly: Assembly) -> PopulationIO:
+        where = partial(self.as_read_by_edges, assembly=assembly)
         io = PopulationIO(
             receivers=assembly.receivers[self.name],
             sampled=assembly.sampled.get(self.name, ()),
@@ -112,6 +118,7 @@ class CellsPart(ClockDriven):
             announced=self.announced,
             watched=self.watched,
             published={last_sum_of(name): symbol(name) for name in sorted(self.summed) if name in self.read_by},
+            derived={name: partial(term.value, where) for name, term in self.source_terms.items()},
             counts_spikes=self.name in assembly.counted,
             read_before_reset=self.read_before_reset,
         )
@@ -145,6 +152,14 @@ class CellsPart(ClockDriven):
         """The sums of the last step are history, which neither a clamp nor `set` changes."""
         settled, past = self._settled(present) if self._clamps else {}, set(map(last_sum_of, self.summed))
         return {name: values for name, values in settled.items() if name not in past}
+
+    def derived(self, present: Present, changed: Collection[str] | None) -> dict[str, Array]:
+        where, values = partial(self.as_read_by_edges, assembly=present.assembly), {}
+        for name, term in self.source_terms.items():
+            if changed is None or any(read in changed for read in term.reads.values()):
+                code = term.sampling(where, Binder(self.context, self.name, {}), self.size)
+                (values[name],) = present.state.evaluate(present.assembly.numbers[self.name], code)
+        return values
 
     def _place_of(self, element: int) -> str:
         return f"population {self.name!r}, neuron {element}"

@@ -27,6 +27,7 @@ from ...network.third_end import THIRD_INDEX
 from ..code.edge_loops import Incidence
 from ..code.pathways import EdgeState, NeuronRead, Pathway, SynapseStatements, needed_for
 from ..code.population_io import PopulationIO
+from ..code.source_terms import source_terms
 from ..code.step import StepCodeBuilder
 from ..context import BuildContext
 from ..passes.levels import is_same_along_axons
@@ -157,7 +158,12 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
     def _statements(self, assembly: Assembly) -> SynapseStatements:
         pathways = [self._pathway(label, block, assembly) for label, block in self.declared.pathways.items()]
         state = EdgeState(assembly.numbers[self.name], self.axons and self.axons[1], self._wide)
-        return SynapseStatements(self.name, self.declared.model, self.constants, pathways, self._reads(assembly), state)
+        reads, stored = self._reads(assembly), dict[Expr, str]()
+        for name, term in source_terms(self.projection).items():
+            if all(reads[key].is_last_state for key in term.reads):
+                link = plan.Link(assembly.numbers[self._end(End.PRE).name], name)
+                reads[name], stored[term.expr] = NeuronRead(End.PRE, self.synapses.ends[End.PRE], link), name
+        return SynapseStatements(self.name, self.declared.model, self.constants, pathways, reads, state, stored)
 
     def _io(self, assembly: Assembly) -> PopulationIO:
         model, code, sampled = self.declared.model, self._statements(assembly), assembly.sampled.get(self.name, ())

@@ -170,6 +170,10 @@ class Part:
         """The state that follows from other values, as it must be now."""
         return {}
 
+    def derived(self, present: Present, changed: Collection[str] | None) -> dict[str, Array]:
+        """The state that is not saved and follows from the settled one: all of it, or what reads `changed` values."""
+        return {}
+
     @property
     def home(self) -> str:
         """The part whose state may need settling once this one has been set."""
