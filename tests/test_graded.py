@@ -55,3 +55,18 @@ def test_weights_of_a_sum_can_be_set(reference):
         sim.set(cells, "g", 1 * nS)
     with pytest.raises(sn.InputError, match="nothing can add to it"):
         net.poisson_input(cells, "g", rate=1 / ms, weight=1 * nS)
+
+
+def test_get_and_set_write_only_the_sums_that_they_read(reference, monkeypatch):
+    def summing(formula):
+        net, cells = alone(sn.Neuron(f"s : 1 \n u : 1 \n g : nS \n twice = {formula}"), 64, s=1)
+        net.sum(cells, "s", cells, "g", sn.AllToAll(), weight=np.eye(64) * nS)
+        net.clamp(cells, "u", 1)
+        return reference(net), cells
+
+    (reading, readers), (sim, cells) = summing("2*g : nS (constant over dt)"), summing("2*s : 1")
+    monkeypatch.delattr("spikenet.lowering.parts.graded.matrix_table")  # It is made only once.
+    assert (reading.get(readers, "twice") == 2).all()
+    monkeypatch.delattr("spikenet.lowering.parts.graded.matrix_sum")
+    sim.set(cells, "s", 3)
+    assert (sim.get(cells, "twice") == 6).all()

@@ -27,6 +27,9 @@ from .edge_loops import EdgeBinder, Incidence, folded, gathered, turn_at
 from .regular import is_due_at
 from .variables import Variables
 
+#: Gives each neuron's edges, once they are needed.
+_Rows = Callable[[], Incidence]
+
 
 class NeuronRead(NamedTuple):
     """Where each edge finds a value of one of its neurons. Arrays are indexed [slot]."""
@@ -250,9 +253,9 @@ class SynapseStatements:
                 )
         return variables
 
-    def _binder(self, host: Binder, edges: Incidence, term: Expr) -> EdgeBinder:
+    def _binder(self, host: Binder, edges: _Rows, term: Expr) -> EdgeBinder:
         fields: dict[Any, Field] = {Supplied.DT: Field.fixed(host.context.clock.dt), **self._constants}
-        return EdgeBinder(host, self._name, fields, edges, term)
+        return EdgeBinder(host, self._name, fields, edges(), term)
 
     def _needed(self, keys: Iterable[str], *exprs: Expr) -> set[Any]:
         """Another neuron variable's statements are no concern here, since edges read it as the last step left it."""
@@ -262,7 +265,7 @@ class SynapseStatements:
         ]
         return needed_for(blocks, keys, *exprs)
 
-    def summed(self, key: str, edges: Incidence, end: End, host: Binder, stored: Mapping[Any, Expr]) -> Expr:
+    def summed(self, key: str, edges: _Rows, end: End, host: Binder, stored: Mapping[Any, Expr]) -> Expr:
         binder, term = self._binder(host, edges, plan.TERM), self._model.summed[key]
         if end == End.POST:
             term = with_symbols_for(term, self._source_terms)
@@ -272,7 +275,7 @@ class SynapseStatements:
     def deliver(
         self,
         names: Mapping[str, str],
-        edges: Incidence,
+        edges: _Rows,
         end: End,
         neuron: Variables,
         hold: Callable[[str], Expr | None],

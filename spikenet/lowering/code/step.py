@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, cast, symbol, walk
+from ...algebra.expr import Expr, cast, symbol, symbols, walk
 from ...algebra.floats import at_least
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
@@ -88,10 +88,14 @@ class StepCodeBuilder:
             self.variables.declare(WAS_OVER_THRESHOLD, U8)
         if io.counts_spikes:
             self.variables.declare(SPIKE_COUNT, self.binder.real)
-        current = self.variables.current
-        current[Supplied.TIME] = self._time(plan.STEP)
-        for name, terms in io.gathered.items():
-            current[name] = reduce(add, (gather(self.binder, self.variables.stored) for gather in terms))
+        self.variables.current[Supplied.TIME] = self._time(plan.STEP)
+
+    def _gather(self, names: Collection[Any]) -> None:
+        """Writes the sums that are among these names. Each needs tables as large as its projection."""
+        for name, terms in self.io.gathered.items():
+            if name in names:
+                values = (gather(self.binder, self.variables.stored) for gather in terms)
+                self.variables.current[name] = reduce(add, values)
 
     def _fix_step_constants(self) -> None:
         for name, formula in self.model.equations.step_constants.items():
@@ -136,6 +140,7 @@ class StepCodeBuilder:
 
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
+        self._gather(self.io.gathered)
         at_start = dict(variables.current)
         variables.current |= self._inputs.state
         self._inputs.receive(self._hold, jumps=False)
@@ -192,12 +197,14 @@ class StepCodeBuilder:
 
     def sampling(self, exprs: Sequence[Expr]) -> plan.PopulationPlan:
         """Code that only evaluates these, on the stored state."""
+        self._gather(symbols(*map(self._seen, (*exprs, *self.model.equations.step_constants.values()))))
         self._fix_step_constants()
         return self._finished([self.variables.bind(self._seen(expr)) for expr in exprs])
 
     def settling(self) -> tuple[list[str], plan.PopulationPlan]:
         """The state that follows from other values, and code whose samples are what it must be now."""
         variables = self.variables
+        self._gather(symbols(*self.io.published.values()))
         for clamp in self._inputs.clamps:
             clamp.impose(at_end=False)
         for name, expr in self.io.published.items():
@@ -207,10 +214,8 @@ class StepCodeBuilder:
 
     def _finished(self, samples: list[Expr], blocks: tuple[plan.Block, ...] = ()) -> plan.PopulationPlan:
         stored, binder, io = self.variables.stored, self.binder, self.io
-        names, needed = (
-            tuple(stored),
-            set(walk(write.value for write in blocks[0].writes)) if blocks and io.gathered else set(),
-        )
+        names, sums = tuple(stored), [self.variables.current[name] for name in io.gathered] if blocks else []
+        needed = set(walk(write.value for write in blocks[0].writes)) if sums else set()
         read_by_others = {*io.watched, *io.derived, *self._published, SPIKE_COUNT}
         code = plan.Code(
             state=tuple(each.type for each in stored.values()),
@@ -221,7 +226,7 @@ class StepCodeBuilder:
             checked=tuple(map(names.index, self.names)),
             shared=tuple(k for k, name in enumerate(names) if name in read_by_others),
             links=tuple(binder.links.values()),
-            gathered=tuple(each for name in io.gathered if (each := self.variables.current[name]) in needed),
+            gathered=tuple(each for each in sums if each in needed),
         )
         most_spikes = int(code.fired is not None)
         return plan.PopulationPlan(

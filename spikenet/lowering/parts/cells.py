@@ -1,7 +1,7 @@
 """A population of cells."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -150,8 +150,7 @@ class CellsPart(ClockDriven):
 
     def settled(self, present: Present) -> dict[str, Array]:
         """The sums of the last step are history, which neither a clamp nor `set` changes."""
-        settled, past = self._settled(present) if self._clamps else {}, set(map(last_sum_of, self.summed))
-        return {name: values for name, values in settled.items() if name not in past}
+        return self._settled(present, replace(self._io(present.assembly), published={})) if self._clamps else {}
 
     def derived(self, present: Present, changed: Collection[str] | None) -> dict[str, Array]:
         where, values = partial(self.as_read_by_edges, assembly=present.assembly), {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -214,12 +214,15 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
         read = symbols(*constant_amounts(self.projection, self.declared).values())
         return super().with_constants(fields)._replace(redelivers=not fields.keys().isdisjoint(read))
 
+    def _rows_at(self, end: End) -> Incidence:
+        return Incidence.of(self._end(end).size, self.synapses.ends[end], self.synapses.canonical_at(end))
+
     def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
         code = self._statements(assembly)
         delivered = {f"{name}_post" for name, _ in constant_amounts(self.projection, self.declared)}
         ends = (x for x in (End.POST, End.PRE, End.THIRD) if x in self.projection.selections)
         for end in (x for x in ends if self._end(x) is population):
-            edges = Incidence.of(population.size, self.synapses.ends[end], self.synapses.canonical_at(end))
+            edges = cache(partial(self._rows_at, end))  # A `get` that reads no sum need not sort them.
             outputs = [x for x in self.projection.outputs if x.variable.end == end]
             keys = {end.key(x.variable.name): x for x in outputs}
             keys = {key: output for key, output in keys.items() if key not in delivered}

@@ -19,7 +19,7 @@ from ...network.wiring import AllToAll
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..code.binder import Binder
 from ..code.edge_loops import LONG_ROW, EdgeBinder, Incidence, gathered
-from ..code.matrix_sum import fills_matrix, matrix_sum
+from ..code.matrix_sum import fills_matrix, matrix_sum, matrix_table, source_span
 from ..code.population_io import PopulationIO
 from ..context import BuildContext, Occasion
 from ..values.fields import Field
@@ -110,7 +110,7 @@ class GradedSynapses(StatelessEdges):
         projection, connectivity, sources = self.projection, self.connectivity, self.projection.pre.ids
         if len(sources) < LONG_ROW or not len(projection.post):
             return None
-        spanned = (int(np.ptp(sources)) + 1) * len(projection.post)
+        spanned = len(source_span(projection.pre)) * len(projection.post)
         if isinstance(projection.wiring, AllToAll):
             if not fills_matrix(len(sources) * len(projection.post), spanned):
                 return None
@@ -129,10 +129,16 @@ class GradedSynapses(StatelessEdges):
         matrix[:, places] = weights
         return matrix.reshape(-1, *projection.ends)
 
+    @cached_property
+    def _matrix_table(self) -> Array | None:
+        """The Plan holds this very array, so keeping it costs nothing, and spares work when the targets are set."""
+        matrix = self._matrix()
+        return None if matrix is None else matrix_table(matrix, self.projection.pre, self.context.real)
+
     def _sum(self, binder: Binder, stored: Mapping[Any, Expr]) -> Expr:
-        if (matrix := self._matrix()) is not None:
+        if (table := self._matrix_table) is not None:
             factor = binder.read(Field.fixed(self._weights), binder.real) if self._is_one_swept_weight else 1
-            return matrix_sum(binder, self.source, matrix, self.projection.pre, self.projection.post, factor)
+            return matrix_sum(binder, self.source, table, self.projection.pre, self.projection.post, factor)
         connectivity, weights = self.connectivity, self._weights.copy()
         (pre, post), order = connectivity.ids(), connectivity.summation_order()
         for row in weights if weights.shape[1] > 1 else ():  # Edges that join the same pair go in order of weight.

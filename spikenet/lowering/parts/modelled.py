@@ -88,8 +88,8 @@ class ClockDriven(Modelled):
         is_stored = name in self.constants or name in self.state_names
         return super().value(present, name) if is_stored else self._evaluated(present, name)
 
-    def _settled(self, present: Present) -> dict[str, Array]:
-        names, code = self._builder(self._io(present.assembly)).settling()
+    def _settled(self, present: Present, io: PopulationIO | None = None) -> dict[str, Array]:
+        names, code = self._builder(io or self._io(present.assembly)).settling()
         return dict(zip(names, present.state.evaluate(present.assembly.numbers[self.name], code), strict=True))
 
     def _place_of(self, element: int) -> str:
