@@ -190,3 +190,27 @@ def test_setting_any_parameter_gives_the_tables_of_declaring_it(reference, model
         ours, theirs = (x._loaded.engine.plan.populations[0] for x in (sim, reference(alone(make(), 3, **values)[0])))
         assert ours.code == theirs.code, name
         np.testing.assert_equal(ours.tables, theirs.tables, name)
+
+
+def test_a_closed_loop_of_short_calls_equals_the_reference(fast, reference):
+    """Tables grow, shrink and change their rows on the device, beside traces that come back in one transfer."""
+    net = sn.Network()
+    cells = net.population("cells", 9, sn.models.LIFExp(), i_ext=sn.Uniform(400 * pA, 900 * pA))
+    cue, noise = net.spike_source("cue", 3), net.poisson_source("noise", 4, 10 * Hz)
+    for source in (cue, noise):
+        net.connect(source, cells, "i_e", sn.AllToAll(), weight=sn.Uniform(50 * pA, 90 * pA), delay=0.2 * ms)
+    net.record(cells, "i_e", mean=True)
+    net.record(cells[2:5], "v", every=0.3 * ms)
+    net.record(cells[::4], "i_e", start=1.5 * ms)
+    net.record_spikes(cells)
+    net.record_counts(noise, every=0.7 * ms)
+
+    def loop(sim):
+        for k, spikes in enumerate([2, 9, 1, 40, 0, 5]):
+            sim.inject(cue, np.arange(spikes) % 3, sim.t + np.arange(spikes) // 3 * 0.1 * ms)
+            sim.set(noise, "rate", (1 + spikes) * kHz)
+            sim.set(cells, "i_ext", np.linspace(400, 2000, 9 + 9 * (k % 2)).reshape(-1, 9) * pA)
+            sim.set(cells, "e_l", np.linspace(-65 + k, -50, 1 + k % 2)[:, None] * mV)
+            yield sim.run(1 * ms).digest()
+
+    assert list(loop(fast(net, 2))) == list(loop(reference(net, 2)))

@@ -155,7 +155,7 @@ class Engine(ABC):
         assert self._given is not None
         given, old = self._given
         pairs = [(a, b) for a, b in zip(old.populations, plan.populations, strict=True) if a is not b]
-        fits = given.fanouts is plan.fanouts and all(a.code == b.code for a, b in pairs)
+        fits = given.fanouts is plan.fanouts and all(a.code is b.code or a.code == b.code for a, b in pairs)
         # The bound never falls: a source's earlier spikes may still be on their way.
         most = [max(x.most_spikes, before) for x, before in zip(plan.populations, self._most_spikes, strict=True)]
         if fits and (most != self._most_spikes or any(a.largest_delivery < b.largest_delivery for a, b in pairs)):

@@ -121,9 +121,11 @@ class ListedFanout(_Stored):
 
     def arrivals(self, rows: Array, sources: Array, spikes: Array) -> tuple[Array, Array, Array, Array]:
         """For each synapse of these sources in these realizations: its row, its target, its lag and all it adds."""
-        lengths = (self.starts[sources + 1] - self.starts[sources]) * (self.row is None or rows == self.row)
-        which = np.repeat(np.arange(len(sources)), lengths)
-        synapses = np.arange(len(which)) + (self.starts[sources + 1] - np.cumsum(lengths))[which]
+        ends = self.starts[sources + 1]
+        lengths = ends - self.starts[sources]
+        lengths = lengths if self.row is None else lengths * (rows == self.row)
+        which = np.arange(len(sources)).repeat(lengths)
+        synapses = np.arange(len(which)) + (ends - lengths.cumsum())[which]
         lags, amounts = picked(self.lags, synapses), picked(self.amounts, synapses)
         rows, lags, amounts = rows[which], lags.astype(np.int64), amounts * spikes[which].astype(np.int64)
         if self.gains is not None:

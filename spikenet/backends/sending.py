@@ -51,7 +51,7 @@ class Arrivals(NamedTuple):
     copies: int
     rows: Array
     targets: Array
-    #: Counted from the step that comes next.
+    #: Counted from the step that comes next. For these and the amounts, one value can stand for all.
     steps: Array
     amounts: Array
 
@@ -63,11 +63,11 @@ def arrivals_of(plan: StoredPlan, sent: Mapping[int, SentSpikes]) -> Iterator[Ar
             stored if isinstance(stored, ListedFanout) else ListedFanout(stored.fanout, stored.fanout.synapses.listed)
         )
         copies = len(plan.realizations) if fanout.is_swept or own_rows is not None else 1
-        rows = np.repeat(np.arange(copies), len(neurons)) if own_rows is None else own_rows
-        rows, targets, lags, amounts = fanout.arrivals(
-            rows, *np.tile([neurons, counts], copies if own_rows is None else 1)
-        )
-        yield Arrivals(fanout.receiver, copies, *np.broadcast_arrays(rows, targets, lags - 1, amounts))
+        rows = np.arange(copies).repeat(len(neurons)) if own_rows is None else own_rows
+        if own_rows is None and copies > 1:
+            neurons, counts = np.tile([neurons, counts], copies)
+        rows, targets, lags, amounts = fanout.arrivals(rows, neurons, counts)
+        yield Arrivals(fanout.receiver, copies, rows, targets, lags - 1, amounts)
 
 
 def with_spikes_sent(plan: StoredPlan, snapshot: Snapshot, sent: Mapping[int, SentSpikes]) -> Snapshot:

@@ -13,6 +13,7 @@ from .fanouts import DrawnFanout, ListedFanout
 from .sampling import Sampling
 
 _MARGIN = 1 + 1e-6  # The bounds are summed in floats.
+_OUTLINE = [field.name for field in fields(PlanOutline)]
 
 StoredFanout = ListedFanout | DrawnFanout
 
@@ -31,7 +32,7 @@ class StoredPlan(PlanOutline):
 
     @classmethod
     def of(cls, plan: PlanOutline, fanouts: tuple[StoredFanout, ...], receiver_type: Type, lag: int) -> "StoredPlan":
-        outline = {field.name: getattr(plan, field.name) for field in fields(PlanOutline)}
+        outline = {name: getattr(plan, name) for name in _OUTLINE}
         return cls(**outline, fanouts=fanouts, receiver_type=receiver_type, longest_lag=lag)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from abc import ABCMeta
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from copy import copy
 from inspect import Signature, signature
 from typing import Any, NoReturn, Self, TypeVar
@@ -82,7 +83,7 @@ class _Freezing(ABCMeta):
         return Signature([] if initializer is object.__init__ else list(signature(initializer).parameters.values())[1:])
 
     def __call__(cls, /, *arguments: Any, **keywords: Any) -> Any:
-        with keywords_answered(cls.__name__, cls, keywords):
+        with keywords_answered(cls.__name__, cls, keywords) if keywords else nullcontext():
             made = super().__call__(*arguments, **keywords)
         made.__setstate__(vars(made))
         return made

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pint
+import pint.util
 
 from ..units import _is_unit_word, registry
 from .arrays import Array
@@ -94,7 +95,7 @@ class Unit:
 
 @cache
 def _pint_unit(name: str) -> Any:
-    return registry.Unit("" if name == "1" else name)
+    return pint.util.to_units_container(registry.Unit("" if name == "1" else name))
 
 
 def _scaling(factor: Fraction) -> tuple[bool, float]:
@@ -263,4 +264,5 @@ def shape_of(value: Any) -> tuple[int, ...]:
     """That of numbers, a quantity, or nested lists of these."""
     if isinstance(value, list | tuple):
         return (len(value), *(shape_of(value[0]) if len(value) else ()))
-    return np.shape(getattr(value, "magnitude", value))
+    bare = getattr(value, "magnitude", value)
+    return () if isinstance(bare, _SCALARS) else np.shape(bare)

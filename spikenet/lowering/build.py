@@ -92,7 +92,7 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
     totals = {key: total for part in parts.values() for key, total in part.totals(numbers).items()}
     counted = {name for name, x in network.populations.items() if has_counted_spikes(network.plastic.values(), x)}
     assembly = Assembly(parts, numbers, _acting_on(network), {}, dict(sampled), totals, counted)
-    require_stable(assembly, parts, context)  # before the time is spent on synapses
+    demanding = require_stable(assembly, parts, context)  # before the time is spent on synapses
     parts = parts | {name: projection_part(x) for name, x in network.projections.items() if name not in parts}
     assembly = with_helpers(replace(assembly, parts=parts), parts.values())
     assembly = replace(assembly, receivers=receivers_of(assembly.parts, assembly.numbers, {}))
@@ -111,6 +111,6 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
         totals=tuple(totals.values()),
         fanouts=(),
     )
-    return LoweredNetwork(network, context, assembly, {}, outline, shares).relowered(
+    return LoweredNetwork(network, context, assembly, {}, outline, shares, demanding).relowered(
         assembly, assembly.numbers, 0, redelivers=True
     )

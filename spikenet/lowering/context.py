@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -92,7 +93,12 @@ class BuildContext:
     @property
     def noise(self) -> "BuildContext":
         """The context for what is new in each trial: noise, start values of cells, and values that are set."""
-        return self if self.noise_seed is None else replace(self, seed=self.noise_seed, noise_seed=None)
+        return self if self.noise_seed is None else self._with_noise_seed
+
+    @cached_property
+    def _with_noise_seed(self) -> "BuildContext":
+        assert self.noise_seed is not None
+        return replace(self, seed=self.noise_seed, noise_seed=None)
 
     def rows(self, count: int) -> Array:
         """Those for which wiring is drawn, evenly spread."""

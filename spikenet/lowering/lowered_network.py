@@ -17,11 +17,19 @@ from .passes.stability import is_met, refusal
 from .passes.traces import TraceShare
 
 
-def require_stable(assembly: Assembly, names: Collection[str], context: BuildContext) -> None:
-    """Refuses a time step that is too long for these parts, and names one that suits all."""
+def require_stable(assembly: Assembly, names: Collection[str], context: BuildContext) -> set[str]:
+    """Refuses a time step that is too long for these parts, and names one that suits all.
+
+    Returns those of them that make any demand.
+    """
     parts, dt = assembly.parts, context.clock.dt
-    if not all(is_met(parts[name].demands(assembly), dt) for name in names):
-        raise refusal([demand for part in parts.values() for demand in part.demands(assembly)], dt)
+    demanding = set()
+    for name in names:
+        if own := parts[name].demands(assembly):
+            demanding.add(name)
+            if not is_met(own, dt):
+                raise refusal([demand for part in parts.values() for demand in part.demands(assembly)], dt)
+    return demanding
 
 
 def receivers_of(parts: Mapping[str, Part], numbers: Mapping[str, int], backlog: Backlog) -> dict[str, Receivers]:
@@ -52,6 +60,8 @@ class LoweredNetwork:
     plan: Plan
     #: The traces as they were declared.
     traces: Sequence[TraceShare]
+    #: The parts that limit the time step, and so must be asked again when their values change.
+    demanding: Collection[str]
 
     @property
     def parts(self) -> Mapping[str, Part]:
@@ -77,10 +87,10 @@ class LoweredNetwork:
         parts = {**self.parts, **{change.part.name: change.part for change in changes}}
         assembly = replace(self.assembly, parts=parts)
         stale = {name for change in changes if change.constants for name in change.part.readers(change.constants)}
-        require_stable(assembly, stale, self.context)
+        require_stable(assembly, [name for name in stale if name in self.demanding], self.context)
         if backlog is None:
             quick = self._with_new_tables(changes[0], stale) if len(changes) == 1 else {}
-            return replace(self, lowered={**self.lowered, **quick}).relowered(assembly, stale - quick.keys(), now)
+            return self.relowered(assembly, stale - quick.keys(), now, ready=quick)
         assembly = with_helpers(assembly, (change.part for change in changes if change.has_new_helpers))
         stale |= {name for name, part in assembly.parts.items() if part is not parts.get(name)}
         stale |= {name for name in assembly.counted if name not in self.assembly.counted}
@@ -99,11 +109,17 @@ class LoweredNetwork:
         binder = old.binder.with_value(names[0], part.constants[names[0]])
         return {part.name: Lowered(replace(old.population, tables=tuple(binder.tables)), binder)} if binder else {}
 
-    def relowered(self, assembly: Assembly, names: Collection[str], now: int, redelivers: bool = False) -> Self:
-        """With these populations lowered afresh from the assembly."""
-        lowered = {
-            x: assembly.parts[x].lower(assembly, now) if x in names else self.lowered[x] for x in assembly.numbers
-        }
+    def relowered(
+        self,
+        assembly: Assembly,
+        names: Collection[str],
+        now: int,
+        redelivers: bool = False,
+        ready: Mapping[str, Lowered] | None = None,
+    ) -> Self:
+        """With these populations lowered afresh from the assembly, and those that are `ready` taken as they are."""
+        kept = {**self.lowered, **(ready or {})}
+        lowered = {x: assembly.parts[x].lower(assembly, now) if x in names else kept[x] for x in assembly.numbers}
         new, populations = self.plan, tuple(each.population for each in lowered.values())
         if len(populations) != len(new.populations) or any(map(is_not, populations, new.populations)):
             new = replace(new, populations=populations)

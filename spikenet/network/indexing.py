@@ -25,6 +25,8 @@ def _array(given: Any) -> Array:
 
 def indices(given: Any, size: int, what: str) -> Array:
     """Whole numbers from 0 to size - 1, as int64."""
+    if type(given) is int and 0 <= given < size:
+        return np.array([given], np.int64)
     require_unmasked(given, what)
     numbers = _array(given)
     if numbers.dtype.kind not in "iuf" or numbers.ndim > 1 or (numbers != np.floor(numbers)).any():

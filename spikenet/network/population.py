@@ -230,7 +230,10 @@ class SpikeSource(Population):
         neurons, steps = self._converted(ids, times, among, what)
         if steps.ndim > 1 or (steps.ndim == np.ndim(ids) == 1 and len(neurons) != len(steps)):
             raise InputError(f"{what} needs one time for each id, but has {len(neurons)} ids and {steps.shape} times")
-        return sorted_spikes(*np.broadcast_arrays(neurons, steps))
+        steps = steps.reshape(-1)
+        if len(neurons) != len(steps):
+            return sorted_spikes(*np.broadcast_arrays(neurons, steps))
+        return sorted_spikes(neurons, steps)
 
     def spikes_of(self, realizations: Array, spikes: SpikeTimes | None = None) -> SpikeTimes:
         """Picks the lists of the realizations with these numbers, from its declared spikes or from others."""

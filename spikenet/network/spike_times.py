@@ -26,17 +26,21 @@ class SpikeList(NamedTuple):
 
 
 def _narrowed(numbers: Array) -> Array:
-    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+    return numbers.astype(np.min_scalar_type(numbers.item() if numbers.size == 1 else numbers.max(initial=0)))
 
 
 def sorted_spikes(neurons: Array, stamps: Array, counts: Array | None = None) -> SpikeList:
     """Sorts spikes by neuron and then by time, and counts those that coincide."""
     neurons, stamps = _narrowed(neurons), _narrowed(stamps)
+    if len(neurons) <= 1 and counts is None:
+        return SpikeList(neurons, stamps, np.ones(len(neurons), np.uint8))
     order = np.lexsort((stamps, neurons))
     neurons, stamps, is_new = neurons[order], stamps[order], np.ones(len(order), bool)
     is_new[1:] = (neurons[1:] != neurons[:-1]) | (stamps[1:] != stamps[:-1])
-    firsts = np.flatnonzero(is_new)
-    totals = np.add.reduceat(np.ones_like(order) if counts is None else counts[order].astype(np.int64), firsts)
+    firsts = is_new.nonzero()[0]
+    totals = np.add.reduceat(
+        np.ones(len(order), np.int64) if counts is None else counts[order].astype(np.int64), firsts
+    )
     if len(totals) and totals.max() >= 2**COUNT_BITS:
         raise CapacityError(f"a source spikes {totals.max():,} times in one step; the limit is 2**{COUNT_BITS}")
     return SpikeList(neurons[firsts], stamps[firsts], _narrowed(totals))
@@ -44,7 +48,8 @@ def sorted_spikes(neurons: Array, stamps: Array, counts: Array | None = None) ->
 
 def batches_of(bounds: Array) -> Iterator[range]:
     """Groups the lists that lie between these bounds: short ones are handled together, and long ones alone."""
-    cuts = np.flatnonzero(np.diff(bounds[1:] // _BATCH)) + 1
+    batches = bounds[1:] // _BATCH
+    cuts = (batches[1:] != batches[:-1]).nonzero()[0] + 1
     return (range(first, end) for first, end in pairwise([0, *cuts.tolist(), len(bounds) - 1]))
 
 
@@ -82,7 +87,7 @@ class SpikeTimes(Frozen):
             span, firsts = slice(own[0], own[-1]), np.arange(len(rows)) * size
             yield (
                 rows,
-                SpikeList(firsts.repeat(np.diff(own)) + self.neurons[span], self.stamps[span], self.counts[span]),
+                SpikeList(firsts.repeat(own[1:] - own[:-1]) + self.neurons[span], self.stamps[span], self.counts[span]),
             )
 
     def checked(self, size: int) -> SpikeTimes:
@@ -119,7 +124,7 @@ class SpikeTimes(Frozen):
         return SpikeTimes(self.neurons[span], self.stamps[span], self.counts[span], bounds - bounds[0])
 
     def where(self, mask: Array) -> SpikeTimes:
-        if mask.all():
+        if np.count_nonzero(mask) == len(mask):
             return self
         bounds = self.bounds
         if bounds is not None:
@@ -141,5 +146,6 @@ class SpikeTimes(Frozen):
         """Lists the row, the neuron and the count of each entry in all of so many realizations, as int64."""
         neurons, counts = self.neurons.astype(np.int64), self.counts.astype(np.int64)
         if self.bounds is None:
-            return np.repeat(np.arange(rows), len(neurons)), np.tile(neurons, rows), np.tile(counts, rows)
+            owners, places = np.divmod(np.arange(rows * len(neurons)), max(len(neurons), 1))
+            return owners, neurons[places], counts[places]
         return np.repeat(np.arange(rows), np.diff(self.bounds)), neurons, counts

@@ -74,12 +74,14 @@ class Recording:
 
     def due(self, first: int, end: int) -> range:
         """Which of its samples fall in these steps, by number."""
-        return range(*(len(range(self.steps.start, min(self.steps.stop, at), self.steps.step)) for at in (first, end)))
+        start, stop, step = self.steps.start, self.steps.stop, self.steps.step
+        return range(len(range(start, min(stop, first), step)), len(range(start, min(stop, end), step)))
 
     def bins(self, first: int, end: int) -> range:
         """Which of its bins overlap these steps, by number."""
         first, end = max(first, self.steps.start), min(end, self.steps.stop)
-        return range(self.due(0, first + 1).stop - 1, self.due(0, end).stop) if first < end else range(0)
+        start, step = self.steps.start, self.steps.step
+        return range((first - start) // step, (end - 1 - start) // step + 1) if first < end else range(0)
 
 
 @dataclass(frozen=True, eq=False)

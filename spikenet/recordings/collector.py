@@ -58,7 +58,7 @@ class Collector:
         self.catalog, self.steps, self._events, self._spike_bytes = catalog, steps, list[Events](), 0
         rows, real = len(catalog.realizations), np.dtype(catalog.precision)
         #: For each realization, the step up to which it was recorded.
-        self.reached = np.full(rows, steps.start)
+        self.reached = np.array([steps.start] * rows)
         traces = [(rows, len(trace.due(steps.start, steps.stop)), trace.columns) for trace in catalog.traces]
         self._opening, self._earlier = opening, self._earlier_bins(opening)
         spans = self._bin_spans()
@@ -67,21 +67,21 @@ class Collector:
         self.traces = [self._allocate("traces", k, shape, real) for k, shape in enumerate(traces)]
         self.counts = [Bins(spans[k].start, self._allocate("counts", k, x, I64)) for k, x in enumerate(counts)]
         for (_, whole), (_, values) in zip(self.counts, self._earlier, strict=True):
-            if values.any():
+            if values.size:
                 whole[:, :1] = values
         if len(opening):
-            codes, bounds = opening[:, 1].astype(np.uint32), np.searchsorted(opening[:, 0], np.arange(rows + 1))
+            codes, bounds = opening[:, 1].astype(np.uint32), opening[:, 0].searchsorted(np.arange(rows + 1))
             self.keep_events(Events(steps.start - 1, codes, bounds, 0, steps.start))
 
     @property
     def is_level(self) -> bool:
         """Whether all realizations were recorded up to the same step."""
-        return not np.count_nonzero(self.reached != self.reached[0])
+        return len(set(self.reached.tolist())) == 1
 
     def _earlier_bins(self, opening: Array) -> list[Bins]:
         """Counts the opening spikes: each recording gets the one bin that they fall in, or no bin."""
         catalog, step = self.catalog, max(self.steps.start - 1, 0)
-        if not len(opening):
+        if not len(opening) or not catalog.counts:
             return [_NO_BINS] * len(catalog.counts)
         rows, spikes = len(catalog.realizations), (opening[:, 0], np.full(len(opening), step), opening[:, 1])
         counted = [

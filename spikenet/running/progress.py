@@ -1,6 +1,6 @@
 """Shows a progress bar during a run, and handles Ctrl-C."""
 
-import signal
+import _signal as signal  # type: ignore[import-not-found]  # Without the enums, which take a tenth of a short run.
 import threading
 from time import perf_counter
 from types import FrameType

@@ -158,7 +158,7 @@ class Part:
         return ()
 
     def demands(self, assembly: Assembly) -> list[Demand]:
-        """How short it needs the time step to be."""
+        """How short it needs the time step to be. Whether there are any demands must not depend on its values."""
         return []
 
     # State

@@ -111,7 +111,8 @@ def demands_of(
     known = {**constants, Supplied.DT: Field.fixed(cells.clock.dt)}
     most = _SUBSTEPS_OF_A_SPIKE if membranes else MOST_SUBSTEPS
     steps = steps_a_millisecond(model, membranes, known).max() / most
-    demands = [Demand(steps, steps, f"{what}, which would need more than {most} sub-steps")]
+    has_substeps = bool(membranes) or isinstance(model.max_step, float)
+    demands = [Demand(steps, steps, f"{what}, which would need more than {most} sub-steps")] * has_substeps
     # For each coupled voltage: its junctions' conductances over its capacitance, and the currents that they give.
     paces: dict[str, tuple[Any, Any, set[str]]] = {}
     for side, at_rest, largest in sides:

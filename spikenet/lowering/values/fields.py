@@ -45,7 +45,7 @@ class Field:
         for axis in (1, 2):
             if values.shape[axis] > 1 and (values == (first := values.take([0], axis))).all():
                 values = first
-        return replace(self, values=values)
+        return self if values is self.values else replace(self, values=values)
 
 
 def aligned(fields: Sequence[Field]) -> tuple[list[Array], Callable[[Any], Field]]:

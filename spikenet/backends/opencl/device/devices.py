@@ -3,6 +3,7 @@
 import os
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -20,6 +21,7 @@ from . import arithmetic, disk_cache, pocl_cache
 from .limits import kernel_group_limit
 
 _OPTIONS = ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"]
+_QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
 _process_with_opencl: int | None = None
 
 
@@ -48,6 +50,8 @@ class Device:
         self.name = f"{handle.name.strip()} ({handle.platform.name.strip()})"
         self._programs: dict[tuple[str, tuple[str, ...]], Any] = {}
         self._per_thread = threading.local()
+        #: The events of the last writes that were not waited for. To drop one waits for it.
+        self._queued: deque[Any] = deque(maxlen=8)
         self._verdicts: dict[object, bool] = {}
         #: How many programs were compiled, or fetched from the disk cache.
         self.builds = 0
@@ -173,9 +177,15 @@ class Device:
         import pyopencl as cl
 
         if array.size:
-            self._writing = cl.enqueue_copy(
+            event = cl.enqueue_copy(
                 self.queue, buffer, np.ascontiguousarray(array), dst_offset=offset, is_blocking=wait
             )
+            if not wait:
+                self._queued.append(event)
+
+    def write_soon(self, buffer: Any, array: Array, offset: int = 0) -> None:
+        """A small array is only queued, so it must not change before something else has been waited for."""
+        self.write(buffer, array, offset, wait=array.nbytes > _QUEUED_BYTES)
 
     def read(self, buffer: Any, shape: Any, type: Type, offset: int = 0) -> Array:
         return self.read_into(np.empty(shape, type), buffer, offset)
@@ -223,6 +233,19 @@ class Device:
 
     def can_draw(self) -> bool:
         return self.has_doubles and self.rounds_exactly(F64)
+
+
+class GrowingBuffer:
+    """A buffer that is replaced when it is too small."""
+
+    def __init__(self, device: Device, what: str) -> None:
+        self._device, self._what = device, what
+        self.buffer, self._size = device.buffer(0, what), 0
+
+    def of_size(self, size: int) -> Any:
+        if size > self._size:
+            self.buffer, self._size = self._device.buffer(size, self._what), size
+        return self.buffer
 
 
 @cache

@@ -1,30 +1,24 @@
 """A Plan's state, tables, synapses and receivers on a device."""
 
-from functools import cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ....base.arrays import I64, Array, Type
+from ....base.arrays import I64, U64, Array
 from ....plan import Receiver, Snapshot
 from ...sending import Arrivals
 from ...storage import StoredPlan
 from ..codegen.templates import fill
-from ..device.devices import Device
+from ..device.devices import Device, GrowingBuffer
 from ..shape import Shape
 from ..structs import C_TYPES
 from .device_arrangement import Arrange
-from .layout import Layout, Tables
+from .layout import Layout
 from .plastic_store import PlasticStore
 from .synapse_index import SynapseIndexTables, synapse_index_bytes
 from .synapse_tables import SynapseTables, table_sizes
-
-_QUEUED_BYTES = 2**20  # A larger write is waited for, so that its copy on the host can go.
-
-
-@cache
-def _sending_source(receiver_type: Type) -> str:
-    return f"#define RECEIVER {C_TYPES[receiver_type]}\n{fill('sending')}"
+from .tables import Tables
 
 
 class Buffers:
@@ -75,7 +69,8 @@ class Buffers:
         index = index or SynapseIndexTables(device, plan, layout, shape)
         self.plastic: PlasticStore = PlasticStore(device, plan, layout, self._state, index)
         self.storage, self.strides = self._wiring.storage, self._wiring.strides
-        self.load_tables(plan)
+        self.tables = Tables(device, plan, layout)
+        self._arrivals = GrowingBuffer(device, "the spikes to send")
 
     def clear_counters(self) -> None:
         self._device.clear(self._scratch[1], self._counter_bytes)
@@ -93,16 +88,15 @@ class Buffers:
             cl.enqueue_copy(self._device.queue, original, copy)
 
     def load_tables(self, plan: StoredPlan) -> None:
-        tables = Tables(plan, self.layout)
-        self._tables = [self._device.upload(array, "the parameters") for array in (tables.contents(), tables.places)]
-        self.trace_columns, self.first_total = tables.trace_columns, tables.first_total
+        if self.tables.update(plan):
+            vars(self).pop("arguments", None)
 
-    @property
+    @cached_property
     def arguments(self) -> list[Any]:
-        """The buffers with which STEP_PARAMETERS in kernels/step.cl begins."""
+        """The buffers with which STEP_PARAMETERS in kernels/step.cl begins. It is a new list once one is replaced."""
         return [
             self._state,
-            *self._tables,
+            *self.tables.buffers,
             *self._map,
             self._rings,
             *self._scratch,
@@ -110,14 +104,15 @@ class Buffers:
             *self._wiring.arguments,
         ]
 
-    def read(self, population: int, state: int, steps_done: Array | int) -> Array:
+    def read(self, population: int, state: int, step: int, clocks: Array) -> Array:
+        """Each realization has taken its clock's number of steps beyond `step`."""
         if population in self.layout.records:
             return self.plastic.read(population, state)
         about, array = self._plan.populations[population], self.layout.arrays[population][state]
         whole = self._device.read(self._state, array.shape, array.type, array.offset)
         if array.shape[1] == 1:
             return whole[:, 0, : about.size]
-        half = steps_done // about.code.every % array.shape[1]
+        half = (step + clocks.astype(I64)) // about.code.every % array.shape[1]
         return whole[np.arange(self._rows), half, array.margin : array.margin + about.size]
 
     def write(self, population: int, state: int, values: Array) -> None:
@@ -129,7 +124,7 @@ class Buffers:
         whole[:, :, array.margin : end] = values[:, None]
         if whole.shape[2] > values.shape[1]:
             whole[:, :, : array.margin] = whole[:, :, end:] = values[:, None, -1:]
-        self._device.write(self._state, whole, array.offset, wait=whole.nbytes > _QUEUED_BYTES)
+        self._device.write_soon(self._state, whole, array.offset)
 
     def _part(self, receiver: Receiver, step: int) -> tuple[Any, ...]:
         slots = (step + np.arange(self._plan.longest_lag)) % self.layout.ring_slots
@@ -147,6 +142,13 @@ class Buffers:
         rings = self._device.read(self._rings, self._ring_shape, self._plan.receiver_type)
         return {receiver: rings[self._part(receiver, step)].astype(np.int64) for receiver in self._plan.receivers}
 
+    @cached_property
+    def _sending_kernel(self) -> Any:
+        source = f"#define RECEIVER {C_TYPES[self._plan.receiver_type]}\n{fill('sending')}"
+        kernel = self._device.kernel(source, "add_pending")
+        kernel.set_scalar_arg_dtypes([None, U64, None])
+        return kernel
+
     def add_pending(self, arrivals: Arrivals, step: int) -> None:
         import pyopencl as cl
 
@@ -157,13 +159,12 @@ class Buffers:
         slots = rings * layout.ring_slots + (step + arrivals.steps.astype(I64)) % layout.ring_slots
         stride = layout.rings * layout.ring_size
         places = arrivals.rows.astype(I64) * stride + slots * layout.ring_width + layout.column(receiver) + columns
-        order = np.argsort(places)
-        firsts = np.flatnonzero(np.diff(places[order], prepend=-1))
-        sums = np.column_stack([places[order[firsts]], np.add.reduceat(arrivals.amounts[order].astype(I64), firsts)])
-        kernel = self._device.kernel(_sending_source(self._plan.receiver_type), "add_pending", shared=True)
-        listed = self._device.upload(sums, "the spikes to send")
-        kernel.set_args(self._rings, np.uint64(stride), listed)
-        cl.enqueue_nd_range_kernel(self._device.queue, kernel, (len(sums), self._rows // arrivals.copies), None)
+        listed = np.empty((len(places), 2), I64)
+        listed[:, 0], listed[:, 1] = places, arrivals.amounts
+        buffer, sizes = self._arrivals.of_size(listed.nbytes), (len(listed), self._rows // arrivals.copies)
+        self._device.write_soon(buffer, listed.take(places.argsort(), axis=0))
+        self._sending_kernel.set_args(self._rings, stride, buffer)
+        cl.enqueue_nd_range_kernel(self._device.queue, self._sending_kernel, sizes, None)
 
     def restore(self, snapshot: Snapshot, pending_in: "Buffers | None" = None) -> None:
         """If `pending_in` is given, the input on its way is that in those buffers, which are of no use afterwards."""
@@ -180,6 +181,7 @@ class Buffers:
         if pending_in and (pending_in._shape, pending_in._ring_shape) == (self._shape, self._ring_shape):
             self._rings = pending_in._rings
             self._copies[1:] = pending_in._copies[1:]
+            vars(self).pop("arguments", None)
             return
         pending = pending_in.pending(snapshot.step) if pending_in else snapshot.pending
         if not pending:

@@ -13,7 +13,6 @@ from ....plan import Receiver
 from ....plan.levels import Level
 from ...storage import StoredPlan
 from .. import structs
-from ..codegen.reads import plain_reads, scalar_offsets
 from ..dense import matrices_of
 from ..shape import WARP, Shape, padded
 from ..structs import record_type
@@ -22,7 +21,7 @@ from .device_arrangement import Arrange
 from .records import Records
 from .spike_history import SpikeHistories
 
-_ALIGNMENT = 128
+ALIGNMENT = 128
 _MARGIN = 32  # values
 _MOST_SUM_ROWS = 16
 _SHORTEST_TILE = 64  # neurons, on a CPU
@@ -122,7 +121,7 @@ class Layout:
         halves, margin = (2, _MARGIN) if is_shared else (1, 0)
         array = StateArray(self.state_bytes, type, (rows, halves, length + 2 * margin), margin)
         # The gap keeps equally long arrays from falling on the same cache sets.
-        self.state_bytes += padded(prod(array.shape) * type.itemsize, _ALIGNMENT) + 3 * _ALIGNMENT
+        self.state_bytes += padded(prod(array.shape) * type.itemsize, ALIGNMENT) + 3 * ALIGNMENT
         return array
 
     def _sum_tiles(self, plan: StoredPlan, shape: Shape) -> tuple[Array, int]:
@@ -147,7 +146,7 @@ class Layout:
         for (number, arranged), level in product(self.arrangements.items(), Level):
             type, length = record_type(plan.populations[number].code, level), max(x.length(level) for x in arranged)
             self.records[number].append(Records(self.state_bytes, type, (rows, length), level, arranged))
-            self.state_bytes += padded(rows * length * type.itemsize, _ALIGNMENT)
+            self.state_bytes += padded(rows * length * type.itemsize, ALIGNMENT)
         self.histories, self.history_offset = SpikeHistories(plan, shape.window, owners), self.state_bytes
         self.state_bytes += rows * self.histories.words * 4
 
@@ -192,62 +191,3 @@ def with_padding(values: Array, length: int) -> Array:
     out = np.empty((len(values), length), values.dtype)
     out[:, : values.shape[1]], out[:, values.shape[1] :] = values, values[:, -1:]
     return out
-
-
-def _block(scalars: list[Array]) -> Array:
-    """The scalars' bytes side by side, in one row or in one for each realization."""
-    rows, size = max((len(scalar) for scalar in scalars), default=1), sum(scalar.itemsize for scalar in scalars)
-    block, offset = np.zeros((rows, padded(size, 8)), np.uint8), 0
-    for scalar in scalars:
-        block[:, offset : offset + scalar.itemsize] = scalar.view(np.uint8)
-        offset += scalar.itemsize
-    return block
-
-
-class Tables:
-    """The contents of the table buffer, and the places of all arrays."""
-
-    def __init__(self, plan: StoredPlan, layout: Layout) -> None:
-        self._parts: list[tuple[int, Array]] = []
-        self.size = 0
-        places = []
-        for number, (population, length) in enumerate(zip(plan.populations, layout.padded, strict=True)):
-            scalars, tables = scalar_offsets(population.code), list(population.tables)
-            places += [self._placed(_block([tables[k] for k in scalars])), *(x.place for x in layout.arrays[number])]
-            if population.code.is_event_driven:
-                places += [layout.records[number][level].place for level in population.code.levels]
-                for k in {expr.value for expr in plain_reads(population.code) if expr.op == "own"}:
-                    tables[k] = layout.records[number][Level.SYNAPSE].in_places(tables[k])
-            for k, table in enumerate(tables):
-                overrun = length - population.size if table.shape[1] >= population.size else 0
-                padded_table = with_padding(table, table.shape[1] + overrun) if overrun and k not in scalars else table
-                places.append((0, 0) if k in scalars else self._placed(padded_table))
-            places += [layout.arrays[link.population][plan.state_number(link)].place for link in population.links]
-            places += [array.place for array in layout.sums[number]]
-        self.first_total = len(places)
-        for total in plan.totals:
-            state = layout.arrays[total.link.population][plan.state_number(total.link)]
-            places += [state.place, (self._add(total.neurons.astype(np.int32)), len(total.neurons))]
-        self.places = np.array(places, structs.PLACE)
-        #: For each trace, the offset of its table from neuron to column.
-        self.trace_columns = []
-        for trace in plan.traces:
-            columns = np.full(0 if trace.population in plan.plastic else layout.padded[trace.population], -1, np.int32)
-            if len(columns):
-                columns[trace.neurons] = np.arange(len(trace.neurons))
-            self.trace_columns.append(self._add(columns))
-
-    def _placed(self, rows: Array) -> tuple[int, int]:
-        return self._add(rows), rows[0].nbytes if len(rows) > 1 else 0
-
-    def _add(self, array: Array) -> int:
-        offset = padded(self.size, _ALIGNMENT if array.nbytes >= _ALIGNMENT else 8)
-        self._parts.append((offset, array))
-        self.size = offset + array.nbytes
-        return offset
-
-    def contents(self) -> Array:
-        whole = np.zeros(self.size, np.uint8)
-        for offset, array in self._parts:
-            whole[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
-        return whole

@@ -1,7 +1,6 @@
 """Runs a Plan on an OpenCL device, in chunks, fetching each chunk's spikes while the next one runs."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from time import perf_counter
 
@@ -54,7 +53,8 @@ class OpenCL(Engine):
             self.buffers.restore(snapshot, pending_in)
         except cl.MemoryError as error:
             raise CapacityError(f"{self.device_name} has too little memory free for this network: {error}") from None
-        self.step, self._progress["clock"] = snapshot.step, 0
+        self.step = snapshot.step
+        self._clocks.clock.fill(0)
 
     def release(self) -> None:
         self._buffers = None
@@ -79,7 +79,8 @@ class OpenCL(Engine):
         self.bit_exact = self.bit_exact and all(map(device.rounds_exactly, reals)) and self._passes_trial(plan, shape)
         self.plan, self.schedule, self._window = plan, shape.schedule, shape.window
         self._source, self._codes = launcher.source, buffers.layout.codes
-        self._buffers, self._recorder, self._launcher, self._progress = buffers, recorder, launcher, launcher.progress
+        self._buffers, self._recorder, self._launcher, self._clocks = buffers, recorder, launcher, launcher.clocks
+        self._longest_chunk = longest_chunk(plan)
         self._pacer = Pacer(device, plan, shape, buffers.layout.groups)
 
     @property
@@ -113,7 +114,7 @@ class OpenCL(Engine):
         self.plan = plan
 
     def read(self, population: int, state: int) -> Array:
-        return self.buffers.read(population, state, self.step + self._progress["clock"].astype(np.int64))
+        return self.buffers.read(population, state, self.step, self._clocks.clock)
 
     def write(self, population: int, state: int, values: Array) -> None:
         self.buffers.write(population, state, values)
@@ -146,96 +147,102 @@ class OpenCL(Engine):
         self.buffers.plastic.normalize(population, how)
 
     def run(self, steps: int, interrupted: Callable[[], bool], failed: FailedRows | None = None) -> Iterator[Chunk]:
-        end, recorder = self.step + steps, self._recorder
-        self._failed = failed or FailedRows(np.zeros(len(self._progress), bool))
+        end, recorder, clocks, buffers = self.step + steps, self._recorder, self._clocks, self.buffers
         last: Chunk | None = None
         fetch: _Fetch = list
         while self.step < end and not interrupted():
             began = perf_counter()
-            length = min(end - self.step, self._pacer.steps, longest_chunk(self.plan), recorder.most_steps(self.step))
+            length = min(end - self.step, self._pacer.steps, self._longest_chunk, recorder.most_steps(self.step))
             length = min(length, _MOST_WINDOWS) if self.schedule == "persistent" else length
             chunk = range(self.step, self.step + length)
-            self._begin(chunk)
+            clocks.begin(length, failed.mask if failed else None)
+            self._begin(chunk, buffers)
             self._enqueue()
             away = 0.0
             if last is not None:
-                last, left = replace(last, events=last.events + fetch()), perf_counter()
+                last.events.extend(fetch())
+                left = perf_counter()
                 yield last
                 away = perf_counter() - left
-            events, fetch, fullest = self._finish(chunk)
+            events, fetch, fullest = self._finish(chunk, failed)
             seconds = perf_counter() - began
-            done = chunk[: max(self._progress["until"].tolist())] or chunk  # Time passes even if all have failed.
+            done = chunk[: max(clocks.until.tolist())] or chunk  # Time passes even if all have failed.
             last = Chunk(done, events, recorder.traces(done), recorder.counts(chunk, done))
-            self.step, self._progress["clock"] = done.stop, 0
+            self.step = done.stop
+            clocks.clock.fill(0)
             self._pacer.follow(len(done), seconds, away, fullest / recorder.mark if fullest else 0)
         if last is not None:
-            yield replace(last, events=last.events + fetch())
+            last.events.extend(fetch())
+            yield last
 
-    def _begin(self, chunk: range) -> None:
-        launcher, layout, recorder = self._launcher, self.buffers.layout, self._recorder
-        launcher.set(first_step=chunk.start, first_ring_head=chunk.start % layout.ring_slots * layout.ring_width)
+    def _begin(self, chunk: range, buffers: Buffers) -> None:
+        launcher, layout, recorder = self._launcher, buffers.layout, self._recorder
+        recorder.begin(chunk, launcher.probes, buffers.tables.trace_columns)
         launcher.set(
-            log_capacity=recorder.capacity, log_mark=recorder.mark, logging=structs.LOGGED * recorder.is_logging(chunk)
+            first_step=chunk.start,
+            first_ring_head=chunk.start % layout.ring_slots * layout.ring_width,
+            log_capacity=recorder.capacity,
+            log_mark=recorder.mark,
+            logging=structs.LOGGED * recorder.is_logging,
         )
-        self._progress["clock"], self._window = 0, launcher.shape.window
-        self._progress["until"] = np.where(self._failed.mask, 0, len(chunk))
-        copied = self.buffers.sizes["copy of both to fall back on"]
-        if not launcher.shape.can_be_abandoned and not repays_copy(len(chunk), copied, self._device.is_gpu):
-            self._window = 1
-        launcher.probes[:] = recorder.begin(chunk, self.buffers.trace_columns)
+        self._window = launcher.shape.window
+        if self._window > 1 and not launcher.shape.can_be_abandoned:
+            copied = buffers.sizes["copy of both to fall back on"]
+            self._window = self._window if repays_copy(len(chunk), copied, self._device.is_gpu) else 1
         launcher.bind(recorder.log.buffer, recorder.samples.buffer)
 
     def _enqueue(self) -> None:
         is_persistent, self._launched = self.schedule == "persistent", perf_counter()
         if (is_persistent and self._launcher.shape.can_be_abandoned) or self._window > 1:
             self.buffers.keep_copy()
-        unfinished = max(int(np.count_nonzero(self._progress["clock"] < self._progress["until"])), 1)
+        unfinished = max(self._clocks.unfinished, 1)
         unfinished = min(unfinished, self._launcher.shape.turn * is_persistent or unfinished)
         self._launcher.enqueue(self._window, is_persistent, self._pacer.quantum_bits(unfinished, is_persistent))
 
-    def _trusted_report(self) -> Array:
+    def _await_trusted_report(self) -> None:
         """Goes back and does it again, the careful way, if the groups lost each other or ran past a fault."""
         while True:
-            report = self._launcher.report()
-            if not np.count_nonzero(report["faults"]):
-                return report
-            if (report["faults"] & structs.ABANDONED).any():
+            self._launcher.report()
+            if not self._clocks.has_faults:
+                return
+            if (self._clocks.faults & structs.ABANDONED).any():
                 self.schedule = self._wanted_schedule = "stepped"
             elif self._window > 1:
                 self._window = 1
             else:
-                return report
+                return
             self.buffers.go_back()
             self._enqueue()
 
-    def _finish(self, chunk: range) -> tuple[list[Events], _Fetch, int]:
+    def _finish(self, chunk: range, failed: FailedRows | None) -> tuple[list[Events], _Fetch, int]:
         """Relaunches until all realizations are through, or level after one has spent its budget.
 
         Returns the spikes so far, the rest, and the most logged.
         """
         events: list[Events] = []
-        progress, logged = self._progress, np.zeros(len(self._progress), np.int64)
+        clocks = self._clocks
+        logged_before: Array | None = None
         fault: Fault | None = None
         while True:
-            report = self._trusted_report()
-            progress["clock"] = np.minimum(np.minimum(report["stop"][:, 0], report["stop"][:, 1]), progress["until"])
-            if self._pacer.is_spent(report["spent"], perf_counter() - self._launched):
-                progress["until"] = np.minimum(progress["until"], progress["clock"].max())
-            logged += report["logged"]
-            fetch = self._recorder.drain_log(chunk, report["logged"])
+            self._await_trusted_report()
+            clocks.advance()
+            if self._pacer.is_spent(clocks.spent, clocks.most_spent, perf_counter() - self._launched):
+                clocks.end_at(np.minimum(clocks.until, clocks.clock.max()))
+            fetch = self._recorder.drain_log(chunk, clocks.logged) if clocks.most_logged else list
             # A sum of finite values can overflow too, so a suspect may turn out well, and then goes on.
-            if np.count_nonzero(report["faults"]) and (
-                found := self.faults(chunk.start + progress["clock"].astype(int), report["faults"] > 0)
-            ):
-                if self._failed.go_on:
-                    self._failed.add(found)
+            if clocks.has_faults and (found := self.faults(chunk.start + clocks.clock.astype(int), clocks.faults > 0)):
+                if failed and failed.go_on:
+                    failed.add(found)
                 else:
                     fault = min(fault or found[0], found[0], key=lambda fault: (fault.steps_done, fault.row))
-                    progress["until"] = np.maximum(progress["clock"], fault.steps_done - chunk.start)
-                progress["until"] = np.where(self._failed.mask, progress["clock"], progress["until"])
-            if not np.count_nonzero(progress["clock"] < progress["until"]):
+                    clocks.end_at(np.maximum(clocks.clock, fault.steps_done - chunk.start))
+                if failed:
+                    clocks.end_at(np.where(failed.mask, clocks.clock, clocks.until))
+            if not clocks.unfinished:
                 if fault:
                     raise fault
-                return events, fetch, max(logged.tolist())
+                fullest = clocks.most_logged if logged_before is None else int((logged_before + clocks.logged).max())
+                return events, fetch, fullest
+            logged_before = clocks.logged.astype(np.int64) + (0 if logged_before is None else logged_before)
             self._enqueue()
             events += fetch()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,10 @@ from ..device.devices import Device
 from ..device.limits import takes_register_cap
 from ..memory.buffers import Buffers
 from ..shape import WARP, KernelShape, Shape
+from .clocks import Clocks
 
 MAX_SPINS = 2**21  # looks at a barrier before a group gives up: about a second
 _CPU_SPINS = 2**22  # looks before a core leaves the rest to the others: a millisecond or two
-_NEVER = 2**32 - 1
 _MUCH_SPILLED = 256  # bytes of a work-item
 
 
@@ -56,7 +55,7 @@ class Launcher:
         }
         names = [*self._ahead, "advance"]
         self.kernels = [device.kernel(self.source, name, built.build_options) for name in names]
-        self._bound: list[Any] = [None] * self.kernels[0].num_args
+        self._bound: tuple[Any, Any, Any] = (None, None, None)
         rows = len(plan.realizations)
         parts: list[Any] = [
             ("launch", structs.LAUNCH),
@@ -65,12 +64,12 @@ class Launcher:
         ]
         self._control = np.zeros(1, parts)
         self._control_buffer = device.buffer(self._control.nbytes, "the realizations' clocks")
-        self.launch, self.progress, self.probes = (self._control[name][0] for name, *_ in parts)
-        self.progress["realization"] = plan.realizations
+        self.launch, progress, self.probes = (self._control[name][0] for name, *_ in parts)
+        self.clocks, self._fields = Clocks(progress, plan.realizations), dict[str, Any]()
         self.set(realizations=rows, neurons=plan.neurons, tiles=len(layout.tiles), groups=layout.groups)
         self.set(ring_width=layout.ring_width, ring_size=layout.ring_size, list_capacity=layout.list_capacity)
         self.set(counters=layout.counters, sum_tiles=len(layout.sum_tiles), sum_rows=layout.sum_rows)
-        self.set(totals=len(plan.totals), first_total=buffers.first_total, **buffers.strides)
+        self.set(totals=len(plan.totals), first_total=buffers.tables.first_total, **buffers.strides)
         #: For each period, how many groups it takes to reach the last tile that runs so often.
         self._groups_by_period: dict[int, int] = {}
         for number, population in enumerate(plan.populations):
@@ -81,32 +80,24 @@ class Launcher:
 
     def set(self, **fields: Any) -> None:
         for name, value in fields.items():
-            self.launch[name] = value
+            if self._fields.get(name) != value:
+                self.launch[name] = self._fields[name] = value
 
     def bind(self, log: Any, samples: Any) -> None:
-        arguments = [*self._buffers.arguments, log, samples, self._control_buffer]
-        if not any(map(is_not, arguments, self._bound)):
-            return
-        for k, (argument, bound) in enumerate(zip(arguments, self._bound, strict=True)):
-            if argument is not bound:
-                for kernel in self.kernels:
-                    kernel.set_arg(k, argument)
-        self._bound = arguments
+        arguments, bound = self._buffers.arguments, self._bound
+        if arguments is not bound[0] or log is not bound[1] or samples is not bound[2]:
+            for kernel in self.kernels:
+                kernel.set_args(*arguments, log, samples, self._control_buffer)
+            self._bound = arguments, log, samples
 
     def enqueue(self, window: int, is_persistent: bool, quantum_bits: int) -> None:
         import pyopencl as cl
 
-        progress, queue, kernel = self.progress, self._device.queue, self.shape.kernel
-        progress["stop"] = _NEVER
-        progress["logged"] = progress["faults"] = progress["spent"] = 0
-        self.set(
-            window=window,
-            is_persistent=is_persistent,
-            max_spins=MAX_SPINS if kernel.group else _CPU_SPINS,
-            quantum_bits=quantum_bits,
-        )
-        self._device.write(self._control_buffer, self._control, wait=False)
-        group, rows, (*before, advance) = max(kernel.group, 1), len(progress), self.kernels
+        clocks, queue, kernel = self.clocks, self._device.queue, self.shape.kernel
+        spins = MAX_SPINS if kernel.group else _CPU_SPINS
+        self.set(window=window, is_persistent=is_persistent, max_spins=spins, quantum_bits=quantum_bits)
+        self._device.write_soon(self._control_buffer, self._control)
+        group, rows, (*before, advance) = max(kernel.group, 1), len(clocks.clock), self.kernels
         if kernel.is_resident:
             cl.enqueue_nd_range_kernel(queue, advance, (rows * group,), (group,))
         elif is_persistent:
@@ -118,7 +109,7 @@ class Launcher:
         else:
             self._buffers.clear_counters()
             # One launch more delivers the last window's spikes.
-            windows = -(-int((progress["until"] - progress["clock"]).max()) // window) + kernel.owns_targets
+            windows = -(-int((clocks.until - clocks.clock).max()) // window) + kernel.owns_targets
             for number, groups in enumerate(self._group_counts(windows), 1):
                 for ahead, parts in zip(before, self._ahead.values(), strict=True):
                     cl.enqueue_nd_range_kernel(queue, ahead, (rows * parts * group, 1), (group, 1), (0, number))
@@ -126,7 +117,7 @@ class Launcher:
         queue.flush()
 
     def _group_counts(self, launches: int) -> list[int]:
-        clocks = self.progress["clock"]
+        clocks = self.clocks.clock
         if self.shape.kernel.spreads_tiles or len(self._groups_by_period) < 2 or (clocks != clocks[0]).any():
             return [self._buffers.layout.groups] * launches
         ends = int(self.launch["first_step"]) + int(clocks[0]) + 1 + np.arange(launches)
@@ -136,4 +127,6 @@ class Launcher:
 
     def report(self) -> Array:
         """Waits for the launches, and returns each realization's Progress."""
-        return self._device.read(self._control_buffer, len(self.progress), structs.PROGRESS, structs.LAUNCH.itemsize)
+        self._device.read_into(self.clocks.report, self._control_buffer, structs.LAUNCH.itemsize)
+        self.clocks.sum_up_report()
+        return self.clocks.report

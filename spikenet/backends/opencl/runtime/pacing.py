@@ -39,9 +39,12 @@ class Pacer:
         self._bits = min(max(quantum.bit_length() - 1, 1), 30)
         return self._bits
 
-    def is_spent(self, quanta: Array, seconds: float) -> bool:
-        """Whether some realization halted for its budget, which then follows the speed that the device has shown."""
-        if (most := max(quanta.tolist())) < QUANTA:
+    def is_spent(self, quanta: Array, most: int, seconds: float) -> bool:
+        """Whether some realization halted for its budget, which then follows the speed that the device has shown.
+
+        `most` is the largest of the realizations' `quanta`.
+        """
+        if most < QUANTA:
             return False
         events = 2**self._bits * max(int(quanta.sum()) / self._units, most / self._sharers)
         self._budget, self._has_halted = min(max(events * _BUDGET_SECONDS / seconds, LEAST_BUDGET), MOST_BUDGET), True

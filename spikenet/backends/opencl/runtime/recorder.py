@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,12 @@ from ....base.errors import CapacityError
 from ....plan import ADJACENT, Recording
 from ....plan.chunks import Events, count_columns
 from ...storage import StoredPlan
-from .. import structs
 from ..codegen.templates import fill, program
-from ..device.devices import Device
+from ..device.devices import Device, GrowingBuffer
 from ..structs import C_TYPES
 
 _LOG_EVENTS = 2**24  # for every 1,024 realizations
 _CHUNK_BYTES = 2**25  # of samples, and of counts
-
-
-class _Growing:
-    """A buffer that is replaced when it is too small."""
-
-    def __init__(self, device: Device, what: str) -> None:
-        self._device, self._what = device, what
-        self.buffer = device.buffer(0, what)
-
-    def of_size(self, size: int) -> Any:
-        if size > self.buffer.size:
-            self.buffer = self._device.buffer(size, self._what)
-        return self.buffer
 
 
 class Recorder:
@@ -43,17 +30,41 @@ class Recorder:
         self._device, self._plan, self._rows = device, plan, len(plan.realizations)
         watched = plan.watched_by(plan.spikes + plan.counts)
         self._watched = [np.count_nonzero(watched[first:end]) for first, end in pairwise(plan.first_ids)]
-        self.log, self.samples = _Growing(device, "the spike log"), _Growing(device, "the samples of one step")
-        self._packed, self._means = _Growing(device, "the spike log"), _Growing(device, "the means")
+        self.log, self.samples = (
+            GrowingBuffer(device, "the spike log"),
+            GrowingBuffer(device, "the samples of one step"),
+        )
+        self._packed, self._means = GrowingBuffer(device, "the spike log"), GrowingBuffer(device, "the means")
         self._bounds = device.buffer(4 * (self._rows + 1), "the spike log")
         #: Where the recordings of bundles are sorted by realization.
-        self._ends, self._sorted = _Growing(device, "the spike log"), _Growing(device, "the samples of one step")
-        self._counts = [_Growing(device, "the counts of one bin") for _ in plan.counts]
+        self._ends, self._sorted = (
+            GrowingBuffer(device, "the spike log"),
+            GrowingBuffer(device, "the samples of one step"),
+        )
+        self._counts = [GrowingBuffer(device, "the counts of one bin") for _ in plan.counts]
         self._count_columns = [
             device.upload(count_columns(plan.first_ids, recording), "a table") for recording in plan.counts
         ]
+        #: Those that were launched so far, each with the size of its groups.
+        self._kernels: dict[str, tuple[Any, int]] = {}
         #: The kernel has each population's probes together.
         self._probe_order = sorted(range(len(plan.traces)), key=lambda k: plan.traces[k].population)
+        #: For each trace, its first neuron and the one after its last.
+        self._spans = [
+            (int(x.neurons.min()), int(x.neurons.max()) + 1) if len(x.neurons) else (0, 0) for x in plan.traces
+        ]
+        #: The traces whose samples go to the host as they are. They lie first, so that one transfer fetches them all.
+        self._plain = [k for k, trace in enumerate(plan.traces) if not trace.pooled and plan.copies == 1]
+        self._sample_order = list(dict.fromkeys([*self._plain, *range(len(plan.traces))]))
+        sizes = [(trace, len(trace.neurons) * plan.real.itemsize) for trace in plan.traces]
+        sizes += [(recording, recording.columns * 4) for recording in plan.counts]
+        #: The steps of each trace and count, and how many of them fill its share of memory.
+        self._shares = [
+            (x.steps, max(_CHUNK_BYTES // (size * self._rows * len(sizes)), 1) * x.steps.step)
+            for x, size in sizes
+            if size
+        ]
+        self._worst = -1
         self.size_log(plan)
         samples = self._rows * sum(len(trace.neurons) for trace in plan.traces) * plan.real.itemsize
         counts = [self._rows * recording.columns * 4 * 2 for recording in plan.counts]  # A chunk can straddle two bins.
@@ -67,29 +78,35 @@ class Recorder:
         worst = sum(
             int(n) * population.most_spikes for n, population in zip(self._watched, plan.populations, strict=True)
         )
+        if worst == self._worst:
+            return
         share = min(_LOG_EVENTS // min(self._rows, 1024), self._device.handle.global_mem_size // 256 // self._rows)
-        self.mark = max(min(share, 2**12 * worst), worst)
-        self.capacity, self._worst = self.mark + worst * self._overrun, worst
-        if self.capacity * max(self._rows, 2) >= 2**32:
+        mark = max(min(share, 2**12 * worst), worst)
+        if (capacity := mark + worst * self._overrun) * max(self._rows, 2) >= 2**32:
             raise CapacityError(f"one step could have {worst * self._rows:,} spikes to record; the limit is 2**31")
-        self.log.of_size(4 * self._rows * self.capacity)
+        self.log.of_size(4 * self._rows * capacity)
+        self.mark, self.capacity, self._worst = mark, capacity, worst
 
     @cached_property
-    def _kernels(self) -> dict[str, Any]:
-        text, names = fill("recording"), ["pack_log", "count_log", "average_rows"]
+    def _source(self) -> str:
+        text = fill("recording")
         definitions = {"real": C_TYPES[self._plan.real]}
         if self._plan.copies > 1:
-            text, names = text + "\n" + fill("bundles"), [*names, "sort_log", "sort_samples", "sort_counts"]
+            text += "\n" + fill("bundles")
             definitions["ADJACENT"] = str(ADJACENT)
-        source = program(definitions, text)
-        return {name: self._device.kernel(source, name) for name in names}
+        return program(definitions, text)
 
     def _launch(self, name: str, rows: int, *args: Any) -> Any:
+        """A plain int stands for a `uint`."""
         import pyopencl as cl
 
-        kernel = self._kernels[name]
-        kernel.set_args(*(np.uint32(arg) if isinstance(arg, int) else arg for arg in args))
-        group = self._device.group_size(kernel, 256) if self._device.is_gpu else 1
+        if name not in self._kernels:
+            kernel = self._device.kernel(self._source, name)
+            # PyOpenCL takes 10 µs for each number whose type it was not told.
+            kernel.set_scalar_arg_dtypes([U32 if isinstance(x, int) else getattr(x, "dtype", None) for x in args])
+            self._kernels[name] = kernel, self._device.group_size(kernel, 256) if self._device.is_gpu else 1
+        kernel, group = self._kernels[name]
+        kernel.set_args(*args)
         # A few long logs would leave most of a GPU idle.
         is_shared = group > 1 and name not in ("average_rows", "sort_log")
         shares = max(4 * self._device.handle.max_compute_units // rows, 1) if is_shared else 1
@@ -97,47 +114,47 @@ class Recorder:
 
     def most_steps(self, first: int) -> int:
         """How long a chunk from step `first` can be before its samples or counts outgrow their share of memory."""
+        most = max(2**32 // max(self._worst, 1) - 1, 1)  # No count may overflow.
+        for steps, length in self._shares:
+            if steps.stop > first:
+                most = min(most, max(steps.start - first, 0) + length)
+        return most
+
+    def begin(self, steps: range, probes: Array, trace_columns: list[int]) -> None:
+        """Makes room for a chunk, and fills in its probes."""
         plan = self._plan
-        sizes = [(trace, len(trace.neurons) * plan.real.itemsize) for trace in plan.traces]
-        sizes += [(recording, recording.columns * 4) for recording in plan.counts]
-        limits = [
-            max(recording.steps.start - first, 0)
-            + max(_CHUNK_BYTES // (size * self._rows * len(sizes)), 1) * recording.steps.step
-            for recording, size in sizes
-            if size and recording.steps.stop > first
-        ]
-        return min([*limits, max(2**32 // max(self._worst, 1) - 1, 1)])  # No count may overflow.
-
-    def is_logging(self, steps: range) -> bool:
-        return _overlap(self._plan.spikes + self._plan.counts, steps)
-
-    def begin(self, steps: range, trace_columns: list[int]) -> Array:
-        """Makes room for a chunk, and returns its probes."""
-        probes, values = np.zeros(len(self._plan.traces), structs.PROBE), 0
-        for k, trace in enumerate(self._plan.traces):
-            due, neurons = trace.due(steps.start, steps.stop), trace.neurons
-            first = trace.steps[due.start] - steps.start if due else 0
-            span = (neurons.min(), neurons.max() + 1) if len(neurons) else (0, 0)
-            probes[k] = (values, trace_columns[k], first, min(trace.steps.step, 2**31), len(due), len(neurons), *span)
-            values += self._rows * len(due) * len(neurons)
-        self.samples.of_size(values * self._plan.real.itemsize)
-        for counts, buffer in zip(self._plan.counts, self._counts, strict=True):
+        self._keeps_spikes = _overlap(plan.spikes, steps)
+        self.is_logging = self._keeps_spikes or _overlap(plan.counts, steps)
+        if plan.traces:
+            probes[:] = self._probes(steps, trace_columns)
+        for counts, buffer in zip(plan.counts, self._counts, strict=True):
             size = 4 * self._rows * len(counts.bins(steps.start, steps.stop)) * counts.columns
             self._device.clear(buffer.of_size(size), size)
-        self._probes = probes
-        return probes[self._probe_order]
+
+    def _probes(self, steps: range, trace_columns: list[int]) -> list[tuple[int, ...]]:
+        probes, values = {}, 0
+        #: For each trace, the offset of its samples, and how many of them there are for each neuron.
+        self._blocks: dict[int, tuple[int, int]] = {}
+        for k in self._sample_order:
+            trace = self._plan.traces[k]
+            due, width = trace.due(steps.start, steps.stop), len(trace.neurons)
+            first, every = trace.steps[due.start] - steps.start if due else 0, min(trace.steps.step, 2**31)
+            probes[k] = (values, trace_columns[k], first, every, len(due), width, *self._spans[k])
+            self._blocks[k] = values, len(due)
+            values += self._rows * len(due) * width
+        self.samples.of_size(values * self._plan.real.itemsize)
+        return [probes[k] for k in self._probe_order]
 
     def drain_log(self, steps: range, logged: Array) -> Callable[[], list[Events]]:
-        """Frees the log for the next launch. Call the result once that is under way, to fetch the spikes."""
+        """Frees a log that has spikes. Call the result once the next launch is under way, to fetch them."""
         import pyopencl as cl
 
-        bounds = np.zeros(self._rows + 1, np.int64)
-        logged.cumsum(out=bounds[1:])
-        total, copies = int(bounds[-1]), self._plan.copies
-        if total and (self._plan.counts or self._rows * copies > 1):
-            self._device.write(self._bounds, bounds.astype(U32))
+        sums = [0, *accumulate(logged.tolist())]
+        bounds, total, copies = np.array(sums), sums[-1], self._plan.copies
+        if self._plan.counts or self._rows * copies > 1:
+            self._device.write_soon(self._bounds, bounds.astype(U32))
             self._count(steps)
-        if not total or not _overlap(self._plan.spikes, steps):
+        if not self._keeps_spikes:
             return list
         if self._rows * copies == 1:
             events = [Events(steps.start, self._device.read(self.log.buffer, total, U32), bounds)]
@@ -187,26 +204,37 @@ class Recorder:
         """The spike counts of the steps `done`, with which the chunk that was `begun` starts."""
         counts, copies = [], self._plan.copies
         for recording, held in zip(self._plan.counts, self._counts, strict=True):
-            capacity, filled = (len(recording.bins(steps.start, steps.stop)) for steps in (begun, done))
+            capacity, filled = len(recording.bins(begun.start, begun.stop)), len(recording.bins(done.start, done.stop))
             shape = (self._rows * copies, capacity, recording.columns // copies)
             buffer, _ = self._by_copy("sort_counts", held.buffer, 0, shape, U32)
             counts.append(self._device.read(buffer, shape, U32)[:, :filled])
         return counts
 
     def traces(self, done: range) -> list[Array]:
-        real, copies, traces = self._plan.real, self._plan.copies, []
-        for trace, probe in zip(self._plan.traces, self._probes, strict=True):
-            shape = (self._rows * copies, int(probe["count"]), len(trace.neurons) // copies)
-            buffer, offset = self._by_copy("sort_samples", self.samples.buffer, int(probe["samples"]), shape, real)
-            if trace.pooled and (rows := shape[0] * shape[1]):
-                means = self._means.of_size(rows * real.itemsize)
-                self._launch("average_rows", rows, buffer, np.uint64(offset), shape[2], means)
-                buffer, offset = means, 0
-            samples = self._device.read(
-                buffer, (*shape[:2], 1) if trace.pooled else shape, real, offset * real.itemsize
-            )
+        plan, traces = self._plan, []
+        if self._plain:
+            offset, count = self._blocks[last := self._plain[-1]]
+            length = offset + self._rows * count * len(plan.traces[last].neurons)
+            plain = self._device.read(self.samples.buffer, length, plan.real)
+        for k, trace in enumerate(plan.traces):
+            offset, count = self._blocks[k]
+            shape = (self._rows * plan.copies, count, len(trace.neurons) // plan.copies)
+            if k in self._plain:
+                samples = plain[offset : offset + prod(shape)].reshape(shape)
+            else:
+                samples = self._processed(trace, offset, shape)
             traces.append(samples[:, : len(trace.due(done.start, done.stop))])
         return traces
+
+    def _processed(self, trace: Recording, offset: int, shape: tuple[int, int, int]) -> Array:
+        """Fetches samples that the device must first sort by realization, or average."""
+        real = self._plan.real
+        buffer, offset = self._by_copy("sort_samples", self.samples.buffer, offset, shape, real)
+        if trace.pooled and (rows := shape[0] * shape[1]):
+            means = self._means.of_size(rows * real.itemsize)
+            self._launch("average_rows", rows, buffer, np.uint64(offset), shape[2], means)
+            buffer, offset = means, 0
+        return self._device.read(buffer, (*shape[:2], 1) if trace.pooled else shape, real, offset * real.itemsize)
 
 
 def _overlap(recordings: tuple[Recording, ...], steps: range) -> bool:
