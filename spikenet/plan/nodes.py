@@ -48,8 +48,11 @@ def rank(table: int, offset: Expr, word: Expr) -> Expr:
 
 
 def own_word(words: tuple[Expr, ...]) -> Expr:
-    """Of four words, the one at NEURON % 4. The four neurons that share them must all get the same words."""
-    return node("own_word", U32, words)
+    """Of four words, the one at NEURON % 4. The four neurons that share them must all get the same words.
+
+    NEURON is its last argument, so that a loop captures it.
+    """
+    return node("own_word", U32, (*words, NEURON))
 
 
 def peer(link: int, type: Type, index: Expr, stride: int | None = None) -> Expr:

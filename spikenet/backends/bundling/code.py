@@ -92,7 +92,7 @@ class _Scope:
                 assert old.value not in self._traits.swept, "all realizations share their thresholds"
                 return plan.rank(self._table(old.value, is_bundled=False), *args)
             case "own_word":
-                return self._own_word(args)
+                return self._own_word(args[:4], args[4])
             case "peer":
                 return self._peer(old.value, old.type, args[0], old.args[0] in self._differing)
             case "near":
@@ -128,11 +128,11 @@ class _Scope:
         neuron = at_most(cast(self._neuron, I32), traits.size - 1)  # A warp can reach beyond the last.
         return self._lookup(old, offset + neuron)
 
-    def _own_word(self, words: Sequence[Expr]) -> Expr:
+    def _own_word(self, words: Sequence[Expr], neuron: Expr) -> Expr:
         """Neighbours no longer share a block, so each picks its word from its own."""
         if self._traits.size == 1:
             return words[0]
-        is_odd, is_high = ((self._neuron & bit).differs(0) for bit in (1, 2))
+        is_odd, is_high = ((neuron & bit).differs(0) for bit in (1, 2))
         return select(is_high, select(is_odd, words[3], words[2]), select(is_odd, words[1], words[0]))
 
     def _peer(self, link: int, type: Type, index: Expr, index_differs: bool) -> Expr:

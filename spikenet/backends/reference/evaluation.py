@@ -59,7 +59,7 @@ class Evaluation:
             "own": lambda offset: _entries(self._tables[number], offset + neuron),
             "rank": lambda offset, word: self._rank(self._tables[number], offset, word),
             "outcome": lambda values: values[number],
-            "own_word": lambda *words: np.choose(neuron % 4, words),
+            "own_word": lambda *args: np.choose(args[4] % 4, args[:4]),
             "peer": lambda index, stride=None: _entries(self.linked[number], index),
             "near": lambda offset, size: _entries(self.linked[number], np.clip(offset + neuron, 0, size - 1)),
             "total": lambda index: _entries(self.totals, index),

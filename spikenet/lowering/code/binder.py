@@ -95,7 +95,11 @@ class Binder:
 
     def random_word(self, *identity: str) -> Expr:
         """The same, where one is enough. Four neurons share a block, which spares a CPU three quarters of the work."""
-        return plan.own_word(self._block(self._key(identity), plan.NEURON >> 2))
+        return self.word_of_common_key(self._key(identity))
+
+    def word_of_common_key(self, key: tuple[Expr, Expr]) -> Expr:
+        """The same word, of a stream whose key is the same for all neurons."""
+        return plan.own_word(self._block(key, plan.NEURON >> 2))
 
     def word_in_sum(self, *identity: str) -> Expr:
         """The same word again, for the only term of a sum. It reads TERM, so it is drawn only if there is a term."""

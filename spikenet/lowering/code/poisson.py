@@ -96,6 +96,7 @@ def poisson_fields(
 def poisson_amount(stack: Stack, thresholds: Array, binder: Binder) -> Expr:
     """What a layer of those adds in this step."""
     table, offset = binder.table(thresholds, U32), stack.read("offset", I32)
-    word = binder.word_of_key((stack.read("low", U32), stack.read("high", U32)))
+    key = stack.read("low", U32), stack.read("high", U32)
+    word = binder.word_of_key(key) if stack.shares_layers else binder.word_of_common_key(key)
     events = cast(plan.lookup(table, U32, offset), I32) + plan.rank(table, offset + 1, word)
     return cast(events, binder.real) * stack.read("weight", binder.real)

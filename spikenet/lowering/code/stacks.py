@@ -87,6 +87,8 @@ class Stack:
 
     def __init__(self, layers: Sequence[Sequence[InputFields]], defaults: Mapping[str, int], binder: Binder) -> None:
         self._layers, self._binder = layers, binder
+        #: Whether any layer has several inputs.
+        self.shares_layers = any(len(layer) > 1 for layer in layers)
         self._defaults = {name: Field.fixed(value) for name, value in defaults.items()}
         self._names = {name for layer in layers for each in layer for name in each.fields}
         firsts = np.array([min(each.steps.start for each in layer) for layer in layers])

@@ -31,8 +31,10 @@ _WAVEFORMS: dict[type, tuple[Any, Any, Any]] = {
     Pulses: (pulse_fields, PULSE_DEFAULTS, pulse_value),
     Sine: (sine_fields, SPAN_DEFAULTS, sine_value),
 }
-#: In a stack each neuron draws a block of random words by itself, which otherwise serves four.
+#: Where inputs share the layers of a stack, each neuron draws a block of random words by itself, which otherwise serves four.
 _POISSON_SHARERS, _MOST_POISSON_UNSTACKED = 4, 24
+#: For each input. With more, sharing them does not repay that.
+_MOST_LAYERS_WHEN_SHARED = 0.8
 
 
 def _added(stack: Stack, term: Expr, base: Expr) -> Expr:
@@ -123,8 +125,10 @@ class StepInputs:
         variables, binder = self._variables, self._variables.binder
         if len(inputs) > MOST_UNSTACKED:
             fields, thresholds = poisson_fields(inputs, binder)
+            layers = layers_of(fields)
             # A compensated sum can change by adding zero, so there each input must reach all neurons.
-            layers = [[each] for each in fields] if compensation_of(name) in variables.stored else layers_of(fields)
+            if compensation_of(name) in variables.stored or len(layers) > _MOST_LAYERS_WHEN_SHARED * len(inputs):
+                layers = [[each] for each in fields]
             if len(inputs) > min(_POISSON_SHARERS * len(layers), _MOST_POISSON_UNSTACKED):
                 if len(layers) < len(inputs):  # Each neuron is then spared some zeros, of which one does all.
                     self._add(name, literal(0, binder.real), unless)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from .... import plan
-from ....algebra.expr import Expr, cast, literal, walk
-from ....base.arrays import BOOL, U32, U64, Type
+from ....algebra.expr import Expr, literal, walk
+from ....base.arrays import BOOL, U32, Type
 from ..structs import C_TYPES
 from .cases import Case
 from .lane_sums import cpu_lane_sum, sum_array
@@ -15,7 +15,7 @@ from .names import mark
 from .reads import held_reads
 from .stages import repays_stages, stages_of
 from .templates import fragment, indented
-from .writer import Writer, varying_nodes, widened
+from .writer import Writer, widened
 
 _MOST_LISTED_TERMS = 2048  # Their arrays lie on a thread's stack.
 
@@ -129,14 +129,29 @@ class CpuCase(_NeuronCase):
     def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
         return self._assign(writer, block, "fired")
 
-    def _draw(self, outer: Writer, own_word: Expr, array: str) -> list[str]:
+    def _on_quads(self, outer: Writer) -> Writer:
         """With a lane for every fourth neuron, one vector of Philox blocks serves four passes."""
-        wide = [widened(cast(word, U64)) for word in own_word.args]
-        writer = outer.on_vectors(self._width, varying_nodes(wide, self.varying))
+        writer = outer.on_vectors(self._width, self.varying)
         writer.define(plan.NEURON, "(uint)first + 4 * LANE_NUMBERS")
-        writer.interleave(wide)
-        writer.write(f"put_in_order({array} + ahead, {', '.join(map(writer.per_neuron, wide))});")
+        return writer
+
+    def _draw(self, outer: Writer, own_word: Expr, array: str) -> list[str]:
+        writer = self._on_quads(outer)
+        writer.draw_words(own_word, f"{array} + ahead")
         return _braced("AHEAD(4)", writer.take())
+
+    def _draw_for_folds(self, outer: Writer, writer: Writer) -> list[str]:
+        """On every fourth pass, the step's `writer` draws the words of all terms. Returns their arrays."""
+        arrays = list[str]()
+        for fold in (x for x in walk(self.step.roots) if x.op == "fold" and x.value.capacity <= _MOST_LISTED_TERMS):
+            for own_word in (expr for expr in walk(fold.value.updates) if expr.op == "own_word"):
+                quads, array = self._on_quads(outer), f"words{len(arrays)}"
+                arrays.append(f"uintW {array}[{fold.value.capacity}][4];")
+                quads.draw_for_terms(fold, own_word, array)
+                for line in _braced("if (pass % 4 == 0)", quads.take()):
+                    writer.write(line)
+                writer.take_drawn(fold, own_word, f"{array}[term][pass % 4]")
+        return arrays
 
     def _ahead(self, outer: Writer, writer: Writer) -> tuple[list[str], list[str]]:
         """The arrays and the loops that work ahead of the step. The step's `writer` learns where the results are."""
@@ -197,6 +212,7 @@ class CpuCase(_NeuronCase):
             writer.write(f"clear_sums(ctx, receivers{k} + first);")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
         arrays, ahead = self._ahead(outer, writer)
+        arrays += self._draw_for_folds(outer, writer)
         writer.interleave(self.step.roots)
         forms = "fired = {0}, spikes = -fired" if self.fired.type == BOOL else "spikes = {0}, fired = spikes != 0"
         writer.write(f"const intW {forms.format(writer.per_neuron(self.fired))};")

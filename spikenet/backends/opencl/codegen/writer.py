@@ -76,7 +76,7 @@ def widened(root: Expr) -> Expr:
 
 
 def _listed(fold: Expr, part: Expr) -> Expr:
-    """Stands for the array of a part's values, among a writer's names."""
+    """Stands for a part's value at `term` in the array of its values, among a writer's names."""
     return node("listed", part.type, (fold, part))
 
 
@@ -204,11 +204,36 @@ class Writer:
             body.write(f"if (!{body.value(fold.value.needed)}) continue;")
         used = (arg for expr in walk(fold.value.updates) if expr in body._varying for arg in expr.args)
         for part in dict.fromkeys(arg for arg in used if (arg.args or arg is TERM) and arg not in body._varying):
-            array = self.names[_listed(fold, part)] = f"x{next(self._numbers)}"
+            array = f"x{next(self._numbers)}"
+            self.names[_listed(fold, part)] = f"{array}[term]"
             self.write(f"{C_TYPES[part.type]} {array}[{fold.value.capacity}];")
             stores.append(f"{array}[{count}] = {body.value(part)};")
         self.write(f"int {count} = 0;")
         self._each_term(self.names[fold.args[0]], [*body.take(), *stores, f"{count}++;"])
+
+    def draw_words(self, own_word: Expr, array: str) -> None:
+        """Fills four vectors of an array. NEURON must have a lane for every fourth neuron."""
+        wide = [widened(cast(word, U64)) for word in own_word.args[:4]]
+        self._varying = varying_nodes(wide, self._varying)
+        self.interleave(wide)
+        self.write(f"put_in_order({array}, {', '.join(map(self.per_neuron, wide))});")
+
+    def draw_for_terms(self, fold: Expr, own_word: Expr, array: str) -> None:
+        """The same for a word in a fold's body, with a row of the array for each of the terms that were listed."""
+        outside, read = fold.args[1 + len(fold.value.updates) :], set(walk(own_word.args[:4]))
+        for k, arg in enumerate(outside):
+            if captured(k, arg.type) in read:
+                self.value(arg)
+        body = self._body_of(fold, self._listed_parts(fold))
+        body.draw_words(own_word, f"{array}[term]")
+        self._each_term(self.names[_listed_count(fold)], body.take())
+
+    def take_drawn(self, fold: Expr, own_word: Expr, text: str) -> None:
+        """From now on, the fold reads that word as `text`."""
+        self.names[_listed(fold, own_word)] = text
+
+    def _listed_parts(self, fold: Expr) -> dict[Expr, str]:
+        return {x: text for x in walk(fold.value.updates) if (text := self.names.get(_listed(fold, x)))}
 
     def _each_term(self, count: str, lines: Iterable[str]) -> None:
         self._lines += [f"IN_ORDER for (int term = 0; term < {count}; term++) {{", *indented(lines), "}"]
@@ -219,8 +244,7 @@ class Writer:
         names = {carried(k, update.type): f"{fold}_{k}" for k, update in enumerate(updates)}
         for start, name in zip(expr.args[1:], names.values(), strict=False):
             self.write(f"{self.type_name(start.type)} {name} = {self.per_neuron(start)};")
-        listed = {x: f"{array}[term]" for x in walk(updates) if (array := self.names.get(_listed(expr, x)))}
-        body = self._body_of(expr, names | listed)
+        body = self._body_of(expr, names | self._listed_parts(expr))
         body.interleave(updates)
         new = list(map(body.per_neuron, updates))
         stores = (f"{name} = {value};" for name, value in zip(names.values(), new, strict=True))
@@ -275,8 +299,8 @@ class Writer:
         if expr.op == "select" and is_vector:
             return self.choice(args[0], expr.type, *args[1:])
         if expr.op == "own_word":
-            is_odd, is_high = (f"({self.names[NEURON]} & {bit}u) != 0u" for bit in (1, 2))
-            low, high = (f"({self.choice(is_odd, U32, odd, even)})" for even, odd in (args[:2], args[2:]))
+            is_odd, is_high = (f"({args[4]} & {bit}u) != 0u" for bit in (1, 2))
+            low, high = (f"({self.choice(is_odd, U32, odd, even)})" for even, odd in (args[:2], args[2:4]))
             return self.choice(is_high, U32, high, low)
         operation = OPERATIONS[expr.op]
         special = operation.c_for_vectors if is_vector else operation.c_for_truth_value if expr.type == BOOL else None
