@@ -31,9 +31,9 @@ _WAVEFORMS: dict[type, tuple[Any, Any, Any]] = {
     Pulses: (pulse_fields, PULSE_DEFAULTS, pulse_value),
     Sine: (sine_fields, SPAN_DEFAULTS, sine_value),
 }
-#: Where inputs share the layers of a stack, each neuron draws a block of random words by itself, which otherwise serves four.
+#: Where inputs share a stack's layers, each neuron draws a block of random words by itself, and not one for four.
 _POISSON_SHARERS, _MOST_POISSON_UNSTACKED = 4, 24
-#: For each input. With more, sharing them does not repay that.
+#: So they share them only if that leaves at most so many layers for each input.
 _MOST_LAYERS_WHEN_SHARED = 0.8
 
 
