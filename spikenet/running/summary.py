@@ -40,7 +40,7 @@ def summary_of(engine: Engine, divisions: int) -> Summary:
     plan = engine.plan
     kinds = {population.code for population in plan.populations if not population.code.is_idle}
     synapses = (
-        f"{plan.static_synapses + plan.plastic_synapses:,} synapses"
+        f"{plan.static_synapses + plan.plastic_synapses:,} event-driven synapses"
         + f" ({plan.plastic_synapses:,} plastic)" * bool(plan.plastic)
     )
     network = (

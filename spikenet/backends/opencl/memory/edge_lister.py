@@ -9,9 +9,8 @@ from ....base.clock import LONGEST_DELAY
 from ....plan.edge_lists import ListedAxons
 from ....plan.formulas import Formula
 from ....plan.recipes import Recipe
-from .sampler import COUNT, STORE, DeviceSampler
+from .sampler import COUNT, STORE, WALKS, DeviceSampler
 
-_WALKS = ("all", "gaps", "draws")
 _AT_ONCE = 2**26  # edges in one launch
 
 
@@ -24,7 +23,7 @@ class DeviceEdgeLister(DeviceSampler):
     def _walk(self, recipe: Recipe, phase: int, starts: Any, *outputs: Any) -> None:
         wiring = recipe.wiring
         rows, lanes = len(wiring.row_ids), 1 if wiring.walk == "gaps" else self._lanes
-        fields = {"rows": rows, "pool": len(wiring.partner_ids), "lanes": lanes, "walk": _WALKS.index(wiring.walk)}
+        fields = {"rows": rows, "pool": len(wiring.partner_ids), "lanes": lanes, "walk": WALKS.index(wiring.walk)}
         fields |= {"phase": phase, "rows_are_targets": wiring.rows_are_targets, "has_delays": bool(recipe.delays)}
         kernel, job = self._kernel("list_edges", [wiring.partners, None, recipe.delays], "edge_lists", **fields)
         lists = map(self._indices, (wiring.row_ids, wiring.partner_ids, wiring.avoided))
@@ -43,7 +42,7 @@ class DeviceEdgeLister(DeviceSampler):
 
     def axons(self, recipe: Recipe) -> ListedAxons | None:
         device, wiring = self._device, recipe.wiring
-        if wiring.walk not in _WALKS:
+        if wiring.walk == "nearby":
             return None
         starts = np.append(0, np.cumsum(self._row_lengths(recipe), dtype=np.int64))
         if not 0 < (count := int(starts[-1])) < 2**31:

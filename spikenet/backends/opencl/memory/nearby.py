@@ -14,6 +14,7 @@ from .. import structs
 from ..codegen.formulas import formula_function
 from ..codegen.templates import fill, program
 from ..device.devices import Device
+from ..shape import padded
 
 #: A block has at most about so many entries for what it finds, on a GPU and on a CPU, and so many spans.
 _ENTRIES_ON_GPU, _ENTRIES_ON_CPU, _SPANS = 2**25, 2**22, 2**23
@@ -88,7 +89,7 @@ class DeviceSearch:
         lengths, found = (device.buffer(4 * len(rows) * size, "a search by distance") for size in (1, capacity))
         kernel.set_args(*self._tables, np.uint32(len(rows)), *lists, np.uint32(capacity), lengths, found)
         group = device.group_size(kernel, _GROUP)
-        cl.enqueue_nd_range_kernel(device.queue, kernel, (-(-len(rows) // group) * group,), (group,))
+        cl.enqueue_nd_range_kernel(device.queue, kernel, (padded(len(rows), group),), (group,))
         return device.read(lengths, len(rows), I32), found
 
 

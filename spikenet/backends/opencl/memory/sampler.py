@@ -16,10 +16,12 @@ from .. import structs
 from ..codegen.formulas import formula_function
 from ..codegen.templates import fill, program
 from ..device.devices import Device
+from ..shape import padded
 from .nearby import DeviceSearch
 
 SURVEY, COUNT, STORE, MEASURE = range(4)
-_WALKS = ("all", "gaps", "draws", "nearby")
+#: In the order of their numbers in the kernels.
+WALKS = ("all", "gaps", "draws", "nearby")
 _AT_ONCE = 2**24  # draws in one launch
 _built = dict[tuple[Device, str, bool], list[tuple[tuple[Expr, ...] | None, ...]]]()
 
@@ -70,9 +72,9 @@ class DeviceSampler:
 
         kernel.set_args(*arguments)
         group = self._device.group_size(kernel, self._group)
-        at_once = -(-at_once // group) * group
+        at_once = padded(at_once, group)
         for first in range(0, items, at_once):
-            size = -(-min(at_once, items - first) // group) * group
+            size = padded(min(at_once, items - first), group)
             cl.enqueue_nd_range_kernel(self._device.queue, kernel, (size,), (group,), (first,))
 
     def _indices(self, array: Array | None) -> Any:
@@ -102,7 +104,7 @@ class DeviceSampler:
     def wire(self, recipe: Recipe, phase: int, outputs: tuple[Any, Any, Any], **fields: Any) -> None:
         """`outputs` are the totals, the cursors and the bank; each phase needs only some."""
         wiring, lanes = recipe.wiring, 1 if recipe.wiring.walk == "gaps" or phase == MEASURE else self._lanes
-        fields |= {"phase": phase, "walk": _WALKS.index(wiring.walk), "rows_are_targets": wiring.rows_are_targets}
+        fields |= {"phase": phase, "walk": WALKS.index(wiring.walk), "rows_are_targets": wiring.rows_are_targets}
         fields |= {"has_weights": bool(recipe.weights), "has_delays": bool(recipe.delays)}
         fields |= {"row_columns": recipe.tables.of_rows.shape[1], "partner_columns": recipe.tables.of_partners.shape[1]}
         fields |= {"pool": len(wiring.partner_ids), "lanes": lanes, "reads_pairs": recipe.reads_pairs}
