@@ -4,6 +4,7 @@ from samples import alone
 from scipy import sparse, stats
 
 import spikenet as sn
+from spikenet.lowering.wiring.order import canonical_order
 from spikenet.network.wiring import Wiring
 from spikenet.units import ms
 
@@ -144,3 +145,12 @@ def test_some_static_synapses_can_be_read_but_only_all_set(reference):
         sim.set(listed[:1], "weight", 5 * unit)
     with pytest.raises(TypeError):
         iter(drawn)
+
+
+@pytest.mark.parametrize(("count", "neurons"), [(0, 1), (1, 1), (300, 4), (300, 30), (300, 2**30)])
+def test_the_canonical_order_is_by_source_then_target_then_values(count, neurons):
+    generator = np.random.default_rng(0)
+    ends, values = generator.integers(neurons, size=(2, count), dtype=np.int32), generator.integers(3, size=(2, count))
+    edges = np.vstack([ends, values]).T.tolist()
+    order = canonical_order(*ends, None, values[0], np.ones(()), values[1])
+    assert order.tolist() == sorted(range(count), key=edges.__getitem__)

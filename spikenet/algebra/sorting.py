@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..base.arrays import Array
+from ..base.arrays import I32, Array
 
 
 def stable_order(keys: Array) -> Array | slice:
@@ -18,6 +18,13 @@ def stable_order(keys: Array) -> Array | slice:
     packed.sort()
     packed &= (1 << bits) - 1
     return packed
+
+
+def inverse(order: Array) -> Array:
+    """For each number, its place in a permutation."""
+    places = np.empty(len(order), I32)
+    places[order] = np.arange(len(order), dtype=I32)
+    return places
 
 
 def ranks(keys: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, cast, literal, select
+from ...algebra.sorting import inverse
 from ...base.arrays import I32, Array
 from ...network.junctions import sides_of
 from ...network.lattice import Lattice
@@ -67,7 +68,7 @@ class ListedLayout(JunctionLayout):
         listed: list[Any] = [getattr(value, "values", value) for _, value in sorted(coupling.state.values.items())]
         ties = [each.reshape(-1, len(pre))[0] for each in listed if np.shape(each)[-1:] == pre.shape and len(pre) > 1]
         order = connectivity.summation_order(*reversed(ties))
-        self._ends, self._slots = (pre[order], post[order]), np.argsort(order)
+        self._ends, self._slots = (pre[order], post[order]), inverse(order)
         super().__init__(coupling, len(pre), len(pre), numbers, every)
 
     @property

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...algebra.functions import compute
-from ...algebra.sorting import stable_order
+from ...algebra.sorting import inverse, stable_order
 from ...base.arrays import I32, Array
 from ...base.clock import LONGEST_DELAY, Clock
 from ...base.errors import InputError
@@ -180,7 +180,7 @@ def by_target(connectivity: Connectivity, declared: Projection, context: BuildCo
     canonical = connectivity.summation_order(*ties, *ends[End.THIRD :])
     places = np.arange(len(canonical))[stable_order(ends[1][canonical])]
     order = canonical[places]
-    slots = SynapsesByTarget(connectivity, order, tuple(each[order] for each in ends), np.argsort(places), {})
+    slots = SynapsesByTarget(connectivity, order, tuple(each[order] for each in ends), inverse(places), {})
     sides = {"on_pre": (slots.ends[0], projection.pre), "on_post": (slots.ends[1], projection.post)}
     arrivals = {}
     for label, steps in delays.items():

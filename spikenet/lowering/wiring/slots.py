@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...algebra.sorting import inverse
 from ...base.arrays import I32, Array
 from ...network.edge_values import SynapseValue
 from ...network.indexing import Members
@@ -32,7 +33,7 @@ class Slots:
     @cached_property
     def slots(self) -> Members:
         """The slot of each edge."""
-        return range(self.count) if isinstance(self.order, slice) else np.argsort(self.order)
+        return range(self.count) if isinstance(self.order, slice) else inverse(self.order)
 
     def in_slots(self, values: Array) -> Array:
         """From values whose last axis is that of the edges. Even no synapses take one slot."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....algebra.sorting import stable_order
+from ....algebra.sorting import inverse, stable_order
 from ....base.arrays import I32, U32, Array
 from ....plan import SynapseIndex
 from ....plan.levels import Level
@@ -32,12 +32,6 @@ class DeviceTable(NamedTuple):
 
 
 Table = Array | DeviceTable
-
-
-def inverse(order: Array) -> Array:
-    places = np.empty(len(order), I32)
-    places[order] = np.arange(len(order), dtype=I32)
-    return places
 
 
 class Arrangement(ABC):

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ....algebra.sorting import inverse
 from ....base.arrays import I32, U32, Array
 from ....base.errors import CapacityError
 from ....plan import SynapseIndex
@@ -14,7 +15,7 @@ from ....plan.levels import Level
 from ..codegen.templates import fill, program
 from ..device.devices import Device
 from ..shape import padded
-from .arrangement import Arrangement, DeviceTable, HostArrangement, Ownership, Table, inverse
+from .arrangement import Arrangement, DeviceTable, HostArrangement, Ownership, Table
 from .records import StoredField
 
 _WHAT = "sorting plastic synapses"
