@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.clock import Clock
+from ..base.clock import LAST_STEP, Clock
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.quantities import Unit, shown, whole_number
 from ..base.version import NUMERICS_VERSION
@@ -84,6 +84,20 @@ class Catalog:
             size = self.populations[self.names[recording.population]]
             masks.setdefault(recording.population, np.zeros(size, bool))[recording.neurons] = True
         return {population: np.flatnonzero(mask) for population, mask in masks.items()}
+
+    @cached_property
+    def spike_windows(self) -> dict[range, Array]:
+        """Maps each window of recording to a mask of its neurons. The log may hold others too, for counts."""
+        windows: dict[range, Array] = {}
+        for recording in self.spikes:
+            watched = windows.setdefault(recording.steps, np.zeros(self.first_ids[-1], bool))
+            watched[self.first_ids[recording.population] + recording.neurons] = True
+        return windows
+
+    @cached_property
+    def has_all_spikes(self) -> bool:
+        """Whether the spikes of all neurons are recorded at all times."""
+        return any(window == range(LAST_STEP) and watched.all() for window, watched in self.spike_windows.items())
 
     def watches(self, population: int, steps: range) -> Iterator[tuple[range, Array]]:
         """Yields each span of these steps in which the same neurons' spikes were recorded, with their ids."""

@@ -58,7 +58,8 @@ class Collector:
         self.catalog, self.steps, self._events, self._spike_bytes = catalog, steps, list[Events](), 0
         rows, real = len(catalog.realizations), np.dtype(catalog.precision)
         #: For each realization, the step up to which it was recorded.
-        self.reached = np.array([steps.start] * rows)
+        self.reached = np.empty(rows, I64)
+        self.reached.fill(steps.start)
         traces = [(rows, len(trace.due(steps.start, steps.stop)), trace.columns) for trace in catalog.traces]
         self._opening, self._earlier = opening, self._earlier_bins(opening)
         spans = self._bin_spans()
@@ -76,7 +77,7 @@ class Collector:
     @property
     def is_level(self) -> bool:
         """Whether all realizations were recorded up to the same step."""
-        return len(set(self.reached.tolist())) == 1
+        return self.reached[1:].tobytes() == self.reached[:-1].tobytes()
 
     def _earlier_bins(self, opening: Array) -> list[Bins]:
         """Counts the opening spikes: each recording gets the one bin that they fall in, or no bin."""
@@ -161,11 +162,12 @@ class Collector:
 
     def result(self, kind: type[R], device: str, bit_exact: bool, wall_seconds: float) -> R:
         """Returns the recordings of the realizations that got furthest."""
-        catalog = self.catalog.until(end := max(self.reached.tolist()))
+        is_level = self.is_level
+        catalog = self.catalog.until(end := self.reached.item(0) if is_level else int(self.reached.max()))
         spikes = SpikeStore(catalog, self._events if end > self.steps.start else [])  # Else the opening is to come.
         steps = range(self.steps.start, end)
         result = kind(catalog, steps, device, bit_exact, wall_seconds, spikes, *self._cut(slice(None), end))
-        return result if self.is_level else result.select(catalog.realizations[self.reached == end])
+        return result if is_level else result.select(catalog.realizations[self.reached == end])
 
     def unfinished(self, devices: dict[str, bool]) -> UnfinishedRun:
         """Turns what was gathered back into chunks, for the run that will go on from here."""

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.clock import LAST_STEP
 from ..base.memory import require_memory
 from ..plan.chunks import Events
 from .catalog import Catalog
@@ -95,21 +94,12 @@ class SpikeStore:
             np.add.at(totals, (places * neurons + ids)[self.are_wanted(steps, ids)], 1)
         return totals.reshape(rows, neurons)
 
-    @cached_property
-    def _windows(self) -> dict[range, Array]:
-        """Maps each window of recording to a mask of its neurons. The log may hold others too, for counts."""
-        catalog, windows = self._catalog, dict[range, Array]()
-        for recording in catalog.spikes:
-            watched = windows.setdefault(recording.steps, np.zeros(catalog.first_ids[-1], bool))
-            watched[catalog.first_ids[recording.population] + recording.neurons] = True
-        return windows
-
     def are_wanted(self, steps: Array, ids: Array) -> Array | slice:
         """Returns an index that keeps those of these spikes which `record_spikes` asked for."""
-        if any(window == range(LAST_STEP) and watched.all() for window, watched in self._windows.items()):
+        if self._catalog.has_all_spikes:
             return slice(None)
         wanted, steps = np.zeros(len(ids), bool), np.maximum(steps, 0)
-        for window, watched in self._windows.items():
+        for window, watched in self._catalog.spike_windows.items():
             wanted |= watched[ids] & (steps >= window.start) & (steps < window.stop)
         return wanted
 

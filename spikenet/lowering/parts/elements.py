@@ -65,9 +65,12 @@ class Elements(Part):
         return field.collapsed()
 
     def _as_state(self, name: str, values: Array, type: Any) -> Array:
-        if (largest := max(values.max(initial=0), -values.min(initial=0))) > np.finfo(type).max:
+        with np.errstate(over="ignore"):
+            state = values.astype(type)
+        if np.count_nonzero(np.isinf(state)):
+            largest = np.nanmax(abs(values))
             raise InputError(f"{self.declared.describe(name)} is {largest:g}, which is too large for {type}")
-        return values.astype(type)
+        return state
 
     def _start_values(self) -> dict[str, Field]:
         return self.declared_values(self.state_names)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -149,8 +149,9 @@ class Recorder:
         """Frees a log that has spikes. Call the result once the next launch is under way, to fetch them."""
         import pyopencl as cl
 
-        sums = [0, *accumulate(logged.tolist())]
-        bounds, total, copies = np.array(sums), sums[-1], self._plan.copies
+        copies = self._plan.copies
+        bounds = np.array([0, logged.item()]) if self._rows == 1 else np.concatenate([[0], logged]).cumsum()
+        total = bounds.item(-1)
         if self._plan.counts or self._rows * copies > 1:
             self._device.write_soon(self._bounds, bounds.astype(U32))
             self._count(steps)
