@@ -232,7 +232,9 @@ class SpikeSource(Population):
             raise InputError(f"{what} needs one time for each id, but has {len(neurons)} ids and {steps.shape} times")
         steps = steps.reshape(-1)
         if len(neurons) != len(steps):
-            return sorted_spikes(*np.broadcast_arrays(neurons, steps))
+            neurons, steps = (
+                (neurons, steps.repeat(len(neurons))) if np.ndim(ids) else (neurons.repeat(len(steps)), steps)
+            )
         return sorted_spikes(neurons, steps)
 
     def spikes_of(self, realizations: Array, spikes: SpikeTimes | None = None) -> SpikeTimes:

@@ -146,6 +146,6 @@ class SpikeTimes(Frozen):
         """Lists the row, the neuron and the count of each entry in all of so many realizations, as int64."""
         neurons, counts = self.neurons.astype(np.int64), self.counts.astype(np.int64)
         if self.bounds is None:
-            owners, places = np.divmod(np.arange(rows * len(neurons)), max(len(neurons), 1))
-            return owners, neurons[places], counts[places]
+            owners = np.arange(rows).repeat(len(neurons))
+            return owners, neurons[None].repeat(rows, 0).ravel(), counts[None].repeat(rows, 0).ravel()
         return np.repeat(np.arange(rows), np.diff(self.bounds)), neurons, counts

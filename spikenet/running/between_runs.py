@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Literal, overload
 
+import numpy as np
+
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import MILLISECOND
@@ -187,7 +189,7 @@ class BetweenRuns:
         if not isinstance(chosen.population, SpikeSource):
             raise InputError(f"population {chosen.population.name!r} is not a spike source")
         spikes = chosen.population.spikes_of(self.realizations, chosen.population.checked_spikes(ids, times, chosen))
-        if (spikes.stamps < runner.step).any():
+        if np.count_nonzero(spikes.stamps < runner.step):
             earliest = self.network.clock.time(int(spikes.stamps.min()))
             raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
         name = chosen.population.name

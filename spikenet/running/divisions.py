@@ -76,13 +76,11 @@ class Divisions:
         for each, step in zip(self._states, self.steps(), strict=True):
             yield range(first, first := first + len(each)), step
 
-    def each(
-        self, wanted: Callable[[range, int], bool] = lambda rows, step: True
-    ) -> Iterator[tuple[range, LoadedDivision]]:
+    def each(self, wanted: Callable[[range, int], bool] | None = None) -> Iterator[tuple[range, LoadedDivision]]:
         """Brings those that are `wanted`, by their rows and step, to the device in turn."""
         number = first = 0
         while number < len(self._states):
-            if wanted(range(first, first + len(self._states[number])), self.steps()[number]):
+            if wanted is None or wanted(range(first, first + len(self._states[number])), self.steps()[number]):
                 division = self._load(number)  # This may split it.
                 yield range(first, first + len(self._states[number])), division
             number, first = number + 1, first + len(self._states[number])
@@ -189,12 +187,14 @@ class Divisions:
             for name, spikes in self._opening(number).items() if step == now else ():
                 if len(spikes.stamps):
                     places, neurons, counts = spikes.entries(len(rows))
-                    alive = np.isinf(steps_by_row(self._failures(number), self._states[number].realizations))[places]
-                    yield name, rows.start + places[alive], neurons[alive], counts[alive]
+                    if failures := self._failures(number):
+                        alive = np.isinf(steps_by_row(failures, self._states[number].realizations))[places]
+                        places, neurons, counts = places[alive], neurons[alive], counts[alive]
+                    yield name, rows.start + places, neurons, counts
 
     def failures(self) -> tuple[Failure, ...]:
         """Those of all divisions, up to date."""
-        found = [failure for number in range(len(self)) for failure in self._failures(number)]
+        found = [failure for number in range(len(self._states)) for failure in self._failures(number)]
         return in_order(found) if found else ()
 
     def _failures(self, number: int) -> tuple[Failure, ...]:

@@ -246,7 +246,7 @@ class LoadedDivision:
         now, part = self.engine.step, self.lowered.parts[source]
         assert isinstance(part, SpikeSourcePart)
         opening = self.opening[source].plus(spikes.where(spikes.stamps == now))
-        if (spikes.stamps > now).any():
+        if np.count_nonzero(spikes.stamps > now):
             self.apply(part.with_spikes(spikes, now))
         self.opening[source] = opening
 

@@ -95,7 +95,9 @@ class Runner(Generic[R]):
         if not (unsent := list(self.divisions.unsent()) if steps else []):
             return NO_SPIKES
         firsts = dict(zip(self.catalog.names, self.catalog.first_ids, strict=False))
-        parts = [np.column_stack([rows, firsts[name] + ids]).repeat(counts, 0) for name, rows, ids, counts in unsent]
+        parts = [np.array([rows, firsts[name] + ids]).T.repeat(counts, 0) for name, rows, ids, counts in unsent]
+        if len(parts) == 1:  # Each part is sorted by row.
+            return parts[0]
         spikes = np.concatenate(parts)
         return spikes[np.argsort(spikes[:, 0], kind="stable")]
 

@@ -22,7 +22,7 @@ class Field:
     def fixed(cls, values: Any) -> Self:
         """From one value, an array indexed [neuron], or one indexed [realization, neuron]."""
         array = np.asarray(values)
-        return cls(array.reshape((1,) * (3 - array.ndim) + array.shape))
+        return cls(array[(None,) * (3 - array.ndim)] if array.ndim < 3 else array)
 
     @property
     def is_timed(self) -> bool:
