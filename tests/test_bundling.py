@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import random_models
-from conftest import KERNELS
+from conftest import ALL_KERNELS
 from samples import alone, state_of
 
 import spikenet as sn
@@ -121,7 +121,7 @@ def test_only_many_realizations_of_a_small_network_are_bundled(reference, is_gpu
 @pytest.mark.usefixtures("in_bundles")
 @pytest.mark.parametrize("gpu_kernel", [False, True])
 def test_a_small_circuit_is_bundled_and_keeps_its_bits(device, gpu_kernel):
-    variants = [x for x in KERNELS if x.device is device and (device.is_gpu or x.gpu_kernel == gpu_kernel)]
+    variants = [x for x in ALL_KERNELS if x.device is device and (device.is_gpu or x.gpu_kernel == gpu_kernel)]
     for variant in variants[gpu_kernel::2]:
         with variant.in_force():
             sim = sn.Simulation(circuit(), REALIZATIONS, seed=3, **variant.options)

@@ -359,9 +359,14 @@ def everything(size=37):
     return net
 
 
-def test_every_kernel_equals_the_reference(kernel, reference):
+@pytest.fixture(scope="module")
+def expected_digest():
+    return sn.Simulation(everything(), device="reference").run(4 * ms).digest()
+
+
+def test_every_kernel_equals_the_reference(kernel, expected_digest):
     result = sn.Simulation(everything(), **kernel).run(4 * ms)
-    assert len(result.spikes("cells")) > 20 and result.digest() == reference(everything()).run(4 * ms).digest()
+    assert len(result.spikes("cells")) > 20 and result.digest() == expected_digest
 
 
 def test_cuts_divisions_and_checkpoints_change_nothing(reference, tmp_path):

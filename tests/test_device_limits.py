@@ -1,5 +1,6 @@
 """Devices with less to offer: no 64-bit atomics, small groups, little local memory, and a watchdog."""
 
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -126,6 +127,11 @@ def waking(plastic):
     return net
 
 
+@cache
+def expected_of_waking(plastic):
+    return sn.Simulation(waking(plastic), 2, device="reference").run(60 * ms).digest()
+
+
 SHAPES = {
     "CPU, resident": Shape(KernelShape(True, 8)),
     "CPU, stepped": Shape(KernelShape(False, 8, owns_targets=True), 2, 3),
@@ -138,7 +144,7 @@ SHAPES = {
 
 @pytest.mark.parametrize("plastic", [False, True], ids=["static", "plastic"])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, reference, monkeypatch, shape, plastic):
+def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, monkeypatch, shape, plastic):
     """The budget lasts a unit ten busy steps, and the chunk that meets the change would take 300 of them."""
     budget = 10 * SIZE**2 * (PLASTIC_COST if plastic else 1)
     monkeypatch.setattr(pacing, "LEAST_BUDGET", budget)
@@ -160,7 +166,7 @@ def test_a_launch_halts_soon_after_a_quiet_network_wakes(fast, reference, monkey
     assert reached[1] > busy_from
     assert max(end - max(start, busy_from) for start, end in pairwise(reached)) <= 40
     assert chunks[0].steps.stop == reached[1]  # Ctrl-C and the progress bar do not wait for the rest either.
-    assert sn.Result.concatenate(chunks).digest() == reference(waking(plastic), 2).run(60 * ms).digest()
+    assert sn.Result.concatenate(chunks).digest() == expected_of_waking(plastic)
 
 
 def test_the_busiest_window_is_short_on_a_small_gpu(reference):

@@ -85,11 +85,17 @@ def test_they_do_what_clock_driven_synapses_do(reference):
     assert {0, 1} <= set(found.trace("signed").values.ravel())  # Its bounds were at work.
 
 
-def test_every_kernel_equals_the_reference(kernel, reference):
-    net = network(["all"], size=70)
-    assert (
-        sn.Simulation(net, 2, seed=1, **kernel).run(12 * ms).digest() == reference(net, 2, seed=1).run(12 * ms).digest()
-    )
+def digest_with_all_rules(**options):
+    return sn.Simulation(network(["all"], size=70), 2, seed=1, **options).run(12 * ms).digest()
+
+
+@pytest.fixture(scope="module")
+def expected_digest():
+    return digest_with_all_rules(device="reference")
+
+
+def test_every_kernel_equals_the_reference(kernel, expected_digest):
+    assert digest_with_all_rules(**kernel) == expected_digest
 
 
 @pytest.mark.parametrize(("tau", "duration"), [(1e6, 1100), (0.05, 3)])

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from conftest import on_all_kernels
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import learned_by, plastic, state_of
@@ -29,8 +30,14 @@ def changed(sim):
     return sim
 
 
-def test_every_kernel_equals_the_reference(kernel, reference):
-    assert outcome(changed(sn.Simulation(plastic(), 3, **kernel))) == outcome(changed(reference(plastic(), 3)))
+@pytest.fixture(scope="module")
+def expected_of_changed():
+    return outcome(changed(sn.Simulation(plastic(), 3, device="reference")))
+
+
+@on_all_kernels
+def test_every_kernel_equals_the_reference(kernel, expected_of_changed):
+    assert outcome(changed(sn.Simulation(plastic(), 3, **kernel))) == expected_of_changed
 
 
 def test_float64_equals_the_reference(fast):

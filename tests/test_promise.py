@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from conftest import DEVICES, KERNELS
+from conftest import DEVICES, KERNELS, on_all_kernels
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import alone, coupled, mixed, state_of
@@ -27,6 +27,7 @@ def expected(precision="float32"):
     return result.digest(), state_of(sim)
 
 
+@on_all_kernels
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_on_every_device_and_schedule(kernel, precision):
     sim = sn.Simulation(mixed(), 3, seed=7, precision=precision, **kernel)
