@@ -71,7 +71,7 @@ def test_bytes_for_each_synapse(fast, weight, delay, size):
     net.connect(cells, cells, "i_e", sn.FixedInDegree(200), weight=weight, delay=delay)
     summary = fast(net).summary()
     assert summary.memory["synapses"] == 100_000 * size
-    assert "100,000 synapses" in repr(summary) and summary.schedule in repr(summary)
+    assert "100,000 event-driven synapses" in repr(summary) and summary.schedule in repr(summary)
 
 
 def test_populations_of_one_model_share_their_code(fast):
