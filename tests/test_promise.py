@@ -199,11 +199,11 @@ def test_random_networks(device, batch):
 
 
 STORED = {
-    ("mixed", "float32"): "a95ee0ccf878e71b",
-    ("mixed", "float64"): "c3a29452f3100548",
+    ("mixed", "float32"): "6a3bc7e5b24d91a7",
+    ("mixed", "float64"): "c07ef06cb370ef2c",
     ("coba", "float32"): "ef160fb5ad03b8c7",
     ("coba", "float64"): "ef160fb5ad03b8c7",
-    ("coupled", "float32"): "33ec0828cb022042",
+    ("coupled", "float32"): "2ddccf151628fba9",
     ("cuba", "float32"): "8fd2925c49d1f1d5",
 }
 

@@ -19,19 +19,19 @@ from .floats import (
     with_sign_of,
 )
 
-_LN2 = 2 * sum((Fraction(1, (2 * k + 1) * 3 ** (2 * k + 1)) for k in range(40)), Fraction(0))  # 2 atanh(1/3)
-_LN10 = 3 * _LN2 + 2 * sum(Fraction(1, (2 * k + 1) * 9 ** (2 * k + 1)) for k in range(20))  # 8 * 5/4
+LN2 = 2 * sum((Fraction(1, (2 * k + 1) * 3 ** (2 * k + 1)) for k in range(40)), Fraction(0))  # 2 atanh(1/3)
+_LN10 = 3 * LN2 + 2 * sum(Fraction(1, (2 * k + 1) * 9 ** (2 * k + 1)) for k in range(20))  # 8 * 5/4
 _ROOT_HALF = 0.7071067811865476
 
 
 def _ln2_pieces(x: Expr) -> list[float]:
-    return pieces(_LN2, FORMATS[x.type].pick(15, 40), 2)
+    return pieces(LN2, FORMATS[x.type].pick(15, 40), 2)
 
 
 @cache
 def _exp_series(degree: int) -> list[float]:
     """Of (e**r - 1 - r) / r**2."""
-    return economized([Fraction(1, factorial(n)) for n in range(2, degree + 1)], _LN2 / 2)
+    return list(map(float, economized([Fraction(1, factorial(n)) for n in range(2, degree + 1)], LN2 / 2)))
 
 
 def _exp_parts(x: Expr, tail: Expr | None = None, halvings: int = 0, top: float = 1.25) -> tuple[Expr, Expr]:
@@ -40,9 +40,9 @@ def _exp_parts(x: Expr, tail: Expr | None = None, halvings: int = 0, top: float 
     At the ends of its range, the power of two turns into zero and into infinity by itself, unless `top` is lowered.
     """
     format = FORMATS[x.type]
-    x = at_most(at_least(x, float((halvings - format.bias) * _LN2)), float((format.bias + top + halvings) * _LN2))
+    x = at_most(at_least(x, float((halvings - format.bias) * LN2)), float((format.bias + top + halvings) * LN2))
     shift = format.integer_shift + (format.bias - halvings)
-    shifted = x * float(1 / _LN2) + shift
+    shifted = x * float(1 / LN2) + shift
     k = shifted - shift
     high, low = _ln2_pieces(x)
     r = (x - k * high) - (k * low if tail is None else k * low - tail)
@@ -123,7 +123,7 @@ def _log_in_base(x: Expr, log_of_base: Fraction) -> Expr:
 
 
 def log2(x: Expr) -> Expr:
-    return _log_in_base(x, _LN2)
+    return _log_in_base(x, LN2)
 
 
 def log10(x: Expr) -> Expr:

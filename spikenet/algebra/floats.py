@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import floor, frexp, inf, ldexp
 
 from ..base.arrays import F32, F64, U32, U64, Type
-from .expr import Expr, Operand, literal, reinterpret, select, unary
+from .expr import Expr, Operand, literal, node, reinterpret, select, unary
 
 
 @dataclass(frozen=True)
@@ -37,21 +37,28 @@ def pieces(constant: Fraction, bits: int, count: int) -> list[float]:
     return [float(part) for part in (*parts, constant)]
 
 
-def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+def fused(a: Expr, b: Operand, c: Operand) -> Expr:
+    """a * b + c, rounded once in float32. To do that in float64 would make the reference ten times as slow."""
+    if a.type != F32:
+        return a * b + c
+    return node("fma", F32, tuple(x if isinstance(x, Expr) else literal(x, F32) for x in (a, b, c)))
+
+
+def polynomial(x: Expr, coefficients: Sequence[float], fuses: bool = False) -> Expr:
     """Horner's scheme; the constant term comes first."""
     total = literal(coefficients[-1], x.type)
     for coefficient in reversed(coefficients[:-1]):
-        total = total * x + coefficient
+        total = fused(total, x, coefficient) if fuses else total * x + coefficient
     return total
 
 
-def economized(series: Sequence[Fraction], reach: Fraction) -> list[float]:
+def economized(series: Sequence[Fraction], reach: Fraction) -> list[Fraction]:
     """One term shorter, and nearly as good within `reach` of zero: the last is traded for a Chebyshev polynomial."""
     older, chebyshev = [Fraction(1)], [Fraction(0), 1 / reach]
     while len(chebyshev) < len(series):
         terms = zip([Fraction(0), *chebyshev], [*older, Fraction(0), Fraction(0)], strict=True)
         older, chebyshev = chebyshev, [2 * a / reach - b for a, b in terms]
-    return [float(a - b * series[-1] / chebyshev[-1]) for a, b in zip(series[:-1], chebyshev, strict=False)]
+    return [a - b * series[-1] / chebyshev[-1] for a, b in zip(series[:-1], chebyshev, strict=False)]
 
 
 def exact_sum(a: Expr, b: Expr) -> tuple[Expr, Expr]:

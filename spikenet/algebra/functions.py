@@ -5,10 +5,10 @@ from functools import lru_cache, partial
 from typing import Any
 
 from ..base.arrays import BOOL, Array
-from . import circular, counts, exponential
+from . import base_two, circular, counts, exponential
 from .evaluate import Evaluator
 from .expr import Expr, cast, literal, select, unary, walk, with_args
-from .floats import FORMATS, at_least, at_most, exact_product
+from .floats import FORMATS, at_least, at_most, exact_product, fused
 
 
 def _minimum(a: Expr, b: Expr) -> Expr:
@@ -53,6 +53,14 @@ TRANSCENDENTAL: dict[str, Callable[..., Expr]] = {
     "arctan": circular.arctan,
 }
 
+#: What `streamlining.py` puts in the place of some.
+IN_BASE_TWO: dict[str, Callable[..., Expr]] = {
+    "exp2": base_two.exp2,
+    "exp2m1": base_two.exp2m1,
+    "exprel2": base_two.exprel2,
+    "bernoulli2": base_two.bernoulli2,
+}
+
 #: Of a time series, the clock, a time, and perhaps a column and the number of columns. Only lowering can look it up;
 #: the clock is there so that it never passes for a constant.
 SERIES = "series"
@@ -81,6 +89,8 @@ ROUNDING_ERROR = "rounding error"
 #: Of a kept value and the variable that had it. The second is there so that analyses see which variable is read.
 OLD_VALUE = "old value"
 DEFINITIONS: dict[str, Callable[..., Expr]] = FUNCTIONS | {
+    **IN_BASE_TWO,
+    "fma": fused,
     ROUNDING_ERROR: _rounding_error,
     "poisson": counts.poisson,
     **dict.fromkeys((OLD_VALUE, SERIES, OVER_STEP), lambda first, *_: first),

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from .expr import Expr, literal, walk, with_args
+from ..base.arrays import BOOL
+from .expr import Expr, literal, symbols, walk, with_args
 from .functions import TRANSCENDENTAL
 
 #: Coefficients by symbol name. The part that multiplies no symbol is under None.
@@ -42,6 +43,18 @@ def _combine(expr: Expr, parts: list[Terms]) -> Terms | None:
     if expr.op == "mul" and parts[0].keys() == {None}:
         return {name: parts[0][None] * term for name, term in parts[1].items()}
     return None
+
+
+def factors_of(expr: Expr) -> tuple[list[Expr], list[Expr]]:
+    """Those above and below the line."""
+    if expr.op == "neg":
+        above, below = factors_of(expr.args[0])
+        return [literal(-1), *above], below
+    if expr.op not in ("mul", "div"):
+        return [expr], []
+    (above, below), right = factors_of(expr.args[0]), factors_of(expr.args[1])
+    more_above, more_below = right if expr.op == "mul" else right[::-1]
+    return above + more_above, below + more_below
 
 
 def constant_nodes(root: Expr, is_constant: Callable[[Any], bool]) -> set[Expr]:
@@ -87,6 +100,17 @@ class _Scaled:
         return -self.rest if self.factor.is_literal(-1) else self.rest * self.factor
 
 
+def _is_plain_choice(expr: Expr, constant: Collection[Expr]) -> bool:
+    """Whether it chooses between values that can be gathered. They cannot if the condition reads parts of them, which
+    would then be worked out twice, or if it may be there to avoid a division by a parameter that is zero."""
+    if expr.op != "select" or expr.type == BOOL:
+        return False
+    inner = [x for x in walk(expr.args[1:], constant) if x.args and x not in constant]
+    divisors = [x.args[1] for x in walk(expr.args[1:]) if x.op == "div"]
+    is_guarded = any(x in constant and symbols(x) for divisor in divisors for side in factors_of(divisor) for x in side)
+    return not is_guarded and set(walk(expr.args[:1])).isdisjoint(inner)
+
+
 def gather_constants(root: Expr, is_constant: Callable[[Any], bool]) -> Expr:
     """Collect each product's constant factors into one, so that `dt * (x / c)` costs a single multiplication.
 
@@ -103,9 +127,14 @@ def gather_constants(root: Expr, is_constant: Callable[[Any], bool]) -> Expr:
         elif expr.op == "mul":
             found[expr] = _Scaled(parts[0].factor * parts[1].factor, parts[0].rest * parts[1].rest)
         elif expr.op == "div":
-            found[expr] = _Scaled(parts[0].factor / parts[1].factor, parts[0].rest / parts[1].rest)
+            above, below = (part.rest for part in parts)
+            # A reciprocal is quicker than a quotient on a GPU, and often serves several.
+            inverse = below.args[1] if below.op == "div" and below.args[0] is _ONE else _ONE / below
+            found[expr] = _Scaled(parts[0].factor / parts[1].factor, above * inverse)
         elif expr.op in ("add", "sub") or (expr.op == "call" and expr.value in TRANSCENDENTAL):
             found[expr] = _Scaled(_ONE, with_args(expr, (part.product() for part in parts)))
+        elif _is_plain_choice(expr, constant):
+            found[expr] = _Scaled(_ONE, with_args(expr, (expr.args[0], *(part.product() for part in parts[1:]))))
         else:
             found[expr] = _Scaled(_ONE, expr)
     return found[root].product()

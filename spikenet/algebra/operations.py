@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .fused import multiply_add
+
 
 class Operation(NamedTuple):
     numpy: Callable[..., Any]
@@ -28,6 +30,7 @@ OPERATIONS = {
     "sub": Operation(np.subtract, "{0} - {1}"),
     "mul": Operation(np.multiply, "{0} * {1}"),
     "div": Operation(np.divide, "{0} / {1}"),
+    "fma": Operation(multiply_add, "fma({0}, {1}, {2})"),  # in float32 only
     "quotient": Operation(np.floor_divide, "{0} / {1}"),
     "remainder": Operation(np.remainder, "{0} % {1}"),
     "fmod": Operation(np.fmod, "fmod({0}, {1})"),

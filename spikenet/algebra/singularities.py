@@ -10,7 +10,7 @@ import numpy as np
 
 from .expr import Expr, call, literal, rewrite, select, symbols, with_args
 from .functions import compute
-from .linear import linear_terms
+from .linear import factors_of, linear_terms
 
 _LINEAR_AT_ZERO = ("expm1", "sinh", "tanh", "sin", "tan", "log1p", "arcsin", "arctan")
 
@@ -28,18 +28,6 @@ def _without_cancellation(expr: Expr) -> Expr:
                 small = call("expm1", *growth.args)
                 return small if first or expr.op == "add" else -small
     return expr
-
-
-def _factors(expr: Expr) -> tuple[list[Expr], list[Expr]]:
-    """Those above and below the line."""
-    if expr.op == "neg":
-        above, below = _factors(expr.args[0])
-        return [literal(-1), *above], below
-    if expr.op not in ("mul", "div"):
-        return [expr], []
-    (above, below), right = _factors(expr.args[0]), _factors(expr.args[1])
-    more_above, more_below = right if expr.op == "mul" else right[::-1]
-    return above + more_above, below + more_below
 
 
 class _Match(NamedTuple):
@@ -82,7 +70,7 @@ def _factored(expr: Expr) -> list[Expr]:
     """A sum, with the factors that all its terms share taken out."""
     if expr.op not in ("add", "sub"):
         return [expr]
-    sides = [([x for factor in above for x in _factored(factor)], below) for above, below in map(_factors, expr.args)]
+    sides = [([x for factor in above for x in _factored(factor)], below) for above, below in map(factors_of, expr.args)]
     shared = Counter(sides[0][0]) & Counter(sides[1][0])
     rests = (_product(list((Counter(above) - shared).elements()), below) for above, below in sides)
     return [*shared.elements(), with_args(expr, rests)] if shared else [expr]
@@ -90,7 +78,7 @@ def _factored(expr: Expr) -> list[Expr]:
 
 def _divided(factors: list[Expr], x: Expr, parameters: Collection[str]) -> tuple[Expr, list[Expr]] | None:
     """The product of `factors` over x, if some of them cancel, and the conditions under which they do."""
-    roots, divisors = _factors(x)
+    roots, divisors = factors_of(x)
     for spread in (factors, [piece for factor in factors for piece in _factored(factor)]):
         above, below, conditions = list(spread), list[Expr](), list[Expr]()
         for root in roots:
@@ -117,7 +105,7 @@ def _over_argument(small: Expr, is_divisor: bool) -> Expr:
 def _cancelled(expr: Expr, parameters: Collection[str]) -> Expr:
     if expr.op not in ("mul", "div"):
         return expr
-    above, below = _factors(expr)
+    above, below = factors_of(expr)
     for own, other in ((below, above), (above, below)):
         for small in (factor for factor in own if factor.op == "call" and factor.value in _LINEAR_AT_ZERO):
             if found := _divided(other, small.args[0], parameters):

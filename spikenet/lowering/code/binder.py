@@ -10,7 +10,7 @@ from ... import plan
 from ...algebra import random
 from ...algebra.expr import Expr, cast, literal, node, select, symbols, walk
 from ...algebra.floats import at_most
-from ...algebra.functions import DEFINITIONS, TRANSCENDENTAL, is_series
+from ...algebra.functions import DEFINITIONS, IN_BASE_TWO, TRANSCENDENTAL, is_series
 from ...algebra.linear import constant_nodes
 from ...base.arrays import BOOL, F64, I32, U8, U32, Array, Type
 from ...base.errors import CapacityError, InputError
@@ -159,7 +159,7 @@ class Binder:
             args = tuple(operand(arg, width) for arg in each.args)
             if each.op == "call":
                 result = DEFINITIONS[each.value](*args)
-                bound[each] = cast(result, self.real) if each.value in TRANSCENDENTAL else result
+                bound[each] = cast(result, self.real) if each.value in TRANSCENDENTAL | IN_BASE_TWO else result
             else:
                 bound[each] = node(each.op, BOOL if each.type == BOOL else width, args)
         return operand(root, type or self.real)

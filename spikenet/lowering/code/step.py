@@ -11,6 +11,7 @@ import numpy as np
 from ... import plan
 from ...algebra.expr import Expr, cast, symbol, symbols, walk
 from ...algebra.floats import at_least
+from ...algebra.streamlining import Streamliner
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
 from ...base.state_names import REFRACTORY_STEPS, SPIKE_COUNT, WAS_OVER_THRESHOLD, before_reset
@@ -81,6 +82,10 @@ class StepCodeBuilder:
         runaways = {x: self.threshold for x in overwritten if self.threshold is not None and self.model.tests(x)}
         self.system = System(rates, equations.units, holds, self.binder.fields, runaways)
         self.increments, self.loops = increments_of(self.system, self.model, self.model.method(driven))
+        # What only observes lies on no loop, and so changes no bit of the others.
+        upstream = equations.upstream
+        looped = (rate for x, rate in rates.items() if any(x in upstream[other] for other in upstream[x] - {x}))
+        self._streamlined = Streamliner(looped, self.binder.fields.is_constant)
         self._declare_variables(gates(equations, driven))
         refractory = None if self.model.refractory is None else self._seen(self.model.refractory)
         self._refractoriness = Refractoriness(refractory, self.model.kept, self.variables, self.binder, cells.name)
@@ -133,8 +138,11 @@ class StepCodeBuilder:
         statements += [Assignment(LAST_SPIKE, TIME, adds=False)] * (LAST_SPIKE in self.model.kept)
         times = moments(statements, equations, self.threshold) - set(self.io.watched)
         hidden = (*self._published, *(name for loop in self.loops for name in loop.kept), *equations.step_constants)
+        # A gated cell has many slow variables, whose compensations would be half of its state.
+        upstream = equations.upstream
+        gated = {*gating, *(x for gate in gating for x in upstream[gate] if gate in upstream[x])}
         for name in (*self.names, *hidden):
-            variables.declare(name, F64 if name in times else self.binder.real, slow.get(name))
+            variables.declare(name, F64 if name in times else self.binder.real, slow.get(name), dithers=name in gated)
         for name, value in self.io.derived.items():
             variables.declare_derived(name, value)
 
@@ -156,9 +164,9 @@ class StepCodeBuilder:
             variables.current[Supplied.TIME] = self._time(plan.STEP - (self.io.every - 1))
         for loop in self.loops:
             self._repeat(loop)
-        changes = {name: variables.bind(increment, name) for name, increment in self.increments.items()}
+        changes = {name: variables.bind(self._streamlined(x), name) for name, x in self.increments.items()}
         for name, change in changes.items():
-            variables.add(name, change, self._hold(name))
+            variables.add(name, change, self._hold(name), fuses=True)
         variables.run(self.update, self._hold)
         self._inputs.receive(self._hold, jumps=True)
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
@@ -190,7 +198,8 @@ class StepCodeBuilder:
     def _repeat(self, loop: Loop) -> None:
         variables = self.variables
         variables.current |= {name: plan.carried(k, self.binder.real) for k, name in enumerate(loop.updates)}
-        outcomes = plan.repeated(list(map(variables.bind, loop.updates.values())), variables.bind(loop.goes_on))
+        updates = [variables.bind(self._streamlined(update)) for update in loop.updates.values()]
+        outcomes = plan.repeated(updates, variables.bind(loop.goes_on))
         variables.current |= dict(zip(loop.updates, outcomes, strict=True))
         for name, value in loop.kept.items():
             variables.assign(name, variables.bind(value))

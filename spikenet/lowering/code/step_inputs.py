@@ -11,7 +11,6 @@ from typing import Any
 
 from ... import plan
 from ...algebra.expr import Expr, cast, literal, substitute, symbol
-from ...base.state_names import compensation_of
 from ...equations.model import Model
 from ...equations.system import Assignment, with_step_constants
 from ...network.inputs import Clamp, Input, OrnsteinUhlenbeck, PoissonInput, Pulses, Sine, Waveform
@@ -113,21 +112,21 @@ class StepInputs:
                 quantum = binder.number(ldexp(1, exponent), binder.real)
                 arrivals.append((inlet.variable, plan.received(number, binder.real) * quantum))
         for name, amount in arrivals:
-            self._add(name, amount, hold(name))
+            self._add(name, amount, hold(name), fuses=True)
         for name, inputs in self._by_variable(PoissonInput).items():
             if self._model.tests(name) == jumps:
                 self._add_poisson_events(name, inputs, hold(name))
 
-    def _add(self, name: str, amount: Expr, unless: Expr | None) -> None:
-        self._variables.add(name, cast(amount, self._variables.stored[name].type), unless)
+    def _add(self, name: str, amount: Expr, unless: Expr | None, fuses: bool = False) -> None:
+        self._variables.add(name, cast(amount, self._variables.stored[name].type), unless, fuses)
 
     def _add_poisson_events(self, name: str, inputs: Sequence[_Valued], unless: Expr | None) -> None:
         variables, binder = self._variables, self._variables.binder
         if len(inputs) > MOST_UNSTACKED:
             fields, thresholds = poisson_fields(inputs, binder)
             layers = layers_of(fields)
-            # A compensated sum can change by adding zero, so there each input must reach all neurons.
-            if compensation_of(name) in variables.stored or len(layers) > _MOST_LAYERS_WHEN_SHARED * len(inputs):
+            # A slow variable can change by adding zero, so there each input must reach all neurons.
+            if variables.is_slow(name) or len(layers) > _MOST_LAYERS_WHEN_SHARED * len(inputs):
                 layers = [[each] for each in fields]
             if len(inputs) > min(_POISSON_SHARERS * len(layers), _MOST_POISSON_UNSTACKED):
                 if len(layers) < len(inputs):  # Each neuron is then spared some zeros, of which one does all.

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, select
-from ...base.arrays import BOOL, F32, Array, Type
+from ...algebra.expr import Expr, cast, reinterpret, select
+from ...algebra.floats import fused
+from ...base.arrays import BOOL, F32, I32, U32, Array, Type
 from ...base.state_names import compensation_of
 from ...equations.system import Assignment
 from ..values.fields import Field
@@ -17,23 +18,42 @@ from .binder import Binder
 _TINY = {4: 2.0**-64, 8: 2.0**-512}
 
 
+def _dither(value: Expr) -> Expr:
+    """Less than half a unit of the value's last place, and spread evenly over that range by any run of steps.
+
+    With it, an increment of a hundredth of that unit moves the value on one step in a hundred. So rounding is right on
+    average, and unlike a compensation it takes no memory.
+    """
+    share = cast(reinterpret(cast(plan.STEP, U32) * 0x9E3779B9, I32) >> 8 | 1, F32) * 2.0**-47
+    return reinterpret(reinterpret(value, U32) & 0x7F800000, F32) * share
+
+
 class Variables:
     def __init__(self, binder: Binder) -> None:
         self.binder = binder
         self.stored: dict[str, Expr] = {}
         #: Each symbol's value at the point of the step that has been reached.
         self.current: dict[Any, Expr] = {}
-        self._compensated_where: dict[str, Expr] = {}
+        self._slow_where: dict[str, Expr] = {}
+        self._dithered: set[str] = set()
         self._derived: dict[str, Callable[[Binder, Mapping[Any, Expr]], Expr]] = {}
 
-    def declare(self, name: str, type: Type, slow: Array | None = None) -> Expr:
+    def declare(self, name: str, type: Type, slow: Array | None = None, dithers: bool = False) -> Expr:
+        """Where it is `slow`, rounding would take its increments. It is then compensated, unless it `dithers`."""
         self.stored[name] = self.current[name] = plan.state(len(self.stored), type)
         if slow is not None and type == F32 and slow.any():
-            self.declare(compensation_of(name), type)
-            # Whether a neuron is compensated depends on its own values alone, whatever else is in the batch.
+            if dithers:
+                self._dithered.add(name)
+            else:
+                self.declare(compensation_of(name), type)
+            # How a neuron is rounded depends on its own values alone, whatever else is in the batch.
             if not slow.all():
-                self._compensated_where[name] = self.binder.read(Field.fixed(slow), BOOL)
+                self._slow_where[name] = self.binder.read(Field.fixed(slow), BOOL)
         return self.stored[name]
+
+    def is_slow(self, name: str) -> bool:
+        """Even adding zero can change such a variable's last bit."""
+        return name in self._dithered or compensation_of(name) in self.stored
 
     def declare_derived(self, name: str, value: Callable[[Binder, Mapping[Any, Expr]], Expr]) -> None:
         """Declares a function of the other state, which each block that changes its arguments writes again."""
@@ -58,17 +78,28 @@ class Variables:
             apply = self.add if each.adds else self.assign
             apply(each.target, self.bind(each.value, each.target), unless(each.target))
 
-    def add(self, name: str, increment: Expr, unless: Expr | None = None) -> None:
-        old, compensation = self.current[name], self.current.get(compensation_of(name))
-        if compensation is None:
-            self._change({name: old + increment}, unless)
-            return
-        owed = increment - compensation  # Kahan's summation
-        new = old + owed
-        excess = (new - old) - owed
-        if name in self._compensated_where:
-            excess = select(self._compensated_where[name], excess, 0)
-        self._change({name: new, compensation_of(name): excess}, unless)
+    def add(self, name: str, increment: Expr, unless: Expr | None = None, fuses: bool = False) -> None:
+        """If it `fuses`, an increment that is a product is not rounded by itself."""
+
+        def plus(other: Expr) -> Expr:
+            return (
+                fused(increment.args[0], increment.args[1], other)
+                if fuses and increment.op == "mul"
+                else other + increment
+            )
+
+        old, compensation = self.current[name], compensation_of(name)
+        plain = {name: plus(old)}
+        if name in self._dithered:
+            changes = {name: old + plus(_dither(old))}
+        elif compensation in self.current:
+            owed = plus(-self.current[compensation])  # Kahan's summation
+            changes = {name: old + owed, compensation: ((old + owed) - old) - owed}
+        else:
+            changes = plain
+        if name in self._slow_where:
+            changes = {x: select(self._slow_where[name], value, plain.get(x, 0)) for x, value in changes.items()}
+        self._change(changes, unless)
 
     def assign(self, name: str, value: Expr, unless: Expr | None = None) -> None:
         changes, compensation = {name: value}, compensation_of(name)

@@ -17,7 +17,18 @@ from .writer import varying_nodes
 # A rough model of a CPU. Costs are in cycles.
 _LOOKS_AHEAD, _AT_ONCE = 64, 3  # operations
 _LOOP_COST, _MOVE_COST = 2, 0.5
-_LATENCIES = {"add": 3, "sub": 3, "mul": 3, "cast": 3, "rint": 3, "floor": 3, "div": 11, "sqrt": 14, "bits": 0}
+_LATENCIES = {
+    "add": 3,
+    "sub": 3,
+    "mul": 3,
+    "fma": 4,
+    "cast": 3,
+    "rint": 3,
+    "floor": 3,
+    "div": 11,
+    "sqrt": 14,
+    "bits": 0,
+}
 _LONG_CHAIN = 90
 _LONGEST_STAGE, _MOST_STAGED = 40, 500  # operations
 

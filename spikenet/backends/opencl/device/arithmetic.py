@@ -6,6 +6,7 @@ import numpy as np
 
 from ....algebra.evaluate import Evaluator
 from ....algebra.expr import Expr, cast, reinterpret, symbol, unary
+from ....algebra.floats import fused
 from ....base.arrays import I32, I64, Array, Type
 from ..codegen.templates import fill, program
 from ..codegen.writer import Writer
@@ -19,7 +20,10 @@ def _expressions(real: Type) -> list[Expr]:
     subnormal = (a * float(np.finfo(real).smallest_normal)) * (b * 2.0**-12)
     whole = reinterpret(a, I32 if real.itemsize == 4 else I64)
     long = cast(whole >> 10, I64) * 0x3FF
-    return [a * b - c, (a + b) - a, a / b, unary("sqrt", a), subnormal, cast(whole, real), cast(long, real)]
+    sums = [a * b - c, fused(a, b, -c), fused(subnormal, c, subnormal), (a + b) - a]
+    # Where the reciprocal is subnormal, and where its argument is.
+    ends = [1 / (a * float(np.finfo(real).max / 4)), 1 / (a * float(np.finfo(real).smallest_normal / 4))]
+    return [*sums, *ends, 1 / a, a / b, unary("sqrt", a), subnormal, cast(whole, real), cast(long, real)]
 
 
 @cache

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....algebra.expr import Expr, call, literal, select, symbol, symbols
 from ....algebra.graph import upstream
-from ....algebra.linear import linear_terms
+from ....algebra.linear import factors_of, linear_terms
 from ....equations.methods import GATE_METHODS, MIDPOINT
 from ....equations.symbols import Supplied
 from ...values.fields import aligned, evaluate_field
@@ -24,13 +24,22 @@ def euler(system: System) -> Increments:
     return {name: system.gathered(system.step * system.driven(name)) for name in system.rates}
 
 
+def _relaxed(system: System, name: str, rate: Expr, relaxation: Expr) -> Expr:
+    """A rate such as (level - x) / tau shows how far x has to go, which spares a division."""
+    moving = [[x for x in side if name in symbols(x)] for side in factors_of(rate)]
+    if len(moving[0]) == 1 and not moving[1]:
+        slope = (linear_terms(moving[0][0], [name]) or {}).get(name)
+        if slope is not None and slope.op == "literal" and slope.value:
+            return system.gathered(moving[0][0] / slope * call("expm1", relaxation))
+    return system.gathered(system.step * rate * call("exprel", relaxation))
+
+
 def exponential_euler(system: System) -> Increments:
     """Exact if all other variables stand still, and so do all functions of the variable itself."""
     increments = euler(system)
     for name in system.rates:
         if (relaxation := system.relaxation(name)) is not None:
-            push = system.step * system.driven(name, relaxation)
-            increments[name] = system.gathered(push * call("exprel", relaxation))
+            increments[name] = _relaxed(system, name, system.driven(name, relaxation), relaxation)
     return increments
 
 
