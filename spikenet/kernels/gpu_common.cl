@@ -84,6 +84,13 @@ INLINE uint neuron_offset(uint k) { return k / RUN * 32 * RUN + k % RUN; }
         *(space type##_run *)((address) + 32 * j) = run.whole;                                                       \
     }
 
+// Of evenly spaced arrays, the one at `rank`. With its own Place for each, a large model would spend a fifth of its
+// step on addresses. Arrays start at multiples of 128 bytes.
+INLINE __global uchar *state_in_run(const Context *ctx, uint first, uint second, uint rank) {
+    const uint spacing = (ctx->places[second].offset - ctx->places[first].offset) / 128;
+    return state_array(ctx, first) + (ulong)spacing * (rank * 128);
+}
+
 // What other groups write within a launch is read past the caches.
 #if CAN_PERSIST
 #define FROM_OTHERS volatile

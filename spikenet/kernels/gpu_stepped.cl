@@ -48,7 +48,9 @@ KERNEL void advance(STEP_PARAMETERS) {
     __local Shared *shared = prepare_shared(ctx, &memory);
     const uint me = local_id(), realizations = ctx->launch.realizations;
     // Where realizations take turns, a launch starts at a later group.
-    const uint group = get_group_id(0) + (CAN_PERSIST ? get_global_offset(0) / LOCAL_SIZE : 0);
+    uint group = get_group_id(0) + (CAN_PERSIST ? get_global_offset(0) / LOCAL_SIZE : 0);
+    // Every other launch goes backwards, and so begins with the state that the last one left in the cache.
+    if (!SPREADS_TILES && first_window() & 1) group = get_num_groups(0) - 1 - group;
     // A launch can leave out the last groups, if theirs are junctions that have nothing to do in this step.
     uint groups = SPREADS_TILES ? ctx->launch.groups : get_num_groups(0), row = 0;
     if (realizations > 1) groups /= SPREADS_TILES ? 1 : realizations, row = group / groups;

@@ -21,6 +21,21 @@
 // For scalars and vectors of either precision.
 #define IS_FINITE(x) (fabs(x) < INFINITY)
 
+// 1 / x, correctly rounded. NVIDIA's own has a branch for the ends of the range, which keeps its compiler from
+// overlapping one division with the next. Scaling does without; on an H100 it gave the same bits for all 2**32 floats.
+INLINE float reciprocal(float x) {
+#ifdef __NV_CL_C_VERSION
+    const float scale = fabs(x) < 1 ? 4.0f : 0.25f;
+    float rough;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x * scale));
+    rough *= scale;
+    const float error = fma(-x, rough, 1.0f);
+    return fabs(error) < 1 ? fma(rough, fma(error, error, error), rough) : rough;
+#else
+    return 1 / x;
+#endif
+}
+
 // ADD_LONG atomically adds to a long in the address space `space`.
 #ifdef HAS_LONG_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable

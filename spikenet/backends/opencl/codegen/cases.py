@@ -41,10 +41,8 @@ class Case:
                 f"(__global real *)state_half(ctx, {place(first_link + k)}, {every}, step)",
             )
 
-    def _scalar(self, lookup: Expr) -> str:
-        return (
-            f"*(__global const {C_TYPES[lookup.type]} *)(table_array(ctx, {place(0)}) + {self.scalars[lookup.value]})"
-        )
+    def _scalar(self, lookup: Expr, block: str = f"table_array(ctx, {place(0)})") -> str:
+        return f"*(__global const {C_TYPES[lookup.type]} *)({block} + {self.scalars[lookup.value]})"
 
     def _state_array(self, k: int, steps: str = "step") -> str:
         half = f"state_half(ctx, {place(1 + k)}, {self.code.every}, {steps})"

@@ -9,10 +9,10 @@ from .... import plan
 from ....algebra.expr import Expr, literal, walk
 from ....base.arrays import BOOL, U32, Type
 from ..structs import C_TYPES
-from .cases import Case
+from .cases import Case, place
 from .lane_sums import cpu_lane_sum, sum_array
 from .names import mark
-from .reads import held_reads
+from .reads import held_reads, plain_reads, state_runs
 from .stages import repays_stages, stages_of
 from .templates import fragment, indented
 from .writer import Writer, widened
@@ -267,6 +267,13 @@ class GpuCase(_NeuronCase):
     def _moved(self, macro: str, expr: Expr, array: str) -> str:
         return f"{macro}(__global, {C_TYPES[expr.type]}, {self._registers[expr].removesuffix('[k]')}, {array} + first)"
 
+    def _state_array(self, k: int, steps: str = "step") -> str:
+        run = next(run for run in state_runs(self.code) if k in run)
+        if k in self.code.shared or len(run) < 3:
+            return super()._state_array(k, steps)
+        address = f"state_in_run(ctx, {place(1 + run[0])}, {place(1 + run[1])}, {run.index(k)})"
+        return f"(__global {C_TYPES[self.code.state[k]]} *){address}"
+
     def _stores(self, shared: bool) -> list[str]:
         return [
             self._moved("STORE", expr, self._state_array(k, "step + 1")) + mark("state", k)
@@ -296,6 +303,11 @@ class GpuCase(_NeuronCase):
             outer.write(f"{word} = never_hoisted({word});")
         if keys:  # Told where runs start, the compiler sees which of their neurons share a block of random words.
             outer.write("first = never_hoisted(first) & -RUN;")
+        if others := [x for x in plain_reads(self.code) if x.op == "lookup" and x not in self._registers]:
+            outer.write(f"__global const uchar *scalars = table_array(ctx, {place(0)}) + never_hoisted(0);")
+            outer.names |= {
+                read: f"({self._scalar(read, 'scalars')})" for read in others
+            }  # Loaded where they are used.
         shared = self._shared(outer)
         outer.names |= {x: f"{sum_array(self.code, k)}[neuron]" for k, x in enumerate(self.code.lane_sums)}
         writer = outer.nested()

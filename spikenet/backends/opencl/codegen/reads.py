@@ -6,6 +6,8 @@ from ....algebra.expr import Expr, walk
 from ....base.arrays import BOOL
 from ....plan import Code, Period
 
+_MOST_HELD_SCALARS = 40
+
 
 @lru_cache(maxsize=256)
 def plain_reads(code: Code) -> tuple[Expr, ...]:
@@ -15,9 +17,13 @@ def plain_reads(code: Code) -> tuple[Expr, ...]:
 
 @lru_cache(maxsize=256)
 def held_reads(code: Code) -> tuple[Expr, ...]:
-    """Those that a GPU holds in registers along with the state: all but the ones that only lane sums need."""
+    """Those that a GPU holds in registers along with the state.
+
+    That is all but the ones that only lane sums need, and but the scalars if they would crowd out the state."""
     needed = set(walk(code.roots, dict.fromkeys(code.lane_sums)))
-    return tuple(expr for expr in plain_reads(code) if expr in needed)
+    reads = [expr for expr in plain_reads(code) if expr in needed]
+    holds_scalars = sum(expr.op == "lookup" for expr in reads) <= _MOST_HELD_SCALARS
+    return tuple(expr for expr in reads if holds_scalars or expr.op == "own")
 
 
 @lru_cache(maxsize=256)
@@ -30,6 +36,15 @@ def scalar_offsets(code: Code) -> dict[int, int]:
     for table in tables:
         offsets[table], size = size, size + code.tables[table].itemsize
     return offsets
+
+
+@lru_cache(maxsize=256)
+def state_runs(code: Code) -> list[list[int]]:
+    """The state variables in the order of their arrays. Those of one run are alike, and so lie evenly spaced."""
+    runs: dict[tuple[bool, int], list[int]] = {}
+    for k, type in enumerate(code.state):
+        runs.setdefault((k in code.shared, type.itemsize), []).append(k)
+    return list(runs.values())
 
 
 @lru_cache(maxsize=256)

@@ -302,6 +302,8 @@ class Writer:
             is_odd, is_high = (f"({args[4]} & {bit}u) != 0u" for bit in (1, 2))
             low, high = (f"({self.choice(is_odd, U32, odd, even)})" for even, odd in (args[:2], args[2:4]))
             return self.choice(is_high, U32, high, low)
+        if expr.op == "div" and expr.type == F32 and expr.args[0].is_literal(1) and not is_vector:
+            return f"reciprocal({args[1]})"
         operation = OPERATIONS[expr.op]
         special = operation.c_for_vectors if is_vector else operation.c_for_truth_value if expr.type == BOOL else None
         text = (special or operation.c).format(*args, type=type)

@@ -1,7 +1,7 @@
 """Where everything lies in the device's few flat buffers."""
 
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from math import prod
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from ....plan import Receiver
 from ....plan.levels import Level
 from ...storage import StoredPlan
 from .. import structs
+from ..codegen.reads import state_runs
 from ..dense import matrices_of
 from ..shape import WARP, Shape, padded
 from ..structs import record_type
@@ -56,8 +57,9 @@ class Layout:
         self.state_bytes, rows = 0, len(plan.realizations)
         for population, length in zip(plan.populations, self.padded, strict=True):
             code = population.code
-            types = enumerate(() if population.synapses else code.state)
-            self.arrays.append([self._new_array(type, rows, length, k in code.shared) for k, type in types])
+            order = chain(*([] if population.synapses else state_runs(code)))
+            arrays = {k: self._new_array(code.state[k], rows, length, k in code.shared) for k in order}
+            self.arrays.append([arrays[k] for k in sorted(arrays)])
             self.sums.append([self._new_array(plan.real, rows, length) for _ in code.lane_sums if shape.kernel.group])
         self._tile_lengths = [
             shape.kernel.padding
@@ -87,7 +89,7 @@ class Layout:
         self.sum_tiles, self.sum_rows = self._sum_tiles(plan, shape)
         self._place_plastic(plan, shape, arrange)
         self.populations = np.zeros(len(plan.populations), structs.POPULATION)
-        arrays = [
+        places = [
             1 + len(population.code.state) + len(population.code.tables) + len(population.links) + len(sums)
             for population, sums in zip(plan.populations, self.sums, strict=True)
         ]
@@ -98,7 +100,7 @@ class Layout:
             "padded": self._strides,
             "first_id": plan.first_ids[:-1],
             "column": self.tile_columns or self._columns[:-1],
-            "first_place": np.cumsum([0, *arrays[:-1]]),
+            "first_place": np.cumsum([0, *places[:-1]]),
             "first_probe": np.cumsum([0, *(len(population.code.samples) for population in plan.populations[:-1])]),
             "history": [self.histories.places.get(k, 0) for k in range(len(plan.populations))],
         }.items():

@@ -25,12 +25,17 @@ _MOST_INSTALMENTS, _SHORTEST_INSTALMENT = 12, 32  # the second in synapses
 _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
 
 
-def _most_per_item(plan: StoredPlan, registers: int) -> int:
-    words = max(
+def _held_words(plan: StoredPlan) -> int:
+    """The most registers that one neuron's state and constants take."""
+    size = max(
         sum(max(type.itemsize, 4) for type in code.state) + sum(4 for expr in held_reads(code) if expr.op == "own")
         for code in {population.code for population in plan.populations if not population.synapses}
     )
-    return min(max(registers * 4 // max(words, 1), 1), 8)
+    return max(size // 4, 1)
+
+
+def _most_per_item(plan: StoredPlan, registers: int) -> int:
+    return min(max(registers // _held_words(plan), 1), 8)
 
 
 def _tiles(plan: StoredPlan, per_item: int) -> int:
@@ -246,7 +251,7 @@ class GpuShapes:
             per_item,
             group,
             _lanes(self.row, WARP, group),
-            registers=96 * (is_one_long_step and self.is_nvidia),
+            registers=(80 if _held_words(plan) * per_item <= 30 else 128) * (is_one_long_step and self.is_nvidia),
         )
         wanted = -(-(2048 // group if self.sums else 4) * self.units // self.rows)
         return Shape(kernel, min(wanted, max(_tiles(plan, per_item), self.sums // 8)), self._window(kernel))
