@@ -6,9 +6,14 @@
 //   $is_listed               whether the spikes of a `delay` were sent before the delays were set
 //   $load_axon, $store_axon  move a row's copy of its axon's state
 //   $on_pre, $advance_axon   what a spike does to the synapses `first` to `end`, and then to the axon
-for (uint d = 0, k = 0; d < delays;) {
+const bool is_filed = due && due[0] <= plastic.list_capacity;
+for (uint d = 0, k = 0; is_filed ? k < due[0] : d < delays;) {
     uint axons[4 * BATCH], spikes_of[4 * BATCH], tried = 0, found = 0;
-    while (d < delays && tried < 4 * BATCH) {
+    IN_ORDER for (const uint end = is_filed ? min(due[0], k + 4 * BATCH) : 0; k < end; k++, found++) {
+        axons[found] = due[1 + k * history.words], spikes_of[found] = history.words > 1 ? due[2 + 2 * k] : 1;
+        fetch_early(rows + axons[found]);
+    }
+    while (!is_filed && d < delays && tried < 4 * BATCH) {
         const uint delay = index[plastic.delay_list + earlier + d], slot = (uint)(when - delay - 1) & history.mask;
         __global const uint *entries = words + history.entries + slot * history.size * history.words;
         const uint count = $is_listed ? 0 : words[history.counts + slot];

@@ -155,7 +155,7 @@ INLINE void fetch_rows_of(const Context *ctx, uint neuron, uint part) {
 }
 
 // Runs this part's plastic synapses, and adds their cost to `spent`. Returns whether a variable has stopped being finite.
-INLINE bool learn_and_charge(const Context *ctx, uint *spent) {
+INLINE bool learn_and_charge(Context *ctx, uint *spent) {
     uint served = 0;
     const bool nonfinite = learn(ctx, &served);
     *spent += quanta_for(plastic_events(served), ctx->part, ctx->now, ctx->launch.quantum_bits);

@@ -167,7 +167,7 @@ INLINE void charge_spike(const Context *ctx, __local Shared *shared, Segment fir
     charge(ctx, shared, &rounding, static_events(ctx, first));
 }
 
-INLINE void learn_and_charge(const Context *ctx, __local Shared *shared) {
+INLINE void learn_and_charge(Context *ctx, __local Shared *shared) {
     uint served = 0;
     if (learn(ctx, &served)) report_nonfinite(ctx, shared);
     if (!served) return;

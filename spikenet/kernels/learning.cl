@@ -7,8 +7,10 @@
 // Switches
 //   LEARNS_AHEAD  no group keeps its neurons from step to step, so a launch of its own learns ahead of each step
 //   CREW          work-items that see to one projection; a group has several crews where there are many projections
+//   HAS_CALENDARS  some projection has them; each begins with CALENDAR_HEAD words
 //   LOOK_AHEAD    entries of a column, by which a CPU fetches synapses early
 // Slots
+//   $calendar     calendar.cl
 //   $projections  a case from plastic_projection.cl for each distinct code
 //   $events       an ACT for each event that some projection has a use for, in their order
 
@@ -55,25 +57,44 @@ INLINE void part_barrier(void) {
     if (IS_GPU) barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
-// Rows are (first synapse, source), sorted by part, delay and source. A bitmap has a bit for each that could exist, in
+// The first projection that this work-item's crew sees to.
+INLINE uint first_of_crew(void) { return CREW < LOCAL_SIZE ? local_id() / CREW : 0; }
+
+// Rows are (first synapse, source), sorted by part, source and delay. A bitmap has a bit for each that could exist, in
 // words of 32 that each come with the number of their first row. `delay` is a place in the projection's list.
-INLINE bool find_row(__global const uint *index, const Plastic plastic, uint part, uint delay, uint source, uint *found) {
-    const uint place = source - plastic.first_source, bit = 1u << place % 32;
-    if (place / 32 >= plastic.words) return false;
-    const uint2 word = ((__global const uint2 *)(index + plastic.bitmap))[(part * plastic.delays + delay) * plastic.words + place / 32];
-    *found = word.y + popcount(word.x & (bit - 1));
-    return word.x & bit;
+INLINE uint2 bitmap_word(__global const uint *index, const Plastic plastic, uint part, uint source, uint delay, uint *bit) {
+    const ulong place = (ulong)(source - plastic.first_source) * plastic.source_bits + delay;
+    *bit = place % 32;
+    if (place / 32 >= plastic.words) return 0;
+    return ((__global const uint2 *)(index + plastic.bitmap))[part * plastic.words + (uint)(place / 32)];
 }
 
+INLINE bool find_row(__global const uint *index, const Plastic plastic, uint part, uint delay, uint source, uint *found) {
+    uint bit = 0;
+    const uint2 word = bitmap_word(index, plastic, part, source, delay, &bit);
+    *found = word.y + popcount(word.x & ((1u << bit) - 1));
+    return word.x >> bit & 1;
+}
+
+$calendar
+
 // Finding a row and reading it are several waits for memory in turn. The last warps, which are seldom busy, take those
-// waits a step early, for the spikes in one `slot` of a history. A list that is still being filled does no harm here.
-INLINE void fetch_rows_early(__global const uint *index, __global const uint *words, const Plastic plastic,
-                             const SpikeHistory history, uint part, uint delay, uint slot,
+// waits a step early: for the next list of the calendar, or else for the spikes in one `slot` of a history. A list that
+// is still being filled does no harm here.
+INLINE void fetch_rows_early(const Context *ctx, const Plastic plastic, const SpikeHistory history, bool is_filed, uint delay, uint slot,
                              __global const uchar *synapses, uint synapse_size, __global const uchar *axons, uint axon_size) {
+    __global const uint *index = ctx->synapse_index, *words = history_words(ctx);
     const uint k = CREW - 1 - crew_id();
-    if (k >= CREW / 8 || k >= words[history.counts + slot]) return;
     uint axon = 0;
-    if (!find_row(index, plastic, part, delay, words[history.entries + (slot * history.size + k) * history.words], &axon)) return;
+    if (is_filed) {
+        if (k >= CREW / 4) return;
+        __global const uint *next = calendar_list(calendar_of(ctx, plastic), plastic, ctx->launch.first_step + ctx->now + 1);
+        if (k >= min(next[0], plastic.list_capacity)) return;
+        axon = next[1 + k * history.words];
+    } else {
+        if (k >= CREW / 8 || k >= words[history.counts + slot]) return;
+        if (!find_row(index, plastic, ctx->part, delay, words[history.entries + (slot * history.size + k) * history.words], &axon)) return;
+    }
     __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
     const uint first = rows[axon].x, end = rows[axon + 1].x;
     fetch_to_cache(axons + (size_t)axon * axon_size);
@@ -116,7 +137,7 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
     __global const uint *index = ctx->synapse_index;
     __global uint *words = history_words(ctx);
     bool nonfinite = false;
-    for (uint number = CREW < LOCAL_SIZE ? local_id() / CREW : 0; number < PROJECTIONS; number += LOCAL_SIZE / CREW) {
+    for (uint number = first_of_crew(); number < PROJECTIONS; number += LOCAL_SIZE / CREW) {
         const Plastic plastic = plastic_at(ctx, number);
         const Population population = ctx->populations[plastic.population];
         switch (plastic.code) {
@@ -132,10 +153,11 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
     if (LAST_PASS && event >= LATE) nonfinite |= act(ctx, event, 1, served), part_barrier();         \
 } while (0)
 
-INLINE bool learn(const Context *ctx, uint *served) {
+INLINE bool learn(Context *ctx, uint *served) {
     bool nonfinite = false;
     part_barrier();
     clear_next_lists(ctx);
+    if (HAS_CALENDARS) keep_calendars(ctx);
     $events
     return nonfinite;
 }

@@ -25,6 +25,7 @@ $label
         RING_SPACE receiver *receivers = ctx->ring + ctx->ring_head + (event == LATE ? plastic.late_column : plastic.early_column);
         const receiver factor = event == LATE ? $late_factor : $early_factor;
         $further_outputs
+        __global const uint *due = due_rows(ctx, plastic, step, is_early);
         $arrivals
     }
     if (event == POST && $has_on_post) {

@@ -3,12 +3,13 @@
 //
 // Each kernel has `count` work-items, most often one for each synapse, in the Plan's order.
 
-// What finds a synapse's row. For each axon, `axon_words` has its word within one part's bitmap, and its source.
-// For each target, `part_words` has the first word of its part.
-#define WIRING __global const uint *axons, __global const uint *targets, __global const uint2 *axon_words, \
-               __global const uint *part_words, uint first_source, __global uint *bitmap
-#define WORD_OF(k) (bitmap + 2 * (size_t)(part_words[targets[k]] + axon_words[axons[k]].x))
-#define BIT_OF(k) (1u << (axon_words[axons[k]].y - first_source) % 32)
+typedef struct { uint word, bit, source; } AxonBit;  // within one part's bitmap
+
+// What finds a synapse's row. For each target, `part_words` has the first word of its part.
+#define WIRING __global const uint *axons, __global const uint *targets, __global const AxonBit *axon_bits, \
+               __global const uint *part_words, __global uint *bitmap
+#define WORD_OF(k) (bitmap + 2 * (size_t)(part_words[targets[k]] + axon_bits[axons[k]].word))
+#define BIT_OF(k) (1u << axon_bits[axons[k]].bit)
 #define ROW_OF(k) (WORD_OF(k)[1] + popcount(WORD_OF(k)[0] & (BIT_OF(k) - 1)))
 
 // Sets each row's bit, and counts the bits of each word beside it.
@@ -22,7 +23,7 @@ __kernel void count_rows(uint count, WIRING, __global uint *rows, __global uint 
     const size_t k = get_global_id(0);
     if (k >= count) return;
     const size_t row = ROW_OF(k);
-    if (!(places[k] = atomic_inc(rows + 2 * row))) rows[2 * row + 1] = axon_words[axons[k]].y, row_axons[row] = axons[k];
+    if (!(places[k] = atomic_inc(rows + 2 * row))) rows[2 * row + 1] = axon_bits[axons[k]].source, row_axons[row] = axons[k];
 }
 
 __kernel void place_synapses(uint count, WIRING, __global const uint2 *rows, __global uint *places) {

@@ -61,6 +61,7 @@ typedef struct {
     uint now;                                // the present step, counted from the first of the chunk
     uint ring_head;                          // where its slot starts in the ring
     uint window, window_end;                 // see windows.cl
+    uint next_filing;                        // see calendar.cl
     uint parity, listed_steps;               // see gpu_delivery.cl
     uint used_lists;                         // see gpu_exchange.cl: a bit each for the last window and the one before
 } Context;
@@ -331,5 +332,5 @@ INLINE void store_sample(const Context *ctx, const Probe probe, __global real *d
 
 #if !LEARNS  // Otherwise spike_history.cl and learning.cl define these.
 INLINE void add_to_history(const Context *ctx, uint number, uint neuron, int spikes) {}
-INLINE bool learn(const Context *ctx, uint *served) { return false; }
+INLINE bool learn(Context *ctx, uint *served) { return false; }
 #endif

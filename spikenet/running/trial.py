@@ -119,8 +119,9 @@ def _network(family: Family) -> Network:
     if family.learns:
         rule = STDP(a_plus=0.5 * pA, a_minus=0.4 * pA, w_max=8 * pA)
         wiring, weight = FixedProbability(3 / size), Uniform(2 * pA, 6 * pA)
+        delay = delay if family.kernel.has_calendars else 0.2 * ms
         net.connect(
-            cells, cells, "i_syn", wiring, weight=weight, delay=0.2 * ms, synapse=rule, shared=False, name="plastic"
+            cells, cells, "i_syn", wiring, weight=weight, delay=delay, synapse=rule, shared=False, name="plastic"
         )
     if family.is_coupled:
         net.couple(cells, Lattice((size // 5, 5)), Ohmic(0.5 * nS))

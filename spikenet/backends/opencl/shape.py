@@ -12,6 +12,7 @@ WARP = 32
 LONGEST_WINDOW = 32  # steps; a list entry has five bits for them
 QUANTA = 128  # in which a launch's budget of synaptic events is counted
 PLASTIC_COST = 12  # of a plastic synapse, in static ones
+CALENDAR_HEAD = 16  # words ahead of a calendar's lists
 LOOK_AHEAD = 64  # entries of a column, by which a CPU fetches synapses early
 
 
@@ -85,6 +86,8 @@ class KernelShape:
     fetches_rows: bool = False
     #: A group sees to so many plastic projections at once.
     crews: int = 1
+    #: Plastic projections with several delays list their arrivals ahead; see kernels/calendar.cl.
+    has_calendars: bool = False
     #: What describes the plastic projections is copied to local memory.
     local_header: bool = False
     #: A cap for each work-item, so that several groups fit on one of NVIDIA's units.

@@ -147,6 +147,7 @@ HISTORY_LAYOUT = _struct(
     (U32, "stride", "from one realization to the next, in words"),
     (U32, "parts", "that share a realization's plastic synapses"),
     (U32, "window", "its greatest length in steps"),
+    (U32, "filing_period", "the steps for which a resident part's calendars last"),
     (U32, "header_stride", "from one realization's PlasticHeader to the next, in words; 0 if all have the same"),
 )
 SPIKE_HISTORY = _struct(
@@ -163,6 +164,11 @@ SPIKE_HISTORY = _struct(
 PLASTIC = _struct(
     "Plastic",
     "A plastic projection. Its arrays are given by their offsets, in words of `synapse_index`.",
+    (U64, "calendar", "where the first is, in bytes of the state buffer"),
+    (U32, "calendar_words calendar_mask", "the length of one, and what turns a step into one of its lists"),
+    (U32, "list_words list_capacity", "the length of such a list, and its most entries; 0 without calendars"),
+    (U32, "longest_lag", "from a spike to the step in which it acts"),
+    (U32, "piece_bits", "a work-item files a spike for two to this power of delays"),
     (U32, "population code", ""),
     ((U32, 3), "records", "for each level, its Place, counted from the population's first"),
     (U32, "source_history target_history modulator", "the numbers of their SpikeHistories"),
@@ -170,7 +176,7 @@ PLASTIC = _struct(
     ((U32, 2), "first_delays", "the shortest late and early one"),
     (U32, "late_column early_column", "of the receivers, within a slot of the ring"),
     (U32, "row_bits sharing_bits column_bits", "powers of two: lanes of a row, teams of a delay, lanes of a column"),
-    (U32, "first_source words bitmap rows", "see find_row"),
+    (U32, "first_source source_bits words bitmap rows", "see bitmap_word"),
     (U32, "targets", "of each synapse"),
     (U32, "column_starts columns", "each target's synapses"),
     (U32, "modulating", "a mask of the modulator's neurons"),

@@ -254,5 +254,6 @@ class PlasticCase(Case):
 def learning_source(cases: list[PlasticCase]) -> str:
     uses = [case.events(max(len(each.code.delayed_post) for each in cases)) for case in cases]
     events = [f"ACT(ctx, {name}, served, nonfinite);" for name in uses[0] if any(use[name] for use in uses)]
+    projections = [case.source() for case in cases]
     history = fill("spike_history", structs=structs.declarations(structs.OF_LEARNING))
-    return history + "\n" + fill("learning", projections=[case.source() for case in cases], events=events)
+    return history + "\n" + fill("learning", calendar=fill("calendar"), projections=projections, events=events)

@@ -9,7 +9,7 @@ from math import gcd
 from ....base.arrays import F32, I32, U32, U64, Type
 from ....plan import Code, all_nodes
 from .. import structs
-from ..shape import LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
+from ..shape import CALENDAR_HEAD, LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
 from ..structs import C_TYPES
 from .lane_sums import GpuSums
 from .neuron_cases import CpuCase, GpuCase
@@ -84,6 +84,8 @@ def step_source(
         "LOCAL_HEADER": shape.local_header,
         "HEADER_SPACE": "__local" if shape.local_header else "__global",
         "CREW": max(shape.group // shape.crews, 1),
+        "HAS_CALENDARS": shape.has_calendars,
+        "CALENDAR_HEAD": CALENDAR_HEAD,
         "LOOK_AHEAD": LOOK_AHEAD,
     }
     of_banks, step = _step(storage)

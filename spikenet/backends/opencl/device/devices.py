@@ -197,10 +197,11 @@ class Device:
             cl.enqueue_copy(self.queue, array, buffer, src_offset=offset)
         return array
 
-    def clear(self, buffer: Any, size: int) -> None:
+    def clear(self, buffer: Any, size: int, start: int = 0) -> None:
+        """Zeroes the first `size` bytes, but for those ahead of `start`."""
         import pyopencl as cl
 
-        for first in range(0, size, 2**30):  # No length then outgrows 32 bits.
+        for first in range(start, size, 2**30):  # No length then outgrows 32 bits.
             cl.enqueue_fill_buffer(self.queue, buffer, np.zeros(1, np.uint32), first, min(size - first, 2**30))
 
     def passes(self, subject: object, trial: Callable[[], bool]) -> bool:

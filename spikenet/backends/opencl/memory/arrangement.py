@@ -1,4 +1,4 @@
-"""The order of a plastic projection's synapses on a device: by the part that owns them, and then by axon."""
+"""The order of a plastic projection's synapses on a device: by the part that owns them, their source and delay."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....algebra.sorting import inverse, stable_order
-from ....base.arrays import I32, U32, Array
+from ....base.arrays import I32, I64, U32, Array
 from ....plan import SynapseIndex
 from ....plan.levels import Level
+from ..shape import padded
 
 
 class Ownership(NamedTuple):
@@ -34,6 +35,11 @@ class DeviceTable(NamedTuple):
 Table = Array | DeviceTable
 
 
+def _padded_bits(delays: int) -> int:
+    """Whole words, or a power of two that divides one."""
+    return padded(delays, 32) if delays > 32 else 1 << max(delays - 1, 0).bit_length()
+
+
 class Arrangement(ABC):
     """It makes the tables that kernels/learning.cl describes. A synapse's *place* is that of its record."""
 
@@ -42,14 +48,15 @@ class Arrangement(ABC):
     def __init__(self, synapses: SynapseIndex, ownership: Ownership) -> None:
         self.ownership, self._targets, self._sources = ownership, synapses.targets, synapses.sources
         sources, self._target_count = synapses.sources, synapses.target_count
-        #: For one part and delay, the bitmap has so many words, with a bit for each source from the first on.
+        #: The bitmap has so many bits for each source from the first on: one for each delay, and then padding.
+        self.source_bits = _padded_bits(len(synapses.distinct_delays))
         self.first_source = int(sources.min()) if len(sources) else 0
-        self.words = int(np.ptp(sources)) // 32 + 1 if len(sources) else 0
-        self._part_words = len(synapses.distinct_delays) * self.words
-        self.bitmap_words = ownership.parts * self._part_words
+        #: For each part.
+        self.words = -(-(int(np.ptp(sources)) + 1) * self.source_bits // 32) if len(sources) else 0
+        self.bitmap_words = ownership.parts * self.words
         delays = np.searchsorted(synapses.distinct_delays, synapses.delays)
-        #: For each axon, its word among those of one part.
-        self._axon_words = delays * self.words + (sources - self.first_source) // 32
+        #: For each axon, its bit among those of one part.
+        self._axon_bits = (sources - self.first_source).astype(I64) * self.source_bits + delays
 
     def length(self, level: Level) -> int:
         """The number of a level's records."""
@@ -82,12 +89,14 @@ class HostArrangement(Arrangement):
     def __init__(self, synapses: SynapseIndex, ownership: Ownership) -> None:
         super().__init__(synapses, ownership)
         axons = max(len(synapses.sources), 1)
-        keys = (ownership.of(np.arange(synapses.target_count)) * axons)[synapses.targets] + synapses.axons
+        by_source = np.arange(len(synapses.sources))[stable_order(synapses.sources)]
+        keys = (ownership.of(np.arange(synapses.target_count)) * axons)[synapses.targets]
+        keys += synapses.axons if self.source_bits == 1 else inverse(by_source)[synapses.axons]
         order = stable_order(keys)
         keys = keys[order]
         firsts = np.flatnonzero(np.diff(keys, prepend=-1))
         self._order = order if isinstance(order, slice) else order.astype(I32)
-        self._parts, self._axons = np.divmod(keys[firsts], axons)
+        self._parts, self._axons = keys[firsts] // axons, by_source[keys[firsts] % axons]
         self._starts, self.row_count = np.append(firsts, len(keys)), len(firsts)
 
     def elements(self, level: Level) -> Array | slice:
@@ -103,9 +112,10 @@ class HostArrangement(Arrangement):
         return places, np.searchsorted(self._starts, places, "right") - 1
 
     def rows(self) -> tuple[Table, Table]:
-        sources, words = self._sources[self._axons], self._parts * self._part_words + self._axon_words[self._axons]
+        sources, bits = self._sources[self._axons], self._axon_bits[self._axons]
+        words = self._parts * self.words + bits // 32
         bitmap, firsts = np.zeros((self.bitmap_words, 2), U32), np.flatnonzero(np.diff(words, prepend=-1))
-        bitmap[words[firsts], 0] = np.add.reduceat(1 << (sources - self.first_source) % 32, firsts)
+        bitmap[words[firsts], 0] = np.add.reduceat(1 << bits % 32, firsts)
         bitmap[words[firsts], 1] = firsts
         return bitmap, np.stack([self._starts, np.append(sources, 0)], axis=1)
 

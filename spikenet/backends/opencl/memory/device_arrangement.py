@@ -59,10 +59,11 @@ class DeviceArrangement(Arrangement):
     @cached_property
     def _wiring(self) -> tuple[Any, ...]:
         """The kernels' WIRING."""
-        axon_words = np.stack([self._axon_words, self._sources], axis=1)
-        part_words = self.ownership.of(np.arange(self._target_count)) * self._part_words
-        lists = map(self._upload, (self._axons, self._targets, axon_words, part_words))
-        return *lists, self.first_source, self._bitmap
+        bits = [self._axon_bits // 32, self._axon_bits % 32, self._sources]
+        axon_bits = np.stack(bits, axis=1, dtype=I32, casting="unsafe")
+        part_words = self.ownership.of(np.arange(self._target_count)) * self.words
+        lists = map(self._upload, (self._axons, self._targets, axon_bits, part_words))
+        return *lists, self._bitmap
 
     def release_lists(self) -> None:
         """Frees what only the making of tables needs."""

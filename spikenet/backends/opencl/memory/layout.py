@@ -13,11 +13,12 @@ from ....plan import Receiver
 from ....plan.levels import Level
 from ...storage import StoredPlan
 from .. import structs
-from ..codegen.reads import state_runs
+from ..codegen.reads import counts_spikes, state_runs
 from ..dense import matrices_of
 from ..shape import WARP, Shape, padded
 from ..structs import record_type
 from .arrangement import Ownership
+from .calendar import Calendar, needs_calendar
 from .device_arrangement import Arrange
 from .records import Records
 from .spike_history import SpikeHistories
@@ -151,6 +152,13 @@ class Layout:
             self.state_bytes += padded(rows * length * type.itemsize, ALIGNMENT)
         self.histories, self.history_offset = SpikeHistories(plan, shape.window, owners), self.state_bytes
         self.state_bytes += rows * self.histories.words * 4
+        #: For the populations of plastic synapses that have them.
+        self.calendars: dict[int, Calendar] = {}
+        for number, arranged in self.arrangements.items():
+            if shape.kernel.has_calendars and needs_calendar(synapses := plan.plastic[number]):
+                entry_words = 1 + counts_spikes(plan.populations[synapses.source].code)
+                self.calendars[number] = calendar = Calendar.of(synapses, arranged, entry_words, self.state_bytes)
+                self.state_bytes += rows * self.learning_parts * calendar.calendar_words * 4
 
     def _tiles(self, plan: StoredPlan, number: int) -> Array:
         population, length = plan.populations[number], self._tile_lengths[number]

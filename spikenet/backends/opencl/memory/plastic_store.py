@@ -72,7 +72,10 @@ class PlasticStore:
         return histories.recent(words, step)
 
     def write_recent(self, recent: dict[int, Array], step: int) -> None:
-        self._device.write(self._state, self._layout.histories.packed(recent, step), self._layout.history_offset)
+        """The calendars, which end the state buffer, are emptied. They then fill themselves from these spikes."""
+        layout, packed = self._layout, self._layout.histories.packed(recent, step)
+        self._device.write(self._state, packed, layout.history_offset)
+        self._device.clear(self._state, layout.state_bytes, start=layout.history_offset + packed.nbytes)
 
     def normalize(self, population: int, how: Normalization) -> None:
         import pyopencl as cl

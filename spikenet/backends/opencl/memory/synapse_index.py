@@ -13,7 +13,7 @@ from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import scalar_longs
 from ..device.devices import Device
-from ..shape import LOOK_AHEAD, WARP, Shape, padded
+from ..shape import LONGEST_WINDOW, LOOK_AHEAD, WARP, Shape, padded
 from .arrangement import Arrangement, DeviceTable, Table
 from .device_arrangement import DeviceArrangement
 from .layout import Layout
@@ -50,7 +50,9 @@ class SynapseIndexTables:
         header_type = np.dtype([*fields, ("plastics", structs.PLASTIC, (len(plan.plastic),))], align=True)
         headers = np.zeros(rows, header_type)
         stride = header_type.itemsize // 4 * (rows > 1)
-        headers["layout"] = (layout.history_offset, histories.words, layout.learning_parts, shape.window, stride)
+        lags = (int(x.lags.min(initial=LONGEST_WINDOW)) for k in layout.calendars for x in plan.plastic[k].variants)
+        periods = (shape.window, min(lags, default=1))
+        headers["layout"] = (layout.history_offset, histories.words, layout.learning_parts, *periods, stride)
         #: Indexed [realization, projection]; one row can serve all.
         self.plastics, headers["histories"] = headers["plastics"], histories.table
         self._pieces: list[tuple[int, Table]] = [(0, headers.view(U32))]
@@ -115,6 +117,7 @@ class SynapseIndexTables:
             "sampled": self._sampled(number, synapses, arranged),
             "in_flight": self._in_flight(synapses.in_flight, synapses, arranged) if synapses.in_flight else 0,
             **self._rows(arranged),
+            **(layout.calendars[number]._asdict() if number in layout.calendars else {}),
             **self._modulation(synapses),
             "owned": self._owned(synapses, arranged) if synapses.modulator or code.on(ACCUMULATE).writes else 0,
         }
@@ -155,7 +158,16 @@ class SynapseIndexTables:
 
     def _rows(self, arranged: Arrangement) -> dict[str, int]:
         bitmap, rows = map(self._add, arranged.rows())
-        return {"first_source": arranged.first_source, "words": arranged.words, "bitmap": bitmap, "rows": rows}
+        # A GPU's work-item files its rows one after another, so a piece should seldom have several.
+        bits_of_a_row = 32 * arranged.bitmap_words // max(arranged.row_count, 1) if self._group else 32
+        return {
+            "first_source": arranged.first_source,
+            "source_bits": arranged.source_bits,
+            "words": arranged.words,
+            "bitmap": bitmap,
+            "rows": rows,
+            "piece_bits": max(min(bits_of_a_row, arranged.source_bits, 32), 1).bit_length() - 1,
+        }
 
     def _by_part(self, arranged: Arrangement, targets: Array, entries: Array) -> Array:
         """Adds the entries in the order of their targets' parts, and returns the bounds of each part's, in entries."""

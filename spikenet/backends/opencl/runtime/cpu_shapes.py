@@ -8,7 +8,7 @@ from ...storage import StoredPlan
 from ..codegen.stages import repays_stages
 from ..device.limits import cores_can_meet
 from ..shape import KernelShape, Shape
-from .work import Work, is_light, longest_window
+from .work import Work, has_calendars, is_light, longest_window
 
 _LONGEST_CPU_WAIT = 2e-3  # seconds
 
@@ -27,9 +27,10 @@ def cpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     # Two vectors at once give a long step enough independent work to keep the arithmetic units busy.
     width = native if (is_light(plan) and not in_stages) or plan.elements < 32 else min(2 * native, 16)
     rows, cores, window = len(plan.realizations), device.max_compute_units, longest_window(plan)
-    kernel, share = KernelShape(False, width, owns_targets=True, in_stages=in_stages), max(cores // rows, 1)
+    resident = KernelShape(True, width, in_stages=in_stages, has_calendars=has_calendars(plan))
+    kernel, share = replace(resident, is_resident=False, owns_targets=True), max(cores // rows, 1)
     # Realizations that do not fill the last round of cores are better shared, as if they ran in turn.
-    shapes = [Shape(KernelShape(True, width, in_stages=in_stages))]
+    shapes = [Shape(resident)]
     shapes += [Shape(kernel, k, window) for k in (share, cores // gcd(rows, cores))]
     if cores_can_meet(device):
         counts = {share, *(share >> k for k in range(share.bit_length() - 1))}

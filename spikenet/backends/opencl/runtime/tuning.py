@@ -9,6 +9,7 @@ from ..device.limits import cores_can_meet, is_tested_for_persistence
 from ..shape import Shape
 from .cpu_shapes import cpu_shape
 from .gpu_shapes import GpuShapes
+from .work import has_calendars
 
 
 def choose_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
@@ -26,7 +27,7 @@ def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     shape = gpu.with_longer_list(_scheduled(gpu, schedule))
     has_warps = bool(plan.plastic or gpu.sums) and is_tested_for_persistence(device)
     kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)
-    return replace(shape, kernel=replace(kernel, crews=gpu.crews(kernel.group)))
+    return replace(shape, kernel=replace(kernel, crews=gpu.crews(kernel.group), has_calendars=has_calendars(plan)))
 
 
 def _scheduled(gpu: GpuShapes, schedule: str) -> Shape:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ...storage import StoredPlan
 from ..codegen.reads import operations
+from ..memory.calendar import needs_calendar
 from ..shape import LONGEST_WINDOW, PLASTIC_COST
 
 _LIGHT_STEP = 120  # operations
@@ -29,6 +30,10 @@ class Work(NamedTuple):
 
 def is_light(plan: StoredPlan) -> bool:
     return all(operations(population.code) < _LIGHT_STEP for population in plan.populations)
+
+
+def has_calendars(plan: StoredPlan) -> bool:
+    return any(map(needs_calendar, plan.plastic.values()))
 
 
 def longest_window(plan: StoredPlan, room: int = BACKUP_BYTES) -> int:
