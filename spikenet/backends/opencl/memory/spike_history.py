@@ -7,6 +7,7 @@ import numpy as np
 from ....algebra.sorting import ranks
 from ....base.arrays import I32, U32, Array
 from ....base.errors import CapacityError
+from ....plan import POST
 from ...storage import StoredPlan
 from .. import structs
 from ..codegen.reads import counts_spikes
@@ -22,7 +23,7 @@ class SpikeHistories:
         self.table, self.words = np.zeros(len(plan.spike_history), structs.SPIKE_HISTORY), 0
         #: Each population's entry in the table, counted from 1.
         self.places = {k: n for n, k in enumerate(plan.spike_history, 1)}
-        targets = {synapses.target for synapses in plan.plastic.values()}
+        targets = {each.target for k, each in plan.plastic.items() if plan.populations[k].code.on(POST).writes}
         for history, (number, depth) in zip(self.table, plan.spike_history.items(), strict=True):
             population, owners = plan.populations[number], self._owners[number]
             slots = 1 << (depth + 2 * window - 1).bit_length()
