@@ -72,8 +72,10 @@ def test_fork_works_before_opencl_and_is_refused_after(fast):
 
 
 UNDER_OCLGRIND = """
+from dataclasses import replace
 import spikenet as sn
 from samples import coupled, mixed, plastic
+from spikenet.backends.opencl.memory import calendar
 from spikenet.backends.opencl.runtime import pacing, recorder, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.backends import sampling
@@ -85,7 +87,15 @@ recorder._LOG_EVENTS = 1  # so that realizations halt on a full log, and on a sp
 pacing.LEAST_BUDGET = pacing.MOST_BUDGET = 2**13
 sampling.FEWEST_ON_DEVICE, sampling.LEAST_WORTH_COMPILING = 400, 0
 sampling._LAUNCHES_OF_A_LIST = 1 if {sorts} else 100
-tuning.choose_shape = lambda plan, device, _: {shape}
+calendar.SPARE_ENTRIES = 2  # so that some of their lists overflow
+
+
+def choose_shape(plan, device, _):
+    shape = {shape}
+    return replace(shape, kernel=replace(shape.kernel, has_calendars=bool(plan.plastic)))
+
+
+tuning.choose_shape = choose_shape
 learning = plastic(shared=not {sorts})
 nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (learning, 16)
 for net, steps in nets:

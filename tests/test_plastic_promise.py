@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from samples import learned_by, plastic, state_of
 
 import spikenet as sn
+from spikenet.backends.opencl.memory import calendar
 from spikenet.backends.opencl.runtime import tuning
 from spikenet.units import Hz, ms, mV, pA
 
@@ -82,9 +83,23 @@ def in_rounds(plan, device, schedule):
     "shape", [tuning.choose_shape, with_groups, in_many_waves, in_rounds], ids=lambda x: x.__name__
 )
 def test_every_way_to_share_out_the_synapses(device, reference, shape):
-    with patch.object(tuning, "choose_shape", shape):
-        sim = sn.Simulation(delayed(), device=device.handle, schedule="stepped")
-        assert outcome(sim, 25 * ms) == outcome(reference(delayed()), 25 * ms)
+    """The second time, the calendars' lists are so short that many of them overflow."""
+    expected = outcome(reference(delayed()), 25 * ms)
+    for share in (calendar.SHARE_OF_ROWS, 0.004):
+        with (
+            patch.object(tuning, "choose_shape", shape),
+            patch.multiple(calendar, SHARE_OF_ROWS=share, SPARE_ENTRIES=1),
+        ):
+            assert outcome(sn.Simulation(delayed(), device=device.handle, schedule="stepped"), 25 * ms) == expected
+
+
+def test_plastic_synapses_leave_the_ring_of_static_input_narrow(fast):
+    def ring_bytes(delay):
+        net = delayed()
+        net.connect(net["cells"], net["cells"], "v", sn.OneToOne(), weight=-0.2 * mV, delay=delay)
+        return fast(net, schedule="resident").summary().memory["input on its way"]
+
+    assert 100 * 333 * 4 <= ring_bytes(20 * ms) - ring_bytes(10 * ms) < 100 * 333 * 8
 
 
 def test_a_realization_learns_alike_in_any_batch_and_unrecorded(fast):

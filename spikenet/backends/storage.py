@@ -23,7 +23,7 @@ class StoredPlan(PlanOutline):
     """A Plan with those decisions made."""
 
     fanouts: tuple[StoredFanout, ...]
-    #: Wide enough for the largest sum that any receiver can come to hold.
+    #: Wide enough for the largest sum that static synapses can leave in a receiver. Plastic ones always get 64 bits.
     receiver_type: Type
     #: For so many steps ahead there can be input on its way.
     longest_lag: int
@@ -109,10 +109,10 @@ def largest_sums(
 def receiver_type(
     plan: PlanOutline, fanouts: Sequence[StoredFanout], most_spikes: Sequence[int], backlog: Mapping[Receiver, float]
 ) -> Type:
-    """The narrowest that none of the `largest_sums` can overflow."""
+    """The narrowest that none of the `largest_sums` of static synapses can overflow."""
     needs_64_bits = plan.real != F32
     for key, largest in largest_sums(plan, fanouts, most_spikes, backlog).items():
         if largest * _MARGIN >= 2**63:
             raise plan.receivers[key].overflow(largest)
-        needs_64_bits |= largest * _MARGIN >= 2**31
+        needs_64_bits |= largest * _MARGIN >= 2**31 and not plan.is_plastic(key)
     return I64 if needs_64_bits else I32

@@ -6,21 +6,21 @@
 //   $is_listed               whether the spikes of a `delay` were sent before the delays were set
 //   $load_axon, $store_axon  move a row's copy of its axon's state
 //   $on_pre, $advance_axon   what a spike does to the synapses `first` to `end`, and then to the axon
-const bool is_filed = due && due[0] <= plastic.list_capacity;
+const bool is_filed = due && due[0] <= plastic->list_capacity;
 for (uint d = 0, k = 0; is_filed ? k < due[0] : d < delays;) {
     uint axons[4 * BATCH], spikes_of[4 * BATCH], tried = 0, found = 0;
     IN_ORDER for (const uint end = is_filed ? min(due[0], k + 4 * BATCH) : 0; k < end; k++, found++) {
-        axons[found] = due[1 + k * history.words], spikes_of[found] = history.words > 1 ? due[2 + 2 * k] : 1;
+        axons[found] = due[1 + k * history->words], spikes_of[found] = history->words > 1 ? due[2 + 2 * k] : 1;
         fetch_early(rows + axons[found]);
     }
     while (!is_filed && d < delays && tried < 4 * BATCH) {
-        const uint delay = index[plastic.delay_list + earlier + d], slot = (uint)(when - delay - 1) & history.mask;
-        __global const uint *entries = words + history.entries + slot * history.size * history.words;
-        const uint count = $is_listed ? 0 : words[history.counts + slot];
+        const uint delay = index[plastic->delay_list + earlier + d], slot = (uint)(when - delay - 1) & history->mask;
+        __global const uint *entries = words + history->entries + slot * history->size * history->words;
+        const uint count = $is_listed ? 0 : words[history->counts + slot];
         IN_ORDER for (const uint end = min(count, k + 4 * BATCH - tried); k < end; k++, tried++) {
             uint axon = 0;
-            const uint spikes = history.words > 1 ? entries[2 * k + 1] : 1;
-            spikes_of[tried] = spikes * find_row(index, plastic, part, earlier + d, entries[k * history.words], &axon);
+            const uint spikes = history->words > 1 ? entries[2 * k + 1] : 1;
+            spikes_of[tried] = spikes * find_row(index, plastic, part, earlier + d, entries[k * history->words], &axon);
             axons[tried] = axon;
         }
         if (k >= count) d++, k = 0;
@@ -30,7 +30,7 @@ for (uint d = 0, k = 0; is_filed ? k < due[0] : d < delays;) {
         const uint axon = axons[j], spikes = spikes_of[j];
         axons[found] = axon, spikes_of[found] = spikes, found += spikes != 0;
     }
-    fetch_found_rows(index + plastic.targets, rows, axons, found, $records);
+    fetch_found_rows(index + plastic->targets, rows, axons, found, $records);
     for (uint taken = 0; taken < found; taken++) {
         const uint axon = axons[taken], source = rows[axon].y, first = rows[axon].x, end = rows[axon + 1].x;
         $load_axon

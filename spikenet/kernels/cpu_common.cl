@@ -2,7 +2,7 @@
 //
 // Types
 //   realW, receiverW, floatW, intW, uintW  vectors of WIDTH values; a truth value is an int of 0 or -1
-//   ulongW                                 likewise
+//   longW, ulongW                          likewise
 //   real4                                  a vector of four
 // Switches
 //   WIDTH                4, 8 or 16
@@ -44,8 +44,8 @@ INLINE bool any_lane(intW mask) {
 }
 
 // A vector of sums as floats, rounded once.
-INLINE realW to_reals(receiverW sums) {
-#if HAS_LONG_SUMS && defined(cl_khr_fp64) && !defined(CONVERTS_LONGS)
+INLINE realW longs_to_reals(longW sums) {
+#if defined(cl_khr_fp64) && !defined(CONVERTS_LONGS)
     // Lane by lane, this would take longer than a simple neuron's step. Nearly all sums fit the fraction of a double.
     if (!any_lane(FOR_WIDTH(convert_int)((sums + (1L << 51)) >> 52) != 0))
         return TO_REALS(FOR_WIDTH(as_double)(sums + as_long(0x1.8p52)) - 0x1.8p52);
@@ -53,12 +53,7 @@ INLINE realW to_reals(receiverW sums) {
     return TO_REALS(sums);
 }
 
-// Plastic synapses add to the very next slot of the ring, which after a long delay is no longer in the cache.
-INLINE void clear_sums(const Context *ctx, __global receiver *sums) {
-    *(__global receiverW *)sums = 0;
-    __global const receiver *next = sums - ctx->ring_head + wrapped(ctx->ring_head + ctx->launch.ring_width, ctx->launch.ring_size);
-    for (uint line = 0; LEARNS && line < sizeof(receiverW); line += 64) fetch_early((__global const uchar *)next + line);
-}
+INLINE realW to_reals(receiverW sums) { return HAS_LONG_SUMS ? longs_to_reals(FOR_WIDTH(convert_long)(sums)) : TO_REALS(sums); }
 
 // Two words, each in the lower half of a long, as they would lie in memory.
 INLINE ulongW paired(ulongW first, ulongW second) {

@@ -98,37 +98,40 @@ INLINE __global uchar *state_in_run(const Context *ctx, uint first, uint second,
 #define FROM_OTHERS
 #endif
 
-// Reads the receivers of a work-item's neurons, and clears them.
-INLINE void take_input(receiver *sums, RING_SPACE receiver *address) {
-    if (OWNS_TARGETS) {
-        LOAD(RING_SPACE, receiver, sums, address)
-    } else {
-        LOAD(FROM_OTHERS RING_SPACE, receiver, sums, address)
-    }
-    receiver any_input = 0;
-#pragma unroll
-    for (uint k = 0; k < PER_ITEM; k++) any_input |= sums[k];
-    if (!LOCAL_RING && !any_input) return;  // Most receivers are zero already, and a store to global memory is dear.
-#pragma unroll
-    for (uint j = 0; j < PER_ITEM; j += RUN) *(RING_SPACE receiver_run *)(address + 32 * j) = 0;
+// Reads the receivers of a work-item's neurons into `type sums[PER_ITEM]`, and clears them. Most are zero already, and
+// a store to global memory is dear.
+#define TAKE_INPUT(type, sums, address) {                                                                            \
+    if (OWNS_TARGETS) {                                                                                              \
+        LOAD(RING_SPACE, type, sums, address)                                                                        \
+    } else {                                                                                                         \
+        LOAD(FROM_OTHERS RING_SPACE, type, sums, address)                                                            \
+    }                                                                                                                \
+    type any_input = 0;                                                                                              \
+    _Pragma("unroll") for (uint k = 0; k < PER_ITEM; k++) any_input |= sums[k];                                      \
+    if (LOCAL_RING || any_input)                                                                                     \
+        _Pragma("unroll") for (uint j = 0; j < PER_ITEM; j += RUN) *(RING_SPACE type##_run *)(address + 32 * j) = 0; \
 }
+
+INLINE void take_input(receiver *sums, RING_SPACE receiver *address) TAKE_INPUT(receiver, sums, address)
+
+INLINE void take_plastic_input(long *sums, RING_SPACE long *address) TAKE_INPUT(long, sums, address)
 
 // A ring in local memory is fetched when a launch begins, and stored when it ends.
 INLINE __global receiver *stored_ring(const Context *ctx) {
-    return ctx->rings + (OWNS_TARGETS ? ctx->row * ctx->launch.groups + ctx->part : ctx->row) * ctx->launch.ring_size;
+    return ctx->rings + (OWNS_TARGETS ? ctx->row * ctx->launch.groups + ctx->part : ctx->row) * ring_length(ctx);
 }
 
 INLINE void fetch_ring(Context *ctx, __local Shared *shared) {
 #if LOCAL_RING
     ctx->ring = shared->ring;
-    for (uint k = local_id(); k < ctx->launch.ring_size; k += LOCAL_SIZE) ctx->ring[k] = stored_ring(ctx)[k];
+    for (uint k = local_id(); k < ring_length(ctx); k += LOCAL_SIZE) ctx->ring[k] = stored_ring(ctx)[k];
 #else
     ctx->ring = global_ring(ctx);
 #endif
 }
 
 INLINE void store_ring(const Context *ctx) {
-    if (LOCAL_RING) for (uint k = local_id(); k < ctx->launch.ring_size; k += LOCAL_SIZE) stored_ring(ctx)[k] = ctx->ring[k];
+    if (LOCAL_RING) for (uint k = local_id(); k < ring_length(ctx); k += LOCAL_SIZE) stored_ring(ctx)[k] = ctx->ring[k];
 }
 
 // Finds the work-item's population and first neuron in a tile. Past the last tile, the code matches no case.

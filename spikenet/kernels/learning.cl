@@ -62,14 +62,14 @@ INLINE uint first_of_crew(void) { return CREW < LOCAL_SIZE ? local_id() / CREW :
 
 // Rows are (first synapse, source), sorted by part, source and delay. A bitmap has a bit for each that could exist, in
 // words of 32 that each come with the number of their first row. `delay` is a place in the projection's list.
-INLINE uint2 bitmap_word(__global const uint *index, const Plastic plastic, uint part, uint source, uint delay, uint *bit) {
-    const ulong place = (ulong)(source - plastic.first_source) * plastic.source_bits + delay;
+INLINE uint2 bitmap_word(__global const uint *index, const PlasticPointer plastic, uint part, uint source, uint delay, uint *bit) {
+    const ulong place = (ulong)(source - plastic->first_source) * plastic->source_bits + delay;
     *bit = place % 32;
-    if (place / 32 >= plastic.words) return 0;
-    return ((__global const uint2 *)(index + plastic.bitmap))[part * plastic.words + (uint)(place / 32)];
+    if (place / 32 >= plastic->words) return 0;
+    return ((__global const uint2 *)(index + plastic->bitmap))[part * plastic->words + (uint)(place / 32)];
 }
 
-INLINE bool find_row(__global const uint *index, const Plastic plastic, uint part, uint delay, uint source, uint *found) {
+INLINE bool find_row(__global const uint *index, const PlasticPointer plastic, uint part, uint delay, uint source, uint *found) {
     uint bit = 0;
     const uint2 word = bitmap_word(index, plastic, part, source, delay, &bit);
     *found = word.y + popcount(word.x & ((1u << bit) - 1));
@@ -81,7 +81,7 @@ $calendar
 // Finding a row and reading it are several waits for memory in turn. The last warps, which are seldom busy, take those
 // waits a step early: for the next list of the calendar, or else for the spikes in one `slot` of a history. A list that
 // is still being filled does no harm here.
-INLINE void fetch_rows_early(const Context *ctx, const Plastic plastic, const SpikeHistory history, bool is_filed, uint delay, uint slot,
+INLINE void fetch_rows_early(const Context *ctx, const PlasticPointer plastic, const HistoryPointer history, bool is_filed, uint delay, uint slot,
                              __global const uchar *synapses, uint synapse_size, __global const uchar *axons, uint axon_size) {
     __global const uint *index = ctx->synapse_index, *words = history_words(ctx);
     const uint k = CREW - 1 - crew_id();
@@ -89,19 +89,19 @@ INLINE void fetch_rows_early(const Context *ctx, const Plastic plastic, const Sp
     if (is_filed) {
         if (k >= CREW / 4) return;
         __global const uint *next = calendar_list(calendar_of(ctx, plastic), plastic, ctx->launch.first_step + ctx->now + 1);
-        if (k >= min(next[0], plastic.list_capacity)) return;
-        axon = next[1 + k * history.words];
+        if (k >= min(next[0], plastic->list_capacity)) return;
+        axon = next[1 + k * history->words];
     } else {
-        if (k >= CREW / 8 || k >= words[history.counts + slot]) return;
-        if (!find_row(index, plastic, ctx->part, delay, words[history.entries + (slot * history.size + k) * history.words], &axon)) return;
+        if (k >= CREW / 8 || k >= words[history->counts + slot]) return;
+        if (!find_row(index, plastic, ctx->part, delay, words[history->entries + (slot * history->size + k) * history->words], &axon)) return;
     }
-    __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
+    __global const uint2 *rows = (__global const uint2 *)(index + plastic->rows);
     const uint first = rows[axon].x, end = rows[axon + 1].x;
     fetch_to_cache(axons + (size_t)axon * axon_size);
     for (uint s = first; s < min(end, first + 32) + 3; s += 4) {
         const size_t place = min(s, end - 1);
         fetch_to_cache(synapses + place * synapse_size);
-        fetch_to_cache(index + plastic.targets + place);
+        fetch_to_cache(index + plastic->targets + place);
     }
 }
 
@@ -117,14 +117,14 @@ INLINE void fetch_found_rows(__global const uint *targets, __global const uint2 
 }
 
 // How often the projection's modulating neurons spiked in the step before.
-INLINE uint modulator_spikes(const Context *ctx, __global const uint *words, const Plastic plastic, long step) {
-    if (!plastic.modulator) return 0;
-    const SpikeHistory history = history_at(ctx, plastic.modulator);
-    const uint slot = (uint)(step - 1) & history.mask;
-    __global const uint *entry = words + history.entries + slot * history.size * history.words;
+INLINE uint modulator_spikes(const Context *ctx, __global const uint *words, const PlasticPointer plastic, long step) {
+    if (!plastic->modulator) return 0;
+    const HistoryPointer history = history_at(ctx, plastic->modulator);
+    const uint slot = (uint)(step - 1) & history->mask;
+    __global const uint *entry = words + history->entries + slot * history->size * history->words;
     uint spikes = 0;
-    for (uint left = words[history.counts + slot]; left; left--, entry += history.words)
-        spikes += ctx->synapse_index[plastic.modulating + entry[0]] * (history.words > 1 ? entry[1] : 1);
+    for (uint left = words[history->counts + slot]; left; left--, entry += history->words)
+        spikes += ctx->synapse_index[plastic->modulating + entry[0]] * (history->words > 1 ? entry[1] : 1);
     return spikes;
 }
 
@@ -138,9 +138,9 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
     __global uint *words = history_words(ctx);
     bool nonfinite = false;
     for (uint number = first_of_crew(); number < PROJECTIONS; number += LOCAL_SIZE / CREW) {
-        const Plastic plastic = plastic_at(ctx, number);
-        const Population population = ctx->populations[plastic.population];
-        switch (plastic.code) {
+        const PlasticPointer plastic = plastic_at(ctx, number);
+        const Population population = ctx->populations[plastic->population];
+        switch (plastic->code) {
         $projections
         }
     }

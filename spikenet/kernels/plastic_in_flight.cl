@@ -7,7 +7,7 @@ if (event == LATE_IN_FLIGHT || event == EARLY_IN_FLIGHT) {
     // A turn is one of the two times in a step at which spikes act. The table has the step from which turns are counted,
     // the number of turns, and the bounds of each realization's and part's entries. Those are sorted by turn.
     typedef struct { uint turn, synapse, row, first_repeat, end_repeat; } Entry;
-    __global const uint *table = index + plastic.in_flight;
+    __global const uint *table = index + plastic->in_flight;
     const long turn = 2 * (step - *(__global const long *)table) + is_early;
     if (turn < table[2]) {
         __global const Entry *entries = (__global const Entry *)(index + table[3]);
@@ -18,8 +18,8 @@ if (event == LATE_IN_FLIGHT || event == EARLY_IN_FLIGHT) {
             if (entries[middle].turn < turn) low = middle + 1;
             else high = middle;
         }
-        RING_SPACE receiver *receivers = ctx->ring + ctx->ring_head + (is_early ? plastic.early_column : plastic.late_column);
-        const receiver factor = is_early ? $early_factor : $late_factor;
+        RING_SPACE long *receivers = plastic_sums(ctx, is_early ? plastic->early_column : plastic->late_column);
+        const long factor = is_early ? $early_factor : $late_factor;
         $further_outputs
         const Team team = team_of(0);
         for (uint k = low + crew_id(); k < bounds[1] && entries[k].turn == turn; k += CREW) {

@@ -15,35 +15,35 @@
 $label
 {
     $shared
-    __global const uint2 *rows = (__global const uint2 *)(index + plastic.rows);
-    const uint columns = plastic.columns, column_starts = plastic.column_starts, column_bits = plastic.column_bits;
+    __global const uint2 *rows = (__global const uint2 *)(index + plastic->rows);
+    const uint columns = plastic->columns, column_starts = plastic->column_starts, column_bits = plastic->column_bits;
     $in_flight
     if (event == LATE || event == EARLY) {
-        const SpikeHistory history = history_at(ctx, plastic.source_history);
-        const uint earlier = event == LATE ? 0 : plastic.late_delays;
-        const uint delays = event == LATE ? plastic.late_delays : plastic.delays - earlier;
-        RING_SPACE receiver *receivers = ctx->ring + ctx->ring_head + (event == LATE ? plastic.late_column : plastic.early_column);
-        const receiver factor = event == LATE ? $late_factor : $early_factor;
+        const HistoryPointer history = history_at(ctx, plastic->source_history);
+        const uint earlier = event == LATE ? 0 : plastic->late_delays;
+        const uint delays = event == LATE ? plastic->late_delays : plastic->delays - earlier;
+        RING_SPACE long *receivers = plastic_sums(ctx, event == LATE ? plastic->late_column : plastic->early_column);
+        const long factor = event == LATE ? $late_factor : $early_factor;
         $further_outputs
         __global const uint *due = due_rows(ctx, plastic, step, is_early);
         $arrivals
     }
     if (event == POST && $has_on_post) {
-        const SpikeHistory history = history_at(ctx, plastic.target_history);
+        const HistoryPointer history = history_at(ctx, plastic->target_history);
         const uint own = own_list(part, step - 1), spikes = 1;
-        const uint count = words[history.own_counts + own];
-        __global uint *chosen = words + history.own_entries + own * history.own_size;
+        const uint count = words[history->own_counts + own];
+        __global uint *chosen = words + history->own_entries + own * history->own_size;
         $on_post
     }
     $delayed_post
     if (event == MODULATOR && $has_on_modulator) {
-        __global const uint *bounds = index + plastic.owned + part;
+        __global const uint *bounds = index + plastic->owned + part;
         const uint spikes = modulator_spikes(ctx, words, plastic, step), count = spikes ? bounds[1] - bounds[0] : 0;
         __global const uint *chosen = index + bounds[0];
         $on_modulator
     }
     if ((event == CATCH_UP || event == ACCUMULATE) && $has_sums) {
-        __global const uint *bounds = index + plastic.owned + part, *chosen = index + bounds[0];
+        __global const uint *bounds = index + plastic->owned + part, *chosen = index + bounds[0];
         const uint spikes = 1, count = bounds[1] - bounds[0];
         if (event == CATCH_UP) {
             $catch_up

@@ -149,7 +149,12 @@ INLINE int rank_of(__global const uint *thresholds, uint word) {
 
 // ---- The receivers form a ring of slots, one for each step ahead; with no delays that is a double buffer.
 
-INLINE __global receiver *global_ring(const Context *ctx) { return ctx->rings + ctx->row * ctx->launch.ring_size; }
+INLINE uint ring_length(const Context *ctx) { return LEARNS ? ctx->launch.ring_length : ctx->launch.ring_size; }
+
+INLINE __global receiver *global_ring(const Context *ctx) { return ctx->rings + ctx->row * ring_length(ctx); }
+
+// Plastic synapses add only to the present step's sums, which follow the ring.
+INLINE RING_SPACE long *plastic_sums(const Context *ctx, uint column) { return (RING_SPACE long *)ctx->ring + column; }
 
 // For an offset of less than two rounds.
 INLINE uint wrapped(uint offset, uint ring_size) { return min(offset, offset - ring_size); }
@@ -175,6 +180,11 @@ INLINE void deposit(RING_SPACE receiver *sum, receiver amount) {
     if (!IS_GPU) *sum += amount;  // A receiver then has one owner, who needs no atomic.
     else if (sizeof(receiver) == 8) ADD_LONG(RING_SPACE, sum, amount);
     else atomic_add((RING_SPACE int *)sum, (int)amount);
+}
+
+INLINE void deposit_long(RING_SPACE long *sum, long amount) {
+    if (!IS_GPU) *sum += amount;
+    else ADD_LONG(RING_SPACE, sum, amount);
 }
 
 // ---- Static synapses

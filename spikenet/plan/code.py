@@ -103,6 +103,8 @@ class Code:
     levels: tuple[Level, ...] = ()
     tables: tuple[Type, ...] = ()
     receivers: int = 0
+    #: Those that plastic synapses add to. They do so only in the step that takes the sums, so none is ever on its way.
+    plastic_receivers: tuple[int, ...] = ()
     #: The expressions that are recorded.
     samples: tuple[Expr, ...] = ()
     #: The state that must stay finite.
@@ -115,6 +117,10 @@ class Code:
     gathered: tuple[Expr, ...] = ()
     #: For edges, whether their index lists `SpikesInFlight`. They then store nothing for an axon.
     has_spikes_in_flight: bool = False
+
+    @property
+    def static_receivers(self) -> tuple[int, ...]:
+        return tuple(k for k in range(self.receivers) if k not in self.plastic_receivers)
 
     def on(self, trigger: Period | Event) -> Block:
         """The first block with this trigger, or an empty one."""

@@ -126,6 +126,9 @@ class PlanOutline:
             depths[each.source] = max(depths.get(each.source, 1), int(each.lags.max(initial=1)))
         return depths
 
+    def is_plastic(self, receiver: Receiver) -> bool:
+        return receiver.number in self.populations[receiver.population].code.plastic_receivers
+
     def state_number(self, link: Link) -> int:
         return self.populations[link.population].state_names.index(link.state_name)
 

@@ -141,7 +141,13 @@ class Divisions:
         waiting = sum(len(each) for each in self._states if each.state is None) - len(plan.realizations)
         ring = plan.longest_lag * plan.receiver_type.itemsize
         size = sum(
-            x.size * (sum(each.itemsize for each in x.code.state) + x.code.receivers * ring) for x in plan.populations
+            x.size
+            * (
+                sum(each.itemsize for each in x.code.state)
+                + len(x.code.static_receivers) * ring
+                + 8 * len(x.code.plastic_receivers)
+            )
+            for x in plan.populations
         )
         require_memory(
             size * waiting, f"the state of {waiting:,} realizations that wait their turn", "Run fewer at a time."

@@ -62,6 +62,7 @@ POPULATION = _struct(
     (U32, "padded", "from one of its receivers to the next, within a slot of the ring"),
     (U32, "first_id", "among all neurons"),
     (U32, "column", "of its first receiver there; where each part has a ring of its own, the columns of one tile"),
+    (U32, "plastic_column", "of its first plastic receiver, in longs from the start of the ring"),
     (U32, "first_place", "that of its scalar parameters; those of its state, tables, links and sums follow"),
     (U32, "first_probe", ""),
     (U32, "history", "the number of its SpikeHistory, counted from 1; or 0"),
@@ -79,6 +80,7 @@ LAUNCH = _struct(
     (U32, "realizations neurons tiles", "how many there are"),
     (U32, "sum_tiles sum_rows", "see gpu_lane_sums.cl: how many tiles there are, and the rows of each"),
     (U32, "ring_width ring_size", "the receivers in one slot, and in all"),
+    (U32, "ring_length", "with the sums of plastic synapses, which follow the last slot"),
     (U32, "first_ring_head", "where the first step's slot starts"),
     (U32, "log_capacity log_mark", "a realization halts once its log is past the mark"),
     (U32, "logging", "the bit that marks a logged neuron's route, or 0 while none is logged"),
@@ -152,8 +154,8 @@ HISTORY_LAYOUT = _struct(
 )
 SPIKE_HISTORY = _struct(
     "SpikeHistory",
-    "A ring of lists of one population's spikes, one for each step, which all parts read. A population with plastic\n"
-    "input also has two lists for each part, of the part's own neurons: one is filled while the other is read.",
+    "A ring of lists of one population's spikes, one for each step, which all parts read. A population that runs\n"
+    "on_post also has two lists for each part, of the part's own neurons: one is filled while the other is read.",
     (U32, "counts entries", "where the ring's are, in words of the realization's histories"),
     (U32, "mask", "turns a step into its slot of the ring"),
     (U32, "size", "the capacity of a list"),
@@ -174,7 +176,7 @@ PLASTIC = _struct(
     (U32, "source_history target_history modulator", "the numbers of their SpikeHistories"),
     (U32, "delay_list delays late_delays", "the delays that occur, their number, and how many are not early"),
     ((U32, 2), "first_delays", "the shortest late and early one"),
-    (U32, "late_column early_column", "of the receivers, within a slot of the ring"),
+    (U32, "late_column early_column", "of the receivers, in longs from the start of the ring"),
     (U32, "row_bits sharing_bits column_bits", "powers of two: lanes of a row, teams of a delay, lanes of a column"),
     (U32, "first_source source_bits words bitmap rows", "see bitmap_word"),
     (U32, "targets", "of each synapse"),

@@ -230,6 +230,7 @@ class StepCodeBuilder:
             state=tuple(each.type for each in stored.values()),
             tables=tuple(table.dtype for table in binder.tables),
             receivers=len(io.receivers),
+            plastic_receivers=tuple(k for k, inlet in enumerate(io.receivers) if inlet.owner),
             samples=tuple(samples),
             blocks=blocks,
             checked=tuple(map(names.index, self.names)),

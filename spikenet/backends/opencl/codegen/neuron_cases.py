@@ -52,9 +52,12 @@ class _NeuronCase(Case, ABC):
 
     def _shared(self, writer: Writer) -> list[str]:
         """What all neurons have in common is computed once a step."""
-        for k in range(self.code.receivers):
-            column = f"ctx->ring_head + population.column + {k} * population.padded"
+        for place, k in enumerate(self.code.static_receivers):
+            column = f"ctx->ring_head + population.column + {place} * population.padded"
             writer.write(f"RING_SPACE receiver *receivers{k} = ctx->ring + (int)({column});")
+        for place, k in enumerate(self.code.plastic_receivers):
+            column = f"population.plastic_column + {place} * population.padded"
+            writer.write(f"RING_SPACE long *receivers{k} = plastic_sums(ctx, {column});")
         self._define_scalars(writer, self.code.roots)
         for expr in walk(self.code.roots, writer.names):
             if expr not in self.varying:
@@ -181,8 +184,13 @@ class CpuCase(_NeuronCase):
         """How the state and the synaptic input of the vector at `first` are read."""
         inputs = {x: f"*(__global {writer.type_name(x.type)} *)(old{k} + first)" for k, x in enumerate(self.state)}
         for k in range(self.code.receivers):
-            inputs[plan.received(k, self.real)] = f"to_reals(*(__global receiverW *)(receivers{k} + first))"
+            convert = "longs_to_reals" if k in self.code.plastic_receivers else "to_reals"
+            inputs[plan.received(k, self.real)] = f"{convert}({self._sums(k)})"
         return inputs
+
+    def _sums(self, receiver: int) -> str:
+        type = "long" if receiver in self.code.plastic_receivers else "receiver"
+        return f"*(__global {type}W *)(receivers{receiver} + first)"
 
     def source(self) -> str:
         code = self.code
@@ -209,7 +217,7 @@ class CpuCase(_NeuronCase):
             store.append(f"*(__global {vector} *)(next{k} + first) = {variable};")
         for k in range(code.receivers):
             writer.define(received := plan.received(k, self.real), inputs[received])
-            writer.write(f"clear_sums(ctx, receivers{k} + first);")
+            writer.write(f"{self._sums(k)} = 0;")
         load, sample = writer.take(), self._samples(writer, "first + WIDTH > {0}.low && first < {0}.high")
         arrays, ahead = self._ahead(outer, writer)
         arrays += self._draw_for_folds(outer, writer)
@@ -319,7 +327,10 @@ class GpuCase(_NeuronCase):
             writer.names[expr] = f"gathered{k}[k]"
         gather += _braced("FOR_EACH_NEURON(k, neuron, first)", early.take()) if gather else []
         for k in range(self.code.receivers):
-            shared += [f"receiver sums{k}[PER_ITEM];", f"take_input(sums{k}, receivers{k} + first);"]
+            type, take = (
+                ("long", "take_plastic_input") if k in self.code.plastic_receivers else ("receiver", "take_input")
+            )
+            shared += [f"{type} sums{k}[PER_ITEM];", f"{take}(sums{k}, receivers{k} + first);"]
             writer.define(plan.received(k, self.real), f"(real)sums{k}[k]")
         load, sample = writer.take(), self._samples(writer, "neuron >= {0}.low && neuron < {0}.high")
         events = [("spikes", self.fired), *self.events.values()]

@@ -17,10 +17,10 @@ _NAMES = {plan.STEP: "when", plan.SOURCE: "(int)source", plan.TARGET: "(int)targ
 _INDICES = {Level.SYNAPSE: "neuron", Level.AXON: "axon", Level.TARGET: "target_id"}
 #: Each finds a synapse and its other end, from an entry of an axon's row or of a target's column.
 _LOCATORS = {
-    Level.AXON: "const uint neuron = {0}, target_id = index[plastic.targets + neuron];",
+    Level.AXON: "const uint neuron = {0}, target_id = index[plastic->targets + neuron];",
     Level.TARGET: "const uint neuron = column[{0}].x, axon = column[{0}].y, source = rows[axon].y;",
 }
-_IS_LISTED = "when - delay <= *(__global const long *)(index + plastic.in_flight)"
+_IS_LISTED = "when - delay <= *(__global const long *)(index + plastic->in_flight)"
 #: Writes what is done with a synapse's new values, given their names.
 _Effects = Callable[[list[str]], list[str]]
 
@@ -49,7 +49,7 @@ class PlasticCase(Case):
             alignment = min(record.itemsize & -record.itemsize, 16)
             self._outer.write(f"typedef struct __attribute__((aligned({alignment}))) {{ {fields} }} {name}_record;")
             address = (
-                f"plastic_records(ctx, number, {int(level)}, population.first_place + plastic.records[{int(level)}])"
+                f"plastic_records(ctx, number, {int(level)}, population.first_place + plastic->records[{int(level)}])"
             )
             self._outer.write(f"__global {name}_record *{name}_records = (__global {name}_record *){address};")
 
@@ -86,7 +86,7 @@ class PlasticCase(Case):
 
         def effects(values: list[str]) -> list[str]:
             deliveries = [
-                f"deposit(receivers{k or ''} + target_id, (receiver){amount} * factor{k or ''});"
+                f"deposit_long(receivers{k or ''} + target_id, {amount} * factor{k or ''});"
                 for k, amount in enumerate(values[len(of_synapse) :])
             ]
             return deliveries + self._stores(dict(zip(of_synapse, values, strict=False)))
@@ -188,7 +188,7 @@ class PlasticCase(Case):
         writer.write("const uint neuron = entry.x, axon = entry.y, target_id = entry.z;")
         self._loaded(writer, [sample], Level)
         writer.write(f"due{number}[entry.w] = {writer.value(sample)};")
-        bound = f"index[plastic.sampled + {number} * (header_of(ctx)->layout.parts + 1) + part"
+        bound = f"index[plastic->sampled + {number} * (header_of(ctx)->layout.parts + 1) + part"
         loop = f"if (due{number}) for (uint k = {bound}] + crew_id(), end = {bound} + 1]; k < end; k += CREW) {{"
         return [loop, *indented(writer.take()), "}"]
 
@@ -197,9 +197,9 @@ class PlasticCase(Case):
         (late, early), *others = (map(self._outer.value, each.factors) for each in self._deliveries)
         further = []
         for k, factors in enumerate(others, 1):
-            column = f"index[plastic.further_columns + {2 * k - 2} + is_early]"
-            further.append(f"RING_SPACE receiver *receivers{k} = ctx->ring + ctx->ring_head + {column};")
-            further.append(f"const receiver factor{k} = !is_early ? {' : '.join(factors)};")
+            column = f"index[plastic->further_columns + {2 * k - 2} + is_early]"
+            further.append(f"RING_SPACE long *receivers{k} = plastic_sums(ctx, {column});")
+            further.append(f"const long factor{k} = !is_early ? {' : '.join(factors)};")
         shared = self._outer.take()
         axons = "axon_records, sizeof(axon_record)" if Level.AXON in self._levels else "ctx->state, 0"
         slots = ("load_axon", "on_pre", "advance_axon", "store_axon")

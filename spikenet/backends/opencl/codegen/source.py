@@ -6,7 +6,7 @@ Each type and switch is explained at the top of the first .cl file that uses it.
 from functools import lru_cache
 from math import gcd
 
-from ....base.arrays import F32, I32, U32, U64, Type
+from ....base.arrays import F32, I32, I64, U32, U64, Type
 from ....plan import Code, all_nodes
 from .. import structs
 from ..shape import CALENDAR_HEAD, LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
@@ -126,7 +126,7 @@ def _step(storage: Storage) -> tuple[_Definitions, str]:
 
 def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type) -> tuple[_Definitions, str]:
     width, is_single = shape.width, real == F32
-    vectors = {"real": real, "receiver": receiver, "int": I32, "uint": U32, "ulong": U64, "float": F32}
+    vectors = {"real": real, "receiver": receiver, "int": I32, "uint": U32, "long": I64, "ulong": U64, "float": F32}
     definitions: _Definitions = {f"{name}W": f"{C_TYPES[type]}{width}" for name, type in vectors.items()}
     definitions |= {
         "WIDTH": width,

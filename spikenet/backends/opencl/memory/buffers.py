@@ -36,7 +36,7 @@ class Buffers:
         self._device, self._plan, self._shape = device, plan, shape
         self.layout = layout = Layout(plan, shape, arrange)
         self._rows = rows = len(plan.realizations)
-        self._ring_bytes = rows * layout.rings * layout.ring_size * plan.receiver_type.itemsize
+        self._ring_bytes = rows * layout.rings * layout.ring_length * plan.receiver_type.itemsize
         self._counter_bytes = rows * 4 * layout.counters
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape, layout.ring_slots)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
@@ -136,11 +136,18 @@ class Buffers:
 
     @property
     def _ring_shape(self) -> tuple[int, int, int]:
-        return self._rows, self.layout.rings * self.layout.ring_slots, self.layout.ring_width
+        layout = self.layout
+        return self._rows, layout.rings * layout.ring_length // layout.ring_width, layout.ring_width
 
     def pending(self, step: int) -> dict[Receiver, Array]:
         rings = self._device.read(self._rings, self._ring_shape, self._plan.receiver_type)
-        return {receiver: rings[self._part(receiver, step)].astype(np.int64) for receiver in self._plan.receivers}
+        plan = self._plan
+        return {
+            receiver: np.zeros((self._rows, plan.longest_lag, plan.populations[receiver.population].size), I64)
+            if plan.is_plastic(receiver)
+            else rings[self._part(receiver, step)].astype(I64)
+            for receiver in plan.receivers
+        }
 
     @cached_property
     def _sending_kernel(self) -> Any:
@@ -157,7 +164,7 @@ class Buffers:
             return
         rings, columns = layout.ring_places(receiver.population, arrivals.targets.astype(I64))
         slots = rings * layout.ring_slots + (step + arrivals.steps.astype(I64)) % layout.ring_slots
-        stride = layout.rings * layout.ring_size
+        stride = layout.rings * layout.ring_length
         places = arrivals.rows.astype(I64) * stride + slots * layout.ring_width + layout.column(receiver) + columns
         listed = np.empty((len(places), 2), I64)
         listed[:, 0], listed[:, 1] = places, arrivals.amounts
@@ -189,5 +196,6 @@ class Buffers:
             return
         rings = np.zeros(self._ring_shape, self._plan.receiver_type)
         for receiver, sums in pending.items():
-            rings[self._part(receiver, snapshot.step)] = sums
+            if not self._plan.is_plastic(receiver):
+                rings[self._part(receiver, snapshot.step)] = sums
         self._device.write(self._rings, rings)

@@ -101,6 +101,7 @@ class Layout:
             "padded": self._strides,
             "first_id": plan.first_ids[:-1],
             "column": self.tile_columns or self._columns[:-1],
+            "plastic_column": self._plastic_columns[:-1],
             "first_place": np.cumsum([0, *places[:-1]]),
             "first_probe": np.cumsum([0, *(len(population.code.samples) for population in plan.populations[:-1])]),
             "history": [self.histories.places.get(k, 0) for k in range(len(plan.populations))],
@@ -109,15 +110,20 @@ class Layout:
 
     def _place_ring(self, plan: StoredPlan, shape: Shape) -> None:
         """A realization has one ring or, to fit into local memory, one for each part, which holds the part's tiles."""
-        kernel, receivers = shape.kernel, [population.code.receivers for population in plan.populations]
+        kernel, receivers = shape.kernel, [len(population.code.static_receivers) for population in plan.populations]
         self.rings = self.parts if kernel.has_own_rings else 1
         self.tile_columns = max(*receivers, 1) * kernel.padding * kernel.has_own_rings
         self._strides = [kernel.padding] * len(receivers) if kernel.has_own_rings else self.padded
         self._columns = np.cumsum([0, *np.multiply(receivers, self.padded)]) * (not kernel.has_own_rings)
         width = self.tile_columns * -(-len(self.tiles) // self.parts) or int(self._columns[-1])
-        self.ring_slots, self.ring_width = shape.ring_slots(plan), max(width, 16)
+        self.ring_slots, self.ring_width = shape.ring_slots(plan), padded(max(width, 1), 32 if plan.plastic else 16)
         self.ring_size = self.ring_slots * self.ring_width
-        if self.ring_size >= 2**31:
+        # Plastic receivers need no slots. They follow the ring, and so stay in the cache.
+        self._neuron_codes, in_a_long = [each.code for each in plan.populations], 8 // plan.receiver_type.itemsize
+        plastic = np.multiply([len(code.plastic_receivers) for code in self._neuron_codes], self.padded)
+        self._plastic_columns = self.ring_size // in_a_long + np.cumsum([0, *plastic])
+        self.ring_length = padded(int(self._plastic_columns[-1]) * in_a_long, self.ring_width)
+        if self.ring_length >= 2**31:
             raise CapacityError(f"{self.ring_width:,} receivers times {self.ring_slots:,} steps of delay exceed 2**31")
 
     def _new_array(self, type: Type, rows: int, length: int, is_shared: bool = False) -> StateArray:
@@ -172,7 +178,13 @@ class Layout:
         return int(np.searchsorted(self.tiles["population"], population)), self._tile_lengths[population]
 
     def column(self, receiver: Receiver) -> int:
-        return int(self._columns[receiver.population]) + receiver.number * self._strides[receiver.population]
+        """Of a static receiver within a slot; of a plastic one, in longs from the start of the ring."""
+        population, number = receiver
+        if number in (code := self._neuron_codes[population]).plastic_receivers:
+            return (
+                int(self._plastic_columns[population]) + code.plastic_receivers.index(number) * self.padded[population]
+            )
+        return int(self._columns[population]) + code.static_receivers.index(number) * self._strides[population]
 
     def ring_offset(self, receiver: Receiver, lags: Any) -> Any:
         """Where a receiver starts, so many steps after the present step's slot."""
@@ -192,7 +204,7 @@ class Layout:
 
 def with_local_ring(plan: StoredPlan, shape: Shape) -> Shape:
     """The same shape with its receivers in local memory, whether or not they fit."""
-    length = Layout(plan, replace(shape, kernel=replace(shape.kernel, local_ring=1))).ring_size
+    length = Layout(plan, replace(shape, kernel=replace(shape.kernel, local_ring=1))).ring_length
     return replace(shape, kernel=replace(shape.kernel, local_ring=padded(length, 256)))
 
 

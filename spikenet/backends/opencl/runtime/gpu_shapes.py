@@ -124,10 +124,7 @@ class GpuShapes:
         group = min(1 << (wanted - 1).bit_length(), self.largest)
         registers = 64 if is_ensemble and is_light(plan) and self.is_nvidia else 0
         kernel = KernelShape(True, per_item, group, _lanes(self.row, WARP, group), registers=registers)
-        columns = sum(
-            population.code.receivers * padded(population.size, kernel.padding) for population in plan.populations
-        )
-        length = padded(max(plan.longest_lag * columns, 1), 256)
+        length = with_local_ring(plan, Shape(kernel)).kernel.local_ring
         fits = length * plan.receiver_type.itemsize + group * per_item * _list_bytes(plan) <= self.local_bytes
         return Shape(replace(kernel, local_ring=length)) if fits else self._in_instalments(Shape(kernel))
 
@@ -137,7 +134,7 @@ class GpuShapes:
         slots = self._lag_spread / kernel.instalments + 1
         at_once = -(-self.units * self.largest * kernel.width // max(plan.elements, 1))
         rows = min(shape.turn or self.rows, self.units if kernel.is_resident else at_once)
-        columns = sum(each.code.receivers * each.size for each in plan.populations)
+        columns = sum(len(each.code.static_receivers) * each.size for each in plan.populations)
         return 0 if kernel.local_ring else int(rows * columns * slots * plan.receiver_type.itemsize)
 
     @cached_property

@@ -68,6 +68,7 @@ class Launcher:
         self.clocks, self._fields = Clocks(progress, plan.realizations), dict[str, Any]()
         self.set(realizations=rows, neurons=plan.neurons, tiles=len(layout.tiles), groups=layout.groups)
         self.set(ring_width=layout.ring_width, ring_size=layout.ring_size, list_capacity=layout.list_capacity)
+        self.set(ring_length=layout.ring_length)
         self.set(counters=layout.counters, sum_tiles=len(layout.sum_tiles), sum_rows=layout.sum_rows)
         self.set(totals=len(plan.totals), first_total=buffers.tables.first_total, **buffers.strides)
         #: For each period, how many groups it takes to reach the last tile that runs so often.
