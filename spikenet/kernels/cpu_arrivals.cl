@@ -2,10 +2,12 @@
 // lie far apart. So it lists a batch of rows first, and their waits for memory overlap.
 //
 // Slots
-//   $records                 the address and size of the synapses' records, and of the axons'
-//   $is_listed               whether the spikes of a `delay` were sent before the delays were set
-//   $load_axon, $store_axon  move a row's copy of its axon's state
-//   $on_pre, $advance_axon   what a spike does to the synapses `first` to `end`, and then to the axon
+//   $records    the address and size of the synapses' records, and of the axons'
+//   $is_listed  whether the spikes of a `delay` were sent before the delays were set
+//   $arrays     declares the inputs and outputs of the rows' axons
+//   $gather     fills the inputs at j
+//   $compute    turns vector j of the inputs into the outputs
+//   $on_pre     stores the axon's new state, and runs the synapses `first` to `end` on its other outputs
 const bool is_filed = due && due[0] <= plastic->list_capacity;
 for (uint d = 0, k = 0; is_filed ? k < due[0] : d < delays;) {
     uint axons[4 * BATCH], spikes_of[4 * BATCH], tried = 0, found = 0;
@@ -31,14 +33,23 @@ for (uint d = 0, k = 0; is_filed ? k < due[0] : d < delays;) {
         axons[found] = axon, spikes_of[found] = spikes, found += spikes != 0;
     }
     fetch_found_rows(index + plastic->targets, rows, axons, found, $records);
-    for (uint taken = 0; taken < found; taken++) {
-        const uint axon = axons[taken], source = rows[axon].y, first = rows[axon].x, end = rows[axon + 1].x;
-        $load_axon
-        *served += (end - first) * spikes_of[taken];
-        for (uint repeat = 0; repeat < spikes_of[taken]; repeat++) {
-            $on_pre
-            $advance_axon
+    // Each round takes one spike of every row that has any left. The axons go first, a vector at a time.
+    for (uint repeat = 0; found; repeat++) {
+        $arrays
+        IN_ORDER for (uint j = 0; j < found; j++) {
+            const uint axon = axons[j], source = rows[axon].y;
+            $gather
         }
-        $store_axon
+        IN_ORDER for (uint j = 0; j * WIDTH < found; j++) {
+            $compute
+        }
+        uint left = 0;
+        for (uint taken = 0; taken < found; taken++) {
+            const uint axon = axons[taken], source = rows[axon].y, first = rows[axon].x, end = rows[axon + 1].x;
+            *served += end - first;
+            $on_pre
+            if (spikes_of[taken] > repeat + 1) axons[left] = axon, spikes_of[left++] = spikes_of[taken];
+        }
+        found = left;
     }
 }

@@ -1,5 +1,9 @@
 // Within plastic_projection.cl: a GPU runs on_pre for the spikes that arrive now, with a team for each row.
-// The slots are those of cpu_arrivals.cl.
+//
+// Slots
+//   $records, $is_listed     as in cpu_arrivals.cl
+//   $load_axon, $store_axon  move a row's copy of its axon's state
+//   $on_pre, $advance_axon   what a spike does to the synapses `first` to `end`, and then to the axon
 const uint shortest = plastic->first_delays[event == EARLY];
 const Team team = team_of(plastic->row_bits);
 const uint first_filed = due ? due[1 + min(team.number, plastic->list_capacity - 1) * history->words] : 0;

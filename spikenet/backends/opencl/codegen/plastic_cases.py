@@ -25,6 +25,18 @@ _IS_LISTED = "when - delay <= *(__global const long *)(index + plastic->in_fligh
 _Effects = Callable[[list[str]], list[str]]
 
 
+def _varying(roots: list[Expr], leaves: set[Expr]) -> tuple[set[Expr], list[Expr]]:
+    """The nodes that differ with the `leaves`, and those best fetched one by one: loads and 64-bit times."""
+    one_by_one, varying, nodes = set(leaves), set(leaves), walk(roots)
+    for expr in nodes:
+        args = [arg for arg in expr.args if arg in varying]
+        varying |= {expr} if args or expr.op == "own" else set()
+        is_time = expr.type != BOOL and any(arg.type == I64 for arg in args) and one_by_one.issuperset(args)
+        one_by_one |= {expr} if is_time or (expr in varying and expr.op in ("own", "lookup", "peer")) else set()
+    needed = set(walk(roots, one_by_one))
+    return varying, [expr for expr in nodes if expr in one_by_one and expr in needed]
+
+
 class PlasticCase(Case):
     """Writes one plastic projection's code."""
 
@@ -76,27 +88,48 @@ class PlasticCase(Case):
         stores = [f"{self._field(k)} = {value};{mark('state', k)}" for k, value in values.items()]
         return stores + [f"nonfinite |= !IS_FINITE({values[k]});" for k in values if k in self.code.checked]
 
-    def _event(self, block: plan.Block, level: Level) -> list[list[str]]:
-        """The lines that load the axon or target, change its synapses, advance it, and store it."""
-        own, of_synapse = (self.code.changes(block, at) for at in (level, Level.SYNAPSE))
-        roots = [*of_synapse.values(), *(each.amount for each in block.reduces)]
-        outer = self._outer.nested()
-        self._loaded(outer, [*roots, *own.values(), *(self.state[k] for k in own)], [level], constant=False)
-        load = outer.take()
+    def _of_synapses(self, block: plan.Block) -> tuple[list[Expr], _Effects]:
+        """What the block computes for each synapse, and what it does with that."""
+        changes = self.code.changes(block, Level.SYNAPSE)
 
         def effects(values: list[str]) -> list[str]:
             deliveries = [
                 f"deposit_long(receivers{k or ''} + target_id, {amount} * factor{k or ''});"
-                for k, amount in enumerate(values[len(of_synapse) :])
+                for k, amount in enumerate(values[len(changes) :])
             ]
-            return deliveries + self._stores(dict(zip(of_synapse, values, strict=False)))
+            return deliveries + self._stores(dict(zip(changes, values, strict=False)))
 
+        return [*changes.values(), *(each.amount for each in block.reduces)], effects
+
+    def _event(self, block: plan.Block, level: Level) -> list[list[str]]:
+        """The lines that load the axon or target, change its synapses, advance it, and store it."""
+        own, (roots, effects) = self.code.changes(block, level), self._of_synapses(block)
+        outer = self._outer.nested()
+        self._loaded(outer, [*roots, *own.values(), *(self.state[k] for k in own)], [level], constant=False)
+        load = outer.take()
         loop = (self._on_cpu if self._width > 1 else self._by_lanes)(outer, level, roots, effects) if roots else []
         after = outer.nested()
         for k, new in own.items():
             after.write(f"const {C_TYPES[new.type]} new{k} = {after.value(new)};")
         advance = [*after.take(), *(f"state{k} = new{k};" for k in own)]
         return [load, loop, advance, self._stores({k: f"state{k}" for k in own})]
+
+    def _arrivals_on_cpu(self, block: plan.Block) -> dict[str, list[str]]:
+        """The slots of cpu_arrivals.cl, where all that depends on the axon alone is computed for many rows at once."""
+        own, (roots, effects) = self.code.changes(block, Level.AXON), self._of_synapses(block)
+        of_synapses, _ = _varying(roots, self._of_others(Level.AXON))
+        leaves = {plan.SOURCE, *(x for x, level in zip(self.state, self._levels, strict=True) if level == Level.AXON)}
+        of_axons, _ = _varying(roots, leaves)
+        read = [*roots, *(arg for expr in walk(roots) if expr in of_synapses for arg in expr.args)]
+        handed_on = [expr for expr in dict.fromkeys(read) if expr in of_axons and expr not in of_synapses]
+        outputs = [*own.values(), *handed_on]
+        slots = self._on_vectors(self._outer, outputs, leaves, "axon_", "4 * BATCH")
+        values = [f"axon_out{k}.at[taken]" for k in range(len(outputs))]
+        row = self._outer.nested()
+        for expr, value in zip(handed_on, values[len(own) :], strict=True):
+            row.define(expr, f"{value} != 0" if expr.type == BOOL else value)
+        start = [*row.take(), *self._stores(dict(zip(own, values, strict=False)))]
+        return slots | {"on_pre": start + self._on_cpu(row, Level.AXON, roots, effects)}
 
     def _by_lanes(self, outer: Writer, level: Level, roots: list[Expr], effects: _Effects) -> list[str]:
         inner = outer.nested()
@@ -108,8 +141,8 @@ class PlasticCase(Case):
 
     def _on_cpu(self, outer: Writer, level: Level, roots: list[Expr], effects: _Effects) -> list[str]:
         """What the synapses have in common comes first, and serves their axon or target too."""
-        varying, _ = self._gathered(roots, level)
-        outer.interleave(expr for expr in walk(roots) if expr not in varying)
+        varying, _ = _varying(roots, self._of_others(level))
+        outer.interleave(expr for expr in walk(roots, outer.names) if expr not in varying)
         common, batches = outer.take(), self._in_batches(outer, level, roots, effects)
         if level == Level.TARGET:
             return common + batches
@@ -117,46 +150,44 @@ class PlasticCase(Case):
         singly = self._by_lanes(outer, level, roots, effects)
         return [*common, "if (end - first < 4) {", *indented(singly), "} else {", *indented(batches), "}"]
 
-    def _gathered(self, roots: list[Expr], level: Level) -> tuple[set[Expr], list[Expr]]:
-        """The nodes that differ between synapses, and those best fetched one by one: loads and 64-bit times."""
+    def _of_others(self, level: Level) -> set[Expr]:
+        """The state and the neurons in which the synapses of one axon or target differ."""
         other_end = plan.TARGET if level == Level.AXON else plan.SOURCE
-        one_by_one = {
-            other_end,
-            *(expr for expr, stored in zip(self.state, self._levels, strict=True) if stored != level),
-        }
-        varying, nodes = set(one_by_one), walk(roots)
-        for expr in nodes:
-            args = [arg for arg in expr.args if arg in varying]
-            varying |= {expr} if args or expr.op == "own" else set()
-            is_time = expr.type != BOOL and any(arg.type == I64 for arg in args) and one_by_one.issuperset(args)
-            one_by_one |= {expr} if is_time or (expr in varying and expr.op in ("own", "lookup", "peer")) else set()
-        needed = set(walk(roots, one_by_one))
-        return varying, [expr for expr in nodes if expr in one_by_one and expr in needed]
+        return {other_end, *(expr for expr, stored in zip(self.state, self._levels, strict=True) if stored != level)}
 
-    def _in_batches(self, outer: Writer, level: Level, roots: list[Expr], effects: _Effects) -> list[str]:
-        varying, gathered = self._gathered(roots, level)
-        # Without AVX-512, a vector becomes longs only lane by lane, and through a call.
-        casts = ["(long)" * (x.op == "cast" and x.type == I64 and x.args[0].type == self.real) for x in roots]
-        roots = [expr.args[0] if cast else expr for expr, cast in zip(roots, casts, strict=True)]
+    def _on_vectors(
+        self, outer: Writer, roots: list[Expr], leaves: set[Expr], prefix: str = "", length: str = "BATCH"
+    ) -> dict[str, list[str]]:
+        """The slots that compute `roots` into the arrays `out0`, `out1` and so on, for elements that differ in `leaves`."""
+        varying, gathered = _varying(roots, leaves)
         gather, compute = outer.nested(), outer.on_vectors(self._width, varying)
-        self._loaded(gather, roots, Level)
+        self._loaded(gather, gathered, Level)
         for k, expr in enumerate(gathered):
-            gather.write(f"in{k}.at[j] = {gather.value(expr)};")
-            compute.names[expr] = f"in{k}.whole[j]"
+            gather.write(f"{prefix}in{k}.at[j] = {gather.value(expr)};")
+            compute.names[expr] = f"{prefix}in{k}.whole[j]"
         compute.interleave(roots)
         for k, expr in enumerate(roots):
-            compute.write(f"out{k}.whole[j] = {compute.per_neuron(expr)};")
-        arrays = {f"{side}{k}": x for side, some in (("in", gathered), ("out", roots)) for k, x in enumerate(some)}
+            compute.write(f"{prefix}out{k}.whole[j] = {compute.per_neuron(expr)};")
+        arrays = [
+            f"union {{ {compute.type_name(x.type)} whole[{length} / WIDTH]; {C_TYPES[x.type]} at[{length}]; }}"
+            f" {prefix}{side}{k};"
+            for side, some in (("in", gathered), ("out", roots))
+            for k, x in enumerate(some)
+        ]
+        return {"arrays": arrays, "gather": gather.take(), "compute": compute.take()}
+
+    def _in_batches(self, outer: Writer, level: Level, roots: list[Expr], effects: _Effects) -> list[str]:
+        # Without AVX-512, a vector becomes longs only lane by lane, and through a call.
+        casts = [
+            "(long)" * (x.op == "cast" and x.type == I64 and x.args[0].type == self.real and x not in outer.names)
+            for x in roots
+        ]
+        roots = [expr.args[0] if cast else expr for expr, cast in zip(roots, casts, strict=True)]
         return fragment(
             "plastic_batches",
-            arrays=[
-                f"union {{ {compute.type_name(x.type)} whole[BATCH / WIDTH]; {C_TYPES[x.type]} at[BATCH]; }} {name};"
-                for name, x in arrays.items()
-            ],
+            **self._on_vectors(outer, roots, self._of_others(level)),
             locate=_LOCATORS[level].format("base + j"),
             look_ahead="fetch_early(synapse_records + column[base + j + LOOK_AHEAD].x);" * (level == Level.TARGET),
-            gather=gather.take(),
-            compute=compute.take(),
             scatter=effects([f"{cast}out{k}.at[j]" for k, cast in enumerate(casts)]),
         ).splitlines()
 
@@ -211,7 +242,7 @@ class PlasticCase(Case):
             "cpu_arrivals" if self._width > 1 else "gpu_arrivals",
             records=f"(__global uchar *)synapse_records, sizeof(synapse_record), (__global uchar *){axons}",
             is_listed=_IS_LISTED if code.has_spikes_in_flight else "0",
-            **on_pre,
+            **(self._arrivals_on_cpu(code.on(plan.PRE)) if self._width > 1 else on_pre),
         )
         return fragment(
             "plastic_projection",
