@@ -89,8 +89,8 @@ INLINE void fetch_rows_early(const Context *ctx, const PlasticPointer plastic, c
     if (is_filed) {
         if (k >= CREW / 4) return;
         __global const uint *next = calendar_list(calendar_of(ctx, plastic), plastic, ctx->launch.first_step + ctx->now + 1);
+        axon = next[1 + min(k, plastic->list_capacity - 1) * history->words];
         if (k >= min(next[0], plastic->list_capacity)) return;
-        axon = next[1 + k * history->words];
     } else {
         if (k >= CREW / 8 || k >= words[history->counts + slot]) return;
         if (!find_row(index, plastic, ctx->part, delay, words[history->entries + (slot * history->size + k) * history->words], &axon)) return;

@@ -20,6 +20,8 @@ _REGISTERS_FOR_NEURONS, _REGISTERS_TO_PERSIST = 36, 48  # of the 64 that a work-
 _WARPS_OF_A_UNIT, _WARPS_TO_FILL_A_UNIT = 32, 24
 _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
 _CACHED_RING = 24 * 2**20  # bytes that a GPU can add to at the speed of its cache
+_FULL_GROUP = 1024  # work-items, which leaves each 64 registers
+_FEW_NEURONS = 2**16  # Each group can look up all their spikes of a window in a round or two.
 _LONGEST_LIST = 10  # steps
 _MOST_INSTALMENTS, _SHORTEST_INSTALMENT = 12, 32  # the second in synapses
 _WINDOW_EVENTS = 2**25  # for one compute unit of a GPU, if every neuron spikes on every step
@@ -89,8 +91,8 @@ class GpuShapes:
         self.local_bytes -= header * self.has_local_header
         room = max(self.local_bytes // (self.largest * _list_bytes(plan)), 1)
         self.most = min(_most_per_item(plan, _REGISTERS_FOR_NEURONS), room)
-        #: Some spilling costs less than a launch for each step.
-        self.most_to_persist = min(_most_per_item(plan, _REGISTERS_TO_PERSIST), room)
+        #: Some spilling costs less than a launch for each step, and much spilling less than the two that learning takes.
+        self.most_to_persist = min(_most_per_item(plan, 64 if plan.plastic else _REGISTERS_TO_PERSIST), room)
         self.work = Work.of(plan)
         #: These two hold where groups deliver their own spikes.
         self.matrices = matrices_of(plan, KernelShape(True, 1, WARP))
@@ -98,7 +100,7 @@ class GpuShapes:
         self.room = max(device.global_mem_size // 16, BACKUP_BYTES)
         self.is_nvidia = takes_register_cap(device)
 
-    def fitting(self, groups: int, most: int) -> list[int]:
+    def fitting(self, groups: float, most: int) -> list[int]:
         """The numbers of neurons for each work-item with which so many groups hold all neurons."""
         return [k for k in range(1, most + 1) if _tiles(self.plan, k) * WARP <= self.largest * groups]
 
@@ -166,15 +168,20 @@ class GpuShapes:
         most = self.most_to_persist if groups == self.units else self.most
         if not (fitting := self.fitting(groups, most)):
             return None
+        largest = self.largest
+        # Plastic synapses need more registers than a full group leaves, so half a group takes few neurons.
+        if plan.plastic and largest == _FULL_GROUP and (in_half := self.fitting(groups / 2, min(most, 2))):
+            largest, fitting = largest // 2, in_half
         tiles, row = _tiles(plan, fitting[0]), _row_length(plan)
         groups = min(groups, max(tiles, self.sums // 8))
         group = (
-            self.largest
+            largest
             if plan.static_synapses or plan.plastic or self.sums
             else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
         )
         # Plastic synapses already make each step a chain of waits, so the static ones had better wait once a window.
         least = _LONG_SHARE / longest_window(plan, self.room) if plan.plastic else _LONG_SHARE
+        least *= not (plan.plastic and plan.neurons <= _FEW_NEURONS and longest_window(plan, self.room) >= 4)
         owns_targets = groups > 1 and row / groups >= least
         lanes = _lanes(row / groups, 1, group) if owns_targets else _lanes(row, WARP, group)
         can_persist = is_tested_for_persistence(self.device)
