@@ -47,8 +47,16 @@ INLINE bool any_lane(intW mask) {
 INLINE realW longs_to_reals(longW sums) {
 #if defined(cl_khr_fp64) && !defined(CONVERTS_LONGS)
     // Lane by lane, this would take longer than a simple neuron's step. Nearly all sums fit the fraction of a double.
-    if (!any_lane(FOR_WIDTH(convert_int)((sums + (1L << 51)) >> 52) != 0))
-        return TO_REALS(FOR_WIDTH(as_double)(sums + as_long(0x1.8p52)) - 0x1.8p52);
+    const longW raised = sums + (1L << 51);
+#if WIDTH == 16
+    const long4 four = (raised.lo | raised.hi).lo | (raised.lo | raised.hi).hi;
+#elif WIDTH == 8
+    const long4 four = raised.lo | raised.hi;
+#else
+    const long4 four = raised;
+#endif
+    const long2 two = four.lo | four.hi;
+    if (!((two.x | two.y) >> 52)) return TO_REALS(FOR_WIDTH(as_double)(raised | as_long(0x1p52)) - 0x1.8p52);
 #endif
     return TO_REALS(sums);
 }
