@@ -20,6 +20,7 @@ _REGISTERS_FOR_NEURONS, _REGISTERS_TO_PERSIST = 36, 48  # of the 64 that a work-
 _WARPS_OF_A_UNIT, _WARPS_TO_FILL_A_UNIT = 32, 24
 _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
 _CACHED_RING = 24 * 2**20  # bytes that a GPU can add to at the speed of its cache
+_REGISTERS_TO_LEARN = 80
 _FULL_GROUP = 1024  # work-items, which leaves each 64 registers
 _FEW_NEURONS = 2**16  # Each group can look up all their spikes of a window in a round or two.
 _LONGEST_LIST = 10  # steps
@@ -91,8 +92,9 @@ class GpuShapes:
         self.local_bytes -= header * self.has_local_header
         room = max(self.local_bytes // (self.largest * _list_bytes(plan)), 1)
         self.most = min(_most_per_item(plan, _REGISTERS_FOR_NEURONS), room)
-        #: Some spilling costs less than a launch for each step, and much spilling less than the two that learning takes.
-        self.most_to_persist = min(_most_per_item(plan, 64 if plan.plastic else _REGISTERS_TO_PERSIST), room)
+        #: Some spilling costs less than a launch for each step, and much spilling less than learning ahead of each.
+        registers = _REGISTERS_TO_LEARN if plan.plastic else _REGISTERS_TO_PERSIST
+        self.most_to_persist = min(_most_per_item(plan, registers), room)
         self.work = Work.of(plan)
         #: These two hold where groups deliver their own spikes.
         self.matrices = matrices_of(plan, KernelShape(True, 1, WARP))
@@ -180,9 +182,9 @@ class GpuShapes:
             else min(1 << (-(-tiles // groups) * WARP - 1).bit_length(), self.largest)
         )
         # Plastic synapses already make each step a chain of waits, so the static ones had better wait once a window.
-        least = _LONG_SHARE / longest_window(plan, self.room) if plan.plastic else _LONG_SHARE
-        least *= not (plan.plastic and plan.neurons <= _FEW_NEURONS and longest_window(plan, self.room) >= 4)
-        owns_targets = groups > 1 and row / groups >= least
+        steps = longest_window(plan, self.room) if plan.plastic else 1
+        has_few_spikes = steps >= 4 and plan.static_synapses > 0 and plan.neurons <= _FEW_NEURONS
+        owns_targets = groups > 1 and (row / groups >= _LONG_SHARE / steps or has_few_spikes)
         lanes = _lanes(row / groups, 1, group) if owns_targets else _lanes(row, WARP, group)
         can_persist = is_tested_for_persistence(self.device)
         kernel = KernelShape(
