@@ -53,7 +53,7 @@ def delayed():
     rule = sn.synapses.STDP(a_plus=0.01 * mV, a_minus=0.01 * mV, w_max=0.2 * mV)
     net.connect(cells[5:], cells, "v", sn.FixedProbability(0.3), weight=0.1 * mV, delay=delays, synapse=rule, name="a")
     net.connect(cells, cells[:70], "v", sn.AllToAll(), weight=0.01 * mV, delay=0.7 * ms, synapse=rule, name="b")
-    net.connect(cells, cells, "v", sn.FixedProbability(0.2), weight=-0.2 * mV, delay=1 * ms)
+    net.connect(cells, cells, "v", sn.FixedProbability(0.2), weight=-0.2 * mV, delay=1 * ms, name="static")
     net.record_spikes(cells)
     net.record(net["a"][::50], "w", every=0.3 * ms)
     return net
@@ -93,13 +93,15 @@ def test_every_way_to_share_out_the_synapses(device, reference, shape):
             assert outcome(sn.Simulation(delayed(), device=device.handle, schedule="stepped"), 25 * ms) == expected
 
 
-def test_plastic_synapses_leave_the_ring_of_static_input_narrow(fast):
-    def ring_bytes(delay):
-        net = delayed()
-        net.connect(net["cells"], net["cells"], "v", sn.OneToOne(), weight=-0.2 * mV, delay=delay)
-        return fast(net, schedule="resident").summary().memory["input on its way"]
-
-    assert 100 * 333 * 4 <= ring_bytes(20 * ms) - ring_bytes(10 * ms) < 100 * 333 * 8
+def test_plastic_input_lies_outside_the_ring_whatever_its_length(fast, reference):
+    sims, sizes = [fast(delayed(), schedule="resident"), reference(delayed())], []
+    for delay in (10 * ms, 20 * ms):
+        for sim in sims:
+            sim.set("static", "delay", delay)
+        assert outcome(sims[0], 8 * ms) == outcome(sims[1], 8 * ms)
+        sizes.append(sims[0].summary().memory["input on its way"])
+    # Delays that were set have a receiver on either side of the integration. Both take 4 bytes for each cell and step.
+    assert sizes[1] - sizes[0] == pytest.approx(2 * 4 * 333 * 100, rel=0.02)
 
 
 def test_a_realization_learns_alike_in_any_batch_and_unrecorded(fast):

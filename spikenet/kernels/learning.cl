@@ -81,7 +81,8 @@ $calendar
 // Finding a row and reading it are several waits for memory in turn. The last warps, which are seldom busy, take those
 // waits a step early: for the next list of the calendar, or else for the spikes in one `slot` of a history. A list that
 // is still being filled does no harm here.
-INLINE void fetch_rows_early(const Context *ctx, const PlasticPointer plastic, const HistoryPointer history, bool is_filed, uint delay, uint slot,
+INLINE void fetch_rows_early(const Context *ctx, const PlasticPointer plastic, const HistoryPointer history,
+                             bool is_filed, uint delay, uint slot,
                              __global const uchar *synapses, uint synapse_size, __global const uchar *axons, uint axon_size) {
     __global const uint *index = ctx->synapse_index, *words = history_words(ctx);
     const uint k = CREW - 1 - crew_id();
@@ -93,7 +94,8 @@ INLINE void fetch_rows_early(const Context *ctx, const PlasticPointer plastic, c
         if (k >= min(next[0], plastic->list_capacity)) return;
     } else {
         if (k >= CREW / 8 || k >= words[history->counts + slot]) return;
-        if (!find_row(index, plastic, ctx->part, delay, words[history->entries + (slot * history->size + k) * history->words], &axon)) return;
+        const uint source = words[history->entries + (slot * history->size + k) * history->words];
+        if (!find_row(index, plastic, ctx->part, delay, source, &axon)) return;
     }
     __global const uint2 *rows = (__global const uint2 *)(index + plastic->rows);
     const uint first = rows[axon].x, end = rows[axon + 1].x;

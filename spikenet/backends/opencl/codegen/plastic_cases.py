@@ -158,7 +158,7 @@ class PlasticCase(Case):
     def _on_vectors(
         self, outer: Writer, roots: list[Expr], leaves: set[Expr], prefix: str = "", length: str = "BATCH"
     ) -> dict[str, list[str]]:
-        """The slots that compute `roots` into the arrays `out0`, `out1` and so on, for elements that differ in `leaves`."""
+        """The slots that compute `roots` into the arrays `out0` and so on, for elements that differ in `leaves`."""
         varying, gathered = _varying(roots, leaves)
         gather, compute = outer.nested(), outer.on_vectors(self._width, varying)
         self._loaded(gather, gathered, Level)

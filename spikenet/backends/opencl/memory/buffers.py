@@ -40,7 +40,8 @@ class Buffers:
         self._counter_bytes = rows * 4 * layout.counters
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape, layout.ring_slots)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
-        self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes)
+        plastic_columns = layout.populations["plastic_column"].tolist()
+        self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes, plastic_columns)
         index = earlier.plastic.index if earlier is not None and earlier._index_key == self._index_key else None
         keeps_copy = shape.can_be_abandoned or shape.window > 1
         #: In bytes.
