@@ -52,11 +52,11 @@ class _NeuronCase(Case, ABC):
 
     def _shared(self, writer: Writer) -> list[str]:
         """What all neurons have in common is computed once a step."""
-        for place, k in enumerate(self.code.static_receivers):
-            column = f"ctx->ring_head + population.column + {place} * population.padded"
+        for nth, k in enumerate(self.code.static_receivers):
+            column = f"ctx->ring_head + population.column + {nth} * population.padded"
             writer.write(f"RING_SPACE receiver *receivers{k} = ctx->ring + (int)({column});")
-        for place, k in enumerate(self.code.plastic_receivers):
-            column = f"population.plastic_column + {place} * population.padded"
+        for nth, k in enumerate(self.code.plastic_receivers):
+            column = f"population.plastic_column + {nth} * population.padded"
             writer.write(f"RING_SPACE long *receivers{k} = plastic_sums(ctx, {column});")
         self._define_scalars(writer, self.code.roots)
         for expr in walk(self.code.roots, writer.names):
