@@ -45,7 +45,7 @@ def cpu_sheet(peers: Peers) -> Iterator[Row]:
     settings = {"side": 256, "seconds": 0.01, "precision": "float32"}
     with (
         peers.started("brian", network="noble_sheet", threads=2, **settings) as brian,
-        peers.started("myokit_sheet", **our_cpu(), **settings) as myokit,
+        peers.started("myokit_sheet", dt=0.01, **our_cpu(), **settings) as myokit,
     ):
         seconds, _, rival = race(sheet(256, "cpu"), 10 * ms, brian, myokit)
         note = f"Brian2 {brian.best * 1e3:.0f}, Myokit {myokit.best * 1e3:.0f}"

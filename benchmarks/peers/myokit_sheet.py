@@ -1,15 +1,19 @@
-"""The Noble sheet in Myokit's OpenCL simulation, in float32 with native maths, on the device that spikenet uses.
+"""A sheet in Myokit's OpenCL simulation, with native maths in float32, on the device that spikenet uses.
 
-Powers are written as products, because Myokit would call pow.
+The cell is Noble's under Euler, or that of a CellML file under Rush-Larsen. Powers are written as products, because
+Myokit would call pow.
 """
 
+from functools import reduce
 from time import perf_counter
 
 import myokit
+import myokit.formats
+import myokit.lib.guess
 import numpy as np
 from protocol import SETTINGS, serve
 
-MODEL = """
+NOBLE = """
 [[model]]
 cell.v = -70
 cell.m = 0.01
@@ -33,14 +37,43 @@ dot(h) = 0.17 * exp(-(v + 90) / 20) * (1 - h) - h / (1 + exp(-(v + 42) / 10))
 dot(n) = 0.001 * if(abs(c) < 1e-4, 1, c / (exp(c) - 1)) * (1 - n) - 0.002 * exp(-(v + 90) / 80) * n
 """
 
+
+def with_products(expr: myokit.Expression) -> myokit.Expression:
+    for power in expr.walk(myokit.Power):
+        if power[1].is_constant() and power[1].eval() in range(2, 9):
+            return with_products(expr.clone({power: reduce(myokit.Multiply, [power[0]] * int(power[1].eval()))}))
+    return expr
+
+
+def imported(path: str) -> myokit.Model:
+    """With the diffusion current in the place of the stimulus."""
+    model = myokit.formats.importer("cellml").model(path)
+    voltage, stimulus = myokit.lib.guess.membrane_potential(model), myokit.lib.guess.stimulus_current(model)
+    if voltage.label() is None:
+        voltage.set_label("membrane_potential")
+    stimulus.set_rhs(0)
+    stimulus.set_binding("diffusion_current")
+    model.validate(remove_unused_variables=True)
+    whole = model.add_component("whole")  # Components may not read each other in a circle.
+    for number, variable in enumerate(list(model.variables())):
+        variable.parent().move_variable(variable, whole, f"variable{number}")
+    for variable in model.variables(deep=True):
+        variable.set_rhs(with_products(variable.rhs()))
+    return model
+
+
 # Myokit's own way to choose a device would write to the user's settings.
 myokit.OpenCL.load_selection_bytes = lambda: (SETTINGS["platform"].encode(), SETTINGS["device"].encode())
-side = SETTINGS["side"]
-simulation = myokit.SimulationOpenCL(myokit.parse_model(MODEL), ncells=(side, side), native_maths=True)
-simulation.set_step_size(0.01)
+side, path, is_single = SETTINGS["side"], SETTINGS.get("path"), SETTINGS["precision"] == "float32"
+model = imported(path) if path else myokit.parse_model(NOBLE)
+precision = myokit.SINGLE_PRECISION if is_single else myokit.DOUBLE_PRECISION
+simulation = myokit.SimulationOpenCL(
+    model, None, (side, side), precision=precision, native_maths=is_single, rl=bool(path)
+)
+simulation.set_step_size(SETTINGS["dt"])
 simulation.set_conductance(1, 1)
-start = np.tile([0, 0.01, 0.8, 0.01], (side * side, 1))
-start[:, 0] = np.random.default_rng(1).uniform(-85, -60, side * side)
+start, voltage = np.tile(model.initial_values(True), (side * side, 1)), model.label("membrane_potential").index()
+start[:, voltage] = np.random.default_rng(1).uniform(-85, -60, side * side)
 simulation.set_state(start.ravel().tolist())
 
 
@@ -63,4 +96,4 @@ def run() -> float:
     return stopwatch.seconds
 
 
-serve(run, lambda: np.mean(simulation.state()[::4]))
+serve(run, lambda: np.mean(simulation.state()[voltage :: model.count_states()]))
