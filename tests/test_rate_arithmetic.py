@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from samples import alone
+from variants import Variant
 
 import spikenet as sn
 from spikenet.algebra.expr import call, symbol, walk
@@ -62,6 +63,26 @@ def test_the_exponentials_of_rates_are_within_a_few_units_of_the_last_place(name
     assert zero == pytest.approx(at_zero, abs=0, rel=1e-7) and np.isnan(nan)
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_so_is_their_logarithm(precision):
+    x = np.exp(np.r_[np.linspace(-100, 88, 301), np.linspace(-0.7, 0.7, 300)]).astype(precision)
+    function = call("rough_log2", symbol("x", x.dtype))
+    expected = np.log2(x.astype(float))
+    assert compute(function, {"x": x}) == pytest.approx(expected, rel=6 * float(np.finfo(precision).eps), abs=0)
+    assert str(compute(function, {"x": [0, 1, np.inf, -1, np.nan]}).tolist()) == "[-inf, 0.0, inf, nan, nan]"
+
+
+def test_a_step_with_many_exponentials_and_parameters_has_the_references_bits(device):
+    """A GPU's kernel then calls its polynomials, and loads each parameter where it is used."""
+    gates = range(22)
+    equations = [f"dx{k}/dt = (1/(1 + exp((v - half{k})/({7 + k / 7}*mV))) - x{k}) / tau{k} : 1" for k in gates]
+    equations.append(f"dv/dt = ({' + '.join(f'x{k}' for k in gates)})*mV/ms - v/(10*ms) : mV")
+    parameters = {f"half{k}": k * mV for k in gates} | {f"tau{k}": 2**k * ms for k in gates}
+    net, _ = alone(sn.Neuron("\n".join(equations), parameters, method="rush_larsen"), 5, v=sn.Normal(0 * mV, 9 * mV))
+    with (variant := Variant(device, "stepped", not device.is_gpu)).in_force():
+        assert (verdict := sn.verify(net, 2 * ms, precision="float64", **variant.options)), str(verdict)
+
+
 def test_exponentials_whose_slopes_are_multiples_are_worked_out_once():
     v = symbol("v")
     alike = [-(v + 90) / 80, -(v + 90) / 20, (-42 - v) / 10, 3 - v * 0.05]
@@ -84,6 +105,7 @@ RATES = {
     ),
     "v/none if none > 0*mV else 1": np.ones_like,
     "(v/mV + 100)**1.4": lambda v: (v + 100) ** 1.4,
+    "log((v/mV + 100)/7)": lambda v: np.log((v + 100) / 7),
     "floor((v/mV + 100)/(v/mV + 100))": np.ones_like,
     "exp(v/k)*exp(-(v - 5*mV)/k) - expm1(v/(900*mV))": lambda v: np.exp(5 / 9) - np.expm1(v / 900),
 }

@@ -1,4 +1,4 @@
-"""Exponentials in base two, for rates. They take half the work of those in base e.
+"""Exponentials and the logarithm in base two, for rates. They take half the work of those in base e.
 
 A rate's exponent nearly always has a constant factor, which takes in the change of base for nothing. Rounding that
 product costs as many units of the last place as the exponent is large, so the polynomials need be no finer than that.
@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from math import factorial
 
-from .exponential import LN2
+from .exponential import LN2, log_parts, with_log_limits
 from .expr import Expr, reinterpret, select
 from .floats import FORMATS, at_least, at_most, economized, fused, polynomial
 
@@ -52,3 +52,11 @@ def exprel2(x: Expr) -> Expr:
 def bernoulli2(x: Expr) -> Expr:
     """x / (2**x - 1)."""
     return select(abs(x) < 1e-20, float(1 / LN2), x * (1 / exp2m1(x)))
+
+
+def rough_log2(x: Expr) -> Expr:
+    """From the series of atanh."""
+    k, f = log_parts(x)
+    s = f * (1 / (2 + f))
+    series = [float(2 / LN2 / (2 * n + 1)) for n in range(FORMATS[x.type].pick(5, 11))]
+    return with_log_limits(x, fused(s, polynomial(s * s, series, fuses=True), k))

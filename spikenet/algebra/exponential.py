@@ -71,7 +71,7 @@ def bernoulli(x: Expr) -> Expr:
     return select(abs(x) < 1e-20, 1, x / (fraction * scale + (scale - 1)))
 
 
-def _log_parts(x: Expr) -> tuple[Expr, Expr]:
+def log_parts(x: Expr) -> tuple[Expr, Expr]:
     """`k` and `f`, such that x = 2**k * (1 + f) with 1 + f between the roots of 1/2 and 2."""
     format = FORMATS[x.type]
     subnormal = x < ldexp(1, 1 - format.bias)
@@ -90,21 +90,21 @@ def _atanh_tail(s: Expr) -> Expr:
     return square * polynomial(square, [2 / (2 * n + 1) for n in range(1, FORMATS[s.type].pick(6, 12))])
 
 
-def _with_log_limits(x: Expr, ordinary: Expr) -> Expr:
+def with_log_limits(x: Expr, ordinary: Expr) -> Expr:
     return select(x > 0, select(x < inf, ordinary, x), select(x.equals(0), literal(-inf, x.type), nan))
 
 
 @lru_cache(maxsize=64)  # Every random projection asks for the same few.
 def log(x: Expr) -> Expr:
-    k, f = _log_parts(x)
+    k, f = log_parts(x)
     s, half_square = f / (2 + f), 0.5 * (f * f)
     high, low = _ln2_pieces(x)
-    return _with_log_limits(x, k * high + (f - (half_square - (s * (half_square + _atanh_tail(s)) + k * low))))
+    return with_log_limits(x, k * high + (f - (half_square - (s * (half_square + _atanh_tail(s)) + k * low))))
 
 
 def _long_log(x: Expr) -> tuple[Expr, Expr]:
     """log(x) as a sum of two floats, for positive finite x."""
-    k, f = _log_parts(x)
+    k, f = log_parts(x)
     divisor, divisor_low = exact_sum(literal(2, x.type), f)
     s = f / divisor
     product, product_low = exact_product(s, divisor)
@@ -119,7 +119,7 @@ def _log_in_base(x: Expr, log_of_base: Fraction) -> Expr:
     head, tail = _long_log(x)
     high, low = pieces(1 / log_of_base, FORMATS[x.type].fraction_bits, 2)
     product, product_low = exact_product(head, literal(high, x.type))
-    return _with_log_limits(x, product + (product_low + (head * low + tail * high)))
+    return with_log_limits(x, product + (product_low + (head * low + tail * high)))
 
 
 def log2(x: Expr) -> Expr:
@@ -139,7 +139,7 @@ def power(x: Expr, y: Expr) -> Expr:
     size = abs(x)
     head, tail = _long_log(size)
     bounded = at_most(at_least(y, -1e25), 1e25)  # Splitting a larger one would overflow.
-    product, product_low = exact_product(_with_log_limits(size, head), bounded)
+    product, product_low = exact_product(with_log_limits(size, head), bounded)
     magnitude = exp(product, select(abs(product) < 1e3, product_low + tail * bounded, 0))
     signed = select(is_whole(y), select(is_whole(y * 0.5), magnitude, -magnitude), nan)
     return select(y.equals(0), 1, select(x < 0, signed, magnitude))

@@ -59,6 +59,7 @@ IN_BASE_TWO: dict[str, Callable[..., Expr]] = {
     "exp2m1": base_two.exp2m1,
     "exprel2": base_two.exprel2,
     "bernoulli2": base_two.bernoulli2,
+    "rough_log2": base_two.rough_log2,
 }
 
 #: Of a time series, the clock, a time, and perhaps a column and the number of columns. Only lowering can look it up;

@@ -64,7 +64,9 @@ class Streamliner:
             name, scale = _IN_BASE_TWO[expr.value]
             return self._scaled(call(name, self._scaled(expr.args[0], literal(_LOG2_E))), literal(scale))
         if expr.op == "call" and expr.value == "pow" and expr.args[1].op == "literal" and expr.args[1].value % 1 > 0:
-            return call("exp2", call("log", expr.args[0]) * (expr.args[1].value * _LOG2_E))
+            return call("exp2", call("rough_log2", expr.args[0]) * expr.args[1])
+        if expr.op == "call" and expr.value == "log":
+            return self._scaled(call("rough_log2", *expr.args), literal(float(LN2)))
         if expr.op == "mul":
             for scaled, other in (expr.args, expr.args[::-1]):
                 if scaled in self._scaled_here and scaled.op == "mul":  # Its factor moves outward, to meet any other.

@@ -1,6 +1,7 @@
 """The one form of code in a Plan: a list of blocks, each of which changes state when its trigger comes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 from typing import NamedTuple
@@ -88,6 +89,11 @@ class Block:
         delivered = (root for delivery in self.reduces for root in (delivery.amount, *delivery.factors))
         tested = [*(emission.occurs for emission in self.emits), *([] if self.condition is None else [self.condition])]
         return [*(write.value for write in self.writes), *tested, *delivered]
+
+    def rewritten(self, rule: Callable[[Expr], Expr]) -> "Block":
+        """With what `rule` makes of the values that it writes, and of the conditions of its events."""
+        writes = tuple(write._replace(value=rule(write.value)) for write in self.writes)
+        return replace(self, writes=writes, emits=tuple(x._replace(occurs=rule(x.occurs)) for x in self.emits))
 
 
 @dataclass(frozen=True)

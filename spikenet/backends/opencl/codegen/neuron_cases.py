@@ -14,6 +14,7 @@ from .lane_sums import cpu_lane_sum, sum_array
 from .names import mark
 from .reads import held_reads, plain_reads, state_runs
 from .stages import repays_stages, stages_of
+from .subroutines import with_subroutines
 from .templates import fragment, indented
 from .writer import Writer, widened
 
@@ -107,16 +108,11 @@ class _NeuronCase(Case, ABC):
         }
 
 
-def _widened(block: plan.Block) -> plan.Block:
-    writes = tuple(write._replace(value=widened(write.value)) for write in block.writes)
-    return replace(block, writes=writes, emits=tuple(x._replace(occurs=widened(x.occurs)) for x in block.emits))
-
-
 class CpuCase(_NeuronCase):
     """Works on vectors of `width` neurons."""
 
     def __init__(self, number: int, code: plan.Code, real: Type, width: int, in_stages: bool) -> None:
-        super().__init__(number, replace(code, blocks=tuple(map(_widened, code.blocks))), real)
+        super().__init__(number, replace(code, blocks=tuple(block.rewritten(widened) for block in code.blocks)), real)
         self._width, self.variables = width, [f"state{k}" for k in range(len(code.state))]
         self._stages = stages_of(self.step.roots, self.varying) if in_stages and repays_stages(code) else []
 
@@ -242,6 +238,7 @@ class GpuCase(_NeuronCase):
     """Works on neurons whose state is in registers. A work-item runs one case only, so all cases share those."""
 
     def __init__(self, number: int, code: plan.Code, real: Type) -> None:
+        code, self.subroutines = with_subroutines(code)
         super().__init__(number, code, real)
         self._constants, taken = held_reads(code), Counter[str]()
         self._registers: dict[Expr, str] = {}

@@ -192,6 +192,7 @@ def _gpu(
     )
     exchange = "" if shape.is_resident else fill("gpu_exchange")
     sums = [GpuSums(k, code, real).source() for k, code in enumerate(codes) if code.lane_sums]
+    subroutines = sorted({definition for case in cases for definition in case.subroutines})
     return definitions, "\n".join(
-        [fill("gpu_common"), fill("gpu_delivery"), fill("gpu_lane_sums", sums=sums), exchange, kernel]
+        [*subroutines, fill("gpu_common"), fill("gpu_delivery"), fill("gpu_lane_sums", sums=sums), exchange, kernel]
     )

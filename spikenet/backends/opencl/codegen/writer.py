@@ -15,6 +15,7 @@ from .templates import indented
 _SUFFIXES = {BOOL: "", I32: "", U8: "", U32: "u", I64: "L", U64: "UL", F32: "f", F64: ""}
 _ARRAY_KINDS = dict.fromkeys(("lookup", "adjacent", "own", "rank"), "table")
 _ARRAY_KINDS |= {"peer": "link", "adjacent_peer": "link", "near": "link", "total": "totals"}
+_MOST_INTERLEAVED = 150  # operations; more would have too many values alive at once
 
 
 def _literal(expr: Expr) -> str:
@@ -145,6 +146,11 @@ class Writer:
 
         A CPU looks only so far ahead, and one after another they leave most of its arithmetic units idle.
         """
+        pending = [expr for expr in walk(roots, self.names) if expr.args and expr not in self.names]
+        for first in range(0, len(pending), _MOST_INTERLEAVED):
+            self._side_by_side(pending[first : first + _MOST_INTERLEAVED])
+
+    def _side_by_side(self, roots: Sequence[Expr]) -> None:
         nodes = walk(roots, self.names)
         height = dict.fromkeys(nodes, 0)
         for expr in reversed(nodes):
@@ -304,6 +310,8 @@ class Writer:
             return self.choice(is_high, U32, high, low)
         if expr.op == "div" and expr.type == F32 and expr.args[0].is_literal(1) and not is_vector:
             return f"reciprocal({args[1]})"
+        if expr.op == "subroutine":
+            return f"{expr.value}({args[0]})"
         operation = OPERATIONS[expr.op]
         special = operation.c_for_vectors if is_vector else operation.c_for_truth_value if expr.type == BOOL else None
         text = (special or operation.c).format(*args, type=type)
