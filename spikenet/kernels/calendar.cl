@@ -56,16 +56,22 @@ INLINE void file_spikes(const Context *ctx, const PlasticPointer plastic, long s
     }
 }
 
-// Spikes are filed at the start of each window. A resident part waits as long as the shortest delay allows.
-INLINE void keep_calendars(Context *ctx) {
+// Spikes are filed at the start of each window, ahead of the step's first barrier: PoCL miscompiles one of their own
+// under this condition. A resident part waits as long as the shortest delay allows.
+INLINE void fill_calendars(const Context *ctx) {
     if (ctx->now < ctx->next_filing) return;
-    const long step = ctx->launch.first_step + ctx->now;
-    ctx->next_filing = RESIDENT ? ctx->now + header_of(ctx)->layout.filing_period : ctx->window_end;
     for (uint number = first_of_crew(); number < PROJECTIONS; number += LOCAL_SIZE / CREW)
-        if (plastic_at(ctx, number)->list_capacity) file_spikes(ctx, plastic_at(ctx, number), step);
-    part_barrier();
-    for (uint number = local_id(); number < PROJECTIONS; number += LOCAL_SIZE)
-        if (plastic_at(ctx, number)->list_capacity) *(__global long *)calendar_of(ctx, plastic_at(ctx, number)) = step + 1;
+        if (plastic_at(ctx, number)->list_capacity) file_spikes(ctx, plastic_at(ctx, number), ctx->launch.first_step + ctx->now);
+}
+
+// After that barrier.
+INLINE void mark_calendars(Context *ctx) {
+    if (ctx->now < ctx->next_filing) return;
+    ctx->next_filing = RESIDENT ? ctx->now + header_of(ctx)->layout.filing_period : ctx->window_end;
+    for (uint number = local_id(); number < PROJECTIONS; number += LOCAL_SIZE) {
+        const PlasticPointer plastic = plastic_at(ctx, number);
+        if (plastic->list_capacity) *(__global long *)calendar_of(ctx, plastic) = ctx->launch.first_step + ctx->now + 1;
+    }
 }
 
 // The list of the rows that are due in this step, early or late, or 0 if there is none. It also empties the last step's.

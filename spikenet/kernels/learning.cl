@@ -157,9 +157,10 @@ INLINE bool act(const Context *ctx, uint event, uint pass, uint *served) {
 
 INLINE bool learn(Context *ctx, uint *served) {
     bool nonfinite = false;
+    if (HAS_CALENDARS) fill_calendars(ctx);
     part_barrier();
+    if (HAS_CALENDARS) mark_calendars(ctx);
     clear_next_lists(ctx);
-    if (HAS_CALENDARS) keep_calendars(ctx);
     $events
     return nonfinite;
 }
