@@ -12,8 +12,9 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import InputError, OutOfRangeError
 from ..base.frozen import detached
-from ..base.quantities import require_unmasked, scalar, shown, unit_named, whole_number
-from ..values.aliases import Length
+from ..base.quantities import magnitude, require_unmasked, shown, unit_named, whole_number
+from ..values.aliases import FilePath, Values
+from .masks import mask_of, mask_of_image
 from .population import MOST_NEURONS
 from .wiring import Wiring
 
@@ -33,9 +34,15 @@ class Lattice(Wiring):
     periodic : bool or Sequence[bool], default False
         Whether the edges wrap round, for all axes or for each.
     mask : ndarray or Sequence[Any], optional
-        Truth values in the lattice's shape. Cells where it is false are joined to nothing.
-    spacing : Length, optional
-        The distance between neighbours, for `Network.place`, measures and pictures.
+        In the lattice's shape: truth values, 0 and 1, or 0 and 255. Where it is false, `Network.tissue` makes no cell,
+        and `Network.couple` no junction.
+    spacing : Values, optional
+        The distance between neighbours, for all axes or for each.
+
+    Attributes
+    ----------
+    spacings : ndarray or None
+        The distance between neighbours along each axis, in µm.
 
     Examples
     --------
@@ -54,10 +61,9 @@ class Lattice(Wiring):
         hexagonal: bool = False,
         periodic: bool | Sequence[bool] = False,
         mask: Array | Sequence[Any] | None = None,
-        spacing: Length | None = None,
+        spacing: Values | None = None,
     ) -> None:
         require_unmasked(periodic, "periodic of Lattice")
-        require_unmasked(mask, "mask of Lattice")
         sides = list(cast(Sequence[int], shape)) if np.ndim(shape) else [shape]
         self.shape = tuple(whole_number(side, "a side of a Lattice", 1, MOST_NEURONS) for side in sides)
         if not 1 <= len(self.shape) <= 3 or (hexagonal and len(self.shape) != 2):
@@ -68,14 +74,62 @@ class Lattice(Wiring):
         self.periodic = tuple(np.broadcast_to(periodic, len(self.shape)).astype(bool).tolist())
         if hexagonal and self.periodic[1] and self.shape[1] % 2:
             raise InputError(f"a hexagonal Lattice needs an even number of rows to be periodic, not {self.shape[1]}")
-        self.mask = None if mask is None else np.array(mask)
-        if self.mask is not None and (self.mask.shape != self.shape or not np.isin(self.mask, (0, 1)).all()):
-            raise InputError(f"mask needs truth values of shape {self.shape}, but has shape {self.mask.shape}")
-        # In µm.
-        self.spacing = None if spacing is None else scalar(spacing, unit_named("um"), "spacing of Lattice")
-        if self.spacing is not None and self.spacing <= 0:
-            raise InputError(f"spacing of Lattice must be positive, not {shown(spacing)}")
+        self.mask = None if mask is None else mask_of(mask, self.shape)
+        self.spacings = None if spacing is None else self._spacings(spacing)
         self.directions = 3 if hexagonal else len(self.shape)
+
+    def _spacings(self, spacing: Values) -> Array:
+        lengths = magnitude(spacing, unit_named("um"), "spacing of Lattice")
+        if lengths.shape not in ((), (len(self.shape),)):
+            raise InputError(f"spacing of Lattice needs one length or {len(self.shape)}, not {shown(spacing)}")
+        if lengths.min() <= 0:
+            raise InputError(f"spacing of Lattice must be positive, not {shown(spacing)}")
+        if self.hexagonal and np.ptp(lengths):
+            raise InputError(f"a hexagonal Lattice has one spacing, not {shown(spacing)}")
+        return lengths * np.ones(len(self.shape))
+
+    @classmethod
+    def from_image(
+        cls,
+        image: FilePath | Array,
+        *,
+        threshold: float | None = None,
+        periodic: bool | Sequence[bool] = False,
+        spacing: Values | None = None,
+    ) -> Lattice:
+        """Make a sheet with a place for each pixel of an image, masked where that is black or transparent.
+
+        Axis 0 runs along the image's rows to the right, and axis 1 upwards from its last row. So pictures of the sheet
+        look as the image does.
+
+        Parameters
+        ----------
+        image : FilePath or ndarray
+            A file, or pixels indexed [row, column] or [row, column, channel]: grey, RGB or RGBA, from 0 to 1 or to 255.
+        threshold : float, optional
+            The brightness, from 0 to 1, above which a pixel is a cell. It is needed if any is neither black nor white.
+        periodic : bool or Sequence[bool], default False
+            Whether the edges wrap round, for both axes or for each.
+        spacing : Values, optional
+            The size of a pixel, for both axes or for each.
+
+        Returns
+        -------
+        Lattice
+            Its shape is the image's width and height.
+
+        Examples
+        --------
+        >>> sn.Lattice.from_image([[255, 0, 0], [255, 255, 255]]).mask.tolist()
+        [[True, True], [True, False], [True, False]]
+        """
+        mask = mask_of_image(image, threshold)
+        return cls(mask.shape, periodic=periodic, mask=mask, spacing=spacing)
+
+    @property
+    def spacing(self) -> float | Array | None:
+        """The distance between neighbours in µm: one number, unless the axes differ."""
+        return self.spacings if self.spacings is None or np.ptp(self.spacings) else float(self.spacings[0])
 
     def __len__(self) -> int:
         return self.size

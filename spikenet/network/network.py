@@ -187,10 +187,10 @@ class Network(RandomSources, Stimuli, Operations, Recorders):
         chosen = self.select(population)
         what = f"population {chosen.population.name!r}"
         if isinstance(positions, Lattice):
-            if positions.spacing is None:
+            if positions.spacings is None:
                 raise InputError(f"the Lattice of {what} needs a spacing")
-            box, periodic = positions.extent * positions.spacing * um, positions.periodic
-            positions = positions.positions.reshape(len(periodic), -1).T * positions.spacing * um
+            box, periodic = positions.extent * positions.spacings * um, positions.periodic
+            positions = positions.positions.reshape(len(periodic), -1).T * positions.spacings * um
         placement, earlier = Placement.of(len(chosen), positions, box, periodic, what), chosen.population.placement
         if not chosen.is_whole or (earlier and not all(map(np.array_equal, astuple(earlier), astuple(placement)))):
             raise InputError(f"{what} can be placed only as a whole, and only once")

@@ -157,17 +157,21 @@ def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[
     if isinstance(activation, pint.Quantity):
         activation = activation.magnitude * scalar(1 * activation.units, MILLISECOND, "an activation map")
     times, axes = with_gaps(activation), len(lattice.shape)
-    if lattice.spacing is None or times.shape[-axes:] != lattice.shape:
+    if lattice.spacings is None or times.shape[-axes:] != lattice.shape:
         raise InputError(f"a velocity needs a Lattice with a spacing, and a map of its shape {lattice.shape}")
-    step = lattice.spacing / 10  # 1 µm/ms is 0.1 cm/s
+    steps = lattice.spacings / 10  # 1 µm/ms is 0.1 cm/s
     with np.errstate(divide="ignore", invalid="ignore"):
         if between is not None:
             cells: Sequence[Any] = between
             one, other = (int(lattice[cell if np.ndim(cell) == 0 else tuple(cell)].item()) for cell in cells)
             places, flat = lattice.positions.reshape(axes, -1), times.reshape(*times.shape[:-axes], -1)
-            return step * np.linalg.norm(places[:, other] - places[:, one]) / abs(flat[..., other] - flat[..., one])
+            return np.linalg.norm(steps * (places[:, other] - places[:, one])) / abs(flat[..., other] - flat[..., one])
         slopes = [np.gradient(times, axis=k - axes) if side > 1 else 0 * times for k, side in enumerate(lattice.shape)]
         if lattice.hexagonal:  # At the first and last row, the difference also runs half a cell sideways.
             shift = np.gradient(lattice.positions[0], axis=1) if lattice.shape[1] > 1 else 0
             slopes[1] = (slopes[1] - shift * slopes[0]) / (np.sqrt(3) / 2)
-        return np.where(np.isnan(times), np.nan, step / np.sqrt(sum(slope**2 for slope in slopes)))
+        return np.where(
+            np.isnan(times),
+            np.nan,
+            1 / np.sqrt(sum((slope / step) ** 2 for slope, step in zip(slopes, steps, strict=True))),
+        )

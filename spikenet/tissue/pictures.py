@@ -44,10 +44,11 @@ def _plane(values: Array, lattice: Lattice, layer: int | None) -> Array:
 def _draw(ax: Axes, values: Array, lattice: Lattice, layer: int | None, **style: Any) -> Any:
     from matplotlib import colormaps
 
-    scale, unit = (1, "cells") if lattice.spacing is None else (lattice.spacing / 1000, "mm")
+    scales, unit = (np.ones(2), "cells") if lattice.spacings is None else (lattice.spacings / 1000, "mm")
+    dx, dy = np.resize(scales, 2)
     width, height = (*lattice.shape, 1)[:2]
     extra, pitch = (0.5, np.sqrt(3) / 2) if lattice.hexagonal else (0, 1)
-    extent = (-0.5 * scale, (width - 0.5 + extra) * scale, -0.5 * scale * pitch, (height - 0.5) * scale * pitch)
+    extent = (-0.5 * dx, (width - 0.5 + extra) * dx, -0.5 * dy * pitch, (height - 0.5) * dy * pitch)
     style["cmap"] = colormaps.get_cmap(style["cmap"]).with_extremes(bad="0.85")
     aspect: Any = "auto" if height == 1 else "equal"
     side: dict[str, Any] = {"yticks": []} if height == 1 else {"ylabel": f"y ({unit})"}

@@ -182,8 +182,8 @@ def rule_record(rule: wiring.Wiring) -> Record:
 
 
 def rule_from(record: Record) -> wiring.Wiring:
-    def length(micrometres: float | None) -> Any:
-        return micrometres and MICROMETER.attach(micrometres)
+    def length(micrometres: Any) -> Any:
+        return None if micrometres is None else MICROMETER.attach(micrometres)
 
     match record["kind"]:
         case "by_distance":
