@@ -113,3 +113,19 @@ def tangent(root: Expr, name: Any) -> Expr | None:
         terms = [_ONE] if expr.op == "symbol" and expr.value == name else [part for part in parts if part is not None]
         found[expr] = reduce(add, terms) if terms else None
     return found[root]
+
+
+def mass_action_slope(root: Expr, name: Any) -> Expr | None:
+    """The derivative through sums and products alone: of binding, diffusion and ohmic currents, which can be stiff.
+
+    Functions and divisors are taken as they stand. A quotient that saturates, as a pump's x / (x + k) does, is left
+    out: its slope is small, and would cost as much as the rate itself.
+    """
+    found: dict[Expr, Expr | None] = {}
+    for expr in walk([root]):
+        slopes = [found[arg] for arg in expr.args]
+        counts = expr.op in ("add", "sub", "neg", "mul", "select") or (expr.op == "div" and slopes[1] is None)
+        parts = (_through(expr, k, inner) for k, inner in enumerate(slopes) if counts and inner is not None)
+        terms = [_ONE] if expr.op == "symbol" and expr.value == name else [part for part in parts if part is not None]
+        found[expr] = reduce(add, terms) if terms else None
+    return found[root]

@@ -20,12 +20,14 @@ from .text import normal_name
 Method = str | Mapping[str, str] | None
 
 MIDPOINT = "exponential_midpoint"
+GENERALIZED_RUSH_LARSEN = "generalized_rush_larsen"
 METHODS = (
     "exact",
     MIDPOINT,
     "euler",
     "exponential_euler",
     "rush_larsen",
+    GENERALIZED_RUSH_LARSEN,
     "euler_gates_first",
     "rk2",
     "rk4",
@@ -153,6 +155,7 @@ def chosen_methods(equations: Equations, changing: Collection[str], choice: str 
         raise EquationError(f"method {choice!r} does not apply: {problem}")
     if isinstance(choice, str):
         choice = {x: "euler" if choice in GATE_METHODS and x not in found_gates else choice for x in rates}
+    choice = {x: "rush_larsen" if y == GENERALIZED_RUSH_LARSEN and x in found_gates else y for x, y in choice.items()}
     for name, method in choice.items():
         if reason := obstacle(name, method):
             raise EquationError(f"method {method!r} does not apply to {name!r}: {reason}")

@@ -47,8 +47,9 @@ class Neuron(Model):
         comes to hold. The default is the first with a reset, a refractory period, or a threshold that is random or
         constant.
     method : str or dict, optional
-        "exact", "exponential_midpoint", "rush_larsen", "euler", "exponential_euler", "euler_gates_first", "rk2", "rk4",
-        "heun" or "milstein", or a dict of them by variable. By default each variable takes the best that applies.
+        "exact", "exponential_midpoint", "rush_larsen", "generalized_rush_larsen", "euler", "exponential_euler",
+        "euler_gates_first", "rk2", "rk4", "heun" or "milstein", or a dict of them by variable. By default each variable
+        takes the best that applies.
     max_step : Time or str, optional
         The longest sub-step: a time, None for no sub-steps, or "auto" for what the cell needs.
     update : str, optional

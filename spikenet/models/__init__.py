@@ -9,6 +9,7 @@ from .gated_cells import HodgkinHuxley, Noble1962, NobleLike, TraubMiles
 from .gif import GIF, GIFConductance
 from .glif import GLIF
 from .point_neurons import AdEx, Izhikevich, LIFAlpha, LIFConductance, LIFDelta, LIFExp, Poisson
+from .ten_tusscher import TenTusscher2006
 
 __all__ = [
     "GIF",
@@ -27,5 +28,6 @@ __all__ = [
     "Noble1962",
     "NobleLike",
     "Poisson",
+    "TenTusscher2006",
     "TraubMiles",
 ]

@@ -11,11 +11,12 @@ import numpy as np
 from ....algebra.expr import Expr, call, literal, select, symbol, symbols
 from ....algebra.graph import upstream
 from ....algebra.linear import factors_of, linear_terms
-from ....equations.methods import GATE_METHODS, MIDPOINT
+from ....equations.methods import GATE_METHODS, GENERALIZED_RUSH_LARSEN, MIDPOINT
 from ....equations.symbols import Supplied
 from ...values.fields import aligned, evaluate_field
 from .midpoint import exponential_midpoint
 from .propagator import propagators
+from .rush_larsen import generalized_rush_larsen
 from .stratonovich import heun, milstein
 from .system import TIME, Increments, System, substituted
 
@@ -114,6 +115,7 @@ _METHODS: dict[str, Callable[[System], Increments]] = {
     "euler": euler,
     "exponential_euler": exponential_euler,
     "rush_larsen": exponential_euler,
+    GENERALIZED_RUSH_LARSEN: generalized_rush_larsen,
     "euler_gates_first": euler,
     "rk2": rk2,
     "rk4": rk4,

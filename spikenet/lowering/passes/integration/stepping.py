@@ -91,14 +91,14 @@ def increments_of(system: System, model: Model, methods: Mapping[str, str]) -> t
     for name, method in methods.items():
         key = tuple(each for each in pacing if each == name or each in sources[name])
         groups.setdefault(None if method == "exact" else key, []).append(name)
-    increments, loops = Increments(), list[Loop]()
+    increments, loops, dt = Increments(), list[Loop](), fields[Supplied.DT].values.item()
     for paced_by, names in groups.items():
         part = system.of({each for name in names for each in (name, *sources[name])})
         gated, bent = ([name for name in paced_by or () if name in each] for each in (membranes, adaptive))
         if paced_by is None:
             found = exact(part)
-        elif bent or gated or isinstance(model.max_step, float):
-            counts = substep_counts(model, gated, fields, fields[Supplied.DT].values.item())
+        elif bent or gated or (isinstance(model.max_step, float) and dt > model.max_step):
+            counts = substep_counts(model, gated, fields, dt)
             found, loop = _in_substeps(part, methods, counts, bent, ", ".join(paced_by))
             loops.append(loop)
         else:
