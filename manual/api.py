@@ -45,6 +45,7 @@ TOPICS = {
         "recordings.records.Spikes",
         "recordings.records.Trace",
         "recordings.records.Counts",
+        "recordings.records.Beats",
         "recordings.failures.Failure",
         "tissue.pictures.Movie",
     ],

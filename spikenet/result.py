@@ -18,7 +18,7 @@ from .notebook.result_html import result_html
 from .plot.rasters import raster
 from .recordings.digest import digest
 from .recordings.joining import joined
-from .recordings.recordings import Recordings
+from .recordings.tissue_recordings import TissueRecordings
 from .values.aliases import FilePath, Realizations, Time
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Recordings):
+class Result(TissueRecordings):
     """The spikes, traces and counts that a run recorded, in all its realizations.
 
     `Simulation.run` and `Result.load` make one. It hands out plain NumPy arrays, with times in ms and variables in

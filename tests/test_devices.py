@@ -76,7 +76,7 @@ from dataclasses import replace
 import spikenet as sn
 from samples import coupled, mixed, plastic
 from spikenet.backends.opencl.memory import calendar
-from spikenet.backends.opencl.runtime import pacing, recorder, tuning
+from spikenet.backends.opencl.runtime import note_log, pacing, recorder, tuning
 from spikenet.backends.opencl.shape import KernelShape, Shape
 from spikenet.backends import sampling
 from spikenet.networks import brunel, coba
@@ -84,6 +84,7 @@ from spikenet.running import trial
 
 trial.passes_trial = lambda *_: False  # It would only repeat what follows.
 recorder._LOG_EVENTS = 1  # so that realizations halt on a full log, and on a spent budget
+note_log.NOTES_AT_ONCE = note_log.LEAST_NOTES = 9
 pacing.LEAST_BUDGET = pacing.MOST_BUDGET = 2**13
 sampling.FEWEST_ON_DEVICE, sampling.LEAST_WORTH_COMPILING = 400, 0
 sampling._LAUNCHES_OF_A_LIST = 1 if {sorts} else 100
@@ -97,7 +98,9 @@ def choose_shape(plan, device, _):
 
 tuning.choose_shape = choose_shape
 learning = plastic(shared=not {sorts})
-nets = (mixed(), 18), (coupled(), 5), (coba.build(70, 10), 40), (brunel.build("B", 5), 70), (learning, 16)
+beating = coba.build(70, 10)
+beating.record_beats(next(iter(beating.populations)), threshold=-55 * sn.units.mV, repolarized=-56 * sn.units.mV)
+nets = (mixed(), 18), (coupled(), 5), (beating, 40), (brunel.build("B", 5), 70), (learning, 16)
 for net, steps in nets:
     verdict = sn.verify(net, steps * net.dt, {learners} if net.plastic else 2, device="Oclgrind")
     assert verdict, verdict

@@ -44,7 +44,7 @@ class FailedRows:
 
 def longest_chunk(plan: PlanOutline) -> int:
     """In steps, such that an event fits in 32 bits."""
-    return min(2**32 // plan.neurons, 2**24)
+    return min(2**32 // plan.log_ids, 2**24)
 
 
 class Engine(ABC):

@@ -70,6 +70,11 @@ def at_event(expression: str) -> str:
     return f"{expression} at event"
 
 
+def of_beats(what: str, number: int) -> str:
+    """What one of a population's recordings of beats remembers of the present beat."""
+    return f"{what} of beats {number}"
+
+
 def noise_of(source: str) -> str:
     """An Ornstein-Uhlenbeck input in the last step, in standard deviations from its mean."""
     return f"noise of {source}"

@@ -139,6 +139,16 @@ INLINE void store_samples(const Context *ctx, const Probe probe, __global real *
     for (uint lane = 0; lane < WIDTH; lane++) store_sample(ctx, probe, due, first + lane, values.lanes[lane]);
 }
 
+// Returns whether they took the realization's notes past their mark.
+INLINE bool write_notes(const Context *ctx, const Population *population, uint note, uint first, intW occurs, realW vector) {
+    const union { intW vector; int lanes[WIDTH]; } mask = {occurs};
+    const union { realW vector; real lanes[WIDTH]; } values = {vector};
+    bool is_full = false;
+    for (uint lane = 0; lane < WIDTH && first + lane < population->size; lane++)
+        if (mask.lanes[lane]) is_full |= write_note(ctx, population, note, first + lane, values.lanes[lane]);
+    return is_full;
+}
+
 // Rows of synapses lie far apart, so each would otherwise begin with a wait for memory.
 INLINE void fetch_row_early(const Context *ctx, Segment segment, uint start) {
     __global const uchar *bytes = route_of(segment) == INDIVIDUAL || is_in_matrix(segment)

@@ -8,7 +8,7 @@
 //   $ahead             loops that draw random words and compute long formulas for the neurons `start` to `end`
 //   $load, $store      move the state between memory and variables; the first also takes the synaptic input
 //   $sample            records the state
-//   $advance           the code's first block: updates the state, and sets `fired`, `spikes` and any other events
+//   $advance           the code's first block: takes notes, updates the state, and sets `fired`, `spikes` and any other events
 //   $reset             its block on a spike: updates the state of the lanes that fired
 //   $before_reset      its other blocks, each under the test of its period or event; likewise $after_reset
 //   $flush_subnormals  its last block, which sets tiny values to zero

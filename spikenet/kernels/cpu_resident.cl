@@ -12,9 +12,9 @@ KERNEL_BODY void advance_realization(STEP_PARAMETERS, size_t row) {
     const uint until = progress->until;
     Spike list[LIST_CAPACITY + WIDTH];
     uint logged = 0, spent = 0;
-    bool nonfinite = false;
+    bool nonfinite = false, notes_full = false;
 
-    for (; ctx->now < until && logged <= ctx->launch.log_mark && !nonfinite && spent < QUANTA; finish_step(ctx)) {
+    for (; ctx->now < until && logged <= ctx->launch.log_mark && !nonfinite && !notes_full && spent < QUANTA; finish_step(ctx)) {
         const long step = ctx->launch.first_step + ctx->now;
         if (HAS_TOTALS) {
             real lanes[256];

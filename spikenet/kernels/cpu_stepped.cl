@@ -44,7 +44,7 @@ KERNEL_BODY bool advance_part(STEP_PARAMETERS, size_t item, uint window) {
     const bool has_steps = ctx->now < stop;
     uint spent = deliver_last_window(ctx);
     Spike list[LIST_CAPACITY + WIDTH];
-    bool nonfinite = false;
+    bool nonfinite = false, notes_full = false;
 
     for (; ctx->now < ctx->window_end && !nonfinite; finish_step(ctx)) {
         const long step = ctx->launch.first_step + ctx->now;
@@ -71,6 +71,7 @@ KERNEL_BODY bool advance_part(STEP_PARAMETERS, size_t item, uint window) {
     }
 
     if (nonfinite) flag_nonfinite(ctx), halt_after_window(ctx);
+    if (notes_full) halt_after_window(ctx);
     if (spent && spend_shared(ctx, spent)) halt_after_window(ctx);
     return has_steps;
 }

@@ -15,7 +15,10 @@ enum { TILES_PER_GROUP = LOCAL_SIZE / 32 };
 enum { PUT_OFF_STEPS = (INSTALMENTS - 1) * INSTALMENT_STEPS + 1 };  // see gpu_delivery.cl
 enum { COPIED_ENTRIES = !OWNS_TARGETS ? 1 : HAS_BOXES ? 3 * LOCAL_SIZE / 4 : LOCAL_SIZE < 256 ? LOCAL_SIZE : 256 };
 enum { LIST_CAPACITY = OWNS_TARGETS ? 1 : LOCAL_SIZE * PER_ITEM * LIST_STEPS };
-#define FOUND_NONFINITE 0x80000000u  // in a list's length
+// In a list's length.
+#define FOUND_NONFINITE 0x80000000u
+#define NOTES_FULL 0x40000000u
+#define HALT_FLAGS (FOUND_NONFINITE | NOTES_FULL)
 
 typedef struct __attribute__((aligned(32))) {
     receiver ring[LOCAL_RING ? LOCAL_RING : 1];
@@ -37,6 +40,7 @@ INLINE void emit_spikes(const Context *ctx, __local Shared *shared, const Popula
 INLINE void log_spikes(const Context *ctx, __local Shared *shared, uint when, uint id, int spikes);
 INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta);
 INLINE void report_nonfinite(const Context *ctx, __local Shared *shared);
+INLINE void report_notes_full(const Context *ctx, __local Shared *shared);
 
 // Returns the address to use. With one that it cannot see through, NVIDIA's compiler neither derives it afresh at
 // every use nor pools a warp's few atomics. Both are slower.

@@ -8,7 +8,7 @@
 
 INLINE void add_to_list(const Context *ctx, __local Shared *shared, const Population *population, uint neuron, int spikes) {
     if (LEARNS && population->history) add_to_history(ctx, population->history, neuron, spikes);
-    const uint at = atomic_inc(shared->lengths + ctx->parity) & ~FOUND_NONFINITE;
+    const uint at = atomic_inc(shared->lengths + ctx->parity) & ~HALT_FLAGS;
     shared->list[at] = population->first_id + neuron;
     if (MANY_SPIKES) shared->spikes[at] = spikes;
     if (LIST_STEPS > 1) shared->steps[at] = ctx->now;
@@ -98,7 +98,7 @@ INLINE void deliver_all_put_off(const Context *ctx, __local Shared *shared) {
 
 // After a barrier: delivers and logs the list, and starts the next one.
 INLINE void deliver_list(Context *ctx, __local Shared *shared) {
-    const uint me = local_id(), listed = shared->lengths[ctx->parity] & ~FOUND_NONFINITE;
+    const uint me = local_id(), listed = shared->lengths[ctx->parity] & ~HALT_FLAGS;
     ctx->parity ^= 1;
 #pragma unroll 1
     for (uint k = me / LANES; HAS_LISTS && k < listed; k += LOCAL_SIZE / LANES) {

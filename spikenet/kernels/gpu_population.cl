@@ -9,7 +9,7 @@
 //   $events            declares `spikes`, and an array for each other event
 //   $load              converts neuron k's input
 //   $sample            records its state
-//   $advance           the code's first block: updates its state, and sets `spikes[k]` and any other events
+//   $advance           the code's first block: takes its notes, updates its state, and sets `spikes[k]` and any other events
 //   $reset             the block on a spike
 //   $before_reset      the other blocks, each with its own loop and the test of its period or event; likewise $after_reset
 //   $state_sum         the sum of neuron k's state that must stay finite
@@ -23,7 +23,7 @@ $label
     $gather
     $events
     bool any_fired = false;
-    // This loop has no branch, so that its neurons overlap in time.
+    // But for notes this loop has no branch, so that its neurons overlap in time.
     FOR_EACH_NEURON(k, neuron, first) {
         $load
         $sample

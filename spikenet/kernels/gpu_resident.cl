@@ -24,6 +24,8 @@ INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta) {
 
 INLINE void report_nonfinite(const Context *ctx, __local Shared *shared) { atomic_or(shared->lengths + ctx->parity, FOUND_NONFINITE); }
 
+INLINE void report_notes_full(const Context *ctx, __local Shared *shared) { atomic_or(shared->lengths + ctx->parity, NOTES_FULL); }
+
 KERNEL void advance(STEP_PARAMETERS) {
     __local Shared memory;
     Context context = {STEP_ARGUMENTS}, *ctx = &context;
@@ -38,7 +40,7 @@ KERNEL void advance(STEP_PARAMETERS) {
 
     start_at(ctx, progress_of(ctx)->clock);
     Population population = {0};
-    uint first = 0, nonfinite = 0;
+    uint first = 0, halt_flags = 0;
     long step = ctx->launch.first_step + ctx->now;
     bool has_advanced = false;
     $registers
@@ -69,14 +71,14 @@ KERNEL void advance(STEP_PARAMETERS) {
             }
             if (!is_list_due(ctx, until)) break;
             step_barrier();
-            nonfinite = (ONE_ROUND ? 0 : nonfinite) | (shared->lengths[ctx->parity] & FOUND_NONFINITE);
+            halt_flags = (ONE_ROUND ? 0 : halt_flags) | (shared->lengths[ctx->parity] & HALT_FLAGS);
             deliver_list(ctx, shared);
             step_barrier();
             if (!ONE_ROUND) switch (population.code) {
                 $store
             }
         } while (!ONE_ROUND && (first_tile += TILES_PER_GROUP) < ctx->launch.tiles);
-        if (LIST_STEPS == 1 || !ctx->listed_steps) halted = nonfinite || shared->logged > ctx->launch.log_mark;
+        if (LIST_STEPS == 1 || !ctx->listed_steps) halted = halt_flags || shared->logged > ctx->launch.log_mark;
     }
 
     if (INSTALMENTS > 1) deliver_all_put_off(ctx, shared);
@@ -87,6 +89,6 @@ KERNEL void advance(STEP_PARAMETERS) {
     if (me == 0) {
         __global Progress *progress = progress_of(ctx);
         progress->stop[0] = ctx->now, progress->logged = shared->logged & ~IS_SPENT, progress->spent = shared->spent;
-        progress->faults = nonfinite ? NOT_FINITE : 0;
+        progress->faults = halt_flags & FOUND_NONFINITE ? NOT_FINITE : 0;
     }
 }

@@ -42,6 +42,8 @@ INLINE void spend(const Context *ctx, __local Shared *shared, uint quanta) {
 
 INLINE void report_nonfinite(const Context *ctx, __local Shared *shared) { flag_nonfinite(ctx), halt(ctx, shared); }
 
+INLINE void report_notes_full(const Context *ctx, __local Shared *shared) { halt(ctx, shared); }
+
 KERNEL void advance(STEP_PARAMETERS) {
     __local Shared memory;
     Context context = {STEP_ARGUMENTS}, *ctx = &context;

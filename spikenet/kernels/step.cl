@@ -47,7 +47,7 @@ typedef struct {
     __global const MatrixBlock *blocks;
     __global const uint *cuts;               // see cuts_of
     $bank_fields
-    __global uint *logs;                     // recorded spikes, for each realization
+    __global uint *logs;                     // recorded spikes, for each realization; then their notes
     __global real *samples;                  // recorded state
     __global Launch *control;                // a Launch, a Progress for each realization, and then the Probes
     Launch launch;                           // a copy of the first
@@ -320,8 +320,20 @@ INLINE uint plastic_events(uint synapses) { return min(synapses, 1u << 27) * PLA
 // Writes a neuron's spikes of step `when` to the realization's log, from entry `at` on.
 INLINE void write_log(const Context *ctx, uint at, uint when, uint neuron, int spikes) {
     __global uint *entries = ctx->logs + ctx->row * ctx->launch.log_capacity + at;
-    const uint entry = when * ctx->launch.neurons + neuron;
+    const uint entry = when * ctx->launch.log_ids + neuron;
     for (int k = 0; k < spikes; k++) entries[k] = entry;
+}
+
+// Logs one of a neuron's notes, as its entry and the words of its value. Returns whether that took them past their mark.
+INLINE bool write_note(const Context *ctx, const Population *population, uint note, uint neuron, real value) {
+    enum { VALUE_WORDS = sizeof(real) / sizeof(uint) };
+    const union { real value; uint words[VALUE_WORDS]; } bits = {value};
+    const uint at = atomic_inc(&progress_of(ctx)->noted);
+    __global uint *words = ctx->logs + (size_t)ctx->launch.realizations * ctx->launch.log_capacity;
+    words += ((size_t)at * ctx->launch.realizations + ctx->row) * (1 + VALUE_WORDS);
+    words[0] = ctx->now * ctx->launch.log_ids + population->first_note + note * population->size + neuron;
+    for (uint k = 0; k < VALUE_WORDS; k++) words[1 + k] = bits.words[k];
+    return at == ctx->launch.note_mark;
 }
 
 INLINE __global const Probe *probes_of(const Context *ctx) {

@@ -26,14 +26,14 @@ from .placement import Placement
 from .population import Cells, PoissonSource, Population, Selection, SpikeSource
 from .projection import Projection
 from .random_sources import RandomSources
-from .recording import Recorders
 from .stimuli import Stimuli
 from .synapses import SynapseValues, graded_projection, plastic_projection, static_projection
 from .third_end import Third
+from .tissue_recording import TissueRecorders
 from .wiring import SparseMatrix, Wiring
 
 
-class Network(RandomSources, Stimuli, Operations, Recorders):
+class Network(RandomSources, Stimuli, Operations, TissueRecorders):
     """A description of populations, their connections, their inputs and what to record.
 
     It only describes; a `Simulation` runs it. A part's name works wherever the part does, and `net["name"]` finds it.

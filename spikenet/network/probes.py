@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..algebra.expr import Expr
+from ..base.beats import BeatCriteria
 from ..base.clock import LAST_STEP, Clock
 from ..base.errors import InputError
 from ..base.quantities import Unit
@@ -70,6 +71,17 @@ class ValueProbe(Probe):
     @property
     def identity(self) -> tuple[Any, ...]:
         return *super().identity, self.text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BeatProbe(Probe):
+    """Records when each beat passes its landmarks during `steps`."""
+
+    criteria: BeatCriteria
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self.criteria
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from ..base.markup import page, table
 from ..base.quantities import MILLISECOND, Unit
 from ..network.network import Network
 from ..network.population import Cells
-from ..network.probes import CountProbe, Probe, TraceProbe, ValueProbe
+from ..network.probes import BeatProbe, CountProbe, Probe, TraceProbe, ValueProbe
 from ..network.projection import Projection
 from ..network.synapses import SOURCE
 
@@ -44,6 +44,8 @@ def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:
         what = f"{'the mean of ' * probe.mean}{probe.text}"
     elif isinstance(probe, CountProbe):
         what = f"{'pooled ' * probe.pooled}counts"
+    elif isinstance(probe, BeatProbe):
+        what = f"beats, with APD{probe.criteria.percent:g}"
     elif isinstance(probe, ValueProbe):
         what = f"{probe.text} at spikes"
     is_regular = isinstance(probe, TraceProbe | CountProbe) and len(probe.steps) > 1

@@ -22,6 +22,7 @@ def result_html(result: Recordings) -> str:
         (x, text, unit.name, "mean") for x, (text, unit) in zip(catalog.traces, catalog.expressions, strict=True)
     ]
     signals += [(x, "spike count", "", "pooled") for x in catalog.counts]
+    signals += [(x, f"beats, with APD{criteria.percent:g}", "", "") for x, criteria in catalog.beats]
     exactness = "bit-exact" if result.bit_exact else "not bit-exact"
     return page(
         f"Result: {result.start:g} to {result.stop:g} ms, {rows:,} realization(s)",

@@ -10,7 +10,7 @@ from . import Recording
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """Spikes at four bytes each: (step - first_step) * neurons + neuron. Within a realization they have no order."""
+    """Spikes or notes at four bytes each: (step - first_step) * log_ids + id. A realization's have no order."""
 
     first_step: int
     codes: Array
@@ -20,7 +20,7 @@ class Events:
     first_row: int = 0
     end_step: int = 2**62
     #: What was recorded with them, if anything, indexed [spike, column]. Column k is that of the k-th such recording of
-    #: the spike's population.
+    #: the spike's population. A note's value is in the first.
     values: Array | None = None
 
     @property
@@ -44,6 +44,16 @@ class Events:
         bounds = np.concatenate([[0], kept.cumsum()])[self.bounds]
         values = None if self.values is None else self.values[kept]
         return replace(self, codes=self.codes[kept], bounds=bounds, values=values)
+
+
+def logged_notes(first_step: int, rows: Array, codes: Array, values: Array, row_count: int, copies: int) -> Events:
+    """Sorts notes by realization. In a bundle, a code's remainder by `copies` says whose it is."""
+    if row_count * copies == 1:
+        return Events(first_step, codes, np.array([0, len(codes)]), values=values[:, None])
+    rows = rows * copies + codes % copies
+    order = np.argsort(rows, kind="stable")
+    bounds = np.searchsorted(rows[order], np.arange(row_count * copies + 1))
+    return Events(first_step, codes[order] // copies, bounds, values=values[order, None])
 
 
 def merged(blocks: list[Events], neurons: int) -> Events:

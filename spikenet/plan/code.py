@@ -63,6 +63,13 @@ class Emission(NamedTuple):
     occurs: Expr
 
 
+class Note(NamedTuple):
+    """A real value that is logged, with its step and neuron, wherever a condition holds. That should be seldom."""
+
+    occurs: Expr
+    value: Expr
+
+
 class Delivery(NamedTuple):
     """A whole number that each edge adds to one of its target's receivers."""
 
@@ -82,18 +89,22 @@ class Block:
     reduces: tuple[Delivery, ...] = ()
     #: For CATCH_UP. It reads nothing of the edge but its target.
     condition: Expr | None = None
+    #: For the first block of neurons.
+    notes: tuple[Note, ...] = ()
 
     @property
     def roots(self) -> list[Expr]:
         """Its expressions, and so all that it reads."""
         delivered = (root for delivery in self.reduces for root in (delivery.amount, *delivery.factors))
         tested = [*(emission.occurs for emission in self.emits), *([] if self.condition is None else [self.condition])]
-        return [*(write.value for write in self.writes), *tested, *delivered]
+        noted = (root for note in self.notes for root in note)
+        return [*(write.value for write in self.writes), *tested, *delivered, *noted]
 
     def rewritten(self, rule: Callable[[Expr], Expr]) -> "Block":
-        """With what `rule` makes of the values that it writes, and of the conditions of its events."""
+        """With what `rule` makes of the values that it writes, of the conditions of its events, and of its notes."""
         writes = tuple(write._replace(value=rule(write.value)) for write in self.writes)
-        return replace(self, writes=writes, emits=tuple(x._replace(occurs=rule(x.occurs)) for x in self.emits))
+        emits = tuple(emission._replace(occurs=rule(emission.occurs)) for emission in self.emits)
+        return replace(self, writes=writes, emits=emits, notes=tuple(Note(*map(rule, note)) for note in self.notes))
 
 
 @dataclass(frozen=True)
@@ -146,6 +157,10 @@ class Code:
     def fired(self) -> Expr | None:
         """Whether, or how often, a neuron spikes in a step; None if it cannot."""
         return next((count for block in self.blocks for event, count in block.emits if event == SPIKE), None)
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.blocks[0].notes if self.blocks else ()
 
     @cached_property
     def lane_sums(self) -> tuple[Expr, ...]:

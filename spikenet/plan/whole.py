@@ -150,6 +150,21 @@ class PlanOutline:
     def neurons(self) -> int:
         return max(int(self.first_ids[-1]), 1)
 
+    @cached_property
+    def first_note_ids(self) -> Array:
+        """Notes are numbered on from the neurons: by population, then by note, then by neuron. The last is the end."""
+        return np.cumsum([self.first_ids[-1], *(len(each.code.notes) * each.size for each in self.populations)])
+
+    @cached_property
+    def notes(self) -> int:
+        """The most notes that one realization can take in a step."""
+        return int(self.first_note_ids[-1] - self.first_note_ids[0])
+
+    @cached_property
+    def log_ids(self) -> int:
+        """A spike or a note is logged as its step times this, plus its number."""
+        return max(int(self.first_note_ids[-1]), 1)
+
     def watched_by(self, recordings: tuple[Recording, ...]) -> Array:
         """A mask over all neurons."""
         mask = np.zeros(self.neurons, bool)

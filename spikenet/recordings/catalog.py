@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.beats import BeatCriteria
 from ..base.clock import LAST_STEP, Clock
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.quantities import Unit, shown, whole_number
@@ -39,7 +40,7 @@ class Catalog:
     realizations: Array
     #: Sizes by name.
     populations: dict[str, int]
-    #: Where each population starts in the numbering of the spike log.
+    #: Where each population starts in the numbering of the spike log, and after those each of `beats`. Last is the end.
     first_ids: Array
     spikes: tuple[Recording, ...]
     counts: tuple[Recording, ...]
@@ -55,6 +56,8 @@ class Catalog:
     network_fingerprint: str = ""
     #: What is recorded with spikes: of which neurons and when, the expression, and its unit.
     spike_values: tuple[tuple[Recording, str, Unit], ...] = ()
+    #: Each has an id in the log for each landmark and each neuron of its population.
+    beats: tuple[tuple[Recording, BeatCriteria], ...] = ()
     #: The realizations that failed before the result's end, or at it.
     failures: tuple[Failure, ...] = ()
 
@@ -125,6 +128,7 @@ class Catalog:
             ],
             "expressions": self.expressions,
             "values at spikes": [(self.describe(recording), *about) for recording, *about in self.spike_values],
+            "recordings of beats": [(self.describe(recording), criteria) for recording, criteria in self.beats],
         }
 
     def noun(self, population: int) -> str:

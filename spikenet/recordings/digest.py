@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from .beats import notes_of
 from .recordings import Recordings
 from .selecting import loaded
 from .spike_values import values_at
@@ -21,6 +22,10 @@ def parts(result: Recordings) -> Iterator[tuple[str, tuple[Any, ...], Iterable[A
             yield f"the spikes of {name!r}", (name,), (spikes := result._stored_spikes.of(population, row))
             for text, values in sorted(values_at(catalog, result._stored_spikes, population, row, *spikes).items()):
                 yield f"{text!r} at the spikes of {name!r}", (name, text), [np.where(values == values, values, np.nan)]
+    beats = [(*catalog.describe(recording), *criteria) for recording, criteria in catalog.beats]
+    for number, about in sorted(enumerate(beats), key=lambda each: ascii(each[1])):
+        *places, values = notes_of(catalog, result._stored_spikes, number)
+        yield f"the beats of {about[0]!r}", about, [*places, np.where(values == values, values, np.nan)]
     traces = zip(map(catalog.describe, catalog.traces), catalog.expressions, map(loaded, result._traces), strict=True)
     for about, (expression, _), values in sorted(traces, key=lambda trace: (trace[0], trace[1][0])):
         # The bits of a NaN, which a recorded expression may well be, differ between devices.

@@ -247,6 +247,7 @@ class Recordings:
             expression,
             unit,
             catalog.noun(recording.population),
+            catalog.names[recording.population],
         )
 
     def counts(self, neurons: Selection | CountProbe | str, *, pooled: bool | None = None) -> Counts:

@@ -63,6 +63,7 @@ class Trace:
     _unit: Unit = field(repr=False)
     # What `ids` count: neurons, or the edges of a coupling or a projection.
     _noun: str = field(default="neuron", repr=False)
+    _population: str = field(default="", repr=False)
 
     @property
     def unit(self) -> str:
@@ -105,3 +106,54 @@ class Counts:
         seconds = np.diff(self.edges) / 1000
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.values / (seconds[:, None] if self.values.ndim == 3 else seconds * len(self.ids))
+
+
+@dataclass(frozen=True, eq=False)
+class Beats:
+    """Each cell's action potentials, as `Result.beats` returns them.
+
+    The measures are indexed [realization, beat, neuron]. Each cell's beats are counted from its own first activation in
+    the result. What did not happen, or has not happened yet, is NaN.
+
+    Attributes
+    ----------
+    activation : ndarray
+        When the voltage rose through the threshold, in ms.
+    repolarization : ndarray
+        When it last fell through `percent` of the way from the peak to the rest, in ms.
+    rest : ndarray
+        The lowest voltage since the beat before, in mV.
+    peak : ndarray
+        The highest voltage of the beat, in mV. It is known once the cell has repolarized.
+    largest_slope : ndarray
+        The largest dV/dt of the upstroke, in mV/ms, which is V/s.
+    ids : ndarray
+        The neurons' indices in their population or, for a whole tissue, the flat indices of its lattice.
+    realizations : ndarray
+        The realizations' numbers.
+    percent : float
+        The percentage of repolarization at which a beat ends.
+    """
+
+    activation: Array
+    repolarization: Array
+    rest: Array
+    peak: Array
+    largest_slope: Array
+    ids: Array
+    realizations: Array
+    percent: float
+    # The population that `ids` count in. It is empty for a whole tissue.
+    _population: str = field(default="", repr=False)
+
+    @property
+    def apd(self) -> Array:
+        """The action potential durations, from activation to repolarization, in ms."""
+        return self.repolarization - self.activation
+
+    @property
+    def diastolic_interval(self) -> Array:
+        """The time to each activation from the repolarization of the beat before, in ms."""
+        intervals = np.full_like(self.activation, np.nan)
+        intervals[:, 1:] = self.activation[:, 1:] - self.repolarization[:, :-1]
+        return intervals

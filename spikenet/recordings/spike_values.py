@@ -19,8 +19,9 @@ def _columns(recordings: list[Recording]) -> list[int]:
 
 
 def value_columns(catalog: Catalog) -> int:
-    """The number of values that are stored with a spike that has any."""
-    return max(Counter(recording.population for recording, *_ in catalog.spike_values).values(), default=0)
+    """The number of values that are stored with a spike or a note that has any."""
+    counts = Counter(recording.population for recording, *_ in catalog.spike_values)
+    return max(counts.values(), default=int(bool(catalog.beats)))
 
 
 def _places(recording: Recording, ids: Array, steps: Array, size: int) -> Array:
@@ -33,9 +34,12 @@ def _places(recording: Recording, ids: Array, steps: Array, size: int) -> Array:
 
 def _split(plan: PlanOutline, block: Events, sampled: list[tuple[Recording, Array]], first: int) -> Iterator[Events]:
     """Yields the spikes without values, and those with. The samples begin at step `first`."""
-    since, neurons = np.divmod(block.codes.astype(np.int64), plan.neurons)
-    steps, rows = since + block.first_step, np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds))
     columns = _columns([recording for recording, _ in sampled])
+    if block.values is not None:  # They are notes, and all values of a result have the same number of columns.
+        yield replace(block, values=np.pad(block.values, ((0, 0), (0, max(columns)))))
+        return
+    since, neurons = np.divmod(block.codes.astype(np.int64), plan.log_ids)
+    steps, rows = since + block.first_step, np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds))
     values, has_any = np.full((len(steps), max(columns) + 1), np.nan, plan.real), np.zeros(len(steps), bool)
     for (recording, samples), column in zip(sampled, columns, strict=True):
         places = _places(recording, neurons - plan.first_ids[recording.population], steps, plan.neurons)

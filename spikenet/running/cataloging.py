@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..base.arrays import Array
+from ..base.beats import Landmark
 from ..base.errors import InputError
 from ..base.quantities import MILLISECOND, NUMBER, Unit
 from ..lowering.lowered_network import LoweredNetwork
 from ..network.indexing import ids_of
 from ..network.network import Network
 from ..network.population import SpikeSource
-from ..network.probes import TraceProbe, ValueProbe
+from ..network.probes import BeatProbe, TraceProbe, ValueProbe
 from ..network.third_end import THIRD_INDEX
 from ..network.value_set import ModelValues
+from ..plan import Recording
 from ..recordings.catalog import Catalog, Sweep, realization_numbers
 from ..values.per_realization import PerRealization, require_rows, rows_for
 from ..values.sampled import Sampled
@@ -35,6 +39,9 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
     at_spikes = zip(
         (x for x in plan.traces if x.at_spikes), (x for x in network.probes if isinstance(x, ValueProbe)), strict=True
     )
+    numbers = lowered.assembly.numbers
+    beats = sorted((x for x in network.probes if isinstance(x, BeatProbe)), key=lambda x: numbers[x.owner])
+    note_ends = plan.first_ids[-1] + np.cumsum([len(Landmark) * x.neurons.population.size for x in beats], dtype=int)
     return Catalog(
         context.clock,
         context.seed,
@@ -42,7 +49,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         plan.real.name,
         context.realizations,
         {each.name: each.size for each in declared} | counts,
-        plan.first_ids[: len(declared) + 1],
+        np.concatenate([plan.first_ids[: len(declared) + 1], note_ends]),
         plan.spikes,
         plan.counts,
         traces,
@@ -54,6 +61,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         },
         {},
         spike_values=tuple((recording, probe.text, probe.unit) for recording, probe in at_spikes),
+        beats=tuple((Recording(numbers[x.owner], x.neurons.ids, x.steps), x.criteria) for x in beats),
     )
 
 

@@ -71,6 +71,7 @@ class Family(NamedTuple):
     #: It searches by distance, and evaluates expressions for weights and delays.
     reads_pairs: bool = False
     stacks_inputs: bool = False
+    takes_notes: bool = False
 
     @classmethod
     def of(cls, plan: StoredPlan, shape: Shape, draws: bool, reads_pairs: bool = False) -> "Family":
@@ -89,7 +90,8 @@ class Family(NamedTuple):
         has_matrices = bool(matrices_of(plan, kernel))
         features = (bool(plan.plastic), plan.is_coupled, many_spikes, has_substeps, has_lane_sums, has_matrices, draws)
         stacks = any(has_stacked_inputs(each.code) for each in plan.populations)
-        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features, reads_pairs, stacks)
+        others = (reads_pairs, stacks, bool(plan.notes))
+        return cls(plan.real, plan.receiver_type, kernel, shape.is_persistent, *features, *others)
 
 
 def _network(family: Family) -> Network:
@@ -135,6 +137,8 @@ def _network(family: Family) -> Network:
         net.record_spikes(population)
     net.record(cells[1::2], "v", every=0.2 * ms, mean=True)
     net.record_counts(cells)
+    if family.takes_notes:
+        net.record_beats(cells, 50, threshold=12 * mV, repolarized=11 * mV)
     return net
 
 
@@ -179,8 +183,10 @@ def _outcome(engine: Engine, network: Network, family: Family) -> Iterator[Array
     engine.load(plan, lowered.start())
     chunks = [chunk for steps in _LEGS for chunk in engine.run(steps, lambda: False)]
     for row in range(len(plan.realizations)):
-        spikes = [each.first_step * plan.neurons + each.of_row(row) for chunk in chunks for each in chunk.events]
+        spikes = [each.first_step * plan.log_ids + each.of_row(row) for chunk in chunks for each in chunk.events]
         yield np.sort(np.concatenate([np.empty(0, np.uint32), *spikes]))
+        noted = [x.values[x.span_of(row), 0] for chunk in chunks for x in chunk.events if x.values is not None]
+        yield np.sort(np.concatenate([np.empty(0, plan.real), *noted]))
     yield np.concatenate([chunk.traces[0] for chunk in chunks], axis=1)
     yield np.sum([chunk.counts[0].sum(axis=1, dtype=I64) for chunk in chunks], axis=0)
     for number, contacts in plan.plastic.items():

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.beats import RECOVERED_SHARE, RECOVERED_VOLTAGE
 from ..base.errors import InputError
 from ..base.quantities import scalar, shown, unit_named
 from ..recordings.records import Trace
 
 MILLIVOLT = unit_named("mV")
-#: A cell has repolarized once it is this share of the way back from its peak, or below this voltage, where sodium
-#: channels recover. The voltage is for a beat that began from below the cell's rest.
-_RECOVERED_SHARE, _RECOVERED_VOLTAGE = 0.8, -60.0
 
 
 def in_millivolts(trace: Trace) -> Array:
@@ -31,7 +29,7 @@ def _following(places: Array, starts: Array, end: int) -> Array:
     return np.append(places, end)[np.searchsorted(places, starts)]
 
 
-class Beats:
+class TraceBeats:
     """The beats in a trace. All cells' samples are laid end to end, and cut where a cell or an upstroke begins."""
 
     def __init__(self, trace: Trace, threshold: Any, repolarized: Any) -> None:
@@ -54,7 +52,7 @@ class Beats:
         rests = np.where(is_cut_short, lowest, before)
 
         is_new = np.ones(len(cuts), bool)
-        in_doubt = ~is_start & ~is_first & (before > (_RECOVERED_VOLTAGE if repolarized is None else self._given_level))
+        in_doubt = ~is_start & ~is_first & (before > (RECOVERED_VOLTAGE if repolarized is None else self._given_level))
         for k in np.flatnonzero(in_doubt).tolist():
             if before[k] > self._recovery_level(peaks[k - 1], rests[k - 1]):
                 is_new[k], rests[k], peaks[k] = False, rests[k - 1], max(peaks[k - 1], peaks[k])
@@ -68,7 +66,7 @@ class Beats:
     def _recovery_level(self, peak: Any, rest: Any) -> Any:
         if self._given_level is not None:
             return np.full_like(peak, self._given_level)
-        return np.maximum(peak - _RECOVERED_SHARE * (peak - rest), _RECOVERED_VOLTAGE)
+        return np.maximum(peak - RECOVERED_SHARE * (peak - rest), RECOVERED_VOLTAGE)
 
     def _crossing_times(self, after: Array, level: Any) -> Array:
         """Interpolates when the level was crossed, between the samples at `after` and those before them."""

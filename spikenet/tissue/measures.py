@@ -15,7 +15,7 @@ from ..network.lattice import Lattice
 from ..recordings.records import Spikes, Trace
 from ..units import mV
 from ..values.aliases import Indices, Time, Values, Voltage
-from .beats import Beats
+from .beats import TraceBeats
 
 UPSTROKE = -20 * mV
 
@@ -38,7 +38,7 @@ def activation_times(trace: Trace, threshold: Voltage = UPSTROKE, *, repolarized
     ndarray
         Times in ms, indexed [realization, beat, neuron]; NaN where a cell has fewer beats.
     """
-    beats = Beats(trace, threshold, repolarized)
+    beats = TraceBeats(trace, threshold, repolarized)
     return beats.table(beats.starts())
 
 
@@ -70,7 +70,7 @@ def apd(
     share = scalar(percent, NUMBER, "percent") / 100
     if not 0 < share < 1:
         raise InputError(f"percent must lie between 0 and 100, not {percent}")
-    beats = Beats(trace, threshold, repolarized)
+    beats = TraceBeats(trace, threshold, repolarized)
     return beats.table(beats.ends(share) - beats.starts())
 
 

@@ -73,7 +73,8 @@ class Bundles:
         if self.absent:
             events = events.where(self._is_present.repeat(np.diff(events.bounds)))
         bounds = events.bounds[: self.realizations + 1]
-        return replace(events, codes=events.codes[: bounds[-1]], bounds=bounds)
+        values = None if events.values is None else events.values[: bounds[-1]]
+        return replace(events, codes=events.codes[: bounds[-1]], bounds=bounds, values=values)
 
     def own_chunk(self, plan: PlanOutline, chunk: Chunk) -> Chunk:
         """Drops what the stand-ins have recorded, and pools the counts that the unbundled `plan` wants pooled."""

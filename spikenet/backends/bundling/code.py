@@ -166,14 +166,7 @@ def bundled_code(code: Code, traits: Traits) -> tuple[Code, Mapping[TableForm, i
     """Returns the code, and its tables' forms in their order."""
     forms: dict[TableForm, int] = {}
     new = _Scope(traits, forms, NEURON).rewritten
-    blocks = tuple(
-        replace(
-            block,
-            writes=tuple(write._replace(value=new(write.value)) for write in block.writes),
-            emits=tuple(emission._replace(occurs=new(emission.occurs)) for emission in block.emits),
-        )
-        for block in code.blocks
-    )
+    blocks = tuple(block.rewritten(new) for block in code.blocks)
     samples, gathered = (tuple(map(new, roots)) for roots in (code.samples, code.gathered))
     tables = tuple(U32 if form.source is None else code.tables[form.source] for form in forms)
     return replace(code, blocks=blocks, samples=samples, gathered=gathered, tables=tables), forms

@@ -17,7 +17,7 @@ from ...plan import (
     Recording,
     Snapshot,
 )
-from ...plan.chunks import Chunk, Events, by_copy, count_spikes, pairwise_mean
+from ...plan.chunks import Chunk, Events, by_copy, count_spikes, logged_notes, pairwise_mean
 from ..engine import Engine, FailedRows, longest_chunk
 from ..fanouts import ListedFanout
 from ..storage import StoredPlan
@@ -120,6 +120,7 @@ class Reference(Engine):
             last = min(end, first + longest_chunk(self.plan))
             self._samples: dict[Recording, list[Array]] = {each: [] for each in self.plan.traces}
             self._spikes = [np.empty((3, 0), np.int64)]  # rows, steps and neurons
+            self._notes: list[tuple[Array, ...]] = []  # rows, steps, ids and values
             while self.step == first or (self.step < last and perf_counter() < deadline):
                 self._one_step()
             yield self._chunk(range(first, self.step))
@@ -176,9 +177,19 @@ class Reference(Engine):
             values = self._populations[number].evaluate(block.roots, self.step, state, received)
             for (k, _), new in zip(block.writes, values, strict=False):
                 state[k] = new if isinstance(trigger, Period) else np.where(events[trigger], new, state[k])
-            counts = zip(block.emits, values[len(block.writes) :], strict=True)
+            first_note = len(values) - 2 * len(block.notes)
+            self._take_notes(number, values[first_note:])
+            counts = zip(block.emits, values[len(block.writes) : first_note], strict=True)
             events |= {emission.event: count for emission, count in counts if count.any()}
         return state, events
+
+    def _take_notes(self, number: int, values: list[Array]) -> None:
+        """`values` has each note's condition, and then its value."""
+        for k, (occurs, value) in enumerate(zip(values[::2], values[1::2], strict=True)):
+            if occurs.any():
+                rows, neurons = np.nonzero(occurs & ~self._failed.mask[:, None])
+                ids = self.plan.first_note_ids[number] + k * self.plan.populations[number].size + neurons
+                self._notes.append((rows, np.full_like(rows, self.step), ids, value[rows, neurons]))
 
     def _slots(self, number: int) -> list[Array]:
         receivers = range(self.plan.populations[number].code.receivers)
@@ -213,7 +224,7 @@ class Reference(Engine):
         plan, copies, row_count = self.plan, self.plan.copies, len(self.plan.realizations)
         spikes = np.hstack(self._spikes)
         rows, when, neurons = spikes[:, self._logged[spikes[2]]]
-        codes, rows = (when - steps.start) * plan.neurons + neurons, rows * copies + neurons % copies
+        codes, rows = (when - steps.start) * plan.log_ids + neurons, rows * copies + neurons % copies
         order = np.argsort(rows, kind="stable")
         bounds = np.searchsorted(rows[order], np.arange(row_count * copies + 1))
         traces = []
@@ -221,4 +232,9 @@ class Reference(Engine):
             none = np.empty((row_count * copies, 0, 1 if trace.pooled else trace.columns // copies), plan.real)
             traces.append(np.concatenate([none, *self._samples[trace]], axis=1))
         counts = [by_copy(count_spikes(plan.first_ids, row_count, x, steps, *spikes), copies) for x in plan.counts]
-        return Chunk(steps, [Events(steps.start, (codes[order] // copies).astype(np.uint32), bounds)], traces, counts)
+        events = [Events(steps.start, (codes[order] // copies).astype(np.uint32), bounds)]
+        if self._notes:
+            rows, when, ids, values = map(np.concatenate, zip(*self._notes, strict=True))
+            codes = ((when - steps.start) * plan.log_ids + ids).astype(np.uint32)
+            events.append(logged_notes(steps.start, rows, codes, values, row_count, copies))
+        return Chunk(steps, events, traces, counts)

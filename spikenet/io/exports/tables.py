@@ -19,7 +19,7 @@ _KINDS = ("spikes", "signals", "sweep")
 def _spike_columns(result: Recordings) -> dict[str, Array]:
     """Returns all spikes, sorted by realization, time, population number and neuron."""
     catalog, (rows, steps, ids) = result.catalog, result._stored_spikes.everything()
-    populations = np.repeat(np.arange(len(catalog.names)), np.diff(catalog.first_ids))[ids]
+    populations = np.repeat(np.arange(len(catalog.first_ids) - 1), np.diff(catalog.first_ids))[ids]
     return {
         "realization": result.realizations[rows],
         "population": populations,

@@ -13,6 +13,7 @@ from ...recordings.bins import Bins
 from ...recordings.catalog import Catalog, realization_numbers
 from ...recordings.recordings import R
 from ...recordings.spike_store import SpikeStore
+from ...recordings.spike_values import value_columns
 from ..destination import named_path
 from ..migrations.results import migrated
 from ..schema.catalog import failures_from, unpacked_catalog
@@ -86,7 +87,7 @@ class StoredSpikes:
 def _spike_blocks(file: Any, opened: ResultFile, catalog: Catalog) -> list[Events]:
     events, used, bounds = [], 0, file["spikes/bounds"][...]
     blocks, used_values = file["spikes/blocks"][...].tolist(), 0
-    have_values = file["spikes/has_values"][...] if catalog.spike_values else [False] * len(blocks)
+    have_values = file["spikes/has_values"][...] if value_columns(catalog) else [False] * len(blocks)
     for (first_step, end_step, first_row, rows), has_values in zip(blocks, have_values, strict=True):
         own, bounds = bounds[: rows + 1], bounds[rows + 1 :]
         codes: Any = StoredSpikes(opened, "spikes/codes", used, int(own[-1]))

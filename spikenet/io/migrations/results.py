@@ -35,6 +35,7 @@ def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any
             for recording, (expression, unit) in zip(old["traces"], old["expressions"], strict=True)
         ],
         "spike_values": [],
+        "beats": [],
         "models": [{"part": name, "text": dict(text)} for name, text in old["equations"]],
         "sweep": [
             {"part": part, "name": name, "values": values, "unit": unit}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...base.beats import BeatCriteria
 from ...base.clock import Clock
 from ...plan import Recording
 from ...recordings.catalog import Catalog, Sweep
@@ -65,6 +66,7 @@ def packed_catalog(catalog: Catalog) -> Packed:
             _recording_entry(recording) | {"expression": expression, "unit": unit_record(unit)}
             for recording, expression, unit in catalog.spike_values
         ],
+        "beats": [_recording_entry(recording) | criteria._asdict() for recording, criteria in catalog.beats],
         "models": [{"part": name, "text": text} for name, text in catalog.equations.items()],
         "sweep": sweep_entries(catalog.sweep),
     }
@@ -99,5 +101,9 @@ def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
         spike_values=tuple(
             (recording, entry["expression"], unit_from(entry["unit"]))
             for recording, entry in zip(recordings("spike_values"), document["spike_values"], strict=True)
+        ),
+        beats=tuple(
+            (recording, BeatCriteria(*(entry[name] for name in BeatCriteria._fields)))
+            for recording, entry in zip(recordings("beats"), document["beats"], strict=True)
         ),
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...base.beats import BeatCriteria
 from ...base.clock import LAST_STEP
 from ...base.quantities import MILLISECOND, NUMBER
 from ...equations.junction import Junction
@@ -29,7 +30,7 @@ from ...network.population import (
     Selection,
     SpikeSource,
 )
-from ...network.probes import CountProbe, Probe, TraceProbe, ValueProbe
+from ...network.probes import BeatProbe, CountProbe, Probe, TraceProbe, ValueProbe
 from ...network.projection import EdgeSelection, Projection, SameAs
 from ...network.roles import stateful_variables, summed_variables
 from ...network.spike_times import SpikeTimes
@@ -192,8 +193,20 @@ def _input_record(source: Input) -> Record:
     return head | {"values": dict.fromkeys(names.split()) | values} | rounding
 
 
+#: The entries that each kind of recording has beside those of all.
+_RECORDINGS = {
+    "spikes": "",
+    "spike_values": "expression",
+    "counts": "pooled",
+    "trace": "expression mean",
+    "beats": " ".join(BeatCriteria._fields),
+}
+
+
 def _probe_record(probe: Probe) -> Record:
     common = {"part": _part_record(probe.neurons), "steps": _span_record(probe.steps)}
+    if isinstance(probe, BeatProbe):
+        return {"kind": "beats", **common, **probe.criteria._asdict()}
     if isinstance(probe, ValueProbe):
         return {"kind": "spike_values", **common, "expression": probe.text}
     if isinstance(probe, TraceProbe):
@@ -353,13 +366,12 @@ class _Reader:
         return made(name, self._part(target), variable, *given, *rounding)
 
     def add_recording(self, record: Record) -> None:
-        own = {"spikes": "", "spike_values": "expression", "counts": "pooled", "trace": "expression mean"}[
-            record["kind"]
-        ]
-        kind, part, steps, *others = entries(record, f"kind part steps {own}")
+        kind, part, steps, *others = entries(record, f"kind part steps {_RECORDINGS[record['kind']]}")
         start, stop, every = (None if x == LAST_STEP else self._time(x) for x in entries(steps, "first end every"))
         if kind in ("spikes", "spike_values"):
             self.network.record_spikes(self._part(part), variables=others, start=start, stop=stop)
+        elif kind == "beats":
+            self.network._record_beats(self._part(part), BeatCriteria(*others), start, stop)
         elif kind == "counts":
             self.network.record_counts(self._part(part), every, pooled=others[0], start=start, stop=stop)
         else:

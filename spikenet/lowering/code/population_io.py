@@ -7,6 +7,7 @@ from typing import Any
 from ...algebra.expr import Expr
 from ...equations.system import Assignment
 from ...network.inputs import Input
+from ...network.probes import BeatProbe
 from ..passes.receivers import Receivers
 from ..values.fields import Field
 from .binder import Binder
@@ -36,6 +37,7 @@ class PopulationIO:
     sampled: Sequence[Expr] = ()
     #: Recorded with its spikes. They follow `sampled` among the code's samples.
     sampled_at_spikes: Sequence[Expr] = ()
+    beats: Sequence[BeatProbe] = ()
     #: Expressions that are stored as the threshold sees them, for its event sources to read.
     announced: Mapping[str, Expr] = field(default_factory=dict)
     #: The variables that others read, and the expressions that are stored for them to read.

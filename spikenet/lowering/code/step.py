@@ -28,6 +28,7 @@ from ..passes.integration.stepping import Loop, increments_of
 from ..passes.integration.system import DT, TIME, System
 from ..passes.rounding import only_decays, slow_neurons
 from ..values.fields import Field
+from .beats import BeatDetector
 from .binder import Binder
 from .population_io import PopulationIO
 from .refractoriness import IS_REFRACTORY, Refractoriness
@@ -93,6 +94,7 @@ class StepCodeBuilder:
             self.variables.declare(WAS_OVER_THRESHOLD, U8)
         if io.counts_spikes:
             self.variables.declare(SPIKE_COUNT, self.binder.real)
+        self._beats = [BeatDetector(probe, k, self.variables) for k, probe in enumerate(io.beats)]
         self.variables.current[Supplied.TIME] = self._time(plan.STEP)
 
     def _gather(self, names: Collection[Any]) -> None:
@@ -183,7 +185,8 @@ class StepCodeBuilder:
         if self.io.counts_spikes and fired is not None:
             variables.assign(SPIKE_COUNT, cast(fired, self.binder.real))
         emits += () if fired is None else (plan.Emission(plan.SPIKE, fired),)
-        advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits)
+        notes = tuple(note for detector in self._beats for note in detector.advance())
+        advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits, notes=notes)
         self._after_spike()
         reset = plan.Block(plan.SPIKE, variables.commit())
         on_events = [self._event_block(*each) for each in events.items()]

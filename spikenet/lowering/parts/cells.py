@@ -19,6 +19,7 @@ from ...network.inputs import Clamp, Input, Waveform
 from ...network.network import Network
 from ...network.periodic import RegularStatements
 from ...network.population import Cells
+from ...network.probes import BeatProbe
 from ...network.roles import stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
 from ..code.binder import Binder
@@ -48,6 +49,7 @@ class CellsPart(ClockDriven):
     source_terms: Mapping[str, SourceTerm]
     sampled_at_spikes: Sequence[Expr]
     announced: Mapping[str, Expr]
+    beats: Sequence[BeatProbe]
 
     @classmethod
     def build(cls, cells: Cells, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
@@ -73,6 +75,7 @@ class CellsPart(ClockDriven):
             source_terms={k: term for x in edges if x.pre.population is cells for k, term in source_terms(x).items()},
             sampled_at_spikes=[probe.expr for probe in value_probes(network, cells.name)],
             announced=announced_by(cells, network),
+            beats=[x for x in network.probes if isinstance(x, BeatProbe) and x.owner == cells.name],
         )
         for name in sorted(cells.model.equations.flagged[LINKED] - set(made.summed)):
             raise InputError(f"{cells.describe(name)} is linked to nothing; call Network.link")
@@ -116,6 +119,7 @@ class CellsPart(ClockDriven):
             sampled=assembly.sampled.get(self.name, ()),
             sampled_at_spikes=self.sampled_at_spikes,
             announced=self.announced,
+            beats=self.beats,
             watched=self.watched,
             published={last_sum_of(name): symbol(name) for name in sorted(self.summed) if name in self.read_by},
             derived={name: partial(term.value, where) for name, term in self.source_terms.items()},

@@ -44,6 +44,10 @@ class _NeuronCase(Case, ABC):
     def _store_sample(self, probe: int, value: str) -> str: ...
 
     @abstractmethod
+    def _take_notes(self, notes: list[tuple[str, str]]) -> list[str]:
+        """Logs those that occur, given the names of each one's condition and value."""
+
+    @abstractmethod
     def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
         """A later block, under its trigger's condition."""
 
@@ -77,6 +81,9 @@ class _NeuronCase(Case, ABC):
         """All of the block is evaluated on the old state, before any of it is stored."""
         for k, value in block.writes:
             writer.write(f"const {writer.type_name(value.type)} new{k} = {writer.per_neuron(value)};")
+        notes = [(writer.per_neuron(occurs), writer.per_neuron(value)) for occurs, value in block.notes]
+        for line in self._take_notes(notes) if notes else ():
+            writer.write(line)
         for k, value in block.writes:
             new = writer.choice(condition, value.type, f"new{k}", self.variables[k]) if condition else f"new{k}"
             writer.write(f"{self.variables[k]} = {new};{mark('state', k)}")
@@ -118,6 +125,11 @@ class CpuCase(_NeuronCase):
 
     def _store_sample(self, probe: int, value: str) -> str:
         return f"store_samples(ctx, probe{probe}, due{probe}, first, {value});"
+
+    def _take_notes(self, notes: list[tuple[str, str]]) -> list[str]:
+        calls = (f"write_notes(ctx, &population, {k}, first, {', '.join(note)})" for k, note in enumerate(notes))
+        any_occurs = " | ".join(occurs for occurs, _ in notes)
+        return _braced(f"if (any_lane({any_occurs}))", (f"notes_full |= {call};" for call in calls))
 
     def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
         if isinstance(block.trigger, plan.Period):
@@ -254,6 +266,13 @@ class GpuCase(_NeuronCase):
 
     def _store_sample(self, probe: int, value: str) -> str:
         return f"store_sample(ctx, probe{probe}, due{probe}, neuron, {value});"
+
+    def _take_notes(self, notes: list[tuple[str, str]]) -> list[str]:
+        lines = (
+            f"if ({occurs} && write_note(ctx, &population, {k}, neuron, {value})) report_notes_full(ctx, shared);"
+            for k, (occurs, value) in enumerate(notes)
+        )
+        return _braced(f"if (({' | '.join(occurs for occurs, _ in notes)}) && neuron < population.size)", lines)
 
     def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
         loop, lines = "FOR_EACH_NEURON(k, neuron, first)", self._assign(writer, block)

@@ -100,6 +100,7 @@ class Layout:
             "size": [population.size for population in plan.populations],
             "padded": self._strides,
             "first_id": plan.first_ids[:-1],
+            "first_note": plan.first_note_ids[:-1],
             "column": self.tile_columns or self._columns[:-1],
             "plastic_column": self._plastic_columns[:-1],
             "first_place": np.cumsum([0, *places[:-1]]),

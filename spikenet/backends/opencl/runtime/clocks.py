@@ -25,6 +25,7 @@ class Clocks:
         #: What a launch has made of it is read into this.
         self.report = np.zeros(len(progress), structs.PROGRESS)
         self.logged, self.faults, self.spent = (self.report[name] for name in ("logged", "faults", "spent"))
+        self.noted = self.report["noted"]
         self._words, self._stops = self.report.view(U32).reshape(len(progress), -1), list(self.report["stop"].T)
         #: How many realizations have steps left to take.
         self.unfinished = 0

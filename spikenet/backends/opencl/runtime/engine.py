@@ -24,6 +24,7 @@ from ..memory.device_arrangement import arrangement
 from ..shape import Shape
 from . import tuning
 from .launcher import Launcher
+from .note_log import NoteLog
 from .pacing import Pacer
 from .recorder import Recorder
 from .work import repays_copy
@@ -69,7 +70,8 @@ class OpenCL(Engine):
         reals, arrange = device.require_support(plan), partial(arrangement, device, self.sampling.repays_sorting)
         while True:
             shape = self._shape(plan, limits)
-            recorder = Recorder(device, plan, shape.window * (1 + shape.kernel.owns_targets))
+            overrun = shape.window * (1 + shape.kernel.owns_targets)
+            recorder = Recorder(device, plan, overrun, NoteLog(device, plan, shape.window))
             buffers = Buffers(device, plan, shape, self._buffers, recorder.least_bytes, arrange)
             launcher = Launcher(device, plan, shape, buffers)
             if limits.admit(launcher.kernels, shape.kernel):
@@ -183,6 +185,7 @@ class OpenCL(Engine):
             first_ring_head=chunk.start % layout.ring_slots * layout.ring_width,
             log_capacity=recorder.capacity,
             log_mark=recorder.mark,
+            note_mark=recorder.notes.mark,
             logging=structs.LOGGED * recorder.is_logging,
         )
         self._window = launcher.shape.window
@@ -229,6 +232,8 @@ class OpenCL(Engine):
             if self._pacer.is_spent(clocks.spent, clocks.most_spent, perf_counter() - self._launched):
                 clocks.end_at(np.minimum(clocks.until, clocks.clock.max()))
             fetch = self._recorder.drain_log(chunk, clocks.logged) if clocks.most_logged else list
+            if self.plan.notes:
+                events += self._recorder.drain_notes(chunk, clocks.noted)
             # A sum of finite values can overflow too, so a suspect may turn out well, and then goes on.
             if clocks.has_faults and (found := self.faults(chunk.start + clocks.clock.astype(int), clocks.faults > 0)):
                 if failed and failed.go_on:

@@ -66,7 +66,7 @@ class Launcher:
         self._control_buffer = device.buffer(self._control.nbytes, "the realizations' clocks")
         self.launch, progress, self.probes = (self._control[name][0] for name, *_ in parts)
         self.clocks, self._fields = Clocks(progress, plan.realizations), dict[str, Any]()
-        self.set(realizations=rows, neurons=plan.neurons, tiles=len(layout.tiles), groups=layout.groups)
+        self.set(realizations=rows, log_ids=plan.log_ids, tiles=len(layout.tiles), groups=layout.groups)
         self.set(ring_width=layout.ring_width, ring_size=layout.ring_size, list_capacity=layout.list_capacity)
         self.set(ring_length=layout.ring_length)
         self.set(counters=layout.counters, sum_tiles=len(layout.sum_tiles), sum_rows=layout.sum_rows)

@@ -16,6 +16,7 @@ from ...storage import StoredPlan
 from ..codegen.templates import fill, program
 from ..device.devices import Device, GrowingBuffer
 from ..structs import C_TYPES
+from .note_log import NoteLog
 
 _LOG_EVENTS = 2**24  # for every 1,024 realizations
 _CHUNK_BYTES = 2**25  # of samples, and of counts
@@ -24,9 +25,9 @@ _CHUNK_BYTES = 2**25  # of samples, and of counts
 class Recorder:
     """Owns the buffers into which a chunk records, and reads them."""
 
-    def __init__(self, device: Device, plan: StoredPlan, overrun: int) -> None:
+    def __init__(self, device: Device, plan: StoredPlan, overrun: int, notes: NoteLog) -> None:
         """`overrun` is how many steps can still be logged once a halt is called for."""
-        self._overrun = overrun
+        self._overrun, self.notes = overrun, notes
         self._device, self._plan, self._rows = device, plan, len(plan.realizations)
         watched = plan.watched_by(plan.spikes + plan.counts)
         self._watched = [np.count_nonzero(watched[first:end]) for first, end in pairwise(plan.first_ids)]
@@ -84,7 +85,7 @@ class Recorder:
         mark = max(min(share, 2**12 * worst), worst)
         if (capacity := mark + worst * self._overrun) * max(self._rows, 2) >= 2**32:
             raise CapacityError(f"one step could have {worst * self._rows:,} spikes to record; the limit is 2**31")
-        self.log.of_size(4 * self._rows * capacity)
+        self.log.of_size(4 * self._rows * capacity + self.notes.nbytes)
         self.mark, self.capacity, self._worst = mark, capacity, worst
 
     @cached_property
@@ -179,6 +180,9 @@ class Recorder:
 
         return fetch
 
+    def drain_notes(self, steps: range, noted: Array) -> list[Events]:
+        return self.notes.fetch(self.log.buffer, 4 * self._rows * self.capacity, steps.start, noted)
+
     def _count(self, steps: range) -> None:
         for counts, columns, buffer in zip(self._plan.counts, self._count_columns, self._counts, strict=True):
             if bins := counts.bins(steps.start, steps.stop):
@@ -187,7 +191,7 @@ class Recorder:
                 length = min(counts.steps.step, 2**30)
                 lead = max(length - (counts.steps[bins.start] + counts.steps.step - first), 0)
                 window = (first - steps.start, end - steps.start, lead, length, len(bins), counts.columns)
-                log = (self.log.buffer, self.capacity, self._bounds, self._plan.neurons)
+                log = (self.log.buffer, self.capacity, self._bounds, self._plan.log_ids)
                 self._launch("count_log", self._rows, *log, columns, *window, buffer.buffer)
 
     def _by_copy(

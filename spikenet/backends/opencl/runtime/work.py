@@ -38,7 +38,8 @@ def has_calendars(plan: StoredPlan) -> bool:
 
 def longest_window(plan: StoredPlan, room: int = BACKUP_BYTES) -> int:
     """The steps in a window. It needs a copy of the state to fall back on, which large networks do not repay."""
-    is_small = len(plan.realizations) * plan.elements * (plan.longest_lag + 8) * 4 < room
+    words = plan.elements * (plan.longest_lag + 8) + plan.notes * LONGEST_WINDOW  # A window's notes need room too.
+    is_small = len(plan.realizations) * words * 4 < room
     return min(plan.shortest_lag or LONGEST_WINDOW, LONGEST_WINDOW) if is_small else 1
 
 
