@@ -61,9 +61,8 @@ def delayed():
 
 def with_groups(plan, device, schedule):
     shape = tuning.gpu_shape(plan, device, schedule)
-    return replace(
-        shape, kernel=replace(shape.kernel, owns_targets=True, group=128, lanes=2, crews=2), groups=3, window=5
-    )
+    kernel = replace(shape.kernel, owns_targets=True, group=128, lanes=2, crews=2, has_calendars=True)
+    return replace(shape, kernel=kernel, groups=3, window=5)
 
 
 def in_many_waves(plan, device, schedule):
