@@ -29,6 +29,8 @@ TOPICS = {
         "Network",
         "network.population.Selection",
         "network.projection.Projection",
+        "network.tissue.Tissue",
+        "network.tissue.Region",
     ],
     "Model classes": ["Neuron", "Synapse", "Junction"],
     "Wiring rules": _kinds_of(Wiring),

@@ -27,6 +27,7 @@ from .parts.plastic import PlasticSynapses
 from .parts.separate_plastic import SeparatePlasticSynapses
 from .parts.sources import CorrelatedSourcePart, InputPart, PoissonSourcePart, SpikeSourcePart
 from .parts.static import StaticSynapses
+from .parts.tissue import TissuePart
 from .passes.capacity import require_capacity
 from .passes.traces import joined_traces
 
@@ -57,6 +58,9 @@ def _acting_on(network: Network) -> dict[str, list[str]]:
     acting: dict[str, list[str]] = {name: [] for name in network.populations}
     for name, source in sorted(network.inputs.items()):
         acting[source.target.population.name].append(name)
+    for name, tissue in network.tissues.items():
+        for cells in tissue.populations:
+            acting[cells.name].append(name)
     for name, projection in _gathered(network).items():
         for population in dict.fromkeys(output.variable.population.name for output in projection.outputs):
             acting[population].append(name)
@@ -88,6 +92,7 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
 
     parts = {name: _POPULATIONS[type(x)](x, network, numbers, context) for name, x in network.populations.items()}
     parts |= {name: InputPart.build(x, network, numbers, context) for name, x in network.inputs.items()}
+    parts |= {name: TissuePart.build(x, network, numbers, context) for name, x in network.tissues.items()}
     parts |= {name: projection_part(x) for name, x in _gathered(network).items()}
     totals = {key: total for part in parts.values() for key, total in part.totals(numbers).items()}
     counted = {name for name, x in network.populations.items() if has_counted_spikes(network.plastic.values(), x)}

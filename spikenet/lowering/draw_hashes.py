@@ -87,6 +87,7 @@ def draw_hashes(
     """By the name of each part that draws anything."""
     context = BuildContext(network.clock, F64, seed, np.array([realization]))
     draws = {name: [*_of_values(x, x.target.ids, context)] for name, x in network.inputs.items()}
+    draws |= {name: [*_of_values(x, np.arange(x.size), context)] for name, x in network.tissues.items()}
     for name, population in network.populations.items():
         draws[name] = [*_of_values(population, population.ids, context)]
         if population.placement and population.placement.positions is None:

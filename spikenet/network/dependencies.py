@@ -8,9 +8,10 @@ from .periodic import Normalizing
 from .population import EventSource, Population
 from .probes import Probe
 from .projection import Projection
+from .tissue import Tissue
 
 #: What a declaration adds to a network.
-Member: TypeAlias = Population | Projection | Input | Probe
+Member: TypeAlias = Population | Projection | Input | Tissue | Probe
 
 
 def bases(member: Member) -> set[str]:
@@ -21,6 +22,8 @@ def bases(member: Member) -> set[str]:
         ends = [*member.selections.values(), member.modulator]
         reused = {member.original.name} if member.original else set()
         return {end.population.name for end in ends if end is not None} | reused
+    if isinstance(member, Tissue):
+        return {cells.name for cells in member.populations}
     if isinstance(member, EventSource):
         return {member.cells.name}
     if isinstance(member, Normalizing):

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit
+from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, split, unit_named
+from ..values import Varying
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
 from .declared import Declared, require_never_negative
 from .population import Selection
 from .value_set import ValueSet
+
+_PER_AREA, _PER_VOLUME = unit_named("uA/cm**2"), unit_named("uA/cm**3")
 
 
 class Input(ValueSet):
@@ -18,6 +21,8 @@ class Input(ValueSet):
 
     _noun, _entry = "input", "value"
     _NEVER_NEGATIVE = ("rate", "start", "width", "period", "count", "interval", "stop", "frequency", "std", "tau")
+    #: What its amplitude is multiplied by, to be in the unit of its variable.
+    gain = 1.0
 
     def __init__(self, name: str, target: Selection, variable: str, values: dict[str, tuple[Any, Unit]]) -> None:
         super().__init__(name, len(target), target.population.clock)
@@ -77,7 +82,12 @@ class Pulses(Waveform):
             if "period" not in values:
                 raise InputError(f"input {name!r} has a count, so it needs a period")
             values["count"] = (count, NUMBER)
-        super().__init__(name, target, variable, {"amplitude": (amplitude, target.population.units[variable])} | values)
+        unit, surface_to_volume = target.population.units[variable], target.population.surface_to_volume
+        if surface_to_volume and unit.dimension == _PER_AREA.dimension:
+            given = amplitude.unit if isinstance(amplitude, Varying) else split(amplitude, f"amplitude of {name!r}")[1]
+            if given.dimension == _PER_VOLUME.dimension:
+                unit, self.gain = _PER_VOLUME, 1 / surface_to_volume
+        super().__init__(name, target, variable, {"amplitude": (amplitude, unit)} | values)
 
     def check(self, name: str, value: Declared) -> None:
         super().check(name, value)

@@ -20,6 +20,7 @@ from ..values.aliases import Indices, Parameter, PerNeuron, PerSynapse, Time, Ti
 from ..values.per_realization import PerRealization
 from .junctions import Side, junction_projection
 from .lattice import Lattice
+from .monodomain import Tissues
 from .operations import Operations
 from .parts import declaration
 from .placement import Placement
@@ -33,7 +34,7 @@ from .tissue_recording import TissueRecorders
 from .wiring import SparseMatrix, Wiring
 
 
-class Network(RandomSources, Stimuli, Operations, TissueRecorders):
+class Network(RandomSources, Stimuli, Operations, TissueRecorders, Tissues):
     """A description of populations, their connections, their inputs and what to record.
 
     It only describes; a `Simulation` runs it. A part's name works wherever the part does, and `net["name"]` finds it.
@@ -45,7 +46,7 @@ class Network(RandomSources, Stimuli, Operations, TissueRecorders):
 
     Attributes
     ----------
-    populations, projections, sums, couplings, inputs : dict
+    populations, projections, sums, couplings, inputs, tissues : dict
         The parts that were declared, by name.
 
     Examples

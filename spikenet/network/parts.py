@@ -1,7 +1,8 @@
 """What a network holds, how its parts are found, and which role each variable plays among them."""
 
 from collections import ChainMap
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from copy import copy
 from functools import partial, wraps
 from itertools import count as counting
@@ -20,13 +21,17 @@ from .observer import Observer
 from .population import Cells, Population, Selection
 from .probes import Probe
 from .projection import EdgeSelection, Projection
+from .regions import for_each_population
 from .roles import stateful_variables, summed_variables
+from .tissue import Region, Tissue, as_selection
 
-Part: TypeAlias = Selection | Projection | EdgeSelection | Input
+Part: TypeAlias = Selection | Projection | EdgeSelection | Input | Tissue
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-_Named = TypeVar("_Named", bound=Population | Projection | Input)
-_REGISTERS = ("populations", "projections", "inputs", "sums", "couplings")
+_Named = TypeVar("_Named", bound=Population | Projection | Input | Tissue)
+_REGISTERS = ("populations", "projections", "inputs", "sums", "couplings", "tissues")
+#: The methods that would mean something else if they were called for each population of a tissue.
+_AS_A_WHOLE = ("link", "s1_s2")
 _IS_A_SUM = "is a sum over junctions or graded synapses, so nothing can add to it; give that a variable of its own"
 _NOT_HERE = "belongs to another network, was added later, or has been replaced or removed"
 
@@ -41,6 +46,7 @@ class Parts:
         self.inputs: dict[str, Input] = {}
         self.sums: dict[str, Projection] = {}
         self.couplings: dict[str, Projection] = {}
+        self.tissues: dict[str, Tissue] = {}
         self.probes: list[Probe] = []
         self._journal = self._observer_class()
 
@@ -54,19 +60,20 @@ class Parts:
         """The projections, sums and couplings together, by name."""
         return self.projections | self.sums | self.couplings
 
-    def select(self, neurons: Selection | str) -> Selection:
+    def select(self, neurons: Selection | Tissue | Region | str) -> Selection:
         """Look up a population by its name, or check that a selection belongs to this network.
 
         Parameters
         ----------
-        neurons : Selection or str
-            A population, a selection from one, or its name.
+        neurons : Selection or Tissue or Region or str
+            A population, a selection from one, a tissue of one model, or its name.
 
         Returns
         -------
         Selection
             Those neurons.
         """
+        neurons = as_selection(self._target(neurons))
         if isinstance(neurons, str):
             return _named(self.populations, neurons, "population")
         if isinstance(neurons, Projection | EdgeSelection):
@@ -82,7 +89,7 @@ class Parts:
 
     @property
     def _registers(self) -> list[dict[str, Any]]:
-        """The dicts of populations, projections, inputs, sums and couplings."""
+        """The dicts of populations, projections, inputs, sums, couplings and tissues."""
         return [getattr(self, name) for name in _REGISTERS]
 
     def find(self, wanted: Part | str) -> Part:
@@ -91,7 +98,7 @@ class Parts:
         Parameters
         ----------
         wanted : Part or str
-            A population, projection, sum, coupling or input, a selection from one, or its name.
+            A population, projection, sum, coupling, input or tissue, a selection from one, or its name.
 
         Returns
         -------
@@ -103,7 +110,7 @@ class Parts:
         parts = ChainMap(*self._registers)
         if isinstance(wanted, str):
             return _named(parts, wanted, "part of the network")
-        if not isinstance(wanted, Projection | EdgeSelection | Input):
+        if not isinstance(wanted, Projection | EdgeSelection | Input | Tissue):
             return self.select(wanted)
         whole = wanted.whole if isinstance(wanted, EdgeSelection) else wanted
         if parts.get(whole.name) is not whole:
@@ -131,6 +138,7 @@ class Parts:
         """
         self._require_unfrozen()
         given = [self._member(x) for each in parts for x in (each if isinstance(each, list | tuple | set) else [each])]
+        given += [cells for each in given if isinstance(each, Tissue) for cells in each.populations]
         built_on = dependents(given, self._members)
         if needing := [label(each) for each in built_on if not isinstance(each, Probe)]:
             raise InputError(f"{listed(map(label, given))} can be removed only together with {listed(needing)}")
@@ -156,6 +164,17 @@ class Parts:
             setattr(self, name, {key: part for key, part in before[name].items() if part not in members})
         self.probes = [each for each in self.probes if each not in members]
         return partial(vars(self).update, before)
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Takes out again what a call has added for some populations of a tissue, if another refuses it."""
+        before = set(self._members)
+        try:
+            yield
+        except Exception:
+            self._discard(added := set(self._members) - before)
+            self._journal.forget(added)
+            raise
 
     def frozen(self) -> Self:
         """Copy the network as it is now, as a `Simulation` does.
@@ -205,6 +224,10 @@ class Parts:
         if is_taken(name):
             raise InputError(f"this network already has something named {name!r}; to start over, make a new Network")
         return name
+
+    def _target(self, cells: Any) -> Any:
+        """The tissue of that name, if there is one."""
+        return self.tissues.get(cells, cells) if isinstance(cells, str) else cells
 
     def _spiking(self, neurons: Selection | str) -> Selection:
         chosen = self.select(neurons)
@@ -288,8 +311,12 @@ def address_of(part: Part) -> tuple[str, Any]:
 
 
 def declaration(method: _Method) -> _Method:
-    """Marks a method that adds to a network. Called from a notebook cell that is run again, it replaces instead."""
-    is_named_first = method.__code__.co_varnames[1] == "name"
+    """Marks a method that adds to a network. Called from a notebook cell that is run again, it replaces instead.
+
+    One whose first parameter is `target` or `neurons` is called for each population of a tissue or region.
+    """
+    first = method.__code__.co_varnames[1]
+    is_named_first, spreads = first == "name", first in ("target", "neurons") and method.__name__ not in _AS_A_WHOLE
     answering = answers_keywords(method)
 
     @wraps(method)
@@ -297,7 +324,13 @@ def declaration(method: _Method) -> _Method:
         network._require_unfrozen()
         name = arguments[0] if is_named_first and arguments else keywords.get("name")
         with network._journal.call(network, method.__name__, name if isinstance(name, str) else None):
-            return answering(network, *arguments, **keywords)
+            if not network.tissues:
+                return answering(network, *arguments, **keywords)
+            with network._all_or_nothing():
+                if not spreads or not (arguments or first in keywords):
+                    return answering(network, *arguments, **keywords)
+                cells, *others = arguments or [keywords.pop(first)]
+                return for_each_population(partial(answering, network), network._target(cells), *others, **keywords)
 
     return cast(_Method, declare)
 

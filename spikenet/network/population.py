@@ -28,6 +28,8 @@ from .spike_times import SpikeList, SpikeTimes, batches_of, sorted_spikes
 from .value_set import ModelValues, ValueSet
 
 MOST_NEURONS = 2**30
+#: The voltage that diffuses in a tissue, and the variable that takes the current.
+TISSUE_VOLTAGE, TISSUE_CURRENT = "v", "i_gap"
 
 
 class Selection(Frozen):
@@ -87,9 +89,11 @@ class Selection(Frozen):
 class Population(Selection, ValueSet):
     """A named set of neurons or spike sources."""
 
-    _internal = "can_spike place placement"
+    _internal = "can_spike place placement join_tissue surface_to_volume"
     _noun = "population"
     placement: Placement | None = None
+    #: That of the tissue that it belongs to, if any, in 1/µm.
+    surface_to_volume: float | None = None
 
     def __init__(self, name: str, size: int, clock: Clock) -> None:
         ValueSet.__init__(self, name, whole_number(size, f"the size of population {name!r}", 1, MOST_NEURONS), clock)
@@ -101,6 +105,9 @@ class Population(Selection, ValueSet):
 
     def place(self, placement: Placement) -> None:
         vars(self)["placement"] = placement
+
+    def join_tissue(self, surface_to_volume: float) -> None:
+        vars(self)["surface_to_volume"] = surface_to_volume
 
 
 class Cells(Population, ModelValues):

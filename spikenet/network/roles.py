@@ -8,7 +8,7 @@ import numpy as np
 from ..base.errors import InputError
 from ..equations.synapse import event_of
 from .inputs import Input, Waveform
-from .population import Cells, Population
+from .population import TISSUE_CURRENT, TISSUE_VOLTAGE, Cells, Population
 from .projection import End, NeuronVariable, Output, Projection
 from .synapses import SynapseValues
 
@@ -19,7 +19,8 @@ def _outputs(edges: Collection[Projection], population: Population) -> Iterator[
 
 def summed_variables(edges: Collection[Projection], population: Population) -> set[str]:
     """The variables that are worked out afresh on each step, from other cells."""
-    return {output.variable.name for output in _outputs(edges, population) if output.is_summed}
+    summed = {output.variable.name for output in _outputs(edges, population) if output.is_summed}
+    return summed | ({TISSUE_CURRENT} if population.surface_to_volume else set())
 
 
 def _moved_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
@@ -42,7 +43,8 @@ def watched_variables(edges: Collection[Projection], inputs: Collection[Input], 
     reads = [(x, each) for each in edges for x in each.reads.values() if x.population is population]
     moved = _moved_variables(edges, inputs, population) if reads else set()
     delayed = {x.name for x, each in reads if _is_delayed_variable(x, each)} - summed_variables(edges, population)
-    return delayed | {x.name for x, each in reads if x.name in moved or not each.synapse}
+    diffusing = {TISSUE_VOLTAGE} if population.surface_to_volume else set()
+    return delayed | diffusing | {x.name for x, each in reads if x.name in moved or not each.synapse}
 
 
 def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:

@@ -9,6 +9,7 @@ from ..values.aliases import PerNeuron
 from .inputs import Clamp, Input, OrnsteinUhlenbeck, PoissonInput, Pulses, Sine
 from .parts import Parts, declaration
 from .population import Selection
+from .regions import for_each_population
 
 
 class Stimuli(Parts):
@@ -67,7 +68,7 @@ class Stimuli(Parts):
         variable : str
             A current such as "i_ext", or any other name that the model itself does not change.
         amplitude : PerNeuron
-            By how much it is raised, in its unit.
+            By how much it is raised, in its unit. In a tissue, "j_ext" also takes a unit like uA/cm**3.
         start, width : PerNeuron
             When the first pulse begins, and how long each lasts. Both edges are rounded to the nearest step.
         period : PerNeuron, optional
@@ -118,7 +119,7 @@ class Stimuli(Parts):
         variable : str
             A current such as "i_ext", or any other name that the model itself does not change.
         amplitude : PerNeuron
-            By how much it is raised, in its unit.
+            By how much it is raised, in its unit. In a tissue, "j_ext" also takes a unit like uA/cm**3.
         start, width : PerNeuron
             When the first pulse begins, and how long each lasts. Both edges are rounded to the nearest step.
         interval : PerNeuron
@@ -138,11 +139,15 @@ class Stimuli(Parts):
         if (period is None) != (count is None):
             raise InputError("s1_s2 needs both a period and a count for its S1 train, or neither for a single S1")
         times = {"start": start, "width": width, "period": period}
-        s1 = self._pulses(target, variable, None, "s1", amplitude, times, count)
-        target = target if s2_target is None else s2_target
-        amplitude = amplitude if s2_amplitude is None else s2_amplitude
-        s2 = self._pulses(target, variable, None, "s2", amplitude, times | {"interval": interval}, count)
-        return self._add(self.inputs, s1), self._add(self.inputs, s2)
+
+        def add(cells: Selection | str, kind: str, amplitude: Any, count: Any, **times: Any) -> Input:
+            return self._add(self.inputs, self._pulses(cells, variable, None, kind, amplitude, times, count))
+
+        with self._all_or_nothing():
+            s1 = for_each_population(add, self._target(target), "s1", amplitude, count, **times)
+            target = self._target(target if s2_target is None else s2_target)
+            amplitude = amplitude if s2_amplitude is None else s2_amplitude
+            return s1, for_each_population(add, target, "s2", amplitude, count, **times, interval=interval)
 
     def _pulses(self, target: Selection | str, variable: str, name: str | None, kind: str, *values: Any) -> Pulses:
         return Pulses(*self._raised(target, variable, name, kind), *values)

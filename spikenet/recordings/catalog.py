@@ -17,6 +17,7 @@ from ..base.version import NUMERICS_VERSION
 from ..network.indexing import ids_of, indices
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
+from ..network.tissue import as_selection
 from ..plan import Recording
 from .failures import Failure, among, steps_by_row
 
@@ -140,6 +141,7 @@ class Catalog:
 
     def resolve(self, neurons: Recorded) -> tuple[int, Array | None]:
         """Returns a population's number, and the ids that were asked for, or None for all."""
+        neurons = as_selection(neurons)
         if isinstance(neurons, Projection | EdgeSelection):
             some = neurons[:] if isinstance(neurons, Projection) else neurons
             number = self.resolve(some.whole.name)[0]

@@ -18,6 +18,7 @@ from ..network.network import Network
 from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
 from ..network.projection import Projection
+from ..network.tissue import holder_of
 from ..recordings.catalog import realization_row
 from ..recordings.failures import Failure
 from ..values.aliases import Indices, PerNeuron, PerSynapse, Quantity, Time, Times, Values
@@ -114,7 +115,8 @@ class BetweenRuns:
         >>> sn.Simulation(net).get(cells, "v").tolist()
         [[-65.0, -65.0, -65.0]]
         """
-        values, unit = access.get(self._idle.divisions, self.realizations, self.network.find(part), name)
+        holder, _ = holder_of(self.network.find(part), name)
+        values, unit = access.get(self._idle.divisions, self.realizations, holder, name)
         return unit.attach(values) if units else values
 
     def set(self, part: Part | str, name: str, value: PerNeuron | PerSynapse) -> None:
@@ -144,7 +146,8 @@ class BetweenRuns:
         [[-55.0, -55.0, -65.0]]
         """
         runner = self._level
-        sweep = access.set(runner.divisions, runner.catalog, self.network.find(part), name, value)
+        holder, value = holder_of(self.network.find(part), name, value)
+        sweep = access.set(runner.divisions, runner.catalog, holder, name, value)
         if sweep is not runner.catalog.sweep:
             runner.catalog = replace(runner.catalog, sweep=sweep)
 

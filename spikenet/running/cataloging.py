@@ -67,7 +67,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
 
 def _declared_values(network: Network) -> list[tuple[str, str, Any, Unit]]:
     """Each with the names of its part and of itself, and its unit."""
-    owners: list[Any] = [*network.populations.values(), *network.inputs.values()]
+    owners: list[Any] = [*network.populations.values(), *network.inputs.values(), *network.tissues.values()]
     owners += [projection.state for projection in (network.couplings | network.plastic).values()]
     values = [(x.name, name, value, x.units[name]) for x in owners for name, value in x.values.items()]
     values += [(x.name, "weight", x.weight, x.unit) for x in (*network.projections.values(), *network.sums.values())]

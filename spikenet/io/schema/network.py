@@ -45,6 +45,7 @@ from ...network.synapses import (
 from ...network.third_end import Third
 from ...network.value_set import ModelValues
 from .packing import Record, digest_of, entries
+from .tissue import tissue_from, tissue_record
 from .values import (
     declared_record,
     model_from,
@@ -244,6 +245,7 @@ def network_record(network: Network) -> Record:
         "projections": list(map(_projection_record, network.projections.values())),
         "sums": [_sum_record(each) for each in network.sums.values()],
         "couplings": list(map(_coupling_record, network.couplings.values())),
+        "tissues": list(map(tissue_record, network.tissues.values())),
         "inputs": list(map(_input_record, network.inputs.values())),
         "recordings": list(map(_probe_record, network.probes)),
     }
@@ -379,12 +381,13 @@ class _Reader:
 
 
 def network_from(record: Record) -> Network:
-    dt, populations, projections, sums, couplings, inputs, recordings = entries(
-        record, "dt populations projections sums couplings inputs recordings"
+    dt, populations, projections, sums, couplings, tissues, inputs, recordings = entries(
+        record, "dt populations projections sums couplings tissues inputs recordings"
     )
     reader = _Reader(dt)
     network = reader.network
     network.populations.update((each.name, each) for each in map(reader.population, populations))
+    network.tissues.update((each["name"], tissue_from(each, network.populations)) for each in tissues)
     kinds = (
         (network.projections, reader.projection, projections),
         (network.sums, reader.sum, sums),

@@ -145,7 +145,8 @@ class CellsPart(ClockDriven):
 
     def demands(self, assembly: Assembly) -> list[Demand]:
         cells = self.declared
-        sides = [side for name in assembly.acting_on[self.name] for side in assembly.parts[name].coupled_sides(cells)]
+        acting = (assembly.parts[name] for name in assembly.acting_on[self.name])
+        sides = [side for part in acting for side in part.coupled_sides(cells, self.constants)]
         clamped = np.zeros(self.size if sides else 1, bool)
         for clamp in self._clamps if sides else ():
             clamped[clamp.target.ids] |= clamp.values.keys() == {"value"} and clamp.variable in self.watched

@@ -139,7 +139,7 @@ class Junctions(StatefulEdges, ClockDriven):
     def _conductances(self) -> tuple[Array, Array]:
         return conductances_of(self.declared.model.largest, self._at_rest())
 
-    def coupled_sides(self, population: Population) -> Iterator[CoupledSide]:
+    def coupled_sides(self, population: Population, constants: Mapping[str, Field]) -> Iterator[CoupledSide]:
         for number, side in enumerate(sides_of(self.projection)):
             if side.neurons.population is population and self.layout.count:
                 at_rest, largest = self._conductances

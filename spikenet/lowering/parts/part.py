@@ -12,7 +12,7 @@ from ...base.arrays import Array
 from ...base.quantities import Unit
 from ...network.edge_values import SynapseValue
 from ...network.indexing import Members
-from ...network.population import Population
+from ...network.population import Cells, Population
 from ...network.spike_times import SpikeTimes
 from ...values.per_realization import ByRow
 from ..code.binder import Binder
@@ -153,8 +153,8 @@ class Part:
         """One of its values: the constant, or where its state is."""
         return self.constants[name] if name in self.constants else plan.Link(assembly.numbers[self.name], name)
 
-    def coupled_sides(self, population: Population) -> Iterable[CoupledSide]:
-        """The conductances through which it joins the cells of a population to others."""
+    def coupled_sides(self, population: Cells, constants: Mapping[str, Field]) -> Iterable[CoupledSide]:
+        """The conductances through which it joins the cells of a population, with these constants, to others."""
         return ()
 
     def demands(self, assembly: Assembly) -> list[Demand]:

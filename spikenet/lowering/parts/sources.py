@@ -113,6 +113,8 @@ class InputPart(Elements):
     def act_on(self, population: Population, io: PopulationIO, assembly: Assembly) -> None:
         """Outside its targets an input has no effect. Its other values need not differ there."""
         target, values = self.declared.target, dict(self.constants)
+        if (gain := self.declared.gain) != 1:
+            values["amplitude"] = values["amplitude"].map(lambda amplitudes: amplitudes * gain)
         for name, field in values.items():
             if not target.is_whole and (name in ("weight", "amplitude") or field.values.shape[2] != 1):
                 values[name] = overlay(Field.fixed(0.0), target.ids, population.size, field)
