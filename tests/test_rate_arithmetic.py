@@ -13,6 +13,7 @@ from spikenet.algebra.expr import call, symbol, walk
 from spikenet.algebra.functions import compute
 from spikenet.algebra.fused import multiply_add
 from spikenet.algebra.streamlining import Streamliner
+from spikenet.backends.opencl.codegen.templates import fill
 from spikenet.units import ms, mV, second
 
 F32 = np.float32
@@ -25,14 +26,18 @@ def rounded_once(a, b, c):
     return min(nearby, key=lambda x: (abs(Fraction(float(x)) - exact), int(x.view(np.uint32)) & 1))
 
 
-def test_a_fused_product_is_rounded_once_also_where_float64_lands_on_a_tie():
+def near_ties():
     rng = np.random.default_rng(1)
     near = rng.integers(1, 300, 600) * 2.0**-23
     addends = np.r_[rng.uniform(1, 2, 300), rng.integers(2**21, 2**23, 300) * 2.0**-149] * rng.choice([-1, 1], 600)
     # Each product falls short of half a unit of the addend's last place, by less than float64 can show in the sum.
     roots = np.repeat([2.0**-12, 2.0**-75], 300)
     ties = (1 + near) * roots, (1 - near) * roots * rng.choice([-1, 1], 600), addends
-    a, b, c = (np.r_[tie, rng.normal(size=300)].astype(F32) for tie in ties)
+    return [np.r_[tie, rng.normal(size=300)].astype(F32) for tie in ties]
+
+
+def test_a_fused_product_is_rounded_once_also_where_float64_lands_on_a_tie():
+    a, b, c = near_ties()
     expected = np.array([rounded_once(*each) for each in zip(a, b, c, strict=True)])
     assert ((a.astype(float) * b + c).astype(F32) != expected).sum() > 200
     with np.errstate(all="ignore"):
@@ -40,6 +45,23 @@ def test_a_fused_product_is_rounded_once_also_where_float64_lands_on_a_tie():
         assert [multiply_add(*each) for each in zip(a[::9], b[::9], c[::9], strict=True)] == list(expected[::9])
         ends = F32([a[0], np.inf, 3e38, -0.0, np.nan]), F32([b[0], 2, 2, 1, 1]), F32([c[0], 1, -3e38, -0.0, 1])
         assert str(multiply_add(*ends)[1:]) == str(F32([np.inf, 3e38, -0.0, np.nan]))
+
+
+def test_devices_and_the_emulation_in_integers_fuse_as_the_reference_does(device):
+    a, b, c = np.random.default_rng(2).integers(0, 2**32, (3, 100_000), np.uint32).view(F32)
+    special = np.meshgrid(*[F32([0, -0.0, 1, -1, 1e-45, -3e38, np.inf, np.nan])] * 3)
+    with np.errstate(all="ignore"):
+        cancelling = a, b, -(a * b) * (1 + np.arange(len(a), dtype=F32) % 3 * 2**-20)
+        inputs = np.hstack([[a, b, c], cancelling, near_ties(), np.reshape(special, (3, -1))])
+        expected = multiply_add(*inputs)
+    kernel = """__kernel void fuse(__global const float *x, __global float *out) {
+        const size_t k = get_global_id(0), n = get_global_size(0);
+        out[k] = fma(x[k], x[n + k], x[2 * n + k]); }"""
+    for source in [kernel, fill("emulated_fma") + kernel][: 1 + ("llvmpipe" not in device.name)]:
+        out = device.buffer(expected.nbytes, "sums")
+        device.kernel(source, "fuse")(device.queue, expected.shape, None, device.upload(inputs, "terms"), out)
+        found = device.read(out, expected.shape, expected.dtype)
+        assert ((found.view(np.uint32) == expected.view(np.uint32)) | np.isnan(found) & np.isnan(expected)).all()
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])

@@ -17,6 +17,7 @@ from ....base.errors import CapacityError, DeviceError
 from ....base.memory import require_memory, size_text
 from ....plan import all_nodes
 from ...storage import StoredPlan
+from ..codegen.templates import fill
 from . import arithmetic, disk_cache, pocl_cache
 from .limits import kernel_group_limit
 
@@ -124,6 +125,8 @@ class Device:
     def _build(self, source: str, options: tuple[str, ...]) -> Any:
         import pyopencl as cl
 
+        if "llvmpipe" in self.handle.name:  # Its own drops subnormals.
+            source = fill("emulated_fma") + source
         if self.caches_by_itself:
             return self._compiled(source, options)
         key = (self._identity, options, source)
