@@ -6,6 +6,7 @@ from spikenet.backends.opencl.device.devices import candidates
 from . import (
     clock_driven,
     corners,
+    hearts,
     integrators,
     large_networks,
     long_runs,
@@ -24,6 +25,7 @@ MODULES = (
     small_networks,
     sweeps,
     tissue,
+    hearts,
     integrators,
     large_networks,
     long_runs,

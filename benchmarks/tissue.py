@@ -31,9 +31,9 @@ def gated_row(side: int, device: str, ohmic: float, steps: int) -> Row:
     return Row(f"Noble sheet {side}^2, four-state junctions, over the ohmic time", seconds / ohmic, "x", 2, note=note)
 
 
-def our_cpu() -> dict[str, Any]:
+def our_device(kind: str) -> dict[str, Any]:
     """What a peer needs to use the same OpenCL device. The system's loader cannot find the `cpu` extra."""
-    device = candidates("cpu")[0].handle
+    device = candidates(kind)[0].handle
     listed = os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if "Intel" in device.platform.name else []
     runtime = next((entry for entry in listed if entry.endswith("libintelocl.so")), None)
     environment = {"OCL_ICD_VENDORS": runtime} if runtime else {}
@@ -45,11 +45,11 @@ def cpu_sheet(peers: Peers) -> Iterator[Row]:
     settings = {"side": 256, "seconds": 0.01, "precision": "float32"}
     with (
         peers.started("brian", network="noble_sheet", threads=2, **settings) as brian,
-        peers.started("myokit_sheet", dt=0.01, **our_cpu(), **settings) as myokit,
+        peers.started("myokit_sheet", dt=0.01, **our_device("cpu"), **settings) as myokit,
     ):
         seconds, _, rival = race(sheet(256, "cpu"), 10 * ms, brian, myokit)
         note = f"Brian2 {brian.best * 1e3:.0f}, Myokit {myokit.best * 1e3:.0f}"
-    yield Row("Noble sheet 256^2", seconds * 1e3, "us/step", 10, rival["seconds"] * 1e3, note)
+    yield Row("Noble sheet 256^2", seconds * 1e3, "us/step", 3, rival["seconds"] * 1e3, note)
     yield gated_row(256, "cpu", seconds, 1000)
 
 
@@ -66,6 +66,6 @@ def cpu_cobahh(peers: Peers) -> Iterator[Row]:
 def gpu_sheet(peers: Peers) -> Iterator[Row]:
     seconds, _ = best_run(sheet(2048, "gpu"), 20 * ms)
     note = f"{2048**2 * 2000 / seconds / 1e9:.1f} billion cell-steps a second"
-    yield Row("Noble sheet 2048^2", seconds * 500, "us/step", round(2048**2 / 60e3, 1), note=note)
+    yield Row("Noble sheet 2048^2", seconds * 500, "us/step", round(2048**2 / 70e3, 1), note=note)
     yield gated_row(2048, "gpu", seconds, 2000)
     yield Row("Noble sheet 256^2", best_run(sheet(256, "gpu"), 100 * ms)[0] * 100, "us/step", 4)
