@@ -199,8 +199,8 @@ def test_random_networks(device, batch):
 
 
 STORED = {
-    ("mixed", "float32"): "6a3bc7e5b24d91a7",
-    ("mixed", "float64"): "c07ef06cb370ef2c",
+    ("mixed", "float32"): "130aa3cedf1aa5f6",
+    ("mixed", "float64"): "ab532d659b1ec5b3",
     ("coba", "float32"): "ef160fb5ad03b8c7",
     ("coba", "float64"): "ef160fb5ad03b8c7",
     ("coupled", "float32"): "2ddccf151628fba9",

@@ -12,6 +12,7 @@ import spikenet as sn
 from spikenet.algebra.expr import call, symbol, walk
 from spikenet.algebra.functions import compute
 from spikenet.algebra.fused import multiply_add
+from spikenet.algebra.random import normal, normal_noise
 from spikenet.algebra.streamlining import Streamliner
 from spikenet.backends.opencl.codegen.templates import fill
 from spikenet.units import ms, mV, second
@@ -103,6 +104,16 @@ def test_a_step_with_many_exponentials_and_parameters_has_the_references_bits(de
     net, _ = alone(sn.Neuron("\n".join(equations), parameters, method="rush_larsen"), 5, v=sn.Normal(0 * mV, 9 * mV))
     with (variant := Variant(device, "stepped", not device.is_gpu)).in_force():
         assert (verdict := sn.verify(net, 2 * ms, precision="float64", **variant.options)), str(verdict)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_noise_is_box_and_mullers(precision):
+    given = dict(enumerate(np.random.default_rng(1).integers(0, 2**32, (4, 2000), np.uint32)))
+    for word in given.values():
+        word[:2] = 0, 2**32 - 1
+    words, type = tuple(symbol(k, word.dtype) for k, word in given.items()), np.dtype(precision)
+    quick, plain = (compute(draw(words, type), given) for draw in (normal_noise, normal))
+    assert quick == pytest.approx(plain, rel=0, abs=20 * float(np.finfo(type).eps))
 
 
 def test_exponentials_whose_slopes_are_multiples_are_worked_out_once():

@@ -54,9 +54,13 @@ def bernoulli2(x: Expr) -> Expr:
     return select(abs(x) < 1e-20, float(1 / LN2), x * (1 / exp2m1(x)))
 
 
-def rough_log2(x: Expr) -> Expr:
-    """From the series of atanh."""
+def positive_log2(x: Expr) -> Expr:
+    """Of a finite number above zero, from the series of atanh."""
     k, f = log_parts(x)
     s = f * (1 / (2 + f))
     series = [float(2 / LN2 / (2 * n + 1)) for n in range(FORMATS[x.type].pick(5, 11))]
-    return with_log_limits(x, fused(s, polynomial(s * s, series, fuses=True), k))
+    return fused(s, polynomial(s * s, series, fuses=True), k)
+
+
+def rough_log2(x: Expr) -> Expr:
+    return with_log_limits(x, positive_log2(x))

@@ -1,17 +1,21 @@
 """Random numbers as pure functions of a key and a counter, so that no result depends on the order of work."""
 
+from fractions import Fraction
 from functools import lru_cache
 from hashlib import blake2b
-from math import pi
+from math import factorial, pi, sqrt
 from typing import TypeAlias
 
 from ..base.arrays import F32, F64, I32, U32, U64, Type
+from .base_two import positive_log2
 from .circular import cos
-from .exponential import log
+from .exponential import LN2, log
 from .expr import Expr, cast, unary
+from .floats import FORMATS, polynomial
 
 Words: TypeAlias = tuple[Expr, Expr, Expr, Expr]
 Key: TypeAlias = tuple[int, int]
+_PI = Fraction(pi)  # Its powers then need no library.
 
 
 def stream_key(seed: int, *identity: str) -> Key:
@@ -47,16 +51,30 @@ def uniform(high: Expr, low: Expr, type: Type) -> Expr:
 NORMAL_REACH = 8.6
 
 
+def _depth(words: Words, type: Type) -> Expr:
+    """What decides the radius. In float32 it takes 31 bits, to reach 6.6 standard deviations."""
+    return (_as_float(words[0], 31, F32) + 0.5) * 2.0**-31 if type == F32 else uniform(words[0], words[1], type)
+
+
 @lru_cache(maxsize=64)
 def normal(words: Words, type: Type) -> Expr:
-    """Box and Muller's method. In float32 the radius takes 31 bits, to reach 6.6 standard deviations."""
-    depth = (_as_float(words[0], 31, F32) + 0.5) * 2.0**-31 if type == F32 else uniform(words[0], words[1], type)
-    return unary("sqrt", abs(2 * log(depth))) * cos(pi * uniform(words[2], words[3], type))
+    """Box and Muller's method. Weights and start values are drawn so, and their bits must never change."""
+    return unary("sqrt", abs(2 * log(_depth(words, type)))) * cos(pi * uniform(words[2], words[3], type))
+
+
+@lru_cache(maxsize=64)
+def normal_noise(words: Words, type: Type) -> Expr:
+    """The same number but for rounding, in a third of the operations: neither function needs its whole range."""
+    turn, scale = 0.5 - uniform(words[2], words[3], type), sqrt(2 * LN2)
+    series = [
+        scale * float((-1) ** n * _PI ** (2 * n + 1) / factorial(2 * n + 1)) for n in range(FORMATS[type].pick(6, 11))
+    ]
+    return unary("sqrt", abs(positive_log2(_depth(words, type)))) * (turn * polynomial(turn * turn, series, fuses=True))
 
 
 def drawn(kind: str, words: Words, type: Type) -> Expr:
-    """Uniform for `rand`, and otherwise normal."""
-    return uniform(*words[:2], type) if kind == "rand" else normal(words, type)
+    """Within a step: uniform for `rand`, and otherwise normal."""
+    return uniform(*words[:2], type) if kind == "rand" else normal_noise(words, type)
 
 
 def below(count: Expr, high: Expr, low: Expr) -> Expr:

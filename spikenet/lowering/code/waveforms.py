@@ -48,7 +48,7 @@ def _noise(name: str, values: Mapping[str, Field], variables: Variables, binder:
         binder.read(evaluate_field(each, values), binder.real)
         for each in (call("expm1", -steps), call("sqrt", -call("expm1", -2 * steps)))
     )
-    fresh = random.normal(binder.random_words(name, Stream.WHITE_NOISE), binder.real)
+    fresh = random.normal_noise(binder.random_words(name, Stream.WHITE_NOISE), binder.real)
     new = select(plan.STEP.equals(0), fresh, old + (fading * old + kick * fresh))
     return binder.read(values["mean"], binder.real) + binder.read(values["std"], binder.real) * new, new
 
