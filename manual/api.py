@@ -49,6 +49,8 @@ TOPICS = {
         "recordings.records.Counts",
         "recordings.records.Beats",
         "recordings.failures.Failure",
+        "tissue.pacing.Restitution",
+        "tissue.tips.Tips",
         "tissue.pictures.Movie",
     ],
     "Errors and warnings": [name for name in sn.__all__ if name.endswith(("Error", "Warning"))],

@@ -135,7 +135,7 @@ def test_the_level_of_repolarization_can_be_given():
 def test_a_map_can_have_a_unit_and_masked_cells():
     chain, times = sn.Lattice(5, spacing=100 * um), np.ma.array([0, 1, 2, 3, 99], mask=[0, 0, 0, 0, 1])
     for each in (times, second * (times / 1000)):
-        np.testing.assert_allclose(tissue.conduction_velocity(each, chain), [10, 10, 10, np.nan, np.nan])
+        np.testing.assert_allclose(tissue.conduction_velocity(each, chain), [10, 10, 10, 10, np.nan])
     assert tissue.plot_map(times, chain).images[0].get_array().max() == 3
 
 

@@ -1,14 +1,19 @@
 """What to record."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from ..algebra.expr import Expr
+from ..base.arrays import Array
 from ..base.beats import BeatCriteria
 from ..base.clock import LAST_STEP, Clock
 from ..base.errors import InputError
 from ..base.quantities import Unit
 from .population import Selection
+
+#: Begins the text of each `LeadProbe`. No expression can.
+ECG_AT = "ECG at "
 
 
 def window(start: Any, stop: Any, clock: Clock, what: str) -> range:
@@ -58,6 +63,23 @@ class TraceProbe(Probe):
     @property
     def identity(self) -> tuple[Any, ...]:
         return *super().identity, self.text, self.mean
+
+
+def lead_field_key(weights: Array) -> tuple[str, str]:
+    """The name of the symbol that stands for these weights."""
+    return "lead field", sha256(weights.astype("<f8").tobytes()).hexdigest()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LeadProbe(TraceProbe):
+    """One electrode's pseudo-ECG: the mean over a population of each cell's `source` times its weight."""
+
+    source: str
+    weights: Array
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        return *super().identity, self.source, lead_field_key(self.weights)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -22,7 +22,7 @@ from .value_set import ModelValues
 _Probe = TypeVar("_Probe", bound=Probe)
 
 
-def _recorded_term(values: ModelValues, expression: str, what: str) -> tuple[str, Expr, Unit]:
+def recorded_term(values: ModelValues, expression: str, what: str) -> tuple[str, Expr, Unit]:
     """The tidied text, its meaning, and the unit in which it is read back."""
     equations, written = values.model.equations, text.expression(expression, what).text
     term = equations.term(written, what, f"record {written}")
@@ -70,7 +70,7 @@ class Recorders(Parts):
         cells = chosen.population.cells if isinstance(chosen.population, EventSource) else chosen
         steps, terms = (
             window(start, stop, self.clock, what),
-            [_recorded_term(self._cells(cells), x, what) for x in listed],
+            [recorded_term(self._cells(cells), x, what) for x in listed],
         )
         self._add_probe(SpikeProbe(chosen, steps))
         for term in terms:
@@ -122,7 +122,7 @@ class Recorders(Parts):
         if values is None:
             raise InputError(f"only cells, junctions and plastic synapses can be recorded, not {edges or chosen!r}")
         what = f"the recording of {chosen}"
-        term = _recorded_term(values, expression, what)
+        term = recorded_term(values, expression, what)
         if edges and edges.has_varying_count:
             raise InputError(f"{edges} has another number of synapses in each realization, so it cannot be recorded")
         if mean and isinstance(chosen, Selection) and not len(chosen):

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from ..algebra.expr import symbol
+from ..base.arrays import Array
 from ..base.beats import MILLIVOLT, UPSTROKE, BeatCriteria
 from ..base.errors import InputError
-from ..values.aliases import Time, Voltage
+from ..base.frozen import detached
+from ..units import meter, siemens
+from ..values.aliases import Length, Scalar, Time, Values, Voltage
+from .electrodes import Sources, electrode_positions
 from .parts import declaration
 from .population import Selection
-from .probes import BeatProbe, window
-from .recording import Recorders
+from .probes import ECG_AT, BeatProbe, LeadProbe, lead_field_key, window
+from .recording import Recorders, recorded_term
+
+_TORSO = 0.2 * siemens / meter
 
 
 class TissueRecorders(Recorders):
@@ -74,3 +83,59 @@ class TissueRecorders(Recorders):
             )
         steps = window(start, stop, self.clock, f"the beats of {chosen}")
         return self._add_probe(BeatProbe(chosen, steps, criteria._replace(voltage=name)))
+
+    @declaration
+    def record_ecg(
+        self,
+        neurons: Selection | str,
+        electrodes: Values,
+        every: Time,
+        *,
+        conductivity: Scalar = _TORSO,
+        thickness: Length | None = None,
+        start: Time | None = None,
+        stop: Time | None = None,
+    ) -> list[LeadProbe]:
+        """Record the potential that a tissue makes at some electrodes in an unbounded bath, for `Result.ecg`.
+
+        It is the sum of `i_gap / (4*pi*conductivity*distance)` over the cells, so it suits any fibres, masks and
+        junctions. A wave that comes towards an electrode is positive. The stimulus leaves no artefact.
+
+        Parameters
+        ----------
+        neurons : Tissue or Selection or str
+            A tissue; or a whole population that is coupled through `i_gap`, and has positions from `place`.
+        electrodes : Values
+            A position, or several indexed [electrode, axis]. A lattice's first cell is at 0, and so are the coordinates
+            that are left out: give three to put an electrode above a sheet.
+        every : Time
+            The time between samples, a multiple of dt.
+        conductivity : Scalar, optional
+            That of the bath. By default it is 0.2 S/m.
+        thickness : Length, optional
+            How thick a tissue is along each axis that its lattice lacks. By default it is the first spacing.
+        start, stop : Time, optional
+            Samples are taken at `start`, `start + every`, ... before `stop`. By default, from 0 and for ever.
+
+        Returns
+        -------
+        list
+            A handle for each electrode, for `remove`.
+        """
+        chosen = self.select(neurons)
+        what = f"the ECG of {chosen}"
+        if not chosen.is_whole:
+            raise InputError(f"{what} needs a whole tissue or population: the currents of a part do not add up to zero")
+        tissue = next((each for each in self.tissues.values() if chosen.population.name in each.sites), None)
+        sources = Sources.of(self._cells(chosen), tissue, self.couplings.values(), thickness)
+        steps = window(start, stop, self.clock, what)[:: self._interval(every, 1, f"every of {what}")]
+        leads = [
+            (f"{ECG_AT}({', '.join(f'{x / 1000:g}' for x in place)}) mm", sources.weights(place, conductivity))
+            for place in electrode_positions(electrodes)
+        ]
+        return [self._record_lead(chosen, steps, text, sources.expression, weights) for text, weights in leads]
+
+    def _record_lead(self, cells: Selection, steps: range, text: str, source: str, weights: Array) -> LeadProbe:
+        weights = detached(np.broadcast_to(weights, len(cells)).astype(float))
+        expr = recorded_term(self._cells(cells), source, f"the ECG of {cells}")[1] * symbol(lead_field_key(weights))
+        return self._add_probe(LeadProbe(cells, steps, text, expr, MILLIVOLT, True, source, weights))

@@ -9,7 +9,7 @@ from ..base.markup import page, table
 from ..base.quantities import MILLISECOND, Unit
 from ..network.network import Network
 from ..network.population import Cells
-from ..network.probes import BeatProbe, CountProbe, Probe, TraceProbe, ValueProbe
+from ..network.probes import BeatProbe, CountProbe, LeadProbe, Probe, TraceProbe, ValueProbe
 from ..network.projection import Projection
 from ..network.synapses import SOURCE
 
@@ -40,7 +40,9 @@ def _edge_row(projection: Projection) -> tuple[Any, ...]:
 
 def _probe_row(probe: Probe, dt: float) -> tuple[Any, ...]:
     what = "spikes"
-    if isinstance(probe, TraceProbe):
+    if isinstance(probe, LeadProbe):
+        what = probe.text
+    elif isinstance(probe, TraceProbe):
         what = f"{'the mean of ' * probe.mean}{probe.text}"
     elif isinstance(probe, CountProbe):
         what = f"{'pooled ' * probe.pooled}counts"

@@ -13,7 +13,7 @@ from ..base.errors import InputError, UnknownNameError, suggestion
 from ..equations import text
 from ..network.parts import Part
 from ..network.population import Selection
-from ..network.probes import CountProbe, TraceProbe
+from ..network.probes import ECG_AT, CountProbe, TraceProbe
 from ..network.projection import EdgeSelection
 from ..plan import Recording
 from ..values.aliases import Indices, Time
@@ -214,6 +214,7 @@ class Recordings:
             expression, mean, steps, neurons = neurons.text, neurons.mean, neurons.steps, neurons.neurons
         population, ids = catalog.resolve(neurons)
         own = {k: name for k, (name, _) in enumerate(catalog.expressions) if catalog.traces[k].population == population}
+        own = {k: name for k, name in own.items() if not name.startswith(ECG_AT)}
         if expression is None and len(set(own.values())) != 1:
             raise InputError(f"say which trace of {neurons} is meant. {suggestion('', own.values())}")
         wanted = text.expression(expression or next(iter(own.values())), "the expression of a trace").text

@@ -143,6 +143,8 @@ class Beats:
     ids: Array
     realizations: Array
     percent: float
+    # The times in ms between which they were recorded.
+    _span: tuple[float, float] = field(repr=False)
     # The population that `ids` count in. It is empty for a whole tissue.
     _population: str = field(default="", repr=False)
 

@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.beats import RECOVERED_SHARE, RECOVERED_VOLTAGE
+from ..base.beats import MILLIVOLT, RECOVERED_SHARE, RECOVERED_VOLTAGE
 from ..base.errors import InputError
-from ..base.quantities import scalar, shown, unit_named
+from ..base.quantities import scalar, shown
 from ..recordings.records import Trace
 
-MILLIVOLT = unit_named("mV")
+
+def millivolts_in(trace: Trace) -> float:
+    """Returns the size of a voltage trace's unit."""
+    if not isinstance(trace, Trace) or trace._unit.dimension != MILLIVOLT.dimension:
+        raise InputError(f"expected a voltage trace, as from result.trace(cells, 'v'), not {shown(trace)}")
+    return float(trace._unit.size)
 
 
 def in_millivolts(trace: Trace) -> Array:
     """Returns a voltage trace's values in mV, indexed [realization, time, neuron]."""
-    if not isinstance(trace, Trace) or trace._unit.dimension != MILLIVOLT.dimension:
-        raise InputError(f"expected a voltage trace, as from result.trace(cells, 'v'), not {shown(trace)}")
-    return np.atleast_3d(trace._unit.to_inner(trace.values) if trace._unit.size != 1 else trace.values)
+    return np.atleast_3d(trace._unit.to_inner(trace.values) if millivolts_in(trace) != 1 else trace.values)
 
 
 def _following(places: Array, starts: Array, end: int) -> Array:

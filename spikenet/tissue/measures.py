@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pint
 
 from ..base.arrays import Array
-from ..base.errors import InputError
-from ..base.quantities import MILLISECOND, NUMBER, scalar, shown
-from ..network.lattice import Lattice
-from ..recordings.records import Spikes, Trace
-from ..units import mV
+from ..base.beats import UPSTROKE, checked_percent
+from ..base.errors import InputError, UnknownNameError, suggestion
+from ..base.quantities import MILLISECOND, scalar, shown
+from ..recordings.beats import MEASURES
+from ..recordings.records import Beats, Spikes, Trace
 from ..values.aliases import Indices, Time, Values, Voltage
 from .beats import TraceBeats
+from .places import Geometry, Traces, lattice_of, listed_traces, on_lattice, sites_of, time_map
 
-UPSTROKE = -20 * mV
+_MAPPED = ("apd", "diastolic_interval", *MEASURES)
 
 
 def activation_times(trace: Trace, threshold: Voltage = UPSTROKE, *, repolarized: Voltage | None = None) -> Array:
@@ -67,32 +67,51 @@ def apd(
     ndarray
         Durations in ms, indexed [realization, beat, neuron]; NaN for a beat that the trace holds only in part.
     """
-    share = scalar(percent, NUMBER, "percent") / 100
-    if not 0 < share < 1:
-        raise InputError(f"percent must lie between 0 and 100, not {percent}")
+    share = checked_percent(percent) / 100
     beats = TraceBeats(trace, threshold, repolarized)
     return beats.table(beats.ends(share) - beats.starts())
 
 
-def with_gaps(values: Any) -> Array:
-    """Converts a map to floats, with NaN for its masked entries."""
-    return np.ma.filled(np.ma.asarray(values, float), np.nan)
+def _earliest(after: Time | None) -> float:
+    return -np.inf if after is None else scalar(after, MILLISECOND, "after")
 
 
-def on_lattice(values: Array, ids: Array, lattice: Lattice) -> Array:
-    """Gives the last axis the lattice's shape, with NaN where a cell is masked or was not recorded."""
-    if not isinstance(lattice, Lattice) or ids.max(initial=0) >= lattice.size:
-        raise InputError(f"expected the Lattice of these cells, not {shown(lattice)}")
-    whole = np.full((*values.shape[:-1], lattice.size), np.nan, np.result_type(values, np.float32))
-    whole[..., ids] = values
-    if lattice.mask is not None:
-        whole[..., lattice.mask.ravel() == 0] = np.nan
-    return whole.reshape(*values.shape[:-1], *lattice.shape)
+def _of_first_beat(values: Array, activation: Array, after: Time | None) -> Array:
+    """Picks each cell's first beat from then on, out of arrays indexed [realization, beat, neuron]."""
+    is_late = activation >= _earliest(after)
+    return np.fmax.reduce(np.where(is_late & (is_late.cumsum(axis=1) == 1), values, np.nan), axis=1, initial=np.nan)
+
+
+def beat_map(beats: Beats, lattice: Geometry, measure: str, *, after: Time | None = None) -> Array:
+    """Map a measure of each cell's first beat.
+
+    Parameters
+    ----------
+    beats : Beats
+        From `Result.beats`.
+    lattice : Lattice or Tissue
+        The lattice of these cells.
+    measure : str
+        "activation", "repolarization", "apd", "diastolic_interval", "rest", "peak" or "largest_slope".
+    after : Time, optional
+        Leave out the beats that began before this time.
+
+    Returns
+    -------
+    ndarray
+        Indexed ``[realization, *shape]``; NaN for a cell that has no such beat, was not recorded, or is masked.
+    """
+    if not isinstance(beats, Beats):
+        raise InputError(f"expected the beats from result.beats(cells), not {shown(beats)}")
+    if measure not in _MAPPED:
+        raise UnknownNameError(f"beats have no measure {measure!r}. {suggestion(str(measure), _MAPPED)}")
+    first = _of_first_beat(getattr(beats, measure), beats.activation, after)
+    return on_lattice(first, sites_of(beats.ids, beats._population, lattice), lattice_of(lattice))
 
 
 def activation_map(
-    recorded: Spikes | Trace,
-    lattice: Lattice,
+    recorded: Beats | Spikes | Traces,
+    lattice: Geometry,
     *,
     after: Time | None = None,
     threshold: Voltage = UPSTROKE,
@@ -102,10 +121,10 @@ def activation_map(
 
     Parameters
     ----------
-    recorded : Spikes or Trace
-        A voltage trace, of which the first of `activation_times` counts; or one realization's spikes, of which any
-        does.
-    lattice : Lattice
+    recorded : Beats or Spikes or Trace or Sequence[Trace]
+        Beats; a voltage trace, or one for each population of a tissue, of which the first of `activation_times` counts;
+        or one realization's spikes, of which any does. `threshold` and `repolarized` are for traces only.
+    lattice : Lattice or Tissue
         The lattice of these cells.
     after : Time, optional
         Leave out the activations before this time.
@@ -118,27 +137,40 @@ def activation_map(
     Returns
     -------
     ndarray
-        Times in ms, indexed ``[realization, *shape]`` from a trace and ``[*shape]`` from spikes; NaN for a cell that
+        Times in ms, indexed ``[realization, *shape]`` or, from spikes, ``[*shape]``; NaN for a cell that
         was not activated, not recorded, or masked.
     """
-    earliest = -np.inf if after is None else scalar(after, MILLISECOND, "after")
+    if isinstance(recorded, Beats):
+        if threshold is not UPSTROKE or repolarized is not None:
+            raise InputError("these beats are already measured; give threshold and repolarized to record_beats")
+        return beat_map(recorded, lattice, "activation", after=after)
     if isinstance(recorded, Spikes):
-        late = recorded.times >= earliest
+        late = recorded.times >= _earliest(after)
         ids, firsts = np.unique(recorded.ids[late], return_index=True)
-        return on_lattice(recorded.times[late][firsts], ids, lattice)
-    times = activation_times(recorded, threshold, repolarized=repolarized)
-    first = np.where(times >= earliest, times, np.inf).min(axis=1, initial=np.inf)
-    return on_lattice(np.where(np.isinf(first), np.nan, first), recorded.ids, lattice)
+        return on_lattice(recorded.times[late][firsts], sites_of(ids, None, lattice), lattice_of(lattice))
+    traces = listed_traces(recorded)
+    times = [activation_times(trace, threshold, repolarized=repolarized) for trace in traces]
+    sites = np.concatenate([sites_of(trace.ids, trace._population or None, lattice) for trace in traces])
+    return on_lattice(np.hstack([_of_first_beat(each, each, after) for each in times]), sites, lattice_of(lattice))
 
 
-def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[Indices] | None = None) -> Array:
+def _slope(values: Array, axis: int) -> Array:
+    """The mean of the differences with those of its two neighbours along an axis that are not NaN; else NaN."""
+    behind, ahead = np.diff(values, axis=axis, prepend=np.nan), np.diff(values, axis=axis, append=np.nan)
+    return np.where(np.isnan(behind), ahead, np.where(np.isnan(ahead), behind, (behind + ahead) / 2))
+
+
+def conduction_velocity(activation: Values, lattice: Geometry, between: Sequence[Indices] | None = None) -> Array:
     """Compute the speed of a wave from its activation map.
+
+    Beside a mask, an edge or a cell that was not activated, the neighbour on the other side is used alone. Where a cell
+    has neither neighbour along an axis, as in a thin strand, the wave is taken to run along the other axes.
 
     Parameters
     ----------
     activation : Values
         Times indexed ``[..., *shape]``, as from `activation_map`. Plain numbers are in ms.
-    lattice : Lattice
+    lattice : Lattice or Tissue
         The lattice of the map. It needs a spacing.
     between : tuple, optional
         Two cells, each by its index or its coordinates, for the mean speed along the straight line between them.
@@ -154,24 +186,21 @@ def conduction_velocity(activation: Values, lattice: Lattice, between: Sequence[
     >>> print(sn.tissue.conduction_velocity([0, 0.5, 1, 1.5] * ms, cable, between=(0, 3)))
     20.0
     """
-    if isinstance(activation, pint.Quantity):
-        activation = activation.magnitude * scalar(1 * activation.units, MILLISECOND, "an activation map")
-    times, axes = with_gaps(activation), len(lattice.shape)
-    if lattice.spacings is None or times.shape[-axes:] != lattice.shape:
-        raise InputError(f"a velocity needs a Lattice with a spacing, and a map of its shape {lattice.shape}")
-    steps = lattice.spacings / 10  # 1 µm/ms is 0.1 cm/s
+    grid = lattice_of(lattice)
+    times, axes = time_map(activation), len(grid.shape)
+    if grid.spacings is None or times.shape[-axes:] != grid.shape:
+        raise InputError(f"a velocity needs a Lattice with a spacing, and a map of its shape {grid.shape}")
+    times = times if grid.mask is None else np.where(grid.mask, times, np.nan)
+    steps = grid.spacings / 10  # 1 µm/ms is 0.1 cm/s
     with np.errstate(divide="ignore", invalid="ignore"):
         if between is not None:
             cells: Sequence[Any] = between
-            one, other = (int(lattice[cell if np.ndim(cell) == 0 else tuple(cell)].item()) for cell in cells)
-            places, flat = lattice.positions.reshape(axes, -1), times.reshape(*times.shape[:-axes], -1)
+            one, other = (int(grid[cell if np.ndim(cell) == 0 else tuple(cell)].item()) for cell in cells)
+            places, flat = grid.positions.reshape(axes, -1), times.reshape(*times.shape[:-axes], -1)
             return np.linalg.norm(steps * (places[:, other] - places[:, one])) / abs(flat[..., other] - flat[..., one])
-        slopes = [np.gradient(times, axis=k - axes) if side > 1 else 0 * times for k, side in enumerate(lattice.shape)]
-        if lattice.hexagonal:  # At the first and last row, the difference also runs half a cell sideways.
-            shift = np.gradient(lattice.positions[0], axis=1) if lattice.shape[1] > 1 else 0
-            slopes[1] = (slopes[1] - shift * slopes[0]) / (np.sqrt(3) / 2)
-        return np.where(
-            np.isnan(times),
-            np.nan,
-            1 / np.sqrt(sum((slope / step) ** 2 for slope, step in zip(slopes, steps, strict=True))),
-        )
+        slopes = [_slope(times, k - axes) for k in range(axes)]
+        if grid.hexagonal:  # A difference with one row alone also runs half a cell sideways.
+            shift = _slope(grid.positions[0] + 0 * times, -1)
+            slopes[1] = (slopes[1] - shift * np.nan_to_num(slopes[0])) / (np.sqrt(3) / 2)
+        squares = [(slope / step) ** 2 for slope, step in zip(slopes, steps, strict=True)]
+        return np.where(np.isnan(squares).all(axis=0), np.nan, 1 / np.sqrt(np.nansum(squares, axis=0)))

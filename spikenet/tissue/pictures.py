@@ -13,68 +13,54 @@ from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import MILLISECOND, magnitude, whole_number
 from ..io.destination import atomic_path
-from ..network.lattice import Lattice
-from ..recordings.catalog import realization_row
-from ..recordings.records import Trace
 from ..values.aliases import FilePath, Times
-from .measures import on_lattice, with_gaps
+from .drawing import MASKED_COLOUR, Plane
+from .places import Frames, Geometry, Traces, lattice_of, whole_map
 
 if TYPE_CHECKING:
     from matplotlib.animation import FuncAnimation
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_FRAMES = 150
+_MOST_FRAMES, _MOST_ISOCHRONES = 150, 1000
+_BLOCK_COLOUR = "#d55e00"
 
 
-def _plane(values: Array, lattice: Lattice, layer: int | None) -> Array:
-    """Returns one layer as an image. A hexagonal cell is two pixels wide, so that odd rows can be shifted."""
-    if values.ndim == 3:
-        values = values[
-            :, :, values.shape[2] // 2 if layer is None else whole_number(layer, "layer", 0, values.shape[2] - 1)
-        ]
-    rows = np.atleast_2d(values.T)
-    if not lattice.hexagonal:
-        return rows
-    wide = np.full((len(rows), 2 * rows.shape[1] + 1), np.nan)
-    wide[::2, :-1], wide[1::2, 1:] = rows[::2].repeat(2, axis=1), rows[1::2].repeat(2, axis=1)
-    return wide
+def _isochrones(given: Times, values: Array) -> Array:
+    """Returns those that lie within the values."""
+    levels, finite = magnitude(given, MILLISECOND, "isochrones"), values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
+    if not levels.ndim:
+        if levels <= (high - low) / _MOST_ISOCHRONES:
+            raise InputError(f"isochrones {levels:g} ms apart are too many for a map of {low:g} to {high:g} ms")
+        levels = np.arange(int(low // levels), int(high // levels) + 1) * levels
+    return np.unique(levels[(levels > low) & (levels < high)])
 
 
-def _draw(ax: Axes, values: Array, lattice: Lattice, layer: int | None, **style: Any) -> Any:
-    from matplotlib import colormaps
+def _mark_gaps(ax: Axes, plane: Plane, masked: Array, blocked: Array) -> None:
+    """Colours the cells that have no value, and explains both kinds of gap."""
+    from matplotlib.colors import ListedColormap
+    from matplotlib.patches import Patch
+    from matplotlib.transforms import ScaledTranslation
 
-    scales, unit = (np.ones(2), "cells") if lattice.spacings is None else (lattice.spacings / 1000, "mm")
-    dx, dy = np.resize(scales, 2)
-    width, height = (*lattice.shape, 1)[:2]
-    extra, pitch = (0.5, np.sqrt(3) / 2) if lattice.hexagonal else (0, 1)
-    extent = (-0.5 * dx, (width - 0.5 + extra) * dx, -0.5 * dy * pitch, (height - 0.5) * dy * pitch)
-    style["cmap"] = colormaps.get_cmap(style["cmap"]).with_extremes(bad="0.85")
-    aspect: Any = "auto" if height == 1 else "equal"
-    side: dict[str, Any] = {"yticks": []} if height == 1 else {"ylabel": f"y ({unit})"}
-    ax.set(xlabel=f"x ({unit})", **side)
-    return ax.imshow(_plane(values, lattice, layer), origin="lower", extent=extent, aspect=aspect, **style)
-
-
-def _new_axes(lattice: Lattice, count: int = 1) -> tuple[Figure, list[Axes]]:
-    from matplotlib import pyplot
-
-    width, height = (*lattice.shape, 1)[:2]
-    columns = 1 if width >= 3 * height else min(count, 3)
-    rows, across = -(-count // columns), 7.0 if width >= 3 * height else 4.5 if count == 1 else 3.0
-    size = (across * columns + 1.5, rows * (np.clip(across * height / width, 0.6, 6) + 0.7))
-    figure, grid = pyplot.subplots(rows, columns, figsize=size, squeeze=False, layout="constrained")
-    for spare in grid.flat[count:]:
-        spare.remove()
-    return figure, list(grid.flat[:count])
+    if plane.rows(blocked).any():
+        plane.draw(ax, np.where(blocked, 0, np.nan), "none", cmap=ListedColormap([_BLOCK_COLOUR]))
+    kinds = ((masked, MASKED_COLOUR, "scar (masked)"), (blocked, _BLOCK_COLOUR, "block (no value)"))
+    if keys := [Patch(color=colour, label=label) for cells, colour, label in kinds if plane.rows(cells).any()]:
+        below = ax.transAxes + ScaledTranslation(0, -0.4, ax.figure.dpi_scale_trans)  # inches, to clear the label
+        ax.legend(
+            handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=2, frameon=False
+        )
 
 
 def plot_map(
     values: Array,
-    lattice: Lattice,
+    lattice: Geometry,
     label: str = "Activation time (ms)",
     *,
+    isochrones: Times | None = None,
     layer: int | None = None,
+    axis: int = 2,
     ax: Axes | None = None,
     **style: Any,
 ) -> Axes:
@@ -83,13 +69,18 @@ def plot_map(
     Parameters
     ----------
     values : ndarray
-        One realization's values, flat or in the lattice's shape. NaN and masked cells are grey.
-    lattice : Lattice
+        One realization's values, flat or in the lattice's shape. Masked cells are grey, and others that are NaN,
+        such as those that no wave reached, are orange.
+    lattice : Lattice or Tissue
         The lattice of these cells. Its first axis runs to the right.
     label : str, default "Activation time (ms)"
         The label of the colour bar.
+    isochrones : Times, optional
+        The time between contour lines, or a list of their times.
     layer : int, optional
-        For a block, the index along its third axis that is shown. By default it is the middle one.
+        For a block, the index along `axis` that is shown. By default it is the middle one.
+    axis : int, default 2
+        For a block, the axis across which it is cut.
     ax : Axes, optional
         The Matplotlib axes to draw into. By default a new figure is made.
     **style : Any
@@ -100,50 +91,47 @@ def plot_map(
     Axes
         The axes that were drawn into.
     """
-    if np.size(values) != lattice.size:
-        raise InputError(
-            f"a map of {lattice!r} needs {lattice.size} values, not shape {np.shape(values)}; pick one realization"
-        )
-    ax = ax or _new_axes(lattice)[1][0]
-    whole = on_lattice(with_gaps(values).ravel(), np.arange(lattice.size), lattice)
-    ax.figure.colorbar(_draw(ax, whole, lattice, layer, **{"cmap": "viridis"} | style), ax=ax, label=label)
+    grid = lattice_of(lattice)
+    whole, plane = whole_map(values, grid), Plane(grid, layer, axis)
+    levels = np.empty(0) if isochrones is None else _isochrones(isochrones, plane.rows(whole))
+    ax = ax or plane.new_axes()[1][0]
+    ax.figure.colorbar(plane.draw(ax, whole, **{"cmap": "viridis"} | style), ax=ax, label=label)
+    masked = np.zeros(grid.shape, bool) if grid.mask is None else ~grid.mask
+    _mark_gaps(ax, plane, masked, np.isnan(whole) & ~masked)
+    plane.draw_contours(ax, whole, levels)
     return ax
 
 
-def _frames(trace: Trace, lattice: Lattice, samples: Array, realization: int | None) -> tuple[Array, dict[str, Any]]:
-    if trace.values.ndim != 3 or not len(trace.times):
-        raise InputError("pictures need a trace with samples of each cell")
-    values = trace.values[realization_row(trace.realizations, realization)]
-    return on_lattice(values[samples], trace.ids, lattice), {
-        "cmap": "inferno",
-        "vmin": values.min(),
-        "vmax": values.max(),
-    }
+def _colour_scale(frames: Frames) -> dict[str, Any]:
+    return dict(zip(("cmap", "vmin", "vmax"), ("inferno", *frames.limits), strict=True))
 
 
 def plot_snapshots(
-    trace: Trace,
-    lattice: Lattice,
+    trace: Traces,
+    lattice: Geometry,
     times: Times,
     *,
     realization: int | None = None,
     layer: int | None = None,
+    axis: int = 2,
     **style: Any,
 ) -> Figure:
     """Draw a lattice at several times, side by side on one colour scale.
 
     Parameters
     ----------
-    trace : Trace
-        Samples of each cell, from `Result.trace`.
-    lattice : Lattice
+    trace : Trace or Sequence[Trace]
+        Samples of each cell, from `Result.trace`, or a trace for each population of a tissue.
+    lattice : Lattice or Tissue
         The lattice of these cells. Its first axis runs to the right.
     times : Times
         The times to show. The nearest sample is taken for each.
     realization : int, optional
         The number of the realization. By default it is the first.
     layer : int, optional
-        For a block, the index along its third axis that is shown. By default it is the middle one.
+        For a block, the index along `axis` that is shown. By default it is the middle one.
+    axis : int, default 2
+        For a block, the axis across which it is cut.
     **style : Any
         Keywords of Matplotlib's `imshow`.
 
@@ -152,22 +140,13 @@ def plot_snapshots(
     Figure
         A new Matplotlib figure.
     """
-    wanted = magnitude(times, MILLISECOND, "times").ravel()
-    slack = np.diff(trace.times).max(initial=0)
-    if (
-        not len(wanted)
-        or not len(trace.times)
-        or wanted.min() < trace.times[0] - slack
-        or wanted.max() > trace.times[-1] + slack
-    ):
-        raise InputError(f"the times {wanted.tolist()} ms are not all within the trace")
-    samples = abs(trace.times - wanted[:, None]).argmin(axis=1)
-    frames, scale = _frames(trace, lattice, samples, realization)
-    figure, axes = _new_axes(lattice, len(samples))
-    for ax, frame, time in zip(axes, frames, trace.times[samples], strict=True):
-        image = _draw(ax, frame, lattice, layer, **scale | style)
-        ax.set_title(f"{time:g} ms")
-    figure.colorbar(image, ax=axes, label=trace.label)
+    frames = Frames(trace, lattice, realization)
+    samples, plane, style = frames.nearest(times), Plane(frames.lattice, layer, axis), _colour_scale(frames) | style
+    figure, axes = plane.new_axes(len(samples))
+    for ax, sample in zip(axes, samples, strict=True):
+        image = plane.draw(ax, frames[sample], **style)
+        ax.set_title(f"{frames.times[sample]:g} ms")
+    figure.colorbar(image, ax=axes, label=frames.label)
     return figure
 
 
@@ -203,11 +182,12 @@ class Movie:
 
 
 def animate(
-    trace: Trace,
-    lattice: Lattice,
+    trace: Traces,
+    lattice: Geometry,
     *,
     realization: int | None = None,
     layer: int | None = None,
+    axis: int = 2,
     frames: int = _MOST_FRAMES,
     **style: Any,
 ) -> Movie:
@@ -215,14 +195,16 @@ def animate(
 
     Parameters
     ----------
-    trace : Trace
-        Samples of each cell, from `Result.trace`.
-    lattice : Lattice
+    trace : Trace or Sequence[Trace]
+        Samples of each cell, from `Result.trace`, or a trace for each population of a tissue.
+    lattice : Lattice or Tissue
         The lattice of these cells. Its first axis runs to the right.
     realization : int, optional
         The number of the realization. By default it is the first.
     layer : int, optional
-        For a block, the index along its third axis that is shown. By default it is the middle one.
+        For a block, the index along `axis` that is shown. By default it is the middle one.
+    axis : int, default 2
+        For a block, the axis across which it is cut.
     frames : int, optional
         The most frames. They are evenly spaced samples, and by default at most 150.
     **style : Any
@@ -236,18 +218,18 @@ def animate(
     from matplotlib import pyplot
     from matplotlib.animation import FuncAnimation
 
-    samples = np.arange(0, len(trace.times), max(-(-len(trace.times) // whole_number(frames, "frames", 1, 10**6)), 1))
-    pictures, scale = _frames(trace, lattice, samples, realization)
-    figure, (ax,) = _new_axes(lattice)
-    image, title = _draw(ax, pictures[0], lattice, layer, **scale | style), ax.set_title("0 ms")
-    figure.colorbar(image, ax=ax, label=trace.label)
+    sampled, most = Frames(trace, lattice, realization), whole_number(frames, "frames", 1, 10**6)
+    samples, plane = range(0, len(sampled.times), -(-len(sampled.times) // most)), Plane(sampled.lattice, layer, axis)
+    figure, (ax,) = plane.new_axes()
+    image, title = plane.draw(ax, sampled[0], **_colour_scale(sampled) | style), ax.set_title("0 ms")
+    figure.colorbar(image, ax=ax, label=sampled.label)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # Laying out each frame anew takes most of the time, and makes it jitter.
     pyplot.close(figure)  # Or a notebook would show a still beside the movie.
 
     def show(number: int) -> list[Any]:
-        image.set_data(_plane(pictures[number], lattice, layer))
-        title.set_text(f"{trace.times[samples[number]]:g} ms")
+        image.set_data(plane.image(sampled[samples[number]]))
+        title.set_text(f"{sampled.times[samples[number]]:g} ms")
         return [image, title]
 
     return Movie(lambda: FuncAnimation(figure, show, len(samples), interval=50))

@@ -30,7 +30,7 @@ from ...network.population import (
     Selection,
     SpikeSource,
 )
-from ...network.probes import BeatProbe, CountProbe, Probe, TraceProbe, ValueProbe
+from ...network.probes import BeatProbe, CountProbe, LeadProbe, Probe, TraceProbe, ValueProbe
 from ...network.projection import EdgeSelection, Projection, SameAs
 from ...network.roles import stateful_variables, summed_variables
 from ...network.spike_times import SpikeTimes
@@ -200,12 +200,15 @@ _RECORDINGS = {
     "spike_values": "expression",
     "counts": "pooled",
     "trace": "expression mean",
+    "ecg": "label source weights",
     "beats": " ".join(BeatCriteria._fields),
 }
 
 
 def _probe_record(probe: Probe) -> Record:
     common = {"part": _part_record(probe.neurons), "steps": _span_record(probe.steps)}
+    if isinstance(probe, LeadProbe):
+        return {"kind": "ecg", **common, "label": probe.text, "source": probe.source, "weights": probe.weights}
     if isinstance(probe, BeatProbe):
         return {"kind": "beats", **common, **probe.criteria._asdict()}
     if isinstance(probe, ValueProbe):
@@ -372,6 +375,8 @@ class _Reader:
         start, stop, every = (None if x == LAST_STEP else self._time(x) for x in entries(steps, "first end every"))
         if kind in ("spikes", "spike_values"):
             self.network.record_spikes(self._part(part), variables=others, start=start, stop=stop)
+        elif kind == "ecg":
+            self.network._record_lead(self._part(part), range(*entries(steps, "first end every")), *others)
         elif kind == "beats":
             self.network._record_beats(self._part(part), BeatCriteria(*others), start, stop)
         elif kind == "counts":

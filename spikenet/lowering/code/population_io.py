@@ -35,6 +35,8 @@ class PopulationIO:
     #: Whether others read how many spikes each neuron had in the last step.
     counts_spikes: bool = False
     sampled: Sequence[Expr] = ()
+    #: Constants of each neuron that only those read, by their symbols' names.
+    sampled_fields: Mapping[Any, Field] = field(default_factory=dict)
     #: Recorded with its spikes. They follow `sampled` among the code's samples.
     sampled_at_spikes: Sequence[Expr] = ()
     beats: Sequence[BeatProbe] = ()

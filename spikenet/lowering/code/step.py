@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, cast, symbol, symbols, walk
-from ...algebra.floats import at_least
+from ...algebra.floats import at_least, at_most
 from ...algebra.streamlining import Streamliner
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
@@ -160,6 +160,9 @@ class StepCodeBuilder:
         at_start |= {name: variables.current[name] for name in self.model.equations.step_constants}
         for regular in self._regular:
             run_when_due(*regular, variables, self.binder, self._hold)
+        for key, field in self.io.sampled_fields.items():  # Read by index, or a GPU would load them on every step.
+            neuron = at_most(cast(plan.NEURON, I32), self.binder.number(self._size - 1, I32))
+            variables.current[key] = self.binder.read(field, self.binder.real, neuron)
         samples = [variables.bind(self._seen(expr)) for expr in self.io.sampled]
         self._refractoriness.begin_step()
         if self.io.every > 1:  # The interval that is integrated began earlier.

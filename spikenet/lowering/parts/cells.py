@@ -19,7 +19,7 @@ from ...network.inputs import Clamp, Input, Waveform
 from ...network.network import Network
 from ...network.periodic import RegularStatements
 from ...network.population import Cells
-from ...network.probes import BeatProbe
+from ...network.probes import BeatProbe, LeadProbe, lead_field_key
 from ...network.roles import stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
 from ..code.binder import Binder
@@ -50,6 +50,7 @@ class CellsPart(ClockDriven):
     sampled_at_spikes: Sequence[Expr]
     announced: Mapping[str, Expr]
     beats: Sequence[BeatProbe]
+    lead_fields: Mapping[Any, Field]
 
     @classmethod
     def build(cls, cells: Cells, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
@@ -61,6 +62,7 @@ class CellsPart(ClockDriven):
                 ends = (x.variable.population.name for x in projection.outputs if projection.is_clock_driven)
                 read_by.setdefault(read.name, set()).update([projection.name, *ends])
                 early |= {read.name} if projection.state and projection.state.is_read_before_reset(key) else set()
+        probes = [probe for probe in network.probes if probe.owner == cells.name]
         made = cls(
             name=cells.name,
             context=context,
@@ -75,7 +77,8 @@ class CellsPart(ClockDriven):
             source_terms={k: term for x in edges if x.pre.population is cells for k, term in source_terms(x).items()},
             sampled_at_spikes=[probe.expr for probe in value_probes(network, cells.name)],
             announced=announced_by(cells, network),
-            beats=[x for x in network.probes if isinstance(x, BeatProbe) and x.owner == cells.name],
+            beats=[probe for probe in probes if isinstance(probe, BeatProbe)],
+            lead_fields={lead_field_key(x.weights): Field.fixed(x.weights) for x in probes if isinstance(x, LeadProbe)},
         )
         for name in sorted(cells.model.equations.flagged[LINKED] - set(made.summed)):
             raise InputError(f"{cells.describe(name)} is linked to nothing; call Network.link")
@@ -120,6 +123,7 @@ class CellsPart(ClockDriven):
             sampled_at_spikes=self.sampled_at_spikes,
             announced=self.announced,
             beats=self.beats,
+            sampled_fields=self.lead_fields,
             watched=self.watched,
             published={last_sum_of(name): symbol(name) for name in sorted(self.summed) if name in self.read_by},
             derived={name: partial(term.value, where) for name, term in self.source_terms.items()},
