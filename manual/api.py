@@ -32,7 +32,7 @@ TOPICS = {
         "network.tissue.Tissue",
         "network.tissue.Region",
     ],
-    "Model classes": ["Neuron", "Synapse", "Junction"],
+    "Model classes": ["Neuron", "Synapse", "Junction", "load_cell"],
     "Wiring rules": _kinds_of(Wiring),
     "Values and sweeps": [*_kinds_of(Distribution), "Sampled", "PerRealization", "Grid"],
     "Simulations": [

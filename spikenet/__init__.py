@@ -43,6 +43,7 @@ from .base.version import __version__
 from .equations.junction import Junction
 from .equations.neuron import Neuron
 from .equations.synapse import Synapse
+from .io.importers.cells import load_cell
 from .network.lattice import Lattice
 from .network.network import Network
 from .network.pairwise import Pairwise
@@ -106,6 +107,7 @@ __all__ = [
     "__version__",
     "analysis",
     "junctions",
+    "load_cell",
     "models",
     "plot",
     "synapses",

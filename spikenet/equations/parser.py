@@ -244,7 +244,11 @@ class Parser:
                     product = literal(unit.to_inner(left.expr.value))
                 return Term(product, left.dimension * right.dimension, tolerance.product_slack(left, right))
             case ast.Div():
-                return _quotient(self._number(at.left), self._number(at.right))
+                left, right = self._number(at.left), self._number(at.right)
+                quotient = _quotient(left, right)
+                if left.expr.op == "literal" and self._unit(at.right):  # Apart, coulomb and mole can overflow float32.
+                    return replace(quotient, expr=literal(left.expr.value / right.expr.value))
+                return quotient
         raise self._error(at, "this operator is not available; conditions are joined by 'and', 'or' and 'not'")
 
     def _power(self, base_at: ast.expr, exponent_at: ast.expr) -> Term:

@@ -10,7 +10,7 @@ from operator import add, sub
 
 import numpy as np
 
-from ....algebra.expr import Expr, literal, symbol, symbols
+from ....algebra.expr import Expr, literal, symbol, symbols, walk
 from ....algebra.floats import at_least
 from ....algebra.functions import compute
 from ....algebra.graph import upstream
@@ -77,15 +77,51 @@ def _chain_step(system: System, chain: dict[str, Terms]) -> Increments:
     return {name: change - abs(symbol(name)) * excess for name, change in changes.items()}
 
 
-def _damped_step(system: System, name: str) -> Expr:
-    euler, slope = system.step * system.driven(name), mass_action_slope(system.rates[name], name)
-    if slope is None:
-        return system.gathered(euler)
-    return system.gathered(euler / at_least(0.5 - system.gathered(system.step * slope), 1))
+def _is_buffer(system: System, name: str) -> bool:
+    """Its rate is of mass action alone, as in on*ca*(total - bound) - off*bound."""
+    inner = (
+        x.args[-1] if x.op == "div" else x for x in walk([system.rates[name]]) if x.op in ("div", "call", "select")
+    )
+    return system.is_linear([name]) and all(map(system.is_constant, inner))
+
+
+def _damping(z: Expr) -> tuple[Expr, Expr]:
+    """The factor on Euler's step, and that which gives its lead.
+
+    A damped step is Euler's with the variable's own rate taken some way ahead. The lead is how far.
+    """
+    z = at_least(z, 0.5)
+    scale = 1 / (z * (z + 0.5))
+    return z * scale, (z - 0.5) * scale
+
+
+def _damped_steps(system: System, names: list[str]) -> Increments:
+    """An ion and its buffers each take the other's lead into their rate, so that one gains what the other loses."""
+
+    def slope(name: str, other: str) -> Expr | None:
+        found = mass_action_slope(system.rates[name], other)
+        return None if found is None else system.gathered(system.step * found)
+
+    pushes = {name: system.gathered(system.step * system.driven(name)) for name in names}
+    stiffness = {name: -own for name in names if (own := slope(name, name)) is not None}
+    buffers, paired = [name for name in stiffness if _is_buffer(system, name)], set[str]()
+    for ion in [name for name in stiffness if name not in buffers]:
+        binding = {}
+        for buffer in [name for name in buffers if name in symbols(stiffness[ion])]:
+            if (binds := slope(buffer, ion)) is not None and (frees := slope(ion, buffer)) is not None:
+                weight = system.unless_held(buffer, frees * _damping(stiffness[buffer])[1])
+                pushes[ion], stiffness[ion] = pushes[ion] + weight * pushes[buffer], stiffness[ion] - weight * binds
+                binding[buffer] = binds
+                paired |= {ion, buffer}
+        for buffer, binds in binding.items():
+            pushes[buffer] += binds * system.unless_held(ion, pushes[ion] * _damping(stiffness[ion])[1])
+    for name, z in stiffness.items():
+        pushes[name] *= _damping(z)[0] if name in paired else 1 / at_least(z + 0.5, 1)
+    return {name: system.gathered(push) for name, push in pushes.items()}
 
 
 def generalized_rush_larsen(system: System) -> Increments:
     """Markov chains go first, as gates do, and the other variables see their new states."""
     first = {name: change for chain in markov_chains(system) for name, change in _chain_step(system, chain).items()}
-    others = {name: _damped_step(system, name) for name in system.rates if name not in first}
+    others = _damped_steps(system, [name for name in system.rates if name not in first])
     return first | substituted(others, system.moved(first))
