@@ -12,6 +12,7 @@ from variants import Variant
 
 import spikenet as sn
 from spikenet.backends import sampling
+from spikenet.backends.opencl import structs
 from spikenet.backends.opencl.device import devices, limits
 from spikenet.backends.opencl.device.limits import Limits
 from spikenet.backends.opencl.runtime import launcher, pacing, tuning
@@ -186,3 +187,9 @@ def test_a_slow_caller_does_not_let_a_gpus_launches_grow(reference, monkeypatch)
         away = 3 * launches[-1] if chunk else 0
         pacer.follow(pacer.steps, max(launches[-1], away), away, 0)
     assert 0.1 <= max(launches) <= 0.5
+
+
+def test_the_structs_that_share_a_buffer_stay_aligned():
+    """A CPU would not notice, but a GPU faults."""
+    control = structs.LAUNCH, structs.PROGRESS, structs.PROBE
+    assert [each.itemsize % max(x.alignment for x in control) for each in control] == [0, 0, 0]

@@ -105,6 +105,7 @@ PROGRESS = _struct(
     (U32, "logged noted", "spikes, and notes"),
     (U32, "faults", "NOT_FINITE, ABANDONED or both"),
     (U32, "spent", "quanta; it halts at QUANTA"),
+    (U32, "padding", "so that the Probes, which follow, are aligned"),
 )
 PROBE = _struct(
     "Probe",
