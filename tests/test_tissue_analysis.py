@@ -2,13 +2,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from conftest import EVERYTHING
 from numpy.testing import assert_allclose, assert_array_equal
 
 import spikenet as sn
 from spikenet import tissue
 from spikenet.base.quantities import unit_named
 from spikenet.recordings.records import Beats, Trace
-from spikenet.units import mm, ms, mV, pA
+from spikenet.units import cm, mm, ms, mV, pA, uA, um
 
 NAN = np.nan
 
@@ -27,7 +28,7 @@ def turning(angles):
     """Beats and a trace of a wave that passes each cell at its angle, once in 80 ms."""
     delays, times = angles.ravel() / (2 * np.pi) % 1 * 80, np.arange(0, 200, 5.0)
     voltages = -40 + 45 * np.sin(2 * np.pi * (times[:, None] - delays) / 80)
-    return beats_at([delays + 80 * np.arange(3)[:, None]], stop=240), trace_of(times, voltages)
+    return beats_at([delays + 80 * np.arange(3)[:, None]], 60, stop=240), trace_of(times, voltages)
 
 
 def places(lattice):
@@ -67,6 +68,28 @@ def test_a_filament_is_a_tip_in_each_layer():
     assert tissue.spiral_tips(beats, block, 100 * ms, axis=0).positions.tolist() == [[k, 5, 13.5] for k in range(3)]
     with pytest.raises(sn.InputError, match="within the 0 to 240 ms"):
         tissue.spiral_tips(beats, block, 300 * ms)
+
+
+@pytest.mark.skipif(not EVERYTHING, reason="takes seconds")
+def test_a_simulated_spiral_has_one_tip(fast):
+    equations = """
+    u = (v + 85*mV)/(110*mV) : 1
+    dv/dt = 110*mV*(h*u*(u - 0.05)*(1 - u)/(0.3*ms) - (1 - h)*u/(6*ms)) + (i_gap/area + j_ext)/(uF/cm**2) : mV
+    dh/dt = ((u < 0.13) - h)/(40*ms) : 1
+    i_gap : pA
+    j_ext : uA/cm**2
+    """
+    net, model = sn.Network(dt=0.1 * ms), sn.Neuron(equations, {"area": 1000 * um**2}, method="euler")
+    lattice = sn.Lattice((100, 100), spacing=0.5 * mm)
+    sheet = net.tissue("sheet", lattice, model, diffusivity=0.1 * mm**2 / ms, v=-85 * mV, h=1)
+    for cells, start in ((sheet[:3], 0), (sheet[:50, :50], 135)):
+        net.pulses(cells, "j_ext", amplitude=30 * uA / cm**2, start=start * ms, width=2 * ms)
+    net.record_beats(sheet)
+    net.record(sheet, "v", every=5 * ms)
+    result, times = fast(net).run(700 * ms), [50, 110, *range(200, 700, 30)] * ms
+    one, other = (tissue.spiral_tips(each, sheet, times) for each in (result.beats(sheet), result.trace(sheet)))
+    assert one.counts.tolist() == other.counts.tolist() == [0, 0] + [1] * 17
+    assert {*one.signs, *other.signs} == {-1} and np.linalg.norm(one.positions - other.positions, axis=1).max() < 5
 
 
 def test_two_to_one_block_is_shown_as_such():

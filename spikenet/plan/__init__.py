@@ -5,7 +5,7 @@ Step n takes the state from t = n dt to t + dt. For each neuron, a back end
 1. reads the receivers' slots for step n, converts each to the nearest float, and zeroes them;
 2. stores `samples`, where they are due;
 3. runs the blocks in turn: one with a `Period` if it is due, and one with an `Event` if an earlier block emitted that;
-4. logs the spikes, and adds each static synapse's amount to its target's slot for step n + lag;
+4. logs the spikes and notes, and adds each static synapse's amount to its target's slot for step n + lag;
 5. stops if a `checked` variable is not finite.
 
 What a neuron reads of others, through links and totals, is their state at the end of step n - 1.

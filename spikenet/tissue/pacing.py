@@ -204,7 +204,8 @@ def plot_restitution(answers: Restitution, *, last: int | None = None) -> Figure
     if len(lost := answers.intervals[chosen & ~answers.captured]):
         bottom = np.full(len(lost), 0.03)
         right.plot(lost, bottom, "kx", transform=right.get_xaxis_transform(), label="not captured")
-        right.margins(y=0.12)
+        for ax in (left, right):  # They share the axis, and the crosses need room.
+            ax.margins(y=0.12)
     left.set(xlabel="Diastolic interval (ms)", ylabel=f"APD{answers.percent:g} (ms)")
     right.set(xlabel="Interval between stimuli (ms)")
     if chosen.any():

@@ -56,17 +56,14 @@ class Tips:
 
 
 def _phases_of_beats(beats: Beats, geometry: Geometry, times: Array, realization: int | None) -> Iterator[Array]:
-    """In cycles. A cell's phase grows evenly from one activation to the next, and is zero while it waits."""
-    starts = beats.activation[realization_row(beats.realizations, realization)]
-    starts = np.vstack([starts, np.full((1, starts.shape[1]), np.nan)])
-    cycles = np.diff(starts, axis=0, append=np.nan)
-    usual = np.nanmedian(cycles) if np.isfinite(cycles).any() else np.inf
-    cycles, cells = np.where(np.isnan(cycles), usual, cycles), np.arange(starts.shape[1])
+    """In cycles. Spreading a cycle from one activation to the next would give false tips where a core skips beats."""
+    row = realization_row(beats.realizations, realization)
+    starts, durations = beats.activation[row], beats.apd[row]
+    usual = np.nanmedian(durations) if np.isfinite(durations).any() else np.inf
     sites = sites_of(beats.ids, beats._population, geometry)
     for time in times:
-        last = np.count_nonzero(starts <= time, axis=0) - 1
-        phases = np.minimum((time - starts[last, cells]) / cycles[last, cells], 1)
-        yield on_lattice(np.where(last < 0, 0, phases), sites, lattice_of(geometry))
+        ages = time - starts.max(axis=0, where=starts <= time, initial=-np.inf)
+        yield on_lattice(np.where(ages < usual, ages, 0) / usual, sites, lattice_of(geometry))
 
 
 class _Loops:
@@ -134,8 +131,8 @@ def spiral_tips(
     Parameters
     ----------
     recorded : Beats or Trace or Sequence[Trace]
-        With beats, a cell's phase grows evenly from one activation to the next. With a voltage trace, or one for each
-        population of a tissue, it is the angle of the voltage against the voltage `lag` earlier.
+        With beats, a cell's phase goes through a cycle in the median APD after each activation. With a voltage trace,
+        or one for each population of a tissue, it is the angle of the voltage against that `lag` earlier.
     lattice : Lattice or Tissue
         The sheet or block of these cells.
     times : Times, optional
