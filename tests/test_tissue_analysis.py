@@ -62,6 +62,12 @@ def test_tips_on_a_torus_and_none_in_a_wave_that_runs_round_it():
         assert not any(len(tissue.spiral_tips(recorded, lattice, 120 * ms)) for recorded in turning(x))
 
 
+def test_two_cells_half_a_cycle_apart_are_no_tips():
+    angles = np.zeros((6, 5))
+    angles[2:4, 2] = 2, -2
+    assert not len(tissue.spiral_tips(turning(angles)[1], sn.Lattice(angles.shape)))
+
+
 def test_a_filament_is_a_tip_in_each_layer():
     block = sn.Lattice((3, 8, 8), spacing=[1, 2, 3] * mm)
     beats, _ = turning(np.arctan2(block.positions[2] - 4.5, block.positions[1] - 2.5))

@@ -99,9 +99,20 @@ class _Loops:
         # Ahead of a wave, cells are earlier in their cycle.
         turns = -np.rint(np.bincount(self._loops, around.ravel())).astype(int)
         turns[self._outside] = 0
+        self._cancel_neighbours(turns)
         squares = np.flatnonzero(turns[self._loops])
         for loop in np.flatnonzero(turns):
             yield self._centre(squares[self._loops[squares] == loop]), turns[loop], self._sizes[loop] > 1
+
+    def _cancel_neighbours(self, turns: Array) -> None:
+        """Opposite tips in adjacent squares are only two cells that are half a cycle apart."""
+        loops = self._loops.reshape(self._shape)
+        free = np.where(self._sizes == 1, turns, 0)[loops]
+        for axis in (1, 2):
+            paired = free * np.roll(free, 1, axis) < 0
+            for pair in np.transpose([loops[paired], np.roll(loops, 1, axis)[paired]]):
+                if turns[pair].all():
+                    turns[pair] = 0
 
     def _centre(self, squares: Array) -> Array:
         place, lattice = np.empty(3), self._lattice
