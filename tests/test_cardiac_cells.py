@@ -8,6 +8,7 @@ import pytest
 from samples import alone
 
 import spikenet as sn
+from spikenet.networks import drug_block
 from spikenet.units import cm, ms, uA
 
 BEATS = json.loads((Path(__file__).parent / "peers" / "myokit_cells.json").read_text())
@@ -88,3 +89,11 @@ def test_ten_tusschers_types_differ_as_in_the_paper(reference):
     assert [sim.get("cells", "tau_s")[0, 0], sim.get("cells", "s_inf")[0, 1]] == pytest.approx([1008, 0.5])
     with pytest.raises(sn.UnknownNameError, match="Did you mean 'endo'"):
         sn.models.TenTusscher2006("Endo")
+
+
+def test_a_drug_prolongs_every_model_and_most_those_that_rely_on_its_channel(fast):
+    sim = fast(drug_block.build(models=32), len(drug_block.DOSES))
+    longer = drug_block.prolongations(sim.run(600 * ms, progress=False))
+    assert (np.diff(longer, axis=0) > 1).all()
+    reliance = sim.get("cells", "g_kr_unblocked")[0] / sim.get("cells", "g_ks")[0]
+    assert np.corrcoef(longer[-1], reliance)[0, 1] > 0.8

@@ -125,6 +125,16 @@ def test_a_file_with_no_stimulus_gets_one(load, reference):
     assert sim.get(cells, "v").item() == pytest.approx(-79.9, abs=1e-3)
 
 
+def test_a_stimulus_that_cannot_be_taken_out_stays_only_on_request(load, reference):
+    text = PASSIVE.replace("engine.pace * amplitude", "0").replace("+ i_stim)", "- if(engine.time < 1e-4, 0.2, 0))")
+    with pytest.raises(sn.InputError, match="stimulus=False"):
+        load(text)
+    net, cells = alone(load(text, stimulus=False))
+    sim = reference(net)
+    sim.run(0.2 * ms)
+    assert sim.get(cells, "v").item() == pytest.approx(-79.9, abs=0.011)
+
+
 def test_names_that_clash_get_their_components(load):
     more = (
         "[more]\ng = 1\nlambda = 2\nms = 3\nv = 4\nt = 5\narea = 6\nleak_g = 7\nexp = log(8, 2)\ne = exp * more.t^-1\n"

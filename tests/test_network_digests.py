@@ -17,6 +17,7 @@ PINNED = {
     "coba": ({"size": 1000}, 50, "23eba23a76711457"),
     "cobahh": ({"size": 400}, 50, "0376115e50a02b76"),
     "cuba": ({"size": 1000}, 50, "ea2a8a0b4fc1a211"),
+    "drug_block": ({"models": 4, "doses": (0, 1)}, 20, "56a80d1a3d8d0e80"),
     "gated_block": ({}, 60, "2fe46655573cf06a"),
     "gated_sheet": ({"side": 4}, 110, "6addb0e89cc3177f"),
     "graupner_brunel": ({"repeats": 3}, 250, "c9accaf29e00e924"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...base.errors import FileError, InputError
 from ...base.quantities import scalar, shown, unit_named
@@ -64,7 +64,7 @@ def load_cell(
     /,
     *,
     voltage: str | None = None,
-    stimulus: str | None = None,
+    stimulus: str | Literal[False] | None = None,
     time_unit: Time | None = None,
     voltage_unit: Parameter | None = None,
     method: Method = GENERALIZED_RUSH_LARSEN,
@@ -83,9 +83,9 @@ def load_cell(
     voltage : str, optional
         The file's name for the membrane voltage, such as "V" or "membrane.V". By default it is the variable that is
         annotated so, or else the only one in volts.
-    stimulus : str, optional
+    stimulus : str or False, optional
         The file's name for its stimulus current. By default it is the one that is annotated so, or else the only
-        current that follows time alone.
+        current that follows time alone. With False, nothing is taken out.
     time_unit : Time, optional
         The file's unit of time, such as `ms`, if it gives none.
     voltage_unit : Parameter, optional

@@ -1,7 +1,7 @@
 """Finds a file's voltage and stimulus, and how much membrane its currents belong to."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ...base.errors import InputError, UnknownNameError, suggestion
 from ...base.quantities import unit_named
@@ -53,11 +53,11 @@ def voltage_of(model: Any, name: str | None) -> Any:
     return found[0]
 
 
-def stimulus_of(model: Any, voltage: Any, name: str | None) -> Any:
+def stimulus_of(model: Any, voltage: Any, name: str | Literal[False] | None) -> Any:
     """Unless it is named or annotated, it is what follows the clock alone and acts on the voltage, if anything does."""
     acting = [each for each in read_by(voltage) if not each.is_state() and each is not model.time()]
     if name is not None:
-        return _named(name, "stimulus", acting)
+        return None if name is False else _named(name, "stimulus", acting)
     clocks = {model.time(), model.binding("pace")}
     reads = {each: {each, *read_by(each)} for each in acting}
     timed = {each for each, read in reads.items() if read & clocks and not any(x.is_state() for x in read)}
@@ -65,6 +65,9 @@ def stimulus_of(model: Any, voltage: Any, name: str | None) -> Any:
     found = _annotated(acting, "stimulus_current", "membrane_stimulus_current") or outermost
     if len(found) > 1:
         raise InputError(f"the file does not say which is the stimulus; give stimulus= one of {_listed(found)}")
+    if not found and model.time() in read_by(voltage):
+        problem = "the voltage depends on time, but not through a stimulus that could be taken out"
+        raise InputError(f"{problem}; give it a variable of its own in the file, or keep it with stimulus=False")
     return found[0] if found else None
 
 
@@ -74,7 +77,7 @@ def effect_of(stimulus: Any, voltage: Any) -> float:
     slope = voltage.rhs().clone(expand=True, retain=retained).diff(stimulus.lhs())
     if not slope.is_constant() or not (effect := float(slope.eval())):
         problem = f"{stimulus.qname()!r} is not a current that is simply added to the others"
-        raise InputError(f"{problem}; give stimulus= the name of one that is")
+        raise InputError(f"{problem}; give stimulus= the name of one that is, or False if there is none")
     return effect
 
 
