@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import spikenet as sn
-from spikenet.networks import clopath, graupner_brunel, liquid, noble_reentry, pacemaker, wang2002
+from spikenet.networks import clopath, graupner_brunel, liquid, niederer, noble_reentry, pacemaker, wang2002
 from spikenet.units import Hz, ms, second
 
 SIZE = (9, 4.2)
@@ -65,6 +65,12 @@ def raster_and_activation(sim: sn.Simulation, result: sn.Result) -> Figure:
     figure, (left, right) = _axes(1, 2)
     result.plot_raster("pacers", ax=left, rate=False)
     sn.tissue.plot_map(sn.tissue.activation_map(result.spikes("tissue"), pacemaker.SHEET), pacemaker.SHEET, ax=right)
+    return figure
+
+
+def slab_activation(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    sn.tissue.plot_map(niederer.activation(sim, result), sim.network["slab"].lattice, ax=ax)
     return figure
 
 
@@ -152,6 +158,9 @@ PICTURES = {
     "clopath": Picture(30 * second, "The weights from the inputs at the end. They began at random.", receptive_fields),
     "graupner_brunel": Picture(graupner_brunel.DURATION, "The change in strength at each lag.", stdp_curve),
     "noble_reentry": Picture(460 * ms, "The voltage at three times after the second stimulus.", snapshots),
+    "niederer": Picture(
+        140 * ms, "The activation times in the middle layer.", slab_activation, scaled_down="the coarsest spacing"
+    ),
     "pacemaker": Picture(1 * second, "The neurons' spikes, and the first wave in the sheet.", raster_and_activation),
     "reverberation": Picture(150 * ms, "One wave goes round and round.", spikes_alone),
     "gated_block": Picture(5 * second, "The beats, and the two junctions' conductances.", raster_and_conductance),

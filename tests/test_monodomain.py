@@ -7,6 +7,7 @@ import pytest
 
 import spikenet as sn
 from spikenet.lowering.wiring.diffusion import Medium, padded, shifted, weights_of
+from spikenet.networks import niederer
 from spikenet.units import cm, meter, mm, ms, mV, nS, pF, siemens, uA, uF, um
 
 S_M, MM2_MS = siemens / meter, mm**2 / ms
@@ -166,6 +167,47 @@ def test_the_time_step_is_limited_by_the_diffusivity_and_by_what_is_set():
         cable(0.06)
     with pytest.raises(sn.InputError, match="too large"):
         cable(0.04).set("t", "diffusivity", 1 * MM2_MS)
+
+
+def test_the_niederer_benchmark_at_its_coarsest_spacing(fast):
+    """Myokit has 132.65 ms on the same grid."""
+    sim = fast(niederer.build(dt=0.02 * ms))
+    times = niederer.activation(sim, sim.run(135 * ms, progress=False))
+    assert times[-1, -1, -1] == times.max() == pytest.approx(132.65, rel=0.01)
+
+
+def test_ten_tusschers_cells_take_any_practical_step():
+    def slab(spacing, dt):
+        net, block = sn.Network(dt * ms), sn.Lattice((3, 3, 3), spacing=spacing * mm)
+        net.tissue("t", block, model, diffusivity=[0.0953, 0.0126] * MM2_MS)
+        return exact(net)
+
+    model = sn.models.TenTusscher2006()
+    slab(0.1, 0.025)
+    slab(0.2, 0.1)
+    with pytest.raises(sn.InputError, match=r"a dt that works is 0\.025 ms"):
+        slab(0.1, 0.05)  # The explicit step is unstable from 0.0415 ms on.
+    with pytest.raises(sn.InputError, match=r"a dt that works is 0\.0625 ms"):
+        slab(0.5, 0.25)
+
+
+def test_a_wave_at_30_degrees_to_the_grid_is_as_fast_as_one_along_an_axis(fast):
+    """Each realization has plane waves on a periodic sheet, whose diagonal makes that angle."""
+    net, sheet = sn.Network(0.02 * ms), sn.Lattice((84, 145), spacing=0.1 * mm, periodic=True)
+    model, degrees = sn.models.TenTusscher2006(), sn.PerRealization([0, 30])
+    tissue = net.tissue("t", sheet, model, diffusivity=[0.0953, 0.0126] * MM2_MS, fibre_degrees=degrees)
+    normals = np.array([[1 / 84, 0], [1 / 84, 1 / 145]])
+    phases = normals @ sheet.positions.reshape(2, -1)
+    distances = abs((phases + 0.5) % 1 - 0.5) / np.linalg.norm(normals, axis=1, keepdims=True) * 0.1
+    net.pulses(tissue, "j_ext", amplitude=sn.PerRealization((distances < 0.8) * 50 * uA / cm**2), start=0 * ms, width=1.5 * ms)
+    net.record_spikes(tissue)
+    result, speeds = fast(net).run(7 * ms), []
+    for realization, distance in enumerate(distances):
+        spikes = result.spikes(tissue, realization)
+        steady = abs(distance[spikes.ids] - 2.4) < 0.6
+        speeds.append(1 / np.polyfit(distance[spikes.ids][steady], spikes.times[steady], 1)[0])
+    assert speeds[0] == pytest.approx(0.6, rel=0.03)
+    assert speeds[1] == pytest.approx(speeds[0], rel=0.03)
 
 
 SHEET, D = sn.Lattice((3, 4), spacing=1 * mm), {"diffusivity": 0.1 * MM2_MS}

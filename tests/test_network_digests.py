@@ -24,6 +24,7 @@ PINNED = {
     "izhikevich": ({}, 200, "278d961f8e017357"),
     "liquid": ({"trials": 2}, 300, "4ce935bc4fb2416a"),
     "microcircuit": ({"scale": 0.02}, 30, "86387d73b01567b7"),
+    "niederer": ({}, 5, "c97a4df89a41e005"),
     "noble_reentry": ({}, 210, "26af2ea9860c1a1a"),
     "pacemaker": ({}, 250, "0a05c631f500bb97"),
     "reverberation": ({}, 25, "7e3b22629e2bf15e"),

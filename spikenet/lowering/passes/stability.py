@@ -12,7 +12,7 @@ from ...algebra.slopes import chord, tangent
 from ...base.arrays import Array
 from ...base.errors import InputError
 from ...equations.junction import VOLTAGES
-from ...equations.methods import GATE_METHODS, MIDPOINT
+from ...equations.methods import GATE_METHODS, GENERALIZED_RUSH_LARSEN, MIDPOINT
 from ...equations.model import AUTO, Model
 from ...equations.symbols import Draw, Supplied
 from ...network.junctions import Side
@@ -33,6 +33,9 @@ StartValues = Callable[[Collection[str]], Mapping[str, Field]]
 # Junction currents lag by half a step, which slows a wave in proportion to the pace of its upstroke. This many steps
 # for that pace keep it near 2%. Coupling as weak as this, in 1/ms, halves the effect. Both are fitted to cables.
 _STEPS_FOR_AN_UPSTROKE, _WEAK_COUPLING = 1.7, 0.4
+# Cardiac cells take the generalized Rush-Larsen step by default. Their waves keep their speed up to the edge of
+# stability, and within 2% with this many steps a millisecond.
+_STABILITY_MARGIN, _STEPS_FOR_A_HEART = 1.1, 10
 # The threshold is tested once a step. In a longer one, a whole action potential could come and go.
 _SUBSTEPS_OF_A_SPIKE = 8
 
@@ -127,12 +130,15 @@ def demands_of(
         charged = [name for name, rate in model.equations.derivatives.items() if not currents.isdisjoint(symbols(rate))]
         charged = [voltage] if voltage in charged else [x for x in charged if voltage not in methods]
         own = reduce(np.maximum, (membrane_pace(model, name, known) for name in charged), np.zeros((1, 1)))
-        # No difference between neighbours may change its sign within a step.
-        if model.max_step != AUTO or any(methods[name] not in ("exact", MIDPOINT) for name in charged):
+        if methods.get(voltage) == GENERALIZED_RUSH_LARSEN:
+            least = np.maximum(_STABILITY_MARGIN * largest, _STEPS_FOR_A_HEART * largest / (largest + _WEAK_COUPLING))
+            enough = 1.25 * least
+        elif model.max_step != AUTO or any(methods[name] not in ("exact", MIDPOINT) for name in charged):
             # The edge of stability is known only where the capacitance is a constant.
             slopes = (tangent(model.equations.derivatives.get(voltage, literal(0)), each) for each in currents)
             is_known = all(known.keys() >= set(symbols(each)) for each in slopes if each is not None)
             least, enough = at_rest * (voltage in charged and is_known), 2 * largest + own
+        # In the other cases, no difference between neighbours may change its sign within a step.
         elif gated := [name for name in charged if name in membranes]:
             upstroke = reduce(np.maximum, (_upstroke_pace(model, methods, name, known) for name in gated))
             waves = _STEPS_FOR_AN_UPSTROKE * upstroke * largest / (largest + _WEAK_COUPLING)
