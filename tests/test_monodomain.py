@@ -86,7 +86,7 @@ def test_a_stimulus_for_each_volume_is_spread_over_the_membrane():
     models = {"a": passive(50), "b": passive(900, 2)}
     tissue = net.tissue("t", cable, models, labels=labels, conductivity=0 * S_M, surface_to_volume=500 / cm)
     times = {"start": 0 * ms, "width": 1 * ms}
-    net.pulses(tissue[:2], "j_ext", amplitude=[1000, 4000] * uA / cm**3, **times)
+    net.pulses(tissue[:2], "j_ext", amplitude=[1000 * uA / cm**3, 4000 * uA / cm**3], **times)
     net.s1_s2(tissue[2], "j_ext", amplitude=500 * uA / cm**3, interval=1 * ms, s2_target=tissue[2:], **times)
     sim = exact(net)
     sim.run(3 * ms)
@@ -199,7 +199,9 @@ def test_a_wave_at_30_degrees_to_the_grid_is_as_fast_as_one_along_an_axis(fast):
     normals = np.array([[1 / 84, 0], [1 / 84, 1 / 145]])
     phases = normals @ sheet.positions.reshape(2, -1)
     distances = abs((phases + 0.5) % 1 - 0.5) / np.linalg.norm(normals, axis=1, keepdims=True) * 0.1
-    net.pulses(tissue, "j_ext", amplitude=sn.PerRealization((distances < 0.8) * 50 * uA / cm**2), start=0 * ms, width=1.5 * ms)
+    net.pulses(
+        tissue, "j_ext", amplitude=sn.PerRealization((distances < 0.8) * 50 * uA / cm**2), start=0 * ms, width=1.5 * ms
+    )
     net.record_spikes(tissue)
     result, speeds = fast(net).run(7 * ms), []
     for realization, distance in enumerate(distances):
@@ -226,6 +228,7 @@ POINT = sn.Neuron("dv/dt = i_gap / c : mV \n i_gap : pA", {"c": 100 * pF})
         (SHEET, POINT, {"diffusivity": -1 * MM2_MS}, "negative"),
         (SHEET, POINT, {"diffusivity": np.ones((4, 3)) * MM2_MS}, r"the shape \(3, 4\)"),
         (SHEET, POINT, D | {"fibres": 30}, "fibre_degrees="),
+        (SHEET, POINT, D | {"fibres": np.ones((3, 4, 2)) * mm}, "takes no unit"),
         (SHEET, POINT, D | {"extracellular": 1 * S_M}, "goes with conductivity="),
         (SHEET, POINT, D | {"g_typo": 1}, "g_typo"),
         (SHEET, {1: POINT}, D, "needs labels="),
@@ -247,6 +250,8 @@ def test_a_call_that_one_population_refuses_adds_nothing_and_a_tissue_goes_with_
     with pytest.raises(sn.UnknownNameError):
         net.pulses(tissue, "j_ext", amplitude=1 * uA / cm**2, start=0 * ms, width=1 * ms)
     assert not net.inputs
+    with pytest.raises(sn.InputError, match="unravel_index"):
+        tissue[SHEET[0, :2]]
     with pytest.raises(sn.InputError, match="go through their"):
         exact(net).get(tissue, "v")
     with pytest.raises(sn.InputError, match="only together with 't'"):

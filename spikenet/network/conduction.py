@@ -59,7 +59,8 @@ def _fibre_components(fibres: Any, lattice: Lattice) -> dict[str, Any]:
             f"fibres needs one direction with {axes} components, or an array of shape {(*lattice.shape, axes)}, not "
             f"{shown(fibres)}; for angles, write fibre_degrees="
         )
-    components = fibres if len(shape) == 1 else np.moveaxis(np.asanyarray(fibres), -1, 0)
+    array: Any = fibres if isinstance(fibres, pint.Quantity) or len(shape) == 1 else np.asanyarray(fibres)
+    components = array if len(shape) == 1 else np.moveaxis(array, -1, 0)
     return dict(zip(FIBRE_COMPONENTS, components, strict=False))
 
 

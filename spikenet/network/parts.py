@@ -229,7 +229,7 @@ class Parts:
         """The tissue of that name, if there is one."""
         return self.tissues.get(cells, cells) if isinstance(cells, str) else cells
 
-    def _spiking(self, neurons: Selection | str) -> Selection:
+    def _spiking(self, neurons: Selection | Tissue | Region | str) -> Selection:
         chosen = self.select(neurons)
         if not chosen.population.can_spike:
             raise InputError(f"population {chosen.population.name!r} has no threshold, so it never spikes")

@@ -17,6 +17,7 @@ from .parts import Parts, declaration
 from .population import EventSource, Selection
 from .probes import CountProbe, Probe, SpikeProbe, TraceProbe, ValueProbe, window
 from .projection import EdgeSelection, Projection
+from .tissue import Region, Tissue
 from .value_set import ModelValues
 
 _Probe = TypeVar("_Probe", bound=Probe)
@@ -38,7 +39,7 @@ class Recorders(Parts):
     @declaration
     def record_spikes(
         self,
-        neurons: Selection | str,
+        neurons: Selection | Tissue | Region | str,
         *,
         variables: str | Sequence[str] = (),
         start: Time | None = None,
@@ -48,7 +49,7 @@ class Recorders(Parts):
 
         Parameters
         ----------
-        neurons : Selection or str
+        neurons : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variables : str or Sequence[str], optional
             Names of the cells' model, or expressions in those, whose values are kept with each spike. They are taken
@@ -79,7 +80,7 @@ class Recorders(Parts):
     @declaration
     def record(
         self,
-        neurons: Selection | Projection | EdgeSelection | str,
+        neurons: Selection | Tissue | Projection | EdgeSelection | str,
         expression: str,
         every: Time | None = None,
         *,
@@ -133,7 +134,7 @@ class Recorders(Parts):
     @declaration
     def record_counts(
         self,
-        neurons: Selection | str,
+        neurons: Selection | Tissue | Region | str,
         every: Time | None = None,
         *,
         pooled: bool = False,
@@ -144,7 +145,7 @@ class Recorders(Parts):
 
         Parameters
         ----------
-        neurons : Selection or str
+        neurons : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         every : Time, optional
             The width of a bin, a multiple of dt. By default there is one bin.

@@ -17,6 +17,8 @@ def _share(value: Any, places: Array, size: int) -> Any:
     """Of a value for each cell of a region, those of one population."""
     if isinstance(value, PerRealization) and value.values.shape[1:] == (size,):
         return value._changed(values=value.values[:, places])
+    if isinstance(value, list | tuple) and len(value) == size and not isinstance(value[0], str):
+        return [value[place] for place in places]
     return value[places] if isinstance(value, np.ndarray | pint.Quantity) and np.shape(value) == (size,) else value
 
 

@@ -10,6 +10,7 @@ from .inputs import Clamp, Input, OrnsteinUhlenbeck, PoissonInput, Pulses, Sine
 from .parts import Parts, declaration
 from .population import Selection
 from .regions import for_each_population
+from .tissue import Region, Tissue
 
 
 class Stimuli(Parts):
@@ -17,13 +18,19 @@ class Stimuli(Parts):
 
     @declaration
     def poisson_input(
-        self, target: Selection | str, variable: str, *, rate: PerNeuron, weight: PerNeuron, name: str | None = None
+        self,
+        target: Selection | Tissue | Region | str,
+        variable: str,
+        *,
+        rate: PerNeuron,
+        weight: PerNeuron,
+        name: str | None = None,
     ) -> Input:
         """Give each target a Poisson train of its own, whose events each add a weight to a variable.
 
         Parameters
         ----------
-        target : Selection or str
+        target : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variable : str
             The variable that receives the weight, such as "g_e".
@@ -47,7 +54,7 @@ class Stimuli(Parts):
     @declaration
     def pulses(
         self,
-        target: Selection | str,
+        target: Selection | Tissue | Region | str,
         variable: str,
         *,
         amplitude: PerNeuron,
@@ -63,7 +70,7 @@ class Stimuli(Parts):
 
         Parameters
         ----------
-        target : Selection or str
+        target : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variable : str
             A current such as "i_ext", or any other name that the model itself does not change.
@@ -98,7 +105,7 @@ class Stimuli(Parts):
     @declaration
     def s1_s2(
         self,
-        target: Selection | str,
+        target: Selection | Tissue | Region | str,
         variable: str,
         *,
         amplitude: PerNeuron,
@@ -107,14 +114,14 @@ class Stimuli(Parts):
         interval: PerNeuron,
         period: PerNeuron | None = None,
         count: PerNeuron | None = None,
-        s2_target: Selection | str | None = None,
+        s2_target: Selection | Tissue | Region | str | None = None,
         s2_amplitude: PerNeuron | None = None,
     ) -> tuple[Input, Input]:
         """Add an S1-S2 pacing protocol: a train of S1 pulses, and then one S2 pulse.
 
         Parameters
         ----------
-        target : Selection or str
+        target : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variable : str
             A current such as "i_ext", or any other name that the model itself does not change.
@@ -126,7 +133,7 @@ class Stimuli(Parts):
             The time from the start of the last S1 to that of S2.
         period, count : PerNeuron, optional
             The time from one S1 to the next, and their number. Give both, or neither for a single S1.
-        s2_target : Selection or str, optional
+        s2_target : Selection or Tissue or Region or str, optional
             The cells that get S2. By default, `target`.
         s2_amplitude : PerNeuron, optional
             The amplitude of S2. By default, `amplitude`.
@@ -149,11 +156,13 @@ class Stimuli(Parts):
             amplitude = amplitude if s2_amplitude is None else s2_amplitude
             return s1, for_each_population(add, target, "s2", amplitude, count, **times, interval=interval)
 
-    def _pulses(self, target: Selection | str, variable: str, name: str | None, kind: str, *values: Any) -> Pulses:
+    def _pulses(
+        self, target: Selection | Tissue | Region | str, variable: str, name: str | None, kind: str, *values: Any
+    ) -> Pulses:
         return Pulses(*self._raised(target, variable, name, kind), *values)
 
     def _raised(
-        self, target: Selection | str, variable: str, name: str | None, kind: str
+        self, target: Selection | Tissue | Region | str, variable: str, name: str | None, kind: str
     ) -> tuple[str, Selection, str]:
         """The name, targets and variable of a waveform."""
         targets = self.select(target)
@@ -167,7 +176,7 @@ class Stimuli(Parts):
     @declaration
     def sine(
         self,
-        target: Selection | str,
+        target: Selection | Tissue | Region | str,
         variable: str,
         *,
         amplitude: PerNeuron,
@@ -184,7 +193,7 @@ class Stimuli(Parts):
 
         Parameters
         ----------
-        target : Selection or str
+        target : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variable : str
             A current such as "i_ext", or any other name that the model itself does not change.
@@ -218,7 +227,7 @@ class Stimuli(Parts):
     @declaration
     def ornstein_uhlenbeck(
         self,
-        target: Selection | str,
+        target: Selection | Tissue | Region | str,
         variable: str,
         *,
         std: PerNeuron,
@@ -234,7 +243,7 @@ class Stimuli(Parts):
 
         Parameters
         ----------
-        target : Selection or str
+        target : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variable : str
             A current such as "i_ext", or any other name that the model itself does not change.
@@ -266,7 +275,7 @@ class Stimuli(Parts):
     @declaration
     def clamp(
         self,
-        target: Selection | str,
+        target: Selection | Tissue | Region | str,
         variable: str,
         value: PerNeuron,
         *,
@@ -278,7 +287,7 @@ class Stimuli(Parts):
 
         Parameters
         ----------
-        target : Selection or str
+        target : Selection or Tissue or Region or str
             A population, a selection from one, or its name.
         variable : str
             The variable to hold, such as "v".

@@ -134,6 +134,11 @@ class Tissue(ValueSet):
     __iter__ = None
 
     def __getitem__(self, key: Any) -> Selection | Region:
+        if isinstance(key, np.ndarray) and key.dtype.kind in "iu" and len(self.lattice.shape) > 1:
+            raise InputError(
+                "an array of indices is ambiguous for a tissue; write tissue[indices, :] for places along axis 0, or "
+                "tissue[np.unravel_index(indices, lattice.shape)] for those that a Lattice gives"
+            )
         sites = self.lattice[key]
         sites = sites[self.owners[sites] >= 0]
         if not len(sites):

@@ -18,6 +18,7 @@ from .parts import declaration
 from .population import Selection
 from .probes import ECG_AT, BeatProbe, LeadProbe, lead_field_key, window
 from .recording import Recorders, recorded_term
+from .tissue import Region, Tissue
 
 _TORSO = 0.2 * siemens / meter
 
@@ -28,7 +29,7 @@ class TissueRecorders(Recorders):
     @declaration
     def record_beats(
         self,
-        neurons: Selection | str,
+        neurons: Selection | Tissue | Region | str,
         percent: float = 90,
         *,
         threshold: Voltage = UPSTROKE,
@@ -43,7 +44,7 @@ class TissueRecorders(Recorders):
 
         Parameters
         ----------
-        neurons : Selection or str
+        neurons : Selection or Tissue or Region or str
             A population or a tissue, a selection from one, or its name.
         percent : float, default 90
             How far a cell must have repolarized when its APD ends, between 0 and 100. Call this again for another.
@@ -87,7 +88,7 @@ class TissueRecorders(Recorders):
     @declaration
     def record_ecg(
         self,
-        neurons: Selection | str,
+        neurons: Selection | Tissue | Region | str,
         electrodes: Values,
         every: Time,
         *,
