@@ -112,10 +112,10 @@ def build(network: Network, context: BuildContext) -> LoweredNetwork:
         receivers={},
         spikes=tuple(_recording(assembly, x, False) for x in network.probes if isinstance(x, SpikeProbe)),
         counts=tuple(_recording(assembly, x, x.pooled) for x in network.probes if isinstance(x, CountProbe)),
-        traces=(*(x for x, _ in recorded), *(replace(x, at_spikes=True) for x in at_spikes)),
+        traces=tuple(x for x, _ in recorded),
         totals=tuple(totals.values()),
         fanouts=(),
     )
-    return LoweredNetwork(network, context, assembly, {}, outline, shares, demanding).relowered(
+    return LoweredNetwork(network, context, assembly, {}, outline, shares, at_spikes, demanding).relowered(
         assembly, assembly.numbers, 0, redelivers=True
     )

@@ -8,7 +8,7 @@ from typing import Self
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..network.network import Network
-from ..plan import Plan, Scale, Snapshot
+from ..plan import Plan, Recording, Scale, Snapshot
 from ..plan.chunks import Chunk
 from .context import BuildContext
 from .parts.part import Assembly, Change, Lowered, Part
@@ -60,6 +60,8 @@ class LoweredNetwork:
     plan: Plan
     #: The traces as they were declared.
     traces: Sequence[TraceShare]
+    #: The recordings of values at spikes. Each population's are the last of its notes, in this order.
+    spike_values: Sequence[Recording]
     #: The parts that limit the time step, and so must be asked again when their values change.
     demanding: Collection[str]
 

@@ -65,8 +65,6 @@ class Recording:
     steps: range
     #: Keep only the mean of the samples, or the sum of the counts.
     pooled: bool = False
-    #: Of a trace: only the samples of neurons that spike in their step are wanted. The host picks those out.
-    at_spikes: bool = False
 
     @property
     def columns(self) -> int:
@@ -94,7 +92,7 @@ class PlanOutline:
     receivers: Mapping[Receiver, Scale]
     spikes: tuple[Recording, ...]
     counts: tuple[Recording, ...]
-    #: Those of one population are in the order of its code's `samples`. Those `at_spikes` come last.
+    #: Those of one population are in the order of its code's `samples`.
     traces: tuple[Recording, ...]
     totals: tuple[Total, ...]
 

@@ -15,7 +15,8 @@ _ADVICE = "Take some realizations or a window with result.select()."
 
 def notes_of(catalog: Catalog, store: SpikeStore, number: int) -> tuple[Array, ...]:
     """Returns the row, neuron, step, landmark and value of each note of one of `Catalog.beats`, in this order."""
-    first, end = catalog.first_ids[len(catalog.populations) + number :][:2].tolist()
+    first = int(catalog.first_ids[len(catalog.populations) + number])
+    size = catalog.populations[catalog.names[catalog.beats[number][0].population]]
     parts = [(*np.empty((3, 0), np.int64), np.empty(0, catalog.precision))]
     blocks = [block for block in store.events if block.values is not None]
     require_memory(96 * sum(len(block.codes) for block in blocks), "reading these beats", _ADVICE)
@@ -23,10 +24,9 @@ def notes_of(catalog: Catalog, store: SpikeStore, number: int) -> tuple[Array, .
         assert block.values is not None
         steps, ids = np.divmod(block.codes, np.uint32(catalog.first_ids[-1]))
         rows = np.repeat(block.first_row + np.arange(len(block.bounds) - 1), np.diff(block.bounds))
-        own = (ids >= first) & (ids < end)
+        own = (ids >= first) & (ids < first + size * len(Landmark))
         parts.append((rows[own], steps[own] + np.int64(block.first_step), ids[own] - first, block.values[own, 0]))
     rows, steps, ids, values = map(np.concatenate, zip(*parts, strict=True))
-    size = (end - first) // len(Landmark)
     landmarks, neurons = np.divmod(ids, size)
     order = np.lexsort((steps * len(Landmark) + landmarks, rows * size + neurons))
     return tuple(each[order] for each in (rows, neurons, steps, landmarks, values))

@@ -1,7 +1,7 @@
-"""Values that are recorded with spikes. A back end samples them on every step, and only those at spikes are kept."""
+"""Values that are recorded with spikes. A back end logs them as notes, and here each joins its spike."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from .catalog import Catalog
 from .spike_store import SpikeStore
 
 
-def _columns(recordings: list[Recording]) -> list[int]:
+def _columns(recordings: Sequence[Recording]) -> list[int]:
     """Each recording's number among those of its population."""
     return [sum(x.population == own.population for x in recordings[:k]) for k, own in enumerate(recordings)]
 
@@ -32,32 +32,43 @@ def _places(recording: Recording, ids: Array, steps: Array, size: int) -> Array:
     return np.where(is_inside, places[np.maximum(ids, 0)], -1)
 
 
-def _split(plan: PlanOutline, block: Events, sampled: list[tuple[Recording, Array]], first: int) -> Iterator[Events]:
-    """Yields the spikes without values, and those with. The samples begin at step `first`."""
-    columns = _columns([recording for recording, _ in sampled])
-    if block.values is not None:  # They are notes, and all values of a result have the same number of columns.
-        yield replace(block, values=np.pad(block.values, ((0, 0), (0, max(columns)))))
-        return
-    since, neurons = np.divmod(block.codes.astype(np.int64), plan.log_ids)
-    steps, rows = since + block.first_step, np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds))
-    values, has_any = np.full((len(steps), max(columns) + 1), np.nan, plan.real), np.zeros(len(steps), bool)
-    for (recording, samples), column in zip(sampled, columns, strict=True):
-        places = _places(recording, neurons - plan.first_ids[recording.population], steps, plan.neurons)
-        own = places >= 0
-        times = steps[own] - max(first, recording.steps.start)
-        values[own, column] = samples[rows[own] + block.first_row, times, places[own]]
-        has_any |= own
-    yield block.where(~has_any)
-    yield replace(block, values=values).where(has_any)
+def _keys(block: Events) -> Array:
+    """Each entry's realization and code in one number. The blocks of a chunk have the same first step."""
+    return np.repeat(np.arange(len(block.bounds) - 1), np.diff(block.bounds)) << 32 | block.codes
 
 
-def with_values_at_spikes(plan: PlanOutline, chunk: Chunk) -> Chunk:
-    """Takes the traces that are wanted only at spikes out of a chunk, and gives its spikes their values."""
-    sampled = [(x, samples) for x, samples in zip(plan.traces, chunk.traces, strict=True) if x.at_spikes]
-    if not sampled:
+def with_values_at_spikes(plan: PlanOutline, recordings: Sequence[Recording], chunk: Chunk) -> Chunk:
+    """Takes the notes of these recordings out of a chunk, and gives its spikes their values."""
+    notes = [(block, block.values[:, 0]) for block in chunk.events if block.values is not None]
+    if not recordings or not notes:
         return chunk
-    events = [part for block in chunk.events for part in _split(plan, block, sampled, chunk.steps.start)]
-    return replace(chunk, events=events, traces=chunk.traces[: -len(sampled)])
+    columns, counts = _columns(recordings), Counter(recording.population for recording in recordings)
+    width, keys = max(columns) + 1, np.concatenate([_keys(block) for block, _ in notes])
+    order, noted = np.argsort(keys), np.concatenate([values for _, values in notes])
+    #: For each recording, the ids of its notes.
+    spans = [
+        range(first := plan.first_note_ids[x.population + 1] - (counts[x.population] - column) * size, first + size)
+        for x, column in zip(recordings, columns, strict=True)
+        for size in [plan.populations[x.population].size]
+    ]
+
+    def parts_of(block: Events) -> Iterator[Events]:
+        since, ids = np.divmod(block.codes.astype(np.int64), plan.log_ids)
+        if block.values is not None:  # Other notes stay. All values of a result have the same number of columns.
+            is_joined = np.any([(ids >= span.start) & (ids < span.stop) for span in spans], axis=0)
+            yield replace(block, values=np.pad(block.values, ((0, 0), (0, width - 1)))).where(~is_joined)
+            return
+        values, has_any = np.full((len(ids), width), np.nan, plan.real), np.zeros(len(ids), bool)
+        for recording, column, span in zip(recordings, columns, spans, strict=True):
+            first = plan.first_ids[recording.population]
+            own = _places(recording, ids - first, since + block.first_step, plan.neurons) >= 0
+            wanted = _keys(block)[own] + (span.start - first)
+            values[own, column] = noted[order[np.searchsorted(keys, wanted, sorter=order)]]
+            has_any |= own
+        yield block.where(~has_any)
+        yield replace(block, values=values).where(has_any)
+
+    return replace(chunk, events=[part for block in chunk.events for part in parts_of(block)])
 
 
 def values_at(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,14 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         else recording
         for probe, recording in zip(probes, (share.declared for share in lowered.traces), strict=True)
     )
-    at_spikes = zip(
-        (x for x in plan.traces if x.at_spikes), (x for x in network.probes if isinstance(x, ValueProbe)), strict=True
-    )
+    at_spikes = zip(lowered.spike_values, (x for x in network.probes if isinstance(x, ValueProbe)), strict=True)
     numbers = lowered.assembly.numbers
     beats = sorted((x for x in network.probes if isinstance(x, BeatProbe)), key=lambda x: numbers[x.owner])
-    note_ends = plan.first_ids[-1] + np.cumsum([len(Landmark) * x.neurons.population.size for x in beats], dtype=int)
+    first_notes = [
+        plan.first_note_ids[numbers[owner]] + k * len(Landmark) * probe.neurons.population.size
+        for owner, own in groupby(beats, lambda probe: probe.owner)
+        for k, probe in enumerate(own)
+    ]
     return Catalog(
         context.clock,
         context.seed,
@@ -49,7 +52,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         plan.real.name,
         context.realizations,
         {each.name: each.size for each in declared} | counts,
-        np.concatenate([plan.first_ids[: len(declared) + 1], note_ends]),
+        np.array([*plan.first_ids[: len(declared)], *first_notes, plan.first_note_ids[-1]]),
         plan.spikes,
         plan.counts,
         traces,

@@ -55,9 +55,8 @@ class RunSegment:
             self.failure = "a run was broken off within a step"
             # At least one chunk: the opening spikes are recorded with it, and no normalization may come twice.
             for chunk in division.run(end - first, partial(self._stops_after, engine, first), go_on):
-                self.deliver(
-                    DivisionChunk(rows, division.lowered.as_declared(with_values_at_spikes(engine.plan, chunk)))
-                )
+                joined = with_values_at_spikes(engine.plan, division.lowered.spike_values, chunk)
+                self.deliver(DivisionChunk(rows, division.lowered.as_declared(joined)))
             self.failure = None
         except Fault as fault:
             self.failure = division.describe(fault)

@@ -1,17 +1,12 @@
 """Finds beats within a cell's step, by the rules by which `tissue.apd` finds them in a trace."""
 
-from functools import reduce
-from operator import and_
-
 from ... import plan
 from ...algebra.expr import Expr, cast, select
 from ...algebra.floats import at_least, at_most
-from ...base.arrays import BOOL, I64
 from ...base.beats import RECOVERED_SHARE, RECOVERED_VOLTAGE, Landmark
-from ...base.clock import LAST_STEP
 from ...base.state_names import of_beats
 from ...network.probes import BeatProbe
-from ..values.fields import Field
+from .notes import notes_for
 from .variables import Variables
 
 #: Below any voltage, and below any rise that is kept.
@@ -69,21 +64,9 @@ class BeatDetector:
             Landmark.FALL: (falls, crossing),
             Landmark.PEAK: (recovers, peak),
         }
-        wanted = self._conditions()
-        return [plan.Note(reduce(and_, wanted, notes[x][0]), notes[x][1]) for x in Landmark]
+        return notes_for(self._probe, variables.binder, (notes[landmark] for landmark in Landmark))
 
     def _recovery_level(self, peak: Expr, rest: Expr) -> Expr:
         if (given := self._probe.criteria.repolarized) is not None:
             return self._variables.binder.number(given, peak.type)
         return at_least(peak - RECOVERED_SHARE * (peak - rest), RECOVERED_VOLTAGE)
-
-    def _conditions(self) -> list[Expr]:
-        """What must hold of the neuron and the step for anything to be noted."""
-        binder, neurons, steps = self._variables.binder, self._probe.neurons, self._probe.steps
-        conditions = []
-        if not neurons.is_whole:
-            conditions.append(binder.read(Field.fixed(neurons.positions() >= 0), BOOL))
-        if steps != range(LAST_STEP):
-            first, end = (binder.number(step, I64) for step in (steps.start, steps.stop))
-            conditions.append((first <= plan.STEP) & (end > plan.STEP))
-        return conditions

@@ -7,7 +7,7 @@ from typing import Any
 from ...algebra.expr import Expr
 from ...equations.system import Assignment
 from ...network.inputs import Input
-from ...network.probes import BeatProbe
+from ...network.probes import BeatProbe, ValueProbe
 from ..passes.receivers import Receivers
 from ..values.fields import Field
 from .binder import Binder
@@ -37,9 +37,9 @@ class PopulationIO:
     sampled: Sequence[Expr] = ()
     #: Constants of each neuron that only those read, by their symbols' names.
     sampled_fields: Mapping[Any, Field] = field(default_factory=dict)
-    #: Recorded with its spikes. They follow `sampled` among the code's samples.
-    sampled_at_spikes: Sequence[Expr] = ()
+    #: The recordings that take notes, in the order of those.
     beats: Sequence[BeatProbe] = ()
+    spike_values: Sequence[ValueProbe] = ()
     #: Expressions that are stored as the threshold sees them, for its event sources to read.
     announced: Mapping[str, Expr] = field(default_factory=dict)
     #: The variables that others read, and the expressions that are stored for them to read.

@@ -30,6 +30,7 @@ from ..passes.rounding import only_decays, slow_neurons
 from ..values.fields import Field
 from .beats import BeatDetector
 from .binder import Binder
+from .notes import notes_for
 from .population_io import PopulationIO
 from .refractoriness import IS_REFRACTORY, Refractoriness
 from .regular import require_shared_values, run_when_due
@@ -179,7 +180,7 @@ class StepCodeBuilder:
             clamp.impose(at_end=True)
         for name, expr in self._published.items():
             variables.assign(name, variables.bind(expr))
-        samples += [variables.bind(self._seen(expr)) for expr in self.io.sampled_at_spikes]
+        at_spikes = {probe: variables.bind(self._seen(probe.expr)) for probe in self.io.spike_values}
         events = {plan.Event(name): statements for name, statements in self._on_event.items() if statements}
         emits = tuple(
             plan.Emission(x, variables.bind(self._seen(self.model.custom_events[x.name].condition))) for x in events
@@ -188,8 +189,10 @@ class StepCodeBuilder:
         if self.io.counts_spikes and fired is not None:
             variables.assign(SPIKE_COUNT, cast(fired, self.binder.real))
         emits += () if fired is None else (plan.Emission(plan.SPIKE, fired),)
-        notes = tuple(note for detector in self._beats for note in detector.advance())
-        advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits, notes=notes)
+        notes = [note for detector in self._beats for note in detector.advance()]
+        if fired is not None:
+            notes += chain(*(notes_for(probe, self.binder, [(fired, value)]) for probe, value in at_spikes.items()))
+        advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits, notes=tuple(notes))
         self._after_spike()
         reset = plan.Block(plan.SPIKE, variables.commit())
         on_events = [self._event_block(*each) for each in events.items()]

@@ -19,7 +19,7 @@ from ...network.inputs import Clamp, Input, Waveform
 from ...network.network import Network
 from ...network.periodic import RegularStatements
 from ...network.population import Cells
-from ...network.probes import BeatProbe, LeadProbe, lead_field_key
+from ...network.probes import BeatProbe, LeadProbe, ValueProbe, lead_field_key
 from ...network.roles import stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
 from ..code.binder import Binder
@@ -47,7 +47,7 @@ class CellsPart(ClockDriven):
     #: For each name that synapses read, the populations whose code does so.
     read_by: Mapping[str, Collection[str]]
     source_terms: Mapping[str, SourceTerm]
-    sampled_at_spikes: Sequence[Expr]
+    spike_values: Sequence[ValueProbe]
     announced: Mapping[str, Expr]
     beats: Sequence[BeatProbe]
     lead_fields: Mapping[Any, Field]
@@ -75,7 +75,7 @@ class CellsPart(ClockDriven):
             inputs=inputs,
             read_by=read_by,
             source_terms={k: term for x in edges if x.pre.population is cells for k, term in source_terms(x).items()},
-            sampled_at_spikes=[probe.expr for probe in value_probes(network, cells.name)],
+            spike_values=value_probes(network, cells.name),
             announced=announced_by(cells, network),
             beats=[probe for probe in probes if isinstance(probe, BeatProbe)],
             lead_fields={lead_field_key(x.weights): Field.fixed(x.weights) for x in probes if isinstance(x, LeadProbe)},
@@ -120,7 +120,7 @@ class CellsPart(ClockDriven):
         io = PopulationIO(
             receivers=assembly.receivers[self.name],
             sampled=assembly.sampled.get(self.name, ()),
-            sampled_at_spikes=self.sampled_at_spikes,
+            spike_values=self.spike_values,
             announced=self.announced,
             beats=self.beats,
             sampled_fields=self.lead_fields,

@@ -12,6 +12,7 @@ from ...network.network import Network
 from ...network.population import Cells, EventSource
 from ...network.probes import ValueProbe
 from ..code.binder import Binder
+from ..code.notes import notes_for
 from ..context import BuildContext
 from .part import Assembly, Lowered
 from .sources import SourcePart
@@ -37,25 +38,26 @@ class EventSourcePart(SourcePart):
     """Like all links, its own show the end of the last step, so its spikes come a step after the events."""
 
     declared: EventSource
-    #: The cells' state that is recorded with its spikes.
-    sampled: Sequence[str]
+    #: The cells store these for it to read.
+    spike_values: Sequence[ValueProbe]
 
     @classmethod
     def build(cls, source: EventSource, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:
-        sampled = [at_event(probe.text) for probe in value_probes(network, source.name)]
-        return cls(name=source.name, context=context, declared=source, size=source.size, sampled=sampled)
+        probes = value_probes(network, source.name)
+        return cls(name=source.name, context=context, declared=source, size=source.size, spike_values=probes)
 
     def lower(self, assembly: Assembly, now: int) -> Lowered:
         binder, cells = Binder(self.context, self.name, {}), assembly.numbers[self.declared.cells.name]
         size = binder.number(self.size, I32)
-        occurred, *samples = (
+        occurred, *values = (
             plan.near(binder.link(cells, name), binder.real, literal(0, I32), size)
-            for name in (had_event(self.declared.event), *self.sampled)
+            for name in (had_event(self.declared.event), *(at_event(x.text) for x in self.spike_values))
         )
+        fired, noted = occurred > 0, zip(self.spike_values, values, strict=True)
+        notes = tuple(note for probe, value in noted for note in notes_for(probe, binder, [(fired, value)]))
         code = plan.Code(
-            blocks=(plan.Block(plan.Period(1), emits=(plan.Emission(plan.SPIKE, occurred > 0),)),),
+            blocks=(plan.Block(plan.Period(1), emits=(plan.Emission(plan.SPIKE, fired),), notes=notes),),
             tables=tuple(table.dtype for table in binder.tables),
-            samples=tuple(samples),
             links=tuple(binder.links.values()),
         )
         population = plan.PopulationPlan(self.name, self.size, code, (), tuple(binder.tables), 1, tuple(binder.links))

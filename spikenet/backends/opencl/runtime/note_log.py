@@ -22,7 +22,7 @@ class NoteLog:
         self._entry = np.dtype([("code", U32), ("value", plan.real)])
         self.mark = min(max(NOTES_AT_ONCE // self._rows, LEAST_NOTES), 2**8 * plan.notes)
         if (capacity := self.mark + plan.notes * window) >= 2**31:
-            raise CapacityError("the beats of so many cells cannot be recorded; give record_beats fewer")
+            raise CapacityError("beats and values at spikes cannot be recorded of so many cells at once")
         self.nbytes = self._rows * capacity * self._entry.itemsize
 
     def fetch(self, buffer: Any, offset: int, first_step: int, noted: Array) -> list[Events]:
