@@ -85,6 +85,8 @@ def test_rates_at_and_beside_their_singular_points(simulate, name):
         "(v + half)/(-1 + exp(-(v + half)/k)) * -0.1",
         "0.1*(v + half)/(1 - exp(-(v + same)/k))",
         "top/bottom",
+        "0.1*top/(k/same*(1 - exp(-top/(k/same)/48))) * 15/48",
+        "0.1*top/k * (exp((top - k*log(2))/k) - 1) / (exp(top/k) - 1) * 15*exp(top/15) / (exp(top/15)/2 - 1)",
         "1.5/exprel(-(v + 48)/15)",
         "1/((1 - exp(-(v + 48)/15))/(0.1*(v + 48)))",
     ],

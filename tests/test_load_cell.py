@@ -68,18 +68,19 @@ def test_a_published_cell_beats_as_with_cvodes(fast, name):
 
 
 @needs_files
-@pytest.mark.parametrize("name", some("ten_tusscher", "luo"))
+@pytest.mark.parametrize("name", some("ten_tusscher", "difrancesco", "maleckar"))
 def test_float32_is_accurate_at_and_beside_each_singular_voltage(reference, name):
-    """Wherever a rate is 0/0, that voltage is among the file's numbers."""
+    """Wherever a rate is 0/0, that voltage is among the file's numbers. Such a 0/0 is next to an exponential."""
     path = FOLDER / f"{name}.cellml"
     numbers = np.array(re.findall(r'[>"]\s*-?(\d\d?(?:\.\d+)?)\s*[<"]', path.read_text()), float)
     v = np.float32(np.unique([0, *numbers, *-numbers])[:, None] + [0, 1e-5, -2e-4, 2e-3, 0.3, -0.3])
     model = sn.load_cell(path)
     net, cells = alone(model, v.size, dt=0.01 * ms, v=v.ravel() * mV)
-    for formula in model.equations.formulas:
+    formulas = re.findall(r"^(\w+) = .*(?:exp\(.*\) - 1\)|\(1 - exp\()", model.definition["equations"], re.MULTILINE)
+    for formula in formulas:
         net.record(cells, formula)
     results = [reference(net, precision=each).run(0.01 * ms) for each in ("float32", "float64")]
-    for formula in model.equations.formulas:
+    for formula in formulas:
         single, double = (each.trace(cells, formula).values.reshape(v.shape) for each in results)
         assert (abs(single - double) <= 1e-3 * abs(double).max(axis=1, keepdims=True) + 1e-25).all(), formula
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .expr import Expr, call, literal, rewrite, select, symbols, with_args
+from .expr import Expr, call, literal, rewrite, select, symbols, walk, with_args
 from .functions import compute
 from .linear import factors_of, linear_terms
 
@@ -40,12 +40,16 @@ class _Match(NamedTuple):
     same_root: Expr
 
 
+def _variables(expr: Expr, parameters: Collection[str]) -> set[str]:
+    return set(symbols(expr)).difference(parameters)
+
+
 def _match(factor: Expr, root: Expr, parameters: Collection[str]) -> _Match | None:
     """They must be equal, or both be linear in one name."""
     if factor is root:
         return _Match((0, 0, ""), literal(1), literal(0).equals(0))
     found = []
-    for name in set(symbols(factor)) & set(symbols(root)):
+    for name in set(symbols(factor)) & (_variables(root, parameters) or set(symbols(root))):
         f, u = linear_terms(factor, [name]), linear_terms(root, [name])
         if f and u:
             left, right = f.get(None, literal(0)) * u[name], u.get(None, literal(0)) * f[name]
@@ -76,7 +80,9 @@ def _factored(expr: Expr) -> list[Expr]:
     return [*shared.elements(), with_args(expr, rests)] if shared else [expr]
 
 
-def _divided(factors: list[Expr], x: Expr, parameters: Collection[str]) -> tuple[Expr, list[Expr]] | None:
+def _divided(
+    factors: list[Expr], x: Expr, parameters: Collection[str], needs_variable: bool
+) -> tuple[Expr, list[Expr]] | None:
     """The product of `factors` over x, if some of them cancel, and the conditions under which they do."""
     roots, divisors = factors_of(x)
     for spread in (factors, [piece for factor in factors for piece in _factored(factor)]):
@@ -89,7 +95,7 @@ def _divided(factors: list[Expr], x: Expr, parameters: Collection[str]) -> tuple
                 conditions.append(found.same_root)
             else:
                 below.append(root)
-        if conditions:
+        if conditions and (not needs_variable or any(_variables(x, parameters) for x in roots if x not in below)):
             return _product(above + divisors, below), [condition for condition in conditions if not _always(condition)]
     return None
 
@@ -102,21 +108,27 @@ def _over_argument(small: Expr, is_divisor: bool) -> Expr:
     return select(call("abs", x) < 1e-20, 1, x / small if is_divisor else small / x)
 
 
-def _cancelled(expr: Expr, parameters: Collection[str]) -> Expr:
+def _cancelled(expr: Expr, parameters: Collection[str], needs_variable: bool) -> Expr:
     if expr.op not in ("mul", "div"):
         return expr
     above, below = factors_of(expr)
     for own, other in ((below, above), (above, below)):
         for small in (factor for factor in own if factor.op == "call" and factor.value in _LINEAR_AT_ZERO):
-            if found := _divided(other, small.args[0], parameters):
+            if found := _divided(other, small.args[0], parameters, needs_variable):
                 own.remove(small)
                 ratio = _over_argument(small, is_divisor=own is below)
                 safe = _product([found[0], ratio], own) if own is below else _product([*own, ratio], [found[0]])
-                return select(reduce(and_, found[1]), safe, expr) if found[1] else _cancelled(safe, parameters)
+                if found[1]:
+                    return select(reduce(and_, found[1]), safe, expr)
+                return _cancelled(safe, parameters, needs_variable)
     if expr.op == "div" and _is_call(expr.args[1], "exprel"):
         return expr.args[0] * call("bernoulli", *expr.args[1].args)
     return expr
 
 
 def without_singularities(root: Expr, parameters: Collection[str]) -> Expr:
-    return rewrite(root, lambda expr: _cancelled(_without_cancellation(expr), parameters))
+    """Variables cancel first. Otherwise a shared constant, such as Faraday's, could take the place of the voltage."""
+    root = rewrite(root, lambda expr: _cancelled(_without_cancellation(expr), parameters, needs_variable=True))
+    if not any(each.op == "call" and each.value in _LINEAR_AT_ZERO for each in walk([root])):
+        return root
+    return rewrite(root, lambda expr: _cancelled(expr, parameters, needs_variable=False))
