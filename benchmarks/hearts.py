@@ -47,8 +47,8 @@ def cpu_hearts(peers: Peers) -> Iterator[Row]:
 @case
 def gpu_hearts(peers: Peers) -> Iterator[Row]:
     for label, side in zip(RACED, (1024, 512), strict=True):
-        yield from _beside_myokit(peers, "gpu", label, side, "float32", 1000, 3)
-        yield from _beside_myokit(peers, "gpu", label, side, "float64", 500, 2)
+        yield from _beside_myokit(peers, "gpu", label, side, "float32", 4000, 3)
+        yield from _beside_myokit(peers, "gpu", label, side, "float64", 1500, 2)
 
 
 def _all_files(device: str, side: int) -> Iterator[Row]:

@@ -130,3 +130,10 @@ def test_ctrl_c_stops_at_a_whole_step_and_loses_nothing(simulate):
     unbroken = simulate(net)
     unbroken.run(0.1 * ms)
     assert unbroken.run(sim.t - 0.1 * ms).digest() == joined.digest()
+
+
+def test_the_mean_of_many_neurons_has_the_references_bits(fast, reference):
+    net, cells = alone(sn.Neuron("dx/dt = -x/ms : 1"), 40_003, x=sn.Normal(0, 1))
+    net.record(cells, "x", mean=True)
+    found, expected = (simulate(net, 3, seed=1).run(0.2 * ms).trace(cells, "x") for simulate in (fast, reference))
+    assert found.values.tobytes() == expected.values.tobytes()

@@ -90,10 +90,15 @@ class Stopwatch(myokit.ProgressReporter):
         return True
 
 
-def run() -> float:
+def timed(milliseconds: float) -> float:
     stopwatch = Stopwatch()
-    simulation.run(SETTINGS["seconds"] * 1000, log=myokit.LOG_NONE, log_interval=1000, progress=stopwatch)
+    simulation.run(milliseconds, log=myokit.LOG_NONE, log_interval=1000, progress=stopwatch)
     return stopwatch.seconds
 
 
-serve(run, lambda: np.mean(simulation.state()[voltage :: model.count_states()]))
+# Each run ends by making a Python list of all state, which on a GPU takes as long as a thousand steps.
+ending = min(timed(SETTINGS["dt"]) for _ in range(2))
+serve(
+    lambda: timed(SETTINGS["seconds"] * 1000 + SETTINGS["dt"]) - ending,
+    lambda: np.mean(simulation.state()[voltage :: model.count_states()]),
+)

@@ -36,10 +36,17 @@ __kernel void count_log(__global const uint *logs, uint capacity, __global const
     if (run) atomic_add(counts + place, run);
 }
 
-// The mean of each row, in the reference's order: fold the upper half onto the lower until one value is left.
-__kernel void average_rows(__global real *samples, ulong offset, uint width, __global real *means) {
+// A row's mean takes the reference's order: its upper half is folded onto the lower until one value is left. This is
+// one such fold of the first `length` values, for rows that are too long for one group.
+__kernel void fold_rows(__global real *samples, ulong offset, uint width, uint length) {
     __global real *sums = samples + offset + get_group_id(0) * (ulong)width;
-    for (uint length = width; length > 1; length = (length + 1) / 2) {
+    FOR_EACH_OF_ROW(k, length / 2) sums[k] += sums[k + (length + 1) / 2];
+}
+
+// All the remaining folds.
+__kernel void average_rows(__global real *samples, ulong offset, uint width, uint length, __global real *means) {
+    __global real *sums = samples + offset + get_group_id(0) * (ulong)width;
+    for (; length > 1; length = (length + 1) / 2) {
         FOR_EACH_BELOW(k, length / 2) sums[k] += sums[k + (length + 1) / 2];
         barrier(CLK_GLOBAL_MEM_FENCE);
     }

@@ -19,6 +19,7 @@ from ..structs import C_TYPES
 from .note_log import NoteLog
 
 _LOG_EVENTS = 2**24  # for every 1,024 realizations
+_LONGEST_ROW_OF_A_GROUP = 2**13  # samples to average
 _CHUNK_BYTES = 2**25  # of samples, and of counts
 
 
@@ -236,8 +237,11 @@ class Recorder:
         real = self._plan.real
         buffer, offset = self._by_copy("sort_samples", self.samples.buffer, offset, shape, real)
         if trace.pooled and (rows := shape[0] * shape[1]):
-            means = self._means.of_size(rows * real.itemsize)
-            self._launch("average_rows", rows, buffer, np.uint64(offset), shape[2], means)
+            means, length = self._means.of_size(rows * real.itemsize), shape[2]
+            while length > _LONGEST_ROW_OF_A_GROUP:
+                self._launch("fold_rows", rows, buffer, np.uint64(offset), shape[2], length)
+                length = (length + 1) // 2
+            self._launch("average_rows", rows, buffer, np.uint64(offset), shape[2], length, means)
             buffer, offset = means, 0
         return self._device.read(buffer, (*shape[:2], 1) if trace.pooled else shape, real, offset * real.itemsize)
 
