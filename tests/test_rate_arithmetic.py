@@ -138,6 +138,7 @@ RATES = {
     ),
     "v/none if none > 0*mV else 1": np.ones_like,
     "(v/mV + 100)**1.4": lambda v: (v + 100) ** 1.4,
+    "(v/k)**three + (0*v/k)**(three - 3)": lambda v: (v / 9) ** 3 + 1,
     "log((v/mV + 100)/7)": lambda v: np.log((v + 100) / 7),
     "floor((v/mV + 100)/(v/mV + 100))": np.ones_like,
     "exp(v/k)*exp(-(v - 5*mV)/k) - expm1(v/(900*mV))": lambda v: np.exp(5 / 9) - np.expm1(v / 900),
@@ -147,7 +148,10 @@ RATES = {
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("float64", 1e-13)])
 def test_rates_keep_their_values(simulate, precision, tolerance):
     equations = "v : mV\n" + "\n".join(f"dx{k}/dt = ({rate})/ms : 1" for k, rate in enumerate(RATES))
-    v, model = np.arange(-99.5, 60, 3.0), sn.Neuron(equations, {"k": 9 * mV, "none": 0 * mV}, method="euler")
+    v, model = (
+        np.arange(-99.5, 60, 3.0),
+        sn.Neuron(equations, {"k": 9 * mV, "none": 0 * mV, "three": 3}, method="euler"),
+    )
     net, cells = alone(model, len(v), dt=1 * ms, v=v * mV)
     net.poisson_input(cells, "v", rate=0 / second, weight=1 * mV)  # so that the host cannot work them out
     sim = simulate(net, precision=precision)

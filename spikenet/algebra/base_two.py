@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from math import factorial
 
-from .exponential import LN2, log_parts, with_log_limits
+from .exponential import LN2, log_parts, signed_power, with_log_limits
 from .expr import Expr, reinterpret, select
 from .floats import FORMATS, at_least, at_most, economized, fused, polynomial
 
@@ -64,3 +64,7 @@ def positive_log2(x: Expr) -> Expr:
 
 def rough_log2(x: Expr) -> Expr:
     return with_log_limits(x, positive_log2(x))
+
+
+def rough_power(x: Expr, y: Expr) -> Expr:
+    return signed_power(x, y, exp2(rough_log2(abs(x)) * y))

@@ -140,7 +140,11 @@ def power(x: Expr, y: Expr) -> Expr:
     head, tail = _long_log(size)
     bounded = at_most(at_least(y, -1e25), 1e25)  # Splitting a larger one would overflow.
     product, product_low = exact_product(with_log_limits(size, head), bounded)
-    magnitude = exp(product, select(abs(product) < 1e3, product_low + tail * bounded, 0))
+    return signed_power(x, y, exp(product, select(abs(product) < 1e3, product_low + tail * bounded, 0)))
+
+
+def signed_power(x: Expr, y: Expr, magnitude: Expr) -> Expr:
+    """x**y, given |x|**y."""
     signed = select(is_whole(y), select(is_whole(y * 0.5), magnitude, -magnitude), nan)
     return select(y.equals(0), 1, select(x < 0, signed, magnitude))
 

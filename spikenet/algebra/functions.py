@@ -60,6 +60,7 @@ IN_BASE_TWO: dict[str, Callable[..., Expr]] = {
     "exprel2": base_two.exprel2,
     "bernoulli2": base_two.bernoulli2,
     "rough_log2": base_two.rough_log2,
+    "rough_power": base_two.rough_power,
 }
 
 #: Of a time series, the clock, a time, and perhaps a column and the number of columns. Only lowering can look it up;

@@ -63,8 +63,10 @@ class Streamliner:
         if expr.op == "call" and expr.value in _IN_BASE_TWO:
             name, scale = _IN_BASE_TWO[expr.value]
             return self._scaled(call(name, self._scaled(expr.args[0], literal(_LOG2_E))), literal(scale))
-        if expr.op == "call" and expr.value == "pow" and expr.args[1].op == "literal" and expr.args[1].value % 1 > 0:
-            return call("exp2", call("rough_log2", expr.args[0]) * expr.args[1])
+        if expr.op == "call" and expr.value == "pow" and not self._is_fixed(expr.args[0]):
+            x, y = expr.args  # A constant base stays exact, as 2**n must.
+            is_fraction = y.op == "literal" and y.value % 1 > 0
+            return call("exp2", call("rough_log2", x) * y) if is_fraction else call("rough_power", x, y)
         if expr.op == "call" and expr.value == "log":
             return self._scaled(call("rough_log2", *expr.args), literal(float(LN2)))
         if expr.op == "mul":
