@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import spikenet as sn
 from spikenet.networks import clopath, graupner_brunel, liquid, niederer, noble_reentry, pacemaker, wang2002
-from spikenet.units import Hz, ms, second
+from spikenet.units import Hz, mm, ms, second
 
 SIZE = (9, 4.2)
 
@@ -72,6 +72,11 @@ def slab_activation(sim: sn.Simulation, result: sn.Result) -> Figure:
     figure, ax = _axes()
     sn.tissue.plot_map(niederer.activation(sim, result), sim.network["slab"].lattice, ax=ax)
     return figure
+
+
+def spiral(sim: sn.Simulation, result: sn.Result) -> Figure:
+    sheet = sim.network["sheet"]
+    return sn.tissue.plot_snapshots(result.trace(sheet, "v"), sheet, [400, 500, 600] * ms)
 
 
 def pool_rates(sim: sn.Simulation, result: sn.Result) -> Figure:
@@ -160,6 +165,13 @@ PICTURES = {
     "noble_reentry": Picture(460 * ms, "The voltage at three times after the second stimulus.", snapshots),
     "niederer": Picture(
         140 * ms, "The activation times in the middle layer.", slab_activation, scaled_down="the coarsest spacing"
+    ),
+    "spiral_breakup": Picture(
+        601 * ms,
+        "The voltage as the spiral forms.",
+        spiral,
+        {"side": 72 * mm, "interval": 400 * ms},
+        "a sixteenth of the sheet, and long before the spiral would break up",
     ),
     "pacemaker": Picture(1 * second, "The neurons' spikes, and the first wave in the sheet.", raster_and_activation),
     "reverberation": Picture(150 * ms, "One wave goes round and round.", spikes_alone),
