@@ -1,8 +1,9 @@
 """A spiral wave that breaks up, in a sheet of ten Tusscher's cells with steep restitution. Run it for 6 s.
 
 A plane wave crosses the sheet, and a second stimulus in its wake starts a spiral. Long and short beats alternate more
-and more, until after about 5 s the spiral's arm runs into its own tail and tears. A much smaller sheet loses its spiral
-before then. The grid and the step are coarse, so that a CPU takes only minutes.
+and more, until after about 2.4 s the spiral's arm runs into its own tail and tears into several waves. A much smaller
+sheet loses its spiral before then. Its million cells take a GPU some seconds. A CPU takes only minutes for
+`build(288*mm, 0.75*mm, 0.1*ms, 730*ms)`, whose spiral shows the grid, and tears after about 5 s.
 """
 
 from typing import Any
@@ -20,7 +21,7 @@ STEEP = {
 }
 
 
-def build(side: Any = 288 * mm, spacing: Any = 0.75 * mm, dt: Any = 0.1 * ms, interval: Any = 730 * ms) -> sn.Network:
+def build(side: Any = 250 * mm, spacing: Any = 0.25 * mm, dt: Any = 0.05 * ms, interval: Any = 500 * ms) -> sn.Network:
     count, paced = (round((length / spacing).m_as("")) for length in (side, 3 * mm))
     net, sheet = sn.Network(dt), sn.Lattice((count, count), spacing=spacing)
     model = sn.models.TenTusscher2006("epi", max_step=None, **STEEP)

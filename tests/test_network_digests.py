@@ -30,7 +30,7 @@ PINNED = {
     "reverberation": ({}, 25, "7e3b22629e2bf15e"),
     "song_stdp": ({}, 200, "2ce477c19e85c40d"),
     "spatial_sheet": ({"side": 0.7 * mm}, 50, "a8ea0d2a099721c4"),
-    "spiral_breakup": ({"side": 9 * mm}, 20, "116566297dedb11a"),
+    "spiral_breakup": ({"side": 9 * mm, "spacing": 0.75 * mm, "dt": 0.1 * ms}, 20, "116566297dedb11a"),
     "wang2002": ({"trials": 2}, 50, "ff7e7a0c0e71b77e"),
     "wang_buzsaki": ({"size": 30}, 40, "82695b677434ad1a"),
 }

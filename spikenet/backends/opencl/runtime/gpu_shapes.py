@@ -20,7 +20,7 @@ _REGISTERS_FOR_NEURONS, _REGISTERS_TO_PERSIST = 36, 48  # of the 64 that a work-
 _WARPS_OF_A_UNIT, _WARPS_TO_FILL_A_UNIT = 32, 24
 _LONG_SHARE = 6  # synapses of one spike for each group, from which on owning the targets pays
 _CACHED_RING = 24 * 2**20  # bytes that a GPU can add to at the speed of its cache
-_REGISTERS_TO_LEARN = 80
+_REGISTERS_TO_LEARN, _REGISTERS_FOR_A_LONG_STEP, _WORDS_OF_A_LARGE_MODEL = 80, 40, 12
 _FULL_GROUP = 1024  # work-items, which leaves each 64 registers
 _FEW_NEURONS = 2**16  # Each group can look up all their spikes of a window in a round or two.
 _LONGEST_LIST = 10  # steps
@@ -269,11 +269,17 @@ class GpuShapes:
         longest = max(_WINDOW_EVENTS * self.units // most_events, 1)
         return 1 if plan.plastic and not kernel.learns_within else min(longest_window(plan, self.room), longest)
 
+    def _is_crowded(self, kernel: KernelShape) -> bool:
+        """Whether a large model's state leaves too few registers for its step, in a group that fills a unit."""
+        words, registers = _held_words(self.plan), 64 * _FULL_GROUP // kernel.group
+        is_large = words >= _WORDS_OF_A_LARGE_MODEL and (kernel.can_persist or kernel.is_resident)
+        return is_large and words * kernel.width > registers - _REGISTERS_FOR_A_LONG_STEP
+
     def seconds(self, shape: Shape) -> float:
         """An estimate of the time for one step of all realizations."""
         work, kernel = self.work, shape.kernel
         misses = max(1 - _CACHED_RING / max(self._busy_bytes(shape), 1), 0)
-        spilling = 2.5 if kernel.can_persist and kernel.width > 4 else 1
+        spilling = 4 if self._is_crowded(kernel) else 2.5 if kernel.can_persist and kernel.width > 4 else 1
         events_a_second = 8e9 if kernel.local_ring else 1.5e9 / (1 + 4 * misses)
         on_one_unit = spilling * work.operations / 200e9 + work.events / events_a_second
         if kernel.is_resident:
