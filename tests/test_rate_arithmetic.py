@@ -121,7 +121,7 @@ def test_exponentials_whose_slopes_are_multiples_are_worked_out_once():
     alike = [-(v + 90) / 80, -(v + 90) / 20, (-42 - v) / 10, 3 - v * 0.05]
     apart = [(v + 90) / 80, -v / 7, -(v + 500) / 20, -symbol("u") / 3]
     rates = [call("exp", exponent) for exponent in alike + apart]
-    streamlined = list(map(Streamliner(rates, lambda _: False), rates))
+    streamlined = list(map(Streamliner(rates, rates, lambda _: False), rates))
     assert sum(expr.value == "exp2" for expr in walk(streamlined)) == 1 + len(apart)
     given = {"v": np.linspace(-120, 80, 41), "u": 2.0}
     for old, new in zip(rates, streamlined, strict=True):
@@ -158,6 +158,31 @@ def test_rates_keep_their_values(simulate, precision, tolerance):
     sim.run(1 * ms)
     for k, (rate, expected) in enumerate(RATES.items()):
         assert sim.get(cells, f"x{k}")[0] == pytest.approx(expected(v), rel=tolerance, abs=1e-37), rate
+
+
+@pytest.mark.parametrize("method", ["euler", "rk2"])
+def test_rearranging_rates_breaks_no_tie_and_leaves_no_domain(reference, method):
+    rates = {
+        "sign(x*x - y*y)": 0,
+        "int(10*x >= tenfold) + int(10*x - tenfold >= 0)": 2,
+        "floor(square**1.5) - square*sqrt(square)": 0,
+        "sqrt(x*x - y*y) + sqrt(3*(x**2 + y**2 - 2*x*y)) + (x*x - y*y)**1.5": 0,
+        "sqrt(p*p - q*q)": 0,
+        "tiny/(2*tiny) if tiny > 0 else 7": 0.5,
+    }
+    x = np.array([0.1, 0.3, 0.7, 0.9])
+    start = {"x": x, "y": x, "p": x, "q": x, "tenfold": [1, 3, 7, 9], "square": [4, 25, 49, 100], "tiny": 2.0**-135}
+    equations = [f"{name} : 1" for name in start if name not in "pq"] + [f"d{name}/dt = 0.1/ms : 1" for name in "pq"]
+    equations += [f"dz{k}/dt = ({rate})/ms : 1" for k, rate in enumerate(rates)]
+    reset = "\n".join(f"{name} = 0" for name in start)  # so that the host cannot work them out
+    net, cells = alone(
+        sn.Neuron("\n".join(equations), threshold="p > 9", reset=reset, method=method), 4, dt=1 * ms, **start
+    )
+    sim = reference(net)
+    sim.run(1 * ms)
+    assert {rate: set(sim.get(cells, f"z{k}")[0].tolist()) for k, rate in enumerate(rates)} == {
+        rate: {value} for rate, value in rates.items()
+    }
 
 
 def test_a_gate_that_moves_less_than_its_last_place_in_a_step_keeps_its_pace(fast):

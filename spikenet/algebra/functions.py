@@ -99,6 +99,12 @@ DEFINITIONS: dict[str, Callable[..., Expr]] = FUNCTIONS | {
 }
 
 
+def is_stepwise(expr: Expr) -> bool:
+    """Whether it compares or rounds, so that the last bit of an argument can make it jump."""
+    jumping = ("floor", "ceil", "round", "int", "sign", "mod", SERIES)
+    return expr.type == BOOL or (expr.op == "call" and expr.value in jumping)
+
+
 def is_series(expr: Expr) -> bool:
     return expr.op == "call" and expr.value == SERIES
 

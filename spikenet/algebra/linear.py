@@ -102,13 +102,15 @@ class _Scaled:
 
 def _is_plain_choice(expr: Expr, constant: Collection[Expr]) -> bool:
     """Whether it chooses between values that can be gathered. They cannot if the condition reads parts of them, which
-    would then be worked out twice, or if it may be there to avoid a division by a parameter that is zero."""
+    would then be worked out twice, or if it may be there to avoid a division by zero: by a parameter, or by a variable
+    that it tests, whose reciprocal would overflow on the way to zero."""
     if expr.op != "select" or expr.type == BOOL:
         return False
     inner = [x for x in walk(expr.args[1:], constant) if x.args and x not in constant]
-    divisors = [x.args[1] for x in walk(expr.args[1:]) if x.op == "div"]
-    is_guarded = any(x in constant and symbols(x) for divisor in divisors for side in factors_of(divisor) for x in side)
-    return not is_guarded and set(walk(expr.args[:1])).isdisjoint(inner)
+    divisors = [x for y in walk(expr.args[1:]) if y.op == "div" for side in factors_of(y.args[1]) for x in side]
+    tested = set(walk(expr.args[:1]))
+    is_guarded = any(symbols(x) and (x in constant or x in tested) for x in divisors)
+    return not is_guarded and tested.isdisjoint(inner)
 
 
 def gather_constants(root: Expr, is_constant: Callable[[Any], bool]) -> Expr:

@@ -10,19 +10,21 @@ from typing import Any
 from .exponential import LN2
 from .exponents import Line, as_line, powers_among
 from .expr import Expr, call, literal, walk, with_args
-from .functions import whole_power
+from .functions import is_stepwise, whole_power
 
 _LOG2_E = float(1 / LN2)
 #: What stands in for a function, and the factor that it needs.
 _IN_BASE_TWO = {"expm1": ("exp2m1", 1), "exprel": ("exprel2", _LOG2_E), "bernoulli": ("bernoulli2", float(LN2))}
+#: Their domains end at values that occur. Fused, x*x - y*y can be negative where x equals y.
+_WITH_AN_EDGE = ("sqrt", "pow", "arcsin", "arccos")
 
 
 class Streamliner:
-    def __init__(self, sharing: Iterable[Expr], is_constant: Callable[[Any], bool]) -> None:
-        """The exponentials in `sharing` may be made from each other."""
+    def __init__(self, rates: Iterable[Expr], sharing: Iterable[Expr], is_constant: Callable[[Any], bool]) -> None:
+        """What the `rates` compare or round stays as written. Exponentials in `sharing` may be made from each other."""
         self._powers, self._is_constant = powers_among(sharing), is_constant
         self._constant: dict[Expr, bool] = {}
-        self._new: dict[Expr, Expr] = {}
+        self._new = {expr: expr for expr in walk(rates) if is_stepwise(expr)}
         #: The products whose constant factor was made here. Others may be compared or rounded, and stay as written.
         self._scaled_here: set[Expr] = set()
 
@@ -34,8 +36,16 @@ class Streamliner:
                 variable, line = as_line(old.args[0])
                 self._new[old] = self._exponential(self._new[variable], line)
             else:
-                self._new[old] = self._rewritten(with_args(old, (self._new[arg] for arg in old.args)))
+                has_edge = old.op == "call" and old.value in _WITH_AN_EDGE
+                args = map(self._unfused if has_edge else self._new.__getitem__, old.args)
+                self._new[old] = self._rewritten(with_args(old, args))
         return self._new[root]
+
+    def _unfused(self, old: Expr) -> Expr:
+        """With the terms of its outermost sums rounded before they are added."""
+        if old.op in ("add", "sub"):
+            return with_args(old, (self._unfused(old.args[0]), self._new[old.args[1]]))
+        return with_args(old, map(self._unfused, old.args)) if old.op in ("neg", "mul") else self._new[old]
 
     def _is_fixed(self, root: Expr) -> bool:
         for expr in walk([root], self._constant):

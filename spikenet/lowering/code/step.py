@@ -87,7 +87,7 @@ class StepCodeBuilder:
         # What only observes lies on no loop, and so changes no bit of the others.
         upstream = equations.upstream
         looped = (rate for x, rate in rates.items() if any(x in upstream[other] for other in upstream[x] - {x}))
-        self._streamlined = Streamliner(looped, self.binder.fields.is_constant)
+        self._streamlined = Streamliner(rates.values(), looped, self.binder.fields.is_constant)
         self._declare_variables(gates(equations, driven))
         refractory = None if self.model.refractory is None else self._seen(self.model.refractory)
         self._refractoriness = Refractoriness(refractory, self.model.kept, self.variables, self.binder, cells.name)

@@ -7,11 +7,10 @@ from operator import add
 from typing import Any, Self
 
 from ....algebra.expr import Expr, call, literal, select, substitute, symbol, symbols, walk, with_args
-from ....algebra.functions import SERIES
+from ....algebra.functions import is_stepwise
 from ....algebra.graph import upstream
 from ....algebra.linear import gather_constants, linear_terms
 from ....algebra.slopes import chord
-from ....base.arrays import BOOL
 from ....base.quantities import Unit
 from ....equations.symbols import Supplied
 from ....equations.system import noise_in
@@ -21,14 +20,12 @@ DT, TIME = symbol(Supplied.DT), symbol(Supplied.TIME)
 #: What a step adds to each variable.
 Increments = dict[str, Expr]
 
-_STEPWISE = ("floor", "ceil", "round", "int", "sign", "mod", SERIES)
-
 
 def later(root: Expr, delay: Expr) -> Expr:
     """With t moved on, but for where it is tested or rounded: `t % period < dt/2` is meant to hold for a whole step."""
     new: dict[Expr, Expr] = {}
     for each in walk([root]):
-        stays = each.type == BOOL or (each.op == "call" and each.value in _STEPWISE)
+        stays = is_stepwise(each)
         new[each] = TIME + delay if each is TIME else each if stays else with_args(each, (new[x] for x in each.args))
     return new[root]
 
