@@ -27,7 +27,7 @@ def gpu_shape(plan: StoredPlan, device: Any, schedule: str) -> Shape:
     shape = gpu.with_longer_list(_scheduled(gpu, schedule))
     has_warps = bool(plan.plastic or gpu.sums) and is_tested_for_persistence(device)
     kernel = replace(shape.kernel, local_header=gpu.has_local_header, has_ptx=shape.kernel.has_ptx or has_warps)
-    # PoCL gets calendars wrong in the launch that learns ahead.
+    # PoCL miscompiles them in the launch that learns ahead, because its barriers stand under a condition.
     kernel = replace(kernel, has_calendars=has_calendars(plan) and kernel.learns_within)
     return replace(shape, kernel=replace(kernel, crews=gpu.crews(kernel.group)))
 
