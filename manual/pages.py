@@ -1,6 +1,7 @@
 """The written pages and the notebooks. They keep their places, so that the links that work on a git host work here.
 
-A link to the folder notebooks/ or networks/ leads to the page of that name.
+A link to the folder notebooks/ or networks/ leads to the page of that name, and one to a network's file to its
+entry in the gallery.
 """
 
 import re
@@ -31,6 +32,9 @@ def _home() -> str:
 def write(sources: Path) -> None:
     for folder in ("docs", "notebooks"):
         shutil.copytree(ROOT / folder, sources / folder, ignore=shutil.ignore_patterns(".*"))
+    for path in (sources / "docs").glob("*.md"):
+        text = re.sub(r"\(\.\./networks/(\w+)\.py\)", r"(../networks.md#\1)", path.read_text(encoding="utf-8"))
+        path.write_text(text, encoding="utf-8")
     for page in ("CHANGELOG.md", "CONTRIBUTING.md"):
         shutil.copy(ROOT / page, sources)
     (sources / "index.md").write_text(_home(), encoding="utf-8")

@@ -8,7 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 import spikenet as sn
-from spikenet.networks import clopath, graupner_brunel, liquid, niederer, noble_reentry, pacemaker, wang2002
+from spikenet.networks import clopath, drug_block, graupner_brunel, liquid, niederer, noble_reentry, pacemaker, wang2002
 from spikenet.units import Hz, mm, ms, second
 
 SIZE = (9, 4.2)
@@ -77,6 +77,15 @@ def slab_activation(sim: sn.Simulation, result: sn.Result) -> Figure:
 def spiral(sim: sn.Simulation, result: sn.Result) -> Figure:
     sheet = sim.network["sheet"]
     return sn.tissue.plot_snapshots(result.trace(sheet, "v"), sheet, [400, 500, 600] * ms)
+
+
+def prolongations(sim: sn.Simulation, result: sn.Result) -> Figure:
+    figure, ax = _axes()
+    for dose, longer in zip(drug_block.DOSES[1:], drug_block.prolongations(result)[1:], strict=True):
+        ax.hist(longer, bins=40, histtype="stepfilled", alpha=0.7, label=f"{dose} times the half-blocking dose")
+    ax.set(xlabel="Prolongation of APD90 (ms)", ylabel="Models")
+    ax.legend(frameon=False)
+    return figure
 
 
 def pool_rates(sim: sn.Simulation, result: sn.Result) -> Figure:
@@ -172,6 +181,13 @@ PICTURES = {
         spiral,
         {"side": 72 * mm, "spacing": 0.75 * mm, "dt": 0.1 * ms, "interval": 400 * ms},
         "a small and coarse sheet, and long before the spiral would break up",
+    ),
+    "drug_block": Picture(
+        700 * ms,
+        "How much each dose prolongs the models' action potentials.",
+        prolongations,
+        {"models": 500},
+        "500 models, and the first beat instead of the fifth",
     ),
     "pacemaker": Picture(1 * second, "The neurons' spikes, and the first wave in the sheet.", raster_and_activation),
     "reverberation": Picture(150 * ms, "One wave goes round and round.", spikes_alone),

@@ -308,7 +308,10 @@ class Simulation(BetweenRuns):
         sweep = declared_sweep(self.network, origins)
         if seed == self.seed:
             runner.divisions.restart(noise_seed)
-            self.noise_seed, catalog = noise_seed, replace(runner.catalog, sweep=sweep, noise_seed=noise_seed)
+            self.noise_seed, catalog = (
+                noise_seed,
+                replace(runner.catalog, sweep=sweep, timings={}, noise_seed=noise_seed),
+            )
             self._runner = Runner(runner.divisions, runner.cluster, catalog, Result)
         else:
             runner.divisions.take([DivisionState(self.realizations, origins)])
@@ -331,7 +334,7 @@ class Simulation(BetweenRuns):
         if runner.failure:
             raise NumericalError(f"this simulation cannot be saved: {runner.failure}")
         held = runner.divisions
-        run = held.states(), runner.catalog.sweep, runner.unfinished, runner.leftover
+        run = held.states(), runner.catalog.sweep, runner.catalog.timings, runner.unfinished, runner.leftover
         save_checkpoint(
             Checkpoint(held.network, held.seed, held.noise_seed, held.precision, held.on_failure, *run),
             path,
@@ -394,6 +397,7 @@ class Simulation(BetweenRuns):
         made._on_failure = check_on_failure(saved.on_failure if on_failure is None else on_failure)
         made._placement = (device, schedule, division_size, client)
         made._begin(saved.seed, saved.noise_seed, saved.states, saved.sweep)
+        made._idle.catalog = replace(made._idle.catalog, timings=saved.timings)
         require_alike(saved.states)
         made._idle.unfinished, made._idle.leftover = saved.unfinished, saved.leftover
         return made

@@ -49,6 +49,11 @@ def load(tmp_path):
     return load
 
 
+def value_of(model, name):
+    net, cells = alone(model, dt=0.01 * ms)
+    return sn.Simulation(net, device="reference", precision="float64").get(cells, name, units=True)[0, 0]
+
+
 def some(*beginnings):
     return [name for name in BEATS if EVERYTHING or name.startswith(beginnings)]
 
@@ -59,7 +64,7 @@ def test_a_published_cell_beats_as_with_cvodes(fast, name):
     expected, model = BEATS[name], sn.load_cell(FOLDER / f"{name}.cellml")
     net, cells = alone(model, dt=0.01 * ms)
     if pulse := expected["pulse"]:
-        amplitude = pulse["slope"] * mV / ms * model.definition["parameters"]["c_m"]
+        amplitude = pulse["slope"] * mV / ms * value_of(model, "c_m")
         net.pulses(cells, "j_ext", amplitude=amplitude, start=pulse["start"] * ms, width=pulse["duration"] * ms)
     net.record(cells, "v")
     v = fast(net).run(1000 * ms, progress=False).trace(cells, "v").values.ravel()
@@ -103,7 +108,8 @@ def test_the_built_in_ten_tusscher_has_the_rates_of_its_file(reference):
 def test_units_and_the_stimulus_carry_over(load, reference):
     model = load(PASSIVE)
     parameters = model.definition["parameters"]
-    assert (parameters["g"], parameters["area"], parameters["c_m"]) == (0.01 * uS, 2e-4 * cm**2, 1 * uF / cm**2)
+    assert (parameters["g"], parameters["c_m"]) == (0.01 * uS, 1 * uF / cm**2)
+    assert value_of(model, "area").m_as(cm**2) == pytest.approx(2e-4)
     assert "amplitude" not in parameters
     net, cells = alone(model, 3, i_ext=[100, 0, 100] * pA, j_ext=[0, 0.5, 0] * uA / cm**2, g=[10, 10, 20] * nS)
     sim = reference(net)
@@ -116,7 +122,27 @@ def test_units_and_the_stimulus_carry_over(load, reference):
 
 def test_a_density_gives_the_files_capacitance(load):
     text = PASSIVE.replace("[nA]", "[uA/cm^2]").replace("0.2 [nF] in [nF]", "12")
-    assert load(text).definition["parameters"]["c_m"] == 12 * uF / cm**2
+    assert value_of(load(text), "c_m").m_as(uF / cm**2) == pytest.approx(12)
+
+
+@pytest.mark.parametrize("stimulus", [None, False])
+@pytest.mark.parametrize(
+    ("text", "unit", "name", "rises"),
+    [
+        (PASSIVE, sn.units.nF, "area", [0.1, 0.05, 0.1, 0.1]),
+        (PASSIVE.replace("[nA]", "[uA/cm^2]").replace("[nF]", "[uF/cm^2]"), uF / cm**2, "c_m", [1, 0.5, 0.5, 0.25]),
+    ],
+)
+def test_the_membrane_follows_the_files_capacitance(load, reference, stimulus, text, unit, name, rises):
+    model = load(text.replace("g = 0.01", "g = 0"), stimulus=stimulus)
+    net, cells = alone(model, 4, i_ext=[200, 200, 0, 0] * pA, j_ext=[0, 0, 1, 1] * uA / cm**2)
+    sim = reference(net)
+    sim.set(cells[1::2], "C", 0.4 * unit)
+    sim.run(0.1 * ms)
+    np.testing.assert_allclose(sim.get(cells, "v")[0] + 80, rises, rtol=1e-3)
+    assert sim.get(cells, name)[0, 1] == pytest.approx(2 * sim.get(cells, name)[0, 0])
+    with pytest.raises(sn.InputError, match=r"computed from .*\bC\b"):
+        sim.set(cells, name, sim.get(cells, name, units=True))
 
 
 def test_a_file_with_no_stimulus_gets_one(load, reference):
@@ -160,7 +186,7 @@ def test_a_keyword_says_what_the_file_does_not(load, old, new, keyword, message)
     with pytest.raises(sn.InputError, match=message):
         load(PASSIVE.replace(old, new))
     model = load(PASSIVE.replace(old, new), **keyword)
-    assert (model.start["v"], model.definition["parameters"]["area"]) == (-80 * mV, 2e-4 * cm**2)
+    assert (model.start["v"], value_of(model, "area").m_as(cm**2)) == (-80 * mV, pytest.approx(2e-4))
 
 
 @pytest.mark.parametrize(

@@ -253,7 +253,7 @@ def test_a_call_that_one_population_refuses_adds_nothing_and_a_tissue_goes_with_
     with pytest.raises(sn.InputError, match="unravel_index"):
         tissue[SHEET[0, :2]]
     with pytest.raises(sn.InputError, match="go through their"):
-        exact(net).get(tissue, "v")
+        net.select(tissue)
     with pytest.raises(sn.InputError, match="only together with 't'"):
         net.remove("t.0")
     net.remove(tissue)

@@ -47,6 +47,8 @@ def _along_and_across(name: str, value: Any, lattice: Lattice) -> dict[str, Any]
     is_pair = shape[:1] == (2,) and (len(shape) != len(lattice.shape) or len(shape) == 1)
     if isinstance(value, tuple) and len(value) == 2:
         is_pair = True
+    elif shape == (3,) and len(lattice.shape) > 1:
+        raise InputError(f"{name} takes one value, or two: along the fibres, and across them in every direction")
     elif is_pair and lattice.shape == shape:
         raise InputError(f"two values of {name} are ambiguous for two cells; write a tuple, (along, across)")
     return {f"{name}_{way}": each for way, each in zip(WAYS, value, strict=True)} if is_pair else {name: value}

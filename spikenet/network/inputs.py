@@ -66,6 +66,9 @@ class Pulses(Waveform):
     `rounds_width` every pulse lasts the same whole number of steps; otherwise each edge goes to the nearest step.
     """
 
+    #: The values that say when its pulses begin.
+    _timing = ("start", "period", "count", "interval")
+
     def __init__(
         self,
         name: str,

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.clock import Clock
-from ..base.errors import InputError
+from ..base.errors import InputError, UnknownNameError
 from ..base.quantities import require_unmasked, scalar, shown, unit_named
 from ..equations.neuron import Neuron
 from ..units import cm
 from ..values.aliases import PerNeuron, Scalar, Values
-from .conduction import at_sites, conduction_values
+from .conduction import WAYS, at_sites, conduction_values
 from .lattice import Lattice
 from .parts import Parts, declaration
 from .population import TISSUE_CURRENT, TISSUE_VOLTAGE, Cells
 from .tissue import Tissue
+
+_KEYWORDS = ("labels", "conductivity", "extracellular", "diffusivity", "fibres", "fibre_degrees", "surface_to_volume")
 
 
 def _owners(lattice: Lattice, keys: Sequence[Any], labels: Any) -> Array:
@@ -117,13 +120,16 @@ class Tissues(Parts):
             model, labels = {"cells": model}, np.full((1,) * len(lattice.shape), "cells")
         for each in model.values():
             if not isinstance(each, Neuron):
-                hint = " Call it, with ()." * callable(each)
+                hint = " Call it, with ()." * callable(each) + " Read a file with sn.load_cell." * isinstance(each, str)
                 raise InputError(f"a model of {what} must be a Neuron, not {shown(each)}.{hint}")
         if (ratio := scalar(surface_to_volume, unit_named("1/cm"), f"surface_to_volume of {what}")) <= 0:
             raise InputError(f"surface_to_volume of {what} must be positive, not {shown(surface_to_volume)}")
         conduction = conduction_values(lattice, conductivity, extracellular, diffusivity, fibres, fibre_degrees)
         owners, populations = _owners(lattice, list(model), labels), []
         known = {key for each in model.values() for key in each.equations.units}
+        for key in values:
+            if key not in known and (meant := get_close_matches(key, _KEYWORDS, 1, 0.7)):
+                raise UnknownNameError(f"{what} takes no {key}=. Did you mean {meant[0]!r}?")
         for number, (label, each) in enumerate(model.items()):
             sites = np.flatnonzero(owners == number)
             # A name that no model has is passed on, to be refused.
@@ -133,6 +139,8 @@ class Tissues(Parts):
             self._watched_variable(cells, TISSUE_VOLTAGE)
             self._summed_variable(cells, TISSUE_CURRENT)
         made = Tissue(name, lattice, populations, owners, ratio, conduction)
+        if (fibres is not None or fibre_degrees is not None) and not any(x.endswith(WAYS) for x in conduction):
+            raise InputError(f"fibres do nothing to one {next(iter(conduction))}; give a pair, (along, across)")
         for cells in populations:
             self._add(self.populations, cells)
         return self._add(self.tissues, made)

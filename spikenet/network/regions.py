@@ -19,12 +19,20 @@ def _share(value: Any, places: Array, size: int) -> Any:
         return value._changed(values=value.values[:, places])
     if isinstance(value, list | tuple) and len(value) == size and not isinstance(value[0], str):
         return [value[place] for place in places]
-    return value[places] if isinstance(value, np.ndarray | pint.Quantity) and np.shape(value) == (size,) else value
+    is_by_cell = isinstance(value, np.ndarray | pint.Quantity) and np.shape(value)[-1:] == (size,)
+    return value[..., places] if is_by_cell else value
 
 
 def _by_cell(value: Any, tissue: Tissue) -> Any:
     is_numbers = isinstance(value, np.ndarray | pint.Quantity | PerRealization)
     return at_sites(value, tissue.lattice, tissue.owners >= 0) if is_numbers else value
+
+
+def region_holding(part: Any, name: str) -> Region | None:
+    """For `get` and `set`: the cells that have this name, if they belong to several populations."""
+    if isinstance(part, Tissue) and len(part.populations) > 1 and part.is_of_cells(name):
+        part = part[...]
+    return part if isinstance(part, Region) else None
 
 
 def for_each_population(declare: Callable[..., Any], cells: Any, /, *arguments: Any, **keywords: Any) -> Any:

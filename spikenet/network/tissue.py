@@ -26,6 +26,10 @@ from .value_set import ValueSet
 _AREA = "area"
 
 
+def sites_by_population(names: Sequence[str], owners: Array) -> dict[str, Array]:
+    return {name: np.flatnonzero(owners == number) for number, name in enumerate(names)}
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     """Cells of a tissue that belong to several populations, as `tissue[10:20, 5]` gives them.
@@ -68,7 +72,7 @@ class Tissue(ValueSet):
         The area of membrane in a volume of tissue, in 1/µm.
     """
 
-    _internal = "owners current_factor"
+    _internal = "owners current_factor is_of_cells"
     _noun, _entry = "tissue", "value"
 
     def __init__(
@@ -93,7 +97,7 @@ class Tissue(ValueSet):
     @cached_property
     def sites(self) -> Mapping[str, Array]:
         """For each population by name, its cells' indices in the flattened lattice."""
-        return detached({x.name: np.flatnonzero(self.owners == k) for k, x in enumerate(self.populations)})
+        return detached(sites_by_population([cells.name for cells in self.populations], self.owners))
 
     def declare(self, name: str, value: Any, size: int) -> Declared:
         if isinstance(value, Sampled):
@@ -105,6 +109,9 @@ class Tissue(ValueSet):
     def check(self, name: str, value: Declared) -> None:
         if self.units[name] != NUMBER:
             require_never_negative(value, self.units[name], self.describe(name))
+
+    def is_of_cells(self, name: str) -> bool:
+        return name not in self.units and any(name in cells.model.equations.units for cells in self.populations)
 
     def current_factor(self, cells: Cells) -> Expr:
         """What makes a cell's current of the diffusion term: its area or, with a diffusivity, its capacitance."""
@@ -157,7 +164,7 @@ class Tissue(ValueSet):
         Parameters
         ----------
         *values : Values
-            An array for each population, in their order, whose last axis runs over all its cells.
+            An array whose last axis runs over all its cells, as from `Simulation.get`, or one for each population.
 
         Returns
         -------
@@ -173,11 +180,15 @@ class Tissue(ValueSet):
         array([[-85.,  nan, -85.]])
         """
         arrays, sizes = [np.asarray(each) for each in values], [(len(cells),) for cells in self.populations]
-        if [each.shape[-1:] for each in arrays] != sizes or len({each.shape[:-1] for each in arrays}) > 1:
+        if [each.shape[-1:] for each in arrays] == [(self.size,)]:
+            places = [np.flatnonzero(self.owners >= 0)]
+        elif [each.shape[-1:] for each in arrays] == sizes and len({each.shape[:-1] for each in arrays}) == 1:
+            places = list(self.sites.values())
+        else:
             wanted = ", ".join(f"[..., {len(cells)}] for {cells.name!r}" for cells in self.populations)
             raise InputError(f"arrange needs the arrays {wanted}, not the shapes {[x.shape for x in arrays]}")
         whole = np.full((*arrays[0].shape[:-1], self.lattice.size), np.nan, np.result_type(np.float32, *arrays))
-        for sites, each in zip(self.sites.values(), arrays, strict=True):
+        for sites, each in zip(places, arrays, strict=True):
             whole[..., sites] = each
         return whole.reshape(*whole.shape[:-1], *self.lattice.shape)
 
@@ -205,5 +216,4 @@ def holder_of(part: Any, name: str, value: Any = None) -> tuple[Any, Any]:
     if not isinstance(part, Tissue):
         return part, value
     value = at_sites(value, part.lattice, part.owners >= 0)
-    is_of_cells = any(name in cells.model.equations.units for cells in part.populations) and name not in part.units
-    return as_selection(part) if is_of_cells else part, value
+    return as_selection(part) if part.is_of_cells(name) else part, value

@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pint
 
 from ..algebra.expr import symbol
 from ..base.arrays import Array
 from ..base.beats import MILLIVOLT, UPSTROKE, BeatCriteria
 from ..base.errors import InputError
 from ..base.frozen import detached
+from ..equations.model import Model
 from ..units import meter, siemens
 from ..values.aliases import Length, Scalar, Time, Values, Voltage
 from .electrodes import Sources, electrode_positions
@@ -23,6 +25,14 @@ from .tissue import Region, Tissue
 _TORSO = 0.2 * siemens / meter
 
 
+def _usual_threshold(model: Model) -> Voltage:
+    rest: Any
+    v_th: Any
+    rest, v_th = model.start.get("v"), model.equations.parameters.get("v_th")
+    are_voltages = all(isinstance(x, pint.Quantity) and not np.ndim(x) and x.check("mV") for x in (rest, v_th))
+    return v_th if are_voltages and UPSTROKE < rest < v_th else UPSTROKE
+
+
 class TissueRecorders(Recorders):
     """The part of `Network` that adds recordings of beats and pseudo-ECGs."""
 
@@ -32,7 +42,7 @@ class TissueRecorders(Recorders):
         neurons: Selection | Tissue | Region | str,
         percent: float = 90,
         *,
-        threshold: Voltage = UPSTROKE,
+        threshold: Voltage | None = None,
         repolarized: Voltage | None = None,
         voltage: str = "v",
         start: Time | None = None,
@@ -49,7 +59,8 @@ class TissueRecorders(Recorders):
         percent : float, default 90
             How far a cell must have repolarized when its APD ends, between 0 and 100. Call this again for another.
         threshold : Voltage, optional
-            The voltage through which an upstroke rises. By default it is -20 mV.
+            The voltage through which an upstroke rises. By default it is -20 mV, or the `v_th` of a model that starts
+            above that, as one does whose voltage is scaled to 1.
         repolarized : Voltage, optional
             The voltage to which a cell must fall before it can begin a new beat. By default that is 80% of the way back
             from its peak, or -60 mV, whichever comes first.
@@ -72,8 +83,9 @@ class TissueRecorders(Recorders):
         >>> np.isfinite(sn.Simulation(net).run(10 * ms).beats(cells).activation).tolist()
         [[[True, False]]]
         """
-        criteria = BeatCriteria.checked(voltage, percent, threshold, repolarized)
-        return self._record_beats(self.select(neurons), criteria, start, stop)
+        chosen = self.select(neurons)
+        threshold = _usual_threshold(self._cells(chosen).model) if threshold is None else threshold
+        return self._record_beats(chosen, BeatCriteria.checked(voltage, percent, threshold, repolarized), start, stop)
 
     def _record_beats(self, chosen: Selection, criteria: BeatCriteria, start: Any, stop: Any) -> BeatProbe:
         cells = self._cells(chosen)

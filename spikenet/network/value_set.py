@@ -109,8 +109,11 @@ class ModelValues(ValueSet):
         return {name for name, value in self.values.items() if isinstance(value, Sampled)}
 
     def known_name(self, written: str) -> str:
-        if normal_name(str(written)) in self.model.equations.formulas:
-            raise InputError(f"{self.describe(written)} is computed from other names; it cannot be given a value")
+        if (name := normal_name(str(written))) in self.model.equations.formulas:
+            read = sorted(x for x in symbols(self.model.equations.term(name, name, name).expr) if isinstance(x, str))
+            sources = f" ({', '.join(read[:8])}{', ...' * (len(read) > 8)})" * bool(read)
+            problem = f"{self.describe(written)} is computed from other names{sources}"
+            raise InputError(f"{problem}; it cannot be given a value")
         return super().known_name(written)
 
     def check(self, name: str, value: Declared) -> None:

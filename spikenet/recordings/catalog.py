@@ -1,10 +1,10 @@
 """What a result holds, as plain data that needs no network."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ..base.version import NUMERICS_VERSION
 from ..network.indexing import ids_of, indices
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
-from ..network.tissue import as_selection
+from ..network.tissue import as_selection, sites_by_population
 from ..plan import Recording
 from .failures import Failure, among, steps_by_row
 
@@ -26,8 +26,19 @@ Recorded: TypeAlias = Selection | Projection | EdgeSelection | str
 Neurons: TypeAlias = Selection | str | None
 #: By the name of a part and of its value: what each realization was given, in inner units, and the declared unit.
 Sweep: TypeAlias = dict[tuple[str, str], tuple[Array, Unit]]
+#: The times and counts of pulses that were set between runs, by the input's name, the value's name and the step from
+#: which it holds. Each is indexed [realization, neuron], with an axis of length 1 where it does not vary.
+Timings: TypeAlias = dict[tuple[str, str, int], Array]
 
 _MOST_REALIZATIONS = 2**24
+
+
+class Layout(NamedTuple):
+    """Where the cells of a tissue are."""
+
+    populations: tuple[str, ...]
+    #: For each place of the flattened lattice, its index among `populations`, or -1 where it is masked.
+    owners: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +72,14 @@ class Catalog:
     beats: tuple[tuple[Recording, BeatCriteria], ...] = ()
     #: The realizations that failed before the result's end, or at it.
     failures: tuple[Failure, ...] = ()
+    tissues: dict[str, Layout] = field(default_factory=dict)
+    #: Kept only where beats are recorded, for restitution.
+    timings: Timings = field(default_factory=dict)
 
     def of_rows(self, rows: Array | slice) -> "Catalog":
         numbers, sweep = self.realizations[rows], sweep_of_rows(self.sweep, rows)
-        return replace(self, realizations=numbers, sweep=sweep, failures=among(self.failures, numbers))
+        timings = timings_of_rows(self.timings, rows)
+        return replace(self, realizations=numbers, sweep=sweep, timings=timings, failures=among(self.failures, numbers))
 
     def until(self, step: int) -> "Catalog":
         """Leaves out the failures that came later."""
@@ -79,6 +94,11 @@ class Catalog:
     @cached_property
     def names(self) -> list[str]:
         return list(self.populations)
+
+    @cached_property
+    def sites(self) -> dict[str, Array]:
+        """For each population of a tissue, by name, its cells' indices in the flattened lattice."""
+        return {name: x for layout in self.tissues.values() for name, x in sites_by_population(*layout).items()}
 
     @cached_property
     def spiking(self) -> dict[int, Array]:
@@ -151,6 +171,10 @@ class Catalog:
         if not isinstance(neurons, Selection | str):
             raise InputError(f"expected a population, a slice of one or its name, not {shown(neurons)}")
         name = neurons if isinstance(neurons, str) else neurons.population.name
+        if name in self.tissues:
+            name, *others = names = self.tissues[name].populations
+            if others:
+                raise InputError(f"tissue {neurons!r} has several populations; ask for each of {names}")
         if name not in self.populations:
             raise UnknownNameError(f"there is no population named {name!r}. {suggestion(name, self.names)}")
         return self.names.index(name), None if isinstance(neurons, str) or neurons.is_whole else neurons.ids
@@ -158,6 +182,10 @@ class Catalog:
 
 def sweep_of_rows(sweep: Sweep, rows: Array | slice) -> Sweep:
     return {key: (values[rows], unit) for key, (values, unit) in sweep.items()}
+
+
+def timings_of_rows(timings: Timings, rows: Array | slice) -> Timings:
+    return {key: values[rows] if len(values) > 1 else values for key, values in timings.items()}
 
 
 def common_sweep(sweeps: Sequence[Sweep]) -> Sweep:

@@ -54,6 +54,7 @@ def joined_catalog(earlier: Catalog, later: Catalog) -> Catalog:
         earlier,
         failures=in_order(earlier.failures + later.failures),
         sweep=common_sweep([earlier.sweep, later.sweep]),
+        timings=earlier.timings | later.timings,
         numerics_version=earlier.numerics_version if earlier.numerics_version == later.numerics_version else 0,
         network_fingerprint=earlier.network_fingerprint or later.network_fingerprint,
     )

@@ -127,7 +127,8 @@ class Recordings:
         values = values_at(self.catalog, self._stored_spikes, population, self.catalog.row(realization), stamps, ids)
         units = {name: unit for x, name, unit in self.catalog.spike_values if x.population == population}
         values = {name: unit.from_inner(values[name]) for name, unit in units.items()}
-        return Spikes(self.catalog.clock.time(stamps), stamps, ids, values, {x: unit.name for x, unit in units.items()})
+        owner, named = self.catalog.names[population], {x: unit.name for x, unit in units.items()}
+        return Spikes(self.catalog.clock.time(stamps), stamps, ids, values, named, owner, self.catalog.sites.get(owner))
 
     def rates(self, neurons: Selection | str, *, start: Time | None = None, stop: Time | None = None) -> Array:
         """Compute each neuron's firing rate, over the time in which its spikes were recorded.
@@ -249,6 +250,7 @@ class Recordings:
             unit,
             catalog.noun(recording.population),
             catalog.names[recording.population],
+            catalog.sites.get(catalog.names[recording.population]),
         )
 
     def counts(self, neurons: Selection | CountProbe | str, *, pooled: bool | None = None) -> Counts:

@@ -32,6 +32,9 @@ class Spikes:
     ids: Array
     values: dict[str, Array] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    _population: str = field(default="", repr=False)
+    # In a tissue, the flat index in the lattice of each cell of the population.
+    _sites: Array | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -64,6 +67,8 @@ class Trace:
     # What `ids` count: neurons, or the edges of a coupling or a projection.
     _noun: str = field(default="neuron", repr=False)
     _population: str = field(default="", repr=False)
+    # In a tissue, the flat index in the lattice of each cell of the population.
+    _sites: Array | None = field(default=None, repr=False)
 
     @property
     def unit(self) -> str:
@@ -147,6 +152,10 @@ class Beats:
     _span: tuple[float, float] = field(repr=False)
     # The population that `ids` count in. It is empty for a whole tissue.
     _population: str = field(default="", repr=False)
+    # In a tissue, the flat index in the lattice of each cell of the population.
+    _sites: Array | None = field(default=None, repr=False)
+    # The catalog's `timings`, by the time in ms in place of the step.
+    _timings: dict[tuple[str, str, float], Array] = field(default_factory=dict, repr=False)
 
     @property
     def apd(self) -> Array:

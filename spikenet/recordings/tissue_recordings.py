@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.beats import checked_percent
 from ..base.errors import InputError
 from ..network.population import Selection
 from ..network.probes import ECG_AT, BeatProbe
-from ..network.tissue import Tissue
+from ..network.tissue import Region, Tissue
 from .beats import MEASURES, measured
+from .catalog import Layout
 from .recordings import Recordings
 from .records import Beats, Trace
+
+
+def _side_by_side(parts: Sequence[Beats], columns: Sequence[Array], size: int) -> Beats:
+    """Joins the beats of a tissue's populations, each in its own columns. The `ids` are then places of the lattice."""
+    if len({part.percent for part in parts}) > 1:
+        names = ", ".join(repr(part._population) for part in parts)
+        raise InputError(f"{names} have APDs of different percentages; ask for each by itself")
+    shape = (len(parts[0].realizations), max(part.activation.shape[1] for part in parts), size)
+    measures: dict[str, Any] = {name: np.full(shape, np.nan) for name in MEASURES}
+    ids = np.zeros(size, int)
+    for part, own in zip(parts, columns, strict=True):
+        ids[own] = part.ids if part._sites is None else part._sites[part.ids]
+        for name, whole in measures.items():
+            whole[:, : part.activation.shape[1], own] = getattr(part, name)
+    return replace(parts[0], **measures, ids=ids, _population="", _sites=None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TissueRecordings(Recordings):
     """What a run recorded, with the measures of excitable tissue."""
 
-    def beats(self, neurons: Selection | Tissue | BeatProbe | str, percent: float | None = None) -> Beats:
+    def beats(self, neurons: Selection | Tissue | Region | BeatProbe | str, percent: float | None = None) -> Beats:
         """Return the action potentials that `Network.record_beats` measured.
 
         Parameters
         ----------
-        neurons : Selection or Tissue or BeatProbe or str
-            The cells or the tissue that were measured, some of them, or their population's name; or what
+        neurons : Selection or Tissue or Region or BeatProbe or str
+            The cells or the tissue that were measured, some of them, or their name; or what
             `record_beats` returned.
         percent : float, optional
             Which APD is meant, if several were recorded.
@@ -38,8 +57,18 @@ class TissueRecordings(Recordings):
             `largest_slope`, each indexed [realization, beat, neuron]. A whole tissue has a column for each place of
             its lattice, which is NaN where that is masked or was not recorded.
         """
+        if isinstance(neurons, Region):
+            parts = [self.beats(each, percent) for each in neurons.selections]
+            return _side_by_side(parts, neurons.places, len(neurons))
+        if tissue := self._tissue_named(neurons):
+            recorded = {self.catalog.names[recording.population] for recording, _ in self.catalog.beats}
+            names = [name for name in tissue.populations if name in recorded] or tissue.populations
+            parts = [self.beats(name, percent) for name in names]
+            size = len(tissue.owners)
+            whole = _side_by_side(parts, [self.catalog.sites[x._population][x.ids] for x in parts], size)
+            return replace(whole, ids=np.arange(size))
         if isinstance(neurons, Tissue):
-            return self._beats_of_tissue(neurons, percent)
+            raise InputError(f"this result has no tissue named {neurons.name!r}")
         catalog, numbers, steps = self.catalog, list(range(len(self.catalog.beats))), None
         if isinstance(neurons, BeatProbe):
             numbers = [k for k in numbers if catalog.beats[k][1] == neurons.criteria]
@@ -66,20 +95,13 @@ class TissueRecordings(Recordings):
             percent=catalog.beats[k][1].percent,
             _span=(catalog.clock.time(first), catalog.clock.time(end)),
             _population=catalog.names[population],
+            _sites=catalog.sites.get(catalog.names[population]),
+            _timings={(part, name, catalog.clock.time(step)): x for (part, name, step), x in catalog.timings.items()},
         )
 
-    def _beats_of_tissue(self, tissue: Tissue, percent: float | None) -> Beats:
-        recorded = {self.catalog.names[recording.population] for recording, _ in self.catalog.beats}
-        names = [name for name in tissue.sites if name in recorded] or list(tissue.sites)
-        parts = [self.beats(name, percent) for name in names]
-        if len({part.percent for part in parts}) > 1:
-            raise InputError(f"the populations of {tissue} have APDs of different percentages; ask for each by itself")
-        shape = (len(self.realizations), max(part.activation.shape[1] for part in parts), tissue.lattice.size)
-        measures = {name: np.full(shape, np.nan) for name in MEASURES}
-        for part in parts:
-            for name, whole in measures.items():
-                whole[:, : part.activation.shape[1], tissue.sites[part._population][part.ids]] = getattr(part, name)
-        return replace(parts[0], **measures, ids=np.arange(tissue.lattice.size), _population="")  # type: ignore[arg-type]
+    def _tissue_named(self, given: Any) -> Layout | None:
+        name = given.name if isinstance(given, Tissue) else given
+        return self.catalog.tissues.get(name) if isinstance(name, str) else None
 
     def ecg(self, neurons: Selection | Tissue | str) -> Trace:
         """Return the pseudo-ECGs that `Network.record_ecg` took.
@@ -87,7 +109,7 @@ class TissueRecordings(Recordings):
         Parameters
         ----------
         neurons : Selection or Tissue or str
-            The tissue, or a population or its name.
+            The tissue or population, or its name.
 
         Returns
         -------
@@ -95,7 +117,8 @@ class TissueRecordings(Recordings):
             Its `times` in ms, and its `values` in mV, indexed [realization, time, electrode]. The electrodes are in the
             order in which they were declared. A bipolar lead is the difference between two.
         """
-        parts = [self._leads(each) for each in (neurons.populations if isinstance(neurons, Tissue) else [neurons])]
+        tissue = self._tissue_named(neurons)
+        parts = [self._leads(each) for each in (tissue.populations if tissue else [neurons])]
         first = parts[0][0]
         if any(not np.array_equal(lead.times, first.times) for leads in parts for lead in leads):
             raise InputError(f"the electrodes of {neurons} were sampled at different times; see result.all_traces()")
@@ -104,7 +127,7 @@ class TissueRecordings(Recordings):
         values = sum(np.stack([lead.values for lead in leads], axis=-1) for leads in parts)
         return Trace(first.times, values, np.arange(len(parts[0])), self.realizations, "ECG", first._unit, "electrode")  # type: ignore[arg-type]
 
-    def _leads(self, neurons: Selection | str) -> list[Trace]:
+    def _leads(self, neurons: Any) -> list[Trace]:
         catalog, population = self.catalog, self.catalog.resolve(neurons)[0]
         numbers = [k for k, (text, _) in enumerate(catalog.expressions) if text.startswith(ECG_AT)]
         if not (numbers := [k for k in numbers if catalog.traces[k].population == population]):

@@ -9,10 +9,12 @@ from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.quantities import Unit, magnitude, require_unit
 from ..lowering.parts.part import MustRunApart
+from ..network.inputs import Pulses
 from ..network.parts import Part, address_of
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
-from ..recordings.catalog import Catalog, Sweep
+from ..network.tissue import Region
+from ..recordings.catalog import Catalog, Sweep, Timings
 from ..recordings.failures import steps_by_row
 from ..values.per_realization import ByRow, PerRealization, rows_for
 from .divisions import Divisions
@@ -29,6 +31,17 @@ def get(divisions: Divisions, realizations: Array, part: Part, name: str) -> tup
     if failures := divisions.failures():
         whole = np.where(np.isinf(steps_by_row(failures, realizations))[:, None], whole, np.nan)
     return whole, units[0]
+
+
+def get_of_region(divisions: Divisions, realizations: Array, region: Region, name: str) -> tuple[Array, Unit]:
+    """The values are in the unit that the first population declares."""
+    parts = [get(divisions, realizations, cells, name) for cells in region.selections]
+    unit = parts[0][1]
+    values = [
+        each if own == unit else unit.from_inner(magnitude(own.attach(each), unit, f"{name!r} of {cells}"))
+        for cells, (each, own) in zip(region.selections, parts, strict=True)
+    ]
+    return np.hstack(values)[:, np.argsort(np.concatenate(region.places))], unit
 
 
 def _of_rows(values: Array, rows: range) -> Array:
@@ -59,6 +72,19 @@ def set(divisions: Divisions, catalog: Catalog, part: Part, name: str, given: An
         return _set(divisions, catalog, part, name, given)
     divisions.take_apart()
     return _set(divisions, catalog, part, name, given)
+
+
+def timings_after(divisions: Divisions, catalog: Catalog, part: Part, name: str, step: int) -> Timings:
+    """The timings from now on, once a value has been set."""
+    if not (catalog.beats and isinstance(part, Pulses) and name in part._timing):
+        return catalog.timings
+    values = get(divisions, catalog.realizations, part, name)[0]
+    for axis in range(values.ndim):
+        # Failed realizations are NaN, and do not count as different.
+        highest = np.fmax.reduce(values, axis, keepdims=True)
+        values = values if (values < highest).any() else highest
+    kept = {key: each for key, each in catalog.timings.items() if key[:2] != (part.name, name)}
+    return kept | {(part.name, name, step): values}
 
 
 def _set(divisions: Divisions, catalog: Catalog, part: Part, name: str, given: Any) -> Sweep:

@@ -18,7 +18,8 @@ from ..network.network import Network
 from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
 from ..network.projection import Projection
-from ..network.tissue import holder_of
+from ..network.regions import for_each_population, region_holding
+from ..network.tissue import Region, holder_of
 from ..recordings.catalog import realization_row
 from ..recordings.failures import Failure
 from ..values.aliases import Indices, PerNeuron, PerSynapse, Quantity, Time, Times, Values
@@ -82,21 +83,21 @@ class BetweenRuns:
         return positions_of(self.network.select(neurons), self._loaded.lowered.context)
 
     @overload
-    def get(self, part: Part | str, name: str, *, units: Literal[False] = False) -> Array: ...
+    def get(self, part: Part | Region | str, name: str, *, units: Literal[False] = False) -> Array: ...
 
     @overload
-    def get(self, part: Part | str, name: str, *, units: Literal[True]) -> Quantity: ...
+    def get(self, part: Part | Region | str, name: str, *, units: Literal[True]) -> Quantity: ...
 
     @overload
-    def get(self, part: Part | str, name: str, *, units: bool) -> Array | Quantity: ...
+    def get(self, part: Part | Region | str, name: str, *, units: bool) -> Array | Quantity: ...
 
-    def get(self, part: Part | str, name: str, *, units: bool = False) -> Array | Quantity:
+    def get(self, part: Part | Region | str, name: str, *, units: bool = False) -> Array | Quantity:
         """Read the present values of a variable, formula, parameter or rate.
 
         Parameters
         ----------
-        part : Part or str
-            A population, projection, sum, coupling or input, a selection from one, or its name.
+        part : Part or Region or str
+            A population, tissue, projection, sum, coupling or input, a selection from one, or its name.
         name : str
             What to read. A projection has "weight", "delay" and the names of its synapse.
         units : bool, default False
@@ -115,11 +116,19 @@ class BetweenRuns:
         >>> sn.Simulation(net).get(cells, "v").tolist()
         [[-65.0, -65.0, -65.0]]
         """
-        holder, _ = holder_of(self.network.find(part), name)
-        values, unit = access.get(self._idle.divisions, self.realizations, holder, name)
+        found, divisions = self._found(part), self._idle.divisions
+        if region := region_holding(found, name):
+            values, unit = access.get_of_region(divisions, self.realizations, region, name)
+        else:
+            values, unit = access.get(divisions, self.realizations, holder_of(found, name)[0], name)
         return unit.attach(values) if units else values
 
-    def set(self, part: Part | str, name: str, value: PerNeuron | PerSynapse) -> None:
+    def _found(self, part: Part | Region | str) -> Any:
+        if not isinstance(part, Region):
+            return self.network.find(part)
+        return replace(part, selections=tuple(map(self.network.select, part.selections)))
+
+    def set(self, part: Part | Region | str, name: str, value: PerNeuron | PerSynapse) -> None:
         """Change a variable, parameter, rate, weight or delay between two runs.
 
         Spikes that are already on their way keep the weights and delays that they were sent with. A synapse with a
@@ -127,8 +136,8 @@ class BetweenRuns:
 
         Parameters
         ----------
-        part : Part or str
-            A population, projection, sum, coupling or input, a selection from one, or its name.
+        part : Part or Region or str
+            A population, tissue, projection, sum, coupling or input, a selection from one, or its name.
         name : str
             What to change. Of a projection without a synapse model, only "weight" and "delay" can be set. The delay
             of a pathway called nmda is "nmda.delay".
@@ -145,11 +154,21 @@ class BetweenRuns:
         >>> sim.get(cells, "v").tolist()
         [[-55.0, -55.0, -65.0]]
         """
-        runner = self._level
-        holder, value = holder_of(self.network.find(part), name, value)
+        runner, found = self._level, self._found(part)
+        if region_holding(found, name):
+            before = runner.divisions.states(), runner.catalog
+            try:
+                for_each_population(lambda cells, own: self.set(cells, name, own), found, value)
+            except BaseException:  # If one population refuses, none changes.
+                runner.divisions.take(before[0])
+                runner.catalog = before[1]
+                raise
+            return
+        holder, value = holder_of(found, name, value)
         sweep = access.set(runner.divisions, runner.catalog, holder, name, value)
-        if sweep is not runner.catalog.sweep:
-            runner.catalog = replace(runner.catalog, sweep=sweep)
+        timings = access.timings_after(runner.divisions, runner.catalog, holder, name, runner.step)
+        if sweep is not runner.catalog.sweep or timings is not runner.catalog.timings:
+            runner.catalog = replace(runner.catalog, sweep=sweep, timings=timings)
 
     def normalize(self, projection: Part | str, total: Values | PerRealization) -> None:
         """Scale the weights of a plastic projection so that those of each target add up to a total.

@@ -19,7 +19,7 @@ from ..network.probes import BeatProbe, TraceProbe, ValueProbe
 from ..network.third_end import THIRD_INDEX
 from ..network.value_set import ModelValues
 from ..plan import Recording
-from ..recordings.catalog import Catalog, Sweep, realization_numbers
+from ..recordings.catalog import Catalog, Layout, Sweep, realization_numbers
 from ..values.per_realization import PerRealization, require_rows, rows_for
 from ..values.sampled import Sampled
 
@@ -65,6 +65,7 @@ def catalog_of(lowered: LoweredNetwork) -> Catalog:
         {},
         spike_values=tuple((recording, probe.text, probe.unit) for recording, probe in at_spikes),
         beats=tuple((Recording(numbers[x.owner], x.neurons.ids, x.steps), x.criteria) for x in beats),
+        tissues={name: Layout(tuple(x.sites), x.owners) for name, x in network.tissues.items()},
     )
 
 

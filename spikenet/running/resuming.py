@@ -9,7 +9,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..network.network import Network
-from ..recordings.catalog import Sweep, realization_row, sweep_of_rows
+from ..recordings.catalog import Sweep, Timings, realization_row, sweep_of_rows, timings_of_rows
 from ..recordings.collector import UnfinishedRun
 from ..recordings.failures import among
 from .division_state import DivisionState
@@ -27,6 +27,7 @@ class Checkpoint:
     #: One for each division.
     states: list[DivisionState]
     sweep: Sweep
+    timings: Timings
     unfinished: UnfinishedRun | None
     #: By how much of a step the durations so far exceed the steps that were run.
     leftover: float
@@ -54,4 +55,5 @@ def chosen_from(saved: Checkpoint, numbers: Array | None, branch_from: Any) -> C
     for owner, run in groupby(np.searchsorted(firsts, rows, "right") - 1):
         span = slice(done, done := done + len(list(run)))
         states.append(replace(saved.states[owner].take(rows[span] - firsts[owner]), realizations=numbers[span]))
-    return replace(saved, states=states, sweep=sweep_of_rows(saved.sweep, rows))
+    sweep, timings = sweep_of_rows(saved.sweep, rows), timings_of_rows(saved.timings, rows)
+    return replace(saved, states=states, sweep=sweep, timings=timings)

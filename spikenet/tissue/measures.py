@@ -106,7 +106,7 @@ def beat_map(beats: Beats, lattice: Geometry, measure: str, *, after: Time | Non
     if measure not in _MAPPED:
         raise UnknownNameError(f"beats have no measure {measure!r}. {suggestion(str(measure), _MAPPED)}")
     first = _of_first_beat(getattr(beats, measure), beats.activation, after)
-    return on_lattice(first, sites_of(beats.ids, beats._population, lattice), lattice_of(lattice))
+    return on_lattice(first, sites_of(beats, lattice), lattice_of(lattice))
 
 
 def activation_map(
@@ -146,11 +146,11 @@ def activation_map(
         return beat_map(recorded, lattice, "activation", after=after)
     if isinstance(recorded, Spikes):
         late = recorded.times >= _earliest(after)
-        ids, firsts = np.unique(recorded.ids[late], return_index=True)
-        return on_lattice(recorded.times[late][firsts], sites_of(ids, None, lattice), lattice_of(lattice))
+        sites, firsts = np.unique(sites_of(recorded, lattice)[late], return_index=True)
+        return on_lattice(recorded.times[late][firsts], sites, lattice_of(lattice))
     traces = listed_traces(recorded)
     times = [activation_times(trace, threshold, repolarized=repolarized) for trace in traces]
-    sites = np.concatenate([sites_of(trace.ids, trace._population or None, lattice) for trace in traces])
+    sites = np.concatenate([sites_of(trace, lattice) for trace in traces])
     return on_lattice(np.hstack([_of_first_beat(each, each, after) for each in times]), sites, lattice_of(lattice))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,30 +64,39 @@ class Restitution:
         return self.ratios > 0
 
 
-def _declared(pulses: Pulses, name: str, beats: Beats) -> Array:
-    """One of the values of some pulses, indexed [realization, 1, neuron] with axes of length 1 where it is constant."""
-    value = pulses.values[name]
+def _value(pulses: Pulses, name: str, beats: Beats, time: float) -> Array:
+    """A value of some pulses at that time, indexed [realization, 1, neuron] with axes of length 1 where it is equal."""
+    changes = {at: x for (*key, at), x in beats._timings.items() if key == [pulses.name, name] and at <= time}
+    value = changes[max(changes)] if changes else pulses.values[name]
     if isinstance(value, PerRealization):
         value = rows_for(value.values, beats.realizations, pulses.describe(name))
         value = value.reshape(len(value), -1)
     if isinstance(value, np.ndarray):
         value = np.atleast_2d(value)
-        if (value == value[:, :1]).all():
+        if not (np.abs(value - value[:, :1]) > 0).any():
             return value[:, None, :1]
         if pulses.target.population.name == beats._population and np.isin(beats.ids, pulses.target.ids).all():
             return value[:, None, pulses.target.positions()[beats.ids]]
     raise InputError(f"{pulses.describe(name)} is not known for each of these cells; give the times of the stimuli")
 
 
-def _onsets(pulses: Pulses, beats: Beats) -> Array:
-    given = {x: _declared(pulses, x, beats) for x in ("start", "period", "count", "interval") if x in pulses.values}
+def _onsets(pulses: Pulses, beats: Beats) -> Iterator[Array]:
+    """Yields those of each span of time between two changes by `Simulation.set`."""
+    first, end = beats._span
+    changes = {at for part, _, at in beats._timings if part == pulses.name and first < at < end}
+    for since, until in pairwise(sorted({first, end, *changes})):
+        times = _train({x: _value(pulses, x, beats, since) for x in pulses._timing if x in pulses.values}, until)
+        yield np.where((times >= since) & (times < until), times, np.nan)
+
+
+def _train(given: dict[str, Array], end: float) -> Array:
     start, period = given["start"], given.get("period", 0)
     if "interval" in given:
         return start + (given.get("count", 1) - 1) * period + given["interval"]
     if "period" not in given:
         return start
-    count = np.minimum(given.get("count", np.inf), np.ceil((beats._span[1] - start) / period))
-    numbers = np.arange(max(count.max(), 0))[:, None]
+    count = np.minimum(given.get("count", np.inf), np.ceil((end - start) / period))
+    numbers = np.arange(np.fmax.reduce(count, axis=None, initial=0))[:, None]
     return np.where(numbers < count, start + numbers * period, np.nan)
 
 
@@ -104,7 +114,7 @@ def _stimulus_times(stimuli: Any, beats: Beats) -> Array:
     parts = [np.empty((rows, 0, 1))]
     for each in _flattened(stimuli):
         if isinstance(each, Pulses):
-            parts.append(_onsets(each, beats))
+            parts += _onsets(each, beats)
         elif (given := np.atleast_2d(magnitude(each, MILLISECOND, "stimuli"))).ndim == 2 and len(given) in (1, rows):
             parts.append(given[:, :, None])
         else:
@@ -132,7 +142,7 @@ def restitution(
     beats : Beats
         From `Result.beats`.
     stimuli : Times or Input or Sequence[Any]
-        What `Network.pulses` or `Network.s1_s2` returned, with the values that they were declared with; or the times
+        What `Network.pulses` or `Network.s1_s2` returned, also if `Simulation.set` has changed it; or the times
         of the stimuli, indexed [stimulus] or [realization, stimulus]; or a list of those.
     least_latency : Time, optional
         For cells so far from the stimulus that a wave arrives only after the next one: a time that no wave beats.

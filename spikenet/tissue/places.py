@@ -12,7 +12,7 @@ from ..base.quantities import MILLISECOND, magnitude, scalar, shown
 from ..network.lattice import Lattice
 from ..network.tissue import Tissue
 from ..recordings.catalog import realization_row
-from ..recordings.records import Trace
+from ..recordings.records import Beats, Spikes, Trace
 
 Geometry: TypeAlias = Lattice | Tissue
 Traces: TypeAlias = Trace | Sequence[Trace]
@@ -54,18 +54,11 @@ def _long_sides(lattice: Lattice) -> tuple[int, ...]:
     return tuple(side for side in lattice.shape if side > 1)
 
 
-def sites_of(ids: Array, population: str | None, geometry: Geometry) -> Array:
-    """Returns the flat indices in the lattice of a population's cells.
-
-    An empty name says that the `ids` are such indices already, and None that the population is not known.
-    """
-    if not isinstance(geometry, Tissue) or population == "":
-        return ids
-    if population is None and len(geometry.sites) == 1:
-        (population,) = geometry.sites
-    if population is None or population not in geometry.sites:
-        raise InputError(f"expected beats or traces of tissue {geometry.name!r}, not {population or 'spikes'!r}")
-    return geometry.sites[population][ids]
+def sites_of(recorded: Beats | Spikes | Trace, geometry: Geometry) -> Array:
+    """Returns the flat indices in the lattice of its `ids`. A tissue numbers only the cells that exist."""
+    if isinstance(geometry, Tissue) and recorded._population not in ("", *geometry.sites):
+        raise InputError(f"expected recordings of tissue {geometry.name!r}, not of {recorded._population!r}")
+    return recorded.ids if recorded._sites is None else recorded._sites[recorded.ids]
 
 
 def on_lattice(values: Array, sites: Array, lattice: Lattice) -> Array:
@@ -97,7 +90,7 @@ class Frames:
         if any(each.unit != listed[0].unit or not np.array_equal(each.times, self.times) for each in listed):
             raise InputError("the traces of one tissue must have the same times and the same unit")
         self._values = [each.values[realization_row(each.realizations, realization)] for each in listed]
-        self._sites = np.concatenate([sites_of(each.ids, each._population or None, geometry) for each in listed])
+        self._sites = np.concatenate([sites_of(each, geometry) for each in listed])
 
     @property
     def limits(self) -> tuple[float, float]:

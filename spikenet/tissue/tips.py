@@ -60,7 +60,7 @@ def _phases_of_beats(beats: Beats, geometry: Geometry, times: Array, realization
     row = realization_row(beats.realizations, realization)
     starts, durations = beats.activation[row], beats.apd[row]
     usual = np.nanmedian(durations) if np.isfinite(durations).any() else np.inf
-    sites = sites_of(beats.ids, beats._population, geometry)
+    sites = sites_of(beats, geometry)
     for time in times:
         ages = time - starts.max(axis=0, where=starts <= time, initial=-np.inf)
         yield on_lattice(np.where(ages < usual, ages, 0) / usual, sites, lattice_of(geometry))

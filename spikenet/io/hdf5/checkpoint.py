@@ -9,7 +9,7 @@ from ...lowering.draw_hashes import draw_hashes
 from ...running.resuming import Checkpoint
 from ..destination import write_errors
 from ..migrations.checkpoints import migrated
-from ..schema.catalog import sweep_entries, sweep_from
+from ..schema.catalog import sweep_entries, sweep_from, timing_entries, timings_from
 from ..schema.network import network_from
 from ..schema.packing import Record, entries, pack, unpack
 from ..schema.state import division_from, division_record, rows_of, table, unfinished_from, unfinished_record
@@ -29,6 +29,7 @@ def save_checkpoint(saved: Checkpoint, path: Any, device: str, overwrite: bool) 
         "draws": table(_DRAWS, _draws(saved).items()),
         "divisions": list(map(division_record, saved.states)),
         "sweep": sweep_entries(saved.sweep),
+        "timings": timing_entries(saved.timings),
         "unfinished": saved.unfinished and unfinished_record(saved.unfinished),
         "leftover": saved.leftover,
         "noise_seed": str(saved.noise_seed),
@@ -69,9 +70,11 @@ def load_checkpoint(path: Any) -> Checkpoint:
 
 
 def _checkpoint_from(network: Record, run: Record, attributes: Record) -> Checkpoint:
-    _, divisions, sweep, unfinished, leftover, noise_seed, on_failure = entries(
-        run, "draws divisions sweep unfinished leftover noise_seed on_failure"
+    _, divisions, sweep, timings, unfinished, leftover, noise_seed, on_failure = entries(
+        run, "draws divisions sweep timings unfinished leftover noise_seed on_failure"
     )
     states, unfinished = list(map(division_from, divisions)), unfinished and unfinished_from(unfinished)
     settings = int(attributes["seed"]), int(noise_seed), attributes["precision"], on_failure
-    return Checkpoint(network_from(network), *settings, states, sweep_from(sweep), unfinished, leftover)
+    return Checkpoint(
+        network_from(network), *settings, states, sweep_from(sweep), timings_from(timings), unfinished, leftover
+    )

@@ -17,7 +17,7 @@ from ...units import cm, ms, mV, pA, uA, uF
 from ...values.aliases import FilePath, Parameter, Time
 from ..exports import library
 from .file_units import FileUnit, file_unit, in_named_unit
-from .membrane import effect_of, read_by, size_of, stimulus_of, voltage_of
+from .membrane import Size, capacitances_in, effect_of, read_by, size_of, stimulus_of, voltage_of
 from .translation import definition, expression_writer, names_for
 
 _LONGEST_STEP = 0.01 * ms
@@ -57,6 +57,21 @@ def _kept_variables(model: Any, stimulus: Any) -> list[Any]:
     while needed := {x for x in unused if not {stimulus, *unused}.issuperset(x.refs_by())}:
         unused -= needed
     return [each for each in variables if each not in unused and each is not model.time()]
+
+
+def _size_formula(size: Size, voltage: Any, effect: Any, writer: Any) -> str | None:
+    """The line by which `c_m` or `area` follows the file's capacitance, unless that is only a number in an equation."""
+    if effect is None:
+        if len(capacitances := capacitances_in(voltage)) > 1:
+            return None
+        text, value = f"* {writer.ex(capacitances[0].lhs())}", 1 / float(capacitances[0].eval())
+    elif effect.is_literal():
+        return None
+    else:
+        text, value = f"/ ({writer.ex(effect)})", float(effect.eval())
+    if size.fixed == "c_m":
+        return f"c_m = {size.c_m * 100 * value:.12g}*uF/cm**2 {text} : uF/cm**2"
+    return f"area = {size.area * size.c_m * value:.12g}*pF {text} / c_m : cm**2"
 
 
 def load_cell(
@@ -129,10 +144,14 @@ def load_cell(
         _unit_of(v, "mV", voltage_unit, "voltage_unit"),
         _unit_of(clock, "ms", time_unit, "time_unit"),
     )
-    slope = (effect_of(current, v) if current is not None else 1) * units[v].size / units[clock].size
-    applied = f"i_applied / ({slope:.12g}*pA/pF)"
-
     writer, lines, constants, start = expression_writer(names, units), list[str](), {}, {}
+    effect, scale = effect_of(current, v) if current is not None else None, units[v].size / units[clock].size
+    slope = (1 if effect is None else float(effect.eval())) * scale
+    # The file's capacitance stays a parameter, so what follows from it is written as a formula.
+    if effect is None or effect.is_literal():
+        applied = f"i_applied / ({slope:.12g}*pA/pF)"
+    else:
+        applied = f"i_applied / (({writer.ex(effect)}) * {scale:.12g}*pA/pF)"
     for each in variables:
         name, unit = names[each], units[each]
         if each.is_state():
@@ -153,6 +172,9 @@ def load_cell(
     is_scaled = abs(start["v"]) < 0.5 * mV
     defaults = {"i_ext": 0 * pA, "j_ext": 0 * uA / cm**2, "v_th": (0.5 if is_scaled else -20) * mV}
     defaults |= {"area": float(f"{size.area * 1e-8:.9g}") * cm**2, "c_m": float(f"{size.c_m * 100:.9g}") * uF / cm**2}
+    if size.fixed and size.fixed not in parameters and (formula := _size_formula(size, v, effect, writer)):
+        lines.append(formula)
+        del defaults[size.fixed]
     return Neuron(
         "\n".join(lines + _APPLIED),
         with_changes(Path(path).name, defaults | constants, parameters),
@@ -161,5 +183,5 @@ def load_cell(
         method=method,
         max_step=max_step,
         start=start,
-        ranges=not_negative(defaults, ["area", "c_m"]),
+        ranges=not_negative(defaults, [name for name in ("area", "c_m") if name in defaults]),
     )

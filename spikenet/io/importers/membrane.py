@@ -8,6 +8,7 @@ from ...base.quantities import unit_named
 from .file_units import file_unit
 
 _VOLTAGE, _FARAD, _AREA = (unit_named(name).dimension for name in ("mV", "pF", "um2"))
+_CAPACITANCES = (_FARAD, _FARAD / _AREA)
 _CURRENT = unit_named("pA").dimension
 #: In pF/um**2 and um**2: 1 uF/cm**2 and a cell of 100 pF.
 _USUAL_C_M, _USUAL_AREA = 0.01, 1e4
@@ -71,14 +72,14 @@ def stimulus_of(model: Any, voltage: Any, name: str | Literal[False] | None) -> 
     return found[0] if found else None
 
 
-def effect_of(stimulus: Any, voltage: Any) -> float:
-    """What one unit of the stimulus adds to the voltage's rate, in the file's units."""
+def effect_of(stimulus: Any, voltage: Any) -> Any:
+    """What one unit of the stimulus adds to the voltage's rate: an expression of constants, in the file's units."""
     retained = [each for each in read_by(voltage) if each.is_state() or stimulus not in read_by(each)]
     slope = voltage.rhs().clone(expand=True, retain=retained).diff(stimulus.lhs())
-    if not slope.is_constant() or not (effect := float(slope.eval())):
+    if not slope.is_constant() or not slope.eval():
         problem = f"{stimulus.qname()!r} is not a current that is simply added to the others"
         raise InputError(f"{problem}; give stimulus= the name of one that is, or False if there is none")
-    return effect
+    return slope
 
 
 class Size(NamedTuple):
@@ -86,6 +87,13 @@ class Size(NamedTuple):
 
     c_m: float
     area: float
+    #: Which of the two the file's equation of the voltage fixes, if one does.
+    fixed: str | None
+
+
+def capacitances_in(voltage: Any) -> list[Any]:
+    """The constants in farads, or in farads for an area, that the voltage's equation names."""
+    return [x for x in voltage.refs_to() if x.is_constant() and file_unit(x.unit()).dimension in _CAPACITANCES]
 
 
 def size_of(model: Any, voltage: Any, stimulus: Any, slope: float) -> Size:
@@ -101,11 +109,12 @@ def size_of(model: Any, voltage: Any, stimulus: Any, slope: float) -> Size:
         return values[0] if len(values) == 1 and fits(values[0]) else None
 
     if stimulus is None:
-        whole, specific = (constant(voltage.refs_to(), each) for each in (_FARAD, _FARAD / _AREA))
+        whole, specific = (constant(capacitances_in(voltage), each) for each in _CAPACITANCES)
     else:
         unit = file_unit(stimulus.unit())
         whole, specific = (unit.size / abs(slope) * (unit.dimension == x) for x in (_CURRENT, _CURRENT / _AREA))
+    fixed = "c_m" if specific else "area" if whole else None
     c_m, variables = specific or _USUAL_C_M, list(model.variables(deep=True))
     whole = whole or constant(_annotated(variables, None, "membrane_capacitance"), _FARAD, lambda pf: 1 < pf < 1000)
     area = whole / c_m if whole else constant((x for x in variables if x.name().lower() == "acap"), _AREA)
-    return Size(c_m, area or _USUAL_AREA)
+    return Size(c_m, area or _USUAL_AREA, fixed)

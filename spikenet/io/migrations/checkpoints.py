@@ -262,6 +262,7 @@ def migrated(calls: Packed, run: Packed, seed: str) -> tuple[Record, Record]:
             "draws": None,
             "divisions": [_division(network, division) for division in old["moments"]],
             "sweep": sweep_entries(old["sweep"]),
+            "timings": [],
             "unfinished": old["unfinished"]
             and _unfinished(old["unfinished"], sum(len(x.origins) for x in old["moments"])),
             "leftover": 0.0,

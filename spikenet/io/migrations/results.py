@@ -37,6 +37,8 @@ def migrated(attributes: dict[str, Any], catalog: Packed) -> tuple[dict[str, Any
         "spike_values": [],
         "beats": [],
         "models": [{"part": name, "text": dict(text)} for name, text in old["equations"]],
+        "tissues": [],
+        "timings": [],
         "sweep": [
             {"part": part, "name": name, "values": values, "unit": unit}
             for (part, name), (values, unit) in old["sweep"]

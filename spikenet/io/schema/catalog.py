@@ -6,7 +6,7 @@ from typing import Any
 from ...base.beats import BeatCriteria
 from ...base.clock import Clock
 from ...plan import Recording
-from ...recordings.catalog import Catalog, Sweep
+from ...recordings.catalog import Catalog, Layout, Sweep, Timings
 from ...recordings.failures import Failure
 from .packing import Packed, entries, pack, unpack
 from .values import unit_from, unit_record
@@ -32,6 +32,14 @@ def sweep_entries(sweep: Sweep) -> list[dict[str, Any]]:
 
 def sweep_from(entries: list[dict[str, Any]]) -> Sweep:
     return {(entry["part"], entry["name"]): (entry["values"], unit_from(entry["unit"])) for entry in entries}
+
+
+def timing_entries(timings: Timings) -> list[dict[str, Any]]:
+    return [{"part": part, "name": name, "step": step, "values": x} for (part, name, step), x in timings.items()]
+
+
+def timings_from(records: list[dict[str, Any]]) -> Timings:
+    return {(record["part"], record["name"], record["step"]): record["values"] for record in records}
 
 
 def failure_entries(failures: tuple[Failure, ...]) -> list[dict[str, Any]]:
@@ -69,6 +77,11 @@ def packed_catalog(catalog: Catalog) -> Packed:
         "beats": [_recording_entry(recording) | criteria._asdict() for recording, criteria in catalog.beats],
         "models": [{"part": name, "text": text} for name, text in catalog.equations.items()],
         "sweep": sweep_entries(catalog.sweep),
+        "tissues": [
+            {"name": name, "populations": list(layout.populations), "owners": layout.owners}
+            for name, layout in catalog.tissues.items()
+        ],
+        "timings": timing_entries(catalog.timings),
     }
     return pack(document)
 
@@ -106,4 +119,6 @@ def unpacked_catalog(attributes: Mapping[str, Any], packed: Packed) -> Catalog:
             (recording, BeatCriteria(*(entry[name] for name in BeatCriteria._fields)))
             for recording, entry in zip(recordings("beats"), document["beats"], strict=True)
         ),
+        tissues={entry["name"]: Layout(tuple(entry["populations"]), entry["owners"]) for entry in document["tissues"]},
+        timings=timings_from(document["timings"]),
     )
