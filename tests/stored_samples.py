@@ -331,6 +331,12 @@ def held_by(sim):
     return found
 
 
+def assert_close(found, expected, share):
+    assert found.keys() >= expected.keys()
+    for key, values in expected.items():
+        np.testing.assert_allclose(found[key], values, share, share * np.abs(values).max(initial=0), err_msg=key)
+
+
 def recorded_in(result):
     found = {"window": np.array([result.start, result.stop]), "realizations": result.realizations}
     for name in result.spiking:

@@ -11,6 +11,7 @@ import pint
 import pytest
 import scipy.sparse
 from samples import COUNTER, alone, changed_on_the_way, coupled, mixed, source_into, state_of, swept
+from stored_samples import assert_close, recorded_in
 
 import spikenet as sn
 from spikenet.cli.loading import built_in_names, load_network
@@ -250,7 +251,9 @@ def test_files_of_format_version_1(simulate):
     assert result.digest() == "1e8388f538458866036b6289002a763129f383536adc9a3e9f101cd1317a244f"
     with pytest.warns(sn.NumericsWarning):
         sim = sn.Simulation.load(STORED / "checkpoint-1.h5", **simulate.keywords)
-    assert sim.run(5 * ms).digest() == result.digest()
+    again = sim.run(5 * ms)  # under today's arithmetic, which rounds its rates otherwise
+    assert again.digest() == "69398a70a42a25adfa6bbcc51d8df6f8c284fc83b61195a22ec21f6d44eef4af"
+    assert_close(recorded_in(again), recorded_in(result), 1e-6)
     assert result.trace("a", "v").unit == f"{mV:~}"
 
 

@@ -100,7 +100,7 @@ def test_plastic_input_lies_outside_the_ring_whatever_its_length(fast, reference
         assert outcome(sims[0], 8 * ms) == outcome(sims[1], 8 * ms)
         sizes.append(sims[0].summary().memory["input on its way"])
     # Delays that were set have a receiver on either side of the integration. Both take 4 bytes for each cell and step.
-    assert sizes[1] - sizes[0] == pytest.approx(2 * 4 * 333 * 100, rel=0.02)
+    assert sizes[1] - sizes[0] == 2 * 4 * sims[0]._loaded.engine.buffers.layout.padded[0] * 100
 
 
 def test_a_realization_learns_alike_in_any_batch_and_unrecorded(fast):

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from stored_samples import RUN_ON, held_by, recorded_in
+from stored_samples import RUN_ON, assert_close, held_by, recorded_in
 
 import spikenet as sn
 from spikenet.cli import main
@@ -26,12 +26,6 @@ def loaded(sample, **options):
 def stored_values(sample, kind):
     with np.load(STORED / f"{sample}-values-2.npz") as file:
         return {key.removeprefix(kind): file[key] for key in file if key.startswith(kind)}
-
-
-def assert_close(found, expected, share):
-    assert found.keys() >= expected.keys()
-    for key, values in expected.items():
-        np.testing.assert_allclose(found[key], values, share, share * np.abs(values).max(initial=0), err_msg=key)
 
 
 @pytest.mark.filterwarnings("ignore::spikenet.NumericsWarning")  # A division that has not run since is still old.

@@ -71,7 +71,7 @@ FAULTS = {
     "delivery": ("resident", None, "step", "(receiver)route.amount * spikes", "0"),
     "several spikes": ("resident", "counts", "step", "(receiver)route.amount * spikes", "(receiver)route.amount"),
     "delays": ("stepped", None, "step", "ring_head + route.offset", "ring_head"),
-    "spike log": ("stepped", None, "step", "launch.neurons + neuron;", "launch.neurons + neuron / 2;"),
+    "spike log": ("stepped", None, "step", "launch.log_ids + neuron;", "launch.log_ids + neuron / 2;"),
     "means": ("resident", None, "recording", "sums[0] / (real)width", "sums[0]"),
     "plasticity": ("resident", "plastic", "spike_history", "own_size + own_at] = neuron", "own_size + own_at] = 0"),
     "totals": ("resident", "coupled", "totals", "column = 1; column < 16", "column = 2; column < 16"),
