@@ -137,5 +137,6 @@ def _difference(pair: tuple[Simulation, Simulation], start: Snapshot | None, ste
 
 
 def _first_unequal(a: Array, b: Array) -> tuple[int, ...]:
-    unequal = np.argwhere(a.view(f"u{a.itemsize}") != b.view(f"u{b.itemsize}"))
+    """The bits of a NaN differ between devices."""
+    unequal = np.argwhere((a.view(f"u{a.itemsize}") != b.view(f"u{b.itemsize}")) & ((a == a) | (b == b)))
     return tuple(unequal[0].tolist()) if len(unequal) else ()

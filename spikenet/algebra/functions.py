@@ -68,6 +68,8 @@ IN_BASE_TWO: dict[str, Callable[..., Expr]] = {
 SERIES = "series"
 #: Of a formula that keeps its value through a step, and its number among such formulas.
 OVER_STEP = "constant over dt"
+#: Of the clock and dt, so that whatever holds for the time holds for it too. Lowering takes the step's own number.
+STEP_NUMBER = "step number"
 #: Their results stay small when their arguments grow with the clock.
 _BOUNDING = (*TRANSCENDENTAL, "mod", SERIES)
 
@@ -95,18 +97,23 @@ DEFINITIONS: dict[str, Callable[..., Expr]] = FUNCTIONS | {
     "fma": fused,
     ROUNDING_ERROR: _rounding_error,
     "poisson": counts.poisson,
+    STEP_NUMBER: lambda time, dt: unary("rint", time / dt),
     **dict.fromkeys((OLD_VALUE, SERIES, OVER_STEP), lambda first, *_: first),
 }
 
 
 def is_stepwise(expr: Expr) -> bool:
     """Whether it compares or rounds, so that the last bit of an argument can make it jump."""
-    jumping = ("floor", "ceil", "round", "int", "sign", "mod", SERIES)
+    jumping = ("floor", "ceil", "round", "int", "sign", "mod", SERIES, STEP_NUMBER)
     return expr.type == BOOL or (expr.op == "call" and expr.value in jumping)
 
 
 def is_series(expr: Expr) -> bool:
     return expr.op == "call" and expr.value == SERIES
+
+
+def is_step_number(expr: Expr) -> bool:
+    return expr.op == "call" and expr.value == STEP_NUMBER
 
 
 def whole_power(x: Expr, exponent: int) -> Expr:

@@ -39,7 +39,7 @@ class Clock:
         """Converts times in ms to the nearest step. A tie rounds up."""
         require_not_negative(times, MILLISECOND, what)
         steps = np.floor(np.asarray(times) / self.dt + self.ROUNDING)
-        if steps.size and steps.max() > most:
+        if steps.size and not steps.max() <= most:
             raise InputError(f"{what} of {np.max(times):g} ms is past the limit of {most:,} steps")
         return steps.astype(np.int64)
 

@@ -190,8 +190,11 @@ def _plain(value: Any) -> tuple[Array, Unit] | None:
     return None
 
 
-def split(value: Any, what: str) -> tuple[Array, Unit]:
-    """Splits a quantity into finite numbers in inner units, as a new float64 array, and the unit they came in."""
+def split(value: Any, what: str, checked: bool = True) -> tuple[Array, Unit]:
+    """Splits a quantity into numbers in inner units, as a new float64 array, and the unit they came in.
+
+    If `checked`, they must be finite.
+    """
     if (plain := _plain(value)) is not None:
         return plain
     require_unmasked(value, what)
@@ -200,8 +203,8 @@ def split(value: Any, what: str) -> tuple[Array, Unit]:
     if isinstance(value, list | tuple) and any(
         isinstance(item, pint.Quantity | list | tuple | np.ndarray) for item in value
     ):
-        unit = split(next((item for item in value if isinstance(item, pint.Quantity)), value[0]), what)[1]
-        rows = [magnitude(item, unit, what) for item in value]
+        unit = split(next((item for item in value if isinstance(item, pint.Quantity)), value[0]), what, checked)[1]
+        rows = [magnitude(item, unit, what, checked) for item in value]
         if len({row.shape for row in rows}) > 1:
             raise InputError(f"{what} has rows of different lengths: {shown(value)}")
         return np.array(rows), unit
@@ -216,10 +219,15 @@ def split(value: Any, what: str) -> tuple[Array, Unit]:
     if unit.size != 1:
         with np.errstate(over="ignore"):
             numbers = np.asarray(unit.to_inner(numbers))
+    if checked:
+        require_finite(numbers, what)
+    return numbers, unit
+
+
+def require_finite(numbers: Array, what: str) -> None:
     if not np.isfinite(numbers).all():
         place = np.argwhere(~np.isfinite(numbers))[0].tolist()
         raise InputError(f"{what} must be finite, but is {numbers[tuple(place)]}{f' at {place}' if place else ''}")
-    return numbers, unit
 
 
 def require_unit(given: Unit, expected: Unit, what: str, value: object) -> None:
@@ -231,8 +239,8 @@ def require_unit(given: Unit, expected: Unit, what: str, value: object) -> None:
     raise UnitError(f"{what} needs a unit like {expected}, but {shown(value)} {problem}")
 
 
-def magnitude(value: Any, expected: Unit, what: str) -> Array:
-    numbers, unit = split(value, what)
+def magnitude(value: Any, expected: Unit, what: str, checked: bool = True) -> Array:
+    numbers, unit = split(value, what, checked)
     if numbers.size:
         require_unit(unit, expected, what, value)
     return numbers

@@ -91,7 +91,7 @@ def conductance_part(number: int) -> str:
 
 
 def last_sum_of(variable: str) -> str:
-    """A summed variable as it was in the last step, for clock-driven synapses to read."""
+    """A sum as it was in the last step, for clock-driven synapses to read, or an input for the reset to read."""
     return f"last sum of {variable}"
 
 

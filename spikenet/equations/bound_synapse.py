@@ -122,7 +122,12 @@ class BoundSynapse(Model):
         for name in (name for name, expr in aliases.items() if not own.isdisjoint(symbols(expr))):
             del supplied[name]  # It would read the synapse's own.
         declared = Model(
-            written, _with_both_bounds(parameters, None), supplied, aliases=aliases, flags=_FLAGS
+            written,
+            _with_both_bounds(parameters, None),
+            supplied,
+            aliases=aliases,
+            flags=_FLAGS,
+            checked=given["checked"],
         ).equations
         weight_unit = declared.units[WEIGHT]
         written += f"\nweight = {WEIGHT} : {weight_unit.name}"
@@ -139,6 +144,7 @@ class BoundSynapse(Model):
             ranges=given["ranges"],
             tolerance=given["tolerance"],
             flags=_FLAGS,
+            checked=given["checked"],
         )
         equations = self.equations
         if WEIGHT not in equations.variables or WEIGHT in self.start:

@@ -13,7 +13,7 @@ from .events import CustomEvent
 from .methods import Method, checked_choice, chosen_methods
 from .ranges import Ranges
 from .sharing import require_valid_flags, with_shared_draws
-from .system import FLAGS, Assignment, Equations
+from .system import FLAGS, INPUT, IS_AN_INPUT, Assignment, Equations
 from .text import normal_name
 from .tolerance import TOLERANCE
 from .value_types import require_type
@@ -32,7 +32,7 @@ def _checked_max_step(given: Any) -> float | str | None:
 class Model(Frozen):
     """Parsed equations with their parameters, statements and integration methods."""
 
-    _internal = "changing require kept spike_rule resolved tests threshold refractory"
+    _internal = "checked changing require kept spike_rule resolved tests threshold refractory"
     _caches = ("_methods",)
     # All that was given, from which the model can be made again.
     definition: dict[str, Any]
@@ -56,10 +56,13 @@ class Model(Frozen):
         ranges: Mapping[str, tuple[Any, Any]] | None = None,
         tolerance: float = TOLERANCE,
         flags: Collection[str] = FLAGS,
+        checked: bool = True,
     ) -> None:
         if not 0 <= (tolerance := scalar(tolerance, NUMBER, "tolerance")) < 1:
             raise InputError(f"tolerance must be from 0 to 1, in ms or µm, not {tolerance:g}")
-        self.equations = Equations(equations, parameters, supplied, flags, tolerance, aliases)
+        # Whether its values must be finite.
+        self.checked = bool(checked)
+        self.equations = Equations(equations, parameters, supplied, flags, tolerance, aliases, self.checked)
         self._supplied = set(supplied)
         require_valid_flags(self.equations)
         self.update = [] if update is None else self.equations.statements(update, "update")
@@ -79,10 +82,10 @@ class Model(Frozen):
 
     @property
     def changing(self) -> set[str]:
-        """The variables that the model itself changes."""
+        """The variables that the model itself changes, which includes clearing its inputs."""
         on_events = (each for event in self.custom_events.values() for each in event.statements)
         assigned = (each.target for each in (*self.reset, *self.update, *on_events))
-        return {*self.equations.derivatives, *self.kept, *assigned}
+        return {*self.equations.derivatives, *self.kept, *assigned, *self.equations.flagged[INPUT]}
 
     def method(self, driven: Collection[str] = ()) -> dict[str, str]:
         """Tell which integration method each variable takes.
@@ -104,6 +107,8 @@ class Model(Frozen):
 
     def require(self, name: str, numbers: Array, what: str, is_drawn: bool = False) -> None:
         """Refuses values, in inner units, that a variable or parameter cannot have."""
+        if name in self.equations.flagged[INPUT] and numbers.any():
+            raise InputError(f"{what} {IS_AN_INPUT}, so it cannot be given a value")
         self.ranges.require(name, numbers, what, is_drawn)
         self.equations.uses.require(name, numbers, what)
         require_type(numbers, self.equations.value_types.get(name), what)
@@ -118,7 +123,9 @@ class Model(Frozen):
         return self.definition | {"method": self.method(driven)} | rule
 
     def tests(self, variable: str) -> bool:
-        """Whether the threshold reads a variable."""
+        """Whether the threshold reads a variable, so that input to it jumps. What is flagged (input) never does."""
+        if variable in self.equations.flagged[INPUT]:
+            return False
         return self.threshold is not None and variable in symbols(self.threshold)
 
     def _repr_html_(self) -> str:

@@ -65,6 +65,8 @@ class Neuron(Model):
         The lowest and highest values of some parameters. They hold however a parameter is given, drawn or set.
     tolerance : float, optional
         Times and lengths that differ by less than this many ms or µm count as equal.
+    checked : bool, default True
+        With False, variables and parameters may be infinite or NaN, as given and during a run, and nothing tests them.
 
     Attributes
     ----------
@@ -100,6 +102,7 @@ class Neuron(Model):
         start: StartValues | None = None,
         ranges: Bounds | None = None,
         tolerance: float = TOLERANCE,
+        checked: bool = True,
     ) -> None:
         refractory = None if refractory is False else refractory  # Brian's default
         spiking: dict[str, Any] = {"threshold": threshold, "reset": reset, "refractory": refractory, "spikes": spikes}
@@ -112,6 +115,7 @@ class Neuron(Model):
                 "start": start,
                 "ranges": ranges,
                 "tolerance": tolerance,
+                "checked": bool(checked),
             }
         )
         self.definition = detached({"equations": equations, "parameters": parameters, **spiking}) | options

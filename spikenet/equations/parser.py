@@ -11,7 +11,7 @@ from operator import ge, gt, le, lt
 from typing import Any, Literal
 
 from ..algebra.expr import Expr, binary, call, cast, literal, select, symbol, symbols
-from ..algebra.functions import FUNCTIONS, SERIES, TRANSCENDENTAL, compute, whole_power
+from ..algebra.functions import FUNCTIONS, SERIES, STEP_NUMBER, TRANSCENDENTAL, compute, whole_power
 from ..base.arrays import BOOL, F64
 from ..base.errors import EquationError, InputError, UnitError, UnknownNameError, suggestion
 from ..base.quantities import DIMENSIONLESS, NUMBER, TIME, Dimension, Unit, is_unit_word, unit_named
@@ -24,6 +24,7 @@ from .tolerance import TOLERANCE, Term
 _BUILT_IN = {
     "t": Term(symbol(Supplied.TIME), TIME),
     "dt": Term(symbol(Supplied.DT), TIME),
+    "t_in_timesteps": Term(call(STEP_NUMBER, symbol(Supplied.TIME), symbol(Supplied.DT))),
     "i": Term(symbol(Supplied.INDEX)),
     "N": Term(symbol(Supplied.SIZE)),
     "pi": Term(literal(pi)),
@@ -57,7 +58,6 @@ _HINTS = {
     "lastupdate": "Declare 'lastupdate : ms', and end the statements with 'lastupdate = t'.",
     "N_incoming": _COUNTED.format("post"),
     "N_outgoing": _COUNTED.format("pre"),
-    "t_in_timesteps": "Write timestep(t, dt).",
 }
 
 

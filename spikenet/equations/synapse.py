@@ -113,6 +113,9 @@ class Synapse(Frozen):
         two differ.
     tolerance : float, optional
         Times and lengths that differ by less than this many ms or µm count as equal.
+    checked : bool, default True
+        With False, variables and parameters may be infinite or NaN, as given and during a run, and nothing tests them.
+        The weight must still be finite, and so must what a spike delivers.
 
     Attributes
     ----------
@@ -153,6 +156,7 @@ class Synapse(Frozen):
         ranges: Bounds | None = None,
         reads: str | None = None,
         tolerance: float = TOLERANCE,
+        checked: bool = True,
     ) -> None:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
@@ -175,6 +179,7 @@ class Synapse(Frozen):
         if reads not in (None, *READS):
             raise UnknownNameError(f"reads cannot be {reads!r}. {suggestion(reads, READS)}")
         self.definition |= detached({"start": start, "ranges": ranges, "tolerance": tolerance, "reads": reads})
+        self.definition["checked"] = bool(checked)
         self.definition["method"] = detached(method)
         self.definition["delays"] = detached(delays)
         labels = [label for label, block in self.statements.items() if block and event_of(label) in EVENTS[:2]]

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ..algebra.expr import Expr, call, cast, literal, rewrite, substitute, symbol, symbols, walk, with_args
-from ..algebra.functions import OLD_VALUE, OVER_STEP, is_series, unbounded_symbols
+from ..algebra.functions import OLD_VALUE, OVER_STEP, is_series, is_step_number, unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.operations import COMPARISONS
@@ -33,11 +33,13 @@ _DEFINITION = re.compile(
 STATEMENT = re.compile(r"(?P<target>\w+) ?(?P<operator>[-+*/]?)=(?!=) ?(?P<right>.*)")
 FLAGS = ("unless refractory", "constant", "fast")
 #: Only a cell's variables can have these.
-SHARED, LINKED = CELL_FLAGS = ("shared", "linked")
+SHARED, LINKED, INPUT = CELL_FLAGS = ("shared", "linked", "input")
 _ONLY_FOR_CELLS = {
     SHARED: "Only a Neuron has it; here, a parameter has one value for all.",
     LINKED: "Only a Neuron has it; link a variable x of the targets, which a synapse can read as x_post.",
+    INPUT: "Only a Neuron has it.",
 }
+IS_AN_INPUT = "is flagged (input) and holds only what arrives in a step"
 _NO_NAMES: Mapping[str, Term] = MappingProxyType({})
 
 
@@ -66,7 +68,10 @@ def moments(statements: Sequence[Assignment], equations: "Equations", threshold:
     found: set[Any] = {Supplied.TIME}
     for test in walk([*(each.value for each in statements), *([] if threshold is None else [threshold])]):
         if test.op in COMPARISONS and Supplied.TIME in (sides := set().union(*map(unbounded_symbols, test.args))):
-            found |= {x for x in sides.intersection(equations.variables) if equations.units[x].dimension == TIME}
+            dimension = DIMENSIONLESS if any(map(is_step_number, walk(test.args))) else TIME
+            found |= {
+                x for x in sides.intersection(equations.variables) if equations.units[x].dimension in (TIME, dimension)
+            }
     assigned = [each for each in statements if not each.adds]
     for _ in assigned:
         found |= {each.target for each in assigned if found & unbounded_symbols(each.value)}
@@ -113,10 +118,11 @@ class Equations(Frozen):
         flags: Collection[str] = FLAGS,
         tolerance: float = TOLERANCE,
         aliases: Mapping[str, Expr] | None = None,
+        checked: bool = True,
     ):
         """`supplied` are further names that they may read, of which the `aliases` stand for expressions in others.
 
-        Times or lengths within `tolerance` count as equal.
+        Times or lengths within `tolerance` count as equal. If `checked`, parameters must be finite.
         """
         self._aliases = dict(aliases or {})
         self._flags, self._tolerance = (*flags, OVER_STEP), tolerance
@@ -136,7 +142,7 @@ class Equations(Frozen):
         if not isinstance(parameters, Mapping):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
         for name, value in parameters.items():
-            self._add_parameter(name, value)
+            self._add_parameter(name, value, checked)
         self.uses = ParameterUses(self.parameters)
         for definition in text.definitions(equations):
             self._add_definition(definition)
@@ -146,11 +152,11 @@ class Equations(Frozen):
         #: Named expressions, written out in terms of variables and parameters.
         self.formulas = {name: self._lookup(name).expr for name in self._formulas}
 
-    def _add_parameter(self, written: str, value: Any) -> None:
+    def _add_parameter(self, written: str, value: Any, checked: bool) -> None:
         name = text.normal_name(str(written))
         if problem := self._name_problem(name):
             raise InputError(f"parameters: {problem}")
-        self.units[name] = unit_of(value, f"parameter {name!r}")
+        self.units[name] = unit_of(value, f"parameter {name!r}", checked)
         self.parameters[name] = value
 
     def _name_problem(self, name: str) -> str | None:
@@ -185,9 +191,11 @@ class Equations(Frozen):
             if flag == OVER_STEP and name not in self._formulas:
                 raise source.error(f"{flag!r} applies only to 'x = expression : unit'", source.text.rindex(flag))
             fits = flag in (SHARED, "summed", OVER_STEP) if name in self._formulas else flag != "summed"
-            if not fits or (flag == "constant" and name in self._rates):
+            if not fits or (flag in ("constant", INPUT) and name in self._rates):
                 raise source.error(f"{flag!r} does not apply to this kind of definition", source.text.rindex(flag))
             self.flagged[flag].add(name)
+        if name in self.flagged[INPUT] and any(name in self.flagged[x] for x in ("constant", SHARED, LINKED)):
+            raise source.error(f"{name!r} {IS_AN_INPUT}, so it cannot be constant, shared or linked")
 
     def _lookup(self, name: str) -> Term:
         dimension = self.units[name].dimension
@@ -327,6 +335,8 @@ class StatementReader:
         if target not in equations.variables or target in equations.flagged["constant"]:
             unit = equations.units[target].name
             raise source.error(f"{target!r} cannot be assigned; declare it as '{target} : {unit}'")
+        if target in equations.flagged[INPUT]:
+            raise source.error(f"{target!r} {IS_AN_INPUT}, so it cannot be assigned")
         dimension = DIMENSIONLESS if operator in ("*", "/") else equations.units[target].dimension
         own, left_side, value_type = symbol(target), f"'{target} {operator}='", equations.value_types.get(target)
         amount = equations.amount(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..algebra.expr import Expr, cast, walk
+from ..algebra.functions import is_step_number
 from ..base.arrays import BOOL, F64, Array
 from ..base.errors import InputError
 from . import tolerance
@@ -17,7 +18,8 @@ def is_whole(root: Expr) -> bool:
     for each in walk([root]):
         is_exact = each.op in ("add", "sub", "mul", "neg", "select") and whole.issuperset(each.args)
         is_rounded = each.op == "call" and each.value in ("floor", "ceil", "round", "int", "sign", "poisson")
-        if is_exact or is_rounded or each.type == BOOL or (each.op == "literal" and float(each.value).is_integer()):
+        is_whole_literal = each.op == "literal" and float(each.value).is_integer()
+        if is_exact or is_rounded or is_whole_literal or is_step_number(each) or each.type == BOOL:
             whole.add(each)
     return root in whole
 

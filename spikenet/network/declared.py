@@ -8,7 +8,7 @@ from ..algebra.expr import Expr
 from ..base.arrays import Array
 from ..base.clock import Clock
 from ..base.errors import InputError
-from ..base.quantities import Unit, magnitude, require_not_negative, require_unit
+from ..base.quantities import Unit, magnitude, require_finite, require_not_negative, require_unit
 from ..values import Varying
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
@@ -18,17 +18,20 @@ from ..values.sampled import Sampled
 Declared: TypeAlias = Array | Varying | Expr
 
 
-def declare(value: Any, unit: Unit, size: int, clock: Clock, what: str) -> Declared:
+def declare(value: Any, unit: Unit, size: int, clock: Clock, what: str, checked: bool = True) -> Declared:
+    """If `checked`, it must be finite."""
     if isinstance(value, Varying):
         require_unit(value.unit, unit, what, value)
         if isinstance(value, Sampled):
+            if checked:
+                require_finite(value.values, what)
             clock.interval(value.every, f"the interval of {what}")
             if value.values.shape[2] not in (1, size):
                 raise InputError(f"{what} needs samples for 1 or {size} neurons, but has {value.values.shape[2]}")
         if isinstance(value, PerRealization) and value.values.shape[1:] not in ((), (1,), (size,)):
             raise InputError(f"{what} needs 1 or {size} values for each realization, but has {value.values.shape[1]}")
         return value
-    numbers = magnitude(value, unit, what)
+    numbers = magnitude(value, unit, what, checked)
     if numbers.shape not in ((), (1,), (size,)):
         raise InputError(f"{what} needs one value or {size} values, but has shape {numbers.shape}")
     return numbers

@@ -22,7 +22,7 @@ from .population import Cells, Population, Selection
 from .probes import Probe
 from .projection import EdgeSelection, Projection
 from .regions import for_each_population
-from .roles import stateful_variables, summed_variables
+from .roles import require_inputs_only_added_to, stateful_variables, summed_variables
 from .tissue import Region, Tissue, as_selection
 
 Part: TypeAlias = Selection | Projection | EdgeSelection | Input | Tissue
@@ -208,6 +208,8 @@ class Parts:
     def _add(self, register: dict[str, Any], part: _Named) -> _Named:
         if isinstance(part, Projection) and part.original:
             self.find(part.original)
+        if isinstance(part, Projection | Input):
+            require_inputs_only_added_to(part)
         register[part.name] = part
         self._journal.note(part)
         return part

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..base.errors import InputError
 from ..equations.synapse import event_of
-from .inputs import Input, Waveform
+from ..equations.system import INPUT, IS_AN_INPUT
+from .inputs import Clamp, Input, Waveform
 from .population import TISSUE_CURRENT, TISSUE_VOLTAGE, Cells, Population
 from .projection import End, NeuronVariable, Output, Projection
 from .synapses import SynapseValues
@@ -49,7 +50,29 @@ def watched_variables(edges: Collection[Projection], inputs: Collection[Input], 
 
 def stateful_variables(edges: Collection[Projection], inputs: Collection[Input], population: Population) -> set[str]:
     """The variables that must be stored from step to step."""
-    return watched_variables(edges, inputs, population) | _moved_variables(edges, inputs, population)
+    changing = watched_variables(edges, inputs, population) | _moved_variables(edges, inputs, population)
+    return changing - input_variables(population)
+
+
+def input_variables(population: Population) -> set[str]:
+    """Those that hold only what arrives in a step."""
+    return population.model.equations.flagged[INPUT] if isinstance(population, Cells) else set()
+
+
+def require_inputs_only_added_to(part: Projection | Input) -> None:
+    """They exist only within their cells' step."""
+    uses: list[tuple[Population, str, str]] = []
+    if isinstance(part, Clamp):
+        uses.append((part.target.population, part.variable, "clamp it"))
+    elif isinstance(part, Projection):
+        assigned = part.state.model.written_in_order if isinstance(part.state, SynapseValues) else set()
+        uses += [(x.population, x.name, "read it; assign it to a variable in update=") for x in part.reads.values()]
+        for (end, cells, name), is_summed in part.outputs:
+            uses += [(cells, name, "sum into it; a sum needs no flag")] * is_summed
+            uses += [(cells, name, "assign it")] * (end.key(name) in assigned)
+    for cells, name, use in uses:
+        if name in input_variables(cells):
+            raise InputError(f"{cells.describe(name)} {IS_AN_INPUT}, so {part.name!r} cannot {use}")
 
 
 def has_counted_spikes(edges: Collection[Projection], population: Population) -> bool:

@@ -25,6 +25,7 @@ from ..equations.synapse import (
     Synapse,
     event_of,
     finite_bound,
+    largest_of,
     pathway_name,
 )
 from ..equations.system import without_step_constants
@@ -85,6 +86,10 @@ class SynapseValues(EdgeValues):
                     f"{label} of {projection} reads {names[0]}, which the reset changes. Give the Synapse "
                     f"reads={BEFORE_RESET!r} for the value at the spike, as in Brian, or reads={AFTER_RESET!r}."
                 )
+
+    def is_checked(self, name: str) -> bool:
+        """What decides the scale of the sums that they add to must be finite in any case."""
+        return super().is_checked(name) or name in (WEIGHT, EVERY, *ONE_FOR_ALL, *map(largest_of, self.model.outputs))
 
     def is_read_before_reset(self, name: str) -> bool:
         return any(name in names for names in self.reads_before_reset.values())

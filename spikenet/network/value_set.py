@@ -13,7 +13,9 @@ from ..base.frozen import Frozen, detached
 from ..base.quantities import Unit
 from ..equations.model import Model
 from ..equations.symbols import Supplied
+from ..equations.system import INPUT, IS_AN_INPUT
 from ..equations.text import normal_name
+from ..values import Varying
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
@@ -23,7 +25,7 @@ from .declared import Declared, declare, require_never_negative
 class ValueSet(Frozen):
     """Values with one entry for each element of a part, or one for all. `Simulation.get` and `set` reach them."""
 
-    _internal = "known_name describe declare check evaluation_order"
+    _internal = "known_name is_checked describe declare check evaluation_order"
     #: For messages: what the part is, and what its values are.
     _noun: str
     _entry = "variable or parameter"
@@ -43,9 +45,13 @@ class ValueSet(Frozen):
     def describe(self, name: str) -> str:
         return f"{name!r} of {self._noun} {self.name!r}"
 
+    def is_checked(self, name: str) -> bool:
+        """Whether a value must be finite."""
+        return True
+
     def declare(self, name: str, value: Any, size: int) -> Declared:
         """Checks a value for `size` of the elements, and strips its unit."""
-        declared = declare(value, self.units[name], size, self.clock, self.describe(name))
+        declared = declare(value, self.units[name], size, self.clock, self.describe(name), self.is_checked(name))
         self.check(name, declared)
         return declared
 
@@ -81,6 +87,9 @@ class ModelValues(ValueSet):
     model: Model
     #: Whether they are synapses that advance on every step.
     is_clock_driven = False
+
+    def is_checked(self, name: str) -> bool:
+        return self.model.checked
 
     def require_readable(self, expr: Expr, what: str) -> None:
         """Refuses an expression that cannot be recorded or read."""
@@ -126,6 +135,8 @@ class ModelValues(ValueSet):
             raise InputError(f"{self.describe(name)} cannot hold what {value} draws; write text like 'int(10*rand())'")
 
     def declare(self, name: str, value: Any, size: int) -> Declared:
+        if name in self.model.equations.flagged[INPUT] and isinstance(value, str | Varying):
+            raise InputError(f"{self.describe(name)} {IS_AN_INPUT}, so it cannot be given a value")
         if name in (uses := self.model.equations.uses).columns:
             value = uses.end_to_end(name, value, self.describe(name))
         if isinstance(value, str):

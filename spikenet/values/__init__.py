@@ -11,5 +11,5 @@ from .sampled import Sampled
 Varying = Distribution | Sampled | PerRealization
 
 
-def unit_of(value: Any, what: str) -> Unit:
-    return value.unit if isinstance(value, Varying) else split(value, what)[1]
+def unit_of(value: Any, what: str, checked: bool = True) -> Unit:
+    return value.unit if isinstance(value, Varying) else split(value, what, checked)[1]

@@ -21,14 +21,16 @@ class Sampled(Frozen):
         1.
     every : Time
         How long each value holds, a multiple of dt.
+    checked : bool, default True
+        With False the values may be infinite or NaN, for a model that has `checked=False` too.
 
     Examples
     --------
     >>> burst = sn.Network().poisson_source("burst", 10, sn.Sampled([5, 80, 5] * Hz, every=20 * ms))
     """
 
-    def __init__(self, values: Values, every: Time) -> None:
-        numbers, self.unit = split(values, "values of Sampled")
+    def __init__(self, values: Values, every: Time, *, checked: bool = True) -> None:
+        numbers, self.unit = split(values, "values of Sampled", checked)
         self.every = scalar(every, MILLISECOND, "every of Sampled")
         if not 1 <= numbers.ndim <= 3 or numbers.size == 0:
             raise InputError(

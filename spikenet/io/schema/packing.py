@@ -23,7 +23,7 @@ def pack(record: Record) -> Packed:
     arrays: list[Array] = []
 
     def set_aside(array: Array | np.generic) -> Any:
-        if not isinstance(array, np.ndarray) or not array.ndim:
+        if not isinstance(array, np.ndarray) or (not array.ndim and np.isfinite(array)):  # JSON has no infinity.
             return array.item()
         arrays.append(array)
         return {_ARRAY: len(arrays) - 1}

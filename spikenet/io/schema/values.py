@@ -63,7 +63,7 @@ def _numbers_record(value: Any) -> Record:
     quantity, text = 1 * value if isinstance(value, pint.Unit) else value, ""
     if isinstance(quantity, pint.Quantity):
         if (known := _unit_text(tuple(quantity.unit_items()))) is None:
-            return declared_record(*split(quantity, "a value"))
+            return declared_record(*split(quantity, "a value", checked=False))
         quantity, text = quantity.magnitude, known
     return {"kind": "numbers", "values": np.asarray(quantity, np.float64), "unit": text}
 
@@ -139,7 +139,7 @@ def value_from(record: Any) -> Any:
             return ByRow(entries(record, "kind values")[1])
         case "sampled":
             _, values, unit, every = entries(record, "kind values unit every")
-            return Sampled(values, MILLISECOND.attach(every))._changed(unit=unit_from(unit))
+            return Sampled(values, MILLISECOND.attach(every), checked=False)._changed(unit=unit_from(unit))
         case "in_distance":
             _, unit, text, parameters, tolerance = entries(record, "kind unit text parameters tolerance")
             return PairExpression(text, unit_from(unit), values_by_name(parameters), "an expression", tolerance)

@@ -10,9 +10,9 @@ from ... import plan
 from ...algebra import random
 from ...algebra.expr import Expr, cast, literal, node, select, symbols, walk
 from ...algebra.floats import at_most
-from ...algebra.functions import DEFINITIONS, IN_BASE_TWO, TRANSCENDENTAL, is_series
+from ...algebra.functions import DEFINITIONS, IN_BASE_TWO, TRANSCENDENTAL, is_series, is_step_number
 from ...algebra.linear import constant_nodes
-from ...base.arrays import BOOL, F64, I32, U8, U32, Array, Type
+from ...base.arrays import BOOL, F64, I32, I64, U8, U32, Array, Type
 from ...base.errors import CapacityError, InputError
 from ...base.streams import Stream
 from ...equations.symbols import Draw, Supplied
@@ -20,6 +20,7 @@ from ..context import BuildContext
 from ..passes.constants import KnownValues
 from ..values.fields import Field
 from .series import only_called, series_entry
+from .step_numbers import in_integers, step_of
 
 _Made = TypeVar("_Made")
 #: The upper word of the step.
@@ -35,10 +36,10 @@ class Addends(NamedTuple):
 class Binder:
     """Collects one population's tables while its code is written."""
 
-    def __init__(self, context: BuildContext, owner: str, fields: Mapping[Any, Field]) -> None:
+    def __init__(self, context: BuildContext, owner: str, fields: Mapping[Any, Field], checked: bool = True) -> None:
         self.context, self.real, self._owner = context, context.real, owner
         #: The symbols whose values the host knows.
-        self.fields = KnownValues(owner, fields)
+        self.fields = KnownValues(owner, fields, checked)
         self.tables: list[Array] = []
         #: With how often each linked population runs.
         self.links: dict[plan.Link, int] = {}
@@ -129,6 +130,7 @@ class Binder:
         """
         constant = constant_nodes(root, self.fields.is_constant)
         bound: dict[Expr, Any] = {}
+        integers: dict[Expr, Expr] = {}
 
         def operand(each: Expr, type: Type) -> Expr:
             type = BOOL if each.type == BOOL else type
@@ -143,6 +145,15 @@ class Binder:
                 continue
             if each.op == "symbol":
                 bound[each] = current[each.value] if each.value in current else self._supplied(each.value)
+                continue
+            whole = (
+                step_of(current[Supplied.TIME])
+                if is_step_number(each)
+                else in_integers(each, integers, constant, lambda value: self._constant(value, I64))
+            )
+            if whole is not None:
+                bound[each] = whole if whole.type == BOOL else cast(whole, F64)
+                integers |= {} if whole.type == BOOL else {each: whole}
                 continue
             if is_series(each):
                 bound[each] = self._series(

@@ -75,9 +75,15 @@ class EdgeBinder(Binder):
     """
 
     def __init__(
-        self, host: Binder, owner: str, fields: Mapping[Any, Field], edges: Incidence, term: Expr = plan.TERM
+        self,
+        host: Binder,
+        owner: str,
+        fields: Mapping[Any, Field],
+        edges: Incidence,
+        term: Expr = plan.TERM,
+        checked: bool = True,
     ) -> None:
-        super().__init__(host.context, owner, fields)
+        super().__init__(host.context, owner, fields, checked)
         self.host, self.tables, self.links, self._edges, self._term = host, host.tables, host.links, edges, term
         self.count, self._in_lanes = (
             host.read(Field.fixed(edges.counts), I32),

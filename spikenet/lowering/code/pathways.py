@@ -255,7 +255,7 @@ class SynapseStatements:
 
     def _binder(self, host: Binder, edges: _Rows, term: Expr) -> EdgeBinder:
         fields: dict[Any, Field] = {Supplied.DT: Field.fixed(host.context.clock.dt), **self._constants}
-        return EdgeBinder(host, self._name, fields, edges(), term)
+        return EdgeBinder(host, self._name, fields, edges(), term, self._model.checked)
 
     def _needed(self, keys: Iterable[str], *exprs: Expr) -> set[Any]:
         """Another neuron variable's statements are no concern here, since edges read it as the last step left it."""
@@ -286,7 +286,7 @@ class SynapseStatements:
             binder = self._binder(neuron.binder, edges, plan.TERM)
             edge = self._edge(binder, neuron.stored, end, self._needed([key]), {key: literal(0, binder.real)})
             total = binder.total(edge.current[_running(key)])
-            neuron.add(names[key], cast(total, neuron.stored[names[key]].type), hold(names[key]))
+            neuron.add(names[key], cast(total, neuron.current[names[key]].type), hold(names[key]))
         if not keys:
             return
         binder = self._binder(neuron.binder, edges, turn_at(0))

@@ -14,12 +14,12 @@ from ...algebra.floats import at_least, at_most
 from ...algebra.streamlining import Streamliner
 from ...base.arrays import BOOL, F64, I32, U8
 from ...base.quantities import unit_named
-from ...base.state_names import REFRACTORY_STEPS, SPIKE_COUNT, WAS_OVER_THRESHOLD, before_reset
+from ...base.state_names import REFRACTORY_STEPS, SPIKE_COUNT, WAS_OVER_THRESHOLD, before_reset, last_sum_of
 from ...equations.methods import gates
 from ...equations.neuron import ON_CROSSING
 from ...equations.spike_memory import LAST_SPIKE
 from ...equations.symbols import Supplied
-from ...equations.system import SHARED, Assignment, moments, without_step_constants
+from ...equations.system import INPUT, SHARED, Assignment, moments, without_step_constants
 from ...network.inputs import PoissonInput
 from ...network.periodic import RegularStatements
 from ...network.value_set import ModelValues
@@ -55,10 +55,11 @@ class StepCodeBuilder:
             Supplied.INDEX: range(size),
         }
         fields: dict[Any, Field] = {name: Field.fixed(_as_floats(value)) for name, value in supplied.items()}
-        self.binder = Binder(context, cells.name, fields | dict(constants))
+        self.binder = Binder(context, cells.name, fields | dict(constants), self.model.checked)
         self.variables = Variables(self.binder)
         equations = self.model.equations
-        self.names = [name for name in equations.variables if name not in constants and name not in io.gathered]
+        unstored = {*constants, *io.gathered, *equations.flagged[INPUT]}
+        self.names = [name for name in equations.variables if name not in unstored]
         self._published = {**io.published, **{before_reset(x): symbol(x) for x in io.read_before_reset}}
         self._inputs = StepInputs(self.model, io, self.variables)
         self._seen, seen_in = self._inputs.seen, self._inputs.seen_in
@@ -93,6 +94,7 @@ class StepCodeBuilder:
         self._refractoriness = Refractoriness(refractory, self.model.kept, self.variables, self.binder, cells.name)
         if self.model.spike_rule(driven | cells.sampled) == ON_CROSSING:
             self.variables.declare(WAS_OVER_THRESHOLD, U8)
+        self._kept_inputs = self._declare_inputs()
         if io.counts_spikes:
             self.variables.declare(SPIKE_COUNT, self.binder.real)
         self._beats = [BeatDetector(probe, k, self.variables) for k, probe in enumerate(io.beats)]
@@ -149,6 +151,23 @@ class StepCodeBuilder:
         for name, value in self.io.derived.items():
             variables.declare_derived(name, value)
 
+    def _declare_inputs(self) -> list[str]:
+        """Returns those that the blocks after the first read, for which alone they are stored."""
+        model, variables = self.model, self.variables
+        if not (inputs := sorted(model.equations.flagged[INPUT])):
+            return []
+        later = [each.value for each in chain(self.reset, *self._on_event.values())]
+        if model.refractory is not None and model.refractory.type != BOOL:
+            later.append(model.refractory)
+        if self.reset and self.threshold is not None and WAS_OVER_THRESHOLD in variables.stored:
+            later.append(self.threshold)
+        kept = [name for name in inputs if name in symbols(*later)]
+        for name in inputs:
+            variables.declare_input(name)
+        for name in kept:
+            variables.declare(last_sum_of(name), self.binder.real)
+        return kept
+
     def lowered(self) -> plan.PopulationPlan:
         variables = self.variables
         self._gather(self.io.gathered)
@@ -192,7 +211,9 @@ class StepCodeBuilder:
         notes = [note for detector in self._beats for note in detector.advance()]
         if fired is not None:
             notes += chain(*(notes_for(probe, self.binder, [(fired, value)]) for probe, value in at_spikes.items()))
+        variables.current |= {last_sum_of(name): variables.current[name] for name in self._kept_inputs}
         advance = plan.Block(plan.Period(self.io.every), variables.commit(), emits, notes=tuple(notes))
+        variables.current |= {name: variables.stored[last_sum_of(name)] for name in self._kept_inputs}
         self._after_spike()
         reset = plan.Block(plan.SPIKE, variables.commit())
         on_events = [self._event_block(*each) for each in events.items()]
@@ -242,7 +263,7 @@ class StepCodeBuilder:
             plastic_receivers=tuple(k for k, inlet in enumerate(io.receivers) if inlet.owner),
             samples=tuple(samples),
             blocks=blocks,
-            checked=tuple(map(names.index, self.names)),
+            checked=tuple(names.index(name) for name in self.names if self.cells.is_checked(name)),
             shared=tuple(k for k, name in enumerate(names) if name in read_by_others),
             links=tuple(binder.links.values()),
             gathered=tuple(each for each in sums if each in needed),

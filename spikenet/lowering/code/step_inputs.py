@@ -112,13 +112,16 @@ class StepInputs:
                 quantum = binder.number(ldexp(1, exponent), binder.real)
                 arrivals.append((inlet.variable, plan.received(number, binder.real) * quantum))
         for name, amount in arrivals:
-            self._add(name, amount, hold(name), fuses=True)
+            if self._variables.current[name].is_literal(0) and name not in self._variables.stored:
+                self._variables.assign(name, amount, hold(name))
+            else:
+                self._add(name, amount, hold(name), fuses=True)
         for name, inputs in self._by_variable(PoissonInput).items():
             if self._model.tests(name) == jumps:
                 self._add_poisson_events(name, inputs, hold(name))
 
     def _add(self, name: str, amount: Expr, unless: Expr | None, fuses: bool = False) -> None:
-        self._variables.add(name, cast(amount, self._variables.stored[name].type), unless, fuses)
+        self._variables.add(name, cast(amount, self._variables.current[name].type), unless, fuses)
 
     def _add_poisson_events(self, name: str, inputs: Sequence[_Valued], unless: Expr | None) -> None:
         variables, binder = self._variables, self._variables.binder

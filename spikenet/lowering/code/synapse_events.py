@@ -58,7 +58,7 @@ class SynapseCodeBuilder:
     ) -> None:
         self._values, self._rule, self._index = values, values.model, index
         fields: dict[Any, Field] = {Supplied.DT: Field.fixed(context.clock.dt), **constants}
-        self._binder = binder = _SynapseBinder(context, projection.name, fields)
+        self._binder = binder = _SynapseBinder(context, projection.name, fields, values.model.checked)
         binder.size = index.length(Level.SYNAPSE)
         self._variables = variables = Variables(binder)
         rule, times = self._rule, moments(self._rule.statements, self._rule.equations)
@@ -217,7 +217,7 @@ class SynapseCodeBuilder:
             state=tuple(each.type for each in stored.values()),
             tables=tuple(table.dtype for table in binder.tables),
             samples=tuple(samples),
-            checked=tuple(map(names.index, self._names)),
+            checked=tuple(names.index(name) for name in self._names if self._values.is_checked(name)),
             links=tuple(binder.links.values()),
             levels=tuple(self._levels[name] for name in stored),
             has_spikes_in_flight=self._index.in_flight is not None,

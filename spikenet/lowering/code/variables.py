@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ... import plan
-from ...algebra.expr import Expr, cast, reinterpret, select
-from ...algebra.floats import fused
+from ...algebra.expr import Expr, cast, literal, reinterpret, select
+from ...algebra.floats import fused, is_finite
 from ...base.arrays import BOOL, F32, I32, U32, Array, Type
 from ...base.state_names import compensation_of
 from ...equations.system import Assignment
@@ -50,6 +50,10 @@ class Variables:
             if not slow.all():
                 self._slow_where[name] = self.binder.read(Field.fixed(slow), BOOL)
         return self.stored[name]
+
+    def declare_input(self, name: str) -> None:
+        """It begins each step at zero, and is never stored."""
+        self.current[name] = literal(0, self.binder.real)
 
     def is_slow(self, name: str) -> bool:
         """Even adding zero can change such a variable's last bit."""
@@ -97,6 +101,8 @@ class Variables:
             changes = {name: old + owed, compensation: ((old + owed) - old) - owed}
         else:
             changes = plain
+        if changes is not plain and not self.binder.fields.checked:  # Either remedy would turn infinity into NaN.
+            changes = {x: select(is_finite(plain[name]), value, plain.get(x, 0)) for x, value in changes.items()}
         if name in self._slow_where:
             changes = {x: select(self._slow_where[name], value, plain.get(x, 0)) for x, value in changes.items()}
         self._change(changes, unless)
@@ -111,7 +117,7 @@ class Variables:
 
     def fold(self, name: str, fold: Callable[..., Sequence[Expr]], change: Callable[[], None]) -> None:
         """Makes a `change` of one variable the body of a loop, which `fold` writes as a Stack's does."""
-        names = [each for each in (name, compensation_of(name)) if each in self.stored]
+        names = [each for each in (name, compensation_of(name)) if each in self.current]
 
         def update(*values: Expr) -> list[Expr]:
             self.current |= dict(zip(names, values, strict=True))

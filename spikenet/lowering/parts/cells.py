@@ -13,14 +13,14 @@ from ...base.arrays import Array
 from ...base.errors import InputError
 from ...base.state_names import last_sum_of
 from ...equations.symbols import Supplied
-from ...equations.system import LINKED, SHARED
+from ...equations.system import IS_AN_INPUT, LINKED, SHARED
 from ...network.indexing import Members
 from ...network.inputs import Clamp, Input, Waveform
 from ...network.network import Network
 from ...network.periodic import RegularStatements
 from ...network.population import Cells
 from ...network.probes import BeatProbe, LeadProbe, ValueProbe, lead_field_key
-from ...network.roles import stateful_variables, summed_variables, watched_variables
+from ...network.roles import input_variables, stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
@@ -82,7 +82,7 @@ class CellsPart(ClockDriven):
         )
         for name in sorted(cells.model.equations.flagged[LINKED] - set(made.summed)):
             raise InputError(f"{cells.describe(name)} is linked to nothing; call Network.link")
-        return made.with_declared_constants(made.summed)
+        return made.with_declared_constants({*made.summed, *input_variables(cells)})
 
     def _start_values(self) -> dict[str, Field]:
         """What the model changes starts anew with the noise, unless a parameter follows from it."""
@@ -107,6 +107,8 @@ class CellsPart(ClockDriven):
         return field
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
+        if name in input_variables(self.declared):
+            raise InputError(f"{self.declared.describe(name)} {IS_AN_INPUT}, so it cannot be set")
         if name in self.declared.model.equations.flagged[SHARED]:
             self._require_one_value(name, [field], is_whole(members, self.size))
         return super()._assign(present, members, name, field)

@@ -59,7 +59,8 @@ class Elements(Part):
     def _field(
         self, name: str, value: Any, members: Members, known: Mapping[str, Field], context: BuildContext, now: Occasion
     ) -> Field:
-        return field_of(value, members, self.size, (self.name, name), self.declared.describe(name), known, context, now)
+        what, checked = self.declared.describe(name), self.declared.is_checked(name)
+        return field_of(value, members, self.size, (self.name, name), what, known, context, now, checked)
 
     def _as_constant(self, name: str, field: Field) -> Field:
         return field.collapsed()
@@ -67,8 +68,8 @@ class Elements(Part):
     def _as_state(self, name: str, values: Array, type: Any) -> Array:
         with np.errstate(over="ignore"):
             state = values.astype(type)
-        if np.count_nonzero(np.isinf(state)):
-            largest = np.nanmax(abs(values))
+        if np.count_nonzero(np.isinf(state)) and (overflows := np.isinf(state) & np.isfinite(values)).any():
+            largest = abs(values[overflows]).max()
             raise InputError(f"{self.declared.describe(name)} is {largest:g}, which is too large for {type}")
         return state
 
@@ -112,7 +113,7 @@ class Elements(Part):
         whole, what = (len(realizations), len(self.members(key))), self.declared.describe(name)
         if any(length not in (1, wanted) for length, wanted in zip(shape, whole, strict=True)):
             raise InputError(f"{what} is indexed [realization, neuron], {whole}, not {shape}")
-        return name, unit, ByRow(magnitude(value, unit, what))
+        return name, unit, ByRow(magnitude(value, unit, what, self.declared.is_checked(name)))
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
         members, declared = self.members(key), self.declared

@@ -16,8 +16,9 @@ from ..values.fields import Field, evaluate_field
 class KnownValues(UserDict[Any, Field]):
     """Fields by symbol. It notes which were `consulted`, since the code may then depend on their values."""
 
-    def __init__(self, owner: str, fields: Mapping[Any, Field]) -> None:
-        self.data, self.consulted, self._owner = dict(fields), set[Any](), owner
+    def __init__(self, owner: str, fields: Mapping[Any, Field], checked: bool = True) -> None:
+        """If `checked`, what is worked out from them must be finite."""
+        self.data, self.consulted, self._owner, self.checked = dict(fields), set[Any](), owner, checked
 
     def __getitem__(self, name: Any) -> Field:
         self.consulted.add(name)
@@ -27,6 +28,8 @@ class KnownValues(UserDict[Any, Field]):
         return name in self.data and not self.data[name].is_timed
 
     def require_finite(self, expr: Expr, values: Array) -> None:
+        if not self.checked:
+            return
         is_meant = any(each.is_literal(inf) or each.is_literal(-inf) for each in walk([expr]))
         if (np.isnan(values) if is_meant else ~np.isfinite(values)).any() and (
             names := [repr(x) for x in symbols(expr) if isinstance(x, str)]
@@ -44,6 +47,6 @@ class KnownValues(UserDict[Any, Field]):
         """With another value of a constant, unless more than the tables could change with it."""
         if name in self.consulted or field.is_timed or field.values.shape != self.data[name].values.shape:
             return None
-        changed = type(self)(self._owner, self.data | {name: field})
+        changed = type(self)(self._owner, self.data | {name: field}, self.checked)
         changed.consulted = self.consulted
         return changed

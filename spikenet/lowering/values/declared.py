@@ -32,10 +32,11 @@ def field_of(
     known: Mapping[str, Field],
     context: BuildContext,
     now: Occasion = START,
+    checked: bool = True,
 ) -> Field:
     """A value for some of `size` elements. An expression reads the fields `known`, which cover them all.
 
-    `identity` is the name of the part and that of the value.
+    `identity` is the name of the part and that of the value. If `checked`, it must be finite.
     """
 
     def drawn(distribution: Distribution, *labels: str) -> Field:
@@ -63,7 +64,7 @@ def field_of(
             return drawn(value)
         case Expr():
             field = evaluate_field(value, {name: read(name) for name in symbols(value)})
-            if not np.isfinite(field.values).all():
+            if checked and not np.isfinite(field.values).all():
                 raise InputError(f"{what} must be finite, but its expression gives NaN or infinity")
             return field
     return Field.fixed(value)

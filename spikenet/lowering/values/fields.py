@@ -43,8 +43,10 @@ class Field:
         """Without the realization and neuron axes along which nothing changes: a kernel then loads one number."""
         values = self.values
         for axis in (1, 2):
-            if values.shape[axis] > 1 and (values == (first := values.take([0], axis))).all():
-                values = first
+            if values.shape[axis] > 1:
+                first = values.take([0], axis)
+                if (values == first).all() or ((first != first).all() and (values != values).all()):
+                    values = first
         return self if values is self.values else replace(self, values=values)
 
 
