@@ -198,3 +198,22 @@ def test_poisson_input_to_a_few_neurons_is_the_same_with_the_others_draws_skippe
     (few, skipping), (everyone, _) = run(0), run(1)
     assert few.min() > 0 and few.tolist() == everyone.tolist()
     assert skipping.schedule == "reference" or "for (int term = 0" in skipping.source
+
+
+def test_a_number_of_sources_gives_binomial_counts(simulate, tmp_path):
+    cases = [(1, 0.3), (10, 0.5), (1000, 0.002), (40_000, 0.9), (7, 1 - 1e-9), (7, 1), (7, 0)]
+    net = sn.Network(dt=1 * ms)
+    cells = net.population("cells", 500 * len(cases), sn.Neuron("count : 1 (input)"))
+    for k, (sources, chance) in enumerate(cases):
+        net.poisson_input(cells[k :: len(cases)], "count", rate=chance / ms, weight=1, sources=sources)
+    net.record(cells, "count")
+    sim = simulate(net)
+    sim.save(tmp_path / "saved.h5")
+    counts = sn.Simulation.load(tmp_path / "saved.h5", **simulate.keywords).run(40 * ms).trace("cells").values
+    for own, (sources, chance) in zip(counts.reshape(-1, len(cases)).T, cases, strict=True):
+        values = np.arange(sources + 1)
+        found = np.searchsorted(np.sort(own), values, side="right") / len(own)
+        assert abs(found - stats.binom.cdf(values, sources, chance)).max() < 1.8 / np.sqrt(len(own))
+        assert own.max() <= sources
+    with pytest.raises(sn.InputError, match="at most once a step"):
+        sim.set(next(iter(net.inputs)), "rate", 1.1 / ms)

@@ -67,3 +67,10 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     if not names:
         return "There are none."
     return f"There are: {', '.join(names[:20])}{', ...' if len(names) > 20 else '.'}"
+
+
+class MustRunApart(Exception):
+    """Raised, before anything has changed, by a part that can do what is asked only for one realization at a time.
+
+    Users never see it.
+    """

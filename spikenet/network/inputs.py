@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, split, unit_named
+from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, split, unit_named, whole_number
 from ..values import Varying
 from ..values.per_realization import PerRealization
 from ..values.sampled import Sampled
@@ -44,9 +44,15 @@ class Input(ValueSet):
 
 
 class PoissonInput(Input):
-    """A private Poisson train for each target; every event adds `weight` to the variable."""
+    """A private Poisson train for each target; every event adds `weight` to the variable.
 
-    def __init__(self, name: str, target: Selection, variable: str, rate: Any, weight: Any) -> None:
+    With a number of `sources`, each of them fires at `rate`, and at most once a step.
+    """
+
+    def __init__(
+        self, name: str, target: Selection, variable: str, rate: Any, weight: Any, sources: Any = None
+    ) -> None:
+        self.sources = None if sources is None else whole_number(sources, f"sources of input {name!r}", 1, 2**53)
         unit = target.population.units[variable]
         super().__init__(name, target, variable, {"rate": (rate, HERTZ), "weight": (weight, unit)})
 

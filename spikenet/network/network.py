@@ -210,6 +210,7 @@ class Network(RandomSources, Stimuli, Operations, TissueRecorders, Tissues):
         delay: PerSynapse | Mapping[str, PerSynapse] | None = None,
         self_connections: bool = True,
         shared: bool = True,
+        exact: bool = False,
         name: str | None = None,
         synapse: Synapse | None = None,
         modulator: Selection | str | None = None,
@@ -238,6 +239,9 @@ class Network(RandomSources, Stimuli, Operations, TissueRecorders, Tissues):
             Whether a neuron may be joined to itself.
         shared : bool, default True
             Whether all realizations have the same wiring, weights and delays, or each draws its own.
+        exact : bool, default False
+            Whether what the synapses deliver is rounded no more than 64-bit sums demand, which mostly leaves a weight
+            as it is. The projection then has sums of its own, and the host draws its wiring.
         name : str, optional
             The name by which it can be found. By default one is made from what it acts on.
         synapse : Synapse, optional
@@ -275,6 +279,7 @@ class Network(RandomSources, Stimuli, Operations, TissueRecorders, Tissues):
             "delay": delay,
             "self_connections": self_connections,
             "shared": shared,
+            "exact": exact,
         }
         if third is None and third_index is not None:
             raise InputError(f"projection {name!r} has a third_index, so it needs the cells too, as third=")
@@ -289,7 +294,7 @@ class Network(RandomSources, Stimuli, Operations, TissueRecorders, Tissues):
             return self._add(self.projections, self._with_outputs_checked(made))
         if values or modulator is not None or third is not None:
             unknown = next(iter(values), "third" if modulator is None else "modulator")
-            hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "name", "synapse"])
+            hint = suggestion(unknown, ["weight", "delay", "self_connections", "shared", "exact", "name", "synapse"])
             raise UnknownNameError(f"without a synapse, connect takes no {unknown!r}. {hint}")
         if weight is None:
             raise InputError(f"projection {name!r} needs weight=, which each spike adds to {variable!r}")

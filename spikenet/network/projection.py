@@ -114,7 +114,7 @@ class Projection(Frozen):
         "outputs reads state skips_self listed_count carries_spikes is_two_way expected_count is_separate "
         "runs_alone reads_distances space checked_value variant shortest_delay may_be_delayed "
         "original drawn_by differs_by_realization has_varying_count require_readable realization partner_counts "
-        "has_own_edges require_partners with_delay third_index selections"
+        "has_own_edges require_partners with_delay third_index selections is_exact declared_name"
     )
 
     def __init__(
@@ -131,12 +131,15 @@ class Projection(Frozen):
         delay: Any = None,
         self_connections: bool = True,
         shared: bool = True,
+        exact: bool = False,
         lists_values: bool = False,
         is_two_way: bool = False,
     ) -> None:
         """`lists_values` says that some value other than the weight has an entry for each edge."""
         self.name, self.pre, self.post, self.ends = name, pre, post, (len(pre), len(post))
-        self.is_two_way = is_two_way
+        self.is_two_way, self.is_exact = is_two_way, bool(exact)
+        #: Its variants keep this one.
+        self.declared_name = name
         #: The edges' model and its values, if they have one.
         self.state: ModelValues | None = None
         self.outputs, self.unit, self.shared = tuple(outputs), unit, bool(shared)

@@ -24,6 +24,7 @@ class Stimuli(Parts):
         *,
         rate: PerNeuron,
         weight: PerNeuron,
+        sources: int | None = None,
         name: str | None = None,
     ) -> Input:
         """Give each target a Poisson train of its own, whose events each add a weight to a variable.
@@ -38,6 +39,9 @@ class Stimuli(Parts):
             The mean rate of each train, in a unit like Hz.
         weight : PerNeuron
             In the unit of `variable`.
+        sources : int, optional
+            Gives each target this many trains, each of which has the `rate` and at most one event in a step. The count
+            in a step is then binomial. It takes no longer than one train.
         name : str, optional
             The name by which it can be found. By default one is made from what it acts on.
 
@@ -49,7 +53,7 @@ class Stimuli(Parts):
         targets = self.select(target)
         variable = self._receiving_variable(targets, variable)
         name = self._new_name(name, f"poisson->{targets}.{variable}")
-        return self._add(self.inputs, PoissonInput(name, targets, variable, rate, weight))
+        return self._add(self.inputs, PoissonInput(name, targets, variable, rate, weight, sources))
 
     @declaration
     def pulses(

@@ -41,6 +41,9 @@ class StateReader(Protocol):
     def evaluate(self, population: int, code: PopulationPlan) -> list[Array]:
         """The `samples` of other code for a population, before it consumes the next step's input."""
 
+    def pending(self) -> dict[Receiver, Array]:
+        """The input that is on its way."""
+
     def recent_spikes(self, population: int) -> Array:
         """A population's entry in the `spike_history` of a `Snapshot`."""
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.errors import InputError
+from ..base.errors import InputError, MustRunApart
 from ..base.quantities import Unit, magnitude, require_unit
-from ..lowering.parts.part import MustRunApart
 from ..network.inputs import Pulses
 from ..network.parts import Part, address_of
 from ..network.population import Selection

@@ -10,12 +10,11 @@ import numpy as np
 from ..backends.sampling import Sampling
 from ..backends.storage import StoredPlan
 from ..base.arrays import F32, F64, Array
-from ..base.errors import CapacityError
+from ..base.errors import CapacityError, MustRunApart
 from ..base.memory import require_memory
 from ..lowering.build import build
 from ..lowering.context import BuildContext
 from ..lowering.lowered_network import LoweredNetwork
-from ..lowering.parts.part import MustRunApart
 from ..lowering.passes.capacity import expected_draws, lowered_bytes
 from ..network.network import Network
 from ..network.population import SpikeSource

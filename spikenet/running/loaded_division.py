@@ -38,7 +38,7 @@ def _as_sent(spikes: SpikeTimes) -> SentSpikes:
 
 def _static_receivers(lowered: LoweredNetwork) -> dict[Receiver, tuple[str, str, bool]]:
     inlets = ((name, *each) for name, own in lowered.assembly.receivers.items() for each in own.items())
-    return {key: (name, inlet.variable, inlet.jumps) for name, inlet, (key, _) in inlets if not inlet.owner}
+    return {key: (name, inlet.label, inlet.jumps) for name, inlet, (key, _) in inlets if not inlet.owner}
 
 
 def _in_quanta_of(lowered: LoweredNetwork, pending: Mapping[tuple[str, Inlet], FixedPoint]) -> dict[Receiver, Array]:

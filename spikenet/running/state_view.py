@@ -3,7 +3,7 @@
 from ..backends.engine import Engine
 from ..backends.reference.engine import sample_now, sample_synapses
 from ..base.arrays import Array, Type
-from ..plan import Level, PopulationPlan, Recipe
+from ..plan import Level, PopulationPlan, Receiver, Recipe
 
 
 class StateView:
@@ -32,6 +32,9 @@ class StateView:
 
     def count(self, recipe: Recipe) -> int:
         return self._engine.sampling.count(recipe)
+
+    def pending(self) -> dict[Receiver, Array]:
+        return dict(self._engine.snapshot().pending)
 
     def recent_spikes(self, population: int) -> Array:
         return self._engine.spike_history()[population]

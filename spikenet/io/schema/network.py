@@ -141,7 +141,8 @@ def _projection_record(projection: Projection) -> Record:
             "third": _third_record(projection),
         }
     delay = declared_record(projection.delay, MILLISECOND)
-    return _weighted_record(projection) | {"delay": delay, "shared": projection.shared, "plasticity": plasticity}
+    options = {"delay": delay, "shared": projection.shared, "exact": projection.is_exact}
+    return _weighted_record(projection) | options | {"plasticity": plasticity}
 
 
 def _sum_record(edges: Projection) -> Record:
@@ -173,6 +174,7 @@ _INPUTS = {
     "ornstein_uhlenbeck": (OrnsteinUhlenbeck, "mean std tau start stop"),
     "clamp": (Clamp, "value start stop"),
 }
+_INPUT_OPTIONS = {"poisson": "sources", "pulses": "rounds_width"}
 
 
 def _periodic_record(source: Periodic) -> Record:
@@ -190,8 +192,8 @@ def _input_record(source: Input) -> Record:
     kind, names = next((kind, names) for kind, (made, names) in _INPUTS.items() if isinstance(source, made))
     values = {name: declared_record(each, source.units[name]) for name, each in source.values.items()}
     head = {"name": source.name, "kind": kind, "target": _part_record(source.target), "variable": source.variable}
-    rounding = {"rounds_width": source.rounds_width} if isinstance(source, Pulses) else {}
-    return head | {"values": dict.fromkeys(names.split()) | values} | rounding
+    options = {name: getattr(source, name) for name in _INPUT_OPTIONS.get(kind, "").split()}
+    return head | {"values": dict.fromkeys(names.split()) | values} | options
 
 
 #: The entries that each kind of recording has beside those of all.
@@ -314,12 +316,12 @@ class _Reader:
         return made
 
     def projection(self, record: Record) -> Projection:
-        name, pre, post, variable, rule, self_connections, weight, delay, shared, plasticity = entries(
-            record, f"{_WEIGHTED} delay shared plasticity"
+        name, pre, post, variable, rule, self_connections, weight, delay, shared, exact, plasticity = entries(
+            record, f"{_WEIGHTED} delay shared exact plasticity"
         )
         common = (name, self._part(pre), self._part(post), variable, self._wiring(rule))
         options = {"weight": value_from(weight), "delay": value_from(delay)}
-        options |= {"self_connections": self_connections, "shared": shared}
+        options |= {"self_connections": self_connections, "shared": shared, "exact": exact}
         if plasticity is None:
             return static_projection(*common, **options)
         model, values, delays, modulator, third = entries(plasticity, "model values delays modulator third")
@@ -362,13 +364,13 @@ class _Reader:
             name, _, edges, values = entries(record, "name kind projection values")
             return Normalizing(name, self.network[edges], *map(value_from, entries(values, "total every start stop")))
         made, names = _INPUTS[record["kind"]]
-        keys = "name kind target variable values" + " rounds_width" * (made is Pulses)
-        name, _, target, variable, values, *rounding = entries(record, keys)
+        keys = f"name kind target variable values {_INPUT_OPTIONS.get(record['kind'], '')}"
+        name, _, target, variable, values, *options = entries(record, keys)
         given = list(map(value_from, entries(values, names)))
         if made is Pulses:
             amplitude, *times, count = given
             given = [amplitude, dict(zip(names.split()[1:-1], times, strict=True)), count]
-        return made(name, self._part(target), variable, *given, *rounding)
+        return made(name, self._part(target), variable, *given, *options)
 
     def add_recording(self, record: Record) -> None:
         kind, part, steps, *others = entries(record, f"kind part steps {_RECORDINGS[record['kind']]}")

@@ -1,4 +1,4 @@
-"""Poisson counts by comparing one random word with integer thresholds: right at any rate, and the same everywhere."""
+"""Poisson and binomial counts, from one random word and integer thresholds: right at any rate, and on any device."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from ...algebra.expr import Expr, cast
 from ...base.arrays import I32, U8, U32, Array
 from ...base.errors import InputError
 from ...base.streams import Stream
-from ...network.inputs import Input
+from ...network.inputs import PoissonInput
 from ..values.fields import Field
 from .binder import Binder
 from .stacks import InputFields, Stack
@@ -20,14 +20,24 @@ _CELLS_AT_ONCE = 2**20
 _RUN = 32  # neurons that take the same branches
 
 
-def _rows(means: Array) -> tuple[Array, Array, int]:
+def _likely_counts(means: Array) -> tuple[Array, Array]:
+    """The least and the most. Beyond them lies less than 2**-40 of the probability, and less yet of a binomial one."""
+    return np.maximum(np.floor(means - 7.5 * np.sqrt(means)), 0), np.ceil(means + 7.5 * np.sqrt(means) + 9)
+
+
+def _rows(means: Array, sources: int | None) -> tuple[Array, Array, int]:
     """Rows of [least count, falling thresholds..., 0], run together; their lengths; and the largest count."""
-    # Beyond these counts lies less than 2**-40 of the probability.
-    least = np.maximum(np.floor(means - 7.5 * np.sqrt(means)), 0)[:, None]
-    most = np.ceil(means + 7.5 * np.sqrt(means) + 9)[:, None]
-    counts = least + np.arange(1, (most - least).max() + 1)
+    least, most = _likely_counts(means := means[:, None])
+    if sources:  # The sources that stay silent are binomial too.
+        fewest_silent, most_silent = _likely_counts(sources - means)
+        least = np.where(means == sources, sources, np.maximum(least, sources - most_silent))
+        most = np.minimum(most, sources - fewest_silent)
+    counts = least + np.arange(1, max((most - least).max(), 1) + 1)
+    ratios = means / counts
+    if sources:
+        ratios *= (sources - counts + 1) / np.where(means < sources, sources - means, 1)
     # Relative to that of the least count, each probability is a plain product.
-    relative = np.cumprod(np.where(counts <= most, means[:, None] / counts, 0), axis=1)
+    relative = np.cumprod(np.where(counts <= most, ratios, 0), axis=1)
     at_least = np.cumsum(relative[:, ::-1], axis=1)[:, ::-1]
     thresholds = np.minimum(np.rint(at_least / (at_least[:, :1] + 1) * 2.0**32), 2**32 - 1)
     steps = np.count_nonzero(thresholds, axis=1)
@@ -40,26 +50,38 @@ def _busy_share(has_events: Array) -> float:
     return float(np.logical_or.reduceat(has_events, np.arange(0, len(has_events), _RUN)).mean())
 
 
-def _thresholds(rate: Field, binder: Binder, name: str) -> tuple[Array, Field, int]:
+def _thresholds(rate: Field, binder: Binder, name: str, sources: int | None) -> tuple[Array, Field, int]:
     """The rows for all of these rates, where that of each rate starts, and the largest count."""
     means, which = np.unique(rate.values * binder.context.clock.dt, return_inverse=True)
+    if sources:
+        if means[-1] > 1 + 1e-9:
+            raise InputError(f"each source of {name!r} fires at most once a step, but its rate asks for {means[-1]:g}")
+        means = np.minimum(means, 1) * sources
     if means[-1] > MOST_EVENTS_A_STEP:
         raise InputError(f"the rate of {name!r} gives {means[-1]:g} events a step; the limit is {MOST_EVENTS_A_STEP:,}")
     at_once = int(_CELLS_AT_ONCE / (15 * np.sqrt(means[-1]) + 10))
-    entries, lengths, most = zip(*(_rows(means[k : k + at_once]) for k in range(0, len(means), at_once)), strict=True)
+    entries, lengths, most = zip(
+        *(_rows(means[k : k + at_once], sources) for k in range(0, len(means), at_once)), strict=True
+    )
     offsets = np.cumsum(np.concatenate([[0], *lengths]))
     rows = rate.map(lambda values: offsets[which].reshape(values.shape))
     return np.concatenate([*entries, np.zeros(3, U32)]), rows, max(most)
 
 
 def poisson_count(
-    rate: Field, binder: Binder, name: str, word: Expr | None = None, weight: Field | None = None
+    rate: Field,
+    binder: Binder,
+    name: str,
+    word: Expr | None = None,
+    weight: Field | None = None,
+    sources: int | None = None,
 ) -> tuple[Expr, int]:
     """The number of events in this step, and the most that it can be. By default each neuron has its own `word`.
 
-    Where the events' `weight` is zero, the number may be zero too.
+    Where the events' `weight` is zero, the number may be zero too. With a number of `sources`, each of them has
+    this rate, and at most one event.
     """
-    entries, rows, most = _thresholds(rate, binder, name)
+    entries, rows, most = _thresholds(rate, binder, name, sources)
     table = binder.table(entries, U32)
     has_events = (rate.values.max(axis=(0, 1)) > 0) & (weight is None or abs(weight.values).max(axis=(0, 1)) > 0)
 
@@ -77,12 +99,12 @@ def poisson_count(
 
 
 def poisson_fields(
-    inputs: Sequence[tuple[Input, Mapping[str, Field]]], binder: Binder
+    inputs: Sequence[tuple[PoissonInput, Mapping[str, Field]]], binder: Binder
 ) -> tuple[list[InputFields], Array]:
     """The fields of some Poisson inputs for a Stack, and the thresholds of them all."""
     made, entries, length = [], [], 0
     for source, values in inputs:
-        own, offsets, _ = _thresholds(values["rate"], binder, source.name)
+        own, offsets, _ = _thresholds(values["rate"], binder, source.name, source.sources)
         low, high = map(Field.fixed, binder.context.noise.key(source.name, Stream.POISSON))
         offsets = replace(offsets, values=offsets.values + length)
         made.append(

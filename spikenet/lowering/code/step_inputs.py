@@ -7,7 +7,7 @@ from functools import partial, reduce
 from itertools import groupby
 from math import ldexp
 from operator import or_
-from typing import Any
+from typing import Any, TypeVar
 
 from ... import plan
 from ...algebra.expr import Expr, cast, literal, substitute, symbol
@@ -24,7 +24,9 @@ from .stacks import MOST_UNSTACKED, Stack, layers_of, stacked
 from .variables import Variables
 from .waveforms import noise_value, sine_fields, sine_value
 
-_Valued = tuple[Input, Mapping[str, Field]]
+_Values = Mapping[str, Field]
+_Valued = tuple[Input, _Values]
+_Kind = TypeVar("_Kind", bound=Input)
 #: For the waveforms without state: what makes their fields, the defaults of those, and what makes their value.
 _WAVEFORMS: dict[type, tuple[Any, Any, Any]] = {
     Pulses: (pulse_fields, PULSE_DEFAULTS, pulse_value),
@@ -64,13 +66,13 @@ class StepInputs:
                     key = ("pulse", len(variables.current))
                     variables.current[key] = term
                     self.pulsed[name] = self.pulsed.get(name, symbol(name)) + symbol(key)
-        for name, inputs in self._by_variable(Clamp).items():
-            fields = with_next_values([clamp_fields(*each, binder.context.clock) for each in inputs])
+        for name, own in self._by_variable(Clamp).items():
+            fields = with_next_values([clamp_fields(*each, binder.context.clock) for each in own])
             for clamps in stacked(fields, SPAN_DEFAULTS, binder):
                 self.clamps.append(Clamping(name, clamps, variables))
                 variables.current["clamp", len(self.clamps) - 1] = self.clamps[-1].on_now
 
-    def _by_variable(self, kind: type[Input]) -> dict[str, list[_Valued]]:
+    def _by_variable(self, kind: type[_Kind]) -> dict[str, list[tuple[_Kind, _Values]]]:
         found = defaultdict(list)
         for each, values in self._io.inputs:
             if isinstance(each, kind):
@@ -123,7 +125,9 @@ class StepInputs:
     def _add(self, name: str, amount: Expr, unless: Expr | None, fuses: bool = False) -> None:
         self._variables.add(name, cast(amount, self._variables.current[name].type), unless, fuses)
 
-    def _add_poisson_events(self, name: str, inputs: Sequence[_Valued], unless: Expr | None) -> None:
+    def _add_poisson_events(
+        self, name: str, inputs: Sequence[tuple[PoissonInput, _Values]], unless: Expr | None
+    ) -> None:
         variables, binder = self._variables, self._variables.binder
         if len(inputs) > MOST_UNSTACKED:
             fields, thresholds = poisson_fields(inputs, binder)
@@ -139,5 +143,5 @@ class StepInputs:
                 variables.fold(name, stack.fold, partial(self._add, name, amount, unless))
                 return
         for each, values in inputs:
-            events = cast(poisson_count(values["rate"], binder, each.name, weight=values["weight"])[0], binder.real)
-            self._add(name, events * binder.read(values["weight"], binder.real), unless)
+            events, _ = poisson_count(values["rate"], binder, each.name, weight=values["weight"], sources=each.sources)
+            self._add(name, cast(events, binder.real) * binder.read(values["weight"], binder.real), unless)

@@ -20,7 +20,8 @@ from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues
 from ...plan.connectivity import single_if_equal
 from ..context import BuildContext
-from ..passes.receivers import Feed, Inlet
+from ..passes.receivers import Feed, Inlet, label_of
+from ..values.exact_weights import exactly
 from ..values.fields import Field, evaluate_field
 from ..values.fixed_point import quantize, quantize_each
 from ..wiring.pathways import SynapsesByTarget
@@ -48,6 +49,7 @@ class _Synapses(NamedTuple):
     exponent: int | None
     row: int | None = None
     gains: Any = None
+    finest: int | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class ConstantOutput:
         def listed(weights: Any) -> plan.SynapseList:
             return plan.SynapseList.of(projection.pre.population.size, sources, targets, weights, delays)
 
-        if len(rows) > 1 and rows.shape[1] == 1:
+        if len(rows) > 1 and rows.shape[1] == 1 and not projection.is_exact:
             gains = quantize_each(rows[:, 0], context.real, what)
             lists = [
                 _Synapses(
@@ -89,20 +91,32 @@ class ConstantOutput:
                 )
             ]
         else:
-            fixed = [quantize(single_if_equal(row), targets, context.real, what) for row in rows]
-            lists = [
-                _Synapses(listed(x.integers), x.exponent if x.integers.any() else None, row if len(rows) > 1 else None)
-                for row, x in enumerate(fixed)
+            fixed = [
+                exactly(row, targets, projection, context.real, what)
+                if projection.is_exact
+                else (quantize(row, targets, context.real, what), None)
+                for row in map(single_if_equal, rows)
             ]
-        return cls(projection, Inlet(variable, jumps=False), lists)
+            lists = [
+                _Synapses(
+                    listed(x.integers),
+                    x.exponent if x.integers.any() else None,
+                    row if len(rows) > 1 else None,
+                    finest=finest,
+                )
+                for row, (x, finest) in enumerate(fixed)
+            ]
+        return cls(projection, Inlet(label_of(variable, projection, label), jumps=False), lists)
 
     def feeds(self) -> list[Feed]:
-        return [Feed(self.projection.post.population.name, self.inlet, each.exponent) for each in self.lists]
+        return [
+            Feed(self.projection.post.population.name, self.inlet, each.exponent, each.finest) for each in self.lists
+        ]
 
     def fanouts(self, assembly: Assembly) -> Iterator[plan.Fanout]:
         source = assembly.numbers[self.projection.pre.population.name]
         receiver, scale = assembly.receivers[self.projection.post.population.name][self.inlet]
-        for synapses, exponent, row, gains in self.lists:
+        for synapses, exponent, row, gains, _ in self.lists:
             yield plan.Fanout(
                 source, receiver, synapses, 1 if exponent is None else 1 << exponent - scale, 1, row, gains
             )

@@ -42,10 +42,6 @@ class Assembly:
     counted: Collection[str]
 
 
-class MustRunApart(Exception):
-    """Raised, before anything has changed, by a part that can do what is asked only for one realization at a time."""
-
-
 class Present(NamedTuple):
     """A network between two runs."""
 

@@ -94,7 +94,11 @@ class PlasticSynapses(PathwaySynapses):
 
     def feeds(self) -> list[Feed]:
         target = self.projection.post.population.name
-        return [Feed(target, inlet, int(self._scales[inlet.variable].exponents.min())) for inlet in self._inlets]
+        return [
+            Feed(target, inlet, exponent, exponent if self.projection.is_exact else None)
+            for inlet in self._inlets
+            for exponent in np.unique(self._scales[inlet.variable].exponents).tolist()
+        ]
 
     def _builder(self, assembly: Assembly) -> SynapseCodeBuilder:
         reads = self.projection.reads.items()

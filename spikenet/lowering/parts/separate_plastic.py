@@ -9,7 +9,7 @@ import numpy as np
 
 from ...algebra.expr import Expr, symbols
 from ...base.arrays import Array
-from ...base.errors import InputError
+from ...base.errors import InputError, MustRunApart
 from ...base.quantities import Unit
 from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS
@@ -24,7 +24,7 @@ from ..values.fields import Field
 from ..wiring.connectivity import Connectivity
 from ..wiring.pair_values import NeuronValues
 from .edges import DELAY
-from .part import Change, MustRunApart, Present, Settings
+from .part import Change, Present, Settings
 from .plastic import PlasticSynapses
 from .plastic_state import SeparateState, SynapseState, padded_slots
 

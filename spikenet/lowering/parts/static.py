@@ -1,5 +1,6 @@
 """A projection of static synapses. In a sweep, each realization gets the weights that it would have alone."""
 
+import builtins
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from ... import plan
 from ...base.arrays import Array
 from ...base.clock import LONGEST_DELAY
+from ...base.errors import MustRunApart
 from ...base.quantities import Unit
 from ...network.edge_values import SynapseValue, is_listed
 from ...network.indexing import ids_of
@@ -19,6 +21,7 @@ from ...plan.connectivity import picked
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import START, BuildContext, Occasion
 from ..passes.receivers import Feed, inlets_of
+from ..values.exact_weights import finest_for
 from ..values.fixed_point import FixedPoint, quantize_each
 from ..wiring.connectivity import Connectivity
 from ..wiring.synapse_table import COUNTING, SynapseTable
@@ -99,9 +102,10 @@ class StaticSynapses(StatelessEdges):
             return context.shared[projection.name]
 
         has_own_edges = projection.differs_by_realization or (delays is not None and is_listed(projection.delay))
-        if weights is not None and weights.ndim > 1 and not has_own_edges:
+        has_own_quanta = projection.is_exact and weights is not None
+        if weights is not None and weights.ndim > 1 and not has_own_edges and not has_own_quanta:
             gains = _gains_by_edge(weights, shared_table().connectivity, True, context)
-        if projection.is_separate and gains is None:
+        if (projection.is_separate or has_own_quanta) and gains is None:
             for row, number in enumerate(realizations.tolist()):
                 if number not in made:
                     own = (
@@ -129,12 +133,11 @@ class StaticSynapses(StatelessEdges):
         declared = self.declared_tables
         if not isinstance(weights, ByRow):
             return replace(self, tables=[table.with_weight(weights, occasion) for table in declared], gains=None)
-        if weights.values.ndim == 1 and len(declared) == 1:
+        can_share = len(declared) == 1 and not self.projection.is_exact
+        if weights.values.ndim == 1 and can_share:
             gains = quantize_each(weights.values, self.context.real, f"the weights of {self.projection}")
             return replace(self, tables=[declared[0].with_weight(COUNTING, START)], gains=gains)
-        if len(declared) == 1 and (
-            own := _gains_by_edge(weights.values, declared[0].connectivity, False, self.context)
-        ):
+        if can_share and (own := _gains_by_edge(weights.values, declared[0].connectivity, False, self.context)):
             return replace(self, tables=[_numbered(declared[0])], gains=own)
         rows = enumerate(np.broadcast_to(weights.values, (len(self.context.realizations), *weights.values.shape[1:])))
         tables = [declared[row % len(declared)].with_weight(np.asarray(own), occasion) for row, own in rows]
@@ -158,6 +161,25 @@ class StaticSynapses(StatelessEdges):
         tables = [delayed(table, np.asarray(own)) for table, own in zip(tables, delays.values, strict=True)]
         return replace(self, tables=tables, gains=None, shifts=None)
 
+    def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
+        """Exact weights are rounded further if larger input is on its way, which their quanta could not hold."""
+        change = super().set(present, key, name, value)
+        part = change.part
+        assert isinstance(part, StaticSynapses)
+        if not self.projection.is_exact or name != WEIGHT or part._exponent is None:
+            return change
+        receivers = present.assembly.receivers[self.projection.post.population.name]
+        coarser = [receivers[inlet] for inlet in self._inlets if receivers[inlet][1] > part._exponent]
+        pending = present.state.pending() if coarser else {}
+        sums = (FixedPoint(pending[key], exponent) for key, exponent in coarser if key in pending)
+        if (finest := max((finest_for(x) for x in sums if x.integers.any()), default=part._exponent)) <= part._exponent:
+            return change
+        if len(present.context.realizations) > 1:
+            raise MustRunApart
+        assert part.settings.weights is not None
+        weights = np.asarray(np.ldexp(np.rint(np.ldexp(part.tables[0].weights.values, -finest)), finest))
+        return self.restored(replace(part.settings, weights=(weights, part.settings.weights[1])))
+
     def restored(self, settings: Settings) -> Change:
         change = super().restored(settings)
         if settings.delays is None:
@@ -176,9 +198,12 @@ class StaticSynapses(StatelessEdges):
         return min((table.exponent for table in self.tables if not table.is_silent), default=None)
 
     def feeds(self) -> list[Feed]:
-        return [Feed(self.projection.post.population.name, x, self._exponent) for x in self._inlets]
+        scales: Collection[tuple[int | None, int | None]] = {(self._exponent, None)}
+        if self.projection.is_exact:
+            scales = {(None if table.is_silent else table.exponent, table.finest) for table in self.tables}
+        return [Feed(self.projection.post.population.name, x, *scale) for x in self._inlets for scale in scales]
 
-    def readers(self, constants: Collection[str]) -> set[str]:
+    def readers(self, constants: Collection[str]) -> builtins.set[str]:
         return set()
 
     def fanouts(self, assembly: Assembly) -> Iterator[plan.Fanout]:

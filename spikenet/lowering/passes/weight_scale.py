@@ -16,6 +16,7 @@ from ...equations.symbols import Supplied
 from ...equations.synapse import BOUNDS, NO_BOUND, OUTPUT, WEIGHT, largest_of
 from ...network.projection import Projection
 from ..context import BuildContext
+from ..values.exact_weights import bits_of_a_sum
 from ..values.fields import Field, evaluate_field
 
 #: A quantum lies this many bits below the most that a spike can deliver. Sums of many inputs leave fewer.
@@ -105,10 +106,13 @@ class WeightScale:
     @cached_property
     def exponents(self) -> Array:
         """Those of the quanta."""
-        (limits, bits), real = np.broadcast_arrays(self.limits, self.bits), self._real
+        is_exact, real = self._projection.is_exact, self._real
+        bits = bits_of_a_sum(self._projection) - np.frexp(self._most_inputs)[1] if is_exact else self.bits
+        (limits, bits), most = np.broadcast_arrays(self.limits, bits), 120 if real == F32 else 900
         exponents = np.frexp(limits)[1] - 1 - bits
+        exponents = np.maximum(exponents, -most) if is_exact else exponents
         exponents = np.where(limits > 0, exponents, min(exponents[limits > 0], default=0))
-        if not np.isfinite(limits).all() or abs(exponents).max() > (120 if real == F32 else 900):
+        if not np.isfinite(limits).all() or abs(exponents).max() > most:
             what = f"the weights of {self._projection}"
             raise CapacityError(f"{what} are bounded by {limits.max():.3g}, which {real} cannot scale")
         return exponents

@@ -114,15 +114,17 @@ def exponent_for_measured(found: Measures, measure: Callable[[float], Measures],
     return rounded(np.array([smallest, largest]), exponent, real, what).exponent
 
 
-def reduced(sums: Array, exponent: int) -> FixedPoint:
-    """The same values, not all zero, with the largest exponent that holds them."""
+def reduced(sums: Array, exponent: int, most: float = inf) -> FixedPoint:
+    """The same values, not all zero, with the largest exponent that holds them, up to `most`."""
     bits = int(np.bitwise_or.reduce(sums, axis=None))
-    zeros = (bits & -bits).bit_length() - 1
+    zeros = int(min((bits & -bits).bit_length() - 1, most - exponent))
     return FixedPoint(sums >> zeros, exponent + zeros)
 
 
 def rescaled(sums: FixedPoint, scale: Scale) -> Array:
-    """In a receiver's quanta, which are at least as fine."""
+    """In a receiver's quanta. Only those of an exact projection can be coarser, after its weights have grown."""
+    if (excess := scale.exponent - sums.exponent) > 0:
+        return ((sums.integers.astype(I64) >> min(excess - 1, 63)) + 1) >> 1
     largest = max(int(sums.integers.max()), -int(sums.integers.min()))
     if largest << sums.exponent - scale.exponent >= 2**63:
         raise scale.overflow(ldexp(largest, sums.exponent - scale.exponent))

@@ -20,6 +20,7 @@ from ...plan.formulas import NO_TABLES, Formula
 from ...plan.recipes import WiringRecipe
 from ...values.distributions import Distribution, Number
 from ..context import START, BuildContext, Occasion
+from ..values.exact_weights import exactly
 from ..values.fixed_point import FixedPoint, exponent_for_drawn, exponent_for_measured, quantize, rounded
 from .connectivity import Connectivity
 from .pair_formulas import PairFormulas
@@ -52,6 +53,10 @@ class SynapseTable:
         self.connectivity, self._weight, self._occasion, self._context = connectivity, weight, occasion, context
         self.splits, self._what = splits, f"the weights of {connectivity.projection}"
         self.recipe: plan.Recipe | None = None
+        #: For an exact projection, the exponent below which sums of these weights could overflow.
+        self.finest: int | None = None
+        if connectivity.projection.is_exact:
+            weight, self.finest = self._exactly(weight)
         values = weight, connectivity.projection.delay
         if all(map(_needs_no_list, values)) and (wiring := connectivity.recipe):
             if _has_expression(*values):
@@ -69,6 +74,11 @@ class SynapseTable:
     def with_connectivity(self, connectivity: Connectivity, splits: bool) -> "SynapseTable":
         """For the same edges with other delays."""
         return SynapseTable(connectivity, self._weight, self._occasion, splits, self._context)
+
+    def _exactly(self, weight: SynapseValue | FixedPoint) -> tuple[FixedPoint, int]:
+        edges = self.connectivity
+        values = weight.values if isinstance(weight, FixedPoint) else edges.weights(weight, self._occasion)
+        return exactly(single_if_equal(values), edges.edges.post, edges.projection, self._context.real, self._what)
 
     def _quantized(self, weight: SynapseValue | FixedPoint) -> FixedPoint:
         real = self._context.real
