@@ -8,6 +8,7 @@ import numpy as np
 
 from ..base.arrays import I32, Array, Type
 from ..base.errors import CapacityError
+from ..base.state_names import CLOCKS
 from ..plan import Normalization, Plan, PlanOutline, Receiver, Snapshot
 from ..plan.chunks import Chunk
 from .sampling import Sampling
@@ -138,6 +139,21 @@ class Engine(ABC):
         self._load_around_pending(stored := StoredPlan.of(plan, fanouts, old.receiver_type, old.longest_lag))
         self._given, self._backlog = (plan, stored), backlog
         return True
+
+    def seek(self, step: int) -> None:
+        """Goes to another step with the same state, and drops the pending input and the history of spikes.
+
+        The `CLOCKS` of plastic synapses move along, so that no time passes for them.
+        """
+        self._seek(step)
+        self._backlog, self._most_sent = {}, [0] * len(self._most_sent)
+
+    def _seek(self, step: int) -> None:
+        state = [
+            {name: values + (step - self.step) if name in CLOCKS else values for name, values in own.items()}
+            for own in self._all_state()
+        ]
+        self._load(self.plan, Snapshot(step, state))
 
     @property
     def holds_pending(self) -> bool:

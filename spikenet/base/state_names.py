@@ -16,6 +16,7 @@ DELAYED = "delayed value"
 SHARED_STATE = "shared state"
 #: Of plastic synapses: the step up to which the variables of each synapse, axon and target have decayed.
 SYNAPSE_CLOCK, AXON_CLOCK, TARGET_CLOCK = "synapse clock", "axon clock", "target clock"
+CLOCKS = (SYNAPSE_CLOCK, AXON_CLOCK, TARGET_CLOCK)
 #: A constant of plastic synapses: the size of their weights, as these were declared or last set.
 LARGEST_WEIGHT = "largest weight"
 #: Between a pathway's label and the step at which other delays took the place of these.

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import InputError
-from ..base.quantities import MILLISECOND
+from ..base.quantities import MILLISECOND, whole_number
 from ..lowering.parts.edges import EdgesPart
 from ..lowering.parts.part import Present
 from ..lowering.wiring.space import positions_of
@@ -34,6 +34,7 @@ class BetweenRuns:
 
     network: Network
     realizations: Array
+    noise_seed: int
     _runner: Runner[Any] | None
 
     @property
@@ -184,6 +185,39 @@ class BetweenRuns:
             In the weight's unit: one value, or an array indexed [target] or [realization, target].
         """
         access.normalize(self._level.divisions, self.realizations, self.network.find(projection), total)
+
+    def seek(self, t: Time, *, noise_seed: int | None = None) -> None:
+        """Put the clock at an earlier or later time, without simulating anything.
+
+        All variables, and all that was set, keep their values. All spikes on their way are dropped, and so are those
+        that were injected. Whatever follows the time goes by the new clock: `t`, noise, recordings, periods, inputs and
+        `Sampled` series. A spike source will send its declared spikes after `t` and, if `t` is 0, those at 0.
+
+        Parameters
+        ----------
+        t : Time
+            The time at which the next run starts. It is rounded to the nearest step.
+        noise_seed : int, optional
+            A new seed for the noise from now on, which changes no variable. By default it stays, and so the same
+            stretch of time gets the same noise again.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cue = net.spike_source("cue", 1, ids=0, times=[1, 3] * ms)
+        >>> net.record_spikes(cue)
+        >>> sim = sn.Simulation(net)
+        >>> sim.run(5 * ms).spikes(cue).times
+        array([1., 3.])
+        >>> sim.seek(2 * ms)
+        >>> again = sim.run(3 * ms)
+        >>> again.start, again.spikes(cue).times
+        (2.0, array([3.]))
+        """
+        runner, step = self._level, self.network.clock.step_at(t, "the time to seek")
+        noise_seed = self.noise_seed if noise_seed is None else whole_number(noise_seed, "noise_seed", 0, 2**128)
+        runner.seek(step, noise_seed)
+        self.noise_seed = noise_seed
 
     def inject(self, source: Selection | str, ids: Indices | PerRealization, times: Times | PerRealization) -> None:
         """Add spikes to a spike source: the same in all realizations, or with `PerRealization` a list for each.

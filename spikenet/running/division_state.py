@@ -53,6 +53,8 @@ class DivisionState:
     axons: dict[tuple[str, str], Axons] = field(default_factory=dict)
     #: By projection, the spikes that were on their way to event-driven synapses when their delays were set.
     in_flight: dict[str, SpikeTimes] = field(default_factory=dict)
+    #: For the same projections, the step from which on they look their sources' spikes up instead.
+    listed_until: dict[str, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.realizations)
@@ -68,6 +70,7 @@ class DivisionState:
         for (part, label), own in self.axons.items():
             axons[part][label] = own
         parts = dict.fromkeys([*constants, *drawn, *axons, *self.weights, *self.delays, *self.spike_times])
+        parts |= dict.fromkeys(self.in_flight)
         return {
             x: Settings(
                 constants=constants[x],
@@ -77,6 +80,7 @@ class DivisionState:
                 delays=self.delays.get(x),
                 axons=axons[x],
                 in_flight=self.in_flight.get(x),
+                listed_until=self.listed_until.get(x, -1),
             )
             for x in parts
         }
@@ -90,6 +94,7 @@ class DivisionState:
             delays={part: own.delays for part, own in parts if own.delays},
             axons={(part, label): x for part, own in parts for label, x in sorted(own.axons.items())},
             in_flight={part: own.in_flight for part, own in parts if own.in_flight},
+            listed_until={part: own.listed_until for part, own in parts if own.in_flight},
             spike_times={part: own.spike_times for part, own in parts if own.spike_times},
             random_sets={
                 (part, name): x.repeat + 1

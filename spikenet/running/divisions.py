@@ -153,7 +153,15 @@ class Divisions:
         )
 
     def restart(self, noise_seed: int) -> None:
-        fresh = [DivisionState(each.realizations, each.origins) for each in self._states]
+        self._go_on_from([DivisionState(each.realizations, each.origins) for each in self._states], noise_seed)
+
+    def seek(self, step: int, noise_seed: int) -> None:
+        self.change(lambda _, division: division.seek(step))
+        if noise_seed != self.noise_seed:
+            self._go_on_from(self.states(), noise_seed)
+
+    def _go_on_from(self, fresh: list[DivisionState], noise_seed: int) -> None:
+        """With other states of the same divisions. The one on the device keeps its engine."""
         if noise_seed != self.noise_seed:
             self._kept = {}
         if self._on_device:

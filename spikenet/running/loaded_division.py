@@ -53,6 +53,8 @@ class LoadedDivision:
         """`declared` is lowered for the origins of the state."""
         self.declared, self.engine, self._origins = declared, engine, state.origins
         self.failures = state.failures
+        #: For each spike source, the lowered form that was last seen to hold all its declared spikes, and no others.
+        self._whole_sources = dict(declared.lowered)
         is_branch = not np.array_equal(state.realizations, state.origins)
         self.lowered = declared.renumbered(state.realizations) if is_branch else declared
         if state.state is not None:
@@ -215,18 +217,50 @@ class LoadedDivision:
         self.engine.load(lowered.plan, replace(snapshot, pending=_in_quanta_of(lowered, pending)))
         return lowered
 
-    def apply(self, change: Change) -> None:
-        """If anything refuses the change, nothing has happened."""
+    def _take(self, change: Change, now: int) -> None:
         if change.redelivers:
             lowered = self._with_new_fanouts(change) or self._reloaded(change)
         elif not change.constants and change.part is self.lowered.parts[change.part.name]:
             lowered = self.lowered
-        elif (lowered := self.lowered.changed([change], self.engine.step)).plan is not self.lowered.plan:
+        elif (lowered := self.lowered.changed([change], now)).plan is not self.lowered.plan:
             self.engine.update(lowered.plan)
         self.lowered = lowered
         self._write(change.part.name, {} if change.replaces_state else change.state)
+
+    def apply(self, change: Change) -> None:
+        """If anything refuses the change, nothing has happened."""
+        self._take(change, self.engine.step)
         settled = self._settle(change.part.home)
         self._derive(change.part.home, {*change.constants, *change.state, *settled})
+
+    def seek(self, step: int) -> None:
+        """Puts the clock at this step. All values stay, and all spikes on their way go."""
+        present = self.present
+        for change in [part.moved(present, step) for part in self.lowered.parts.values()]:
+            self._take(change, self.engine.step)
+        self.engine.seek(step)
+        for name, number in self.lowered.assembly.numbers.items():
+            part, about = self.lowered.parts[name], self.engine.plan.populations[number]
+            if held := [x for x in part.spikes_held() if x in about.state_names]:
+                self._write(name, dict.fromkeys(held, np.zeros((len(self._origins), about.size), present.context.real)))
+            if isinstance(part, SpikeSourcePart):
+                self._rewind(part, step)
+            if part.settles_with_time:
+                self._settle(name)
+            if timed := [x for x, values in part.constants.items() if values.is_timed]:
+                self._derive(name, timed)
+        time = float(present.context.clock.time(step))
+        self.failures = in_order([replace(x, step=step, time=time) if x.step > step else x for x in self.failures])
+
+    def _rewind(self, source: SpikeSourcePart, step: int) -> None:
+        name = source.name
+        if self.lowered.lowered[name] is not self._whole_sources[name]:
+            self._take(source.as_declared(), now=0)
+            self._whole_sources[name] = self.lowered.lowered[name]
+        part = self.lowered.parts[name]
+        assert isinstance(part, SpikeSourcePart)
+        self._write(name, {NEXT_SPIKE: part.cursors(step)})
+        self.opening[name] = part.opening(step)
 
     def normalize(self, projection: str, totals: Array) -> None:
         """`totals` is indexed [realization, target], and NaN leaves a target alone."""

@@ -88,6 +88,15 @@ class Runner(Generic[R]):
         self.partial_result = self.stop_times = None
         return range(now, now + count)
 
+    def seek(self, step: int, noise_seed: int) -> None:
+        if self.failure:
+            raise NumericalError(f"this simulation cannot go on: {self.failure}")
+        self.divisions.seek(step, noise_seed)
+        timings = {(part, name, min(when, step)): x for (part, name, when), x in self.catalog.timings.items()}
+        if timings or noise_seed != self.catalog.noise_seed:
+            self.catalog = replace(self.catalog, timings=timings, noise_seed=noise_seed)
+        self.leftover, self.unfinished = 0.0, None
+
     def opening_spikes(self, steps: range) -> Array:
         """Returns the row and the neuron of each source's spike that is stamped with the start of the run."""
         if self.unfinished:

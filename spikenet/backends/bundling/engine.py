@@ -83,6 +83,12 @@ class Bundling(Engine):
     def _send(self, sent: Mapping[int, SentSpikes]) -> None:
         self.inner._send(sent)
 
+    def _seek(self, step: int) -> None:
+        if self._held:
+            super()._seek(step)
+        else:
+            self.inner._seek(step)
+
     def _load_around_pending(self, plan: StoredPlan) -> None:
         self.inner._load_around_pending(plan)
         self.plan = plan

@@ -25,7 +25,7 @@ SET_DELAYS = "part delay step repeat"
 AXONS = "part pathway places delays"
 RANDOM_SETS = "part name count"
 SOURCES = "population ids steps counts bounds"
-IN_FLIGHT = "part synapses steps counts bounds"
+IN_FLIGHT = "part synapses steps counts bounds since"
 RECENT = "population counts"
 DEVICES = "name bit_exact"
 PIECES = "first_row end_row first_step end_step spikes traces counts"
@@ -63,7 +63,8 @@ def division_record(moment: DivisionState) -> Record:
             SOURCES, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.spike_times.items())
         ),
         "in_flight": table(
-            IN_FLIGHT, ((k, x.neurons, x.stamps, x.counts, x.bounds) for k, x in moment.in_flight.items())
+            IN_FLIGHT,
+            ((k, x.neurons, x.stamps, x.counts, x.bounds, moment.listed_until[k]) for k, x in moment.in_flight.items()),
         ),
         "recent": table(RECENT, moment.spike_history.items()),
         "failures": failure_entries(moment.failures),
@@ -95,7 +96,8 @@ def division_from(record: Record) -> DivisionState:
         failures=failures_from(failures),
         delays={part: (_edge_value_from(x), Occasion(*when)) for part, x, *when in rows_of(delays, SET_DELAYS)},
         axons={(part, label): Axons(*x) for part, label, *x in rows_of(axons, AXONS)},
-        in_flight={part: SpikeTimes(*spikes) for part, *spikes in rows_of(in_flight, IN_FLIGHT)},
+        in_flight={part: SpikeTimes(*spikes) for part, *spikes, _ in rows_of(in_flight, IN_FLIGHT)},
+        listed_until={part: since for part, *_, since in rows_of(in_flight, IN_FLIGHT)},
     )
 
 

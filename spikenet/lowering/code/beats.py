@@ -1,8 +1,11 @@
 """Finds beats within a cell's step, by the rules by which `tissue.apd` finds them in a trace."""
 
+import numpy as np
+
 from ... import plan
 from ...algebra.expr import Expr, cast, select
 from ...algebra.floats import at_least, at_most
+from ...base.arrays import Array
 from ...base.beats import RECOVERED_SHARE, RECOVERED_VOLTAGE, Landmark
 from ...base.state_names import of_beats
 from ...network.probes import BeatProbe
@@ -11,6 +14,12 @@ from .variables import Variables
 
 #: Below any voltage, and below any rise that is kept.
 _NO_LEVEL, _PAST_UPSTROKE = -1e30, -1.0
+
+
+def first_words(probe: BeatProbe, number: int, voltages: Array) -> dict[str, Array]:
+    """The state that a `BeatDetector` takes from the voltages in step 0."""
+    high = np.where(voltages > voltages.dtype.type(probe.criteria.threshold), voltages, _NO_LEVEL)
+    return {of_beats("high", number): high, of_beats("low", number): voltages}
 
 
 class BeatDetector:

@@ -11,7 +11,7 @@ from ... import plan
 from ...algebra.expr import Expr, symbol, symbols
 from ...base.arrays import Array
 from ...base.errors import InputError
-from ...base.state_names import last_sum_of
+from ...base.state_names import SPIKE_COUNT, WAS_OVER_THRESHOLD, had_event, last_sum_of
 from ...equations.symbols import Supplied
 from ...equations.system import IS_AN_INPUT, LINKED, SHARED
 from ...network.indexing import Members
@@ -22,6 +22,7 @@ from ...network.population import Cells
 from ...network.probes import BeatProbe, LeadProbe, ValueProbe, lead_field_key
 from ...network.roles import input_variables, stateful_variables, summed_variables, watched_variables
 from ...values.distributions import Distribution
+from ..code.beats import first_words
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
 from ..code.source_terms import SourceTerm, source_terms
@@ -170,6 +171,23 @@ class CellsPart(ClockDriven):
                 code = term.sampling(where, Binder(self.context, self.name, {}), self.size)
                 (values[name],) = present.state.evaluate(present.assembly.numbers[self.name], code)
         return values
+
+    def spikes_held(self) -> Collection[str]:
+        return (SPIKE_COUNT, *map(had_event, self.declared.model.custom_events))
+
+    def moved(self, present: Present, step: int) -> Change:
+        change = super().moved(present, step)
+        return change._replace(state=self._first_memories(present)) if step and not present.state.step else change
+
+    def _first_memories(self, present: Present) -> dict[str, Array]:
+        """What step 0 makes of the start values, for cells that will not take that step."""
+        number, state, memories = present.assembly.numbers[self.name], present.state, dict[str, Array]()
+        for k, probe in enumerate(self.beats):
+            memories |= first_words(probe, k, state.read(number, probe.criteria.voltage).astype(self.context.real))
+        if WAS_OVER_THRESHOLD in state.types(number) and (threshold := self.declared.model.threshold) is not None:
+            (is_over,) = state.evaluate(number, self._sampling(present.assembly, threshold))
+            memories[WAS_OVER_THRESHOLD] = state.read(number, WAS_OVER_THRESHOLD) | (is_over != 0)
+        return memories
 
     def _place_of(self, element: int) -> str:
         return f"population {self.name!r}, neuron {element}"

@@ -1,6 +1,6 @@
 """Hidden populations that bring clock-driven synapses what happened some steps ago."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +42,9 @@ class ArrivingSpikes(Part):
     def lower(self, assembly: Assembly, now: int) -> Lowered:
         binder = Binder(self.context, self.name, {})
         return _publishing(self.name, max(len(self.neurons), 1), plan.received(0, binder.real), binder, receivers=1)
+
+    def spikes_held(self) -> Collection[str]:
+        return (DELAYED,)
 
     def feeds(self) -> list[Feed]:
         return [Feed(self.name, _INLET, 0)]

@@ -88,6 +88,12 @@ class Elements(Part):
     def restored(self, settings: Settings) -> Change:
         return replace(self, settings=settings).with_constants(settings.constants)
 
+    def moved(self, present: Present, step: int) -> Change:
+        change, constants = super().moved(present, step), self.settings.constants
+        longer = {name: new for name, old in constants.items() if (new := old.reaching_back_to(step)) is not old}
+        assert isinstance(change.part, Elements)
+        return change.part.with_constants(longer) if longer else change
+
     def members(self, key: Any) -> Members:
         return range(self.size) if key is None else key
 

@@ -157,5 +157,10 @@ class Junctions(StatefulEdges, ClockDriven):
     def settled(self, present: Present) -> dict[str, Array]:
         return self._settled(present) if self.split.published else {}
 
+    @property
+    def settles_with_time(self) -> bool:
+        read = symbols(*self.split.published.values())
+        return Supplied.TIME in read or any(self.constants[x].is_timed for x in read if x in self.constants)
+
     def _place_of(self, element: int) -> str:
         return f"coupling {self.name!r}, junction {self._edge_in(element)}"

@@ -10,6 +10,7 @@ from ... import plan
 from ...algebra.expr import Expr
 from ...base.arrays import Array
 from ...base.quantities import Unit
+from ...base.state_names import SPIKE_COUNT
 from ...network.edge_values import SynapseValue
 from ...network.indexing import Members
 from ...network.population import Cells, Population
@@ -94,6 +95,8 @@ class Settings:
     axons: Mapping[str, Axons] = field(default_factory=dict)
     #: Of event-driven synapses whose delays were set after the start: the spikes that were then on their way.
     in_flight: SpikeTimes | None = None
+    #: With those: the synapses look up only the spikes that this step and later ones find.
+    listed_until: int = -1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -169,6 +172,19 @@ class Part:
     def derived(self, present: Present, changed: Collection[str] | None) -> dict[str, Array]:
         """The state that is not saved and follows from the settled one: all of it, or what reads `changed` values."""
         return {}
+
+    def moved(self, present: Present, step: int) -> Change:
+        """What must change before the clock is put at another step. Random values then follow from that step alone."""
+        return Change(replace(self, settings=replace(self.settings, drawn={})) if self.settings.drawn else self)
+
+    @property
+    def settles_with_time(self) -> bool:
+        """Whether its settled state is hidden, and follows from the clock."""
+        return False
+
+    def spikes_held(self) -> Collection[str]:
+        """The names of the state, if it has such, that stands for spikes on their way."""
+        return (SPIKE_COUNT,)
 
     @property
     def home(self) -> str:

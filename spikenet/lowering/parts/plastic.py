@@ -11,7 +11,7 @@ from ... import plan
 from ...algebra.expr import Expr
 from ...base.arrays import Array
 from ...base.errors import FileError, InputError
-from ...base.state_names import LARGEST_WEIGHT, compensation_of
+from ...base.state_names import LARGEST_WEIGHT, UNTIL, compensation_of
 from ...equations.synapse import BOUNDS, OUTPUT, WEIGHT, event_of, largest_of
 from ...network.indexing import Members, ids_of
 from ...network.network import Network
@@ -181,17 +181,33 @@ class PlasticSynapses(PathwaySynapses):
     def _with_delays(self, settings: Settings) -> Self:
         """Synapses that have seen different spikes may come to share an axon, so none shares its state any more."""
         if settings.delays is None:
-            return self
+            return self._with_lists(settings) if settings.in_flight else self
         connectivity = self.connectivity.with_delays(
             one_for_batch(self.projection, settings.delays[0]), settings.delays[1]
         )
-        levels = {name: Level.SYNAPSE if level == Level.AXON else level for name, level in self.levels.items()}
         synapses = self.synapses.with_connectivity(connectivity)
+        return replace(self, connectivity=connectivity, synapses=synapses)._with_lists(settings)
+
+    def _with_lists(self, settings: Settings) -> Self:
+        """With the spikes in flight of these settings, if any, and with no state that an axon shares."""
+        levels = {name: Level.SYNAPSE if level == Level.AXON else level for name, level in self.levels.items()}
+        synapses, rows = self.synapses, len(self.context.realizations)
         if settings.in_flight is not None:
-            rows, since = len(self.context.realizations), settings.delays[1].step
-            listed = spikes_in_flight(synapses.index, settings.in_flight, since, rows)
+            listed = spikes_in_flight(synapses.index, settings.in_flight, settings.listed_until, rows)
             synapses = replace(synapses, index=replace(synapses.index, in_flight=listed))
-        return replace(self, settings=settings, connectivity=connectivity, synapses=synapses, levels=levels)
+        return replace(self, settings=settings, synapses=synapses, levels=levels)
+
+    def moved(self, present: Present, step: int) -> Change:
+        """Lists stay, though empty, so that the code does. Earlier delays of on_post go with their spikes."""
+        change = super().moved(present, step)
+        part, old = change.part, change.part.settings
+        assert isinstance(part, PlasticSynapses)
+        if old.in_flight and (len(old.in_flight.stamps) or old.listed_until >= 0):
+            nothing = old.in_flight.where(old.in_flight.stamps < 0)
+            part = part._with_lists(replace(old, in_flight=nothing, listed_until=-1))
+        if len(axons := {label: x for label, x in old.axons.items() if UNTIL not in label}) < len(old.axons):
+            part = part._with_post_delays(replace(part.settings, axons=axons))
+        return change if part is change.part else Change(part, [*change.constants, DELAY], redelivers=True)
 
     def restored(self, settings: Settings) -> Change:
         if (lists := settings.in_flight) and (lists.neurons >= 2 * len(self.slots)).any():
@@ -220,7 +236,8 @@ class PlasticSynapses(PathwaySynapses):
                     old, recent_spikes(old, present.state.recent_spikes(old.source), now.step), now.step
                 )
                 in_flight = sent.plus(in_flight.where(in_flight.stamps >= now.step)) if in_flight else sent
-            part = self._with_delays(replace(part.settings, delays=(delays, now), in_flight=in_flight))
+            settings = replace(part.settings, delays=(delays, now), in_flight=in_flight)
+            part = self._with_delays(replace(settings, listed_until=now.step if now.step else -1))
             require_same_reads(self.projection, part.connectivity.projection)
         if of_post := {label: steps for label, steps in self._new_delays(name, given).items() if label != "on_pre"}:
             for label in (label for label, steps in of_post.items() if (steps == 0).any()):
@@ -237,7 +254,7 @@ class PlasticSynapses(PathwaySynapses):
         if own is None or not self.settings.in_flight or not index.in_flight or index.in_flight.since != now:
             return None
         sent = still_to_act(index, map(own.of_row, range(len(self.context.realizations))), now)
-        part = self._with_delays(replace(self.settings, in_flight=sent.plus(self.settings.in_flight)))
+        part = self._with_lists(replace(self.settings, in_flight=sent.plus(self.settings.in_flight)))
         return Change(part, [DELAY], redelivers=True)
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:

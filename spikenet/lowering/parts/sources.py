@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ... import plan
-from ...base.arrays import I32
+from ...base.arrays import I32, Array
 from ...base.state_names import NEXT_SPIKE
 from ...network.indexing import Members
 from ...network.inputs import Input
@@ -78,6 +78,23 @@ class SpikeSourcePart(SourcePart):
 
     def restored(self, settings: Settings) -> Change:
         return Change(replace(self, settings=settings), [NEXT_SPIKE])
+
+    def as_declared(self) -> Change:
+        """With all its declared spikes, and no others."""
+        assert isinstance(self.declared, SpikeSource)
+        return self.restored(replace(self.settings, spike_times=self.declared.spikes_of(self.context.realizations)))
+
+    def cursors(self, step: int) -> Array:
+        """Its state at this step, if it was lowered for step 0."""
+        counts = [
+            np.bincount(own.neurons[(own.stamps > 0) & (own.stamps <= step)].astype(np.intp), minlength=self.size)
+            for own in self._spikes.lists()
+        ]
+        return np.broadcast_to(np.array(counts, I32), (len(self.context.realizations), self.size))
+
+    def opening(self, step: int) -> SpikeTimes:
+        """Those that are stamped with this step, but that no run up to it has sent: there are any only at 0."""
+        return self._spikes.where((self._spikes.stamps == 0) & (step == 0))
 
     def with_spikes(self, added: SpikeTimes, now: int) -> Change:
         """Those that are past go, and each neuron starts again at the head of its list."""

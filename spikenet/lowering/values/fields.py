@@ -10,6 +10,7 @@ import numpy as np
 from ...algebra.expr import Expr, symbols
 from ...algebra.functions import compute
 from ...base.arrays import Array
+from ...base.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,15 @@ class Field:
 
     def at(self, steps: Any) -> Array:
         return self.values[np.minimum((steps - self.start) // self.every, len(self.values) - 1)]
+
+    def reaching_back_to(self, step: int) -> Self:
+        """A series that starts later gets more samples, all equal to its first."""
+        added = -((step - self.start) // self.every)
+        if added <= 0 or not self.is_timed:
+            return self
+        require_memory(added * self.values[0].nbytes, "a series that was set later, continued back to that time")
+        values = np.concatenate([self.values[:1].repeat(added, axis=0), self.values])
+        return replace(self, values=values, start=self.start - added * self.every)
 
     def map(self, function: Callable[[Array], Array]) -> Self:
         return replace(self, values=function(self.values))

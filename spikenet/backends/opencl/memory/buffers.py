@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ....base.arrays import I64, U64, Array
+from ....base.state_names import CLOCKS
 from ....plan import Receiver, Snapshot
 from ...sending import Arrivals
 from ...storage import StoredPlan
@@ -173,6 +174,32 @@ class Buffers:
         self._device.write_soon(buffer, listed.take(places.argsort(), axis=0))
         self._sending_kernel.set_args(self._rings, stride, buffer)
         cl.enqueue_nd_range_kernel(self._device.queue, self._sending_kernel, sizes, None)
+
+    def _launch_seeking(self, name: str, length: int, *numbers: Any) -> None:
+        import pyopencl as cl
+
+        kernel = self._device.kernel(fill("seeking"), name, shared=True)
+        kernel.set_args(self._state, *numbers)
+        cl.enqueue_nd_range_kernel(self._device.queue, kernel, (length, self._rows), None)
+
+    def seek(self, now: int, step: int) -> None:
+        """Does what `Engine.seek` says, and all on the device."""
+        layout = self.layout
+        for population, arrays in zip(self._plan.populations, layout.arrays, strict=True):
+            old, new = (each // population.code.every % 2 for each in (now, step))
+            for array in (x for x in arrays if x.shape[1] == 2 and old != new):
+                size = array.shape[2] * array.type.itemsize
+                places = (2 * size, array.offset + old * size, array.offset + new * size)
+                self._launch_seeking("copy_half", size, *map(np.uint64, places))
+        for number, own in layout.records.items():
+            names = self._plan.populations[number].state_names
+            for records, field in ((x, k) for x in own for k in x.fields if names[int(k)] in CLOCKS and x.shape[1]):
+                clock = records.stored(field, slice(0, self._rows))
+                places = (clock.stride, clock.offset, clock.record_size)
+                self._launch_seeking("shift_clocks", records.shape[1], *map(np.uint64, places), np.int64(step - now))
+        if self._plan.plastic:  # The histories and the calendars end the buffer.
+            self._device.clear(self._state, layout.state_bytes, start=layout.history_offset)
+        self._device.clear(self._rings, self._ring_bytes)
 
     def restore(self, snapshot: Snapshot, pending_in: "Buffers | None" = None) -> None:
         """If `pending_in` is given, the input on its way is that in those buffers, which are of no use afterwards."""

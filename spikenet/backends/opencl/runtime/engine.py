@@ -131,6 +131,10 @@ class OpenCL(Engine):
     def _load_around_pending(self, plan: StoredPlan) -> None:
         self._load(plan, Snapshot(self.step, self._all_state(), {}, self.spike_history()), self.buffers)
 
+    def _seek(self, step: int) -> None:
+        self.buffers.seek(self.step, step)
+        self.step = step
+
     def _send(self, sent: Mapping[int, SentSpikes]) -> None:
         plan = self.plan
         for source, spikes in sent.items():
