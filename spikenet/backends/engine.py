@@ -1,19 +1,20 @@
 """What every back end offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..base.arrays import I32, Array, Type
 from ..base.errors import CapacityError
+from ..base.memory import require_memory
 from ..base.state_names import CLOCKS
 from ..plan import Normalization, Plan, PlanOutline, Receiver, Snapshot
 from ..plan.chunks import Chunk
 from .sampling import Sampling
-from .sending import SentSpikes, with_spikes_sent
-from .storage import StoredFanout, StoredPlan, largest_sums, longest_lag, receiver_type, stored_fanouts
+from .sending import Arrivals, SentSpikes, largest_additions, with_arrivals, with_spikes_sent
+from .storage import MARGIN, StoredFanout, StoredPlan, largest_sums, longest_lag, receiver_type, stored_fanouts
 
 
 @dataclass
@@ -76,7 +77,7 @@ class Engine(ABC):
 
     @abstractmethod
     def _load_tables(self, plan: StoredPlan) -> None:
-        """Takes up a Plan that differs only in its populations' tables and bounds on spikes."""
+        """Takes up a Plan that differs only in its populations' tables, bounds on spikes, and spikes in flight."""
 
     @abstractmethod
     def release(self) -> None:
@@ -130,6 +131,25 @@ class Engine(ABC):
         else:
             self.load(self._given[0], self.snapshot(), sent)
 
+    def receive(self, arrivals: Sequence[Arrivals]) -> None:
+        """Adds amounts to the pending input, which grows longer or wider if it must."""
+        assert self._given is not None
+        plan, added = self.plan, largest_additions(arrivals)
+        lag = max(plan.longest_lag, *(int(each.steps.max()) + 1 for each in arrivals))
+        backlog = self._backlog | {key: self._backlog.get(key, 0) + size for key, size in added.items()}
+        most = self._most_in_a_slot(self._most_spikes, self._most_sent)
+        if self.holds_pending and lag == plan.longest_lag and self._sums_fit(plan, plan.fanouts, most, backlog):
+            self._add_pending(arrivals)
+            self._backlog = backlog
+            return
+        columns = sum(plan.populations[key.population].size for key in plan.receivers)
+        require_memory(3 * 8 * len(plan.realizations) * lag * columns, f"input that is on its way for {lag:,} steps")
+        snapshot = self.snapshot()
+        for key, size in added.items():
+            if (largest := size + float(abs(snapshot.pending[key]).max(initial=0))) * MARGIN >= 2**63:
+                raise plan.receivers[key].overflow(largest)
+        self.load(self._given[0], replace(snapshot, pending=with_arrivals(plan, snapshot.pending, arrivals, lag)))
+
     def replace_fanouts(self, plan: Plan) -> bool:
         """Takes up a Plan that differs only in its fanouts, if the input that is on its way can stay where it is."""
         old, most = self.plan, self._most_in_a_slot(self._most_spikes, self._most_sent)
@@ -157,10 +177,13 @@ class Engine(ABC):
 
     @property
     def holds_pending(self) -> bool:
-        """Whether it has the two methods below, which spare the input on its way a journey to the host and back."""
+        """Whether it has the three methods below, which spare the input on its way a journey to the host and back."""
         return False
 
     def _send(self, sent: Mapping[int, SentSpikes]) -> None:
+        raise NotImplementedError
+
+    def _add_pending(self, arrivals: Iterable[Arrivals]) -> None:
         raise NotImplementedError
 
     def _load_around_pending(self, plan: StoredPlan) -> None:
@@ -174,7 +197,8 @@ class Engine(ABC):
         fits = given.fanouts is plan.fanouts and all(a.code is b.code or a.code == b.code for a, b in pairs)
         # The bound never falls: a source's earlier spikes may still be on their way.
         most = [max(x.most_spikes, before) for x, before in zip(plan.populations, self._most_spikes, strict=True)]
-        if fits and (most != self._most_spikes or any(a.largest_delivery < b.largest_delivery for a, b in pairs)):
+        may_grow = any(a.largest_delivery < b.largest_delivery or a.synapses is not b.synapses for a, b in pairs)
+        if fits and (most != self._most_spikes or may_grow):
             fits = self._sums_fit(plan, old.fanouts, self._most_in_a_slot(most, self._most_sent), self._backlog)
         if not fits:
             self.load(plan, self.snapshot())

@@ -1,6 +1,7 @@
 """Delivers spikes on the host: those that a source has at the very step where a run starts."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -70,17 +71,43 @@ def arrivals_of(plan: StoredPlan, sent: Mapping[int, SentSpikes]) -> Iterator[Ar
         yield Arrivals(fanout.receiver, copies, rows, targets, lags - 1, amounts)
 
 
+def with_arrivals(
+    plan: StoredPlan, pending: Mapping[Receiver, Array], added: Iterable[Arrivals], lag: int
+) -> dict[Receiver, Array]:
+    """The pending input of a Snapshot, for so many steps, with these amounts."""
+    pending = {receiver: _of_length(sums, lag) for receiver, sums in pending.items()}
+    sums: dict[tuple[Receiver, int], Array] = {}
+    for receiver, copies, rows, targets, steps, amounts in added:
+        if (receiver, copies) not in sums:
+            sums[receiver, copies] = np.zeros((copies, lag, plan.populations[receiver.population].size), np.int64)
+        np.add.at(sums[receiver, copies], (rows, steps, targets), amounts)
+    for (receiver, _), own in sums.items():
+        pending[receiver] = pending.get(receiver, 0) + own
+    return pending
+
+
+def largest_additions(added: Iterable[Arrivals]) -> dict[Receiver, float]:
+    """For each receiver, a bound on what any one of its sums gains or loses."""
+    groups, largest = defaultdict[tuple[Receiver, int], list[Arrivals]](list), defaultdict[Receiver, float](float)
+    for each in added:
+        groups[each.receiver, each.copies].append(each)
+    for (receiver, _), own in groups.items():
+        columns = zip(*((x.rows, x.steps, x.targets, x.amounts) for x in own), strict=True)
+        *where, amounts = map(np.concatenate, columns)
+        places = np.ravel_multi_index(where, [int(each.max()) + 1 for each in where])
+        if places.max() > 16 * len(places):
+            places = np.unique(places, return_inverse=True)[1]
+        largest[receiver] += np.bincount(places, abs(amounts)).max()
+    return largest
+
+
 def with_spikes_sent(plan: StoredPlan, snapshot: Snapshot, sent: Mapping[int, SentSpikes]) -> Snapshot:
     """`sent` is by population. The pending input of the result is as long as the longest lag."""
-    pending = {receiver: _of_length(sums, plan.longest_lag) for receiver, sums in snapshot.pending.items()}
+    pending = with_arrivals(plan, snapshot.pending, arrivals_of(plan, sent), plan.longest_lag)
     state = list(snapshot.state)
     for source, spikes in sent.items():
         if SPIKE_COUNT in state[source]:
             state[source] = state[source] | {SPIKE_COUNT: with_counts(state[source][SPIKE_COUNT], spikes)}
-    for receiver, copies, rows, targets, steps, amounts in arrivals_of(plan, sent):
-        sums = np.zeros((copies, plan.longest_lag, plan.populations[receiver.population].size), np.int64)
-        np.add.at(sums, (rows, steps, targets), amounts)
-        pending[receiver] = pending.get(receiver, 0) + sums
     return replace(
         snapshot, state=state, pending=pending, spike_history=history_with(plan, snapshot.spike_history, sent)
     )

@@ -12,7 +12,7 @@ from ..plan import PRE, Fanout, Plan, PlanOutline, Receiver, Recipe
 from .fanouts import DrawnFanout, ListedFanout
 from .sampling import Sampling
 
-_MARGIN = 1 + 1e-6  # The bounds are summed in floats.
+MARGIN = 1 + 1e-6  # The bounds are summed in floats.
 _OUTLINE = [field.name for field in fields(PlanOutline)]
 
 StoredFanout = ListedFanout | DrawnFanout
@@ -112,7 +112,7 @@ def receiver_type(
     """The narrowest that none of the `largest_sums` of static synapses can overflow."""
     needs_64_bits = plan.real != F32
     for key, largest in largest_sums(plan, fanouts, most_spikes, backlog).items():
-        if largest * _MARGIN >= 2**63:
+        if largest * MARGIN >= 2**63:
             raise plan.receivers[key].overflow(largest)
-        needs_64_bits |= largest * _MARGIN >= 2**31 and not plan.is_plastic(key)
+        needs_64_bits |= largest * MARGIN >= 2**31 and not plan.is_plastic(key)
     return I64 if needs_64_bits else I32

@@ -92,6 +92,8 @@ class LoweredNetwork:
         require_stable(assembly, [name for name in stale if name in self.demanding], self.context)
         if backlog is None:
             quick = self._with_new_tables(changes[0], stale) if len(changes) == 1 else {}
+            for name, index in ((x.part.name, x.relisted) for x in changes if x.relisted):
+                quick[name] = Lowered(replace(self.lowered[name].population, synapses=index))
             return self.relowered(assembly, stale - quick.keys(), now, ready=quick)
         assembly = with_helpers(assembly, (change.part for change in changes if change.has_new_helpers))
         stale |= {name for name, part in assembly.parts.items() if part is not parts.get(name)}

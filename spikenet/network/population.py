@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any
@@ -14,17 +13,17 @@ from ..base.arrays import Array
 from ..base.clock import Clock
 from ..base.errors import InputError, UnknownNameError, suggestion
 from ..base.frozen import Frozen
-from ..base.quantities import HERTZ, MILLISECOND, NUMBER, Unit, magnitude, require_unit, whole_number
+from ..base.quantities import HERTZ, NUMBER, whole_number
 from ..equations.model import Model
 from ..equations.ranges import Ranges
 from ..equations.system import LINKED
-from ..values import Varying
 from ..values.per_realization import PerRealization, require_rows
 from ..values.sampled import Sampled
 from .declared import Declared, require_never_negative
-from .indexing import Members, ids_of, indexed, indices
+from .indexing import Members, ids_of, indexed
 from .placement import Placement
-from .spike_times import SpikeList, SpikeTimes, batches_of, sorted_spikes
+from .spike_reader import SpikeReader
+from .spike_times import SpikeTimes
 from .value_set import ModelValues, ValueSet
 
 MOST_NEURONS = 2**30
@@ -177,72 +176,8 @@ class SpikeSource(Population):
         self.spikes = ids if isinstance(ids, SpikeTimes) else self.checked_spikes(ids, times, self)
 
     def checked_spikes(self, ids: Any, times: Any, among: Selection) -> SpikeTimes:
-        """Converts ids and times to neurons and steps. If either is swept, each realization gets a list."""
-        what = f"spike source {self.name!r}"
-        if any(isinstance(x, Varying) and not isinstance(x, PerRealization) for x in (ids, times)):
-            raise InputError(
-                f"{what} needs its spikes listed, as in times=PerRealization([[1, 2] * ms, [3] * ms]). For times that "
-                "are drawn, make a population of Neuron('when : ms', threshold='t >= when'), whose cells spike once."
-            )
-        row_counts = {len(x) for x in (ids, times) if isinstance(x, PerRealization)}
-        if len(row_counts) > 1:
-            raise InputError(f"{what} has ids for {len(ids)} realizations, but times for {len(times)}")
-        if not row_counts:
-            return SpikeTimes(*self._listed(ids, magnitude(times, MILLISECOND, f"times of {what}"), among, what))
-        (rows,) = row_counts
-        id_rows = (
-            _rows_in(ids, NUMBER, f"ids of {what}")
-            if isinstance(ids, PerRealization)
-            else [self._shared_ids(ids, among, what)] * rows
-        )
-        if isinstance(times, PerRealization):
-            time_rows = _rows_in(times, MILLISECOND, f"times of {what}")
-        else:
-            time_rows = [magnitude(times, MILLISECOND, f"times of {what}")] * rows
-        return self._by_row(id_rows, time_rows, among, what)
-
-    def _by_row(self, id_rows: Any, time_rows: Any, among: Selection, what: str) -> SpikeTimes:
-        """Converts short lists together, since thousands of them would take long one by one."""
-        id_axes, time_axes = (np.fromiter(map(np.ndim, own), int) for own in (id_rows, time_rows))
-        id_counts, time_counts = (np.fromiter(map(np.size, own), int) for own in (id_rows, time_rows))
-        lengths = np.where(id_axes > 0, id_counts, time_counts)
-        fits = (id_axes <= 1) & (time_axes <= 1) & ((time_axes == 0) | (time_counts == lengths))
-
-        def together(span: slice) -> SpikeList:
-            ids, times = (np.concatenate(own[span], axis=None) for own in (id_rows, time_rows))
-            neurons, steps = self._converted(ids, times, among, what)
-            neurons = neurons.repeat(np.where(id_axes[span], 1, lengths[span]).repeat(id_counts[span]))
-            steps = steps.repeat(np.where(time_axes[span], 1, lengths[span]).repeat(time_counts[span]))
-            return sorted_spikes((np.arange(span.stop - span.start) * self.size).repeat(lengths[span]) + neurons, steps)
-
-        def batch(rows: range) -> SpikeList:
-            if len(rows) > 1 and fits[span := slice(rows.start, rows.stop)].all():
-                with suppress(InputError):  # It is raised again below, with the realization that is at fault.
-                    return together(span)
-            (only,) = [self._listed(id_rows[k], time_rows[k], among, f"{what} in realization {k}") for k in rows]
-            return only
-
-        return SpikeTimes.by_batch(((x, batch(x)) for x in batches_of(np.cumsum(np.append(0, lengths)))), self.size)
-
-    @staticmethod
-    def _shared_ids(ids: Any, among: Selection, what: str) -> Array:
-        checked = indices(ids, len(among), f"ids of {what}")
-        return checked if np.ndim(ids) else checked.reshape(())
-
-    def _converted(self, ids: Any, times: Array, among: Selection, what: str) -> tuple[Array, Array]:
-        return among.ids[indices(ids, len(among), f"ids of {what}")], self.clock.steps(times, f"a spike time of {what}")
-
-    def _listed(self, ids: Any, times: Array, among: Selection, what: str) -> SpikeList:
-        """The times are in ms. A single id or time stands for all the spikes."""
-        neurons, steps = self._converted(ids, times, among, what)
-        if steps.ndim > 1 or (steps.ndim == np.ndim(ids) == 1 and len(neurons) != len(steps)):
-            raise InputError(f"{what} needs one time for each id, but has {len(neurons)} ids and {steps.shape} times")
-        steps = steps.reshape(-1)
-        if len(neurons) != len(steps):
-            neurons, steps = (
-                (neurons, steps.repeat(len(neurons))) if np.ndim(ids) else (neurons.repeat(len(steps)), steps)
-            )
-        return sorted_spikes(neurons, steps)
+        """Converts ids within a selection, and times, to neurons and steps."""
+        return SpikeReader(self.clock, self.size, among.ids).read(ids, times, f"spike source {self.name!r}")
 
     def spikes_of(self, realizations: Array, spikes: SpikeTimes | None = None) -> SpikeTimes:
         """Picks the lists of the realizations with these numbers, from its declared spikes or from others."""
@@ -250,13 +185,6 @@ class SpikeSource(Population):
         if spikes.rows:
             require_rows(spikes.rows, realizations, f"spike source {self.name!r}")
         return spikes.take(realizations)
-
-
-def _rows_in(swept: PerRealization, unit: Unit, what: str) -> Any:
-    """Returns each realization's numbers, once their unit is checked. Lists that are all empty need none."""
-    if any(map(np.size, swept._rows)):
-        require_unit(swept.unit, unit, what, swept)
-    return swept._rows
 
 
 class EventSource(Population):

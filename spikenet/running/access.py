@@ -6,16 +6,20 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.clock import LONGEST_DELAY
 from ..base.errors import InputError, MustRunApart
 from ..base.quantities import Unit, magnitude, require_unit
+from ..lowering.parts.edges import EdgesPart
+from ..network.indexing import indices
 from ..network.inputs import Pulses
 from ..network.parts import Part, address_of
 from ..network.population import Selection
 from ..network.projection import EdgeSelection, Projection
+from ..network.spike_reader import SpikeReader
 from ..network.tissue import Region
 from ..recordings.catalog import Catalog, Sweep, Timings
 from ..recordings.failures import steps_by_row
-from ..values.per_realization import ByRow, PerRealization, rows_for
+from ..values.per_realization import ByRow, PerRealization, require_rows, rows_for
 from .divisions import Divisions
 from .loaded_division import LoadedDivision
 
@@ -63,6 +67,52 @@ def normalize(divisions: Divisions, realizations: Array, part: Part, total: Any)
     totals = np.full((len(given), part.post.population.size), np.nan)
     totals[:, part.post.ids] = given
     divisions.change(lambda rows, division: division.normalize(part.name, _of_rows(totals, rows)))
+
+
+def inject(
+    divisions: Divisions, realizations: Array, projection: Projection, ids: Any, times: Any, pathway: str | None
+) -> None:
+    """Puts spikes on their way to the synapses of a projection. All divisions are at one step."""
+    clock, now, what = divisions.network.clock, divisions.steps()[0], f"the spikes for {projection}"
+    counts = _edge_counts(divisions, projection)
+    spikes = SpikeReader(clock, max(counts)).read(ids, times, what)
+    if spikes.rows:
+        require_rows(spikes.rows, realizations, what)
+    spikes = spikes.take(realizations)
+    if not len(spikes.stamps):
+        return None
+    for row, count in enumerate(counts if min(counts) < max(counts) else ()):
+        indices(spikes.of_row(row).neurons, count, f"ids of {what} in realization {realizations[row]}")
+    first, last = int(spikes.stamps.min()), int(spikes.stamps.max())
+    if first < now:
+        raise InputError(
+            f"a spike for {projection} at {clock.time(first):g} ms is in the past; the time is {clock.time(now):g} ms"
+        )
+    if last > now + LONGEST_DELAY:
+        raise InputError(
+            f"a spike for {projection} at {clock.time(last):g} ms is more than {LONGEST_DELAY:,} steps ahead"
+        )
+
+    def inject_rows(rows: range, division: LoadedDivision) -> None:
+        division.inject_arrivals(projection.name, spikes.take(slice(rows.start, rows.stop)), pathway, first == now)
+
+    with suppress(MustRunApart):
+        return divisions.change(inject_rows)
+    divisions.take_apart()
+    divisions.change(inject_rows)
+
+
+def _edge_counts(divisions: Divisions, projection: Projection) -> list[int]:
+    """One for all realizations, or one for each."""
+
+    def count(division: LoadedDivision, row: int) -> int:
+        part = division.lowered.parts[projection.name]
+        assert isinstance(part, EdgesPart)
+        return part.count(division.present, row)
+
+    if not projection.differs_by_realization:
+        return [count(divisions.loaded, 0)]
+    return [count(division, row) for rows, division in divisions.each() for row in range(len(rows))]
 
 
 def set(divisions: Divisions, catalog: Catalog, part: Part, name: str, given: Any) -> Sweep:

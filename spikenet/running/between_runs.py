@@ -17,7 +17,7 @@ from ..network.connections import Connections
 from ..network.network import Network
 from ..network.parts import Part
 from ..network.population import Selection, SpikeSource
-from ..network.projection import Projection
+from ..network.projection import EdgeSelection, Projection
 from ..network.regions import for_each_population, region_holding
 from ..network.tissue import Region, holder_of
 from ..recordings.catalog import realization_row
@@ -219,17 +219,32 @@ class BetweenRuns:
         runner.seek(step, noise_seed)
         self.noise_seed = noise_seed
 
-    def inject(self, source: Selection | str, ids: Indices | PerRealization, times: Times | PerRealization) -> None:
-        """Add spikes to a spike source: the same in all realizations, or with `PerRealization` a list for each.
+    def inject(
+        self,
+        source: Selection | Projection | str,
+        ids: Indices | PerRealization,
+        times: Times | PerRealization,
+        *,
+        pathway: str | None = None,
+    ) -> None:
+        """Add spikes to a spike source, or put spikes on their way to single synapses of a projection.
+
+        They are the same in all realizations, or with `PerRealization` a list for each. They add to those there are.
+        A static synapse delivers the weight that it has now, and one with a model runs its statements on arrival.
 
         Parameters
         ----------
-        source : Selection or str
-            What `Network.spike_source` returned, a selection from it, or its name.
+        source : Selection or Projection or str
+            What `Network.spike_source` returned or a selection from it, a whole projection, or the name of either.
         ids : Indices or PerRealization
-            For each spike, its neuron's index within `source`. A single one stands for all the spikes.
+            For each spike, its neuron's index within `source`, or its synapse's in the order of `connections`. A single
+            one stands for all the spikes.
         times : Times or PerRealization
             For each spike, its time since the start of the simulation, and not before `t`. A single one stands for all.
+            For a synapse it is the time of arrival, whatever the delay; the next step consumes an arrival at `t`.
+        pathway : str, optional
+            Whose statements the spikes run, such as "post" or "nmda". By default, the synapses' only `on_pre`.
+            Event-driven synapses take spikes only for `on_pre`.
 
         Examples
         --------
@@ -240,8 +255,25 @@ class BetweenRuns:
         >>> sim.inject(cue, ids=[0, 1], times=sim.t + 2 * ms)
         >>> sim.run(5 * ms).spikes(cue).times
         array([2., 2.])
+
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 2, sn.Neuron("total : 1"))
+        >>> pairs = net.connect(net.spike_source("cue", 2), cells, "total", sn.OneToOne(), weight=[3, 5])
+        >>> sim = sn.Simulation(net)
+        >>> sim.inject(pairs, ids=[0, 1, 1], times=[1, 1, 4] * ms)
+        >>> result = sim.run(2 * ms)
+        >>> sim.get(cells, "total").tolist()
+        [[3.0, 5.0]]
         """
-        chosen, runner = self.network.select(source), self._level
+        runner = self._level
+        if isinstance(source, Projection | EdgeSelection) or (isinstance(source, str) and source in self.network.edges):
+            if not isinstance(found := self.network.find(source), Projection):
+                raise InputError(f"spikes are injected into a whole projection, not {found}; ids pick its synapses")
+            access.inject(runner.divisions, self.realizations, found, ids, times, pathway)
+            return
+        chosen = self.network.select(source)
+        if pathway is not None:
+            raise InputError(f"only a projection has pathways, not {chosen}")
         if not isinstance(chosen.population, SpikeSource):
             raise InputError(f"population {chosen.population.name!r} is not a spike source")
         spikes = chosen.population.spikes_of(self.realizations, chosen.population.checked_spikes(ids, times, chosen))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..backends.engine import Engine, FailedRows, Fault
-from ..backends.sending import SentSpikes
+from ..backends.sending import Arrivals, SentSpikes
 from ..base.arrays import Array
 from ..base.errors import CapacityError
 from ..base.state_names import NEXT_SPIKE, is_saved
@@ -14,7 +14,8 @@ from ..base.version import NUMERICS_VERSION
 from ..equations.synapse import WEIGHT
 from ..lowering.lowered_network import LoweredNetwork
 from ..lowering.parts.clock_driven_synapses import ClockDrivenSynapses
-from ..lowering.parts.part import Change, Present
+from ..lowering.parts.edges import EdgesPart
+from ..lowering.parts.part import Change, Incoming, Present
 from ..lowering.parts.plastic import PlasticSynapses
 from ..lowering.parts.sources import SpikeSourcePart
 from ..lowering.passes.receivers import Inlet
@@ -283,6 +284,25 @@ class LoadedDivision:
         if np.count_nonzero(spikes.stamps > now):
             self.apply(part.with_spikes(spikes, now))
         self.opening[source] = opening
+
+    def inject_arrivals(self, projection: str, spikes: SpikeTimes, pathway: str | None, any_at_once: bool) -> None:
+        """If the sums cannot hold the spikes, none of them is on its way."""
+        part = self.lowered.parts[projection]
+        assert isinstance(part, EdgesPart)
+        change, incoming, arrived = part.injected(self.present, spikes, pathway, any_at_once)
+        self.apply(change)
+        if arrivals := [self._as_arrivals(each) for each in incoming if each.amounts.integers.any()]:
+            self.engine.receive(arrivals)
+        for name, state in arrived.items():
+            self._write(name, state)
+
+    def _as_arrivals(self, incoming: Incoming) -> Arrivals:
+        population, inlet, rows, targets, steps, amounts = incoming
+        receiver = self.lowered.assembly.receivers[population][inlet][0]
+        copies, rows = (1, np.zeros(len(targets), int)) if rows is None else (len(self._origins), rows)
+        return Arrivals(
+            receiver, copies, rows, targets, steps, rescaled(amounts, self.lowered.plan.receivers[receiver])
+        )
 
     def send_opening_spikes(self) -> None:
         """The step that would have found these is over, so the host sends them."""

@@ -38,7 +38,7 @@ def require_known_changes(state: DivisionState, lowered: LoweredNetwork) -> None
     )
     _require_known(state.weights, {name for name, part in parts if part.saves_weights}, "the weights that were set")
     _require_known(state.delays, {name for name, part in parts if part.saves_delays}, "the delays that were set")
-    _require_known(state.in_flight, state.delays, "the spikes in flight")
+    _require_known(state.in_flight, lowered.network.projections, "the spikes in flight")
     _require_known((name for name, _ in state.axons), lowered.network.plastic, "the axons")
     _require_known((name for name, _ in state.random_sets), lowered.parts, "the values that were drawn")
     _require_same(state.spike_times, [name for name, part in parts if part.settings.spike_times], "the spike sources")

@@ -1,6 +1,6 @@
 """An engine that bundles the realizations for another one, and takes apart all that comes back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...base.arrays import Array
 from ...plan import Normalization, Receiver, Snapshot
 from ...plan.chunks import Chunk
 from ..engine import Engine, FailedRows, Fault
-from ..sending import SentSpikes
+from ..sending import Arrivals, SentSpikes
 from ..storage import StoredPlan
 from .bundles import Bundles
 from .plans import bundled_plan
@@ -82,6 +82,9 @@ class Bundling(Engine):
 
     def _send(self, sent: Mapping[int, SentSpikes]) -> None:
         self.inner._send(sent)
+
+    def _add_pending(self, arrivals: Iterable[Arrivals]) -> None:
+        self.inner._add_pending(arrivals)
 
     def _seek(self, step: int) -> None:
         if self._held:

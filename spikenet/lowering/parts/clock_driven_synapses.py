@@ -1,6 +1,6 @@
 """A projection of synapses that advance on every step, and whose neurons gather what they give."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any, Self
@@ -22,6 +22,7 @@ from ...network.network import Network
 from ...network.periodic import Normalizing
 from ...network.population import Cells, Population
 from ...network.projection import SPIKING_END, End, Projection
+from ...network.spike_times import SpikeTimes
 from ...network.synapses import ONE_FOR_ALL, SynapseValues
 from ...network.third_end import THIRD_INDEX
 from ..code.edge_loops import Incidence
@@ -38,7 +39,7 @@ from .constant_outputs import ConstantOutput, constant_amounts
 from .delayed_synapses import DelayedSynapses
 from .model_synapses import declared_weights, own_connectivity
 from .modelled import ClockDriven
-from .part import Assembly, Change, Lowered, Present
+from .part import Assembly, Change, Incoming, Lowered, Present
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -209,6 +210,10 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
 
     def fanouts(self, assembly: Assembly) -> list[plan.Fanout]:
         return [fanout for output in self._constant_outputs for fanout in output.fanouts(assembly)]
+
+    def _constant_input(self, label: str, spikes: SpikeTimes, present: Present) -> Iterator[Incoming]:
+        for output in (x for x in self._constant_outputs if x.label == label):
+            yield from output.incoming(spikes, present.state.step, self.synapses.ends[End.POST])
 
     def with_constants(self, fields: Mapping[str, Field]) -> Change:
         read = symbols(*constant_amounts(self.projection, self.declared).values())

@@ -13,19 +13,22 @@ import numpy as np
 
 from ... import plan
 from ...algebra.expr import Expr, symbols
+from ...base.arrays import Array
 from ...base.errors import InputError
 from ...equations.symbols import Supplied
 from ...equations.synapse import event_of
 from ...network.projection import End, Projection
+from ...network.spike_times import SpikeTimes
 from ...network.synapses import SynapseValues
 from ...plan.connectivity import single_if_equal
 from ..context import BuildContext
 from ..passes.receivers import Feed, Inlet, label_of
 from ..values.exact_weights import exactly
 from ..values.fields import Field, evaluate_field
-from ..values.fixed_point import quantize, quantize_each
+from ..values.fixed_point import FixedPoint, quantize, quantize_each
 from ..wiring.pathways import SynapsesByTarget
-from .part import Assembly
+from .injecting import one_by_one
+from .part import Assembly, Incoming
 
 
 def constant_amounts(projection: Projection, values: SynapseValues) -> dict[tuple[str, str], Expr]:
@@ -59,6 +62,9 @@ class ConstantOutput:
     projection: Projection
     inlet: Inlet
     lists: list[_Synapses]
+    label: str
+    #: For all realizations or for each: one amount for all slots, or one for each.
+    amounts: list[FixedPoint]
 
     @classmethod
     def of(
@@ -82,6 +88,7 @@ class ConstantOutput:
 
         if len(rows) > 1 and rows.shape[1] == 1 and not projection.is_exact:
             gains = quantize_each(rows[:, 0], context.real, what)
+            amounts = [FixedPoint(np.asarray(each), gains.exponent) for each in gains.integers]
             lists = [
                 _Synapses(
                     listed(np.ones((), np.int64)),
@@ -106,7 +113,14 @@ class ConstantOutput:
                 )
                 for row, (x, finest) in enumerate(fixed)
             ]
-        return cls(projection, Inlet(label_of(variable, projection, label), jumps=False), lists)
+            amounts = [x for x, _ in fixed]
+        return cls(projection, Inlet(label_of(variable, projection, label), jumps=False), lists, label, amounts)
+
+    def incoming(self, spikes: SpikeTimes, now: int, targets: Array) -> Iterator[Incoming]:
+        """For spikes that are given by slot and step of arrival. `targets` has that of each slot."""
+        listed = one_by_one(spikes, now, len(self.amounts) if len(self.amounts) > 1 else None)
+        for own, amounts in zip(listed, self.amounts, strict=True):
+            yield own.incoming(self.projection.post.population.name, self.inlet, targets[own.synapses], amounts)
 
     def feeds(self) -> list[Feed]:
         return [

@@ -13,15 +13,19 @@ from ...base.errors import FileError, InputError
 from ...base.state_names import DELAYED, SHARED_STATE, SPIKE_COUNT, delay_line_of
 from ...equations.symbols import Supplied
 from ...equations.synapse import event_of
+from ...network.indexing import ids_of
 from ...network.population import Cells, Population
 from ...network.projection import SPIKING_END, End, NeuronVariable
+from ...network.spike_times import SpikeTimes
 from ...network.third_end import PRESENCE
 from ..values.fields import Field
 from ..wiring.connectivity import Connectivity
 from ..wiring.pathways import Axons, SynapsesByTarget, one_slot_of_each, subdivided
-from .delays import ArrivingSpikes, DelayLine
+from ..wiring.synapse_table import COUNTING
+from .delays import SPIKES_INLET, ArrivingSpikes, DelayLine
 from .edges import DELAY
-from .part import Assembly, Change, Part, Present, Settings
+from .injecting import one_by_one
+from .part import Assembly, Change, Incoming, Injection, Part, Present, Settings
 from .pathway_synapses import PathwaySynapses
 from .plastic_delays import one_for_batch
 
@@ -159,6 +163,50 @@ class DelayedSynapses(PathwaySynapses):
         hidden |= {line.name: {DELAYED: line.carried_over(present)} for line in part._delay_lines(present.assembly)}
         change = Change(part, [DELAY], state, redelivers=True, replaces_state=bool(state), has_new_helpers=True)
         return change._replace(helpers_state=hidden, helpers_origins=origins)
+
+    def _with_own_axons(self, present: Present, label: str) -> Change:
+        """Each synapse gets an axon of that pathway, and state, to itself. Its number is that of its slot."""
+        slots, axons = np.arange(len(self.connectivity)), dict(self.settings.axons)
+        if label in axons and np.array_equal(axons[label].places, slots):
+            return Change(self)
+        helper, arrivals, state = delay_line_of(label, self.name), self.synapses.arrivals.get(label), {}
+        axons[label] = Axons(slots, np.broadcast_to(self.synapses.delays_of(label), len(slots)).astype(np.uint16))
+        origins = arrivals.places if arrivals else np.full(len(slots), -1)
+        if self.axons is not None:
+            axons[SHARED_STATE], number = Axons(slots, None), present.assembly.numbers[self.name]
+            state = {x: present.state.read(number, x)[:, self.axons[1]] for x in present.state.types(number)}
+        return Change(
+            self._with_axons(replace(self.settings, axons=axons)),
+            [DELAY],
+            state,
+            redelivers=True,
+            replaces_state=bool(state),
+            has_new_helpers=True,
+            helpers_state={helper: {DELAYED: self._arrived(present, label, axons[label], origins)}},
+            helpers_origins={helper: origins},
+        )
+
+    def _constant_input(self, label: str, spikes: SpikeTimes, present: Present) -> Iterator[Incoming]:
+        """What the spikes of one pathway, given by slot, deliver the way of static synapses."""
+        raise NotImplementedError
+
+    def injected(self, present: Present, spikes: SpikeTimes, pathway: str | None, any_at_once: bool) -> Injection:
+        change, rows = (
+            self._with_own_axons(present, label := self._label_to_inject(pathway)),
+            present.context.realizations,
+        )
+        helper = delay_line_of(label, self.name)
+        spikes = SpikeTimes(ids_of(self.slots)[spikes.neurons], spikes.stamps, spikes.counts, spikes.bounds)
+        (listed,) = one_by_one(spikes, present.state.step)
+        later, due, arrived = listed.where(listed.steps > 0), listed.where(listed.steps == 0), {}
+        if len(due.steps):
+            made = change.helpers_state.get(helper)
+            counts = made[DELAYED] if made else present.state.read(present.assembly.numbers[helper], DELAYED)
+            added = np.zeros((1 if due.rows is None else len(rows), counts.shape[1]), counts.dtype)
+            np.add.at(added.reshape(-1), due.synapses + (0 if due.rows is None else due.rows * added.shape[1]), 1)
+            arrived[helper] = {DELAYED: counts + added}
+        waiting = later.incoming(helper, SPIKES_INLET, later.synapses, COUNTING, early=1)
+        return Injection(change, [waiting, *self._constant_input(label, spikes, present)], arrived)
 
     def _split_state(self, places: Array, delays: Mapping[str, Array], given: Connectivity) -> tuple[Axons, Array]:
         """The synapses that can still share their state, and for each such group the one that it was part of."""

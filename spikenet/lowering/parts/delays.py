@@ -14,7 +14,7 @@ from ..code.binder import Binder
 from ..passes.receivers import Feed, Inlet
 from .part import Assembly, Lowered, Part, Present
 
-_INLET = Inlet("spikes", jumps=False)
+SPIKES_INLET = Inlet("spikes", jumps=False)
 
 
 def _publishing(name: str, size: int, value: Expr, binder: Binder, receivers: int = 0) -> Lowered:
@@ -47,12 +47,12 @@ class ArrivingSpikes(Part):
         return (DELAYED,)
 
     def feeds(self) -> list[Feed]:
-        return [Feed(self.name, _INLET, 0)]
+        return [Feed(self.name, SPIKES_INLET, 0)]
 
     def fanouts(self, assembly: Assembly) -> Iterator[plan.Fanout]:
         axons, one = np.flatnonzero(self.delays).astype(I32), np.ones((), np.int64)
         synapses = plan.SynapseList.of(self.source_count, self.neurons[axons], axons, one, self.delays[axons])
-        yield plan.Fanout(assembly.numbers[self.source], assembly.receivers[self.name][_INLET][0], synapses, 1, 0)
+        yield plan.Fanout(assembly.numbers[self.source], assembly.receivers[self.name][SPIKES_INLET][0], synapses, 1, 0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -18,13 +18,14 @@ from ...network.indexing import Members, ids_of, indexed
 from ...network.pair_expression import PairExpression, read_of_pair
 from ...network.population import Population
 from ...network.projection import Projection
+from ...network.spike_times import SpikeTimes
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import Occasion
 from ..passes.receivers import Inlet, inlets_for_any_delay, inlets_of
 from ..wiring.connectivity import Connectivity, stream_of_delays
 from ..wiring.pair_values import PairValues
 from .elements import Elements
-from .part import Change, Part, Present, Settings
+from .part import Change, Injection, Part, Present, Settings
 
 WEIGHT, DELAY = "weight", "delay"
 
@@ -165,7 +166,15 @@ class EdgesPart(Part):
 
     @property
     def _inlets(self) -> list[Inlet]:
-        return (inlets_for_any_delay if self.settings.delays else inlets_of)(self.projection)
+        is_free = self.settings.delays or self.settings.in_flight
+        return (inlets_for_any_delay if is_free else inlets_of)(self.projection)
+
+    def injected(self, present: Present, spikes: SpikeTimes, pathway: str | None, any_at_once: bool) -> Injection:
+        """`spikes` has edges, and the steps at which they arrive.
+
+        `any_at_once` says whether any arrives now, in this division or another: all must keep the same state.
+        """
+        raise InputError(f"{self.projection} carries no spikes, so none can be injected")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

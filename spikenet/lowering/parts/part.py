@@ -19,9 +19,10 @@ from ...values.per_realization import ByRow
 from ..code.binder import Binder
 from ..code.population_io import PopulationIO
 from ..context import BuildContext, Occasion, is_random
-from ..passes.receivers import Feed, Receivers
+from ..passes.receivers import Feed, Inlet, Receivers
 from ..passes.stability import CoupledSide, Demand
 from ..values.fields import Field
+from ..values.fixed_point import FixedPoint
 from ..wiring.pathways import Axons
 
 
@@ -77,6 +78,31 @@ class Change(NamedTuple):
     #: For those, by name: all their state, and for each element the old one whose input it takes over, or -1.
     helpers_state: Mapping[str, dict[str, Array]] = {}
     helpers_origins: Mapping[str, Array] = {}
+    #: For plastic synapses of which nothing else changes: their index, with other spikes in flight.
+    relisted: plan.SynapseIndex | None = None
+
+
+class Incoming(NamedTuple):
+    """Amounts that are to join the input on its way to one inlet."""
+
+    population: str
+    inlet: Inlet
+    #: For each amount, its realization; None if all get the same.
+    rows: Array | None
+    targets: Array
+    #: Counted from the step that comes next.
+    steps: Array
+    amounts: FixedPoint
+
+
+class Injection(NamedTuple):
+    """What spikes that are put on their way to synapses come to."""
+
+    #: It comes first, and so makes the inlets and hidden populations that the rest needs.
+    change: Change
+    incoming: Sequence[Incoming] = ()
+    #: By hidden population, its state once the spikes that arrive at once are counted.
+    arrived: Mapping[str, Mapping[str, Array]] = {}
 
 
 @dataclass(frozen=True)
@@ -93,7 +119,8 @@ class Settings:
     delays: tuple[SynapseValue | ByRow, Occasion] | None = None
     #: Once delays were set, but for an event-driven on_pre: by the label of a pathway, or as `SHARED_STATE`.
     axons: Mapping[str, Axons] = field(default_factory=dict)
-    #: Of event-driven synapses whose delays were set after the start: the spikes that were then on their way.
+    #: Of event-driven synapses: the spikes that were injected, or were on their way when delays were set. Static ones
+    #: have an empty list once an injection has needed the inlets for any delay.
     in_flight: SpikeTimes | None = None
     #: With those: the synapses look up only the spikes that this step and later ones find.
     listed_until: int = -1

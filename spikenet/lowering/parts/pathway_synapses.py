@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...base.arrays import I64, Array
-from ...base.errors import InputError
+from ...base.errors import InputError, UnknownNameError
 from ...base.quantities import MILLISECOND, Unit
 from ...equations.synapse import AFTER_RESET, event_of, pathway_name
 from ...network.indexing import ids_of
@@ -47,6 +47,19 @@ class PathwaySynapses(ModelSynapses):
         if name not in self._labels:
             return super().spread(present, key, name, value, realizations)
         return name, *super().spread(present, key, DELAY, value, realizations)[1:]
+
+    def _label_to_inject(self, pathway: str | None) -> str:
+        """By default, that of the only on_pre."""
+        labels = {pathway_name(label): label for label in self._labels.values()}
+        of_pre = [label for label in labels.values() if event_of(label) == "on_pre"]
+        if pathway is None and len(of_pre) == 1:
+            return of_pre[0]
+        if not labels:
+            raise InputError(f"{self.projection} has no statements for a spike, so none can be injected")
+        if pathway not in labels:
+            names = " or ".join(map(repr, labels))
+            raise UnknownNameError(f"the pathway to inject into {self.projection} must be {names}, not {pathway!r}")
+        return labels[pathway]
 
     def _is_first(self, name: str) -> bool:
         """Whether this names the delay that `connections` lists, and from which others are derived."""

@@ -29,9 +29,10 @@ from ..wiring.synapse_index import IndexedSynapses, indexed_synapses
 from .edges import DELAY
 from .model_synapses import declared_weights, own_connectivity
 from .modelled import nonfinite
-from .part import Assembly, Change, Lowered, Present, Settings
+from .part import Assembly, Change, Injection, Lowered, Present, Settings
 from .pathway_synapses import PathwaySynapses
 from .plastic_delays import (
+    arriving,
     one_for_batch,
     recent_spikes,
     require_same_reads,
@@ -207,7 +208,25 @@ class PlasticSynapses(PathwaySynapses):
             part = part._with_lists(replace(old, in_flight=nothing, listed_until=-1))
         if len(axons := {label: x for label, x in old.axons.items() if UNTIL not in label}) < len(old.axons):
             part = part._with_post_delays(replace(part.settings, axons=axons))
-        return change if part is change.part else Change(part, [*change.constants, DELAY], redelivers=True)
+        if part is change.part:
+            return change
+        if len(axons) == len(old.axons) and not change.constants:
+            return Change(part, relisted=part.synapses.index)
+        return Change(part, [*change.constants, DELAY], redelivers=True)
+
+    def injected(self, present: Present, spikes: SpikeTimes, pathway: str | None, any_at_once: bool) -> Injection:
+        if event_of(self._label_to_inject(pathway)) != "on_pre":
+            raise InputError(f"{self.projection} is event-driven, so spikes can be injected only into its on_pre")
+        index, now, old = self.synapses.index, present.state.step, self.settings
+        lists = arriving(index, ids_of(self.slots), spikes, now)
+        lists = lists.plus(old.in_flight.where(old.in_flight.stamps >= now)) if old.in_flight else lists
+        # Kernels count from that step in 32 bits, so it moves up to where the history ends.
+        since = max(old.listed_until, now - int(index.lags.max(initial=1)) - 1)
+        part = self._with_lists(replace(old, in_flight=lists, listed_until=since))
+        if old.in_flight:
+            return Injection(Change(part, relisted=part.synapses.index))
+        state = stored_at(part.levels, self._caught_up(present))
+        return Injection(Change(part, [DELAY], state, redelivers=True, replaces_state=True))
 
     def restored(self, settings: Settings) -> Change:
         if (lists := settings.in_flight) and (lists.neurons >= 2 * len(self.slots)).any():
@@ -222,7 +241,8 @@ class PlasticSynapses(PathwaySynapses):
             }
             settings = replace(settings, constants=constants)
         change = super(PlasticSynapses, self._with_delays(settings)._with_post_delays(settings)).restored(settings)
-        return change._replace(constants=[*change.constants, DELAY]) if settings.delays or settings.axons else change
+        is_relaid = settings.delays or settings.axons or settings.in_flight
+        return change._replace(constants=[*change.constants, DELAY]) if is_relaid else change
 
     def set(self, present: Present, key: Any, name: str, value: Any) -> Change:
         if name != DELAY and name not in self._labels:
@@ -255,7 +275,7 @@ class PlasticSynapses(PathwaySynapses):
             return None
         sent = still_to_act(index, map(own.of_row, range(len(self.context.realizations))), now)
         part = self._with_lists(replace(self.settings, in_flight=sent.plus(self.settings.in_flight)))
-        return Change(part, [DELAY], redelivers=True)
+        return Change(part, relisted=part.synapses.index)
 
     def _assign(self, present: Present, members: Members, name: str, field: Field) -> Change:
         if not len(members):

@@ -1,8 +1,8 @@
 """What new delays mean for plastic synapses, which look their spikes up in the sources' history when these are due.
 
 That would move or lose the spikes in flight. So at the change these are listed for each synapse, with the step in which
-they act, and the synapses look up only later ones. The lists are `SpikeTimes` in which "neuron" 2 k stands for the
-synapse in slot k, and 2 k + 1 for the same where the spike is early.
+they act, and the synapses look up only later ones. Injected spikes join those lists. They are `SpikeTimes` in which
+"neuron" 2 k stands for the synapse in slot k, and 2 k + 1 for the same where the spike is early.
 """
 
 from collections.abc import Iterable, Mapping
@@ -70,10 +70,22 @@ def still_to_act(index: plan.SynapseIndex, sent: Iterable[SpikeList], now: int) 
     return SpikeTimes.by_row(map(listed, sent))
 
 
+def arriving(index: plan.SynapseIndex, slots: Array, spikes: SpikeTimes, now: int) -> SpikeTimes:
+    """The lists for spikes that are given by edge and step of arrival. One that arrives now can no longer be early."""
+
+    def listed(own: SpikeList) -> SpikeList:
+        synapses, steps = slots[own.neurons].astype(I64), own.stamps.astype(I64)
+        are_early = index.are_early[index.axons[synapses]] & (steps > now)
+        return sorted_spikes(2 * synapses + are_early, steps - are_early, own.counts)
+
+    return SpikeTimes.by_row(map(listed, spikes.lists())) if spikes.rows else SpikeTimes(*listed(spikes.of_row(0)))
+
+
 def spikes_in_flight(index: plan.SynapseIndex, lists: SpikeTimes, since: int, rows: int) -> plan.SpikesInFlight:
     """The lists as the Plan has them, for the index with the new delays."""
     owners, places, counts = lists.entries(rows)
     (synapses, are_early), steps = np.divmod(places, 2), lists.stamps.astype(I64)
+    steps = steps if lists.rows else np.tile(steps, rows)
     # A spike that a later one can catch up with counts its repeats from elsewhere, to have other random numbers.
     may_meet = steps + are_early > since + index.delays[index.axons[synapses]]
     turns = 2 * steps + are_early

@@ -18,13 +18,14 @@ from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.population import Population
 from ...network.projection import Projection
+from ...network.spike_times import SpikeTimes
 from ...values.per_realization import ByRow
 from ..context import BuildContext, Occasion
 from ..values.fields import Field
 from ..wiring.connectivity import Connectivity
 from ..wiring.pair_values import NeuronValues
 from .edges import DELAY
-from .part import Change, Present, Settings
+from .part import Change, Injection, Present, Settings
 from .plastic import PlasticSynapses
 from .plastic_state import SeparateState, SynapseState, padded_slots
 
@@ -159,9 +160,12 @@ class SeparatePlasticSynapses(PlasticSynapses):
     # Changing
 
     def restored(self, settings: Settings) -> Change:
-        if settings.delays or settings.axons:
+        if settings.delays or settings.axons or settings.in_flight:
             raise MustRunApart
         return super().restored(settings)
+
+    def injected(self, present: Present, spikes: SpikeTimes, pathway: str | None, any_at_once: bool) -> Injection:
+        raise MustRunApart
 
     def _require_same_change(self, name: str, value: Any) -> None:
         has_lists = value.values[0].size > 1 if isinstance(value, ByRow) else is_listed(value)

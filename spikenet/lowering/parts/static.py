@@ -11,12 +11,13 @@ import numpy as np
 from ... import plan
 from ...base.arrays import Array
 from ...base.clock import LONGEST_DELAY
-from ...base.errors import MustRunApart
+from ...base.errors import MustRunApart, UnknownNameError
 from ...base.quantities import Unit
 from ...network.edge_values import SynapseValue, is_listed
 from ...network.indexing import ids_of
 from ...network.network import Network
 from ...network.projection import Projection
+from ...network.spike_times import SpikeTimes, sorted_spikes
 from ...plan.connectivity import picked
 from ...values.per_realization import ByRow, PerRealization, rows_for
 from ..context import START, BuildContext, Occasion
@@ -26,7 +27,8 @@ from ..values.fixed_point import FixedPoint, quantize_each
 from ..wiring.connectivity import Connectivity
 from ..wiring.synapse_table import COUNTING, SynapseTable
 from .edges import WEIGHT, StatelessEdges
-from .part import Assembly, Change, Present, Settings
+from .injecting import one_by_one
+from .part import Assembly, Change, Incoming, Injection, Present, Settings
 
 _Synapses = plan.SynapseList | plan.Recipe
 _MOST_GAINS_BY_EDGE, _FEWEST_FOR_GAINS_BY_EDGE = 64, 64  # synapses and realizations
@@ -236,6 +238,22 @@ class StaticSynapses(StatelessEdges):
                         masked = used.astype(np.int64) * (1 if factors is None else factors)
                         yield plan.Fanout(source, receiver, some, factor, 1, row, masked, shifts)
 
+    def injected(self, present: Present, spikes: SpikeTimes, pathway: str | None, any_at_once: bool) -> Injection:
+        if pathway not in (None, "pre"):
+            raise UnknownNameError(f"{self.projection} has only the pathway 'pre', not {pathway!r}")
+        cells, incoming, change = self.projection.post, list[Incoming](), Change(self)
+        late, early = (self._inlets[0]._replace(jumps=jumps) for jumps in (False, True))
+        if any_at_once and late not in self._inlets:  # The step in which these would have jumped is over.
+            settings = replace(self.settings, in_flight=SpikeTimes(*sorted_spikes(*np.zeros((2, 0), int))))
+            change = Change(replace(self, settings=settings), redelivers=True)
+        rows = len(present.context.realizations) if self._differs_by_row else None
+        for row, own in enumerate(one_by_one(spikes, present.state.step, rows)):
+            jumps = (own.steps > 0) & (picked(self.delays(row), own.synapses) > 0) & (early in self._inlets)
+            for inlet, some in ((late, own.where(~jumps)), (early, own.where(jumps))):
+                targets = cells.ids[self.connectivity_of(row).edges.post[some.synapses]]
+                incoming.append(some.incoming(cells.population.name, inlet, targets, self._quanta(row), inlet.jumps))
+        return Injection(change, incoming)
+
     def _table_of(self, row: int) -> SynapseTable:
         return self.tables[row % len(self.tables)]
 
@@ -260,10 +278,14 @@ class StaticSynapses(StatelessEdges):
         values = self.projection.unit.from_inner(self.gains.values)
         return values[:, ids_of(self._chosen(key, values.shape[1]))], self.projection.unit
 
+    def _quanta(self, row: int) -> FixedPoint:
+        """One weight for all edges, or one for each."""
+        if (gains := self.gains) is None:
+            return self._table_of(row).weights
+        return replace(gains, integers=np.asarray(gains.integers[row % len(gains.integers)]))
+
     def weights(self, present: Present, row: int) -> Array:
-        gains = self.gains
-        own = replace(gains, integers=gains.integers[row % len(gains.integers)]) if gains else None
-        return self.projection.unit.from_inner(np.asarray((own or self._table_of(row).weights).values))
+        return self.projection.unit.from_inner(np.asarray(self._quanta(row).values))
 
     def delays(self, row: int) -> Array:
         return self._table_of(row).delays if self.shifts is None else np.asarray(self.shifts[row])

@@ -42,7 +42,13 @@ class Buffers:
         self._wiring_key = (plan.fanouts, plan.receiver_type, shape, layout.ring_slots)
         wiring = earlier._wiring if earlier is not None and earlier._wiring_key == self._wiring_key else None
         plastic_columns = layout.populations["plastic_column"].tolist()
-        self._index_key = (layout.arrangements, shape, layout.history_offset, layout.codes, plastic_columns)
+        self._index_key: tuple[Any, ...] = (
+            layout.arrangements,
+            shape,
+            layout.history_offset,
+            layout.codes,
+            plastic_columns,
+        )
         index = earlier.plastic.index if earlier is not None and earlier._index_key == self._index_key else None
         keeps_copy = shape.can_be_abandoned or shape.window > 1
         #: In bytes.
@@ -92,6 +98,11 @@ class Buffers:
     def load_tables(self, plan: StoredPlan) -> None:
         if self.tables.update(plan):
             vars(self).pop("arguments", None)
+
+    def load_spikes_in_flight(self, plan: StoredPlan) -> None:
+        self._index_key = ()  # The index no longer follows from the layout alone.
+        self.plastic.index.load_spikes_in_flight(self._device, plan, self.layout)
+        vars(self).pop("arguments", None)
 
     @cached_property
     def arguments(self) -> list[Any]:

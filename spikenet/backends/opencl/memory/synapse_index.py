@@ -61,6 +61,7 @@ class SynapseIndexTables:
             own = [self._fields(number, *x) for x in zip(synapses.variants, layout.arrangements[number], strict=True)]
             for name in own[0]:
                 entries[name] = [each[name] for each in own]
+        self._headers, self._first_length = headers, self._length
         self.buffer = self._uploaded(device)
         for arranged in (x for each in layout.arrangements.values() for x in each if isinstance(x, DeviceArrangement)):
             arranged.release_lists()
@@ -79,6 +80,25 @@ class SynapseIndexTables:
                 whole[first : first + piece.size] = piece.reshape(-1)
         device.write(buffer, whole[:end])
         return buffer
+
+    def load_spikes_in_flight(self, device: Device, plan: StoredPlan, layout: Layout) -> None:
+        """For a Plan that differs only in those. They go behind the first tables, where the buffer grows as needed."""
+        import pyopencl as cl
+
+        self._plan, self._length = plan, self._first_length
+        for entries, (number, synapses) in zip(self.plastics.T, plan.plastic.items(), strict=True):
+            if synapses.in_flight:
+                entries["in_flight"] = self._in_flight(synapses.in_flight, synapses, layout.arrangements[number][0])
+        if 4 * self._length > self.buffer.size:
+            larger = device.buffer(4 * (2 * self._length - self._first_length), "the wiring of plastic synapses")
+            cl.enqueue_copy(device.queue, larger, self.buffer, byte_count=4 * self._first_length)
+            self.buffer = larger
+        for first, piece in [(0, self._headers.view(U32)), *self._pieces]:
+            assert not isinstance(piece, DeviceTable)
+            if piece.size:
+                device.write(self.buffer, piece.astype(U32), 4 * first)
+        self._pieces = []
+        del self._plan
 
     def _add(self, piece: Table, spare: int = 0) -> int:
         first = padded(self._length, 4)

@@ -1,6 +1,6 @@
 """Runs a Plan on an OpenCL device, in chunks, fetching each chunk's spikes while the next one runs."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from time import perf_counter
 
@@ -13,7 +13,7 @@ from ....plan import Normalization, Receiver, Snapshot
 from ....plan.chunks import Chunk, Events
 from ...engine import Engine, FailedRows, Fault, longest_chunk
 from ...sampling import Sampling
-from ...sending import SentSpikes, arrivals_of, history_with, with_counts
+from ...sending import Arrivals, SentSpikes, arrivals_of, history_with, with_counts
 from ...storage import StoredPlan
 from .. import structs
 from ..codegen.names import with_names
@@ -113,6 +113,8 @@ class OpenCL(Engine):
     def _load_tables(self, plan: StoredPlan) -> None:
         self._recorder.size_log(plan)
         self.buffers.load_tables(plan)
+        if any(index is not self.plan.plastic[number] for number, index in plan.plastic.items()):
+            self.buffers.load_spikes_in_flight(plan)
         self.plan = plan
 
     def read(self, population: int, state: int) -> Array:
@@ -143,8 +145,11 @@ class OpenCL(Engine):
                 self.write(source, state, with_counts(self.read(source, state), spikes))
         if sent.keys() & plan.spike_history.keys():
             self.buffers.plastic.write_recent(history_with(plan, self.spike_history(), sent), self.step)
-        for arrivals in arrivals_of(plan, sent):
-            self.buffers.add_pending(arrivals, self.step)
+        self._add_pending(arrivals_of(plan, sent))
+
+    def _add_pending(self, arrivals: Iterable[Arrivals]) -> None:
+        for each in arrivals:
+            self.buffers.add_pending(each, self.step)
 
     def spike_history(self) -> dict[int, Array]:
         return self.buffers.plastic.recent(self.step)
