@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import spikenet as sn
+from spikenet.backends.sampling import Sampling
 from spikenet.units import ms
 
 PRE, POST = [1, 0, 1, 0], [2, 1, 0, 1]
@@ -210,3 +211,29 @@ def test_exact_weights_take_a_spike_in_every_step(reference):
     sim.inject("p", 0, np.arange(100) * 0.1 * ms)
     sim.run(10 * ms)
     assert sim.get(cells, "got").tolist() == [[75, 0]]
+
+
+def test_synapses_that_the_device_has_sorted_equal_the_reference(fast, reference, monkeypatch):
+    monkeypatch.setattr(Sampling, "repays_sorting", lambda *_: True)
+    net = sn.Network()
+    cells = net.population("cells", 200, sn.Neuron("got : 1", threshold="rand() < 0.1"))
+    synapse = sn.Synapse("dx/dt = -x/ms : 1 (event-driven)", on_pre="x += rand(); got += w")
+    net.connect(
+        cells,
+        cells,
+        "got",
+        sn.FixedProbability(0.1),
+        weight=1,
+        delay=sn.Uniform(0 * ms, 1 * ms),
+        synapse=synapse,
+        name="p",
+    )
+    got = []
+    for sim in (fast(net), reference(net)):
+        random = np.random.default_rng(0)
+        for t, count in [(0.9, 10), (1e9, 5000), (0.3, 100)]:
+            sim.run(1 * ms), sim.seek(t * ms)
+            sim.inject("p", random.integers(sim.count("p"), size=count), (t + random.random(count)) * ms)
+        sim.run(1 * ms)
+        got.append([sim.get("p", "x").tolist(), sim.get(cells, "got").tolist()])
+    assert got[0] == got[1]

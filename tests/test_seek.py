@@ -204,3 +204,50 @@ def test_bad_arguments_change_nothing(t, options, reference):
     with pytest.raises(sn.SpikenetError):
         sim.seek(t, **options)
     assert sim.t == 0.2 * ms
+
+
+def test_a_cell_that_starts_within_a_beat_has_no_activation_at_a_later_start(reference):
+    net = sn.Network()
+    net.record_beats(
+        net.population("cells", 2, sn.Neuron("dv/dt = 100*mV/ms : mV"), v=[-30, -85] * mV), threshold=-40 * mV
+    )
+    sim = reference(net)
+    sim.seek(10 * ms)
+    assert sim.run(1 * ms).beats("cells").activation.ravel() == pytest.approx([np.nan, 10.45], nan_ok=True)
+
+
+def test_an_event_that_its_source_has_yet_to_send_is_dropped(reference):
+    net = sn.Network()
+    cells = net.population("cells", 1, sn.Neuron("", events={"now": "t == 1*ms"}))
+    net.record_spikes(net.event_source("now", cells, "now"))
+    sim = reference(net)
+    sim.run(1 * ms), sim.seek(0.5 * ms)
+    assert sim.run(1 * ms).spikes("now").times.tolist() == [1.1]
+
+
+def test_junctions_go_by_the_new_time_and_keep_their_gates(simulate):
+    def made(conductance):
+        net = sn.Network()
+        cells = net.population("cells", 2, sn.Neuron("dv/dt = i_gap/(100*pF) : mV \n i_gap : pA"), v=[0, 10] * mV)
+        junction = sn.Junction(f"dx/dt = (1 - x)/ms : 1 \n g = {conductance} : nS")
+        net.couple(cells, sn.Edges([0], [1]), junction, name="gap", x=0.5)
+        return simulate(net)
+
+    late, early = made("x*nS*(1 + int(t > 5*ms))"), made("x*nS*(1 + int(t > -5*ms))")
+    late.seek(10.1 * ms), late.run(0.5 * ms), early.run(0.5 * ms)
+    late.seek(20.1 * ms), late.run(0.5 * ms), early.run(0.5 * ms)
+    for read in (("cells", "v"), ("gap", "x")):
+        assert late.get(*read).tolist() == early.get(*read).tolist()
+
+
+def test_gates_that_skip_steps_equal_the_reference(fast, reference):
+    net = sn.Network()
+    cells = net.population("cells", 2, sn.Neuron("dv/dt = i_gap/(100*pF) : mV \n i_gap : pA"), v=[0, 10] * mV)
+    junction = sn.Junction("dx/dt = (1 - x)/ms : 1 \n g = x*nS : nS", every=0.3 * ms)
+    net.couple(cells, sn.Edges([0], [1]), junction, name="gap", x=0.5)
+    got = []
+    for sim in (fast(net), reference(net)):
+        for t in (0.1, 0.3, 1.4, 0.9):
+            sim.run(0.5 * ms), sim.seek(t * ms)
+        got.append([sim.get(cells, "v").tolist(), sim.get("gap", "x").tolist()])
+    assert got[0] == got[1]
