@@ -1,6 +1,6 @@
 """The functions that equations can call. Each is defined once, here, for both back ends and for the host."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
@@ -112,6 +112,10 @@ def is_series(expr: Expr) -> bool:
     return expr.op == "call" and expr.value == SERIES
 
 
+def is_old_value(expr: Expr) -> bool:
+    return expr.op == "call" and expr.value == OLD_VALUE
+
+
 def is_step_number(expr: Expr) -> bool:
     return expr.op == "call" and expr.value == STEP_NUMBER
 
@@ -125,14 +129,16 @@ def whole_power(x: Expr, exponent: int) -> Expr:
     return root * root * x if exponent % 2 else root * root
 
 
-def unbounded_symbols(root: Expr) -> set[Any]:
-    """The names whose size carries through to the result."""
+def unbounded_symbols(nodes: Iterable[Expr]) -> dict[Expr, set[Any]]:
+    """For each node of a `walk`, the names whose size carries through to it. STEP_NUMBER counts as one."""
     found: dict[Expr, set[Any]] = {}
-    for expr in walk([root]):
+    for expr in nodes:
         is_bounded = expr.type == BOOL or (expr.op == "call" and expr.value in _BOUNDING)
         inner = () if is_bounded else (found[arg] for arg in expr.args)
         found[expr] = {expr.value} if expr.op == "symbol" else set().union(*inner)
-    return found[root]
+        if is_step_number(expr):
+            found[expr].add(STEP_NUMBER)
+    return found
 
 
 def expand_calls(*roots: Expr) -> list[Expr]:

@@ -121,14 +121,24 @@ def _cancelled(expr: Expr, parameters: Collection[str], needs_variable: bool) ->
                 if found[1]:
                     return select(reduce(and_, found[1]), safe, expr)
                 return _cancelled(safe, parameters, needs_variable)
+    return _without_exprel_below(expr)
+
+
+def _without_exprel_below(expr: Expr) -> Expr:
     if expr.op == "div" and _is_call(expr.args[1], "exprel"):
         return expr.args[0] * call("bernoulli", *expr.args[1].args)
     return expr
 
 
+def _can_vanish(root: Expr) -> bool:
+    return any(x.op == "call" and x.value in _LINEAR_AT_ZERO for x in walk([root]))
+
+
 def without_singularities(root: Expr, parameters: Collection[str]) -> Expr:
     """Variables cancel first. Otherwise a shared constant, such as Faraday's, could take the place of the voltage."""
+    if not _can_vanish(rewrite(root, _without_cancellation)):  # That spares a search through all its products.
+        return rewrite(root, _without_exprel_below)
     root = rewrite(root, lambda expr: _cancelled(_without_cancellation(expr), parameters, needs_variable=True))
-    if not any(each.op == "call" and each.value in _LINEAR_AT_ZERO for each in walk([root])):
+    if not _can_vanish(root):
         return root
     return rewrite(root, lambda expr: _cancelled(expr, parameters, needs_variable=False))

@@ -143,6 +143,7 @@ class BoundSynapse(Model):
             start=given["start"],
             ranges=given["ranges"],
             tolerance=given["tolerance"],
+            rearrange=given["rearrange"],
             flags=_FLAGS,
             checked=given["checked"],
         )

@@ -32,7 +32,7 @@ def _checked_max_step(given: Any) -> float | str | None:
 class Model(Frozen):
     """Parsed equations with their parameters, statements and integration methods."""
 
-    _internal = "checked changing require kept spike_rule resolved tests threshold refractory"
+    _internal = "checked rearranges changing require kept spike_rule resolved tests threshold refractory"
     _caches = ("_methods",)
     # All that was given, from which the model can be made again.
     definition: dict[str, Any]
@@ -57,11 +57,14 @@ class Model(Frozen):
         tolerance: float = TOLERANCE,
         flags: Collection[str] = FLAGS,
         checked: bool = True,
+        rearrange: bool = False,
     ) -> None:
         if not 0 <= (tolerance := scalar(tolerance, NUMBER, "tolerance")) < 1:
             raise InputError(f"tolerance must be from 0 to 1, in ms or µm, not {tolerance:g}")
         # Whether its values must be finite.
         self.checked = bool(checked)
+        # Whether its statements may be rearranged as its rates are.
+        self.rearranges = bool(rearrange)
         self.equations = Equations(equations, parameters, supplied, flags, tolerance, aliases, self.checked)
         self._supplied = set(supplied)
         require_valid_flags(self.equations)

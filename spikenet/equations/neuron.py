@@ -67,6 +67,8 @@ class Neuron(Model):
         Times and lengths that differ by less than this many ms or µm count as equal.
     checked : bool, default True
         With False, variables and parameters may be infinite or NaN, as given and during a run, and nothing tests them.
+    rearrange : bool, default False
+        Whether statements are rearranged for speed, as differential equations are. That changes them by rounding alone.
 
     Attributes
     ----------
@@ -103,6 +105,7 @@ class Neuron(Model):
         ranges: Bounds | None = None,
         tolerance: float = TOLERANCE,
         checked: bool = True,
+        rearrange: bool = False,
     ) -> None:
         refractory = None if refractory is False else refractory  # Brian's default
         spiking: dict[str, Any] = {"threshold": threshold, "reset": reset, "refractory": refractory, "spikes": spikes}
@@ -116,6 +119,7 @@ class Neuron(Model):
                 "ranges": ranges,
                 "tolerance": tolerance,
                 "checked": bool(checked),
+                "rearrange": bool(rearrange),
             }
         )
         self.definition = detached({"equations": equations, "parameters": parameters, **spiking}) | options

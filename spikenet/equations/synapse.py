@@ -116,6 +116,8 @@ class Synapse(Frozen):
     checked : bool, default True
         With False, variables and parameters may be infinite or NaN, as given and during a run, and nothing tests them.
         The weight must still be finite, and so must what a spike delivers.
+    rearrange : bool, default False
+        Whether statements are rearranged for speed, as differential equations are. That changes them by rounding alone.
 
     Attributes
     ----------
@@ -157,6 +159,7 @@ class Synapse(Frozen):
         reads: str | None = None,
         tolerance: float = TOLERANCE,
         checked: bool = True,
+        rearrange: bool = False,
     ) -> None:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
@@ -179,7 +182,7 @@ class Synapse(Frozen):
         if reads not in (None, *READS):
             raise UnknownNameError(f"reads cannot be {reads!r}. {suggestion(reads, READS)}")
         self.definition |= detached({"start": start, "ranges": ranges, "tolerance": tolerance, "reads": reads})
-        self.definition["checked"] = bool(checked)
+        self.definition |= {"checked": bool(checked), "rearrange": bool(rearrange)}
         self.definition["method"] = detached(method)
         self.definition["delays"] = detached(delays)
         labels = [label for label, block in self.statements.items() if block and event_of(label) in EVENTS[:2]]

@@ -1,13 +1,15 @@
 """A set of equations with its parameters: the names that a model defines, and what each means."""
 
 import re
+from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from types import MappingProxyType
 from typing import Any
 
 from ..algebra.expr import Expr, call, cast, literal, rewrite, substitute, symbol, symbols, walk, with_args
-from ..algebra.functions import OLD_VALUE, OVER_STEP, is_series, is_step_number, unbounded_symbols
+from ..algebra.functions import OVER_STEP, STEP_NUMBER, is_series, unbounded_symbols
 from ..algebra.graph import upstream
 from ..algebra.linear import linear_terms
 from ..algebra.operations import COMPARISONS
@@ -22,6 +24,7 @@ from . import text
 from .parameter_uses import ParameterUses
 from .parser import Parser, is_reserved, parse_unit, spelled
 from .symbols import Draw, OldValue, Supplied
+from .temporaries import Temporaries
 from .text import Excerpt
 from .tolerance import TOLERANCE, Term
 from .value_types import BOOLEAN, INTEGER, VALUE_TYPES, converted, is_whole
@@ -66,15 +69,16 @@ def defined_name(definition: Excerpt) -> str | None:
 def moments(statements: Sequence[Assignment], equations: "Equations", threshold: Expr | None = None) -> set[Any]:
     """The variables that need the clock's precision: a last spike's time, or one that t is tested against."""
     found: set[Any] = {Supplied.TIME}
-    for test in walk([*(each.value for each in statements), *([] if threshold is None else [threshold])]):
-        if test.op in COMPARISONS and Supplied.TIME in (sides := set().union(*map(unbounded_symbols, test.args))):
-            dimension = DIMENSIONLESS if any(map(is_step_number, walk(test.args))) else TIME
+    unbounded = unbounded_symbols(walk([*(x.value for x in statements), *([] if threshold is None else [threshold])]))
+    for test in unbounded:
+        if test.op in COMPARISONS and Supplied.TIME in (sides := set().union(*(unbounded[x] for x in test.args))):
+            dimension = DIMENSIONLESS if STEP_NUMBER in sides else TIME
             found |= {
                 x for x in sides.intersection(equations.variables) if equations.units[x].dimension in (TIME, dimension)
             }
-    assigned = [each for each in statements if not each.adds]
-    for _ in assigned:
-        found |= {each.target for each in assigned if found & unbounded_symbols(each.value)}
+    assigned = [(each.target, unbounded[each.value]) for each in statements if not each.adds]
+    while more := {target for target, read in assigned if found & read} - found:
+        found |= more
     return found
 
 
@@ -221,7 +225,7 @@ class Equations(Frozen):
             term = replace(term, expr=drawn_once(term.expr, draws_of(term.expr, f"formula {name}")))
         if name not in self.flagged[OVER_STEP]:
             return term
-        value, number = self._without_noise(self._number(term), source), len(self.step_constants)
+        value, number = self.without_noise(self._number(term), source), len(self.step_constants)
         self.step_constants[over_step(number)] = value
         held = call(OVER_STEP, value, literal(number))
         return replace(term, expr=held.differs(0) if term.expr.type == BOOL else held)
@@ -230,7 +234,8 @@ class Equations(Frozen):
         def lookup(name: str) -> Term:
             return local[name] if name in local else self._lookup(name)
 
-        return Parser(source, {**self.units, **local}, lookup, label, self._tolerance, self.uses).parse()
+        names: list[Any] = [self.units, local]
+        return Parser(source, ChainMap(*names), lookup, label, self._tolerance, self.uses).parse()
 
     def _checked(
         self, source: Excerpt, label: str, dimension: Dimension, left_side: str, local: Mapping[str, Term] = _NO_NAMES
@@ -252,7 +257,7 @@ class Equations(Frozen):
         return rate
 
     @staticmethod
-    def _without_noise(expr: Expr, source: Excerpt) -> Expr:
+    def without_noise(expr: Expr, source: Excerpt) -> Expr:
         if noise_in(expr):
             raise source.error("white noise has a meaning only in a differential equation; use randn() here")
         return expr
@@ -261,7 +266,7 @@ class Equations(Frozen):
         """Any expression. `label` names the streams of its random numbers."""
         source = text.expression(written, where)
         term = self._parse(source, label)
-        return Term(without_singularities(self._without_noise(term.expr, source), self.parameters), term.dimension)
+        return Term(without_singularities(self.without_noise(term.expr, source), self.parameters), term.dimension)
 
     def value(self, written: str, name: str, where: str) -> Expr:
         """An expression in the unit of `name`."""
@@ -284,13 +289,11 @@ class Equations(Frozen):
     ) -> Expr:
         """A number of a given dimension. `local` are further names that it may read."""
         term = converted(self._checked(source, label, dimension, left_side, local), value_type)
-        return self._without_noise(self._number(term), source)
+        return self.without_noise(self._number(term), source)
 
     def temporary(self, source: Excerpt, label: str, local: Mapping[str, Term]) -> Term:
         """A number or a condition, in any unit."""
-        term = self._parse(source, label, local)
-        self._without_noise(term.expr, source)
-        return term
+        return self._parse(source, label, local)
 
     def rate_error(self, name: str, problem: str) -> InputError:
         return self._rates[name].error(problem)
@@ -317,7 +320,7 @@ class StatementReader:
     def __init__(self, equations: Equations, sources: Sequence[Excerpt]) -> None:
         self._equations = equations
         self._words = {word for each in sources for word in re.findall(r"\w+", each.text.partition("=")[2])}
-        self._temporaries: dict[str, Term] = {}
+        self._temporaries = Temporaries()
 
     def amount(self, source: Excerpt, label: str, dimension: Dimension, left_side: str) -> Expr:
         """An expression that may read the temporaries so far."""
@@ -352,13 +355,8 @@ class StatementReader:
 
     def keeping_old_value(self, statement: Assignment, label: str) -> Assignment:
         """Lets the temporaries that have read a statement's target go on seeing the value from before it."""
-        own, kept = symbol(statement.target), OldValue(statement.target, label)
-        old = call(OLD_VALUE, symbol(kept), own)
-        readers = {x: term for x, term in self._temporaries.items() if own in walk([term.expr])}
-        for name, term in readers.items():
-            slack = None if term.slack is None else substitute(term.slack, {statement.target: old})
-            self._temporaries[name] = Term(substitute(term.expr, {statement.target: old}), term.dimension, slack)
-        return replace(statement, keeps=kept) if readers else statement
+        kept = OldValue(statement.target, label)
+        return replace(statement, keeps=kept) if self._temporaries.note_assignment(kept) else statement
 
     def _assign_temporary(self, name: str, operator: str, source: Excerpt, right: Excerpt, label: str) -> None:
         is_read = name in self._words and name.isidentifier() and not is_reserved(name)
@@ -366,15 +364,20 @@ class StatementReader:
             problem = f"{name!r} is not a variable. {suggestion(name, self._equations.variables)}"
             raise source.error(problem, kind=UnknownNameError)
         whole = Excerpt(source.where, f"{name} {operator} ({right.text})") if operator else right
-        self._temporaries[name] = self._equations.temporary(whole, label, self._temporaries)
+        term = self._equations.temporary(whole, label, self._temporaries)
+        for each in self._temporaries.define(name, term):
+            if not each.args:
+                self._equations.without_noise(each, whole)
 
 
 def added_to(variable: Expr, value: Expr) -> Expr | None:
     """What `x = x + a - b` adds to x. As an increment it can be compensated."""
-    if value.op not in ("add", "sub"):
-        return None
-    left, right = value.args
-    if left is variable or (right is variable and value.op == "add"):
-        return -right if value.op == "sub" else right if left is variable else left
-    earlier = added_to(variable, left)
-    return None if earlier is None else with_args(value, (earlier, right))
+    outer: list[Expr] = []
+    while value.op in ("add", "sub"):
+        left, right = value.args
+        if left is variable or (right is variable and value.op == "add"):
+            first = -right if value.op == "sub" else right if left is variable else left
+            return reduce(lambda total, each: with_args(each, (total, each.args[1])), reversed(outer), first)
+        outer.append(value)
+        value = left
+    return None

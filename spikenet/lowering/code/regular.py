@@ -7,7 +7,7 @@ from operator import or_
 from ... import plan
 from ...algebra.expr import Expr, cast, select, substitute, symbol, symbols, walk
 from ...algebra.floats import at_least
-from ...algebra.functions import TRANSCENDENTAL
+from ...algebra.functions import IN_BASE_TWO, TRANSCENDENTAL
 from ...base.arrays import BOOL, I32, I64
 from ...base.errors import InputError
 from ...equations.symbols import Draw
@@ -18,7 +18,7 @@ from ..values.fields import Field
 from .binder import Binder
 from .variables import Variables
 
-_DEAR = (*TRANSCENDENTAL, "pow", "mod")
+_DEAR = (*TRANSCENDENTAL, *IN_BASE_TWO, "pow", "mod")
 
 
 def is_due_at(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:

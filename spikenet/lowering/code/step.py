@@ -27,6 +27,7 @@ from ..context import BuildContext
 from ..passes.integration.stepping import Loop, increments_of
 from ..passes.integration.system import DT, TIME, System
 from ..passes.rounding import only_decays, slow_neurons
+from ..passes.statements import as_computed
 from ..values.fields import Field
 from .beats import BeatDetector
 from .binder import Binder
@@ -178,8 +179,8 @@ class StepCodeBuilder:
             consume(variables, self._hold)
         self._fix_step_constants()
         at_start |= {name: variables.current[name] for name in self.model.equations.step_constants}
-        for regular in self._regular:
-            run_when_due(*regular, variables, self.binder, self._hold)
+        for regular, statements, values in self._regular:
+            run_when_due(regular, self._computed(statements), values, variables, self.binder, self._hold)
         for key, field in self.io.sampled_fields.items():  # Read by index, or a GPU would load them on every step.
             neuron = at_most(cast(plan.NEURON, I32), self.binder.number(self._size - 1, I32))
             variables.current[key] = self.binder.read(field, self.binder.real, neuron)
@@ -192,7 +193,7 @@ class StepCodeBuilder:
         changes = {name: variables.bind(self._streamlined(x), name) for name, x in self.increments.items()}
         for name, change in changes.items():
             variables.add(name, change, self._hold(name), fuses=True)
-        variables.run(self.update, self._hold)
+        variables.run(self._computed(self.update), self._hold)
         self._inputs.receive(self._hold, jumps=True)
         variables.current[Supplied.TIME] = self._time(plan.STEP + 1)
         for clamp in self._inputs.clamps:
@@ -224,6 +225,9 @@ class StepCodeBuilder:
             variables.assign(REFRACTORY_STEPS, at_least(variables.stored[REFRACTORY_STEPS], 0))
         flush = plan.Block(plan.Period(self.io.every * plan.FLUSH_EVERY), variables.commit())
         return self._finished(samples, (advance, *([] if fired is None else [reset]), *on_events, flush))
+
+    def _computed(self, statements: Sequence[Assignment]) -> list[Assignment]:
+        return as_computed(statements, self.model, self.binder.fields.is_constant)
 
     def _repeat(self, loop: Loop) -> None:
         variables = self.variables
@@ -300,12 +304,12 @@ class StepCodeBuilder:
             reasons = [each for each in (self._hold(name), self._inputs.stays_clamped(name)) if each is not None]
             return reduce(or_, reasons) if reasons else None
 
-        self.variables.run(statements, stays)
+        self.variables.run(self._computed(statements), stays)
         return plan.Block(event, self.variables.commit())
 
     def _after_spike(self) -> None:
         self._refractoriness.after_spike()
-        self.variables.run(self.reset, self._inputs.stays_clamped)
+        self.variables.run(self._computed(self.reset), self._inputs.stays_clamped)
         self._refractoriness.after_reset()
         if self.reset and self.threshold is not None and WAS_OVER_THRESHOLD in self.variables.stored:
             self.variables.assign(WAS_OVER_THRESHOLD, cast(cast(self.variables.bind(self.threshold), I32), U8))

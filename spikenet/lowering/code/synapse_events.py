@@ -22,6 +22,7 @@ from ...network.synapses import SynapseValues
 from ...plan.levels import Level
 from ..context import BuildContext
 from ..passes.receivers import Receivers
+from ..passes.statements import as_computed
 from ..passes.weight_scale import WeightScale
 from ..values.fields import Field
 from .binder import ERA, Binder
@@ -135,14 +136,15 @@ class SynapseCodeBuilder:
         outputs: dict[str, Expr] = {}
         self._catch_up()
         earlier = {x: symbol(before_reset(x)) for x in self._values.reads_before_reset.get(event, ())}
-        for each in self._rule.events[event]:
+        for each in as_computed(self._rule.events[event], self._rule, self._binder.fields.is_constant):
             self._variables.keep_for(each)
             value = substitute(each.value, earlier)
             if each.target not in self._levels:
                 amount = self._variables.bind(value)
                 outputs[each.target] = outputs[each.target] + amount if each.target in outputs else amount
             else:
-                value = gather_constants(value, self._binder.fields.is_constant) if each.adds else value
+                gathers = each.adds and not self._rule.rearranges
+                value = gather_constants(value, self._binder.fields.is_constant) if gathers else value
                 self._change(each.target, self._variables.bind(value, each.target), each.adds)
         return outputs
 

@@ -33,6 +33,7 @@ from ..code.step import StepCodeBuilder
 from ..context import BuildContext
 from ..passes.levels import is_same_along_axons
 from ..passes.receivers import Feed
+from ..passes.statements import as_computed
 from ..values.fields import Field, evaluate_field
 from ..wiring.pathways import SynapsesByTarget, by_target, third_indices
 from .constant_outputs import ConstantOutput, constant_amounts
@@ -118,6 +119,8 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
         return reads
 
     def _pathway(self, label: str, statements: list[Assignment], assembly: Assembly) -> Pathway:
+        fixed = {Supplied.DT, *(name for name, field in self.constants.items() if not field.is_timed)}
+        statements = as_computed(statements, self.declared.model, fixed.__contains__)
         if label == REGULARLY:
             return Pathway(statements, self.constants[EVERY], repeats=False)
         earlier = {key: symbol(before_reset(key)) for key in self.declared.reads_before_reset.get(label, ())}
