@@ -167,3 +167,11 @@ def test_what_is_checked_must_still_be_finite(reference):
 
 def test_devices_agree_on_unchecked_models(device):
     assert sn.verify(_unchecked(), 2 * ms, device=device.handle)
+
+
+def test_input_that_nothing_reads_is_taken_all_the_same(kernel):
+    net, source, cells = _with_input()
+    deaf = net.population("deaf", 2, sn.Neuron("got : 1 (input)"))
+    for target in (cells, deaf):
+        net.connect(source, target, "got", sn.AllToAll(), weight=2, delay=2 * ms)
+    assert sn.verify(net, 10 * ms, **kernel)

@@ -173,7 +173,7 @@ class Code:
     @property
     def is_idle(self) -> bool:
         """Whether it has no step of its own."""
-        return self.is_event_driven or (not self.state and not self.samples and self.fired is None)
+        return self.is_event_driven or (not (self.state or self.samples or self.receivers) and self.fired is None)
 
     def changes(self, block: Block, level: Level) -> dict[int, Expr]:
         """What a block of edges does to the state at one level."""

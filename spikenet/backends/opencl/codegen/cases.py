@@ -24,7 +24,8 @@ class Case:
     def __init__(self, number: int, code: plan.Code, real: Type) -> None:
         self.code, self.real, self.label = code, real, f"case {number}:{mark('code', number)}"
         self.state = [plan.state(k, type) for k, type in enumerate(code.state)]
-        self.varying = varying_nodes([*code.roots, *self.state])
+        received = (plan.received(k, real) for k in range(code.receivers))  # They are taken even if nothing reads them.
+        self.varying = varying_nodes([*code.roots, *self.state, *received])
         self.scalars = scalar_offsets(code)
         first_table, first_link = 1 + len(code.state), 1 + len(code.state) + len(code.tables)
         #: For each array that the code reads, its type and its address.
