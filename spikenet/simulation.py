@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
@@ -16,7 +17,7 @@ from .base.quantities import shown, whole_number
 from .io.destination import writable
 from .io.hdf5.checkpoint import load_checkpoint, save_checkpoint
 from .io.hdf5.container import checkpoint_overwrite
-from .io.schema.network import fingerprint
+from .io.schema.network import changed_edges, fingerprint
 from .io.schema.transport import packed_network, unpacked_network
 from .io.streaming import run_to_file
 from .network.network import Network
@@ -29,6 +30,7 @@ from .running.choice import check_schedule
 from .running.cluster import Cluster, NetworkCodec
 from .running.division_state import DivisionState
 from .running.divisions import Divisions
+from .running.extending import require_superset
 from .running.failing import check_on_failure
 from .running.resuming import Checkpoint, chosen_from
 from .running.runner import Runner
@@ -150,6 +152,13 @@ class Simulation(BetweenRuns):
             catalog, realizations=self.realizations, sweep=sweep, network_fingerprint=fingerprint(self.network)
         )
         self._runner = Runner(divisions, cluster, catalog, Result)
+
+    def _of_larger(self, network: Network, states: list[DivisionState]) -> Self:
+        require_superset(self.network, network, changed_edges)
+        made, sweep = copy(self), declared_sweep(network, self._idle.divisions.origins()) | self._idle.catalog.sweep
+        made.network = network.frozen()
+        made._begin(self.seed, self.noise_seed, states, sweep)
+        return made
 
     @property
     def partial_result(self) -> Result | None:

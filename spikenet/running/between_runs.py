@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Literal, overload
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.errors import InputError
+from ..base.errors import InputError, NumericalError
 from ..base.quantities import MILLISECOND, whole_number
 from ..lowering.parts.edges import EdgesPart
 from ..lowering.parts.part import Present
@@ -25,6 +25,8 @@ from ..recordings.failures import Failure
 from ..values.aliases import Indices, PerNeuron, PerSynapse, Quantity, Time, Times, Values
 from ..values.per_realization import PerRealization
 from . import access
+from .division_state import DivisionState
+from .extending import carry_over
 from .loaded_division import LoadedDivision
 from .runner import Runner
 
@@ -282,6 +284,47 @@ class BetweenRuns:
             raise InputError(f"a spike for {chosen} at {earliest:g} ms is in the past; the time is {self.t:~}")
         name = chosen.population.name
         runner.divisions.change(lambda rows, division: division.inject(name, spikes.take(slice(rows.start, rows.stop))))
+
+    def extend(self, network: Network) -> None:
+        """Go on from the present state with a network that has more parts, or other recordings.
+
+        The parts that were there keep their variables, all that was set, and their spikes on the way. New ones begin
+        with their declared values, and their times count from 0 as all others do. New synapses with a model may get
+        spikes that their sources have sent within one delay before.
+
+        Parameters
+        ----------
+        network : Network
+            It has all the present parts, under their names and with their sizes. Projections, sums and couplings must
+            be declared as they were. A cell model can gain variables. If it is refused, nothing has changed.
+
+        Examples
+        --------
+        >>> net = sn.Network()
+        >>> cells = net.population("cells", 2, sn.models.LIFExp(), i_ext=500 * pA)
+        >>> sim = sn.Simulation(net)
+        >>> settling = sim.run(10 * ms)
+        >>> net.record_spikes(cells)
+        >>> sim.extend(net)
+        >>> sim.run(10 * ms).spikes(cells).times
+        array([13.9, 13.9])
+        """
+        runner = self._level
+        if runner.failure:
+            raise NumericalError(f"this simulation cannot go on: {runner.failure}")
+        old = [division.state() for _, division in runner.divisions.each()]
+        runner.divisions.take(old)
+        runner.divisions.release()  # The device need not hold both.
+        grown = self._of_larger(network, [DivisionState(each.realizations, each.origins) for each in old])
+        grown.seek(self.t)
+        carry_over(old, grown._idle.divisions)
+        grown._idle.catalog = replace(grown._idle.catalog, timings=runner.catalog.timings)
+        grown._idle.leftover = runner.leftover
+        vars(self).update(vars(grown))
+
+    def _of_larger(self, network: Network, states: list[DivisionState]) -> Self:
+        """A new simulation with the same options and seeds."""
+        raise NotImplementedError
 
     def connections(self, edges: Projection | str, realization: int | None = None) -> Connections:
         """List the edges of a projection, sum or coupling, as they were drawn.

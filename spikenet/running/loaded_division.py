@@ -37,7 +37,7 @@ def _as_sent(spikes: SpikeTimes) -> SentSpikes:
     return SentSpikes(neurons, counts, rows if spikes.rows else None)
 
 
-def _static_receivers(lowered: LoweredNetwork) -> dict[Receiver, tuple[str, str, bool]]:
+def static_receivers_of(lowered: LoweredNetwork) -> dict[Receiver, tuple[str, str, bool]]:
     inlets = ((name, *each) for name, own in lowered.assembly.receivers.items() for each in own.items())
     return {key: (name, inlet.label, inlet.jumps) for name, inlet, (key, _) in inlets if not inlet.owner}
 
@@ -80,14 +80,14 @@ class LoadedDivision:
 
     def static_receivers(self) -> dict[Receiver, tuple[str, str, bool]]:
         """With their names in a `DivisionState`. Only these can have input on its way between two steps."""
-        return _static_receivers(self.lowered)
+        return static_receivers_of(self.lowered)
 
     def _resume(self, state: DivisionState) -> None:
         require_known_changes(state, self.lowered)
         changes = [self.lowered.parts[name].restored(settings) for name, settings in state.settings().items()]
         on_the_way = {(name, Inlet(variable, jumps)): sums for (name, variable, jumps), sums in state.pending.items()}
         lowered, pending = self._redelivering(changes, state.step, on_the_way)
-        require_pending(state, lowered.plan, _static_receivers(lowered).values())
+        require_pending(state, lowered.plan, static_receivers_of(lowered).values())
         snapshot = replace(
             checked_snapshot(without_padding(state, lowered), lowered.plan), pending=_in_quanta_of(lowered, pending)
         )

@@ -76,6 +76,18 @@ def fingerprint(network: Network) -> str:
     return digest_of(record)
 
 
+def changed_edges(old: Network, new: Network) -> list[str]:
+    """The projections, sums and couplings of one network that another declares in a different way."""
+    kinds = {"projections": _projection_record, "sums": _sum_record, "couplings": _coupling_record}
+    return [
+        name
+        for kind, record in kinds.items()
+        for name, edges in getattr(old, kind).items()
+        if (again := getattr(new, kind).get(name)) is not edges
+        and (again is None or digest_of(record(again)) != digest_of(record(edges)))
+    ]
+
+
 def driven_names(network: Network, cells: Cells) -> frozenset[str]:
     """Those that change during a run, which decides the integration methods that apply."""
     pulses = (each for each in network.inputs.values() if isinstance(each, Waveform))
