@@ -1,0 +1,234 @@
+"""The neurons behind a PyNN population: their values on the host, and their part of the network."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pyNN import errors
+
+from ..base.arrays import Array
+from ..simulation import Simulation
+from ..units import Hz, ms
+from .cells import CellType
+from .courses import Course, constant, succession
+from .membranes import cell_model
+from .simulator import Declaration, Part, state
+from .sources import RandomSource, SpikeSourceArray, SpikeSourcePoisson
+from .standard import UNITS
+
+
+def chosen(indices: Array) -> Array | slice:
+    """A slice where one will do, since spikenet needs no table for it."""
+    is_range = len(indices) and (np.diff(indices) == 1).all()
+    return slice(int(indices[0]), int(indices[-1]) + 1) if is_range else indices
+
+
+class Group(Part):
+    def __init__(self, name: str, celltype: Any, size: int, values: dict[str, Array]) -> None:
+        self.name, self.celltype, self.size = name, celltype, size
+        self._check(values)
+        #: The parameters by their names in PyNN, with an entry for each cell.
+        self.values = values
+        #: How many sets of synapses carry its spikes, and whether these are recorded.
+        self.listeners, self.is_recorded = 0, False
+        #: The variables' initial values, and what gives them anew for each segment.
+        self.start: dict[str, Array] = {}
+        self.draw_start: Callable[[], dict[str, Array]] = dict
+
+    def set(self, indices: Array, changes: Mapping[str, Array]) -> None:
+        values = self.values | {name: self.values[name].copy() for name in changes}
+        for name, new in changes.items():
+            values[name][indices] = new
+        self._check(values)
+        self._change(values)
+        self.values = values
+
+    def _check(self, values: Mapping[str, Array]) -> None:
+        self.celltype.check(values)
+
+    def _change(self, values: Mapping[str, Array]) -> None:
+        """Pass new values on to the simulation."""
+
+    def initialize(self, variable: str, indices: Array, values: Array) -> None:
+        raise errors.NonExistentParameterError(variable, type(self.celltype).__name__, [])
+
+    def selection(self, declaration: Declaration, indices: Array) -> Any:
+        return declaration.net.populations[self.name][chosen(indices)]
+
+
+class Neurons(Group):
+    celltype: CellType
+
+    def __init__(self, name: str, celltype: Any, size: int, values: dict[str, Array]) -> None:
+        #: Whether some weight has the sign of the other receptor, which makes no difference while the two are alike.
+        self.mixes_signs = False
+        super().__init__(name, celltype, size, values)
+        self.is_coupled = False
+        #: For each layer of noisy currents, which cells have one in it.
+        self._noises: list[Array] = []
+
+    def _check(self, values: Mapping[str, Array]) -> None:
+        self.celltype.membrane_for(values)
+        if self.mixes_signs:
+            self.require_alike_receptors(values)
+
+    def require_alike_receptors(self, values: Mapping[str, Array]) -> None:
+        if "tau_syn_E" in values and not np.array_equal(values["tau_syn_E"], values["tau_syn_I"]):
+            raise errors.ConnectionError(
+                f"some weights onto {self.name!r} have the other receptor's sign, and tau_syn_E is not tau_syn_I. "
+                "Give negative weights a projection of their own, with receptor_type='inhibitory'"
+            )
+
+    def _change(self, values: Mapping[str, Array]) -> None:
+        if not state.holding(self.name):
+            return
+        old, new = self.celltype.model_values(self.values), self.celltype.model_values(values)
+        if old.keys() != new.keys():
+            raise NotImplementedError(f"the number of spike-triggered terms of {self.name!r} can change only at time 0")
+        state.change(self.name, old, new)
+
+    def initialize(self, variable: str, indices: Array, values: Array) -> None:
+        if variable not in (known := self.celltype.default_initial_values):  # type: ignore[attr-defined]
+            raise errors.NonExistentParameterError(variable, type(self.celltype).__name__, list(known))
+        if simulation := state.holding(self.name):
+            cells = simulation.network.populations[self.name][chosen(indices)]
+            simulation.set(cells, self.celltype.name_in_model(variable), values * UNITS[self.celltype.units[variable]])
+        self.start.setdefault(variable, np.zeros(self.size))[indices] = values
+
+    def restart(self) -> None:
+        self.start = self.draw_start()
+
+    def noise_layer(self, indices: Array) -> int:
+        """Noisy currents into different cells share their variables."""
+        layer = next((k for k, taken in enumerate(self._noises) if not taken[indices].any()), len(self._noises))
+        if layer == len(self._noises):
+            self._noises.append(np.zeros(self.size, bool))
+        self._noises[layer][indices] = True
+        return layer
+
+    def declare(self, declaration: Declaration) -> None:
+        celltype = self.celltype
+        parameters = celltype.model_values(self.values)
+        units = {name: unit for name, (_, unit) in parameters.items()}
+        membrane = celltype.membrane_for(self.values)
+        model = cell_model(membrane, celltype.receptors.values(), units, len(self._noises), self.is_coupled)
+        values = parameters | CellType.model_values(celltype, self.start)
+        declaration.net.population(self.name, self.size, model, **{k: x * unit for k, (x, unit) in values.items()})
+
+
+class ListedSpikes(Group):
+    """Each run gets only its own spikes, because those that the simulation holds cannot be taken back."""
+
+    def __init__(self, name: str, celltype: Any, size: int, values: dict[str, Array]) -> None:
+        super().__init__(name, celltype, size, values)
+        self.restart()
+
+    def restart(self) -> None:
+        #: The last step whose spikes have been handed over, and those spikes as cells, steps and times.
+        self._sent = -1
+        self.sent: list[tuple[Array, ...]] = []
+
+    def _change(self, values: Mapping[str, Array]) -> None:
+        vars(self).pop("_spikes", None)
+
+    @cached_property
+    def _spikes(self) -> tuple[Array, ...]:
+        """As in NEST, a spike between two steps is sent at the later one."""
+        trains = [each.value for each in self.values["spike_times"]]
+        cells, times = np.repeat(np.arange(self.size), [len(x) for x in trains]), np.concatenate(trains).astype(float)
+        order = np.argsort(times, kind="stable")
+        return cells[order], np.ceil(times[order] / state.dt - 1e-6).astype(np.int64), times[order]
+
+    def declare(self, declaration: Declaration) -> None:
+        cells, steps, _ = (each[: None if declaration.is_standalone else 0] for each in self._spikes)
+        declaration.net.spike_source(self.name, self.size, cells, steps * state.dt * ms)
+
+    def before_run(self, simulation: Simulation, stop: int) -> None:
+        after = max(self._sent, state.step) if state.step else self._sent
+        due = slice(*np.searchsorted(self._spikes[1], [after, stop], "right"))
+        cells, steps, times = (each[due] for each in self._spikes)
+        if len(cells):
+            simulation.inject(self.name, cells, steps * state.dt * ms)
+            if self.is_recorded:
+                self.sent.append((cells, steps, times))
+        self._sent = max(self._sent, stop)
+
+
+class RandomSpikes(Group):
+    celltype: RandomSource
+
+    def _change(self, values: Mapping[str, Array]) -> None:
+        for name, course in self.celltype.courses(values, state.dt).items():
+            state.follow(self.name, name, course)
+
+    def declare(self, declaration: Declaration) -> None:
+        courses = self.celltype.courses(self.values, state.dt).items()
+        values = {name: declaration.following(self.name, name, course) for name, course in courses}
+        self.celltype.declare(declaration.net, self.name, self.size, **values)
+
+
+class PoissonSpikes(RandomSpikes):
+    """Poisson trains that each reach one target, and nothing else, are drawn by those targets: as `poisson_input`.
+
+    That is much faster than sending their spikes. If they are later needed as spikes after all, the input gives
+    what was on its way, and then nothing more.
+    """
+
+    def __init__(self, name: str, celltype: Any, size: int, values: dict[str, Array]) -> None:
+        super().__init__(name, celltype, size, values)
+        #: Says whether its synapses are static, one to one and of one delay, and not yet changed in this segment.
+        self.can_be_input: Callable[[], bool] = lambda: False
+        self.restart()
+
+    def restart(self) -> None:
+        #: While it is an input: that input's name, its lag in steps, and the rates that it takes on at some steps.
+        self._input: tuple[str, int] | None = None
+        self._rates: list[tuple[int, Course]] = []
+
+    def is_input(self, declaration: Declaration) -> bool:
+        is_free = declaration.is_standalone or not state.holding(self.name)
+        return is_free and self.listeners == 1 and not self.is_recorded and self.can_be_input()
+
+    def _rate(self, values: Mapping[str, Array]) -> Course:
+        return self.celltype.courses(values, state.dt)["rate"]
+
+    def _then(self, rate: Course, lag: int) -> Course:
+        """What arrives, if the sources have this rate from now on."""
+        past = sum(step <= state.step for step, _ in self._rates)
+        self._rates = [*self._rates[max(past - 1, 0) :], (state.step + lag, rate.delayed(lag))]
+        return succession(self._rates)
+
+    def input_rate(self, declaration: Declaration, name: str, lag: int) -> Any:
+        """The rate to declare for the input, which gets its events `lag` steps after the sources would draw them."""
+        if declaration.is_standalone:
+            return declaration.following(name, "rate", self._rate(self.values).delayed(lag))
+        if not state.holding(name):
+            self._input, self._rates = (name, lag), [(0, constant(np.zeros(1), Hz))]
+            self._then(self._rate(self.values), lag)
+        elif self._input and not self.is_input(declaration):
+            self._then(constant(np.zeros(1), Hz), self._input[1])
+            self._input = None
+        return declaration.following(name, "rate", succession(self._rates))
+
+    def _change(self, values: Mapping[str, Array]) -> None:
+        super()._change(values)
+        if self._input:
+            state.follow(self._input[0], "rate", self._then(self._rate(values), self._input[1]))
+
+    def declare(self, declaration: Declaration) -> None:
+        if not self.is_input(declaration):
+            super().declare(declaration)
+
+
+def group_for(name: str, celltype: Any, size: int, values: dict[str, Array]) -> Group:
+    kinds = {
+        CellType: Neurons,
+        SpikeSourceArray: ListedSpikes,
+        SpikeSourcePoisson: PoissonSpikes,
+        RandomSource: RandomSpikes,
+    }
+    for base, kind in kinds.items():
+        if isinstance(celltype, base):
+            return kind(name, celltype, size, values)
+    raise NotImplementedError(f"spikenet cannot run {type(celltype).__name__}; take the cell types from spikenet.pynn")
