@@ -165,7 +165,7 @@ class RandomSpikes(Group):
     def declare(self, declaration: Declaration) -> None:
         courses = self.celltype.courses(self.values, state.dt).items()
         values = {name: declaration.following(self.name, name, course) for name, course in courses}
-        self.celltype.declare(declaration.net, self.name, self.size, **values)
+        self.celltype.declare(declaration.net, self.name, self.values, **values)
 
 
 class PoissonSpikes(RandomSpikes):

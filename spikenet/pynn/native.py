@@ -34,6 +34,10 @@ class NativeRNG(random.NumpyRNG, random.NativeRNG):
         entropy = [state.seed, 0, state.generators] if seed is None else [state.seed, 1, seed]
         self.rng.seed(np.random.SeedSequence(entropy).generate_state(4))
 
+    def __deepcopy__(self, memo: object) -> "NativeRNG":
+        """PyNN copies parameters before it evaluates them. A copy would give each use the same numbers."""
+        return self
+
 
 def is_native(rng: Any) -> bool:
     return isinstance(rng, random.NativeRNG)

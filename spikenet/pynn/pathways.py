@@ -128,9 +128,15 @@ class Pathway(Part):
         is_drawn = any(isinstance(value, Distribution) for value in self.values.values())
         return is_plain and is_whole and not (is_drawn or self._was_set or np.ndim(self.values["delay"]))
 
+    def _junctions(self) -> Array:
+        """Which electrical synapses join two cells. One that joins a cell to itself carries no current."""
+        assert self._edges is not None
+        is_apart = self.pre.indices[self._edges[0]] != self.post.indices[self._edges[1]]
+        return is_apart | (self.pre.group is not self.post.group)
+
     def _model_values(self, values: Mapping[str, Any]) -> Values:
         if isinstance(self._synapse, ElectricalSynapse):
-            return {"g": (values["weight"], uS)}
+            return {"g": (values["weight"][self._junctions()] if np.ndim(values["weight"]) else values["weight"], uS)}
         own = {"weight": (values["weight"], self._unit), "delay": (values["delay"], ms)}
         return {**self._synapse.model_values(values, self._unit), **own}
 
@@ -157,11 +163,12 @@ class Pathway(Part):
         values = self.values if is_standalone else self._declared
         assert values is not None
         sources = source.selection(declaration, self.pre.indices)
-        if isinstance(self._synapse, ElectricalSynapse):
-            conductance = values["weight"] * uS
-            net.couple((sources, targets), self._wiring, Ohmic(1 * uS), current=GAP, name=self.name, g=conductance)
-            return
         given = {name: _quantity(*each) for name, each in self._model_values(values).items()}
+        if isinstance(self._synapse, ElectricalSynapse):
+            assert self._edges is not None
+            pairs = Edges(*(ends[self._junctions()] for ends in self._edges))
+            net.couple((sources, targets), pairs, Ohmic(1 * uS), current=GAP, name=self.name, **given)
+            return
         variable = self._target.celltype.receptors[self._receptor].variable
         given |= {"self_connections": self._self_connections, "synapse": self._synapse.model_for(values, self._unit)}
         net.connect(sources, targets, variable, self._wiring, name=self.name, **given)

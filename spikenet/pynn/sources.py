@@ -10,7 +10,9 @@ from pyNN.standardmodels import cells
 from ..base.arrays import Array
 from ..equations.neuron import Neuron
 from ..network.network import Network
+from ..network.source_models import gamma_process
 from ..units import Hz, ms
+from ..values.distributions import Gamma
 from .courses import Course, constant, nearest_steps, one_if_equal, staircases
 from .standard import Untranslated
 
@@ -44,13 +46,14 @@ class RandomSource(Untranslated):
         start, stop = (one_if_equal(nearest_steps(values["start"] + x, dt)) for x in (0, values["duration"]))
         return made | {"rate": made["rate"].within(start, stop)}
 
-    def declare(self, net: Network, name: str, size: int, **values: Any) -> None:
+    def declare(self, net: Network, name: str, values: Mapping[str, Array], **series: Any) -> None:
+        """`series` has the values of its `courses`."""
         raise NotImplementedError
 
 
 class SpikeSourcePoisson(RandomSource, cells.SpikeSourcePoisson):
-    def declare(self, net: Network, name: str, size: int, **values: Any) -> None:
-        net.poisson_source(name, size, **values)
+    def declare(self, net: Network, name: str, values: Mapping[str, Array], **series: Any) -> None:
+        net.poisson_source(name, len(values["start"]), **series)
 
 
 class SpikeSourcePoissonRefractory(RandomSource, cells.SpikeSourcePoissonRefractory):
@@ -63,17 +66,17 @@ class SpikeSourcePoissonRefractory(RandomSource, cells.SpikeSourcePoissonRefract
     def _courses(self, values: Mapping[str, Array], dt: float) -> dict[str, Course]:
         return super()._courses(values, dt) | {"dead_time": constant(nearest_steps(values["tau_refrac"], dt) * dt, ms)}
 
-    def declare(self, net: Network, name: str, size: int, **values: Any) -> None:
+    def declare(self, net: Network, name: str, values: Mapping[str, Array], **series: Any) -> None:
         model = Neuron(
             "dead_steps : 1",
-            {"rate": 0 * Hz, "dead_time": 0 * ms},
+            {"rate": 0 * Hz, "dead_time": 0 * ms, "dead_share": 0},
             update="dead_steps = max(dead_steps - 1, -1)",
             threshold="dead_steps < 0 and rand() * (1 - rate*dead_time) < rate*dt",
             reset="dead_steps = round(dead_time/dt)",
-            # As in a train that has always run.
-            start={"dead_steps": "(rand() < rate*dead_time) * ceil(rand() * dead_time/dt)"},
+            start={"dead_steps": "(rand() < dead_share) * ceil(rand() * dead_time/dt)"},
         )
-        net.population(name, size, model, **values)
+        share = one_if_equal(values["rate"] * values["tau_refrac"] / 1000)  # As in a train that has always run.
+        net.population(name, len(values["start"]), model, dead_share=share, **series)
 
 
 class SpikeSourceGamma(RandomSource, cells.SpikeSourceGamma):
@@ -87,14 +90,18 @@ class SpikeSourceGamma(RandomSource, cells.SpikeSourceGamma):
     def _courses(self, values: Mapping[str, Array], dt: float) -> dict[str, Course]:
         return {"rate": constant(values["beta"] / values["alpha"], Hz), "order": constant(values["alpha"], 1)}
 
-    def declare(self, net: Network, name: str, size: int, **values: Any) -> None:
-        net.gamma_source(name, size, **values)
+    def declare(self, net: Network, name: str, values: Mapping[str, Array], **series: Any) -> None:
+        net.gamma_source(name, len(values["start"]), **series)
 
 
 class SpikeSourceInhGamma(RandomSource, cells.SpikeSourceInhGamma):
     """A gamma process with the shape `a` and the scale `b`, in seconds, from each of the times in `tbins` on."""
 
-    declare = SpikeSourceGamma.declare
+    def declare(self, net: Network, name: str, values: Mapping[str, Array], **series: Any) -> None:
+        """A start value cannot read a time series. A train that has always run is somewhere in a long interval."""
+        order = float(np.mean([each.value[0] for each in values["a"]]))
+        model, first = gamma_process().extended("first : 1"), Gamma(order + 1, 1 / order)
+        net.population(name, len(values["start"]), model, first=first, wait="first * rand()", **series)
 
     def check(self, values: Mapping[str, Array]) -> None:
         super().check(values)

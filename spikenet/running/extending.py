@@ -48,7 +48,11 @@ def _joined(old: DivisionState, division: LoadedDivision) -> DivisionState:
         key: FixedPoint(np.zeros((len(old), 0, sizes[key[0]]), np.int64), 0)
         for key in static_receivers_of(lowered).values()
     }
-    state = {name: fresh.state.get(name, {}) | old.state.get(name, {}) for name in sizes}
+    state = {
+        x.name: {name: own for name, own in fresh.state.get(x.name, {}).items() if name in x.state_names}
+        | old.state.get(x.name, {})
+        for x in plan.populations
+    }
     joined = replace(old, state=state, pending=nothing | old.pending, spike_history=history)
     return joined.with_settings(fresh.settings() | settings)
 
