@@ -80,7 +80,7 @@ def inject(
         require_rows(spikes.rows, realizations, what)
     spikes = spikes.take(realizations)
     if not len(spikes.stamps):
-        return None
+        return
     for row, count in enumerate(counts if min(counts) < max(counts) else ()):
         indices(spikes.of_row(row).neurons, count, f"ids of {what} in realization {realizations[row]}")
     first, last = int(spikes.stamps.min()), int(spikes.stamps.max())
@@ -97,7 +97,8 @@ def inject(
         division.inject_arrivals(projection.name, spikes.take(slice(rows.start, rows.stop)), pathway, first == now)
 
     with suppress(MustRunApart):
-        return divisions.change(inject_rows)
+        divisions.change(inject_rows)
+        return
     divisions.take_apart()
     divisions.change(inject_rows)
 

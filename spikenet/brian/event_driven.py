@@ -1,0 +1,165 @@
+"""Translates synapses that do nothing between spikes, and only add to their targets."""
+
+from collections.abc import Sequence
+from math import frexp, inf, ldexp
+from typing import Any
+
+import numpy as np
+from brian2 import Clock, SpikeGeneratorGroup
+from brian2.core.variables import Constant
+
+from ..equations.synapse import Synapse
+from ..network.network import Network
+from ..network.wiring import Edges
+from .blocks import Block, converted, reads_of
+from .code import Code, Reference
+from .events import Emitter
+from .listeners import QueueListener
+from .parts import Declaration, Elements, Selection, Value, live_lines, time_of
+from .pathways import delay_of, ends_of, listen
+from .program import Program, whole_group
+from .terms import rough_size
+from .writes import add_to
+
+#: What a spike delivers goes through sums of integers, which need a bound. So it is sent as a whole number of a
+#: *unit* near its likely size, and the fraction that is left. This is the most units that it can be.
+_MOST_UNITS = 2.0**30
+#: The size of something that is still zero, such as a voltage. It lies amid the SI values of the field.
+_UNKNOWN_SIZE = 2.0**-20
+
+
+class _PathwayBlock(Block):
+    def __init__(self, model: "EventDriven", code: Code, listener: QueueListener) -> None:
+        super().__init__(model.program, Selection(model), code, listener.slot.period)
+        self._model = model
+
+    def foreign(self, reference: Reference) -> str:
+        home = self.program.population(reference.variable.owner)
+        is_pre = home is not self._model.target if reference.is_scalar else reference.indices == (self._model.pre,)
+        return f"{home.variable(reference.variable)}_{'pre' if is_pre else 'post'}"
+
+
+class EventDriven(Elements):
+    """A projection with a `Synapse` model."""
+
+    taken = (
+        *("w", "weight", "w_min", "w_max", "delay", "learning", "output", "every", "largest_output", "largest_gain"),
+        *("pre", "post", "variable", "wiring", "self_connections", "shared", "name", "synapse", "modulator", "third"),
+        *("third_index", "exact"),
+    )
+
+    def __init__(self, program: Program, pathways: Sequence[Any]) -> None:
+        synapses, codes = pathways[0].synapses, [each.codeobj for each in pathways]
+        super().__init__(program.name(synapses.name, "group"), len(synapses), program.phases)
+        self.program, self._codes = program, codes
+        source = whole_group(synapses.source)
+        self._source = "" if isinstance(source, SpikeGeneratorGroup) else program.population(source).name
+        self.target = program.population(synapses.target)
+        self.pre, self._post = synapses.variables["_synaptic_pre"], synapses.variables["_synaptic_post"]
+        self._lines: dict[str, list[tuple[str, str]]] = {"pre": [], "post": []}
+        self._listeners: dict[str, QueueListener] = {}
+        #: The targets' variables that it adds to, with the most that a spike can deliver to each.
+        self._outputs: dict[str, float] = {}
+        program.add(self._declaration)
+        program.homes[synapses.name] = self
+
+    def _unit(self, name: str) -> Value:
+        """A power of two near what the pathways add to an array."""
+        references = [each for code in self._codes for each in code.references(code.variables)]
+
+        def size_of(code: Code, name: str) -> float:
+            if (reference := code.reference(name)) is None:
+                known = code.variables.get(name)
+                return abs(float(known.value)) if isinstance(known, Constant) else 0
+            variable = reference.variable
+            if isinstance(variable.owner, Clock) and variable.name != "dt":
+                return 1
+            size = float(np.abs(variable.device.last_seen(variable), dtype=float).max(initial=0))
+            is_foreign = variable in self.program.changing and bool(reference.indices or reference.is_scalar)
+            return size if size or not is_foreign else _UNKNOWN_SIZE
+
+        def compute() -> float:
+            sizes = {x: size_of(code, x) for code in self._codes for each in code.statements for x in each.reads}
+            amount = 0.0
+            for statement in 3 * [each for code in self._codes for each in code.statements]:
+                size = rough_size(statement.value, sizes)
+                if statement.target == name:
+                    amount = max(amount, size)
+                elif statement.adds or not statement.operator:
+                    sizes[statement.target] = max(sizes.get(statement.target, 0), size)
+            return ldexp(1, frexp(amount)[1]) if 0 < amount < inf else _UNKNOWN_SIZE
+
+        return Value(
+            compute, tuple(x.variable for x in references if not x.indices and not x.is_scalar), has_constants=True
+        )
+
+    def add_pathway(self, pathway: Any, code: Code, emitter: Emitter) -> None:
+        program, selection = self.program, Selection(self)
+        self._listeners[pathway.prepost] = listener = listen(
+            program, pathway, emitter, [self, *reads_of(program, selection, code)]
+        )
+        block, amounts = _PathwayBlock(self, code, listener), dict[Reference, list[tuple[str, str]]]()
+        for statement in code.statements:
+            key = block.key(statement.target)
+            if isinstance(key, Reference) and not program.is_own(key, selection):
+                amount = block.keep(converted(f"({statement.operator}{block.text(statement.value)})", statement.dtype))
+                amounts.setdefault(key, []).append((statement.target, amount))
+            else:
+                block.run(statement)
+        for key, text in block.current.items():
+            if isinstance(key, Reference):
+                block.lines.append((self.variable(key.variable), text))
+        for own in amounts.values():
+            self._send(block, own[0][0], " + ".join(amount for _, amount in own))
+        self._lines[pathway.prepost] = block.lines
+        listener.projections += [self.name] * (pathway.prepost == "pre")
+
+    def _send(self, block: Block, name: str, amount: str) -> None:
+        unit = self._unit(name)
+        units = block.keep(f"({amount}) / {self.parameter('_unit', unit)}")
+        whole, fraction = (self.target.define("_input", ": 1 (input)") for _ in range(2))
+        block.lines += [(f"{whole}_post", f"int({units})"), (f"{fraction}_post", f"{units} - int({units})")]
+        self._outputs |= {whole: _MOST_UNITS, fraction: 1.0}
+        arrival = Block(self.program, Selection(self.target), block.code, block.slot.period)
+        add_to(arrival, name, f"({whole} + {fraction}) * {self.target.parameter('_unit', unit)}")
+
+    def _declaration(self) -> Declaration:
+        outputs = [f"{name}_post" for name in self._outputs]
+        on_pre, on_post = (
+            live_lines(self._lines[each], {*self.definitions, *outputs}.__contains__, outputs)
+            for each in ("pre", "post")
+        )
+        variable, *others = self._outputs
+        equations, source, target = (
+            self.equations(),
+            self._source or self._listeners["pre"].emitter.name,
+            self.target.name,
+        )
+        values = self.values | {"pre": ends_of(self.pre), "post": ends_of(self._post)}
+        values |= {f"{name} delay": delay_of(self.program, each) for name, each in self._listeners.items()}
+
+        def declare(network: Network, given: dict[str, Any]) -> None:
+            parameters = dict.fromkeys(self.parameters, 0.0) | {f"largest_{x}_post": self._outputs[x] for x in others}
+            model = Synapse(
+                equations,
+                parameters,
+                on_pre=on_pre or "output += 0",
+                on_post=on_post or None,
+                largest_output=self._outputs[variable],
+                checked=False,
+            )
+            delays = {name: time_of(network, given.pop(f"{name} delay")) for name in self._listeners}
+            edges = Edges(given.pop("pre"), given.pop("post"))
+            network.connect(
+                source, target, variable, edges, delay=delays, synapse=model, exact=True, name=self.name, **given
+            )
+
+        return Declaration(
+            self.name, (source, target, equations, on_pre, on_post, *self._outputs), values, declare, self.state
+        )
+
+    def finish(self) -> None:
+        """A projection needs a variable to reach, even if it sends nothing."""
+        if not self._outputs:
+            self._outputs[self.target.define("_input", ": 1 (input)")] = 1.0
+            self._lines["pre"].append((f"{next(iter(self._outputs))}_post", "0"))

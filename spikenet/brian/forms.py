@@ -1,0 +1,92 @@
+"""Chooses what each `Synapses` object becomes.
+
+| Its pathways | Form | Cost follows |
+| Add a constant of the synapse, times what the target knows | Static synapses | Spikes |
+| Change the synapses, which nothing else uses, and add to the target | A `Synapse` model | Spikes |
+| Anything else | A population with an element for each synapse | Synapses |
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from brian2 import SpikeGeneratorGroup
+
+from .code import Reference
+from .expressions import built_in_name, is_random
+from .program import Program, whole_group
+from .static import StaticTerm, static_terms
+
+
+def static_pathways(program: Program, runners: Sequence[Any]) -> dict[str, list[StaticTerm]]:
+    found = {x.name: static_terms(program, x.codeobj) for x in runners if x.template == "synapses"}
+    # Static synapses send their weights, so they would miss what an operation changes while a spike travels.
+    return {
+        name: terms
+        for name, terms in found.items()
+        if terms is not None and (program.restarts or not any(term.weight for term in terms))
+    }
+
+
+def event_driven_pathways(program: Program, runners: Sequence[Any]) -> list[list[Any]]:
+    """For each `Synapses` object that can have a model, its pathways. None of the runners is a static pathway."""
+    pathways, in_use = defaultdict(list), set[str]()
+    for position, runner in enumerate(runners):
+        code, own = runner.codeobj, None
+        if code.template == "synapses":
+            pathways[own := runner.synapses.name].append(runner)
+            if not _takes_spikes_directly(runner, runners[:position]):
+                in_use.add(own)
+        elif code.template == "statemonitor" and _records_plain_variables(runner):
+            own = runner.source.name
+        else:
+            in_use.add((runner.source if code.template == "statemonitor" else runner.group).name)
+        used = [each.variable for each in (*code.written, *code.references(code.named))]
+        used += [runner.target_var] if code.template == "summed_variable" else []
+        in_use |= {each.owner.name for each in used if each in program.changing} - {own}
+    return [own for name, own in pathways.items() if name not in in_use and _fit_a_model(program, own)]
+
+
+def _records_plain_variables(monitor: Any) -> bool:
+    references = [monitor.codeobj.reference(f"_source_{name}") for name in monitor.record_variables]
+    return all(x and x == Reference(x.variable) and x.variable.owner.name == monitor.source.name for x in references)
+
+
+def _takes_spikes_directly(pathway: Any, earlier: Sequence[Any]) -> bool:
+    """Whether the source's own population has sent the pathway's spikes by then, so that it needs no relay."""
+    source = whole_group(pathway.source)
+    sender = source if isinstance(source, SpikeGeneratorGroup) else getattr(source, "thresholder", {}).get("spike")
+    return pathway.event == "spike" and sender is not None and any(each.name == sender.name for each in earlier)
+
+
+def _fit_a_model(program: Program, pathways: Sequence[Any]) -> bool:
+    synapses, kinds = pathways[0].synapses, [each.prepost for each in pathways]
+    source, target = whole_group(synapses.source), whole_group(synapses.target)
+    if not len(synapses) or kinds not in (["pre"], ["post"], ["pre", "post"]):
+        return False
+    if any("_synaptic_pre" in each.variables for each in (source, target)):
+        return False
+    if isinstance(target, SpikeGeneratorGroup) or (isinstance(source, SpikeGeneratorGroup) and "pre" not in kinds):
+        return False
+    own, of_source = (synapses.name, (), False), (source.name, (synapses.variables["_synaptic_pre"],), False)
+    of_target = target.name, (synapses.variables["_synaptic_post"],), False
+    readable = [own, of_source, of_target, (source.name, (), True), (target.name, (), True)]
+
+    def place(reference: Reference) -> tuple[Any, ...]:
+        return reference.variable.owner.name, reference.indices, reference.is_scalar
+
+    def fits(pathway: Any) -> bool:
+        code, is_pre = pathway.codeobj, pathway.prepost == "pre"
+        drawn = {name for each in code.statements if each.is_scalar for name in each.names}
+        return (
+            all(place(x) in readable for x in code.references(code.named) if x.variable in program.changing)
+            and all(
+                place(x) == own or (is_pre and place(x) == of_target and code.only_adds_to(x)) for x in code.written
+            )
+            and all(map(built_in_name, code.functions))
+            and not any(is_random(code.variables.get(name)) for name in drawn)
+            # A model's `on_post` cannot be given back the spikes that were on their way.
+            and (is_pre or not (pathway.queue.longest or len(pathway.queue.arrivals()[0])))
+        )
+
+    return all(map(fits, pathways))

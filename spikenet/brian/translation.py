@@ -1,0 +1,186 @@
+"""Takes the objects of a Brian network in their order, and makes a Program of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from brian2 import BrianObject, SpikeGeneratorGroup, prefs
+from brian2.core.variables import ArrayVariable
+
+from .clocks import Clocks
+from .code import Code
+from .event_driven import EventDriven
+from .events import Emitter, Event, Generator
+from .expressions import is_known
+from .forms import event_driven_pathways, static_pathways
+from .monitors import add_event_monitor, add_rate_monitor, add_state_monitor
+from .parts import Selection
+from .pathways import add_for_population, prepare_queue
+from .phases import Phases, Slot
+from .program import Operation, Program, whole_group
+from .static import add_static
+from .summed import add_summed
+from .writes import run_statements
+
+#: Stopping for an operation and going on costs about as much as so many ticks that do not overlap.
+_TICKS_FOR_A_RESTART = 100
+_MONITORS = ("statemonitor", "spikemonitor", "ratemonitor")
+
+
+def refuse_foreign_objects(objects: Sequence[Any]) -> None:
+    """Before Brian prepares them, which would fail less clearly."""
+    for each in objects:
+        if getattr(each, "template", None) == "spatialstateupdate":
+            raise NotImplementedError(f"'{each.group.name}' has compartments, which spikenet does not simulate")
+        method = getattr(each, "method_choice", None)
+        if "gsl" in str(method if isinstance(method, str) else type(method).__name__).lower():
+            raise NotImplementedError(f"'{each.group.name}' is integrated by GSL, which spikenet does not have")
+
+
+def _is_operation(each: Any) -> bool:
+    """Whether it runs Python, as a `NetworkOperation` does."""
+    return type(each).run is not BrianObject.run
+
+
+def _written_by(each: Any, code: Code) -> list[ArrayVariable]:
+    if code.template == "summed_variable":
+        return [each.target_var]
+    if code.template == "threshold" and each.template_kwds["_uses_refractory"]:
+        return [code.variables["not_refractory"], code.variables["lastspike"]]
+    return [reference.variable for reference in code.written]
+
+
+class _Translator:
+    def __init__(self, objects: Sequence[Any], clocks: Clocks, keeps_names: bool) -> None:
+        self._objects = [
+            x for x in objects if x.active and (_is_operation(x) or getattr(x, "codeobj", None) is not None)
+        ]
+        self._codes = {x.name: x.codeobj for x in self._objects if not _is_operation(x)}
+        runners = [x for x in self._objects if x.name in self._codes]
+        changing = {variable for x in runners for variable in _written_by(x, self._codes[x.name])}
+        places = [k for k, x in enumerate(self._objects) if x.name in self._codes]
+        inner = self._objects[places[0] : places[-1]] if places else []
+        periods = [clocks.period(x.clock) for x in self._objects if _is_operation(x)]
+        restarts = (
+            not any(map(_is_operation, inner)) and min(periods, default=_TICKS_FOR_A_RESTART) >= _TICKS_FOR_A_RESTART
+        )
+        self.program = Program(clocks, Phases(may_overlap=restarts), changing, keeps_names)
+        self.program.restarts, self.program.weights_stay = restarts, not periods and not keeps_names
+        self._events: dict[tuple[str, str], Event] = {}
+        self._generators: dict[str, Generator] = {}
+        self._refuse_unknown_code(runners)
+        self._static = static_pathways(self.program, runners)
+        others = [each for each in runners if each.name not in self._static]
+        self._event_driven = [EventDriven(self.program, own) for own in event_driven_pathways(self.program, others)]
+
+    def _refuse_unknown_code(self, runners: Sequence[Any]) -> None:
+        monitors = {x.name for x in runners if self._codes[x.name].template in _MONITORS}
+        for each in runners:
+            code = self._codes[each.name]
+            if not isinstance(code, Code) or not hasattr(self, f"_{code.template}"):
+                raise NotImplementedError(f"'{each.name}' runs code of a kind that spikenet does not know")
+            for name in sorted(code.named):
+                known = code.variables.get(name)
+                if known in code.functions and not is_known(known):
+                    raise NotImplementedError(
+                        f"'{each.name}' calls '{name}', a function in Python or C++, which spikenet cannot run. Write "
+                        "it as a subexpression of the model, or as a TimedArray."
+                    )
+                if isinstance(known, ArrayVariable) and known.owner.name in monitors:
+                    raise NotImplementedError(f"'{each.name}' reads '{known.name}' of the monitor '{known.owner.name}'")
+
+    def _event(self, group: Any, name: str) -> Event:
+        group = whole_group(group)
+        if (group.name, name) not in self._events:
+            self._events[group.name, name] = Event(self.program, group, name)
+        return self._events[group.name, name]
+
+    def _source(self, group: Any, event: str) -> Event | Emitter:
+        group = whole_group(group)
+        if not isinstance(group, SpikeGeneratorGroup):
+            return self._event(group, event)
+        return self._generators.get(group.name) or Generator(self.program, group, lag=1)
+
+    def _emitter(self, group: Any, event: str, code: Code) -> Emitter:
+        source = self._source(group, event)
+        return source.emitter(code) if isinstance(source, Event) else source
+
+    def _period(self, each: Any) -> int:
+        return self.program.clocks.period(each.clock)
+
+    def translate(self) -> Program:
+        program = self.program
+        for each in self._objects:
+            if _is_operation(each):
+                program.operations.append(Operation(each, Slot(program.phases.cut(), self._period(each))))
+            else:
+                code = self._codes[each.name]
+                getattr(self, f"_{code.template}")(each, code)
+                program.work[each.name] = (
+                    (len(code.statements) + 1) * len(each.group) / self._period(each)
+                    if code.template not in _MONITORS
+                    else 1
+                )
+        for model in self._event_driven:
+            model.finish()
+        if not program.homes and not program.generators:  # A network needs some population.
+            program.new_population("nothing", 1)
+        program.precision = _precision(program)
+        return program
+
+    # One method for each of Brian's templates.
+
+    def _stateupdate(self, runner: Any, code: Code) -> None:
+        run_statements(self.program, self.program.selection(runner.group), code, self._period(runner))
+
+    def _threshold(self, runner: Any, code: Code) -> None:
+        self._event(runner.group, runner.event).test(code, runner.template_kwds["_uses_refractory"])
+
+    def _reset(self, runner: Any, code: Code) -> None:
+        event = self._event(runner.group, runner.event)
+        run_statements(self.program, Selection(event.population), code, self._period(runner), event.flag)
+
+    def _spikegenerator(self, group: Any, code: Code) -> None:
+        self._generators[group.name] = Generator(self.program, group)
+
+    def _synapses(self, pathway: Any, code: Code) -> None:
+        if not len(pathway.synapses):
+            return
+        emitter, home = (
+            self._emitter(pathway.source, pathway.event, code),
+            self.program.homes.get(pathway.synapses.name),
+        )
+        if pathway.name in self._static:
+            add_static(self.program, pathway, code, self._static[pathway.name], emitter)
+        elif isinstance(home, EventDriven):
+            home.add_pathway(pathway, code, emitter)
+        else:
+            add_for_population(self.program, pathway, code, emitter)
+
+    def _summed_variable(self, runner: Any, code: Code) -> None:
+        add_summed(self.program, runner, code, self._period(runner))
+
+    def _statemonitor(self, monitor: Any, code: Code) -> None:
+        add_state_monitor(self.program, monitor, code)
+
+    def _spikemonitor(self, monitor: Any, code: Code) -> None:
+        add_event_monitor(self.program, monitor, code, self._source(monitor.source, monitor.event))
+
+    def _ratemonitor(self, monitor: Any, code: Code) -> None:
+        add_rate_monitor(self.program, monitor, self._emitter(monitor.source, "spike", code))
+
+
+def _precision(program: Program) -> str:
+    """float32 only if Brian's preference says so, and it holds every variable. Times get float64 in any case."""
+    narrow = all(
+        np.dtype(x.dtype) in (np.float32, bool) or x.name in ("lastspike", "lastupdate") for x in program.changing
+    )
+    return "float32" if narrow and prefs["core.default_float_dtype"] == np.float32 else "float64"
+
+
+def translated(objects: Sequence[Any], clocks: Clocks, keeps_names: bool = False) -> Program:
+    """Brian has prepared the objects for a run, and sorted them."""
+    for each in objects:
+        if each.active and getattr(each, "template", None) == "synapses":
+            prepare_queue(each)
+    return _Translator(objects, clocks, keeps_names).translate()
