@@ -7,7 +7,7 @@
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from brian2 import SpikeGeneratorGroup
@@ -28,18 +28,18 @@ def static_pathways(program: Program, runners: Sequence[Any]) -> dict[str, list[
     }
 
 
-def event_driven_pathways(program: Program, runners: Sequence[Any]) -> list[list[Any]]:
-    """For each `Synapses` object that can have a model, its pathways. None of the runners is a static pathway."""
+def event_driven_pathways(program: Program, runners: Sequence[Any], static: Collection[str]) -> list[list[Any]]:
+    """For each `Synapses` object that can have a model, those of its pathways that are not static."""
     pathways, in_use = defaultdict(list), set[str]()
     for position, runner in enumerate(runners):
         code, own = runner.codeobj, None
-        if code.template == "synapses":
+        if code.template == "synapses" and runner.name not in static:
             pathways[own := runner.synapses.name].append(runner)
             if not _takes_spikes_directly(runner, runners[:position]):
                 in_use.add(own)
         elif code.template == "statemonitor" and _records_plain_variables(runner):
             own = runner.source.name
-        else:
+        elif code.template != "synapses":
             in_use.add((runner.source if code.template == "statemonitor" else runner.group).name)
         used = [each.variable for each in (*code.written, *code.references(code.named))]
         used += [runner.target_var] if code.template == "summed_variable" else []

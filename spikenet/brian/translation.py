@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from brian2 import BrianObject, SpikeGeneratorGroup, prefs
+from brian2 import BrianObject, SpatialNeuron, SpikeGeneratorGroup, prefs
 from brian2.core.variables import ArrayVariable
+from brian2.stateupdaters.GSL import GSLStateUpdater
 
 from .clocks import Clocks
 from .code import Code
@@ -30,11 +31,11 @@ _MONITORS = ("statemonitor", "spikemonitor", "ratemonitor")
 def refuse_foreign_objects(objects: Sequence[Any]) -> None:
     """Before Brian prepares them, which would fail less clearly."""
     for each in objects:
-        if getattr(each, "template", None) == "spatialstateupdate":
-            raise NotImplementedError(f"'{each.group.name}' has compartments, which spikenet does not simulate")
+        if isinstance(each, SpatialNeuron):
+            raise NotImplementedError(f"'{each.name}' has compartments, which spikenet does not simulate")
         method = getattr(each, "method_choice", None)
-        if "gsl" in str(method if isinstance(method, str) else type(method).__name__).lower():
-            raise NotImplementedError(f"'{each.group.name}' is integrated by GSL, which spikenet does not have")
+        if isinstance(method, GSLStateUpdater) or (isinstance(method, str) and method.lower().startswith("gsl")):
+            raise NotImplementedError(f"'{each.name}' is integrated by GSL, which spikenet does not have")
 
 
 def _is_operation(each: Any) -> bool:
@@ -70,8 +71,8 @@ class _Translator:
         self._generators: dict[str, Generator] = {}
         self._refuse_unknown_code(runners)
         self._static = static_pathways(self.program, runners)
-        others = [each for each in runners if each.name not in self._static]
-        self._event_driven = [EventDriven(self.program, own) for own in event_driven_pathways(self.program, others)]
+        plastic = event_driven_pathways(self.program, runners, self._static)
+        self._event_driven = [EventDriven(self.program, pathways) for pathways in plastic]
 
     def _refuse_unknown_code(self, runners: Sequence[Any]) -> None:
         monitors = {x.name for x in runners if self._codes[x.name].template in _MONITORS}
