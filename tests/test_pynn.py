@@ -3,6 +3,7 @@
 import doctest
 import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ import pytest
 import spikenet as sn
 from spikenet.units import ms
 
-sim = pytest.importorskip("spikenet.pynn", exc_type=ImportError)
+pytest.importorskip("pyNN")
+sim = import_module("spikenet.pynn")
 errors = sim.errors
 
 
@@ -255,6 +257,43 @@ def test_native_wiring_is_a_rule_and_reads_the_same_before_and_after_a_run():
     assert (logarithms.mean(), logarithms.std()) == pytest.approx((-5, 0.5), abs=0.05) and outward[3].min() >= 0.1
 
 
+def test_native_synapses_that_are_read_or_set_before_a_run_act_as_they_read():
+    cue = sim.Population(4, sim.SpikeSourceArray(spike_times=[0.1]))
+    cells, wiring = (
+        sim.Population(6, sim.IF_curr_delta(tau_m=1e12)),
+        sim.FixedProbabilityConnector(0.6, rng=sim.NativeRNG()),
+    )
+    read, changed = (static(cue, cells, wiring, weight=native("uniform", 0.1, 1), delay=0.1) for _ in range(2))
+    changed.set(delay=lambda d: 0.1 + 0.1 * (d > 1))
+    total = sum(np.nansum(each.get("weight", "array"), axis=0) for each in (read, changed))
+    assert [isinstance(x.wiring, sn.Edges) for x in sim.get_network().projections.values()] == [False, True]
+    cells.record("v")
+    sim.run(0.5)
+    assert signal(cells).magnitude[-1] + 65 == pytest.approx(total)
+
+
+@pytest.mark.parametrize("celltype", [sim.IF_curr_exp, sim.IF_curr_alpha])
+def test_two_currents_that_decay_alike_become_one_without_changing_the_voltage(celltype):
+    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[0.5, 2.5]))
+    merged, apart = (sim.Population(1, celltype(), initial_values={"isyn_inh": -0.2}, label=x) for x in ("one", "two"))
+    for cells, wiring in ((merged, sim.FixedNumberPreConnector(1, rng=sim.NativeRNG())), (apart, None)):
+        static(cue, cells, wiring, weight=1.0, delay=0.2)
+        static(cue, cells, wiring, weight=-2.0, delay=0.9)
+    assert ["isyn_inh" in sim.get_network()[label].units for label in ("one", "two")] == [False, True]
+    (merged + apart).record("v")
+    sim.run(2.0)
+    (merged + apart).set(tau_syn_E=1.0, tau_syn_I=1.0)
+    for refused in (lambda: merged.set(tau_syn_I=2.0), lambda: merged.initialize(isyn_exc=0.0)):
+        with pytest.raises(NotImplementedError, match="two currents are one"):
+            refused()
+    sim.run(2.0)
+    assert signal(merged).magnitude == pytest.approx(signal(apart).magnitude, abs=1e-9)
+    sim.reset()
+    (merged + apart).set(tau_syn_I=2.0)
+    sim.run(4.0)
+    assert np.array_equal(signal(merged), signal(apart))
+
+
 def test_the_other_connectors_and_repeated_pairs(tmp_path):
     cells = sim.Population(2, sim.IF_cond_exp()) + sim.Population(1, sim.IF_cond_exp())
     listed = sim.Projection(cells, cells, sim.FromListConnector([(2, 0, 0.1, 1), (0, 1, 0.2, 2), (2, 0, 0.4, 3)]))
@@ -292,8 +331,9 @@ def test_stochastic_synapses_release_as_their_means_say():
     kinds = {1: sim.StochasticTsodyksMarkramSynapse(**values), 3: sim.MultiQuantalSynapse(n=3, **values)}
     targets = {sites: sim.Population(3000, sim.IF_curr_delta(tau_m=1e12)) for sites in kinds}
     for sites, synapse in kinds.items():
-        sim.Projection(cue, targets[sites], sim.AllToAllConnector(), synapse)
+        projection = sim.Projection(cue, targets[sites], sim.AllToAllConnector(), synapse)
         targets[sites].record("v", sampling_interval=1.5)
+    projection.initialize(a=3, u=0.4)
     sim.run(3.0)
     second = (0.4 + 0.4 * 0.6 * np.exp(-1)) * (1 - 0.4 * np.exp(-0.5))
     for sites, cells in targets.items():
@@ -331,6 +371,40 @@ def test_each_target_has_noise_of_its_own_and_the_recording_is_their_mean():
     assert noise.get_data().magnitude[:-1, 0] == pytest.approx(currents.mean(axis=1), abs=1e-6)
 
 
+def test_noisy_currents_that_share_a_variable_keep_their_own_times():
+    cells = sim.Population(2, sim.IF_curr_exp(tau_m=1e12))
+    slow, late = sim.NoisyCurrentSource(dt=0.4), sim.NoisyCurrentSource(dt=0.6, start=0.2)
+    cells[0].inject(slow)
+    cells[1].inject(late)
+    cells.record("v")
+    sim.run(1.0)
+    slow.dt = 0.3
+    sim.run(1.0)
+    changes = abs(np.diff(signal(cells).magnitude, 2, axis=0)) > 1e-9
+    assert [(np.flatnonzero(own) + 1).tolist() for own in changes.T] == [[4, 8, 12, 15, 18], [2, 8, 14]]
+
+
+def test_time_passes_before_there_are_cells():
+    current = sim.DCSource(amplitude=2.0, start=0.5, stop=1.5)
+    current.record()
+    assert sim.run(1.0) == 1 and current.get_data().magnitude[:, 0].tolist() == [0] * 5 + [2] * 6
+    cell = sim.Population(1, sim.IF_curr_exp(tau_m=1e12))
+    cell.inject(current)
+    cell.record("v")
+    sim.run(1.0)
+    assert signal(cell).magnitude[[0, -1], 0] == pytest.approx([-65, -64])
+
+
+def test_what_was_recorded_before_a_failure_is_kept():
+    cell = sim.Population(1, sim.Izhikevich(a=-1e30), initial_values={"u": 1.0})
+    cell.record("u")
+    sim.run(0.3)
+    with pytest.raises(sn.NumericalError):
+        sim.run(100.0)
+    kept = signal(cell, "u").magnitude[:, 0]
+    assert kept[:3] == pytest.approx([1, 1.5e30, 1.5e59]) and np.isnan(kept[-1])
+
+
 def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
     cells, currents = sim.Population(2, sim.IF_cond_exp()), sim.Population(2, sim.IF_curr_exp(tau_syn_I=1.0))
     from_list = sim.FromListConnector([(0, 0, -1.0, 1.0)])
@@ -338,6 +412,7 @@ def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
         NotImplementedError: [
             sim.MultiCompartmentNeuron,
             sim.Vogels2011Rule,
+            lambda: sim.native_cell_type("iaf_psc_exp"),
             lambda: sim.SmallWorldConnector(1, 0.1),
             lambda: stdp(dendritic_delay_fraction=0.5),
             lambda: cells.record("v", locations="soma"),
@@ -362,9 +437,12 @@ def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
         for call in calls:
             with pytest.raises(error):
                 call()
-    sim.run(0.1)
-    sim.reset()
     assert len(sim.get_network().populations) == 2 and not sim.get_network().projections
+    depressing = sim.Projection(cells, cells, sim.AllToAllConnector(), sim.TsodyksMarkramSynapse())
+    sim.run(0.1)
+    with pytest.raises(NotImplementedError, match="one value of U"):
+        depressing.set(U=[0.1, 0.2, 0.3, 0.4])
+    assert depressing.get("U", "list", with_address=False) == [0.5] * 4
     with pytest.warns(UserWarning, match="use_cvode"):
         setup(use_cvode=True)
     with pytest.raises(errors.ConnectionError, match="last setup"):

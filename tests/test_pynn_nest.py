@@ -1,13 +1,14 @@
 """PyNN scripts against what they give on NEST's back end. peers/pynn_nest.py has its side."""
 
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-sim = pytest.importorskip("spikenet.pynn", exc_type=ImportError)
-pynn_scripts = pytest.importorskip("pynn_scripts")
+pytest.importorskip("pyNN")
+sim, pynn_scripts = import_module("spikenet.pynn"), import_module("pynn_scripts")
 
 NEST = dict(np.load(Path(__file__).parent / "peers" / "pynn_nest.npz"))
 #: NEST integrates these with an adaptive step. For the first kind that is all; the second also has a steep upswing.

@@ -14,7 +14,8 @@ from ..values.sampled import Sampled
 FOR_EVER = 1e10
 #: A step that no run reaches.
 NEVER = 2**50
-_MOST_VALUES = 2**22
+#: The size of a time series.
+_MOST_VALUES = 2**24
 
 
 def nearest_steps(times: Any, dt: float) -> Array:
@@ -48,7 +49,7 @@ class Course:
         changes = np.unique(np.hstack([self.changes, start, stop]))
         return Course(changes, lambda when: self.at(when) * ((start <= when) & (when < stop)), self.unit)
 
-    def series(self, now: int, dt: float) -> tuple[Any, int]:
+    def series(self, now: int, dt: float, most_times: int) -> tuple[Any, int]:
         """What spikenet takes for its values from the step `now` on, and the step up to which that is right.
 
         A time series has even intervals, so it may have to end early to fit in memory.
@@ -58,7 +59,7 @@ class Course:
         if not len(ahead):
             return one_if_equal(present) * self.unit, NEVER
         intervals = np.gcd.accumulate(ahead)
-        count = np.count_nonzero(ahead // intervals <= max(_MOST_VALUES // len(present), 1))
+        count = np.count_nonzero(ahead // intervals <= np.clip(_MOST_VALUES // len(present), 1, most_times))
         every = int(intervals[count - 1])
         values = self.at(now + np.arange(0, ahead[count - 1] + 1, every)[:, None])
         values = values[:, 0] if (values == values[:, :1]).all() else values

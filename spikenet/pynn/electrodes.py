@@ -14,7 +14,7 @@ from ..result import Result
 from ..units import Hz, ms, nA
 from .courses import FOR_EVER, Course, nearest_steps, staircases, times_of
 from .groups import Neurons
-from .membranes import INJECTED, noise_names
+from .membranes import INJECTED
 from .populations import members
 from .simulator import Declaration, Part, Values, state
 from .standard import Untranslated
@@ -51,6 +51,10 @@ class Injection(Part):
     def declare(self, declaration: Declaration) -> None:
         self.electrode._declare(declaration, self.name, self.group.selection(declaration, self.indices))
 
+    def change(self, values: Parameters) -> None:
+        """The electrode is about to take these values."""
+        self.electrode._change(self.name, values)
+
 
 class Electrode(Untranslated, Part):
     """Its parameters read as plain numbers and arrays. What it gave is worked out from their history."""
@@ -86,9 +90,10 @@ class Electrode(Untranslated, Part):
                 values[name] = float(np.ravel(LazyArray(value, shape=(1,)).evaluate(simplify=True))[0])
         values = self._checked(values)
         for injection in self._injections:
-            self._change(injection.name, values)
+            injection.change(values)
         self._values = values
-        self._history = (self._history if self._is_recorded else {}) | {state.step: values}
+        if self._is_recorded:
+            self._history[state.step] = values
 
     def _checked(self, values: dict[str, Any]) -> dict[str, Any]:
         if not 0 <= values["start"] <= values["stop"]:
@@ -206,7 +211,8 @@ class NoisyInjection(Injection):
 
     def __init__(self, electrode: "NoisyCurrentSource", group: Neurons, indices: Array) -> None:
         super().__init__(electrode, group, indices)
-        self._size, self._draw = noise_names(group.noise_layer(indices))
+        self._layer = group.noise_layer(indices)
+        self._layer.schedule(indices, electrode.start, electrode.dt)
         self._probe: Any = None
         self.restart()
 
@@ -216,11 +222,16 @@ class NoisyInjection(Injection):
     def declare(self, declaration: Declaration) -> None:
         super().declare(declaration)
         net, cells = declaration.net, self.group.selection(declaration, self.indices)
-        size, drawing = map(_quantities, NoisyCurrentSource._noise(self.electrode._values))
-        net.pulses(cells, self._size, name=f"{self.name} size", **size)
-        net.run_regularly(cells, f"{self._draw} = randn()", name=f"{self.name} draws", **drawing)
+        size = _pulse(self.electrode._values["stdev"], self.electrode._values)
+        net.pulses(cells, self._layer.size, name=f"{self.name} size", **_quantities(size))
         if self.electrode._is_recorded and not declaration.is_standalone:
-            self._probe = net.record(cells, self._draw, mean=True)
+            self._probe = net.record(cells, self._layer.draw, mean=True)
+
+    def change(self, values: Parameters) -> None:
+        super().change(values)
+        old, new = (_pulse(each["stdev"], each) for each in (self.electrode._values, values))
+        state.change(f"{self.name} size", old, new)
+        self._layer.schedule(self.indices, values["start"], values["dt"])
 
     def after_run(self, result: Result) -> None:
         if self._probe:
@@ -243,16 +254,6 @@ class NoisyCurrentSource(Electrode, electrodes.NoisyCurrentSource):
 
     def _input(self, values: Parameters) -> Values:
         return _pulse(values["mean"], values)
-
-    @staticmethod
-    def _noise(values: Parameters) -> tuple[Values, Values]:
-        """The values of the pulse that is its standard deviation, and those of the statement that draws."""
-        return _pulse(values["stdev"], values), {"every": (values["dt"], ms), "start": (_span(values)[0], ms)}
-
-    def _change(self, name: str, values: Parameters) -> None:
-        super()._change(name, values)
-        for part, old, new in zip(("size", "draws"), self._noise(self._values), self._noise(values), strict=True):
-            state.change(f"{name} {part}", old, new)
 
     def _injection(self, group: Neurons, indices: Array) -> Injection:
         return NoisyInjection(self, group, indices)

@@ -10,9 +10,10 @@ from pyNN import errors
 from ..base.arrays import Array
 from ..simulation import Simulation
 from ..units import Hz, ms
-from .cells import CellType
+from .cells import CellType, IF_curr_alpha, IF_curr_exp
 from .courses import Course, constant, succession
-from .membranes import cell_model
+from .membranes import Receptor, cell_model
+from .noise import NoiseLayer
 from .simulator import Declaration, Part, state
 from .sources import RandomSource, SpikeSourceArray, SpikeSourcePoisson
 from .standard import UNITS
@@ -22,6 +23,10 @@ def chosen(indices: Array) -> Array | slice:
     """A slice where one will do, since spikenet needs no table for it."""
     is_range = len(indices) and (np.diff(indices) == 1).all()
     return slice(int(indices[0]), int(indices[-1]) + 1) if is_range else indices
+
+
+def _are_alike(values: Mapping[str, Array]) -> bool:
+    return "tau_syn_E" not in values or np.array_equal(values["tau_syn_E"], values["tau_syn_I"])
 
 
 class Group(Part):
@@ -63,10 +68,11 @@ class Neurons(Group):
     def __init__(self, name: str, celltype: Any, size: int, values: dict[str, Array]) -> None:
         #: Whether some weight has the sign of the other receptor, which makes no difference while the two are alike.
         self.mixes_signs = False
+        #: Whether it is the target of native random wiring, and whether its two currents are one in the simulation.
+        self.has_native_wiring = self._is_merged = False
         super().__init__(name, celltype, size, values)
         self.is_coupled = False
-        #: For each layer of noisy currents, which cells have one in it.
-        self._noises: list[Array] = []
+        self._noises: list[NoiseLayer] = []
 
     def _check(self, values: Mapping[str, Array]) -> None:
         self.celltype.membrane_for(values)
@@ -74,15 +80,35 @@ class Neurons(Group):
             self.require_alike_receptors(values)
 
     def require_alike_receptors(self, values: Mapping[str, Array]) -> None:
-        if "tau_syn_E" in values and not np.array_equal(values["tau_syn_E"], values["tau_syn_I"]):
+        if not _are_alike(values):
             raise errors.ConnectionError(
                 f"some weights onto {self.name!r} have the other receptor's sign, and tau_syn_E is not tau_syn_I. "
                 "Give negative weights a projection of their own, with receptor_type='inhibitory'"
             )
 
+    def _merges(self, declaration: Declaration) -> bool:
+        """Two currents that decay alike are one. A large network is far faster with half the input to hold."""
+        if not declaration.is_standalone and state.holding(self.name):
+            return self._is_merged
+        has_currents = isinstance(self.celltype, IF_curr_exp | IF_curr_alpha)
+        return self.has_native_wiring and has_currents and _are_alike(self.values)
+
+    def receptors(self, declaration: Declaration) -> Mapping[str, Receptor]:
+        own = self.celltype.receptors
+        return dict.fromkeys(own, own["excitatory"]) if self._merges(declaration) else own
+
+    def _require_apart(self, what: str) -> None:
+        if self._is_merged:
+            raise NotImplementedError(
+                f"{self.name!r} has native wiring and began with equal tau_syn_E and tau_syn_I, so its two currents "
+                f"are one; {what} before the first run, or after reset()"
+            )
+
     def _change(self, values: Mapping[str, Array]) -> None:
         if not state.holding(self.name):
             return
+        if not _are_alike(values):
+            self._require_apart("make these differ")
         old, new = self.celltype.model_values(self.values), self.celltype.model_values(values)
         if old.keys() != new.keys():
             raise NotImplementedError(f"the number of spike-triggered terms of {self.name!r} can change only at time 0")
@@ -92,6 +118,8 @@ class Neurons(Group):
         if variable not in (known := self.celltype.default_initial_values):  # type: ignore[attr-defined]
             raise errors.NonExistentParameterError(variable, type(self.celltype).__name__, list(known))
         if simulation := state.holding(self.name):
+            if variable.startswith("isyn"):
+                self._require_apart(f"initialize {variable}")
             cells = simulation.network.populations[self.name][chosen(indices)]
             simulation.set(cells, self.celltype.name_in_model(variable), values * UNITS[self.celltype.units[variable]])
         self.start.setdefault(variable, np.zeros(self.size))[indices] = values
@@ -99,22 +127,29 @@ class Neurons(Group):
     def restart(self) -> None:
         self.start = self.draw_start()
 
-    def noise_layer(self, indices: Array) -> int:
-        """Noisy currents into different cells share their variables."""
-        layer = next((k for k, taken in enumerate(self._noises) if not taken[indices].any()), len(self._noises))
-        if layer == len(self._noises):
-            self._noises.append(np.zeros(self.size, bool))
-        self._noises[layer][indices] = True
-        return layer
+    def noise_layer(self, indices: Array) -> NoiseLayer:
+        """One in which these cells have no current yet."""
+        if not any(layer.has_room(indices) for layer in self._noises):
+            self._noises.append(NoiseLayer(self.name, self.size, len(self._noises)))
+        return next(layer for layer in self._noises if layer.has_room(indices))
 
     def declare(self, declaration: Declaration) -> None:
         celltype = self.celltype
         parameters = celltype.model_values(self.values)
+        for layer in self._noises:
+            parameters |= layer.cell_values()
         units = {name: unit for name, (_, unit) in parameters.items()}
         membrane = celltype.membrane_for(self.values)
-        model = cell_model(membrane, celltype.receptors.values(), units, len(self._noises), self.is_coupled)
-        values = parameters | CellType.model_values(celltype, self.start)
+        receptors, start = dict.fromkeys(self.receptors(declaration).values()), dict(self.start)
+        model = cell_model(membrane, receptors, units, {x.draw: x.size for x in self._noises}, self.is_coupled)
+        if is_merged := self._merges(declaration):
+            start["isyn_exc"] = start["isyn_exc"] + start.pop("isyn_inh")
+        if not declaration.is_standalone:
+            self._is_merged = is_merged
+        values = parameters | CellType.model_values(celltype, start)
         declaration.net.population(self.name, self.size, model, **{k: x * unit for k, (x, unit) in values.items()})
+        for layer in self._noises:
+            layer.declare(declaration)
 
 
 class ListedSpikes(Group):

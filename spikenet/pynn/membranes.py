@@ -130,21 +130,20 @@ def generalized(currents: int, shifts: int) -> Membrane:
     )
 
 
-def noise_names(layer: int) -> tuple[str, str]:
-    """The parameter that is a noisy current's standard deviation, and the variable that holds its present draw."""
-    return f"noise_size_{layer}", f"noise_{layer}"
-
-
 def cell_model(
-    membrane: Membrane, receptors: Iterable[Receptor], units: Mapping[str, Any], noises: int, is_coupled: bool
+    membrane: Membrane,
+    receptors: Iterable[Receptor],
+    units: Mapping[str, Any],
+    noises: Mapping[str, str],
+    is_coupled: bool,
 ) -> Neuron:
-    """`units` are those of its parameters, and `noises` is the most noisy currents that one cell gets."""
+    """`units` are those of its parameters, and `noises` names each noisy current's draw and its size."""
     parameters = {name: 1 * unit for name, unit in units.items()} | {INJECTED: 0 * nA}
     equations, currents = [membrane.equations], [name for name in ("i_offset", INJECTED) if name in parameters]
     for receptor in receptors:
         equations.append(receptor.equations)
         currents.append(receptor.current)
-    for size, draw in map(noise_names, range(noises)):
+    for draw, size in noises.items():
         parameters[size] = 0 * nA
         equations.append(f"{draw} : 1")
         currents.append(f"{size}*{draw}")

@@ -1,6 +1,7 @@
 """PyNN's native random numbers, which are spikenet's own."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,10 +30,14 @@ class NativeRNG(random.NumpyRNG, random.NativeRNG):
     """
 
     def __init__(self, seed: int | None = None) -> None:
-        super().__init__(seed)
+        random.WrappedRNG.__init__(self, seed)
+
+    @cached_property
+    def rng(self) -> np.random.RandomState:
+        """It is seeded when it is first used, since a script may make it before it calls `setup`."""
         state.generators += 1
-        entropy = [state.seed, 0, state.generators] if seed is None else [state.seed, 1, seed]
-        self.rng.seed(np.random.SeedSequence(entropy).generate_state(4))
+        entropy = [state.seed, 0, state.generators] if self.seed is None else [state.seed, 1, self.seed]
+        return np.random.RandomState(np.random.SeedSequence(entropy).generate_state(4))
 
     def __deepcopy__(self, memo: object) -> "NativeRNG":
         """PyNN copies parameters before it evaluates them. A copy would give each use the same numbers."""

@@ -8,6 +8,7 @@ import numpy as np
 from pyNN import errors
 
 from ..base.arrays import Array
+from ..base.errors import InputError
 from ..equations.neuron import Neuron
 from ..models.junctions.simple import Ohmic
 from ..network.network import Network
@@ -47,6 +48,10 @@ def _quantity(value: Any, unit: Any) -> Any:
     return value if isinstance(value, Distribution) else value * unit
 
 
+def _has_lists(values: Mapping[str, Any]) -> bool:
+    return any(np.ndim(each) for each in values.values())
+
+
 def weight_unit(synapse: SynapseType, group: Group, receptor: str) -> Any:
     if isinstance(synapse, ElectricalSynapse):
         return uS
@@ -77,8 +82,10 @@ class Pathway(Part):
             raise errors.ConnectionError("an ElectricalSynapse cannot join a spike source, which has no voltage")
         self.values = self.checked(values)
         self._edges = (wiring.pre, wiring.post) if isinstance(wiring, Edges) else None
+        #: The distributions behind values that have been listed, but not changed.
+        self._drawn = {name: value for name, value in values.items() if isinstance(value, Distribution)}
         #: The values that the present simulation was declared with, and those of the input that stood in for it.
-        self._declared: dict[str, Any] | None = None
+        self._declared: dict[str, Any] = {}
         self._as_input: dict[str, Any] | None = None
         self._has_learned = self._was_set = False
 
@@ -89,6 +96,7 @@ class Pathway(Part):
             assert isinstance(source, Neurons)
             source.is_coupled = self._target.is_coupled = True
         source.listeners += 1
+        self._target.has_native_wiring |= self._wiring.is_random
         if isinstance(source, PoissonSpikes):
             source.can_be_input = self._can_be_input
         self._note(self.values)
@@ -125,8 +133,7 @@ class Pathway(Part):
     def _can_be_input(self) -> bool:
         is_plain = isinstance(self._synapse, StaticSynapse) and isinstance(self._wiring, OneToOne)
         is_whole = np.array_equal(self.pre.indices, np.arange(self.pre.group.size))
-        is_drawn = any(isinstance(value, Distribution) for value in self.values.values())
-        return is_plain and is_whole and not (is_drawn or self._was_set or np.ndim(self.values["delay"]))
+        return is_plain and is_whole and not (self._drawn or self._was_set or np.ndim(self.values["delay"]))
 
     def _junctions(self) -> Array:
         """Which electrical synapses join two cells. One that joins a cell to itself carries no current."""
@@ -140,51 +147,59 @@ class Pathway(Part):
         own = {"weight": (values["weight"], self._unit), "delay": (values["delay"], ms)}
         return {**self._synapse.model_values(values, self._unit), **own}
 
+    def _to_declare(self) -> dict[str, Any]:
+        """The values, as distributions again if that spares listing the synapses."""
+        self._fetch_weights()
+        drawn = self.values | self._drawn
+        return dict(self.values) if _has_lists(drawn) else drawn
+
+    def _declare_input(self, declaration: Declaration, source: PoissonSpikes) -> None:
+        """An input that has once stood in for the synapses stays, since a simulation cannot lose a part."""
+        name, values = f"{self.name} input", dict(self.values) if source.is_input(declaration) else None
+        if not declaration.is_standalone:
+            self._as_input = values = self._as_input if state.holding(name) else values
+        if values:
+            receptor, weight = self._target.receptors(declaration)[self._receptor], values["weight"] * self._unit
+            # Input to the voltage lands at the end of the step that draws it, and other input at the start.
+            rate = source.input_rate(declaration, name, state.steps(values["delay"]) + (receptor is not DELTA))
+            targets = self._target.selection(declaration, self.post.indices)
+            declaration.net.poisson_input(targets, receptor.variable, rate=rate, weight=weight, name=name)
+
     def declare(self, declaration: Declaration) -> None:
-        net, source, is_standalone = declaration.net, self.pre.group, declaration.is_standalone
-        targets = self._target.selection(declaration, self.post.indices)
-        if is_standalone:
-            self._fetch_weights()
+        net, source = declaration.net, self.pre.group
         if isinstance(source, PoissonSpikes):
-            is_input, name = source.is_input(declaration), f"{self.name} input"
-            if not is_standalone and not state.holding(name):
-                self._as_input = dict(self.values) if is_input else None
-            if values := (self.values if is_input else None) if is_standalone else self._as_input:
-                receptor = self._target.celltype.receptors[self._receptor]
-                # Input to the voltage lands at the end of the step that draws it, and other input at the start.
-                rate = source.input_rate(declaration, name, state.steps(values["delay"]) + (receptor is not DELTA))
-                net.poisson_input(
-                    targets, receptor.variable, rate=rate, weight=values["weight"] * self._unit, name=name
-                )
-            if is_input:
+            self._declare_input(declaration, source)
+            if source.is_input(declaration):
                 return
-        if not is_standalone and not state.holding(self.name):
-            self._declared = dict(self.values)  # What is set later, the simulation keeps when it is extended.
-        values = self.values if is_standalone else self._declared
-        assert values is not None
-        sources = source.selection(declaration, self.pre.indices)
+        if declaration.is_standalone:
+            values = self._to_declare()
+        else:  # What has been set since it was first declared, the simulation keeps when it is extended.
+            self._declared = values = self._declared if state.holding(self.name) else self._to_declare()
+        sources, targets = (end.group.selection(declaration, end.indices) for end in (self.pre, self.post))
         given = {name: _quantity(*each) for name, each in self._model_values(values).items()}
         if isinstance(self._synapse, ElectricalSynapse):
             assert self._edges is not None
             pairs = Edges(*(ends[self._junctions()] for ends in self._edges))
             net.couple((sources, targets), pairs, Ohmic(1 * uS), current=GAP, name=self.name, **given)
             return
-        variable = self._target.celltype.receptors[self._receptor].variable
+        variable = self._target.receptors(declaration)[self._receptor].variable
         given |= {"self_connections": self._self_connections, "synapse": self._synapse.model_for(values, self._unit)}
-        net.connect(sources, targets, variable, self._wiring, name=self.name, **given)
+        wiring = Edges(*self._edges) if self._edges and _has_lists(values) else self._wiring
+        net.connect(sources, targets, variable, wiring, name=self.name, **given)
 
     def after_run(self, result: Result) -> None:
         self._has_learned = self._synapse.learns
 
     def _fetch_weights(self) -> None:
         if self._has_learned and (simulation := state.holding(self.name)):
+            self._list_edges()
+            self._drawn.pop("weight", None)
             weights = simulation.get(self.name, "weight", units=True)[0]
             self.values["weight"], self._has_learned = np.array(weights.m_as(self._unit), float), False
 
     def restart(self) -> None:
         """As in NEST, weights stay as they have been learned."""
-        if self._has_learned:
-            self.listed()
+        self._fetch_weights()
         self._was_set = False
 
     def _drawing(self) -> Simulation:
@@ -213,16 +228,18 @@ class Pathway(Part):
             return round(self._wiring.expected_count(len(self.pre.indices), len(self.post.indices)))
         return self._drawing().count(self.name)
 
-    def listed(self) -> tuple[Array, Array]:
-        """Each synapse's places among the projection's sources and targets. Afterwards all `values` are numbers."""
+    def _list_edges(self) -> tuple[Array, Array]:
         if self._edges is None:
             made = self._drawing().connections(self.name)
             self._edges = made.pre, made.post
-            for name, drawn in (("weight", made.weight), ("delay", made.delay)):
-                if isinstance(self.values[name], Distribution):
-                    self.values[name] = np.array(drawn, float)
+            self.values |= {name: np.array(getattr(made, name), float) for name in self._drawn}
+        return self._edges
+
+    def listed(self) -> tuple[Array, Array]:
+        """Each synapse's places among the projection's sources and targets. Afterwards all `values` are numbers."""
+        pre, post = self._list_edges()
         self._fetch_weights()
-        return self._edges[0] + self.pre.first, self._edges[1] + self.post.first
+        return pre + self.pre.first, post + self.post.first
 
     def change(self, values: dict[str, Any], names: list[str]) -> None:
         """Take on values that have been `checked`, of which those with these names are new."""
@@ -230,9 +247,17 @@ class Pathway(Part):
         new = {k: x for k, x in self._model_values(values).items() if not isinstance(x[0], Distribution)}
         if "weight" in names and self._has_learned:
             del old["weight"]
-        state.change(self.name, old, new)
+        try:
+            state.change(self.name, old, new)
+        except InputError as error:
+            if "cannot differ between synapses" not in str(error):
+                raise
+            raise NotImplementedError(
+                f"the synapses of {self.name!r} began with one value of {' and '.join(names)}, and so share their "
+                "variables; make it differ before the first run, or after reset()"
+            ) from error
         self._has_learned &= "weight" not in names
-        self.values = values
+        self.values, self._drawn = values, {name: x for name, x in self._drawn.items() if name not in names}
         self._note(values)
         if state.holding(f"{self.name} input") and not self._was_set:
             self._was_set = state.has_grown = True

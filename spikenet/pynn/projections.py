@@ -110,10 +110,10 @@ class Projection(common.Projection):
             return [self._pathway(*pair, rule, own, seeds) for pair, own in zip(ends, values, strict=True)]
         if not rule.is_random:
             return None
-        wired = [self._pathway(*pair, rule, self._stand_ins(pair[1]), seeds).listed() for pair in ends]
+        wired = [self._pathway(*pair, rule, self._stand_ins(), f"{seeds} wiring").listed() for pair in ends]
         return self._by_list(*map(np.concatenate, zip(*wired, strict=True)))
 
-    def _stand_ins(self, post: End) -> dict[str, Any]:
+    def _stand_ins(self) -> dict[str, Any]:
         """Values that pass the checks, for synapses that are drawn only for their wiring."""
         values = dict.fromkeys([*self.synapse_type.get_parameter_names(), RECEPTOR_DECAY], 0.0)
         return values | {
@@ -269,7 +269,7 @@ class Projection(common.Projection):
     def initialize(self, **initial_values: Any) -> None:
         """Set the initial values of the synapses' variables, in any form that `set` takes."""
         for name in initial_values:
-            if name not in (known := self.synapse_type.default_initial_values):
+            if name not in (known := self.synapse_type.variables):
                 raise errors.NonExistentParameterError(name, type(self.synapse_type).__name__, list(known))
         lazy = ParameterSpace(self._value_list_to_array(dict(initial_values)), shape=self.shape)
         self._set_attributes(self._handle_distance_expressions(lazy))

@@ -119,7 +119,7 @@ class Recorder(recording.Recorder, Part):
             first = -(-(state.steps(result.start) - steps.start) // steps.step)
             _, columns, own = np.intersect1d(wanted, indices, assume_unique=True, return_indices=True)
             values[first : first + len(samples), columns] = samples[:, own]
-        if state.step in steps:  # The next run would take this sample.
+        if state.step in steps and not state.has_failed:  # The next run would take this sample.
             simulation, name = state.holding(group.name), group.celltype.name_in_model(variable.name)
             values[-1] = (simulation.get(group.name, name)[0] if simulation else group.start[variable.name])[wanted]
         return values, None

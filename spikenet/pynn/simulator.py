@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from pyNN import common
 
+from ..base.errors import NumericalError
 from ..network.network import Network
 from ..result import Result
 from ..simulation import Simulation
@@ -23,6 +24,8 @@ from .courses import NEVER, Course, nearest_steps, times_of
 name = "spikenet"
 #: Values of one part of the network, by name, each as numbers and a unit.
 Values = Mapping[str, tuple[Any, Any]]
+#: A longer time series is handed over in pieces, so that a change does not have to replace all of it.
+_MOST_TIMES = 2**12
 
 
 @dataclass
@@ -40,7 +43,7 @@ class Declaration:
 
     def following(self, part: str, name: str, course: Course) -> Any:
         """The value to declare for something that is to follow a course."""
-        value, end = course.series(self.now, self.net.clock.dt)
+        value, end = course.series(self.now, self.net.clock.dt, NEVER if self.is_standalone else _MOST_TIMES)
         if self.is_standalone and end != NEVER:
             raise NotImplementedError(f"the {name} of {part!r} changes at too many times to be one time series")
         self.courses[part, name] = course, end
@@ -92,6 +95,8 @@ class State(common.control.BaseState):
         self._declared: Declaration | None = None
         #: Whether something has been added since the network was declared.
         self.has_grown = False
+        #: After a numerical failure, the variables are no longer those of the present step.
+        self.has_failed = False
 
     @property
     def t(self) -> float:
@@ -144,7 +149,7 @@ class State(common.control.BaseState):
 
     def follow(self, part: str, name: str, course: Course) -> None:
         if self._declared and (simulation := self.holding(part)):
-            value, end = course.series(self.step, self.dt)
+            value, end = course.series(self.step, self.dt, _MOST_TIMES)
             simulation.set(part, name, value)
             self._declared.courses[part, name] = course, end
 
@@ -163,6 +168,8 @@ class State(common.control.BaseState):
                 trial = np.random.SeedSequence([self.seed, self.segment_counter]).generate_state(1, np.uint64)
                 noise_seed = int(trial[0]) if self.segment_counter else self.seed
                 self.simulation = Simulation(made.net, seed=self.seed, noise_seed=noise_seed, **self.options)
+                if self.step:
+                    self.simulation.seek(self.t * ms)
             else:
                 self.simulation.extend(made.net)
             if self.step:  # A series that is declared starts at time 0, and one that is set starts now.
@@ -172,6 +179,9 @@ class State(common.control.BaseState):
 
     def run_until(self, time: float) -> None:
         stop = self.steps(time)
+        if not self.next_id:  # Without cells only the clock runs, as it does for a current that is merely recorded.
+            self.step = max(self.step, stop)
+            return
         simulation, declared = self._ready()
         self.running = True
         while self.step < stop:
@@ -186,6 +196,9 @@ class State(common.control.BaseState):
         result, earlier = None, simulation.partial_result
         try:
             result = simulation.run((stop - self.step) * self.dt * ms, progress=self._progress)
+        except NumericalError:
+            self.has_failed = True
+            raise
         finally:  # What was recorded before an interruption or a failure is kept.
             if result is None and simulation.partial_result is not earlier:
                 result = simulation.partial_result

@@ -32,3 +32,8 @@ def unavailable(name: str, reason: str) -> type:
         raise NotImplementedError(f"spikenet cannot run {name}: {reason}")
 
     return type(name, (), {"__init__": refuse, "__init_subclass__": refuse})
+
+
+native_cell_type = native_electrode_type = native_synapse_type = unavailable(
+    "another simulator's native models", "use a standard one, or write the model for sn.Network"
+)

@@ -19,6 +19,8 @@ RECEPTOR_DECAY = "tau_psc"
 
 class SynapseType(Untranslated):
     learns = False
+    #: Those that `Projection.initialize` takes.
+    variables: tuple[str, ...] = ()
 
     def _get_minimum_delay(self) -> float:
         return state.min_delay
@@ -55,6 +57,8 @@ def _release(values: Mapping[str, Any]) -> dict[str, tuple[Any, Any]]:
 class TsodyksMarkramSynapse(SynapseType, synapses.TsodyksMarkramSynapse):
     """Short-term plasticity with three pools, as in NEST: resources recover only once the receptor has let them go."""
 
+    variables = ("u",)
+
     def model_for(self, values: Mapping[str, Any], unit: Any) -> Synapse:
         times = dict.fromkeys(("tau_rec", "tau_fac", "tau_psc"), 0 * ms)
         return Synapse(
@@ -87,11 +91,17 @@ class StochasticTsodyksMarkramSynapse(SynapseType, synapses.StochasticTsodyksMar
 
 
 class MultiQuantalSynapse(SynapseType, synapses.MultiQuantalSynapse):
+    """Quantal release from `n` sites. As in NEST, `a` of them start full, and the first spike releases with `u`."""
+
+    variables = ("a", "u")
+
     def model_for(self, values: Mapping[str, Any], unit: Any) -> Synapse:
         return QuantalRelease(most_sites=int(np.max(values["n"], initial=1)))
 
     def model_values(self, values: Mapping[str, Any], unit: Any) -> Values:
-        return _release(values) | {"n": (values["n"], 1)}
+        if np.any(values.get("u", values["U"]) != values["U"]):
+            raise NotImplementedError("the initial u of a MultiQuantalSynapse is its U")
+        return _release(values) | {name: (values[name], 1) for name in ("n", "a") if name in values}
 
 
 class WeightDependence(Untranslated):
@@ -149,10 +159,10 @@ class STDPMechanism(SynapseType, synapses.STDPMechanism):
         return STDP(
             a_plus=0 * unit,
             a_minus=0 * unit,
-            w_min=np.min(given["w_min"][0]) * unit,
-            w_max=np.max(given["w_max"][0]) * unit,
+            w_min=given["w_min"][0] * unit,
+            w_max=given["w_max"][0] * unit,
             multiplicative=powers != (0, 0),
-            by_magnitude=bool(np.any(given["w_min"][0] < 0)),
+            by_magnitude=bool(given["w_min"][0] < 0),
             dendritic=self.dendritic_delay_fraction == 1,
             **options,
         )
@@ -160,6 +170,8 @@ class STDPMechanism(SynapseType, synapses.STDPMechanism):
     def model_values(self, values: Mapping[str, Any], unit: Any) -> Values:
         if np.any(values["dendritic_delay_fraction"] != self.dendritic_delay_fraction):
             raise NotImplementedError("dendritic_delay_fraction stays as the STDPMechanism has it")
+        if np.ndim(values["w_min"]) or np.ndim(values["w_max"]):
+            raise NotImplementedError("w_min and w_max must each be one value for a projection")
         low, high = np.minimum(values["w_min"], values["w_max"]), np.maximum(values["w_min"], values["w_max"])
         made = {"w_min": (low, unit), "w_max": (high, unit)}
         for side, power in zip(("plus", "minus"), self._powers(values), strict=True):
