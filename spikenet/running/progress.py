@@ -19,19 +19,22 @@ class ProgressAndInterrupt:
         self._bar: Any = None
         self._show_at = None if progress is False else perf_counter() + (0 if progress else _SECONDS_BEFORE_BAR)
         self._is_wanted = bool(progress)
-        self._holds_signal = self._was_interrupted = False
+        self._handler: Any = None
+        self._was_interrupted = False
 
     def __enter__(self) -> Self:
-        if threading.current_thread() is threading.main_thread():
-            self._holds_signal = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if self._holds_signal:
-            signal.signal(signal.SIGINT, self._on_signal)
+        if threading.current_thread() is threading.main_thread() and callable(signal.getsignal(signal.SIGINT)):
+            self._handler = signal.signal(signal.SIGINT, self._on_signal)
         return self
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        if self._was_interrupted:
-            raise KeyboardInterrupt
-        self._was_interrupted = True
+        """Another library's handler, such as Brian's, still decides whether the signal interrupts."""
+        try:
+            self._handler(number, frame)
+        except KeyboardInterrupt:
+            if self._was_interrupted:
+                raise
+            self._was_interrupted = True
 
     def interrupted(self) -> bool:
         return self._was_interrupted
@@ -54,7 +57,7 @@ class ProgressAndInterrupt:
         return tqdm(total=len(self._steps), initial=done, unit_scale=self._clock.dt, bar_format=layout)
 
     def __exit__(self, *exception: object) -> None:
-        if self._holds_signal:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if self._handler is not None:
+            signal.signal(signal.SIGINT, self._handler)
         if self._bar is not None:
             self._bar.close()

@@ -11,37 +11,39 @@ from brian2.tests import PreferencePlugin
 
 import spikenet.brian  # noqa: F401
 
-COMPARTMENTS, GSL, TARGET_CODE = "it has compartments", "it uses GSL", "it has a function in C++ or Python"
-#: The tests that spikenet must refuse, by the start of their names.
+#: The tests that spikenet refuses, by the start of their names, and why. The manual lists them too.
 EXCEPTIONS = {
-    "test_GSL.py": GSL,
-    "test_spatialneuron.py": COMPARTMENTS,
-    "test_functions.py::test_user_defined_function": TARGET_CODE,
+    "test_GSL.py": "It uses GSL.",
+    "test_spatialneuron.py": "It has compartments.",
+    "test_functions.py::test_user_defined_function": "It calls a function in C++.",
 }
+#: `--quick` leaves out those that run long, or on which Brian's own algebra takes minutes.
+SLOW = ("rounding", "invalid_values", "test_GSL", "test_spatialneuron")
 
 
 class Exceptions:
-    """Expects a refusal of each exception, so that the list cannot go stale."""
+    """Expects the refusal of each exception, so that the list cannot go stale. Those for GSL then skip themselves."""
 
     def pytest_collection_modifyitems(self, items):
         for item in items:
-            name = f"{item.path.name}::{item.name}"
             for start, reason in EXCEPTIONS.items():
-                if name.startswith(start):
-                    item.add_marker(pytest.mark.xfail(reason=reason, raises=NotImplementedError, strict=True))
+                if f"{item.path.name}::{item.name}".startswith(start):
+                    is_strict = item.get_closest_marker("gsl") is None
+                    item.add_marker(pytest.mark.xfail(reason=reason, raises=NotImplementedError, strict=is_strict))
 
 
 def main():
     parser = argparse.ArgumentParser("python -m tests.conformance.brian", epilog="Other arguments go to pytest.")
     parser.add_argument("--on", default="auto", help="spikenet's device")
     parser.add_argument("--float32", action="store_true", help="sets Brian's preference for that")
+    parser.add_argument("--quick", action="store_true", help="all but the slowest, on the NumPy reference")
     options, others = parser.parse_known_args()
     plugin = PreferencePlugin({"core.default_float_dtype": np.float32 if options.float32 else np.float64})
-    plugin.device, plugin.device_options = "spikenet", {"on": options.on}
+    plugin.device, plugin.device_options = "spikenet", {"on": "reference" if options.quick else options.on}
     package = Path(brian2.__file__).parent
     arguments = [package / "tests", "-c", package / "tests" / "pytest.ini", "--confcutdir", package, "-q"]
     arguments += ["-m", "standalone_compatible", "-p", "no:cacheprovider", "-p", "no:logging", "--disable-warnings"]
-    arguments += others
+    arguments += [*(["-k", " and ".join(f"not {each}" for each in SLOW)] if options.quick else []), *others]
     return pytest.main(list(map(str, arguments)), plugins=[plugin, Exceptions()])
 
 
