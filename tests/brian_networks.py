@@ -4,7 +4,17 @@ import brian2 as b
 import numpy as np
 from brian2 import ms
 
-SLOTS = ("start", "before_groups", "groups", "after_groups", "thresholds", "synapses", "after_synapses", "resets", "end")
+SLOTS = (
+    "start",
+    "before_groups",
+    "groups",
+    "after_groups",
+    "thresholds",
+    "synapses",
+    "after_synapses",
+    "resets",
+    "end",
+)
 CELL = """
 dv/dt = (drive + gain*wave(t) + g + total - v) / tau : 1 {held}
 dg/dt = -g / (3*ms) : 1
@@ -82,7 +92,9 @@ class Script:
             group.run_on_event("high", "marks += 0.125", **self.slot(0.5))
         if self.chance(0.3):
             code = self.choice(["drive += 0.01*(i - v)", "gain = 0.9*gain + t/(100*ms); g += 0.1*gain"])
-            self.some_of(group).run_regularly(code, dt=self.choice([0.1, 0.3, 1]) * ms, name=next(self.names), **self.slot(0.5))
+            self.some_of(group).run_regularly(
+                code, dt=self.choice([0.1, 0.3, 1]) * ms, name=next(self.names), **self.slot(0.5)
+            )
         self.groups.append(group)
         self.network.add(group)
 
@@ -156,7 +168,8 @@ class Script:
             synapses.w = 0.3 * self.random.random(len(synapses))
         elif kind == 3 and synapses is not None:
             for pathway in synapses._pathways:
-                pathway.delay = self.random.random(len(synapses)) * ms
+                # Not shorter, since Brian's NumPy target drops one of two spikes that reach a synapse together.
+                pathway.delay = pathway.delay[:] + self.random.random(len(synapses)) * ms
         elif kind == 4:
             self.choice([self.add_synapses, self.add_monitor])()
         elif kind == 5:
@@ -181,5 +194,7 @@ class Script:
             self.change()
             self.run()
         parts = [*self.groups, *self.synapses, *self.monitors]
-        states = {f"{x.name}.{name}": np.asarray(value) for x in parts for name, value in x.get_states(units=False).items()}
+        states = {
+            f"{x.name}.{name}": np.asarray(value) for x in parts for name, value in x.get_states(units=False).items()
+        }
         return states | {"seen": np.array(self.seen), "t": self.network.t_}

@@ -28,6 +28,9 @@ class SpikenetDevice(ArrayStore):
         super().__init__()
         self.build_options: dict[str, Any] = {}
         self._session: Session | None = None
+        #: The seed of the noise, and the grid of steps and the tick from which it is still fresh.
+        self._noise_seed = 0
+        self._unused_noise: tuple[Any, int] | None = None
         self._last_run_time = self._last_run_completed_fraction = 0.0
 
     @property
@@ -46,6 +49,29 @@ class SpikenetDevice(ArrayStore):
         self._session = None
 
     reinit = release
+
+    def seed(self, seed: int | None = None) -> None:
+        super().seed(seed)
+        self._unused_noise = None
+
+    def get_random_state(self) -> Any:
+        self._unused_noise = None
+        return super().get_random_state()
+
+    def set_random_state(self, state: Any) -> None:
+        super().set_random_state(state)
+        self._unused_noise = None
+
+    def _noise_seed_for(self, program: Program) -> int:
+        """Noise is counted by step, so a run that goes on needs no new seed, which would be costly.
+
+        Any other draws one from NumPy's generator, on which Brian's `seed`, `store` and `restore` act.
+        """
+        grid = program.clocks.tick, program.phases.steps
+        if self._unused_noise != (grid, program.clocks.first):
+            self._noise_seed = int(np.random.randint(2**62))
+        self._unused_noise = grid, program.clocks.last
+        return self._noise_seed
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "") -> Any:
         return NumpyCodeObject
@@ -115,8 +141,7 @@ class SpikenetDevice(ArrayStore):
         clocks, share = program.clocks, 1.0
         if clocks.last > clocks.first:
             session = self._session_for(program)
-            # From NumPy's generator, which is what Brian's `seed`, `store` and `restore` act on.
-            session.begin(int(np.random.randint(2**62)) if program.is_random else None)
+            session.begin(self._noise_seed_for(program) if program.is_random else None)
             run = Run(network, session, duration, report, float(report_period), self._maximum_run_time)
             self._run(network, run, clocks)
             if run.is_stopped:

@@ -8,7 +8,7 @@ from ..base.arrays import Array
 from ..network.network import Network
 from ..network.wiring import Edges
 from .arrays import values_of
-from .blocks import reads_of
+from .blocks import Block, reads_of
 from .code import Code
 from .events import Emitter
 from .listeners import QueueListener
@@ -61,7 +61,12 @@ def add_for_population(program: Program, pathway: Any, code: Code, emitter: Emit
     listener = listen(program, pathway, emitter, reads_of(program, selection, code))
     each = Value(lambda: np.arange(population.size), (pathway.synapse_sources,), is_fixed=True)
     arrived = deliver(program, pathway, listener, population, each, constant(1.0))
-    for repeat in range(pathway.queue.most_at_once()):
+    if (repeats := pathway.queue.most_at_once()) > 1:  # A later one may come in a later phase.
+        block = Block(program, selection, code, listener.slot.period)
+        arrived, count = population.define("_arrivals"), arrived
+        block.lines.append((arrived, f"where({block.due}, {count}, {arrived})"))
+        block.close()
+    for repeat in range(repeats):
         run_statements(program, selection, code, listener.slot.period, lambda _, r=repeat: f"{arrived} > {r}")
 
 

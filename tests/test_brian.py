@@ -1,0 +1,304 @@
+"""The Brian 2 device, beside Brian's own runtime."""
+
+import os
+import pickle
+import signal
+
+import numpy as np
+import pytest
+
+import spikenet as sn
+
+b = pytest.importorskip("brian2")
+
+from brian2 import Hz, ms  # noqa: E402
+from brian_networks import Script  # noqa: E402
+
+import spikenet.brian  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+SCRIPTS = int(os.environ.get("SPIKENET_TEST_EXAMPLES", 6))
+
+
+@pytest.fixture(autouse=True)
+def on_spikenet():
+    b.prefs.codegen.target = "numpy"
+    b.set_device("spikenet", on="reference")
+    yield
+    b.all_devices["spikenet"].release()
+    b.prefs.core.default_float_dtype = np.float64
+    b.defaultclock.dt = 0.1 * ms
+
+
+def agrees_with_brian(script, on="reference", tolerance=1e-9):
+    b.set_device("runtime")
+    expected = script()
+    b.set_device("spikenet", on=on)
+    found = script()
+    assert found.keys() == expected.keys()
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, rtol=tolerance, atol=tolerance / 100, err_msg=name)
+    return found
+
+
+@pytest.mark.parametrize("seed", range(SCRIPTS))
+def test_random_scripts_give_brians_results(seed):
+    agrees_with_brian(lambda: Script(seed).outcome())
+
+
+def recurrent_network():
+    random = np.random.default_rng(1)
+    cells = b.NeuronGroup(
+        200,
+        "dv/dt = (drive + g - v) / (10*ms) : 1 (unless refractory) \n dg/dt = -g / (5*ms) : 1 \n drive : 1",
+        threshold="v > 1",
+        reset="v = 0",
+        refractory=2 * ms,
+        method="euler",
+        name="cells",
+    )
+    cells.v, cells.drive = random.random(200), 1 + random.random(200)
+    traces = "w : 1 \n dx/dt = -x / (20*ms) : 1 (event-driven) \n dy/dt = -y / (20*ms) : 1 (event-driven)"
+    rule = {"on_pre": "g += w; x += 0.01; w = clip(w - y, 0, 0.2)", "on_post": "y += 0.01; w = clip(w + x, 0, 0.2)"}
+    excitatory = b.Synapses(cells[:160], cells, traces, **rule, name="excitatory")
+    inhibitory = b.Synapses(cells[160:], cells, "w : 1", on_pre="v -= w", name="inhibitory")
+    for synapses in (excitatory, inhibitory):
+        synapses.connect(i=random.integers(len(synapses.source), size=2000), j=random.integers(200, size=2000))
+        synapses.w, synapses.delay = 0.1 * random.random(2000), 3 * random.random(2000) * ms
+    monitors = b.SpikeMonitor(cells, name="spikes"), b.StateMonitor(cells, "v", [0, 7], name="probe")
+    return b.Network(cells, excitatory, inhibitory, *monitors)
+
+
+def test_a_recurrent_network_gives_brians_spikes_on_a_device(device):
+    def script():
+        network = recurrent_network()
+        for duration in (30, 0.1, 20):
+            network.run(duration * ms)
+        spikes = network["spikes"]
+        return {"i": spikes.i[:], "t": spikes.t_[:], "w": network["excitatory"].w[:], "v": network["probe"].v[:]}
+
+    assert len(agrees_with_brian(script, on=device.name)["i"]) > 300
+    assert b.device.simulation.network.clock.dt == 0.1, "a step of Brian's takes one of ours"
+    assert len(b.device.simulation.network.populations) == 1, "no synapses cost time between spikes"
+
+
+def test_state_stays_on_the_device_until_someone_looks(monkeypatch):
+    network = recurrent_network()
+    network.add(b.PoissonInput(network["cells"], "g", 10, 5 * Hz, 0.1))
+    network.run(2 * ms)
+    simulation, calls = b.device.simulation, []
+    for name in ("get", "set"):
+        own = getattr(simulation, name)
+        monkeypatch.setattr(simulation, name, lambda *x, own=own, name=name: calls.append((name, x[1])) or own(*x))
+    network.run(2 * ms)
+    assert not [call for call in calls if call[1].startswith("w")] and ("set", "v") not in calls
+    network["excitatory"].w[:].sum()
+    network["cells"].v[0] = 0
+    network.run(2 * ms)
+    assert [kind for kind, name in calls if name.startswith("w")] == ["get"]
+    assert calls.count(("set", "v")) == 1
+    assert b.device.simulation is simulation
+
+
+def noisy_cells():
+    cells = b.NeuronGroup(20, "dv/dt = -v/(5*ms) + xi/sqrt(5*ms) : 1", method="euler")
+    return cells, b.Network(cells)
+
+
+def test_seed_repeats_the_noise_of_new_objects():
+    kept = []
+    for seed in (1, 1, 2):
+        b.seed(seed)
+        cells, network = noisy_cells()
+        network.run(1 * ms)
+        network.run(1 * ms)
+        kept.append(cells)
+    assert np.array_equal(kept[0].v[:], kept[1].v[:])
+    assert not np.isin(kept[2].v[:], kept[0].v[:]).any()
+
+
+def test_restore_repeats_the_noise_only_if_asked():
+    cells, network = noisy_cells()
+    network.run(1 * ms)
+    network.store()
+    ends = []
+    for repeats in (None, True, False):
+        if repeats is not None:
+            network.restore(restore_random_state=repeats)
+        network.run(1 * ms)
+        ends.append(cells.v[:].copy())
+    assert np.array_equal(ends[0], ends[1])
+    assert not np.isin(ends[2], ends[0]).any()
+
+
+def test_a_stored_file_passes_between_the_devices_with_its_spikes_in_flight(tmp_path):
+    ends = []
+    for first, second in (("runtime", "spikenet"), ("spikenet", "runtime"), ("runtime", "runtime")):
+        for device in (first, second):
+            b.set_device(device, on="reference")
+            network = recurrent_network()
+            if device is first and not (tmp_path / first).exists():
+                network.run(10 * ms)
+                network.store(filename=tmp_path / first)
+        network.restore(filename=tmp_path / first)
+        network.run(5 * ms)
+        ends.append(network["cells"].v[:].copy())
+    np.testing.assert_allclose(ends[:2], [ends[2]] * 2, rtol=1e-9)
+
+
+@pytest.mark.parametrize("statements", ["v += 1", "v += w; w += 1", "v = 2*v + 1"])
+def test_two_spikes_that_meet_after_a_delay_was_shortened_both_act(statements):
+    source = b.SpikeGeneratorGroup(1, [0, 0], [0, 1] * ms)
+    cell = b.NeuronGroup(1, "v : 1")
+    synapse = b.Synapses(source, cell, "w : 1", on_pre=statements)
+    synapse.connect()
+    synapse.w, synapse.delay = 1, 2 * ms
+    network = b.Network(source, cell, synapse)
+    network.run(1 * ms)
+    synapse.delay = 1 * ms
+    network.run(1 * ms)
+    assert cell.v[0] == 0
+    network.run(0.1 * ms)
+    assert cell.v[0] == (2 if statements == "v += 1" else 3)
+
+
+def test_a_weight_that_equals_the_threshold_reaches_it():
+    source = b.SpikeGeneratorGroup(1, [0], [0] * ms)
+    cells = b.NeuronGroup(50, "v : 1 \n level : 1", threshold="v >= level", reset="v = 0")
+    synapses = b.Synapses(source, cells, "w : 1", on_pre="v += w")
+    synapses.connect()
+    synapses.w = cells.level = np.linspace(0.001, 0.002, 50)
+    spikes = b.SpikeMonitor(cells)
+    b.Network(source, cells, synapses, spikes).run(1 * ms)
+    assert spikes.count[:].tolist() == [1] * 50
+
+
+@pytest.mark.filterwarnings("ignore:overflow:RuntimeWarning")  # in Brian's check for huge values
+def test_float32_follows_brians_preference():
+    b.prefs.core.default_float_dtype = np.float32
+
+    def script():
+        network = recurrent_network()
+        network.run(8 * ms)
+        return {"i": network["spikes"].i[:], "v": network["cells"].v[:], "last": network["cells"].lastspike_[:]}
+
+    agrees_with_brian(script, tolerance=1e-3)
+    assert b.device.simulation.precision == "float32"
+
+
+def test_stop_ends_the_run_after_the_present_step():
+    def script():
+        network = recurrent_network()
+        stop = b.NetworkOperation(lambda t: network.stop() if t > 5 * ms else None, dt=10 * ms)
+        network.add(stop)
+        network.run(50 * ms)
+        stopped, stop.active = float(network.t), False
+        network.run(3 * ms)
+        return {"stopped": stopped, "v": network["cells"].v[:]}
+
+    assert agrees_with_brian(script)["stopped"] == pytest.approx(0.0101)
+
+
+def test_ctrl_c_stops_at_a_whole_step_and_the_run_can_go_on():
+    whole, cut = recurrent_network(), recurrent_network()
+    whole.run(30 * ms)
+
+    def press(elapsed, share, start, duration):
+        if 0 < share < 1 and not b.Network._globally_stopped:
+            signal.raise_signal(signal.SIGINT)
+
+    cut.run(30 * ms, report=press, report_period=0 * ms)
+    assert 0 * ms < cut.t < 30 * ms
+    cut.run(30 * ms - cut.t)
+    assert np.array_equal(cut["cells"].v[:], whole["cells"].v[:])
+    assert np.array_equal(cut["spikes"].t_[:], whole["spikes"].t_[:])
+
+
+def test_a_network_that_has_run_can_be_pickled():
+    cells, network = noisy_cells()
+    network.run(1 * ms)
+    copy = pickle.loads(pickle.dumps(cells))
+    assert np.array_equal(copy.v[:], cells.v[:]) and copy.v[0] != 0
+
+
+def with_python_function():
+    function = b.check_units(x=1, result=1)(lambda x: x)
+    return b.NeuronGroup(1, "dv/dt = f(v)/ms : 1", method="euler", namespace={"f": function}, name="culprit")
+
+
+def with_link_to_monitor():
+    spikes = b.SpikeMonitor(source := b.PoissonGroup(2, 0 * Hz))
+    cells = b.NeuronGroup(2, "seen : integer (linked) \n dv/dt = seen/ms : 1", method="euler", name="culprit")
+    cells.seen = b.linked_var(spikes, "count")
+    return source, spikes, cells
+
+
+def with_outcome_that_follows_the_order():
+    cells = b.NeuronGroup(2, "v : 1", threshold="True")
+    synapses = b.Synapses(cells, cells, "w : 1", on_pre="v += 1; w = v", name="culprit")
+    synapses.connect()
+    return cells, synapses
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        lambda: b.SpatialNeuron(b.Soma(10 * b.um), "Im = 0*amp/meter**2 : amp/meter**2", name="culprit"),
+        lambda: b.NeuronGroup(1, "dv/dt = -v/ms : 1", method="gsl", name="culprit"),
+        lambda: [b.NeuronGroup(1, "v : 1"), b.NeuronGroup(1, "v : 1", dt=np.pi * ms, name="culprit")],
+        with_python_function,
+        with_link_to_monitor,
+        with_outcome_that_follows_the_order,
+    ],
+)
+def test_what_cannot_run_is_named_before_the_first_step(objects):
+    network = b.Network(objects())
+    with pytest.raises(NotImplementedError, match="culprit"):
+        network.run(1 * ms)
+    assert network.t == 0 * ms
+
+
+def test_objects_of_another_device_are_refused():
+    b.set_device("runtime")
+    cells = b.NeuronGroup(1, "dv/dt = -v/ms : 1", method="euler")
+    b.set_device("spikenet", on="reference")
+    with pytest.raises(NotImplementedError, match="before making any object"):
+        b.Network(cells).run(1 * ms)
+
+
+def test_an_exported_network_sweeps_and_resumes_with_brians_spikes(tmp_path):
+    network = recurrent_network()
+    sim = sn.Simulation(spikenet.brian.to_network(network), 2, precision="float64", device="reference")
+    weights = sim.get("inhibitory_pre", "weight")[0]
+    sim.set("inhibitory_pre", "weight", sn.PerRealization([weights, 5 * weights]))
+    first = sim.run(10 * sn.units.ms)
+    sim.save(tmp_path / "half.h5")
+    result = sn.Result.concatenate(
+        [first, sn.Simulation.load(tmp_path / "half.h5", device="reference").run(10 * sn.units.ms)]
+    )
+    network.run(20 * ms)
+    spikes = result.spikes("cells", realization=0)
+    assert np.array_equal(spikes.ids, network["spikes"].i[:])
+    np.testing.assert_allclose(spikes.times - 0.1, network["spikes"].t / ms, atol=1e-9)
+    np.testing.assert_allclose(result.trace("cells", "probe_v").values[0].T, network["probe"].v[:, :-1], atol=1e-12)
+    assert len(result.spikes("cells", realization=1)) < len(spikes)
+
+
+def test_an_export_repeats_periodic_spikes_for_its_duration():
+    source = b.SpikeGeneratorGroup(1, [0], [1] * ms, period=4 * ms, name="source")
+    network = b.Network(source, b.SpikeMonitor(source))
+    with pytest.raises(sn.InputError, match="duration"):
+        spikenet.brian.to_network(network)
+    result = sn.Simulation(spikenet.brian.to_network(network, 10 * ms), device="reference").run(10 * sn.units.ms)
+    assert result.spikes("source").times.tolist() == [1.1, 5.1, 9.1]
+
+
+def test_an_export_refuses_what_it_would_lose():
+    network = noisy_cells()[1]
+    network.add(operation := b.NetworkOperation(lambda: None, name="culprit"))
+    with pytest.raises(NotImplementedError, match="culprit"):
+        spikenet.brian.to_network(network)
+    network.remove(operation)
+    network.run(1 * ms)
+    with pytest.raises(sn.InputError, match="already run"):
+        spikenet.brian.to_network(network)
