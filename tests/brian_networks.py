@@ -195,6 +195,6 @@ class Script:
             self.run()
         parts = [*self.groups, *self.synapses, *self.monitors]
         states = {
-            f"{x.name}.{name}": np.asarray(value) for x in parts for name, value in x.get_states(units=False).items()
+            f"{x.name}.{name}": np.array(value) for x in parts for name, value in x.get_states(units=False).items()
         }
         return states | {"seen": np.array(self.seen), "t": self.network.t_}

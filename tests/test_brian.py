@@ -1,7 +1,6 @@
 """The Brian 2 device, beside Brian's own runtime."""
 
 import os
-import pickle
 import signal
 
 import numpy as np
@@ -28,6 +27,11 @@ def on_spikenet():
     b.all_devices["spikenet"].release()
     b.prefs.core.default_float_dtype = np.float64
     b.defaultclock.dt = 0.1 * ms
+
+
+def copies(**variables):
+    """Brian 2.10 frees an array with its owner."""
+    return {name: np.array(values[:]) for name, values in variables.items()}
 
 
 def agrees_with_brian(script, on="reference", tolerance=1e-9):
@@ -75,7 +79,7 @@ def test_a_recurrent_network_gives_brians_spikes_on_a_device(device):
         for duration in (30, 0.1, 20):
             network.run(duration * ms)
         spikes = network["spikes"]
-        return {"i": spikes.i[:], "t": spikes.t_[:], "w": network["excitatory"].w[:], "v": network["probe"].v[:]}
+        return copies(i=spikes.i, t=spikes.t_, w=network["excitatory"].w, v=network["probe"].v)
 
     assert len(agrees_with_brian(script, on=device.name)["i"]) > 300
     assert b.device.simulation.network.clock.dt == 0.1, "a step of Brian's takes one of ours"
@@ -180,7 +184,7 @@ def test_float32_follows_brians_preference():
     def script():
         network = recurrent_network()
         network.run(8 * ms)
-        return {"i": network["spikes"].i[:], "v": network["cells"].v[:], "last": network["cells"].lastspike_[:]}
+        return copies(i=network["spikes"].i, v=network["cells"].v, last=network["cells"].lastspike_)
 
     agrees_with_brian(script, tolerance=1e-3)
     assert b.device.simulation.precision == "float32"
@@ -212,13 +216,6 @@ def test_ctrl_c_stops_at_a_whole_step_and_the_run_can_go_on():
     cut.run(30 * ms - cut.t)
     assert np.array_equal(cut["cells"].v[:], whole["cells"].v[:])
     assert np.array_equal(cut["spikes"].t_[:], whole["spikes"].t_[:])
-
-
-def test_a_network_that_has_run_can_be_pickled():
-    cells, network = noisy_cells()
-    network.run(1 * ms)
-    copy = pickle.loads(pickle.dumps(cells))
-    assert np.array_equal(copy.v[:], cells.v[:]) and copy.v[0] != 0
 
 
 def with_python_function():

@@ -73,10 +73,6 @@ class Code:
         #: Runs it once with NumPy, for `StateMonitor.record_single_timestep`.
         self.on_host: Any = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Brian makes a new one before each run."""
-        return {"name": self.name, "on_host": None}
-
     def read(self, abstract_code: Any, dtype: Any, codeobj_class: Any, unconditional: Any) -> None:
         template = getattr(codeobj_class.templater, self.template)
         reader = _StatementReader(

@@ -38,10 +38,6 @@ class SpikenetDevice(ArrayStore):
         """The `Simulation` of the last run, for its `summary()`, or None."""
         return self._session and self._session.simulation
 
-    def __getstate__(self) -> dict[str, Any]:
-        self.look_at_all()
-        return super().__getstate__() | {"_session": None, "touched": set()}
-
     def release(self) -> None:
         """Fetches all values, and frees the memory of the OpenCL device."""
         if self._session is not None:
