@@ -1,65 +1,22 @@
-"""The PyNN back end: what PyNN's own scenarios and the comparison with NEST leave open."""
+"""The PyNN back end's runs, cells, sources and currents, where PyNN's scenarios and NEST's values leave them open."""
 
 import doctest
+import re
 import subprocess
 import sys
-from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
+from pynn_helpers import begin, busy_network, native, signal, sim, static, stdp, trains
 
 import spikenet as sn
 from spikenet.units import ms
 
-pytest.importorskip("pyNN")
-sim = import_module("spikenet.pynn")
-errors = sim.errors
-
-
-def setup(**options):
-    sim.setup(**{"device": "reference", "progress": False} | options)
-
 
 @pytest.fixture(autouse=True)
 def _fresh():
-    setup()
-
-
-def signal(population, name="v", segment=-1, **options):
-    return population.get_data(**options).segments[segment].filter(name=name)[0]
-
-
-def trains(population, segment=-1):
-    return [train.magnitude for train in population.get_data().segments[segment].spiketrains]
-
-
-def static(pre, post, connector=None, receptor_type=None, **values):
-    connector = connector or sim.AllToAllConnector()
-    return sim.Projection(pre, post, connector, sim.StaticSynapse(**values), receptor_type=receptor_type)
-
-
-def stdp(**values):
-    rule, bounds = sim.SpikePairRule(A_plus=0.05, A_minus=0.06), sim.AdditiveWeightDependence(w_max=0.05)
-    return sim.STDPMechanism(rule, bounds, **values)
-
-
-def native(name, *parameters):
-    return sim.RandomDistribution(name, parameters, rng=sim.NativeRNG(seed=3))
-
-
-def busy_network():
-    cells = sim.Population(10, sim.IF_cond_exp(i_offset=np.linspace(2, 5, 10), tau_refrac=2.0), label="cells")
-    noise = sim.Population(10, sim.SpikeSourcePoisson(rate=800.0, start=2.0, duration=15.0))
-    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[3.0, 9.5, 10.0, 14.0]))
-    static(noise, cells, sim.OneToOneConnector(), weight=0.01, delay=1.0)
-    static(cue, cells, weight=0.02, delay=2.0)
-    wiring = sim.FixedProbabilityConnector(0.3, rng=sim.NativeRNG())
-    static(cells, cells, wiring, "inhibitory", weight=native("uniform", 0.01, 0.05), delay=native("uniform", 0.5, 3))
-    plastic = sim.Projection(cells, cells, sim.FixedNumberPreConnector(3), stdp(weight=0.02, delay=1.5))
-    sim.NoisyCurrentSource(stdev=0.3, dt=0.5).inject_into(cells[:4])
-    sim.StepCurrentSource(times=[4.0, 13.0], amplitudes=[0.5, -0.5]).inject_into(cells[2:6])
-    cells.record(["spikes", "v"])
-    return cells, plastic
+    begin()
 
 
 def test_importing_spikenet_leaves_pynn_alone():
@@ -76,7 +33,7 @@ def test_the_examples_in_the_docstrings_run():
 def test_a_device_and_the_exported_network_give_the_references_bits(device):
     found = []
     for where in ("reference", device.handle):
-        setup(device=where, precision="float32", rng_seed=5)
+        begin(device=where, precision="float32", rng_seed=5)
         cells, _ = busy_network()
         network = sim.get_network()
         sim.run(20.0)
@@ -91,7 +48,7 @@ def test_neither_stops_nor_new_objects_disturb_what_runs():
     sim.run(20.0)
     expected = signal(cells).magnitude, plastic.get("weight", "list")
 
-    setup()
+    begin()
     cells, plastic = busy_network()
     sim.run(7.0, callbacks=[lambda t: t + 0.7])
     plastic.get("weight", "list")
@@ -106,24 +63,6 @@ def test_neither_stops_nor_new_objects_disturb_what_runs():
     assert plastic.get("weight", "list") == expected[1] and np.ptp(np.array(expected[1])[:, 2]) > 0
     assert signal(late).t_start == 10 and signal(late)[0, 0] == -60 and signal(late)[-1, 0] > -60
     assert np.isnan(signal(cells, "gsyn_inh").magnitude[:, 0]).tolist() == [True] * 100 + [False] * 101
-
-
-@pytest.mark.parametrize("connector", [sim.AllToAllConnector(), sim.FromListConnector([(0, 1), (0, 0)])])
-@pytest.mark.parametrize("kind", [sim.StaticSynapse, sim.SimpleStochasticSynapse])
-def test_weights_and_delays_that_are_set_between_runs_act(connector, kind):
-    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[1.0, 5.0, 9.0]))
-    cells = sim.Population(2, sim.IF_curr_delta(tau_m=1e9))
-    synapse = kind(weight=1.0, delay=1.0, **({} if kind is sim.StaticSynapse else {"p": 1.0}))
-    projection = sim.Projection(cue, cells, connector, synapse)
-    cells.record("v", sampling_interval=1.0)
-    sim.run(4.0)
-    projection.set(weight=[2.0, 3.0], delay=[2.0, 1.0])
-    sim.run(4.0)
-    projection[1].weight = 0.5
-    sim.Population(1, sim.IF_curr_exp())
-    sim.run(4.0)
-    jumps = np.diff(signal(cells).magnitude, axis=0).round(5).T
-    assert [{t + 1: x for t, x in enumerate(own) if x} for own in jumps] == [{2: 1, 7: 2, 11: 2}, {2: 1, 6: 3, 10: 0.5}]
 
 
 def test_parameters_and_variables_change_between_runs_through_views_and_assemblies():
@@ -174,7 +113,7 @@ def test_clearing_cuts_the_recordings_without_loss():
 
 
 def test_random_sources_keep_their_rates_and_their_windows():
-    setup(timestep=1.0)
+    begin(timestep=1.0)
     window, bins = {"start": 50.0, "duration": 200.0}, {"tbins": [0.0, 150.0], "a": [2.0, 4.0], "b": [0.01, 0.0025]}
     kinds = [
         (sim.SpikeSourcePoisson(rate=50.0, **window), 10, 1),
@@ -210,7 +149,7 @@ def test_poisson_spikes_that_become_input_arrive_when_they_would_have(celltype):
     name, lasting = ("v", "tau_m") if celltype is sim.IF_curr_delta else ("gsyn_exc", "tau_syn_E")
     arrivals = []
     for is_input in (True, False):
-        setup()
+        begin()
         cells = sim.Population(50, celltype(**{lasting: 1e12}))
         noise = sim.Population(50, sim.SpikeSourcePoisson(rate=2e5, start=0.5))
         static(noise, cells, sim.OneToOneConnector(), weight=1e-4, delay=0.4)
@@ -226,134 +165,6 @@ def test_poisson_spikes_that_become_input_arrive_when_they_would_have(celltype):
         sim.run(1.0)
         arrivals.append(np.rint(np.diff(signal(cells, name).magnitude.mean(axis=1)) / 20e-4).tolist())
     assert arrivals[0] == arrivals[1] == [0] * 9 + [1] * 10 + [2] * 12 + [0] * 6
-
-
-def test_native_wiring_is_a_rule_and_reads_the_same_before_and_after_a_run():
-    def projections():
-        one, other, rng = sim.Population(30, sim.IF_cond_exp()), sim.Population(20, sim.IF_cond_exp()), sim.NativeRNG(1)
-        values = {"weight": native("lognormal", -5.0, 0.5), "delay": native("normal_clipped", 1.5, 0.7, 0.1, np.inf)}
-        return [
-            static(one, one + other, sim.FixedProbabilityConnector(0.5, False, rng=rng), **values),
-            static(one, one[5:], sim.FixedNumberPreConnector(29, False, rng=rng), **values),
-            static(one + other, other, sim.FixedNumberPostConnector(30, with_replacement=True, rng=rng), **values),
-            static(one, one, sim.FixedTotalNumberConnector(500, False, rng=rng), **values),
-            static(one, other, sim.FixedNumberPreConnector(4, rng=rng), weight="0.01*d", delay=1.0),
-        ]
-
-    before = [np.array(each.get(["weight", "delay"], "list")) for each in projections()]
-    setup()
-    made = projections()
-    assert [len(each) for each in made] == [len(each) for each in before]
-    assert [isinstance(x.wiring, sn.Edges) for x in sim.get_network().projections.values()] == [False] * 6 + [True]
-    sim.run(0.1)
-    assert all(np.array_equal(x.get(["weight", "delay"], "list"), old) for x, old in zip(made, before, strict=True))
-    chance, inward, outward, total, listed = (each.T for each in before)
-    assert len(chance[0]) == pytest.approx(735, abs=70) and not (chance[0] == chance[1]).any()
-    assert len(set(zip(*inward[:2], strict=True))) == 29 * 25 and not (inward[0] == inward[1] + 5).any()
-    assert np.bincount(outward[0].astype(int)).tolist() == [30] * 50
-    assert len(total[0]) == 500 and not (total[0] == total[1]).any()
-    assert len(listed[0]) == 80 and listed[2] == pytest.approx(0.01 * abs(listed[0] - listed[1]))
-    logarithms = np.log(outward[2])
-    assert (logarithms.mean(), logarithms.std()) == pytest.approx((-5, 0.5), abs=0.05) and outward[3].min() >= 0.1
-
-
-def test_native_synapses_that_are_read_or_set_before_a_run_act_as_they_read():
-    cue = sim.Population(4, sim.SpikeSourceArray(spike_times=[0.1]))
-    cells, wiring = (
-        sim.Population(6, sim.IF_curr_delta(tau_m=1e12)),
-        sim.FixedProbabilityConnector(0.6, rng=sim.NativeRNG()),
-    )
-    read, changed = (static(cue, cells, wiring, weight=native("uniform", 0.1, 1), delay=0.1) for _ in range(2))
-    changed.set(delay=lambda d: 0.1 + 0.1 * (d > 1))
-    total = sum(np.nansum(each.get("weight", "array"), axis=0) for each in (read, changed))
-    assert [isinstance(x.wiring, sn.Edges) for x in sim.get_network().projections.values()] == [False, True]
-    cells.record("v")
-    sim.run(0.5)
-    assert signal(cells).magnitude[-1] + 65 == pytest.approx(total)
-
-
-@pytest.mark.parametrize("celltype", [sim.IF_curr_exp, sim.IF_curr_alpha])
-def test_two_currents_that_decay_alike_become_one_without_changing_the_voltage(celltype):
-    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[0.5, 2.5]))
-    merged, apart = (sim.Population(1, celltype(), initial_values={"isyn_inh": -0.2}, label=x) for x in ("one", "two"))
-    for cells, wiring in ((merged, sim.FixedNumberPreConnector(1, rng=sim.NativeRNG())), (apart, None)):
-        static(cue, cells, wiring, weight=1.0, delay=0.2)
-        static(cue, cells, wiring, weight=-2.0, delay=0.9)
-    assert ["isyn_inh" in sim.get_network()[label].units for label in ("one", "two")] == [False, True]
-    (merged + apart).record("v")
-    sim.run(2.0)
-    (merged + apart).set(tau_syn_E=1.0, tau_syn_I=1.0)
-    for refused in (lambda: merged.set(tau_syn_I=2.0), lambda: merged.initialize(isyn_exc=0.0)):
-        with pytest.raises(NotImplementedError, match="two currents are one"):
-            refused()
-    sim.run(2.0)
-    assert signal(merged).magnitude == pytest.approx(signal(apart).magnitude, abs=1e-9)
-    sim.reset()
-    (merged + apart).set(tau_syn_I=2.0)
-    sim.run(4.0)
-    assert np.array_equal(signal(merged), signal(apart))
-
-
-def test_the_other_connectors_and_repeated_pairs(tmp_path):
-    cells = sim.Population(2, sim.IF_cond_exp()) + sim.Population(1, sim.IF_cond_exp())
-    listed = sim.Projection(cells, cells, sim.FromListConnector([(2, 0, 0.1, 1), (0, 1, 0.2, 2), (2, 0, 0.4, 3)]))
-    combined = {x: listed.get("weight", "array", multiple_synapses=x)[2, 0] for x in ("sum", "min", "max")}
-    assert combined == {"sum": 0.5, "min": 0.1, "max": 0.4}
-    listed.save("all", str(tmp_path / "list.txt"))
-    loaded = sim.Projection(cells, cells, sim.FromFileConnector(str(tmp_path / "list.txt")))
-    assert sorted(loaded.get(["weight", "delay"], "list")) == sorted(listed.get(["weight", "delay"], "list"))
-    mask = ~np.isnan(listed.get("weight", "array"))
-    for connector in (sim.CloneConnector(listed), sim.ArrayConnector(mask)):
-        assert static(cells, cells, connector, weight=0.3).get("weight", "list") == [(0, 1, 0.3), (2, 0, 0.3)]
-    empty = static(cells, cells, sim.FixedProbabilityConnector(0.0))
-    empty.set(weight=sim.RandomDistribution("uniform", (0, 1)))
-    assert len(empty) == 0 and empty.get("weight", "list") == [] and np.isnan(empty.get("delay", "array")).all()
-    sim.run(0.1)
-
-
-def test_each_electrical_synapse_is_a_two_way_junction():
-    setup(timestep=0.01)
-    cells = sim.Population(4, sim.IF_cond_exp(tau_m=1e12), initial_values={"v": [-70.0, -60.0] * 2})
-    pairs = sim.FromListConnector([(0, 1), (2, 3), (3, 2), (1, 1)])
-    gaps = sim.Projection(cells, cells, pairs, sim.ElectricalSynapse(weight=0.1))
-    cells.record("v")
-    sim.run(1.0)
-    gaps.set(weight=0.2)
-    sim.run(1.0)
-    assert signal(cells).magnitude[-1] + 65 == pytest.approx(
-        5 * np.exp([-0.6, -0.6, -1.2, -1.2]) * [-1, 1, -1, 1], 5e-3
-    )
-
-
-def test_stochastic_synapses_release_as_their_means_say():
-    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[0.1, 2.1]))
-    values = {"weight": 1.0, "U": 0.4, "tau_rec": 4.0, "tau_facil": 2.0}
-    kinds = {1: sim.StochasticTsodyksMarkramSynapse(**values), 3: sim.MultiQuantalSynapse(n=3, **values)}
-    targets = {sites: sim.Population(3000, sim.IF_curr_delta(tau_m=1e12)) for sites in kinds}
-    for sites, synapse in kinds.items():
-        projection = sim.Projection(cue, targets[sites], sim.AllToAllConnector(), synapse)
-        targets[sites].record("v", sampling_interval=1.5)
-    projection.initialize(a=3, u=0.4)
-    sim.run(3.0)
-    second = (0.4 + 0.4 * 0.6 * np.exp(-1)) * (1 - 0.4 * np.exp(-0.5))
-    for sites, cells in targets.items():
-        released = np.diff(signal(cells).magnitude, axis=0)
-        assert set(released.round(6).flat) == set(range(sites + 1))
-        assert released.mean(axis=1) / sites == pytest.approx([0.4, second], abs=0.03)
-
-
-def test_axonal_stdp_and_parameters_that_differ_or_change():
-    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[1.0]))
-    cells = sim.Population(2, sim.IF_cond_exp(tau_refrac=50.0))
-    projection = sim.Projection(
-        cue, cells, sim.AllToAllConnector(), stdp(weight=0.01, delay=2.0, dendritic_delay_fraction=0)
-    )
-    projection.set(tau_plus=[10.0, 20.0])
-    sim.run(4.9)
-    projection.set(A_plus=0.1)
-    cells.initialize(v=0.0)
-    sim.run(1.0)
-    assert projection.get("weight", "array")[0] == pytest.approx(0.01 + 0.1 * 0.05 * np.exp([-0.2, -0.1]))
 
 
 def test_each_target_has_noise_of_its_own_and_the_recording_is_their_mean():
@@ -382,6 +193,13 @@ def test_noisy_currents_that_share_a_variable_keep_their_own_times():
     sim.run(1.0)
     changes = abs(np.diff(signal(cells).magnitude, 2, axis=0)) > 1e-9
     assert [(np.flatnonzero(own) + 1).tolist() for own in changes.T] == [[4, 8, 12, 15, 18], [2, 8, 14]]
+
+
+def test_callbacks_and_ends_between_steps_are_reached():
+    sim.Population(1, sim.IF_curr_exp())
+    called = []
+    assert sim.run(0.64, callbacks=[lambda t: called.append(t) or t + 0.23]) == 0.7
+    assert called == [0, 0.3, 0.6, 0.7]
 
 
 def test_time_passes_before_there_are_cells():
@@ -418,7 +236,7 @@ def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
             lambda: cells.record("v", locations="soma"),
             lambda: static(cells, cells, sim.AllToAllConnector(location_selector="soma")),
         ],
-        errors.ConnectionError: [
+        sim.errors.ConnectionError: [
             lambda: static(cells, cells, delay=0.04),
             lambda: static(cells, cells, weight=-1.0, receptor_type="inhibitory"),
             lambda: static(cells, currents, weight=1.0, receptor_type="inhibitory"),
@@ -426,7 +244,7 @@ def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
             lambda: sim.Projection(cells, currents, from_list),
             lambda: static(cells, cells, weight=native("normal", 0.0, 1e-9), receptor_type="inhibitory"),
         ],
-        errors.NonExistentParameterError: [
+        sim.errors.NonExistentParameterError: [
             lambda: cells.set(tau=1.0),
             lambda: sim.Population(1, sim.IF_cond_exp(), initial_values={"u": 1.0}),
             lambda: sim.DCSource(size=1.0),
@@ -444,6 +262,13 @@ def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
         depressing.set(U=[0.1, 0.2, 0.3, 0.4])
     assert depressing.get("U", "list", with_address=False) == [0.5] * 4
     with pytest.warns(UserWarning, match="use_cvode"):
-        setup(use_cvode=True)
-    with pytest.raises(errors.ConnectionError, match="last setup"):
+        begin(use_cvode=True)
+    with pytest.raises(sim.errors.ConnectionError, match="last setup"):
         static(cells, cells)
+
+
+def test_the_manual_lists_the_scenarios_that_are_not_run():
+    from conformance.pynn import EXCEPTIONS
+
+    page = (Path(__file__).parents[1] / "docs" / "pynn.md").read_text(encoding="utf-8")
+    assert dict(re.findall(r"^\| `(test_\w+)` \| (.*) \|$", page, re.MULTILINE)) == EXCEPTIONS

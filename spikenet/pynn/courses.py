@@ -22,6 +22,11 @@ def nearest_steps(times: Any, dt: float) -> Array:
     return np.where(np.less(times, FOR_EVER), np.floor(np.divide(times, dt) + 0.5 + 1e-6), NEVER).astype(np.int64)
 
 
+def next_steps(times: Any, dt: float) -> Array:
+    """The first whole steps that are not before these times."""
+    return np.ceil(np.minimum(np.divide(times, dt), NEVER) - 1e-6).astype(np.int64)
+
+
 def times_of(steps: Any, dt: float) -> Array:
     """In ms, and without the last bit's error that would make three steps of 0.1 ms differ from 0.3 ms."""
     return np.round(np.multiply(steps, dt), 9)

@@ -11,7 +11,7 @@ from ..base.arrays import Array
 from ..simulation import Simulation
 from ..units import Hz, ms
 from .cells import CellType, IF_curr_alpha, IF_curr_exp
-from .courses import Course, constant, succession
+from .courses import Course, constant, next_steps, succession
 from .membranes import Receptor, cell_model
 from .noise import NoiseLayer
 from .simulator import Declaration, Part, state
@@ -173,7 +173,7 @@ class ListedSpikes(Group):
         trains = [each.value for each in self.values["spike_times"]]
         cells, times = np.repeat(np.arange(self.size), [len(x) for x in trains]), np.concatenate(trains).astype(float)
         order = np.argsort(times, kind="stable")
-        return cells[order], np.ceil(times[order] / state.dt - 1e-6).astype(np.int64), times[order]
+        return cells[order], next_steps(times[order], state.dt), times[order]
 
     def declare(self, declaration: Declaration) -> None:
         cells, steps, _ = (each[: None if declaration.is_standalone else 0] for each in self._spikes)

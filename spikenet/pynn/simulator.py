@@ -18,7 +18,7 @@ from ..network.network import Network
 from ..result import Result
 from ..simulation import Simulation
 from ..units import ms
-from .courses import NEVER, Course, nearest_steps, times_of
+from .courses import NEVER, Course, nearest_steps, next_steps, times_of
 
 #: PyNN writes this into the recordings.
 name = "spikenet"
@@ -178,7 +178,7 @@ class State(common.control.BaseState):
         return self.simulation, self._declared
 
     def run_until(self, time: float) -> None:
-        stop = self.steps(time)
+        stop = int(next_steps(time, self.dt))  # PyNN would call again and again for a time that is not reached.
         if not self.next_id:  # Without cells only the clock runs, as it does for a current that is merely recorded.
             self.step = max(self.step, stop)
             return

@@ -1,6 +1,6 @@
 """Runs PyNN's own system scenarios on spikenet: `python -m tests.conformance.pynn`.
 
-They are in PyNN's source package, which pip fetches into build/. All that PyNN runs on NEST are run, as they are.
+They are in PyNN's source package, which pip fetches into build/. They run unchanged.
 """
 
 import argparse
@@ -23,8 +23,16 @@ FOLDER = Path(__file__).parents[2] / "build" / "conformance"
 EXCEPTIONS = {
     "test_scenario5": "Its cell has compartments.",
 }
-#: `--quick` leaves out those that take longest, most of it to compile.
-SLOW = ()
+#: `--quick` leaves out those that take longest.
+SLOW = (
+    "test_HH_cond_exp",
+    "test_SpikeSourceGamma",
+    "test_SpikeSourcePoisson",
+    "test_scenario1a",
+    "test_scenario2",
+    "test_scenario3",
+    "test_scenario4",
+)
 
 
 class Backend:
