@@ -6,7 +6,8 @@
 //   $probes            finds where this step's samples go; $is_sampled is whether there are any
 //   $shared            computes what all neurons have in common
 //   $ahead             loops that draw random words and compute long formulas for the neurons `start` to `end`
-//   $load, $store      move the state between memory and variables; the first also takes the synaptic input
+//   $load, $store      move the state between memory and variables; the first also takes the synaptic input.
+//                      What only spikes or later blocks change is stored by those.
 //   $sample            records the state
 //   $advance           the code's first block: takes notes, updates the state, and sets `fired`, `spikes` and any other events
 //   $reset             its block on a spike: updates the state of the lanes that fired

@@ -122,6 +122,19 @@ class CpuCase(_NeuronCase):
         super().__init__(number, replace(code, blocks=tuple(block.rewritten(widened) for block in code.blocks)), real)
         self._width, self.variables = width, [f"state{k}" for k in range(len(code.state))]
         self._stages = stages_of(self.step.roots, self.varying) if in_stages and repays_stages(code) else []
+        #: The state that the step changes at most where it fires. Each block that changes it stores it.
+        self._seldom = {k for k in range(len(code.state)) if k not in code.shared}
+        for k, value in self.step.writes:
+            if not (value.op == "select" and value.args[0] is self.fired and value.args[2] is self.state[k]):
+                self._seldom.discard(k)
+
+    def _stores(self, writer: Writer, state: Iterable[int]) -> list[str]:
+        types = self.code.state
+        return [f"*(__global {writer.type_name(types[k])} *)(next{k} + first) = state{k};" for k in sorted(state)]
+
+    def _assign_and_store(self, writer: Writer, block: plan.Block, condition: str | None = None) -> list[str]:
+        writes = (*block.writes, *(self.step.writes if condition == "fired" else ()))
+        return self._assign(writer, block, condition) + self._stores(writer, self._seldom & {k for k, _ in writes})
 
     def _store_sample(self, probe: int, value: str) -> str:
         return f"store_samples(ctx, probe{probe}, due{probe}, first, {value});"
@@ -133,12 +146,12 @@ class CpuCase(_NeuronCase):
 
     def _triggered(self, writer: Writer, block: plan.Block) -> list[str]:
         if isinstance(block.trigger, plan.Period):
-            return _braced(f"if (is_due(step, {block.trigger.steps}))", self._assign(writer, block))
+            return _braced(f"if (is_due(step, {block.trigger.steps}))", self._assign_and_store(writer, block))
         mask = "fired" if block.trigger == plan.SPIKE else self.events[block.trigger][0]
-        return _braced(f"if (any_lane({mask}))", self._assign(writer, block, mask))
+        return _braced(f"if (any_lane({mask}))", self._assign_and_store(writer, block, mask))
 
     def _reset(self, writer: Writer, block: plan.Block) -> list[str]:
-        return self._assign(writer, block, "fired")
+        return self._assign_and_store(writer, block, "fired")
 
     def _on_quads(self, outer: Writer) -> Writer:
         """With a lane for every fourth neuron, one vector of Philox blocks serves four passes."""
@@ -211,7 +224,7 @@ class CpuCase(_NeuronCase):
             if expr.op == "fold" and expr.value.capacity <= _MOST_LISTED_TERMS:
                 outer.list_common_terms(expr)
         shared += outer.take()
-        writer, store = outer.nested(), []
+        writer = outer.nested()
         for k, lane_sum in enumerate(code.lane_sums):
             neuron = outer.on_vectors(1, self.varying)
             neuron.names |= {expr: f"old{number}[neuron]" for number, expr in enumerate(self.state)}
@@ -222,7 +235,6 @@ class CpuCase(_NeuronCase):
         for k, variable in enumerate(self.variables):
             vector = writer.type_name(code.state[k])
             writer.write(f"{vector} {variable} = {inputs[self.state[k]]};{mark('state', k)}")
-            store.append(f"*(__global {vector} *)(next{k} + first) = {variable};")
         for k in range(code.receivers):
             writer.define(received := plan.received(k, self.real), inputs[received])
             writer.write(f"{self._sums(k)} = 0;")
@@ -241,7 +253,7 @@ class CpuCase(_NeuronCase):
             load=load,
             sample=sample,
             advance=self._assign(writer, self.step),
-            store=store,
+            store=self._stores(writer, set(range(len(code.state))) - self._seldom),
             **self._common_slots(outer),
         )
 
