@@ -85,6 +85,15 @@ def test_an_input_holds_only_what_arrives_in_the_step(simulate, tmp_path):
     assert not sim.get("cells", "got").any()
 
 
+def test_update_hands_an_input_to_the_threshold_and_the_reset(simulate):
+    net = sn.Network(dt=1 * ms)
+    statements = {"update": "n += 1; over = n > i; n = where(over > 0, 0, n); over += 1", "reset": "seen += over"}
+    net.population("cells", 3, sn.Neuron("over : 1 (input)\nn : 1\nseen : 1", threshold="over > 1", **statements))
+    sim = simulate(net)
+    sim.run(6 * ms)
+    assert_array_equal(sim.get("cells", "seen")[0], [12, 6, 4])
+
+
 def test_an_input_takes_no_state(reference):
     net, source, cells = _with_input(spikes="while_true")
     net.connect(source, cells, "got", sn.AllToAll(), weight=2)
@@ -96,7 +105,7 @@ def test_an_input_takes_no_state(reference):
 @pytest.mark.parametrize(
     "use",
     [
-        lambda net, cells: sn.Neuron("x : 1 (input)", update="x = 0"),
+        lambda net, cells: sn.Neuron("x : 1 (input)", threshold="x > 1", reset="x = 0"),
         lambda net, cells: sn.Neuron("dx/dt = -x/ms : 1 (input)"),
         lambda net, cells: sn.Neuron("x : 1 (input, shared)"),
         lambda net, cells: net.population("more", 1, cells.model, got=1),

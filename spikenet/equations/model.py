@@ -68,7 +68,7 @@ class Model(Frozen):
         self.equations = Equations(equations, parameters, supplied, flags, tolerance, aliases, self.checked)
         self._supplied = set(supplied)
         require_valid_flags(self.equations)
-        self.update = [] if update is None else self.equations.statements(update, "update")
+        self.update = [] if update is None else self.equations.statements(update, "update", assigns_inputs=True)
         self.update = with_shared_draws(self.update, self.equations, "update")
         self.custom_events: dict[str, CustomEvent] = {}
         self.reset: list[Assignment] = []

@@ -304,9 +304,9 @@ class Equations(Frozen):
             raise text.expression(written, where).error("expected a condition, such as v >= -50*mV")
         return expr
 
-    def statements(self, written: str, where: str) -> list[Assignment]:
+    def statements(self, written: str, where: str, assigns_inputs: bool = False) -> list[Assignment]:
         sources = list(text.statements(written, where))
-        reader = StatementReader(self, sources)
+        reader = StatementReader(self, sources, assigns_inputs)
         return [each for k, source in enumerate(sources) for each in reader.read(source, f"{where} {k}")]
 
 
@@ -317,8 +317,8 @@ class StatementReader:
     out wherever it is read, so no Assignment has it as a target.
     """
 
-    def __init__(self, equations: Equations, sources: Sequence[Excerpt]) -> None:
-        self._equations = equations
+    def __init__(self, equations: Equations, sources: Sequence[Excerpt], assigns_inputs: bool = False) -> None:
+        self._equations, self._assigns_inputs = equations, assigns_inputs
         self._words = {word for each in sources for word in re.findall(r"\w+", each.text.partition("=")[2])}
         self._temporaries = Temporaries()
 
@@ -338,8 +338,8 @@ class StatementReader:
         if target not in equations.variables or target in equations.flagged["constant"]:
             unit = equations.units[target].name
             raise source.error(f"{target!r} cannot be assigned; declare it as '{target} : {unit}'")
-        if target in equations.flagged[INPUT]:
-            raise source.error(f"{target!r} {IS_AN_INPUT}, so it cannot be assigned")
+        if target in equations.flagged[INPUT] and not self._assigns_inputs:
+            raise source.error(f"{target!r} {IS_AN_INPUT}, so only update= can assign it")
         dimension = DIMENSIONLESS if operator in ("*", "/") else equations.units[target].dimension
         own, left_side, value_type = symbol(target), f"'{target} {operator}='", equations.value_types.get(target)
         amount = equations.amount(

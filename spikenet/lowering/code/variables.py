@@ -65,7 +65,9 @@ class Variables:
         self._derived[name] = value
 
     def bind(self, expr: Expr, like: str | None = None) -> Expr:
-        return self.binder.bind(expr, self.current, None if like is None else self.stored[like].type)
+        return self.binder.bind(
+            expr, self.current, None if like is None else self.stored.get(like, self.current[like]).type
+        )
 
     def bind_as(self, expr: Expr, type: Type) -> Expr:
         return self.binder.bind(expr, self.current, type)
