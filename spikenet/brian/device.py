@@ -15,6 +15,7 @@ from .program import Program
 from .queue import SpikeQueue
 from .running import Run, reporter
 from .session import Session
+from .shortcuts import shorten
 from .translation import refuse_foreign_objects, translated
 
 #: The options of `set_device` that are ours, with their names in `Simulation`.
@@ -96,6 +97,8 @@ class SpikenetDevice(ArrayStore):
         code.read(
             abstract_code, prefs["core.default_float_dtype"], NumpyCodeObject, options.get("override_conditional_write")
         )
+        if template_name == "stateupdate":
+            shorten(code)
         code.on_host = on_host if template_name == "statemonitor" else None
         return code
 

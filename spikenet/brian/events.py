@@ -91,9 +91,10 @@ class Event:
         for statement in code.statements:
             block.run(statement)
         self._flag = block.hidden(f"_{self._name}", f"{block.due} and {block.name('_cond')}")
+        population.definitions[self._flag] += " (input)"  # It takes no memory, until a later phase reads it.
         for name, value in (("not_refractory", "0"), ("lastspike", block.name("t"))) if ends_refractory else ():
             own = population.variable(code.variables[name])
-            block.lines.append((own, f"where({self._flag}, {value}, {own})"))
+            block.lines.append((own, f"where({self._flag} > 0, {value}, {own})"))
             program.phases.wrote(code.variables[name])
         block.close()
         program.phases.wrote(self)
@@ -106,6 +107,8 @@ class Event:
     def flag(self, reader: Block) -> str:
         """A variable that tells a block whether an element had the event."""
         if self._block is not None and reader.slot.phase - self._block.slot.phase <= 1:
+            if reader.slot.phase > self._block.slot.phase:
+                self.population.definitions[self._flag] = ": 1"
             return self._flag
         if not self._held:
             self._held = self.population.define("_held")

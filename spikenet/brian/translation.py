@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from brian2 import BrianObject, SpatialNeuron, SpikeGeneratorGroup, prefs
+from brian2 import SpatialNeuron, SpikeGeneratorGroup, prefs
 from brian2.core.variables import ArrayVariable
 from brian2.stateupdaters.GSL import GSLStateUpdater
 
@@ -15,6 +15,7 @@ from .events import Emitter, Event, Generator
 from .expressions import is_known
 from .forms import event_driven_pathways, static_pathways
 from .monitors import add_event_monitor, add_rate_monitor, add_state_monitor
+from .order import is_operation, with_early_resets, written_by
 from .parts import Selection
 from .pathways import add_for_population, prepare_queue
 from .phases import Phases, Slot
@@ -38,32 +39,19 @@ def refuse_foreign_objects(objects: Sequence[Any]) -> None:
             raise NotImplementedError(f"'{each.name}' is integrated by GSL, which spikenet does not have")
 
 
-def _is_operation(each: Any) -> bool:
-    """Whether it runs Python, as a `NetworkOperation` does."""
-    return type(each).run is not BrianObject.run
-
-
-def _written_by(each: Any, code: Code) -> list[ArrayVariable]:
-    if code.template == "summed_variable":
-        return [each.target_var]
-    if code.template == "threshold" and each.template_kwds["_uses_refractory"]:
-        return [code.variables["not_refractory"], code.variables["lastspike"]]
-    return [reference.variable for reference in code.written]
-
-
 class _Translator:
     def __init__(self, objects: Sequence[Any], clocks: Clocks, keeps_names: bool) -> None:
         self._objects = [
-            x for x in objects if x.active and (_is_operation(x) or getattr(x, "codeobj", None) is not None)
+            x for x in objects if x.active and (is_operation(x) or getattr(x, "codeobj", None) is not None)
         ]
-        self._codes = {x.name: x.codeobj for x in self._objects if not _is_operation(x)}
+        self._codes = {x.name: x.codeobj for x in self._objects if not is_operation(x)}
         runners = [x for x in self._objects if x.name in self._codes]
-        changing = {variable for x in runners for variable in _written_by(x, self._codes[x.name])}
+        changing = {variable for x in runners for variable in written_by(x)}
         places = [k for k, x in enumerate(self._objects) if x.name in self._codes]
         inner = self._objects[places[0] : places[-1]] if places else []
-        periods = [clocks.period(x.clock) for x in self._objects if _is_operation(x)]
+        periods = [clocks.period(x.clock) for x in self._objects if is_operation(x)]
         restarts = (
-            not any(map(_is_operation, inner)) and min(periods, default=_TICKS_FOR_A_RESTART) >= _TICKS_FOR_A_RESTART
+            not any(map(is_operation, inner)) and min(periods, default=_TICKS_FOR_A_RESTART) >= _TICKS_FOR_A_RESTART
         )
         self.program = Program(clocks, Phases(may_overlap=restarts), changing, keeps_names)
         self.program.restarts, self.program.weights_stay = restarts, not periods and not keeps_names
@@ -111,8 +99,8 @@ class _Translator:
 
     def translate(self) -> Program:
         program = self.program
-        for each in self._objects:
-            if _is_operation(each):
+        for each in with_early_resets(self._objects):
+            if is_operation(each):
                 program.operations.append(Operation(each, Slot(program.phases.cut(), self._period(each))))
             else:
                 code = self._codes[each.name]
