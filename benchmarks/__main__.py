@@ -4,6 +4,7 @@ from pathlib import Path
 from spikenet.backends.opencl.device.devices import candidates
 
 from . import (
+    brian_scripts,
     clock_driven,
     corners,
     hearts,
@@ -40,6 +41,7 @@ MODULES = (
     clock_driven,
     shapes,
     corners,
+    brian_scripts,
 )
 
 

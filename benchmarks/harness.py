@@ -57,7 +57,9 @@ class Peers:
         return str(python)
 
     def command(self, script: str, folder: str, **settings: Any) -> list[str]:
-        return [self.python, str(FOLDER / "peers" / f"{script}.py"), json.dumps({"folder": folder, **settings})]
+        """A script that runs on spikenet does so in our own environment."""
+        python = sys.executable if "spikenet" in settings else self.python
+        return [python, str(FOLDER / "peers" / f"{script}.py"), json.dumps({"folder": folder, **settings})]
 
     @contextmanager
     def started(self, script: str, environment: dict[str, str] | None = None, **settings: Any) -> Iterator["Peer"]:

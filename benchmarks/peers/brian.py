@@ -1,4 +1,7 @@
-"""The benchmark networks in Brian2, at its fastest: standalone C++, fast math, and the machine's own instructions."""
+"""The benchmark networks in Brian2, at its fastest: standalone C++, fast math, and the machine's own instructions.
+
+With the setting "spikenet", the same scripts run on that device of spikenet's.
+"""
 
 from collections.abc import Callable
 
@@ -145,6 +148,8 @@ def brunel(is_plastic: bool = False) -> Built:
         group.connect(p=0.1)
     if is_plastic:
         synapses[-1].w = 0.1
+    if SETTINGS.get("has_poisson_input"):
+        return with_spikes(cells, *synapses, b2.PoissonInput(cells, "v", 1000, 20 * b2.Hz, 0.1 * mV))
     cells.run_regularly("v += 0.1*mV*poisson(2)", when="synapses")  # 20 kHz; PoissonInput's binomials take longer.
     return with_spikes(cells, *synapses)
 
@@ -254,7 +259,28 @@ def use_fastest_form(precision: str) -> None:
     b2.seed(1)
 
 
+def on_spikenet(device: str) -> None:
+    import spikenet.brian  # noqa: F401
+
+    b2.set_device("spikenet", on=device)
+    b2.prefs.core.default_float_dtype = np.dtype(SETTINGS["precision"]).type
+    b2.seed(1)
+    network, check = globals()[SETTINGS["network"]]()
+    runs = 0
+
+    def run() -> float:
+        nonlocal runs
+        network.run(SETTINGS["seconds"] * second, namespace={"mV": mV})
+        runs += 1
+        return b2.device._last_run_time
+
+    serve(run, lambda: check() / runs)
+
+
 def main() -> None:
+    if "spikenet" in SETTINGS:
+        on_spikenet(SETTINGS["spikenet"])
+        return
     use_fastest_form(SETTINGS["precision"])
     network, check = globals()[SETTINGS["network"]]()
     network.run(SETTINGS["seconds"] * second, namespace={"mV": mV})
