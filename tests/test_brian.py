@@ -190,6 +190,21 @@ def test_float32_follows_brians_preference():
     assert b.device.simulation.precision == "float32"
 
 
+@pytest.mark.skipif(not hasattr(b, "EventClock"), reason="needs Brian 2.10")
+def test_event_clocks_act_at_their_times():
+    def script():
+        cells, seen = b.NeuronGroup(2, "dv/dt = 1/ms : 1 \n calls : 1 (shared)", method="euler"), []
+        cells.run_at("calls += 1; v *= 0.5", [0.2, 0.6, 1.4] * ms, when="end")
+        probe = b.StateMonitor(cells, ["v", "calls"], True, clock=b.EventClock([0.25, 0.6, 1.9, 7] * ms))
+        note = b.NetworkOperation(lambda t: seen.append([t / ms, cells.v[0]]), clock=b.EventClock([0.5, 1.05] * ms))
+        network = b.Network(cells, probe, note)
+        for _ in range(2):
+            network.run(1 * ms)
+        return copies(v=probe.v, calls=probe.calls, t=probe.t_, seen=seen, last=cells.v)
+
+    assert agrees_with_brian(script)["calls"].tolist() == [[1, 1, 3]] * 2
+
+
 def test_stop_ends_the_run_after_the_present_step():
     def script():
         network = recurrent_network()

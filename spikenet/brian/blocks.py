@@ -8,6 +8,7 @@ import numpy as np
 from brian2 import BinomialFunction, Clock, TimedArray
 from brian2.core.variables import Constant
 
+from ..base.arrays import Array
 from ..base.quantities import unit_named
 from ..network.network import Network
 from .arrays import values_of
@@ -36,11 +37,11 @@ class Block:
         self.lines: list[tuple[str, str]] = []
         #: The text for what has been assigned so far: arrays and temporaries.
         self.current: dict[Reference | str, str] = {}
-        self._is_scalar = False
+        self._is_scalar, self._only_if = False, ""
 
     @property
     def due(self) -> str:
-        return self.part.slot_name("due", self.slot)
+        return self.part.slot_name("due", self.slot) + (f" and {self._only_if}" if self._only_if else "")
 
     def keep(self, text: str, wish: str = "part") -> str:
         self.lines.append((name := self.part.new_name(f"_{wish}"), text))
@@ -158,6 +159,15 @@ class Block:
         self._is_scalar = statement.is_scalar
         self.assign(statement, self.text(statement.value))
         self._is_scalar = False
+
+    def is_among(self, ticks: Array) -> str:
+        """Whether the present tick is one of these, which are multiples of its period. Shared variables heed it too."""
+        assert isinstance(self.part, Population)
+        period = self.slot.period
+        flags = np.bincount(ticks // period, minlength=ticks.max(initial=0) // period + 2)
+        tick = self.part.slot_name("tick", self.slot._replace(period=1))
+        self._only_if = self.keep(f"{self.part.table('_listed', flags)}(round({tick} / {period}) * dt) > 0")
+        return self._only_if
 
     def active(self, mask: str | None) -> str:
         """Whether an element takes part in this step."""

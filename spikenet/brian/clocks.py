@@ -1,51 +1,82 @@
 """A network's clocks on one grid of ticks."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from fractions import Fraction
 from math import lcm
 from typing import Any
 
-from brian2 import Clock
+import numpy as np
+from brian2 import Clock, Group, StateMonitor
+
+from ..base.arrays import Array
 
 #: A tick is at least this share of the smallest dt, since every tick costs a step.
 _FINEST = 10
 
 
-class Clocks:
-    """Every clock's dt is a whole number of ticks. Make this once the clocks know the interval of the run."""
+def _times_of(clock: Any) -> Array:
+    """Those of an `EventClock`, which ends them with infinity."""
+    return clock.variables["times"].get_value()[:-1]
 
-    def __init__(self, objects: Iterable[Any]) -> None:
+
+class Clocks:
+    """Every dt, and every time of an `EventClock`, is a whole number of ticks. The clocks know the run's interval."""
+
+    def __init__(self, objects: Sequence[Any]) -> None:
         users = {each.clock: each.name for each in objects}
-        for clock, user in users.items():
-            if not isinstance(clock, Clock):
-                raise NotImplementedError(f"'{user}' has an {type(clock).__name__}; spikenet runs only regular clocks")
-        least = min(clock.dt_ for clock in users)
-        ratios = {clock: Fraction(clock.dt_ / least).limit_denominator(_FINEST) for clock in users}
-        for clock, ratio in ratios.items():
-            if abs(ratio * least / clock.dt_ - 1) > 1e-9:
+        for each in objects:
+            if not isinstance(each.clock, Clock) and isinstance(each, Group) and not isinstance(each, StateMonitor):
+                raise NotImplementedError(f"'{each.name}' is a group, and so needs a clock with a dt")
+        regular = [clock for clock in users if isinstance(clock, Clock)]
+        least, parts = min((clock.dt_ for clock in regular), default=1e-4), 1
+        spans = {clock: np.array([clock.dt_]) if clock in regular else _times_of(clock) for clock in users}
+        for clock, ratios in ((clock, span / least) for clock, span in spans.items()):
+            parts = lcm(parts, *(Fraction(x).limit_denominator(_FINEST).denominator for x in np.unique(ratios % 1)))
+            if parts > _FINEST or not np.allclose(ratios * parts, np.rint(ratios * parts), rtol=1e-9, atol=1e-9):
                 raise NotImplementedError(
-                    f"'{users[clock]}' has a dt of {clock.dt}, which is no multiple of the smallest, {least * 1e3:g} ms"
+                    f"the clock of '{users[clock]}' does not keep to multiples of the smallest dt, {least * 1e3:g} ms"
                 )
-        parts = lcm(*(ratio.denominator for ratio in ratios.values()))
         #: In seconds.
         self.tick = least / parts
-        self._periods = {clock.name: int(ratio * parts) for clock, ratio in ratios.items()}
+        ticks = {clock: np.rint(span / self.tick).astype(np.int64) for clock, span in spans.items()}
+        self._periods = {clock.name: int(np.gcd.reduce(own)) or 1 for clock, own in ticks.items()}
+        self._listed = {clock.name: own for clock, own in ticks.items() if clock not in regular}
         self._clocks = list(users)
-        self.first = min(int(clock.variables["timestep"].item()) * self.period(clock) for clock in users)
-        self.last = min(int(clock._i_end) * self.period(clock) for clock in users)
+        self.first = min(self._tick_of(clock, clock.variables["timestep"].item()) for clock in users)
+        self.last = min(self._tick_of(clock, clock._i_end) for clock in users)
+        if not regular:  # Nothing happens after the last listed time.
+            self.last = min(self.last, max(int(own.max(initial=0)) for own in ticks.values()) + 1)
 
     def __contains__(self, clock: Any) -> bool:
         return clock.name in self._periods
 
     def period(self, clock: Any) -> int:
+        """A clock is due only at multiples of this."""
         return self._periods[clock.name]
+
+    def listed(self, clock: Any) -> Array | None:
+        """The ticks of an `EventClock`."""
+        return self._listed.get(clock.name)
+
+    def _tick_of(self, clock: Any, timestep: int) -> int:
+        if (listed := self.listed(clock)) is None:
+            return int(timestep) * self.period(clock)
+        return int(listed[timestep]) if timestep < len(listed) else 2**62
+
+    def _timestep(self, clock: Any, tick: int) -> int:
+        listed = self.listed(clock)
+        return -(-tick // self.period(clock)) if listed is None else int(np.searchsorted(listed, tick))
+
+    def next_due(self, clock: Any, tick: int) -> int:
+        """Its first tick from this one on."""
+        return self._tick_of(clock, self._timestep(clock, tick))
 
     def show(self, tick: int) -> float:
         """Puts each clock at its first time from this tick on, and returns the earliest of those."""
         times = []
         for clock in self._clocks:
-            timestep = -(-tick // self.period(clock))
-            times.append(timestep * clock.dt_)
+            timestep = self._timestep(clock, tick)
+            times.append(timestep * clock.dt_ if isinstance(clock, Clock) else float(clock[timestep]))
             clock.variables["timestep"].set_value(timestep)
             clock.variables["t"].set_value(times[-1])
         return min(times)

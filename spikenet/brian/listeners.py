@@ -143,8 +143,8 @@ class StateListener(Listener):
         super().__init__(slot, first)
         self._monitor, self._columns = monitor, columns
         self.ids, self._places = np.unique(ids, return_inverse=True)
-        #: What each recording call returned.
-        self.probes: dict[str, Any] = {}
+        #: For an `EventClock`, the ticks whose samples it keeps.
+        self.listed: Array | None = None
 
     def _values(self, recorded: Recorded, column: Column, steps: range) -> Array:
         every = self.slot.period * recorded.steps
@@ -165,5 +165,11 @@ class StateListener(Listener):
     def take(self, recorded: Recorded, until: int) -> None:
         if steps := self.timesteps(until):
             columns = {name: self._values(recorded, column, steps) for name, column in self._columns.items()}
-            times = np.arange(steps.start, steps.stop) * self._monitor.clock.dt_
-            _append(self._monitor, {"t": times, **columns}, len(steps))
+            timesteps, clock = np.arange(steps.start, steps.stop), self._monitor.clock
+            if self.listed is None:
+                columns["t"] = timesteps * clock.dt_
+            else:
+                _, due, numbers = np.intersect1d(timesteps * self.slot.period, self.listed, return_indices=True)
+                columns = {name: values[due] for name, values in columns.items()}
+                columns["t"] = clock.variables["times"].get_value()[numbers]
+            _append(self._monitor, columns, len(columns["t"]))

@@ -40,6 +40,7 @@ def add_state_monitor(program: Program, monitor: Any, code: Code) -> None:
         )
         program.phases.wrote(part)
     listener = StateListener(slot, program.clocks.first, monitor, columns, ids)
+    listener.listed = program.clocks.listed(monitor.clock)
     program.listeners.append(listener)
     for column in columns.values():
 

@@ -56,7 +56,7 @@ class Run:
     def to_the_end(self) -> None:
         session, operations, last = self._session, self._session.program.operations, self._clocks.last
         while self.tick < last and not self.is_stopped:
-            due = min([last, *(-(-self.tick // each.slot.period) * each.slot.period for each in operations)])
+            due = min([last, *(self._clocks.next_due(each.runner.clock, self.tick) for each in operations)])
             self.tick = session.run_to(due, 0, self._goes_on) if not operations or due > self.tick else self.tick
             if self.tick < last and not self.is_stopped:
                 self._tick_with_operations()
@@ -65,7 +65,7 @@ class Run:
 
     def _tick_with_operations(self) -> None:
         for runner, slot in self._session.program.operations:
-            if self.tick % slot.period == 0:
+            if self._clocks.next_due(runner.clock, self.tick) == self.tick:
                 self._session.run_to(self.tick, slot.phase, lambda _: True)
                 self._network.t_, started = self._clocks.show(self.tick), perf_counter()
                 runner.run()

@@ -120,7 +120,9 @@ class _Translator:
     # One method for each of Brian's templates.
 
     def _stateupdate(self, runner: Any, code: Code) -> None:
-        run_statements(self.program, self.program.selection(runner.group), code, self._period(runner))
+        listed = self.program.clocks.listed(runner.clock)
+        mask = None if listed is None else lambda block: block.is_among(listed)
+        run_statements(self.program, self.program.selection(runner.group), code, self._period(runner), mask)
 
     def _threshold(self, runner: Any, code: Code) -> None:
         self._event(runner.group, runner.event).test(code, runner.template_kwds["_uses_refractory"])
