@@ -246,8 +246,8 @@ def with_link_to_monitor():
 
 
 def with_outcome_that_follows_the_order():
-    cells = b.NeuronGroup(2, "v : 1", threshold="True")
-    synapses = b.Synapses(cells, cells, "w : 1", on_pre="v += 1; w = v", name="culprit")
+    cells = b.NeuronGroup(2, "v : 1 \n u : 1", threshold="True")
+    synapses = b.Synapses(cells, cells, on_pre="v += 1; u_pre += v", name="culprit")
     synapses.connect()
     return cells, synapses
 

@@ -5,20 +5,28 @@ writing elements run those statements again, one element after another.
 """
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..equations.synapse import Synapse
 from ..network.network import Network
 from ..network.wiring import Edges
+from .arrays import ranges
 from .blocks import Block, block_for, converted
 from .code import Code, Reference, Statement
 from .expressions import built_in_call, built_in_name, rendered
 from .parts import Population, Selection, Value, live_lines, time_of
 from .program import Program
+
+#: Elements that keep what they read of the others' writes cost a synapse for each pair. This is the most of those.
+_MOST_PAIRS = 10**7
 
 
 def summed_into(program: Program, source: Population, term: str, target: Population, entries: Value) -> str:
@@ -48,6 +56,13 @@ def add_to(block: Block, name: str, amount: str, has_arrived: str | None = None)
     block.close()
 
 
+def _from_earlier_writers(entries: Array) -> Edges:
+    """To each element, from itself and from those before it that write the same entry."""
+    order = np.argsort(entries, kind="stable")
+    starts, stops = np.searchsorted(entries[order], entries[order]), np.arange(len(order)) + 1
+    return Edges(order[ranges(starts, stops)], np.repeat(order, stops - starts))
+
+
 class _OrderedWrites:
     """The statements that the arrays of one other element depend on, for synapses from the block's elements to it."""
 
@@ -56,6 +71,8 @@ class _OrderedWrites:
         self._target = block.program.population(arrays[0].variable.owner)
         #: What differs from the block's own copy once an earlier element has written, with its name here.
         self._running: dict[Reference | str, str] = {x: f"{self._target.variable(x.variable)}_post" for x in arrays}
+        #: The block's own arrays that follow from what earlier elements have written.
+        self._dependent: list[Reference] = []
         self._lines: list[tuple[str, str]] = []
 
     def _operand(self, text: str) -> str:
@@ -98,15 +115,25 @@ class _OrderedWrites:
 
     def takes(self, statement: Statement) -> bool:
         key = self._block.key(statement.target)
-        return key in self._arrays or self._reads_running(statement.reads)
+        return key in self._running or self._reads_running(statement.reads)
 
-    def run(self, statement: Statement, mask: str) -> ast.expr:
-        """Returns the right side for the block's own copy."""
+    def run(self, statement: Statement, mask: str, is_alone: bool) -> ast.expr | None:
+        """Returns the right side for the block's own copy, or None if only the synapses can work it out.
+
+        It `is_alone` unless the statement also depends on what is written to some other element.
+        """
         block, key = self._block, self._block.key(statement.target)
         node = self._with_operands(statement.value)
         if isinstance(key, Reference) and key not in self._arrays:
-            self._require_one_writer(statement.target)
-            return node
+            if self._writers.max() == 1:
+                return node
+            is_own = not key.is_scalar and block.program.is_own(key, block.selection)
+            if not (is_alone and is_own) or (self._writers**2).sum() > 2 * _MOST_PAIRS:
+                raise NotImplementedError(
+                    f"'{block.code.name}' makes '{statement.target}' depend on a variable that several of its elements "
+                    "write, so the outcome follows their order. Move that statement to a pathway of its own."
+                )
+            self._dependent += [key] * (key not in self._dependent)
         value = rendered(node, self._name, self._call, self._keep)
         if statement.operator:
             value = f"({self._name(statement.target)} {statement.operator} {value})"
@@ -114,33 +141,50 @@ class _OrderedWrites:
         if isinstance(key, Reference):
             condition = block.code.condition(statement.target)
             allowed = self._operand(mask if condition is None else f"{mask} and {block.read(condition)}")
-            self._lines.append((self._running[key], f"where({allowed}, {value}, {self._running[key]})"))
+            value = f"where({allowed}, {value}, {self._name(statement.target)})"
+        if key in self._arrays:
+            self._lines.append((self._running[key], value))
         else:
             self._running[key] = self._keep(value)
-        return node
+        return None if key in self._dependent else node
 
-    def _require_one_writer(self, name: str) -> None:
-        entries = self._block.selection.entries(self._arrays[0]).compute()
-        if len(np.unique(entries)) < len(entries):
-            raise NotImplementedError(
-                f"'{self._block.code.name}' makes '{name}' depend on a variable that several of its elements write, so "
-                "the outcome follows their order. Move that statement to a pathway of its own."
-            )
+    @cached_property
+    def _writers(self) -> Array:
+        """How many elements write to each of the others."""
+        return np.bincount(self._block.selection.entries(self._arrays[0]).compute())
 
-    def close(self) -> None:
-        program, source, target = self._block.program, self._block.part, self._target
-        written = [self._running[each] for each in self._arrays]
-        statements, variable = live_lines(self._lines, written.__contains__), written[0].removesuffix("_post")
+    def _connect(self, lines: Sequence[tuple[str, str]], written: Sequence[str], target: str, edges: Any) -> None:
+        """`edges` takes the entry that each of the block's elements writes."""
+        source, statements = self._block.part.name, live_lines(lines, written.__contains__)
 
         def declare(network: Network, name: str, index: Any) -> None:
             model = Synapse(regularly=statements, every=time_of(network, 1), checked=False)
-            edges = Edges(np.arange(source.size), index)
-            network.connect(source.name, target.name, variable, edges, synapse=model, name=name)
+            network.connect(source, target, written[0].removesuffix("_post"), edges(index), synapse=model, name=name)
 
         entries = self._block.selection.entries(self._arrays[0])
-        program.declare("writes", (source.name, target.name, statements), {"index": entries}, declare)
-        for each in self._arrays:
-            program.phases.wrote(each.variable)
+        self._block.program.declare("writes", (source, target, statements), {"index": entries}, declare)
+
+    def prepare_dependent(self, mask: str) -> None:
+        """Each element repeats, on copies, the writes of those before it and its own, and keeps the last outcome."""
+        if not self._dependent:
+            return
+        block, part = self._block, self._block.part
+        copies = {self._running[x]: f"{block.hidden('_copy', block.foreign(x))}_post" for x in self._arrays}
+
+        def on_copies(text: str) -> str:
+            return re.sub(r"\w+", lambda word: copies.get(word[0], word[0]), text)
+
+        lines = [(on_copies(target), on_copies(value)) for target, value in self._lines]
+        own = {f"{part.variable(x.variable)}_post": self._running[x] for x in self._dependent}
+        takes_part = block.hidden("_takes_part", mask)
+        lines += [(name, f"where({takes_part}_post, {value}, {name})") for name, value in own.items()]
+        self._connect(lines, [*copies.values(), *own], part.name, _from_earlier_writers)
+
+    def close(self) -> None:
+        written = [self._running[each] for each in self._arrays]
+        self._connect(self._lines, written, self._target.name, lambda index: Edges(np.arange(len(index)), index))
+        for each in (*self._arrays, *self._dependent):
+            self._block.program.phases.wrote(each.variable)
 
 
 def run_statements(program: Program, selection: Selection, code: Code, period: int, mask: Any = None) -> None:
@@ -160,12 +204,12 @@ def run_statements(program: Program, selection: Selection, code: Code, period: i
     writers = [_OrderedWrites(block, arrays) for arrays in ordered.values()]
     terms: dict[Reference, list[tuple[str, str]]] = defaultdict(list)
     for statement in code.statements:
-        value = statement.value
-        for writer in writers:
-            if writer.takes(statement):
-                value = writer.run(
-                    Statement(statement.target, statement.operator, value, statement.dtype), block.active(test)
-                )
+        value: ast.expr | None = statement.value
+        takers = [writer for writer in writers if writer.takes(statement)]
+        for writer in takers:
+            value = value and writer.run(replace(statement, value=value), block.active(test), len(takers) == 1)
+        if value is None:
+            continue
         if (key := block.key(statement.target)) in added:
             assert isinstance(key, Reference)
             amount = block.keep(converted(f"({statement.operator}{block.text(value)})", statement.dtype))
@@ -175,6 +219,8 @@ def run_statements(program: Program, selection: Selection, code: Code, period: i
     source = program.population(code.owner)
     amounts = {key: " + ".join(amount for _, amount in own) for key, own in terms.items()}
     names = {key: block.hidden("_term", f"where({block.active(test)}, {x}, 0)") for key, x in amounts.items()}
+    for writer in writers:
+        writer.prepare_dependent(block.active(test))
     block.close(test)
     if foreign:
         program.phases.cut()
