@@ -263,8 +263,68 @@ def test_what_cannot_run_says_so_and_leaves_the_rest_as_it_was():
     assert depressing.get("U", "list", with_address=False) == [0.5] * 4
     with pytest.warns(UserWarning, match="use_cvode"):
         begin(use_cvode=True)
-    with pytest.raises(sim.errors.ConnectionError, match="last setup"):
-        static(cells, cells)
+
+
+def test_what_was_made_before_the_last_setup_cannot_reach_its_namesakes():
+    def script():
+        cells, current = sim.Population(1, sim.IF_cond_exp(), label="cells"), sim.DCSource(amplitude=0.0)
+        cells.inject(current)
+        cells.record(["v", "spikes"])
+        made = cells, current, static(cells, cells, weight=0.1)
+        sim.run(0.2)
+        return made
+
+    old, current, projection = script()
+    assert "DCSource" in current.describe()
+    begin()
+    cells = script()[0]
+    changes = [lambda: old.set(i_offset=5.0), lambda: old[:1].initialize(v=0.0), lambda: projection.set(weight=1.0)]
+    changes += [lambda: current.set_parameters(amplitude=1.0), lambda: static(old, cells), lambda: old.record("v")]
+    for call in (*changes, old.get_data, old.get_spike_counts, current.get_data, projection.size):
+        with pytest.raises(sn.InputError, match="before the last setup"):
+            call()
+    sim.run(0.2)
+    assert signal(cells).magnitude == pytest.approx(-65)
+
+
+@pytest.mark.parametrize("options", [{}, {"spike_precision": "on_grid"}])
+def test_listed_spikes_at_the_present_time_are_sent_once_and_recorded_only_once_asked_for(options):
+    begin(**options)
+    cue, cell = sim.Population(2, sim.SpikeSourceArray()), sim.Population(1, sim.IF_curr_delta(tau_m=1e12))
+    static(cue, cell, weight=1.0, delay=0.1)
+    cell.record("v")
+    for cells, times in ((cue[:1], [0.0, 0.5]), (cue, [0.95, 1.0, 2.0]), (cue, [0.5, 2.0, 2.5])):
+        cells.record("spikes")
+        cue.set(spike_times=times)
+        sim.run(1.0)
+        cue.get_spike_counts()
+    assert [own.tolist() for own in trains(cue)] == [[0, 0.5, 1, 2, 2.5], [1, 2, 2.5]]
+    assert signal(cell).magnitude[-1, 0] == pytest.approx(-65 + 10)
+
+
+def test_initial_values_of_a_view_leave_the_other_cells_random():
+    cells = sim.Population(3, sim.IF_curr_exp(), initial_values={"v": sim.RandomDistribution("uniform", (-70, -60))})
+    cells[:1].initialize(v=-55.0)
+    cells.record("v")
+    for _ in range(2):
+        sim.run(0.1)
+        sim.reset()
+    first, second = (signal(cells, segment=k).magnitude[0] for k in (0, 1))
+    assert first[0] == second[0] == -55 and (first != second)[1:].all()
+
+
+def test_conductances_that_are_faster_than_the_step_are_followed():
+    """Also if they become so between runs. Without leak, the voltage's rise follows from the conductance's area."""
+    begin(timestep=1.0)
+    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=[2.0]))
+    alpha, late = (sim.Population(1, kind(tau_m=1e12)) for kind in (sim.IF_cond_alpha, sim.IF_cond_exp))
+    static(cue, alpha + late, weight=0.02, delay=1.0)
+    (alpha + late).record("v")
+    sim.run(1.0)
+    late.set(tau_syn_E=0.5)
+    sim.run(9.0)
+    areas = 0.02 * np.array([np.e * 0.3, 0.5])
+    assert signal(alpha + late).magnitude[-1] + 65 == pytest.approx(-65 * np.expm1(-areas), rel=0.01)
 
 
 def test_the_manual_lists_the_scenarios_that_are_not_run():

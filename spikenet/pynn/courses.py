@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.clock import Clock
 from ..units import ms
 from ..values.sampled import Sampled
 
@@ -19,7 +20,7 @@ _MOST_VALUES = 2**24
 
 
 def nearest_steps(times: Any, dt: float) -> Array:
-    return np.where(np.less(times, FOR_EVER), np.floor(np.divide(times, dt) + 0.5 + 1e-6), NEVER).astype(np.int64)
+    return np.where(np.less(times, FOR_EVER), np.floor(np.divide(times, dt) + Clock.ROUNDING), NEVER).astype(np.int64)
 
 
 def next_steps(times: Any, dt: float) -> Array:

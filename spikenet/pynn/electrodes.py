@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from pyNN import common, errors
-from pyNN.parameters import LazyArray, Sequence
+from pyNN.parameters import LazyArray, ParameterSpace, Sequence
 from pyNN.standardmodels import electrodes
 
 from ..base.arrays import Array
@@ -79,7 +79,13 @@ class Electrode(Untranslated, Part):
     def get_parameters(self) -> dict[str, Any]:
         return dict(vars(self).get("_values", {}))
 
+    @property
+    def parameter_space(self) -> Any:
+        """`describe` reads it."""
+        return ParameterSpace(self.get_parameters(), self.get_schema(), (1,))
+
     def set_parameters(self, copy: bool = True, **parameters: Any) -> None:
+        self.require_current(type(self).__name__)
         values = dict(self._values)
         for name, value in parameters.items():
             if name not in self.default_parameters:
@@ -120,8 +126,7 @@ class Electrode(Untranslated, Part):
         """Inject the current into a population, a view, an assembly or a list of cells."""
         if location is not None:
             raise NotImplementedError("spikenet's cells have one compartment, so a current takes no location")
-        if self not in state.parts:
-            raise errors.ConnectionError(f"this {type(self).__name__} was made before the last setup()")
+        self.require_current(type(self).__name__)
         if isinstance(cells, common.BasePopulation | common.Assembly):
             targets = [(group, indices) for group, indices, _ in members(cells)]
         else:
@@ -142,6 +147,7 @@ class Electrode(Untranslated, Part):
             self._is_recorded, self._history = True, {state.step: self._values}
 
     def _get_data(self) -> tuple[Array, Array]:
+        self.require_current(type(self).__name__)
         if not self._is_recorded:
             raise errors.NothingToWriteError(f"call record() on this {type(self).__name__} before the run")
         bounds = [*self._history, state.step + 1]

@@ -1,6 +1,7 @@
 """The neurons behind a PyNN population: their values on the host, and their part of the network."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..simulation import Simulation
 from ..units import Hz, ms
 from .cells import CellType, IF_curr_alpha, IF_curr_exp
 from .courses import Course, constant, next_steps, succession
-from .membranes import Receptor, cell_model
+from .membranes import Receptor, cell_model, substeps
 from .noise import NoiseLayer
 from .simulator import Declaration, Part, state
 from .sources import RandomSource, SpikeSourceArray, SpikeSourcePoisson
@@ -35,13 +36,14 @@ class Group(Part):
         self._check(values)
         #: The parameters by their names in PyNN, with an entry for each cell.
         self.values = values
-        #: How many sets of synapses carry its spikes, and whether these are recorded.
-        self.listeners, self.is_recorded = 0, False
+        #: How many sets of synapses carry its spikes, and for each cell whether these are recorded.
+        self.listeners, self.is_recorded = 0, np.zeros(size, bool)
         #: The variables' initial values, and what gives them anew for each segment.
         self.start: dict[str, Array] = {}
         self.draw_start: Callable[[], dict[str, Array]] = dict
 
     def set(self, indices: Array, changes: Mapping[str, Array]) -> None:
+        self.require_current(self.name)
         values = self.values | {name: self.values[name].copy() for name in changes}
         for name, new in changes.items():
             values[name][indices] = new
@@ -113,8 +115,15 @@ class Neurons(Group):
         if old.keys() != new.keys():
             raise NotImplementedError(f"the number of spike-triggered terms of {self.name!r} can change only at time 0")
         state.change(self.name, old, new)
+        state.has_grown |= self._substeps(values) != self._substeps(self.values)
+
+    def _substeps(self, values: Mapping[str, Array]) -> int:
+        celltype = self.celltype
+        named = {celltype.name_in_model(name): x for name, x in values.items()}
+        return substeps(celltype.membrane_for(values), celltype.receptors.values(), named, state.dt)
 
     def initialize(self, variable: str, indices: Array, values: Array) -> None:
+        self.require_current(self.name)
         if variable not in (known := self.celltype.default_initial_values):  # type: ignore[attr-defined]
             raise errors.NonExistentParameterError(variable, type(self.celltype).__name__, list(known))
         if simulation := state.holding(self.name):
@@ -141,7 +150,10 @@ class Neurons(Group):
         units = {name: unit for name, (_, unit) in parameters.items()}
         membrane = celltype.membrane_for(self.values)
         receptors, start = dict.fromkeys(self.receptors(declaration).values()), dict(self.start)
-        model = cell_model(membrane, receptors, units, {x.draw: x.size for x in self._noises}, self.is_coupled)
+        noises = {layer.draw: layer.size for layer in self._noises}
+        if (count := self._substeps(self.values)) > 1:
+            membrane = replace(membrane, options={**membrane.options, "max_step": state.dt / count * ms})
+        model = cell_model(membrane, receptors, units, noises, self.is_coupled)
         if is_merged := self._merges(declaration):
             start["isyn_exc"] = start["isyn_exc"] + start.pop("isyn_inh")
         if not declaration.is_standalone:
@@ -163,6 +175,8 @@ class ListedSpikes(Group):
         #: The last step whose spikes have been handed over, and those spikes as cells, steps and times.
         self._sent = -1
         self.sent: list[tuple[Array, ...]] = []
+        #: The cells whose spikes were handed over for that last step.
+        self._last_cells = np.zeros(0, np.int64)
 
     def _change(self, values: Mapping[str, Array]) -> None:
         vars(self).pop("_spikes", None)
@@ -180,14 +194,17 @@ class ListedSpikes(Group):
         declaration.net.spike_source(self.name, self.size, cells, steps * state.dt * ms)
 
     def before_run(self, simulation: Simulation, stop: int) -> None:
-        after = max(self._sent, state.step) if state.step else self._sent
-        due = slice(*np.searchsorted(self._spikes[1], [after, stop], "right"))
+        first = max(self._sent, state.step)
+        due = slice(*np.searchsorted(self._spikes[1], [first, stop + 1]))
         cells, steps, times = (each[due] for each in self._spikes)
-        if len(cells):
-            simulation.inject(self.name, cells, steps * state.dt * ms)
-            if self.is_recorded:
-                self.sent.append((cells, steps, times))
-        self._sent = max(self._sent, stop)
+        # A spike that has been set for this very time is sent too, unless its cell has just had one.
+        is_new = (steps > first) | ((times > state.t - 1e-9) & ~np.isin(cells, self._last_cells))
+        if stop > self._sent:
+            self._sent, self._last_cells = stop, cells[steps == stop]
+        if is_new.any():
+            simulation.inject(self.name, cells[is_new], steps[is_new] * state.dt * ms)
+        if (kept := is_new & self.is_recorded[cells]).any():
+            self.sent.append((cells[kept], steps[kept], times[kept]))
 
 
 class RandomSpikes(Group):
@@ -223,7 +240,7 @@ class PoissonSpikes(RandomSpikes):
 
     def is_input(self, declaration: Declaration) -> bool:
         is_free = declaration.is_standalone or not state.holding(self.name)
-        return is_free and self.listeners == 1 and not self.is_recorded and self.can_be_input()
+        return is_free and self.listeners == 1 and not self.is_recorded.any() and self.can_be_input()
 
     def _rate(self, values: Mapping[str, Array]) -> Course:
         return self.celltype.courses(values, state.dt)["rate"]

@@ -1,9 +1,12 @@
 """The equations of PyNN's cells, in PyNN's own names and units. A cell is a membrane with any receptors."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from ..base.arrays import Array
 from ..equations.neuron import Neuron
 from ..equations.ranges import not_negative
 from ..units import mV, nA, uS
@@ -11,6 +14,8 @@ from ..units import mV, nA, uS
 #: The parameter that electrodes raise, and the variable that gap junctions sum into.
 INJECTED, GAP = "i_injected", "i_gap"
 _SIZES = ("tau_", "cm", "g_leak", "gbar_", "delta_", "lambda")
+#: With three sub-steps to a conductance's time constant, a post-synaptic potential is right to within 1%.
+_SUBSTEPS_IN_TAU, _MOST_SUBSTEPS = 3, 64
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Receptor:
     current: str = ""
     #: The parameter that is the time constant of its decay.
     decay: str | None = None
+    #: The parameter that is the time constant of its rise.
+    rise: str | None = None
 
 
 #: A spike moves the voltage itself.
@@ -41,7 +48,7 @@ def exponential(name: str, tau: str, reversal: str | None = None) -> Receptor:
 def _rising(name: str, gain: str, rise: str, decay: str, reversal: str | None) -> Receptor:
     drive = f"{name}_drive"
     equations = [f"d{name}/dt = ({gain} * {drive} - {name}) / {decay}", f"d{drive}/dt = -{drive} / {rise}"]
-    return _receptor(name, drive, equations, decay, reversal)
+    return replace(_receptor(name, drive, equations, decay, reversal), rise=rise)
 
 
 def alpha(name: str, tau: str, reversal: str | None = None) -> Receptor:
@@ -128,6 +135,14 @@ def generalized(currents: int, shifts: int) -> Membrane:
         reset="; ".join(f"{x} += a_{x}" for x in etas + gammas) or None,
         options={"update": "\n".join(update)},
     )
+
+
+def substeps(membrane: Membrane, receptors: Iterable[Receptor], values: Mapping[str, Array], dt: float) -> int:
+    """Into how many a step must be cut to follow the fastest conductance. `values` have the model's names."""
+    times = [values[name].min() for x in receptors if x.unit == uS for name in (x.rise, x.decay) if name]
+    wanted = _SUBSTEPS_IN_TAU * dt / max(min(times, default=np.inf), 1e-9)
+    # A gated membrane takes sub-steps by itself, which a fixed number would replace.
+    return 1 if membrane is TRAUB else int(np.clip(np.ceil(wanted - 1e-6), 1, _MOST_SUBSTEPS))
 
 
 def cell_model(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from pyNN import common, errors
 from pyNN.parameters import ArrayParameter, LazyArray, ParameterSpace
+from pyNN.random import RandomDistribution
 
 from ..base.arrays import Array
 from . import simulator
@@ -101,6 +102,8 @@ class Population(_Cells, common.Population):
         label: str | None = None,
     ) -> None:
         self._wanted_name = label or "population"
+        #: By variable, which cells have been given initial values of their own. The others may draw theirs again.
+        self._own_starts: dict[str, Array] = {}
         try:
             super().__init__(size, cellclass, cellparams, structure, initial_values or {}, label)
         except BaseException:
@@ -122,10 +125,13 @@ class Population(_Cells, common.Population):
 
     def _set_initial_value_array(self, variable: str, initial_values: Any) -> None:
         self._group.initialize(variable, self._indices, _evaluated(initial_values, self.size))
+        self._own_starts.pop(variable, None)
 
     def _initialize_some(self, variable: str, indices: Array, values: Array) -> None:
         self._group.initialize(variable, indices, values)
-        self.initial_values[variable] = LazyArray(self._group.start[variable].copy())
+        self._own_starts.setdefault(variable, np.zeros(self.size, bool))[indices] = True
+        if not isinstance(self.initial_values[variable].base_value, RandomDistribution):
+            self.initial_values[variable] = LazyArray(self._group.start[variable].copy())
 
     def _set_cell_initial_value(self, id: ID, variable: str, value: float) -> None:
         self._initialize_some(variable, np.array([self.id_to_index(id)]), np.array([value], float))
@@ -134,14 +140,16 @@ class Population(_Cells, common.Population):
         return float(self._group.start[variable][self.id_to_index(id)])
 
     def _draw_initial_values(self) -> dict[str, Array]:
-        return {name: _evaluated(value, self.size) for name, value in self.initial_values.items()}
+        drawn = {name: _evaluated(value, self.size) for name, value in self.initial_values.items()}
+        return drawn | {x: np.where(own, self._group.start[x], drawn[x]) for x, own in self._own_starts.items()}
 
 
 def members(cells: Any) -> Iterator[tuple[Group, Array, int]]:
     """For each population in some cells: its group, their indices within that, and the place of the first."""
     first = 0
     for each in cells.populations if isinstance(cells, common.Assembly) else [cells]:
-        if getattr(each, "_group", None) not in state.parts:
-            raise errors.ConnectionError(f"{each.label!r} was not made by spikenet.pynn since the last setup()")
+        if not isinstance(each, _Cells):
+            raise errors.ConnectionError(f"{each.label!r} was not made by spikenet.pynn")
+        each._group.require_current(each.label)
         yield each._group, each._indices, first
         first += each.size

@@ -176,7 +176,11 @@ class Projection(common.Projection):
                 )
         return made
 
+    def _require_current(self) -> None:
+        self._targets[0].group.require_current(self.label)
+
     def __len__(self) -> int:
+        self._require_current()
         return sum(map(len, self._pathways))
 
     def __getitem__(self, index: int | slice) -> Connection | list[Connection]:
@@ -193,6 +197,7 @@ class Projection(common.Projection):
 
     def _column(self, name: str) -> Array:
         """One attribute of all synapses, sorted by source and then by target."""
+        self._require_current()
         if self._columns_time != (now := (state.segment_counter, state.step)):
             self._columns, self._columns_time = {}, now
         if name not in self._columns:
@@ -252,6 +257,7 @@ class Projection(common.Projection):
         self._change({name: self._at_synapses(lazy) for name, lazy in parameter_space.items()})
 
     def _change(self, columns: dict[str, Any]) -> None:
+        self._require_current()
         changes: list[dict[str, Any]] = [dict(pathway.values) for pathway in self._pathways]
         for name, column in columns.items():
             parts = [column] * len(changes)

@@ -33,30 +33,37 @@ class Recorder(recording.Recorder, Part):
 
     def _record(self, variable: Any, new_ids: Any, sampling_interval: float | None = None) -> None:
         if variable.name == _SPIKES:
-            self.population._group.is_recorded = True
+            self.population._group.is_recorded[self._indices(new_ids)] = True
         elif sampling_interval is not None:
             self.sampling_interval = sampling_interval
         state.has_grown |= bool(new_ids)
 
     def record(self, variables: Any, ids: Any, sampling_interval: float | None = None, locations: Any = None) -> None:
+        self.require_current(self.population.label)
         if locations is not None:
             raise NotImplementedError("spikenet's cells have one compartment, so a recording takes no locations")
         if sampling_interval is not None:
             state.whole_steps(sampling_interval, "sampling_interval")
         super().record(variables, ids, sampling_interval)
 
+    def get(self, *arguments: Any, **options: Any) -> Any:
+        self.require_current(self.population.label)
+        return super().get(*arguments, **options)
+
     def _reset(self) -> None:
-        self.population._group.is_recorded, state.has_grown = False, True
+        self.population._group.is_recorded[:], state.has_grown = False, True
         self._clear_simulator()
 
     def _clear_simulator(self) -> None:
         self._first_step = state.step
         self._runs: dict[str, list[tuple[Result, Any, Array]]] = defaultdict(list)
+        #: The cells and the times of the spikes that have been decoded, whose runs need not be kept.
+        self._decoded: tuple[Array, ...] = np.zeros(0, np.int64), np.zeros(0)
         if isinstance(group := getattr(self.population, "_group", None), ListedSpikes):
             group.sent = [tuple(x[spikes[1] > state.step] for x in spikes) for spikes in group.sent]
 
     def restart(self) -> None:
-        self._runs.clear()
+        self._clear_simulator()
         self._first_step = 0
 
     def store_to_cache(self, annotations: Any = None) -> None:
@@ -83,15 +90,17 @@ class Recorder(recording.Recorder, Part):
         for name, (probe, indices) in self._probes.items():
             self._runs[name].append((result, probe, indices))
 
-    def _spikes(self) -> tuple[Array, Array]:
+    def _spikes(self) -> tuple[Array, ...]:
         """Their cells' indices and their times."""
-        group, parts = self.population._group, [(np.zeros(0, np.int64), np.zeros(0))]
+        self.require_current(self.population.label)
+        group, runs = self.population._group, self._runs.pop(_SPIKES, [])
         if isinstance(group, ListedSpikes) and state.reports_given_times:
-            parts += [(cells[steps <= state.step], times[steps <= state.step]) for cells, steps, times in group.sent]
-        else:
-            runs = (result.spikes(cells) for result, cells, _ in self._runs[_SPIKES])
-            parts += [(spikes.ids, times_of(spikes.steps, state.dt)) for spikes in runs]
-        return np.concatenate([cells for cells, _ in parts]), np.concatenate([times for _, times in parts])
+            parts = [(cells[steps <= state.step], times[steps <= state.step]) for cells, steps, times in group.sent]
+            return tuple(map(np.concatenate, zip(self._decoded, *parts, strict=True)))
+        found = (result.spikes(cells) for result, cells, _ in runs)
+        parts = [(spikes.ids, times_of(spikes.steps, state.dt)) for spikes in found]
+        self._decoded = tuple(map(np.concatenate, zip(self._decoded, *parts, strict=True)))
+        return self._decoded
 
     def _get_spiketimes(self, ids: Any, clear: bool = False) -> tuple[Array, Array] | dict[int, Array]:
         if not len(ids):

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from pyNN import common
 
-from ..base.errors import NumericalError
+from ..base.clock import Clock
+from ..base.errors import InputError, NumericalError
 from ..network.network import Network
 from ..result import Result
 from ..simulation import Simulation
@@ -53,6 +54,13 @@ class Declaration:
 class Part:
     """Something that adds to the network."""
 
+    #: Whether `setup` has been called since it was made. A part of the new network may then have its name.
+    is_stale = False
+
+    def require_current(self, label: str) -> None:
+        if self.is_stale:
+            raise InputError(f"{label!r} was made before the last setup(), which ended its simulation")
+
     def declare(self, declaration: Declaration) -> None:
         raise NotImplementedError
 
@@ -73,6 +81,7 @@ class State(common.control.BaseState):
 
     def __init__(self) -> None:
         self.simulation: Simulation | None = None
+        self.parts: list[Part] = []
         self.clear(common.control.DEFAULT_TIMESTEP, "auto", "auto", 0, True, {})
 
     def clear(self, dt: float, min_delay: Any, max_delay: Any, seed: int, exact_times: bool, options: Any) -> None:
@@ -84,7 +93,9 @@ class State(common.control.BaseState):
         self._delay_limits = min_delay, max_delay
         #: The shortest and longest delays of each set of synapses, in ms.
         self.delay_ranges: dict[str, tuple[float, float]] = {}
-        self.parts: list[Part] = []
+        for part in self.parts:
+            part.is_stale = True
+        self.parts = []
         self.segment_counter = self.next_id = self.generators = 0
         self._names: set[str] = set()
 
@@ -116,10 +127,7 @@ class State(common.control.BaseState):
         return int(nearest_steps(time, self.dt))
 
     def whole_steps(self, interval: float, what: str) -> int:
-        steps = self.steps(interval)
-        if steps < 1 or abs(steps - interval / self.dt) > 1e-6:
-            raise ValueError(f"{what} must be a multiple of the time step of {self.dt:g} ms, not {interval:g} ms")
-        return steps
+        return Clock(self.dt).interval(interval, what)
 
     def new_name(self, wanted: str) -> str:
         """Random numbers follow from names, so these count from the last `setup`, unlike PyNN's default labels."""
