@@ -175,3 +175,39 @@ def test_axonal_stdp_and_parameters_that_differ_or_change():
     cells.initialize(v=0.0)
     sim.run(1.0)
     assert projection.get("weight", "array")[0] == pytest.approx(0.01 + 0.1 * 0.05 * np.exp([-0.2, -0.1]))
+
+
+def test_native_wiring_by_distance_is_a_rule_and_joins_the_pairs_that_pynn_does():
+    def by_distance(pre, post, expression, space, rng, **values):
+        connector = sim.DistanceDependentProbabilityConnector(expression, False, rng=rng)
+        return sim.Projection(pre, post, connector, sim.StaticSynapse(**{"weight": 1.0} | values), space=space)
+
+    cue = sim.Population(36, sim.SpikeSourceArray(spike_times=[0.3]), structure=sim.space.Grid2D(dx=0.1, dy=0.1))
+    sheet, other = (
+        sim.Population(36, sim.IF_curr_delta(tau_m=1e12, v_thresh=1e3), structure=sim.space.Grid2D(dx=0.1, dy=0.1, z=z))
+        for z in (0.0, 5.0)
+    )
+    ring = sim.Space("xy", periodic_boundaries=((0, 0.6), None, None))
+    cases = [
+        (cue, sheet, "d <= 0.3", ring),
+        (sheet[5:], sheet[::2] + other, "3 * ((d > 0.15) * (d**2 < 0.1))", ring),
+        (sheet, sheet, "((d < 0.15) + (d < 0.25)) * 1.0 - (exp(-d) > 0.82)", ring),
+        (sheet, sheet, "fmod(d, 0.3) < 0.15", ring),
+        (sheet, sheet, "d < 0.15", sim.Space(scale_factor=2.0)),
+    ]
+    sim.run(0.1)
+    made = [by_distance(*case, sim.NativeRNG()) for case in cases]
+    is_rule = [isinstance(x.wiring, sn.ByDistance) for x in sim.get_network().projections.values()]
+    assert is_rule == [True] * 4 + [False] * 2
+    sheet.record("v")
+    sim.run(0.5)
+    assert signal(sheet).magnitude[-1] + 65 == pytest.approx(np.nansum(made[0].get("weight", "array"), axis=0))
+    for projection, case in zip(made, cases, strict=True):
+        assert projection.get("weight", "list") == by_distance(*case, sim.NumpyRNG(1)).get("weight", "list") != []
+
+    line = sim.Population(400, sim.IF_curr_delta())
+    drawn = by_distance(line, line, "0.8*exp(-d/3)", None, sim.NativeRNG(), delay="0.1 + 0.1*d")
+    pre, post, delays = np.array(drawn.get("delay", "list")).T
+    gaps = abs(pre - post).astype(int)
+    assert np.bincount(gaps)[:5] / 800 == pytest.approx([0, *0.8 * np.exp(-np.arange(1, 5) / 3)], abs=0.05)
+    assert delays == pytest.approx(0.1 + 0.1 * gaps)

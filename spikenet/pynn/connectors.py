@@ -5,14 +5,33 @@ from typing import Any
 from pyNN import connectors
 
 from ..network import wiring
+from .distances import Layout, distance_rule
+from .groups import Group
 from .native import is_native
+from .populations import parts_of
 from .standard import unavailable
 
 SmallWorldConnector = unavailable("SmallWorldConnector", "PyNN itself does not say what it does")
 
 
-def wiring_rule(connector: Any, sources: list[int], targets: list[int]) -> wiring.Wiring | None:
-    """The rule that joins each population of the sources to each of the targets, given their sizes, if one does."""
+def _by_distance(projection: Any) -> wiring.Wiring | None:
+    """A population has only one layout in a network, so there is no rule if its spaces or positions differ."""
+    layouts: dict[Group, Layout] = {}
+    for cells, is_target in ((projection.pre, False), (projection.post, True)):
+        for part in parts_of(cells):
+            layout = Layout.of(getattr(part, "grandparent", part), projection.space, is_target)
+            if not layout.equals(layouts.setdefault(part._group, part._group.layout or layout)):
+                return None
+    if rule := distance_rule(projection._connector.distance_function, list(layouts.values())):
+        for group, layout in layouts.items():
+            group.layout = layout
+    return rule
+
+
+def wiring_rule(projection: Any) -> wiring.Wiring | None:
+    """The rule that joins each population of the sources to each of the targets, if one does."""
+    connector = projection._connector
+    sources, targets = ([part.size for part in parts_of(cells)] for cells in (projection.pre, projection.post))
     kind = type(connector)  # A subclass may connect in any way.
     is_whole = len(sources) == len(targets) == 1
     if getattr(connector, "allow_self_connections", True) == "NoMutual":
@@ -25,6 +44,8 @@ def wiring_rule(connector: Any, sources: list[int], targets: list[int]) -> wirin
         return None
     if kind is connectors.FixedProbabilityConnector:
         return wiring.FixedProbability(min(connector.p_connect, 1))
+    if kind is connectors.DistanceDependentProbabilityConnector:
+        return _by_distance(projection)
     if not isinstance(count := getattr(connector, "n", None), int):
         return None
     repeats, excluded = bool(connector.with_replacement), not connector.allow_self_connections

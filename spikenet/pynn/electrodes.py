@@ -49,7 +49,7 @@ class Injection(Part):
         self.name = state.new_name(f"{type(electrode).__name__}->{group.name}")
 
     def declare(self, declaration: Declaration) -> None:
-        self.electrode._declare(declaration, self.name, self.group.selection(declaration, self.indices))
+        self.electrode._declare(declaration, self.name, self.group.selection(declaration.net, self.indices))
 
     def change(self, values: Parameters) -> None:
         """The electrode is about to take these values."""
@@ -82,7 +82,7 @@ class Electrode(Untranslated, Part):
     @property
     def parameter_space(self) -> Any:
         """`describe` reads it."""
-        return ParameterSpace(self.get_parameters(), self.get_schema(), (1,))
+        return ParameterSpace(self.get_parameters())
 
     def set_parameters(self, copy: bool = True, **parameters: Any) -> None:
         self.require_current(type(self).__name__)
@@ -227,7 +227,7 @@ class NoisyInjection(Injection):
 
     def declare(self, declaration: Declaration) -> None:
         super().declare(declaration)
-        net, cells = declaration.net, self.group.selection(declaration, self.indices)
+        net, cells = declaration.net, self.group.selection(declaration.net, self.indices)
         size = _pulse(self.electrode._values["stdev"], self.electrode._values)
         net.pulses(cells, self._layer.size, name=f"{self.name} size", **_quantities(size))
         if self.electrode._is_recorded and not declaration.is_standalone:

@@ -9,10 +9,12 @@ import numpy as np
 from pyNN import errors
 
 from ..base.arrays import Array
+from ..network.network import Network
 from ..simulation import Simulation
 from ..units import Hz, ms
 from .cells import CellType, IF_curr_alpha, IF_curr_exp
 from .courses import Course, constant, next_steps, succession
+from .distances import Layout
 from .membranes import Receptor, cell_model, substeps
 from .noise import NoiseLayer
 from .simulator import Declaration, Part, state
@@ -41,6 +43,8 @@ class Group(Part):
         #: The variables' initial values, and what gives them anew for each segment.
         self.start: dict[str, Array] = {}
         self.draw_start: Callable[[], dict[str, Array]] = dict
+        #: Where its cells lie, once a wiring rule needs to know.
+        self.layout: Layout | None = None
 
     def set(self, indices: Array, changes: Mapping[str, Array]) -> None:
         self.require_current(self.name)
@@ -60,8 +64,8 @@ class Group(Part):
     def initialize(self, variable: str, indices: Array, values: Array) -> None:
         raise errors.NonExistentParameterError(variable, type(self.celltype).__name__, [])
 
-    def selection(self, declaration: Declaration, indices: Array) -> Any:
-        return declaration.net.populations[self.name][chosen(indices)]
+    def selection(self, net: Network, indices: Array) -> Any:
+        return net.populations[self.name][chosen(indices)]
 
 
 class Neurons(Group):
@@ -129,7 +133,7 @@ class Neurons(Group):
         if simulation := state.holding(self.name):
             if variable.startswith("isyn"):
                 self._require_apart(f"initialize {variable}")
-            cells = simulation.network.populations[self.name][chosen(indices)]
+            cells = self.selection(simulation.network, indices)
             simulation.set(cells, self.celltype.name_in_model(variable), values * UNITS[self.celltype.units[variable]])
         self.start.setdefault(variable, np.zeros(self.size))[indices] = values
 

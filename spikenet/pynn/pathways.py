@@ -12,13 +12,13 @@ from ..base.errors import InputError
 from ..equations.neuron import Neuron
 from ..models.junctions.simple import Ohmic
 from ..network.network import Network
-from ..network.wiring import Edges, OneToOne, Wiring
+from ..network.wiring import ByDistance, Edges, OneToOne, Wiring
 from ..result import Result
 from ..simulation import Simulation
 from ..units import ms, uS
 from ..values.distributions import Distribution
 from .courses import nearest_steps, one_if_equal, times_of
-from .groups import Group, Neurons, PoissonSpikes, chosen
+from .groups import Group, Neurons, PoissonSpikes
 from .membranes import DELTA, GAP
 from .simulator import Declaration, Part, Values, state
 from .synapses import ElectricalSynapse, StaticSynapse, SynapseType
@@ -162,8 +162,16 @@ class Pathway(Part):
             receptor, weight = self._target.receptors(declaration)[self._receptor], values["weight"] * self._unit
             # Input to the voltage lands at the end of the step that draws it, and other input at the start.
             rate = source.input_rate(declaration, name, state.steps(values["delay"]) + (receptor is not DELTA))
-            targets = self._target.selection(declaration, self.post.indices)
+            targets = self._target.selection(declaration.net, self.post.indices)
             declaration.net.poisson_input(targets, receptor.variable, rate=rate, weight=weight, name=name)
+
+    def _ends_in(self, net: Network) -> list[Any]:
+        """The sources and the targets, which are placed if the wiring needs that."""
+        ends = self.pre, self.post
+        for end in ends:
+            if isinstance(self._wiring, ByDistance) and end.group.layout:
+                end.group.layout.declare(net, end.group.name)
+        return [end.group.selection(net, end.indices) for end in ends]
 
     def declare(self, declaration: Declaration) -> None:
         net, source = declaration.net, self.pre.group
@@ -175,7 +183,7 @@ class Pathway(Part):
             values = self._to_declare()
         else:  # What has been set since it was first declared, the simulation keeps when it is extended.
             self._declared = values = self._declared if state.holding(self.name) else self._to_declare()
-        sources, targets = (end.group.selection(declaration, end.indices) for end in (self.pre, self.post))
+        sources, targets = self._ends_in(net)
         given = {name: _quantity(*each) for name, each in self._model_values(values).items()}
         if isinstance(self._synapse, ElectricalSynapse):
             assert self._edges is not None
@@ -207,10 +215,9 @@ class Pathway(Part):
         if simulation := state.holding(self.name):
             return simulation
         net, model = Network(state.dt * ms), Neuron(f"x : {self._unit:~}", threshold="x > x")
-        ends = (self.pre, self.post)
-        for group in dict.fromkeys(end.group for end in ends):
+        for group in dict.fromkeys((self.pre.group, self.post.group)):
             net.population(group.name, group.size, model)
-        sources, targets = (net.populations[end.group.name][chosen(end.indices)] for end in ends)
+        sources, targets = self._ends_in(net)
         drawn: dict[str, Any] = {
             name: value if isinstance(value := self.values[name], Distribution) else 1 * unit
             for name, unit in (("weight", self._unit), ("delay", state.dt * ms))

@@ -58,6 +58,7 @@ class _Cells:
     #: Of its cells, within the group.
     _indices: Array
     size: int
+    label: str
 
     def _get_view(self, selector: Any, label: str | None = None) -> "PopulationView":
         return PopulationView(self, selector, label)
@@ -144,10 +145,15 @@ class Population(_Cells, common.Population):
         return drawn | {x: np.where(own, self._group.start[x], drawn[x]) for x, own in self._own_starts.items()}
 
 
+def parts_of(cells: Any) -> list[Any]:
+    """The populations and views that some cells consist of."""
+    return cells.populations if isinstance(cells, common.Assembly) else [cells]
+
+
 def members(cells: Any) -> Iterator[tuple[Group, Array, int]]:
     """For each population in some cells: its group, their indices within that, and the place of the first."""
     first = 0
-    for each in cells.populations if isinstance(cells, common.Assembly) else [cells]:
+    for each in parts_of(cells):
         if not isinstance(each, _Cells):
             raise errors.ConnectionError(f"{each.label!r} was not made by spikenet.pynn")
         each._group.require_current(each.label)

@@ -75,7 +75,8 @@ class Projection(common.Projection):
         self._sources, self._targets = ([End(*each) for each in members(end)] for end in ends)
         self._columns: dict[str, Array] = {}
         self._columns_time, self._sorting = (0, 0), None
-        self._pathways = self._by_rule() or self._by_list()
+        drawn = self._by_rule()
+        self._pathways = self._by_list() if drawn is None else drawn
         for pathway in self._pathways:
             pathway.join()
 
@@ -97,9 +98,7 @@ class Projection(common.Projection):
 
     def _by_rule(self) -> list[Pathway] | None:
         """Where the wiring is one of spikenet's rules, nothing needs to be listed on the host."""
-        sizes = ([len(end.indices) for end in side] for side in (self._sources, self._targets))
-        rule = wiring_rule(self._connector, *sizes)
-        if rule is None or isinstance(self.synapse_type, ElectricalSynapse):
+        if isinstance(self.synapse_type, ElectricalSynapse) or (rule := wiring_rule(self)) is None:
             return None
         lazy = self._connector._parameters_from_synapse_type(self)
         generators: list[Any] = [getattr(self._connector, "rng", None), *(native_rng_of(x) for _, x in lazy.items())]

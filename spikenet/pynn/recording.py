@@ -77,7 +77,7 @@ class Recorder(recording.Recorder, Part):
             if not ids:
                 continue
             indices = np.sort(self._indices(ids))
-            probe = cells = group.selection(declaration, indices)
+            probe = cells = group.selection(declaration.net, indices)
             if variable.name == _SPIKES:
                 net.record_spikes(cells)
             else:
