@@ -97,7 +97,7 @@ class Engine(ABC):
             max(x.most_spikes, int(sent[k].counts.max()) if k in sent else 0) for k, x in enumerate(plan.populations)
         ]
         backlog = {key: max(float(x.max(initial=0)), -float(x.min(initial=0))) for key, x in snapshot.pending.items()}
-        type = np.promote_types(receiver_type(plan, fanouts, most, backlog), self.narrowest_sums)
+        type = np.promote_types(receiver_type(plan, fanouts, most, backlog), self._narrowest_for(plan))
         lag = longest_lag(fanouts, snapshot.pending)
         is_same = old and plan is given and (type, lag) == (old.receiver_type, old.longest_lag)
         stored = old if old and is_same else StoredPlan.of(plan, fanouts, type, lag)
@@ -105,6 +105,9 @@ class Engine(ABC):
         self._given, self._most_spikes, self._backlog = (plan, stored), most, backlog
         #: For each population, the most spikes of one neuron that were since sent without a `load`.
         self._most_sent = [0] * len(most)
+
+    def _narrowest_for(self, plan: PlanOutline) -> Type:
+        return self.narrowest_sums
 
     def _most_in_a_slot(self, found: Sequence[int], sent: Sequence[int]) -> list[int]:
         """A spike that is sent can join one that the last step has found."""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..base.arrays import F32, I32, I64, Array, Type
+from ..base.arrays import I32, I64, Array, Type
 from ..plan import PRE, Fanout, Plan, PlanOutline, Receiver, Recipe
 from .fanouts import DrawnFanout, ListedFanout
 from .sampling import Sampling
@@ -110,7 +110,7 @@ def receiver_type(
     plan: PlanOutline, fanouts: Sequence[StoredFanout], most_spikes: Sequence[int], backlog: Mapping[Receiver, float]
 ) -> Type:
     """The narrowest that none of the `largest_sums` of static synapses can overflow."""
-    needs_64_bits = plan.real != F32
+    needs_64_bits = False
     for key, largest in largest_sums(plan, fanouts, most_spikes, backlog).items():
         if largest * MARGIN >= 2**63:
             raise plan.receivers[key].overflow(largest)

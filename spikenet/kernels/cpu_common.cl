@@ -45,7 +45,10 @@ INLINE bool any_lane(intW mask) {
 
 // A vector of sums as floats, rounded once.
 INLINE realW longs_to_reals(longW sums) {
-#if defined(cl_khr_fp64) && !defined(CONVERTS_LONGS)
+#ifdef CONVERTS_LONGS
+    if (sizeof(real) == 4) return TO_REALS(sums);  // To doubles, Intel's runtime is quicker the long way round.
+#endif
+#ifdef cl_khr_fp64
     // Lane by lane, this would take longer than a simple neuron's step. Nearly all sums fit the fraction of a double.
     const longW raised = sums + (1L << 51);
 #if WIDTH == 16

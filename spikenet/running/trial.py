@@ -6,7 +6,7 @@ from functools import cache, partial
 from hashlib import sha256
 from math import gcd
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -101,23 +101,29 @@ def _network(family: Family) -> Network:
     cells = net.population("cells", size, model, v=Normal(8 * mV, 4 * mV))
     senders = net.poisson_source("noise", 7, 6000 * Hz) if family.many_spikes else cells
     numbers = np.arange(3 * size)
-    weight, delay = Uniform(-9 * pA, 11 * pA), Uniform(0.2 * ms, 0.5 * ms)
-    net.connect(cells, cells, "i_syn", FixedProbability(0.2), weight=weight, delay=delay, name="individual")
-    net.connect(
+    # In float64, only exact weights with few bits fit short sums.
+    is_coarse, delay = family.real != F32 and family.receiver_type == I32, Uniform(0.2 * ms, 0.5 * ms)
+    connect = partial(net.connect, exact=is_coarse)
+    coarse = (np.arange(size * size).reshape(size, size) * 7 % 19 - 8) * pA
+    weight: Any = coarse if is_coarse else Uniform(-9 * pA, 11 * pA)
+    connect(cells, cells, "i_syn", FixedProbability(0.2), weight=weight, delay=delay, name="individual")
+    connect(
         senders,
         cells,
         "v",
         Edges(numbers % len(senders), numbers // 3),
-        weight=0.3 * mV,
+        weight=(0.25 if is_coarse else 0.3) * mV,
         delay=0.3 * ms,
         name="uniform",
     )
     if family.has_matrices:
-        net.connect(cells, cells, "i_syn", AllToAll(), weight=Uniform(-1 * pA, 1 * pA), delay=0.2 * ms, name="dense")
+        weight = coarse / 8 if is_coarse else Uniform(-1 * pA, 1 * pA)
+        connect(cells, cells, "i_syn", AllToAll(), weight=weight, delay=0.2 * ms, name="dense")
     if family.reads_pairs:
         net.place(cells, box=[100, 100] * um, periodic=True)
         near = ByDistance("exp(-d / (40*um))", within=30 * um)
-        net.connect(cells, cells, "i_syn", near, weight="dx * pA/um", delay="0.2*ms + d * 0.01*ms/um", name="near")
+        weight = 2 * pA if is_coarse else "dx * pA/um"
+        connect(cells, cells, "i_syn", near, weight=weight, delay="0.2*ms + d * 0.01*ms/um", name="near")
     if family.learns:
         rule = STDP(a_plus=0.5 * pA, a_minus=0.4 * pA, w_max=8 * pA)
         wiring, weight = FixedProbability(3 / size), Uniform(2 * pA, 6 * pA)

@@ -6,10 +6,10 @@ from time import perf_counter
 
 import numpy as np
 
-from ....base.arrays import Array
+from ....base.arrays import F64, I64, Array, Type
 from ....base.errors import CapacityError
 from ....base.state_names import SPIKE_COUNT
-from ....plan import Normalization, Receiver, Snapshot
+from ....plan import Normalization, PlanOutline, Receiver, Snapshot
 from ....plan.chunks import Chunk, Events
 from ...engine import Engine, FailedRows, Fault, longest_chunk
 from ...sampling import Sampling
@@ -61,6 +61,10 @@ class OpenCL(Engine):
         self._buffers = None
         for name in ("_recorder", "_launcher"):
             vars(self).pop(name, None)
+
+    def _narrowest_for(self, plan: PlanOutline) -> Type:
+        """Only a CPU is known to gain from short sums beside float64."""
+        return I64 if self._device.is_gpu and plan.real == F64 else self.narrowest_sums
 
     def _shape(self, plan: StoredPlan, limits: Limits) -> Shape:
         return tuning.choose_shape(plan, limits, self._wanted_schedule)
