@@ -104,8 +104,8 @@ def noble_sheet() -> Built:
     return b2.Network(cells), lambda: np.mean(cells.v[:])
 
 
-def stdp(pre: b2.Group, post: b2.Group, on_pre: str, on_post: str, **options: object) -> b2.Synapses:
-    equations = """
+def stdp(pre: b2.Group, post: b2.Group, on_pre: str, on_post: str, model: str = "", **options: object) -> b2.Synapses:
+    equations = f"""{model}
         w : 1
         dx/dt = -x / (20*ms) : 1 (event-driven)
         dy/dt = -y / (20*ms) : 1 (event-driven)"""
@@ -244,6 +244,50 @@ def clopath() -> Built:
     inhibit = b2.Synapses(inhibitory, cells, on_pre="v -= 3*mV", delay=ms)
     inhibit.connect(i="k for k in sample(N_pre, size=2)")
     return with_spikes(cells, inputs, inhibitory, *learning, drive, excite, inhibit)
+
+
+def reversal() -> Built:
+    """Each spike takes the voltage a share of the way to a reversal potential."""
+    cells = lif("dv/dt = (-49*mV - v) / (20*ms) : volt (unless refractory)", "exact")
+    cells.v = "-60*mV + 10*mV*rand()"
+    return sparse_network(cells, "v += 0.002*(0*mV - v)", "v += 0.05*(-80*mV - v)")
+
+
+def learning_network(model: str = "", gain: str = "1", **options: object) -> tuple[b2.Synapses, Built]:
+    """CUBA with STDP on its excitatory synapses."""
+    equations = """
+        dv/dt = (-49*mV - v + s_e + s_i) / (20*ms) : volt (unless refractory)
+        ds_e/dt = -s_e / (5*ms) : volt
+        ds_i/dt = -s_i / (10*ms) : volt"""
+    cells = lif(equations, "exact")
+    cells.v = "-60*mV + 10*mV*rand()"
+    rule = f"s_e += w*mV; w = clip(w - 0.01*{gain}*y, 0, 3)", f"w = clip(w + 0.01*{gain}*x, 0, 3)"
+    plastic = stdp(cells[: SIZE * 4 // 5], cells, *rule, model, **options)
+    inhibitory = b2.Synapses(cells[SIZE * 4 // 5 :], cells, on_pre="s_i -= 9*mV")
+    for group in (plastic, inhibitory):
+        group.connect(p=80 / SIZE)
+    plastic.w = 1.62
+    return plastic, with_spikes(cells, plastic, inhibitory)
+
+
+def cuba_stdp() -> Built:
+    return learning_network()[1]
+
+
+def weight_decay() -> Built:
+    plastic, built = learning_network()
+    plastic.run_regularly("w *= 0.9999", dt=10 * ms)
+    return built
+
+
+def dendritic_delay() -> Built:
+    return learning_network(delay={"post": 1 * ms})[1]
+
+
+def shared_gain() -> Built:
+    plastic, built = learning_network("gain : 1 (shared)", "gain")
+    plastic.run_regularly("gain = 1 + sin(t/second)", dt=10 * ms)
+    return built
 
 
 def use_fastest_form(precision: str) -> None:
