@@ -40,6 +40,9 @@ SYNAPSES = [
     ("ds/dt = -s / (4*ms) : 1 (clock-driven) \n total_post = w*s : 1 (summed)", "s += 0.3", None),
     ("ds/dt = (v_post - s) / (2*ms) : 1 (clock-driven)", "g_post += w*s", "s = 0"),
     ("total_post = 0.2*w*(v_pre - v_post) : 1 (summed)", None, None),
+    ("", "v_post -= w*(v_post - drive_post); g_post += w", None),
+    ("ds/dt = -s*s / ms : 1 (clock-driven) \n total_post = w*s*v_post : 1 (summed)", "g_post += w; s += v_pre", None),
+    ("ds/dt = -s / ms : 1 (clock-driven) \n total_post = s*v_pre : 1 (summed)", "s += w; hits_post += 1", None),
 ]
 
 

@@ -233,6 +233,36 @@ def test_ctrl_c_stops_at_a_whole_step_and_the_run_can_go_on():
     assert np.array_equal(cut["spikes"].t_[:], whole["spikes"].t_[:])
 
 
+@pytest.mark.parametrize("change", [None, "state", "delay", "weight"])
+def test_synapses_share_elements_only_while_they_are_alike(change):
+    sizes = []
+
+    def script():
+        random = np.random.default_rng(2)
+        equations = "dv/dt = (drive + total - v) / (2*ms) : 1 \n drive : 1 \n total : 1"
+        cells = b.NeuronGroup(10, equations, threshold="v > 1", reset="v = 0", method="euler")
+        model = "ds/dt = -s / (5*ms) : 1 (clock-driven) \n w : 1 \n total_post = w*s : 1 (summed)"
+        synapses = b.Synapses(cells, cells, model, on_pre="s += 1 - s; v_post += w*(0.5 - v_post)", method="euler")
+        synapses.connect()
+        cells.drive, synapses.w, synapses.delay = 1 + random.random(10), 0.1 * random.random(100), 2 * ms
+        network = b.Network(cells, synapses)
+        network.run(5 * ms)
+        if change == "state":
+            synapses.s[3] = 0.9
+        elif change == "delay":
+            synapses.delay[::7] = 3 * ms
+        elif change == "weight":  # It overshoots, and so has no logarithm.
+            synapses.w[3] = 1.5
+            synapses.w[13::10] = 0
+        network.run(4 * ms)
+        if simulation := getattr(b.get_device(), "simulation", None):
+            sizes.extend(len(each) for each in simulation.network.populations.values())
+        return copies(v=cells.v, s=synapses.s, total=cells.total)
+
+    assert agrees_with_brian(script)["s"].any()
+    assert max(sizes) == (100 if change else 10)
+
+
 def with_python_function():
     function = b.check_units(x=1, result=1)(lambda x: x)
     return b.NeuronGroup(1, "dv/dt = f(v)/ms : 1", method="euler", namespace={"f": function}, name="culprit")

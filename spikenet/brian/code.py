@@ -1,7 +1,8 @@
 """What one of Brian's objects does in a step: its already integrated statements, and the arrays that they name."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -88,6 +89,12 @@ class Code:
         )
         self.statements = reader.translate(abstract_code, dtype)
         self.conditions = reader.get_conditional_write_vars()
+
+    def without(self, targets: Collection[str]) -> "Code":
+        """Without the statements that assign these."""
+        rest = copy(self)
+        rest.statements = [each for each in self.statements if each.target not in targets]
+        return rest
 
     def reference(self, name: str) -> Reference | None:
         """None for a temporary, a constant or a function."""

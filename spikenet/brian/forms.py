@@ -3,6 +3,7 @@
 | Its pathways | Form | Cost follows |
 | Add a constant of the synapse, times what the target knows | Static synapses | Spikes |
 | Change the synapses, which nothing else uses, and add to the target | A `Synapse` model | Spikes |
+| Leave all synapses of a source and delay alike | A population with an element for each such axon | Sources |
 | Anything else | A population with an element for each synapse | Synapses |
 """
 
@@ -15,17 +16,6 @@ from brian2 import SpikeGeneratorGroup
 from .code import Reference
 from .expressions import built_in_name, is_random
 from .program import Program, whole_group
-from .static import StaticTerm, static_terms
-
-
-def static_pathways(program: Program, runners: Sequence[Any]) -> dict[str, list[StaticTerm]]:
-    found = {x.name: static_terms(program, x.codeobj) for x in runners if x.template == "synapses"}
-    # Static synapses send their weights, so they would miss what an operation changes while a spike travels.
-    return {
-        name: terms
-        for name, terms in found.items()
-        if terms is not None and (program.restarts or not any(term.weight for term in terms))
-    }
 
 
 def event_driven_pathways(program: Program, runners: Sequence[Any], static: Collection[str]) -> list[list[Any]]:

@@ -40,6 +40,14 @@ def constant(value: Any, is_fixed: bool = False) -> Value:
     return Value(lambda: value, (), is_fixed)
 
 
+class Axons(NamedTuple):
+    """Synapses in sets, each of which is one element of a population."""
+
+    #: Indexed by axon, and by synapse.
+    first: Array
+    of_synapse: Array
+
+
 @dataclass
 class Declaration:
     """One part of the spikenet network. Two are interchangeable if their names, forms and values are equal."""
@@ -50,6 +58,7 @@ class Declaration:
     declare: Callable[[Network, dict[str, Any]], object]
     #: The names of the arrays that a run changes.
     state: Mapping[str, ArrayVariable] = field(default_factory=dict)
+    axons: Axons | None = None
 
 
 def time_of(network: Network, steps: Any) -> Any:
@@ -72,6 +81,7 @@ class Elements:
 
     #: Names that mean something else here.
     taken: tuple[str, ...] = ()
+    axons: Axons | None = None
 
     def __init__(self, name: str, size: int, phases: Phases) -> None:
         self.name, self.size, self.phases = name, size, phases
@@ -122,7 +132,16 @@ class Elements:
         return self.named(variable, make)
 
     def spread(self, variable: ArrayVariable) -> Array:
-        return np.broadcast_to(values_of(variable), self.size)
+        values = values_of(variable)
+        return np.broadcast_to(values if variable.scalar else self.for_elements(values), self.size)
+
+    def for_elements(self, values: Array) -> Array:
+        """From values for each of Brian's elements."""
+        return values[: self.size] if self.axons is None else values[self.axons.first]
+
+    def elements_of(self, indices: Array) -> Array:
+        """Those that stand for some of Brian's."""
+        return indices if self.axons is None else self.axons.of_synapse[indices]
 
     def slot_name(self, kind: str, slot: Slot) -> str:
         """A formula: whether the slot is "due" in this step, or the "tick" that it belongs to."""
@@ -178,7 +197,7 @@ class Population(Elements):
             network.population(self.name, self.size, model, **values)
 
         form = self.size, equations, update, self.threshold, tuple(self._tables)
-        return Declaration(self.name, form, self.values, declare, self.state)
+        return Declaration(self.name, form, self.values, declare, self.state, self.axons)
 
 
 class Selection(NamedTuple):
@@ -198,7 +217,7 @@ class Selection(NamedTuple):
         if reference.is_scalar:
             return seen[0]
         if self.positions is None:
-            return seen[: self.part.size]
+            return self.part.for_elements(seen)
         whole = np.full(self.part.size, seen[0])
         whole[values_of(self.positions)] = seen[: self.positions.size]
         return whole

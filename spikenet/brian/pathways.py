@@ -8,7 +8,7 @@ from ..base.arrays import Array
 from ..network.network import Network
 from ..network.wiring import Edges
 from .arrays import values_of
-from .blocks import Block, reads_of
+from .blocks import Block
 from .code import Code
 from .events import Emitter
 from .listeners import QueueListener
@@ -55,12 +55,15 @@ def deliver(
     return variable
 
 
-def add_for_population(program: Program, pathway: Any, code: Code, emitter: Emitter) -> None:
-    """Each synapse is an element of a population, which static synapses tell of its spikes."""
+def add_for_population(program: Program, pathway: Any, code: Code, listener: QueueListener) -> None:
+    """Each synapse or axon is an element of a population, which static synapses tell of its spikes."""
     population, selection = program.population(pathway.synapses), program.selection(pathway.synapses)
-    listener = listen(program, pathway, emitter, reads_of(program, selection, code))
-    each = Value(lambda: np.arange(population.size), (pathway.synapse_sources,), is_fixed=True)
-    arrived = deliver(program, pathway, listener, population, each, constant(1.0))
+    synapses, weight = np.arange(len(pathway.synapses)), constant(1.0)
+    if population.axons:  # One of its synapses speaks for each.
+        first = population.axons.first
+        weight = Value(lambda: np.bincount(first, minlength=len(synapses)), (pathway.synapse_sources,))
+    each = Value(lambda: population.elements_of(synapses), (pathway.synapse_sources,), is_fixed=True)
+    arrived = deliver(program, pathway, listener, population, each, weight)
     if (repeats := pathway.queue.most_at_once()) > 1:  # A later one may come in a later phase.
         block = Block(program, selection, code, listener.slot.period)
         arrived, count = population.define("_arrivals"), arrived

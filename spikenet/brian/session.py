@@ -21,7 +21,7 @@ _FIRST_PIECE = 200
 
 def _outline(program: Program, declarations: Sequence[Declaration]) -> Any:
     phases = program.phases
-    forms = [(each.name, each.form, *each.values) for each in declarations]
+    forms = [(x.name, x.form, x.axons and x.axons.of_synapse.tobytes(), *x.values) for x in declarations]
     return program.clocks.tick, program.precision, phases.steps, phases.overlaps, forms
 
 
@@ -89,9 +89,9 @@ class Session:
             raise NotImplementedError(f"'{operation}' changes synapses or the indices of a link, within a run")
         self._set(changes)
 
-    def _fetch(self, part: str, name: str) -> Array:
-        self._given[part, name] = values = self.simulation.get(part, name)[0]
-        return values
+    def _fetch(self, part: Declaration, name: str) -> Array:
+        self._given[part.name, name] = values = self.simulation.get(part.name, name)[0]
+        return values if part.axons is None else values[part.axons.of_synapse]
 
     def begin(self, noise_seed: int | None) -> None:
         """Makes ready for a run."""
@@ -153,7 +153,7 @@ class Session:
         for declaration in self._declarations:
             for name, variable in declaration.state.items():
                 self._given.pop((declaration.name, name), None)
-                self._store.stale[variable] = partial(self._fetch, declaration.name, name)
+                self._store.stale[variable] = partial(self._fetch, declaration, name)
         result = simulation.run(time_of(simulation.network, step - self._step), progress=False)
         self._step, recorded = step, Recorded(result, simulation, steps, step)
         for listener in program.listeners:

@@ -1,19 +1,21 @@
-"""Translates pathways that only add constants of their synapses to other elements."""
+"""Translates what pathways add to other elements, where that is a constant of each synapse."""
 
 import ast
 from typing import Any, NamedTuple
 
 import numpy as np
+from brian2 import Clock
 from brian2.core.functions import Function
 
-from .arrays import values_of
-from .blocks import Block
+from ..base.arrays import Array
+from .arrays import gathered, values_of
+from .blocks import Block, reads_of
 from .code import Code, Reference, Statement
 from .events import Emitter
 from .expressions import is_random
 from .listeners import QueueListener
 from .parts import Elements, Selection, Value, constant
-from .pathways import deliver, listen
+from .pathways import add_for_population, deliver, listen
 from .program import Program
 from .terms import Factor, computed, factors, is_arithmetic, names_in, product, written_out
 from .writes import add_to
@@ -25,12 +27,16 @@ class StaticTerm(NamedTuple):
     target: str
     weight: list[Factor]
     gain: list[Factor]
+    #: If the gain is the target's distance from some value, the sign that the target has in it.
+    slope: int = 0
 
 
 def _is_known_to_target(code: Code, name: str, target: Reference) -> bool:
     reference = code.reference(name)
     if reference is None:
         return not is_random(code.variables[name])
+    if any(each.variable is reference.variable for each in code.written):
+        return False
     return reference.is_scalar or (reference.indices, reference.variable.owner.name) == (
         target.indices,
         target.variable.owner.name,
@@ -45,31 +51,96 @@ def _is_whole(code: Code, statement: Statement) -> bool:
     )
 
 
-def static_terms(program: Program, code: Code) -> list[StaticTerm] | None:
-    """None unless the pathway is static."""
-    statements, terms = written_out(code), []
-    if statements is None:
+def _is_weight(program: Program, code: Code, value: ast.expr) -> bool:
+    read = [x.variable for x in code.references(names_in(value))]
+    return is_arithmetic(value) and not any(x in program.changing or _is_time(x) for x in read)
+
+
+def _is_time(variable: Any) -> bool:
+    return isinstance(variable.owner, Clock) and variable.name != "dt"
+
+
+def _slope(code: Code, factor: Factor, target: Reference) -> int:
+    """1 for `x` or `x - b`, and -1 for `b - x`, if `x` is the target and `b` is steady. Otherwise 0."""
+
+    def is_target(node: ast.expr) -> bool:
+        return isinstance(node, ast.Name) and code.reference(node.id) == target
+
+    match factor:
+        case Factor(ast.BinOp(left, ast.Sub(), right), False):
+            other = right if is_target(left) else left
+            if all(_is_known_to_target(code, name, target) for name in names_in(other)):
+                return is_target(left) - is_target(right)
+    return int(is_target(factor.value) and not factor.divides)
+
+
+def _relaxing_term(program: Program, pathway: Any, statement: Statement, parts: list[Factor]) -> StaticTerm | None:
+    """Each spike of `v += w*(e - v)` multiplies the distance from `e` by `1 - w`, so the logarithms of those add up."""
+    code = pathway.codeobj
+    target = code.reference(statement.target)
+    weight = [x for x in parts if _is_weight(program, code, x.value)]
+    gain = [x for x in parts if x not in weight]
+    others = [x for x in code.statements if code.reference(x.target) != target]
+    is_alone = len(others) + 1 == len(code.statements) and not any(target in code.references(x.names) for x in others)
+    if not (program.weights_stay and is_alone and len(gain) == 1 and np.dtype(statement.dtype).kind == "f"):
         return None
-    for statement in statements:
-        target = code.reference(statement.target)
-        assert target is not None
-        if not target.indices or target.is_scalar or not code.only_adds_to(target):
+    term = StaticTerm(statement.target, weight, gain, _slope(code, gain[0], target))
+    return term if weight and term.slope and np.isfinite(_weights(pathway, term).compute()).all() else None
+
+
+def _static_term(program: Program, pathway: Any, statement: Statement) -> StaticTerm | None:
+    code = pathway.codeobj
+    target = code.reference(statement.target)
+    if not target.indices or target.is_scalar or not statement.adds:
+        return None
+    parts = [*factors(statement.value), *[Factor(ast.Constant(-1))] * (statement.operator == "-")]
+    if not code.only_adds_to(target):
+        return _relaxing_term(program, pathway, statement, parts)
+    if np.dtype(statement.dtype).kind != "f" and not _is_whole(code, statement):
+        return None
+    term = StaticTerm(statement.target, [], [])
+    for factor in parts:
+        if all(_is_known_to_target(code, name, target) for name in names_in(factor.value)):
+            term.gain.append(factor)
+        elif _is_weight(program, code, factor.value):
+            term.weight.append(factor)
+        else:
             return None
-        if np.dtype(statement.dtype).kind != "f" and not _is_whole(code, statement):
-            return None
-        term = StaticTerm(statement.target, [], [])
-        for factor in [*factors(statement.value), *[Factor(ast.Constant(-1))] * (statement.operator == "-")]:
-            names = names_in(factor.value)
-            if all(_is_known_to_target(code, name, target) for name in names):
-                term.gain.append(factor)
-            elif is_arithmetic(factor.value) and not any(
-                x.variable in program.changing for x in code.references(names)
-            ):
-                term.weight.append(factor)
-            else:
-                return None
-        terms.append(term)
-    return terms
+    # Static synapses send their weights, so they would miss what an operation changes while a spike travels.
+    return term if program.restarts or not term.weight else None
+
+
+def split(program: Program, pathway: Any) -> tuple[list[StaticTerm], Code | None]:
+    """The static terms of a pathway, and any code that is left."""
+    code = pathway.codeobj
+    if (statements := written_out(code)) is None:
+        return [], code
+    found = [(each.target, _static_term(program, pathway, each)) for each in statements]
+    left = {name for name, term in found if term is None}
+    terms = [term for name, term in found if term and name not in left]
+    if not left:
+        return terms, None
+    rest, added_to = code.without({x.target for x in terms}), {code.reference(x.target).variable for x in terms}
+    return (terms, rest) if added_to.isdisjoint(x.variable for x in rest.references(rest.named)) else ([], code)
+
+
+def _weights(pathway: Any, term: StaticTerm) -> Value:
+    code, weighted = pathway.codeobj, product(term.weight)
+    read = code.references(names_in(weighted))
+
+    def value_of(name: str) -> Any:
+        if (own := code.reference(name)) is None:
+            return float(code.variables[name].value)
+        seen = gathered(values_of(own.variable), own.indices)
+        return seen[0] if own.is_scalar else seen[: len(pathway.synapses)]
+
+    def compute() -> Array:
+        weights = np.asarray(computed(weighted, value_of), np.float64)
+        with np.errstate(all="ignore"):
+            return np.log1p(term.slope * weights) if term.slope else weights
+
+    sources = tuple(variable for each in read for variable in (each.variable, *each.indices))
+    return Value(compute, sources, has_constants=bool(term.slope) or len(read) < len(names_in(weighted)))
 
 
 class _TargetBlock(Block):
@@ -79,42 +150,36 @@ class _TargetBlock(Block):
         return super().read(reference if reference.is_scalar else reference._replace(indices=()), wish)
 
 
-def add_static(program: Program, pathway: Any, code: Code, terms: list[StaticTerm], emitter: Emitter) -> None:
-    shared = [x.variable for x in code.references(code.named) if x.is_scalar and x.variable in program.changing]
-    listener = listen(program, pathway, emitter, shared)
+def add_pathway(program: Program, pathway: Any, emitter: Emitter) -> None:
+    """Its static terms become static synapses. For what is left, its synapses are a population."""
+    code, (terms, rest) = pathway.codeobj, split(program, pathway)
+    reads: list[Any] = [
+        x.variable for x in code.references(code.named) if x.is_scalar and x.variable in program.changing
+    ]
+    if rest is not None:
+        reads = [x for x in reads if x.owner.name != pathway.synapses.name or terms]
+        reads += reads_of(program, program.selection(pathway.synapses), rest)
+    listener = listen(program, pathway, emitter, reads)
     for term in terms:
         _add_static_term(program, pathway, code, term, listener)
+    if rest is not None:
+        add_for_population(program, pathway, rest, listener)
 
 
 def _add_static_term(program: Program, pathway: Any, code: Code, term: StaticTerm, first: QueueListener) -> None:
     reference = code.reference(term.target)
     assert reference is not None
-    target, synapses = (
-        program.population(reference.variable.owner),
-        Selection(Elements("", len(pathway.synapses), program.phases)),
-    )
-
-    def value_of(name: str) -> Any:
-        own = code.reference(name)
-        return float(code.variables[name].value) if own is None else synapses.expanded(values_of(own.variable), own)
-
-    weighted = product(term.weight)
-    read = code.references(names_in(weighted))
-    sources = tuple(variable for each in read for variable in (each.variable, *each.indices))
-    weight = Value(
-        lambda: np.asarray(computed(weighted, value_of), np.float64),
-        sources,
-        has_constants=len(read) < len(names_in(weighted)),
-    )
+    target, weight = program.population(reference.variable.owner), _weights(pathway, term)
+    entries = Selection(Elements("", len(pathway.synapses), program.phases)).entries(reference)
     seen = code.references(names_in(product(term.gain)))
     block = _TargetBlock(program, Selection(target), code, first.slot.period)
-    gains = [block.text(product(term.gain))] if term.gain else []
+    gains, scale = [block.text(product(term.gain))] if term.gain else [], ""
     # Counting spikes rounds no weight, and needs only 32 bits.
     if term.weight and program.weights_stay and np.ptp(weights := weight.compute()) == 0:
-        gains.insert(0, target.parameter("_weight", constant(weights.flat[0])))
-        weight = constant(1.0)
+        scale, weight = f" * {target.parameter('_weight', constant(weights.flat[0]))}", constant(1.0)
     elif not term.weight:
         weight = constant(1.0)
-    arrived = deliver(program, pathway, first, target, synapses.entries(reference), weight)
+    arrived = deliver(program, pathway, first, target, entries, weight)
+    total = f"{term.slope} * expm1({arrived}{scale})" if term.slope else arrived + scale
     is_steady = all(each.variable not in program.changing and each.is_scalar for each in seen)
-    add_to(block, term.target, " * ".join([arrived, *gains]), None if is_steady else f"{arrived} != 0")
+    add_to(block, term.target, " * ".join([total, *gains]), None if is_steady else f"{arrived} != 0")

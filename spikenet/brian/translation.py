@@ -8,19 +8,20 @@ from brian2 import SpatialNeuron, SpikeGeneratorGroup, prefs
 from brian2.core.variables import ArrayVariable
 from brian2.stateupdaters.GSL import GSLStateUpdater
 
+from .axons import axons_of
 from .clocks import Clocks
 from .code import Code
 from .event_driven import EventDriven
 from .events import Emitter, Event, Generator
 from .expressions import is_known
-from .forms import event_driven_pathways, static_pathways
+from .forms import event_driven_pathways
 from .monitors import add_event_monitor, add_rate_monitor, add_state_monitor
 from .order import is_operation, with_early_resets, written_by
 from .parts import Selection
-from .pathways import add_for_population, prepare_queue
+from .pathways import prepare_queue
 from .phases import Phases, Slot
 from .program import Operation, Program, whole_group
-from .static import add_static
+from .static import add_pathway, split
 from .summed import add_summed
 from .writes import run_statements
 
@@ -58,9 +59,16 @@ class _Translator:
         self._events: dict[tuple[str, str], Event] = {}
         self._generators: dict[str, Generator] = {}
         self._refuse_unknown_code(runners)
-        self._static = static_pathways(self.program, runners)
+        self._static = {x.name for x in runners if x.template == "synapses" and split(self.program, x)[1] is None}
         plastic = event_driven_pathways(self.program, runners, self._static)
         self._event_driven = [EventDriven(self.program, pathways) for pathways in plastic]
+        with_state = {
+            x.synapses.name: x.synapses for x in runners if x.template == "synapses" and x.name not in self._static
+        }
+        for name, synapses in with_state.items():
+            if name not in self.program.homes and (axons := axons_of(self.program, synapses, runners)):
+                self.program.homes[name] = self.program.new_population(name, len(axons.first))
+                self.program.homes[name].axons = axons
 
     def _refuse_unknown_code(self, runners: Sequence[Any]) -> None:
         monitors = {x.name for x in runners if self._codes[x.name].template in _MONITORS}
@@ -141,12 +149,10 @@ class _Translator:
             self._emitter(pathway.source, pathway.event, code),
             self.program.homes.get(pathway.synapses.name),
         )
-        if pathway.name in self._static:
-            add_static(self.program, pathway, code, self._static[pathway.name], emitter)
-        elif isinstance(home, EventDriven):
+        if isinstance(home, EventDriven) and pathway.name not in self._static:
             home.add_pathway(pathway, code, emitter)
         else:
-            add_for_population(self.program, pathway, code, emitter)
+            add_pathway(self.program, pathway, emitter)
 
     def _summed_variable(self, runner: Any, code: Code) -> None:
         add_summed(self.program, runner, code, self._period(runner))
