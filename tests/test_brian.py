@@ -260,7 +260,7 @@ def test_synapses_share_elements_only_while_they_are_alike(change):
         return copies(v=cells.v, s=synapses.s, total=cells.total)
 
     assert agrees_with_brian(script)["s"].any()
-    assert max(sizes) == (100 if change else 10)
+    assert max(sizes) == {None: 10, "delay": 20}.get(change, 100)
 
 
 def with_python_function():

@@ -104,8 +104,8 @@ def noble_sheet() -> Built:
     return b2.Network(cells), lambda: np.mean(cells.v[:])
 
 
-def stdp(pre: b2.Group, post: b2.Group, on_pre: str, on_post: str, model: str = "", **options: object) -> b2.Synapses:
-    equations = f"""{model}
+def stdp(pre: b2.Group, post: b2.Group, on_pre: str, on_post: str, **options: object) -> b2.Synapses:
+    equations = """
         w : 1
         dx/dt = -x / (20*ms) : 1 (event-driven)
         dy/dt = -y / (20*ms) : 1 (event-driven)"""
@@ -253,7 +253,7 @@ def reversal() -> Built:
     return sparse_network(cells, "v += 0.002*(0*mV - v)", "v += 0.05*(-80*mV - v)")
 
 
-def learning_network(model: str = "", gain: str = "1", **options: object) -> tuple[b2.Synapses, Built]:
+def learning_network(**options: object) -> tuple[b2.Synapses, Built]:
     """CUBA with STDP on its excitatory synapses."""
     equations = """
         dv/dt = (-49*mV - v + s_e + s_i) / (20*ms) : volt (unless refractory)
@@ -261,8 +261,8 @@ def learning_network(model: str = "", gain: str = "1", **options: object) -> tup
         ds_i/dt = -s_i / (10*ms) : volt"""
     cells = lif(equations, "exact")
     cells.v = "-60*mV + 10*mV*rand()"
-    rule = f"s_e += w*mV; w = clip(w - 0.01*{gain}*y, 0, 3)", f"w = clip(w + 0.01*{gain}*x, 0, 3)"
-    plastic = stdp(cells[: SIZE * 4 // 5], cells, *rule, model, **options)
+    rule = "s_e += w*mV; w = clip(w - 0.01*y, 0, 3)", "w = clip(w + 0.01*x, 0, 3)"
+    plastic = stdp(cells[: SIZE * 4 // 5], cells, *rule, **options)
     inhibitory = b2.Synapses(cells[SIZE * 4 // 5 :], cells, on_pre="s_i -= 9*mV")
     for group in (plastic, inhibitory):
         group.connect(p=80 / SIZE)
@@ -282,12 +282,6 @@ def weight_decay() -> Built:
 
 def dendritic_delay() -> Built:
     return learning_network(delay={"post": 1 * ms})[1]
-
-
-def shared_gain() -> Built:
-    plastic, built = learning_network("gain : 1 (shared)", "gain")
-    plastic.run_regularly("gain = 1 + sin(t/second)", dt=10 * ms)
-    return built
 
 
 def use_fastest_form(precision: str) -> None:
@@ -311,9 +305,14 @@ def on_spikenet(device: str) -> None:
     b2.seed(1)
     network, check = globals()[SETTINGS["network"]]()
     runs = 0
+    if SETTINGS.get("restores"):
+        network.store()
 
     def run() -> float:
         nonlocal runs
+        if runs and SETTINGS.get("restores"):
+            network.restore()
+            runs = 0
         network.run(SETTINGS["seconds"] * second, namespace={"mV": mV})
         runs += 1
         return b2.device._last_run_time
