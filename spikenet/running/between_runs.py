@@ -296,7 +296,9 @@ class BetweenRuns:
         ----------
         network : Network
             It has all the present parts, under their names and with their sizes. Projections, sums and couplings must
-            be declared as they were. A cell model can gain variables. If it is refused, nothing has changed.
+            be declared as they were. A cell model can gain variables. Parameters of cells and inputs take their newly
+            declared values, unless they were set. A spike source keeps the spikes that it had, whatever is declared
+            now; add others with `inject`. If the network is refused, nothing has changed.
 
         Examples
         --------
