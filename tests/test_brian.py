@@ -263,6 +263,22 @@ def test_synapses_share_elements_only_while_they_are_alike(change):
     assert max(sizes) == {None: 10, "delay": 20}.get(change, 100)
 
 
+def test_a_delayed_on_post_is_event_driven_until_it_has_spikes_on_their_way():
+    sizes = []
+
+    def script():
+        network = recurrent_network()
+        network["excitatory"].post.delay = "(i % 3 + 1) * 0.7*ms"
+        for _ in range(2):
+            network.run(12 * ms)
+            if simulation := getattr(b.get_device(), "simulation", None):
+                sizes.append(max(map(len, simulation.network.populations.values())))
+        return copies(v=network["cells"].v, w=network["excitatory"].w, y=network["excitatory"].y)
+
+    agrees_with_brian(script)
+    assert sizes == [200, 2000]
+
+
 def with_python_function():
     function = b.check_units(x=1, result=1)(lambda x: x)
     return b.NeuronGroup(1, "dv/dt = f(v)/ms : 1", method="euler", namespace={"f": function}, name="culprit")

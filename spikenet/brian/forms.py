@@ -75,8 +75,8 @@ def _fit_a_model(program: Program, pathways: Sequence[Any]) -> bool:
             )
             and all(map(built_in_name, code.functions))
             and not any(is_random(code.variables.get(name)) for name in drawn)
-            # A model's `on_post` cannot be given back the spikes that were on their way.
-            and (is_pre or not (pathway.queue.longest or len(pathway.queue.arrivals()[0])))
+            # A model's `on_post` cannot be given back the spikes that were on their way, after a run or an operation.
+            and (is_pre or not (len(pathway.queue.arrivals()[0]) or (pathway.queue.longest and program.stops)))
         )
 
     return all(map(fits, pathways))

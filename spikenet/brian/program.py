@@ -41,6 +41,8 @@ class Program:
         self.restarts = True
         #: Whether no operation can change the weights within a run.
         self.weights_stay = True
+        #: Whether there is any network operation. This is known before they are placed.
+        self.stops = False
         self.operations: list[Operation] = []
         self.generators: list[Any] = []
         self.listeners: list[Any] = []

@@ -56,6 +56,7 @@ class _Translator:
         )
         self.program = Program(clocks, Phases(may_overlap=restarts), changing, keeps_names)
         self.program.restarts, self.program.weights_stay = restarts, not periods and not keeps_names
+        self.program.stops = bool(periods)
         self._events: dict[tuple[str, str], Event] = {}
         self._generators: dict[str, Generator] = {}
         self._refuse_unknown_code(runners)
