@@ -5,10 +5,13 @@ from typing import Any
 from weakref import WeakSet
 
 import numpy as np
+from brian2 import get_logger
 from brian2.core.variables import ArrayVariable
 from brian2.devices.device import RuntimeDevice
 
 from ..base.arrays import Array
+
+LOGGER = get_logger("brian2.spikenet")
 
 
 class ArrayStore(RuntimeDevice):
@@ -26,6 +29,9 @@ class ArrayStore(RuntimeDevice):
         values = super().get_value(variable)
         if variable in self.stale:
             fetched = self.stale[variable]()
+            if values.dtype.kind == "i" and not np.abs(fetched).max() <= min(np.iinfo(values.dtype).max, 2**53):
+                LOGGER.warn(f"The integer '{variable.name}' has outgrown its type or 2**53, and differs from Brian's.")
+                fetched = np.fmod(fetched, 2.0**63).astype(np.int64)
             values[:] = fetched[: len(values)]
             del self.stale[variable]
         return values

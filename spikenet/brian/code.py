@@ -135,9 +135,14 @@ class Code:
         return [x for name in sorted(self.named) if isinstance(x := self.variables.get(name), Function)]
 
     def before_run(self) -> None:
-        """Brian calls this and `after_run` for the work around a run, of which none is left to a single object."""
+        """Brian calls this, but a pathway's queue is prepared with the translation."""
 
-    after_run = before_run
+    def after_run(self) -> None:
+        """Brian forgets the last events of a threshold."""
+        for name, variable in self.variables.items() if self.template == "threshold" else ():
+            if name.startswith("_") and name.endswith("space"):
+                variable.device.stale.pop(variable, None)
+                variable.device.last_seen(variable)[-1] = 0
 
     def __call__(self) -> None:
         if self.on_host is None:

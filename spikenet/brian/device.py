@@ -1,14 +1,15 @@
 """The device that `set_device("spikenet")` chooses."""
 
+import pickle
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from brian2 import Equations, Group, Network, NumpyCodeObject, get_logger, prefs, second
+from brian2 import Equations, Group, Network, NumpyCodeObject, prefs, second
 from brian2.core.namespace import get_local_namespace
 from brian2.units.fundamentalunits import fail_for_dimension_mismatch
 
-from .arrays import ArrayStore, values_of
+from .arrays import LOGGER, ArrayStore, values_of
 from .clocks import Clocks
 from .code import HOST_TEMPLATES, Code
 from .program import Program
@@ -29,9 +30,10 @@ class SpikenetDevice(ArrayStore):
         super().__init__()
         self.build_options: dict[str, Any] = {}
         self._session: Session | None = None
-        #: The seed of the noise, and the grid of steps and the tick from which it is still fresh.
+        #: The seed of the noise, and the situation in which it is still fresh.
         self._noise_seed = 0
-        self._unused_noise: tuple[Any, int] | None = None
+        self._unused_noise: Any = None
+        self._is_running = False
         self._last_run_time = self._last_run_completed_fraction = 0.0
 
     @property
@@ -39,35 +41,38 @@ class SpikenetDevice(ArrayStore):
         """The `Simulation` of the last run, for its `summary()`, or None."""
         return self._session and self._session.simulation
 
+    def _require_idle(self) -> None:
+        if self._is_running:
+            raise NotImplementedError("a network operation cannot run another network, or release the device")
+
     def release(self) -> None:
         """Fetches all values, and frees the memory of the OpenCL device."""
-        if self._session is not None:
-            self._session.close()
-        self._session = None
+        self._require_idle()
+        session, self._session = self._session, None
+        try:
+            if session is not None:
+                session.close()
+        finally:
+            self.stale.clear()
 
     reinit = release
-
-    def seed(self, seed: int | None = None) -> None:
-        super().seed(seed)
-        self._unused_noise = None
 
     def get_random_state(self) -> Any:
         self._unused_noise = None
         return super().get_random_state()
 
-    def set_random_state(self, state: Any) -> None:
-        super().set_random_state(state)
-        self._unused_noise = None
-
     def _noise_seed_for(self, program: Program) -> int:
-        """Noise is counted by step, so a run that goes on needs no new seed, which would be costly.
+        """Noise is counted by step, so a run that just goes on needs no new seed, which would be costly.
 
         Any other draws one from NumPy's generator, on which Brian's `seed`, `store` and `restore` act.
         """
-        grid = program.clocks.tick, program.phases.steps
-        if self._unused_noise != (grid, program.clocks.first):
+
+        def situation(tick: int) -> Any:
+            return program.clocks.tick, program.phases.steps, tick, pickle.dumps(np.random.get_state())
+
+        if self._unused_noise != situation(program.clocks.first):
             self._noise_seed = int(np.random.randint(2**62))
-        self._unused_noise = grid, program.clocks.last
+        self._unused_noise = situation(program.clocks.last)
         return self._noise_seed
 
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: str = "") -> Any:
@@ -104,6 +109,7 @@ class SpikenetDevice(ArrayStore):
 
     def prepared(self, network: Any, duration: Any, namespace: Any, keeps_names: bool = False) -> Program | None:
         """Has Brian prepare a network for a run, and translates it. None if it is empty."""
+        self._require_idle()
         if duration < 0:
             raise ValueError(f"the duration of a run cannot be negative, but is {duration}")
         objects = network.sorted_objects
@@ -159,12 +165,11 @@ class SpikenetDevice(ArrayStore):
         network._profiling_info = _profile(program, elapsed, spent) if wanted else None
 
     def _run(self, network: Any, run: Run, clocks: Clocks) -> None:
-        run.report(0.0)
-        Network._globally_running = True
+        Network._globally_running = self._is_running = True
         try:
             run.to_the_end()
         finally:
-            Network._globally_running = False
+            Network._globally_running = self._is_running = False
             network.t_ = clocks.show(run.tick)
 
 
@@ -177,7 +182,7 @@ def _warn_of_invalid_states(objects: Sequence[Any]) -> None:
 
 
 def _profile(program: Program, elapsed: float, spent: dict[str, float]) -> list[tuple[str, Any]]:
-    get_logger("brian2.spikenet").warn(
+    LOGGER.warn(
         "All objects run in one kernel, so the profile only estimates their shares of its time, from their sizes.",
         once=True,
     )

@@ -44,6 +44,9 @@ class Generator(Emitter):
         slot = Slot(program.phases.place(), program.clocks.period(group.clock))
         super().__init__(program, program.name(group.name + "_before" * lag, "group"), slot, self)
         self._variables, self._size, self._lag, self._is_active = group.variables, len(group), lag, group.active
+        space = values_of(group.variables["_spikespace"])
+        #: The first of its steps in this run, and what the step before left.
+        self._start, self._left = -(-program.clocks.first // slot.period), space[: space[-1]].copy()
         #: Set this to declare the spikes of so many ticks with the network. Otherwise they are injected.
         self.declared_ticks = 0
         program.add(lambda: Declaration(self.name, self._size, {}, self._declare), is_population=True)
@@ -59,17 +62,32 @@ class Generator(Emitter):
         """In its own steps; 0 if it does not repeat."""
         return int(values_of(self._variables["_period_bins"])[0])
 
-    def spikes(self, first: int, last: int) -> tuple[Array, Array]:
-        """The neurons and the stamps of those from the first tick to just before the last."""
-        bins, ids = (values_of(self._variables[each]) for each in ("_timebins", "neuron_index"))
-        first, last = (max(-(-each // self.slot.period) - self._lag, 0) * self._is_active for each in (first, last))
-        period = self.period
+    def _between(self, first: int, last: int) -> tuple[Array, Array]:
+        """The numbers and own steps of the listed spikes, from the first of those steps to just before the last."""
+        bins, period = values_of(self._variables["_timebins"]), self.period
         starts = np.arange(first // period, -(-last // period)) * period if period else np.zeros(1, int)
         ends = np.clip([first - starts, last - starts], 0, np.iinfo(bins.dtype).max).astype(bins.dtype)
         lows, highs = np.searchsorted(bins, ends)
         chosen = ranges(lows, highs)
-        ticks = (bins[chosen] + np.repeat(starts, highs - lows) + self._lag) * self.slot.period
-        return ids[chosen], ticks * self._program.phases.steps + self.slot.phase + 1
+        return chosen, bins[chosen] + np.repeat(starts, highs - lows)
+
+    def spikes(self, first: int, last: int) -> tuple[Array, Array]:
+        """The neurons and the stamps of those from the first tick to just before the last."""
+        first, last = (-(-each // self.slot.period) for each in (first, last))
+        chosen, steps = self._between(*(max(x - self._lag, self._start) * self._is_active for x in (first, last)))
+        ids, steps = values_of(self._variables["neuron_index"])[chosen], steps + self._lag
+        if self._lag and first <= self._start < last:
+            ids, steps = np.append(self._left, ids), np.append(np.full(len(self._left), self._start), steps)
+        return ids, steps * self.slot.period * self._program.phases.steps + self.slot.phase + 1
+
+    def show(self, step: int) -> None:
+        """Leaves the group's own arrays as Brian does after this one of its steps."""
+        chosen, _ = self._between(step, step + 1)
+        space = self._variables["_spikespace"].get_value()
+        space[: len(chosen)], space[-1] = values_of(self._variables["neuron_index"])[chosen], len(chosen)
+        bins = values_of(self._variables["_timebins"])
+        latest = min(step % self.period if self.period else step, np.iinfo(bins.dtype).max)
+        self._variables["_lastindex"].set_value(np.searchsorted(bins, bins.dtype.type(latest), "right"))
 
 
 class Event:
@@ -110,12 +128,16 @@ class Event:
             if reader.slot.phase > self._block.slot.phase:
                 self.population.definitions[self._flag] = ": 1"
             return self._flag
+        return self.held(is_read_first=self._block is None)
+
+    def held(self, is_read_first: bool = True) -> str:
+        """A variable that says whether an element had the event at the last threshold of this run."""
         if not self._held:
             self._held = self.population.define("_held")
-            if self._block is None:  # Brian forgets the last events when a run ends.
-                self._program.cleared.append((self.population.name, self._held))
-            else:
+            if self._block is not None:
                 self._hold(self._block)
+        if is_read_first and (self.population.name, self._held) not in self._program.cleared:
+            self._program.cleared.append((self.population.name, self._held))
         return self._held
 
     def is_present(self) -> bool:

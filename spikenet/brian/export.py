@@ -51,4 +51,4 @@ def to_network(network: Any, duration: Any = None, namespace: dict[str, Any] | N
         if generator.period and duration is None:
             raise InputError(f"'{generator.name}' repeats its spikes, so give to_network a duration")
         generator.declared_ticks = program.clocks.last if generator.period else 2**62
-    return declared(program, program.declarations(), {})
+    return declared(program, program.declarations(), {}, {})

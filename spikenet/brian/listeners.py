@@ -1,6 +1,7 @@
 """What takes recordings during a run: Brian's monitors, and the queues of its pathways."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..base.arrays import Array
 from ..result import Result
 from ..simulation import Simulation
-from .events import Emitter
+from .events import Emitter, Generator
 from .phases import Slot
 from .queue import SpikeQueue
 
@@ -16,9 +17,9 @@ from .queue import SpikeQueue
 class Recorded:
     """The result of some steps, with each population's spikes decoded once."""
 
-    def __init__(self, result: Result, simulation: Simulation, steps: int, done: int) -> None:
-        """`steps` are those of a tick, and `done` is the step that comes next."""
-        self.result, self.simulation, self.steps, self.done = result, simulation, steps, done
+    def __init__(self, result: Result, simulation: Simulation, steps: int, made: Mapping[str, Any]) -> None:
+        """`steps` are those of a tick, and `made` is what each declaration returned."""
+        self.result, self.simulation, self.steps, self.made = result, simulation, steps, made
         self._spikes: dict[str, dict[str, Array]] = {}
 
     def spikes(self, emitter: Emitter) -> dict[str, Array]:
@@ -129,6 +130,31 @@ class QueueListener(_SpikeListener):
         return synapses, (self.timesteps(self.tick).start + waits) * self.slot.period * steps + self.slot.phase
 
 
+class GeneratorListener(Listener):
+    def __init__(self, first: int, generator: Generator) -> None:
+        super().__init__(generator.slot, first)
+        self._generator = generator
+
+    def take(self, recorded: Recorded, until: int) -> None:
+        if steps := self.timesteps(until):
+            self._generator.show(steps[-1])
+
+
+class SpaceListener(Listener):
+    """Lets a network operation look at a group's `spikes`, or at its other events."""
+
+    def __init__(self, slot: Slot, first: int, space: Any, population: str, held: str) -> None:
+        super().__init__(slot, first)
+        self._space, self._population, self._held = space, population, held
+
+    def _fetch(self, simulation: Simulation) -> Array:
+        ids = np.flatnonzero(simulation.get(self._population, self._held)[0])
+        return np.concatenate([ids, np.full(self._space.size - len(ids), len(ids))])
+
+    def take(self, recorded: Recorded, until: int) -> None:
+        self._space.device.stale[self._space] = partial(self._fetch, recorded.simulation)
+
+
 class Column(NamedTuple):
     """Where a variable of a `StateMonitor` is sampled."""
 
@@ -136,6 +162,8 @@ class Column(NamedTuple):
     name: str
     #: The steps from the monitor's own to that of the sample.
     lag: int
+    #: The name of the declaration that records it.
+    probe: str = ""
 
 
 class StateListener(Listener):
@@ -149,7 +177,7 @@ class StateListener(Listener):
     def _values(self, recorded: Recorded, column: Column, steps: range) -> Array:
         every = self.slot.period * recorded.steps
         sampled = np.arange(steps.start, steps.stop) * every + self.slot.phase + column.lag
-        trace = recorded.result.trace(column.part, column.name)
+        trace = recorded.result.trace(recorded.made[column.probe])
         values = trace.values[0]
         if len(values):
             values = values[(sampled[0] - round(trace.times[0] / recorded.simulation.network.clock.dt)) // every :]

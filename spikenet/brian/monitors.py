@@ -24,7 +24,7 @@ def _copies(block: Block, wish: str, left_out: tuple[str, ...] = ()) -> dict[str
 
 def add_state_monitor(program: Program, monitor: Any, code: Code) -> None:
     period, selection = program.clocks.period(monitor.clock), program.selection(monitor.source)
-    part, ids = selection.part, monitor.record + getattr(monitor.source, "start", 0)
+    part, ids = selection.part, monitor.record + (monitor.source.start if selection.positions is not None else 0)
     if not len(ids):
         slot, columns = Slot(program.phases.place(), period), {}
     elif isinstance(part, Population):
@@ -42,13 +42,14 @@ def add_state_monitor(program: Program, monitor: Any, code: Code) -> None:
     listener = StateListener(slot, program.clocks.first, monitor, columns, ids)
     listener.listed = program.clocks.listed(monitor.clock)
     program.listeners.append(listener)
-    for column in columns.values():
+    for name, column in columns.items():
 
-        def declare(network: Network, _: str, column: Column = column) -> None:
+        def declare(network: Network, _: str, column: Column = column) -> object:
             every, start = (time_of(network, x) for x in (period * program.phases.steps, slot.phase + column.lag))
-            network.record(network[column.part][listener.ids], column.name, every, start=start)
+            return network.record(network[column.part][listener.ids], column.name, every, start=start)
 
-        program.declare("trace", (column, slot, listener.ids.tobytes()), {}, declare)
+        probe = program.declare("trace", (column, slot, listener.ids.tobytes()), {}, declare)
+        columns[name] = column._replace(probe=probe)
 
 
 def add_event_monitor(program: Program, monitor: Any, code: Code, source: Event | Emitter) -> None:

@@ -174,13 +174,13 @@ class Population(Elements):
         #: Each with its phase, in Brian's order.
         self.blocks: list[tuple[int, list[tuple[str, str]]]] = []
         self.threshold: str | None = None
-        self._tables: list[str] = []
+        self.tables: list[str] = []
         self.window: dict[str, int] = {}
 
     def table(self, wish: str, values: Array) -> str:
         """A time series whose rows are a step apart."""
         name = self.parameter(wish, constant(values, is_fixed=True), id(values))
-        self._tables += [name] * (name not in self._tables)
+        self.tables += [name] * (name not in self.tables)
         return name
 
     def declaration(self) -> Declaration:
@@ -190,13 +190,13 @@ class Population(Elements):
         self.window = window = {name: x for name, x in OPEN_WINDOW.items() if name in equations}
 
         def declare(network: Network, values: dict[str, Any]) -> None:
-            tables = {name: Sampled(values.pop(name), time_of(network, 1), checked=False) for name in self._tables}
+            tables = {name: Sampled(values.pop(name), time_of(network, 1), checked=False) for name in self.tables}
             parameters = dict.fromkeys(self.parameters, 0.0) | window | tables
             spiking: Any = {"threshold": f"{self.threshold} > 0", "spikes": "while_true"} if self.threshold else {}
             model = Neuron(equations, parameters, update=update or None, checked=False, rearrange=True, **spiking)
             network.population(self.name, self.size, model, **values)
 
-        form = self.size, equations, update, self.threshold, tuple(self._tables)
+        form = self.size, equations, update, self.threshold, tuple(self.tables)
         return Declaration(self.name, form, self.values, declare, self.state, self.axons)
 
 

@@ -102,6 +102,10 @@ class Program:
     def declarations(self) -> list[Declaration]:
         return [declaration() for declaration in (*self._populations, *self._others)]
 
+    @property
+    def tables(self) -> list[Any]:
+        return [each.values[name].compute() for each in self._all_populations for name in each.tables]
+
     def windowed(self, parameter: str) -> list[str]:
         """The populations that read one of the parameters that bound a run."""
         return [each.name for each in self._all_populations if parameter in each.window]
@@ -113,11 +117,13 @@ def as_numbers(values: Any, is_fixed: bool) -> Any:
     return numbers if numbers.ndim else numbers.item()
 
 
-def declared(program: Program, declarations: Iterable[Declaration], given: dict[tuple[str, str], Any]) -> Network:
-    """The spikenet network. It notes the values that it was `given`."""
+def declared(
+    program: Program, declarations: Iterable[Declaration], given: dict[tuple[str, str], Any], made: dict[str, Any]
+) -> Network:
+    """The spikenet network. It notes the values that it was `given`, and what each declaration `made`."""
     network = Network(dt=MILLISECOND.attach(program.clocks.tick * 1e3 / program.phases.steps))
     for each in declarations:
         values = {name: as_numbers(value.compute(), value.is_fixed) for name, value in each.values.items()}
         given |= {(each.name, name): value for name, value in values.items()}
-        each.declare(network, values)
+        made[each.name] = each.declare(network, values)
     return network

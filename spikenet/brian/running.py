@@ -12,6 +12,10 @@ from .session import Session
 _STREAMS = {"text": "stdout", "stdout": "stdout", "stderr": "stderr"}
 
 
+def _no_report(*_: Any) -> None:
+    pass
+
+
 def reporter(report: Any) -> Any:
     if isinstance(report, str):
         if report not in _STREAMS:
@@ -19,7 +23,7 @@ def reporter(report: Any) -> Any:
         return TextReport(getattr(sys, _STREAMS[report]))
     if report is not None and not callable(report):
         raise TypeError(f"report must be 'text', 'stdout', 'stderr' or a function, not a {type(report).__name__}")
-    return report or (lambda *_: None)
+    return report or _no_report
 
 
 class Run:
@@ -41,33 +45,61 @@ class Run:
     def is_stopped(self) -> bool:
         return bool(self._network._stopped or Network._globally_stopped)
 
-    def report(self, share: float) -> None:
-        self._reported = perf_counter()
-        self._report(self.elapsed * second if share else 0 * second, share, self._start, self._duration)
+    def _report_now(self) -> None:
+        clocks, self._reported = self._clocks, perf_counter()
+        self._network.t_, share = clocks.show(self.tick), (self.tick - clocks.first) / (clocks.last - clocks.first)
+        self._call(
+            "report", self._report, self.elapsed * second if share else 0 * second, share, self._start, self._duration
+        )
+
+    def _call(self, name: str, function: Any, *arguments: Any) -> None:
+        """Calls the script's own Python, and takes over what it changes."""
+        shown = self._clocks.readings()
+        function(*arguments)
+        if self._clocks.readings() != shown:
+            raise NotImplementedError(f"'{name}' changes a dt or restores the time, within a run")
+        self._session.take_changes(name)
+
+    @property
+    def _must_report(self) -> bool:
+        return self._report is not _no_report and perf_counter() > self._reported + self._period
 
     def _goes_on(self, tick: int) -> bool:
-        self.tick, clocks = tick, self._clocks
-        if perf_counter() > self._reported + self._period:
-            self._network.t_ = clocks.show(tick)
-            self.report((tick - clocks.first) / (clocks.last - clocks.first))
+        self.tick = tick
         self._network._stopped |= self.elapsed > self._limit
-        return not self.is_stopped
+        return not self.is_stopped and not self._must_report
 
     def to_the_end(self) -> None:
-        session, operations, last = self._session, self._session.program.operations, self._clocks.last
-        while self.tick < last and not self.is_stopped:
-            due = min([last, *(self._clocks.next_due(each.runner.clock, self.tick) for each in operations)])
-            self.tick = session.run_to(due, 0, self._goes_on) if not operations or due > self.tick else self.tick
-            if self.tick < last and not self.is_stopped:
-                self._tick_with_operations()
-                self._goes_on(self.tick + 1)
-        session.run_to(self.tick, 0, lambda _: True)
+        """An operation's change to a `TimedArray` would not reach the device, so those are locked meanwhile."""
+        tables = [table for table in self._session.program.tables if table.flags.writeable]
+        try:
+            for table in tables:
+                table.flags.writeable = False
+            self._report_now()
+            while self.tick < self._clocks.last and not self.is_stopped:
+                self._go_on()
+        finally:
+            for table in tables:
+                table.flags.writeable = True
+
+    def _go_on(self) -> None:
+        """As far as the end of the next tick that has operations, unless a report or a stop comes first."""
+        session, clocks = self._session, self._clocks
+        due = min([clocks.last, *(clocks.next_due(x.runner.clock, self.tick) for x in session.program.operations)])
+        if due > self.tick:
+            self.tick = session.run_to(due, 0, self._goes_on)
+        if self.tick == due < clocks.last and not self.is_stopped:
+            self._tick_with_operations()
+            self.tick += 1
+        if not self._goes_on(self.tick) or self.tick == clocks.last:
+            session.run_to(self.tick, 0, lambda _: True)
+            if self._must_report and self.tick < clocks.last:
+                self._report_now()
 
     def _tick_with_operations(self) -> None:
         for runner, slot in self._session.program.operations:
             if self._clocks.next_due(runner.clock, self.tick) == self.tick:
                 self._session.run_to(self.tick, slot.phase, lambda _: True)
                 self._network.t_, started = self._clocks.show(self.tick), perf_counter()
-                runner.run()
+                self._call(runner.name, runner.run)
                 self.spent[runner.name] += perf_counter() - started
-                self._session.take_changes(runner.name)

@@ -33,8 +33,9 @@ class Session:
         self._declarations = program.declarations()
         #: What the simulation was last given, by part and name. A run makes that of its state unknown.
         self._given: dict[tuple[str, str], Any] = {}
+        self._made: dict[str, Any] = {}
         self.simulation = Simulation(
-            declared(program, self._declarations, self._given), precision=program.precision, **options
+            declared(program, self._declarations, self._given, self._made), precision=program.precision, **options
         )
         self._step, self._ticks_a_piece = 0, _FIRST_PIECE
         self._window = dict(OPEN_WINDOW)
@@ -155,7 +156,7 @@ class Session:
                 self._given.pop((declaration.name, name), None)
                 self._store.stale[variable] = partial(self._fetch, declaration, name)
         result = simulation.run(time_of(simulation.network, step - self._step), progress=False)
-        self._step, recorded = step, Recorded(result, simulation, steps, step)
+        self._step, recorded = step, Recorded(result, simulation, steps, self._made)
         for listener in program.listeners:
             until = max(min(-(-(step - listener.slot.phase) // steps), begun), listener.tick)
             listener.take(recorded, until)

@@ -15,6 +15,7 @@ from .event_driven import EventDriven
 from .events import Emitter, Event, Generator
 from .expressions import is_known
 from .forms import event_driven_pathways
+from .listeners import GeneratorListener, SpaceListener
 from .monitors import add_event_monitor, add_rate_monitor, add_state_monitor
 from .order import is_operation, with_early_resets, written_by
 from .parts import Selection
@@ -123,25 +124,34 @@ class _Translator:
             model.finish()
         if not program.homes and not program.generators:  # A network needs some population.
             program.new_population("nothing", 1)
-        program.precision = _precision(program)
+        program.precision = _precision(program, [x for x in self._codes.values() if x.template in _MONITORS])
         return program
 
     # One method for each of Brian's templates.
 
     def _stateupdate(self, runner: Any, code: Code) -> None:
+        if not len(runner.group):  # Synapses may be none, and still have shared variables.
+            code.statements = [each for each in code.statements if each.is_scalar]
         listed = self.program.clocks.listed(runner.clock)
         mask = None if listed is None else lambda block: block.is_among(listed)
         run_statements(self.program, self.program.selection(runner.group), code, self._period(runner), mask)
 
     def _threshold(self, runner: Any, code: Code) -> None:
-        self._event(runner.group, runner.event).test(code, runner.template_kwds["_uses_refractory"])
+        event, program = self._event(runner.group, runner.event), self.program
+        event.test(code, runner.template_kwds["_uses_refractory"])
+        if any(map(is_operation, self._objects)):
+            slot, space = Slot(program.phases.present, event.period), runner.template_kwds["eventspace_variable"]
+            program.listeners.append(
+                SpaceListener(slot, program.clocks.first, space, event.population.name, event.held())
+            )
 
     def _reset(self, runner: Any, code: Code) -> None:
         event = self._event(runner.group, runner.event)
         run_statements(self.program, Selection(event.population), code, self._period(runner), event.flag)
 
     def _spikegenerator(self, group: Any, code: Code) -> None:
-        self._generators[group.name] = Generator(self.program, group)
+        self._generators[group.name] = generator = Generator(self.program, group)
+        self.program.listeners.append(GeneratorListener(self.program.clocks.first, generator))
 
     def _synapses(self, pathway: Any, code: Code) -> None:
         if not len(pathway.synapses):
@@ -168,10 +178,12 @@ class _Translator:
         add_rate_monitor(self.program, monitor, self._emitter(monitor.source, "spike", code))
 
 
-def _precision(program: Program) -> str:
-    """float32 only if Brian's preference says so, and it holds every variable. Times get float64 in any case."""
+def _precision(program: Program, monitors: Sequence[Code]) -> str:
+    """float32 only if Brian's preference says so, and it holds every variable. Times get float64 unless recorded."""
+    recorded = {each.variable for code in monitors for each in code.references(code.named)}
     narrow = all(
-        np.dtype(x.dtype) in (np.float32, bool) or x.name in ("lastspike", "lastupdate") for x in program.changing
+        np.dtype(x.dtype) in (np.float32, bool) or (x.name in ("lastspike", "lastupdate") and x not in recorded)
+        for x in program.changing
     )
     return "float32" if narrow and prefs["core.default_float_dtype"] == np.float32 else "float64"
 
