@@ -44,7 +44,7 @@ class Block:
         return self.part.slot_name("due", self.slot) + (f" and {self._only_if}" if self._only_if else "")
 
     def keep(self, text: str, wish: str = "part") -> str:
-        self.lines.append((name := self.part.new_name(f"_{wish}"), text))
+        self.lines.append((name := self.part.new_name(f"__{wish}"), text))
         return name
 
     def key(self, name: str) -> Reference | str:

@@ -18,12 +18,14 @@ from .listeners import QueueListener
 from .parts import Declaration, Elements, Selection, Value, live_lines, time_of
 from .pathways import delay_of, ends_of, listen
 from .program import Program, whole_group
-from .terms import rough_size
+from .terms import is_arithmetic, rough_size, written_out
 from .writes import add_to
 
-#: What a spike delivers goes through sums of integers, which need a bound. So it is sent as a whole number of a
-#: *unit* near its likely size, and the fraction that is left. This is the most units that it can be.
-_MOST_UNITS = 2.0**30
+#: What a spike delivers goes through sums of integers, which need a bound. So it is sent in digits to this base, of a
+#: *unit* near its likely size. The last digit keeps its fraction.
+_BASE = 2.0**36
+#: The powers of the base that are sent, where the size can be guessed well and where it cannot.
+_FEW_DIGITS, _MANY_DIGITS = (0, -1), (1, 0, -1, -2)
 #: The size of something that is still zero, such as a voltage. It lies amid the SI values of the field.
 _UNKNOWN_SIZE = 2.0**-20
 
@@ -45,7 +47,7 @@ class EventDriven(Elements):
     taken = (
         *("w", "weight", "w_min", "w_max", "delay", "learning", "output", "every", "largest_output", "largest_gain"),
         *("pre", "post", "variable", "wiring", "self_connections", "shared", "name", "synapse", "modulator", "third"),
-        *("third_index", "exact"),
+        *("third_index", "exact", "self"),
     )
 
     def __init__(self, program: Program, pathways: Sequence[Any]) -> None:
@@ -60,6 +62,9 @@ class EventDriven(Elements):
         self._listeners: dict[str, QueueListener] = {}
         #: The targets' variables that it adds to, with the most that a spike can deliver to each.
         self._outputs: dict[str, float] = {}
+        if program.keeps_names and "w" in synapses.equations.names - synapses.equations.subexpr_names:
+            self._used.remove("w")  # It becomes the model's weight.
+            self.variable(synapses.variables["w"])
         program.add(self._declaration)
         program.homes[synapses.name] = self
 
@@ -111,17 +116,34 @@ class EventDriven(Elements):
                 block.lines.append((self.variable(key.variable), text))
         for own in amounts.values():
             self._send(block, own[0][0], " + ".join(amount for _, amount in own))
+        if (
+            not program.restarts and not self.state
+        ):  # Without state it would send its weights, as a static synapse does.
+            block.lines.append((self.define("_has_arrived"), "1"))
         self._lines[pathway.prepost] = block.lines
         listener.projections += [self.name] * (pathway.prepost == "pre")
 
     def _send(self, block: Block, name: str, amount: str) -> None:
-        unit = self._unit(name)
-        units = block.keep(f"({amount}) / {self.parameter('_unit', unit)}")
-        whole, fraction = (self.target.define("_input", ": 1 (input)") for _ in range(2))
-        block.lines += [(f"{whole}_post", f"int({units})"), (f"{fraction}_post", f"{units} - int({units})")]
-        self._outputs |= {whole: _MOST_UNITS, fraction: 1.0}
+        unit, digits = self._unit(name), []
+        rest = block.keep(f"({amount}) / {self.parameter('_unit', unit)}")
+        powers = _FEW_DIGITS if self._is_predictable(block.code, name) else _MANY_DIGITS
+        for power in powers:
+            place, variable = repr(_BASE**power), self.target.define("_input", ": 1 (input)")
+            digit = block.keep(f"{rest} / {place}" if power == powers[-1] else f"int({rest} / {place})")
+            rest = block.keep(f"{rest} - {digit} * {place}")
+            block.lines.append((f"{variable}_post", digit))
+            self._outputs[variable] = _BASE
+            digits.append(f"{variable} * {place}")
         arrival = Block(self.program, Selection(self.target), block.code, block.slot.period)
-        add_to(arrival, name, f"({whole} + {fraction}) * {self.target.parameter('_unit', unit)}")
+        add_to(arrival, name, f"({' + '.join(reversed(digits))}) * {self.target.parameter('_unit', unit)}")
+
+    def _is_predictable(self, code: Code, name: str) -> bool:
+        """Whether what is added to an array is plain arithmetic on constants and the synapse's own variables."""
+        statements = written_out(code)
+        amounts = [each for each in statements or () if each.target == name]
+        read = [x for each in amounts for x in code.references(each.names)]
+        is_own = all(x.variable not in self.program.changing or self.program.is_own(x, Selection(self)) for x in read)
+        return statements is not None and is_own and all(is_arithmetic(each.value) for each in amounts)
 
     def _declaration(self) -> Declaration:
         outputs = [f"{name}_post" for name in self._outputs]
@@ -149,6 +171,7 @@ class EventDriven(Elements):
                 checked=False,
             )
             delays = {name: time_of(network, given.pop(f"{name} delay")) for name in self._listeners}
+            given |= {"weight": given.pop("w")} if "w" in given else {}
             edges = Edges(given.pop("pre"), given.pop("post"))
             network.connect(
                 source, target, variable, edges, delay=delays, synapse=model, exact=True, name=self.name, **given

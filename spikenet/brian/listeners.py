@@ -109,12 +109,13 @@ class RateListener(_SpikeListener):
 class QueueListener(_SpikeListener):
     """Keeps a pathway's queue up to date, and puts what it holds back on its way."""
 
-    def __init__(self, slot: Slot, first: int, emitter: Emitter, queue: SpikeQueue) -> None:
+    def __init__(self, slot: Slot, first: int, emitter: Emitter, pathway: Any) -> None:
         super().__init__(slot, first, emitter)
-        self.queue = queue
+        self.pathway: str = pathway.name
+        self.queue: SpikeQueue = pathway.queue
         #: Those whose synapses are the pathway's.
         self.projections: list[str] = []
-        emitter.is_recorded |= queue.longest > 0
+        emitter.is_recorded |= self.queue.longest > 0
 
     def take(self, recorded: Recorded, until: int) -> None:
         steps, ids, ticks = self.timesteps(until), np.zeros(0, int), np.zeros(0, int)

@@ -167,7 +167,7 @@ class Elements:
 class Population(Elements):
     """A group's elements, whose step is a list of assignments."""
 
-    taken = ("name", "size", "model", "refractory")
+    taken = ("self", "name", "size", "model", "refractory")
 
     def __init__(self, name: str, size: int, phases: Phases) -> None:
         super().__init__(name, size, phases)

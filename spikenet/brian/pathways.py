@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.clock import LONGEST_DELAY
 from ..network.network import Network
 from ..network.wiring import Edges
 from .arrays import values_of
@@ -21,9 +22,17 @@ from .writes import run_statements
 def delay_of(program: Program, listener: QueueListener) -> Value:
     """In steps, from the stamp of a spike to the step of its pathway's phase."""
     slot, phases, delays = listener.slot, program.phases, listener.queue.delays
-    return Value(
-        lambda: delays * slot.period * phases.steps + slot.phase - listener.emitter.slot.phase - 1, is_fixed=True
-    )
+
+    def compute() -> Array:
+        steps = delays * slot.period * phases.steps + slot.phase - listener.emitter.slot.phase - 1
+        if steps.max() > LONGEST_DELAY:
+            most = LONGEST_DELAY * program.clocks.tick / phases.steps
+            raise NotImplementedError(
+                f"'{listener.pathway}' has a delay above the {most:.3g} s that this network allows"
+            )
+        return steps
+
+    return Value(compute, is_fixed=True)
 
 
 def ends_of(indices: Any) -> Value:
@@ -33,7 +42,7 @@ def ends_of(indices: Any) -> Value:
 def listen(program: Program, pathway: Any, emitter: Emitter, reads: Any = ()) -> QueueListener:
     """Finds the pathway's phase."""
     slot = Slot(program.phases.place([emitter.key, *reads]), emitter.slot.period)
-    program.listeners.append(listener := QueueListener(slot, program.clocks.first, emitter, pathway.queue))
+    program.listeners.append(listener := QueueListener(slot, program.clocks.first, emitter, pathway))
     return listener
 
 

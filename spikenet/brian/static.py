@@ -143,6 +143,15 @@ def _weights(pathway: Any, term: StaticTerm) -> Value:
     return Value(compute, sources, has_constants=bool(term.slope) or len(read) < len(names_in(weighted)))
 
 
+def _common(weights: Value, pathway: str) -> Value:
+    def compute() -> float:
+        if np.ptp(values := weights.compute()):
+            raise NotImplementedError(f"the weights of '{pathway}' were made to differ by a report, within a run")
+        return float(values.flat[0])
+
+    return weights._replace(compute=compute)
+
+
 class _TargetBlock(Block):
     """Reads what a pathway's code says of a target as the target's own."""
 
@@ -174,12 +183,23 @@ def _add_static_term(program: Program, pathway: Any, code: Code, term: StaticTer
     seen = code.references(names_in(product(term.gain)))
     block = _TargetBlock(program, Selection(target), code, first.slot.period)
     gains, scale = [block.text(product(term.gain))] if term.gain else [], ""
+    if not np.isfinite(weights := weight.compute()).all():
+        raise NotImplementedError(
+            f"'{pathway.name}' has weights that are infinite or NaN, which spikenet cannot add up"
+        )
     # Counting spikes rounds no weight, and needs only 32 bits.
-    if term.weight and program.weights_stay and np.ptp(weights := weight.compute()) == 0:
-        scale, weight = f" * {target.parameter('_weight', constant(weights.flat[0]))}", constant(1.0)
+    if term.weight and program.weights_stay and np.ptp(weights) == 0:
+        scale, weight = f" * {target.parameter('_weight', _common(weight, pathway.name))}", constant(1.0)
     elif not term.weight:
         weight = constant(1.0)
     arrived = deliver(program, pathway, first, target, entries, weight)
     total = f"{term.slope} * expm1({arrived}{scale})" if term.slope else arrived + scale
-    is_steady = all(each.variable not in program.changing and each.is_scalar for each in seen)
+    # Without spikes the amount is zero, unless it is multiplied by something infinite.
+    gain = product(term.gain)
+    with np.errstate(all="ignore"):
+        is_steady = (
+            not seen
+            and is_arithmetic(gain)
+            and np.isfinite(computed(gain, lambda x: np.float64(code.variables[x].value)))
+        )
     add_to(block, term.target, " * ".join([total, *gains]), None if is_steady else f"{arrived} != 0")

@@ -11,7 +11,7 @@ from brian2.tests import PreferencePlugin
 
 import spikenet.brian  # noqa: F401
 
-#: The tests that spikenet refuses, by the start of their names, and why. The manual lists them too.
+#: The tests that spikenet refuses, by their files or names, and why. The manual lists them too.
 EXCEPTIONS = {
     "test_GSL.py": "It uses GSL.",
     "test_spatialneuron.py": "It has compartments.",
@@ -27,7 +27,7 @@ class Exceptions:
     def pytest_collection_modifyitems(self, items):
         for item in items:
             for start, reason in EXCEPTIONS.items():
-                if f"{item.path.name}::{item.name}".startswith(start):
+                if start in (item.path.name, f"{item.path.name}::{item.name}"):
                     is_strict = item.get_closest_marker("gsl") is None
                     item.add_marker(pytest.mark.xfail(reason=reason, raises=NotImplementedError, strict=is_strict))
 
