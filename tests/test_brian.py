@@ -221,6 +221,7 @@ def test_stop_ends_the_run_after_the_present_step():
 def test_ctrl_c_stops_at_a_whole_step_and_the_run_can_go_on():
     whole, cut = recurrent_network(), recurrent_network()
     whole.run(30 * ms)
+    b.device.release()  # A new simulation starts with a short piece.
 
     def press(elapsed, share, start, duration):
         if 0 < share < 1 and not b.Network._globally_stopped:
@@ -279,6 +280,134 @@ def test_a_delayed_on_post_is_event_driven_until_it_has_spikes_on_their_way():
     assert sizes == [200, 2000]
 
 
+def regular_cells(size=2):
+    equations = "dv/dt = 1/ms : 1 \n dr/dt = 5000/ms : 1 \n x : 1"
+    cells = b.NeuronGroup(size, equations, threshold="v > 0.45", reset="v = 0", method="euler", name="cells")
+    cells.v = np.arange(size) * 0.2
+    return cells
+
+
+def connected(cells, equations, on_pre, p=1, **options):
+    synapses = b.Synapses(cells, cells, equations, on_pre=on_pre, method="euler", **options)
+    synapses.connect(p=p)
+    synapses.w = 1
+    return synapses
+
+
+@pytest.mark.parametrize(
+    ("equations", "on_pre", "p"),
+    [
+        ("onset : second", "x += w*(t - onset)/ms", 1),
+        ("", "x += w*ms/t", 1),
+        ("", "x += w*r_pre**3", 1),
+        ("", "x += 1e18*exp(-40*w); w += 0.01", 1),
+        ("weight : 1 \n spike : 1 \n start : 1", "spike += 1; weight += spike; start = 1; x += weight", 1),
+        ("dg/dt = -g/ms : 1 (clock-driven)", "g += w", 0),
+    ],
+)
+def test_odd_pathways_give_brians_results(equations, on_pre, p):
+    def script():
+        cells = regular_cells()
+        synapses, uniform = connected(cells, f"w : 1 \n {equations}", on_pre, p), connected(cells, "w : 1", "x += w")
+        probes = [b.StateMonitor(synapses, "w", [1] * p, when=when) for when in ("start", "end")]
+        b.Network(cells, synapses, uniform, probes).run(1.2 * ms)
+        return copies(x=cells.x, early=probes[0].w, late=probes[1].w)
+
+    agrees_with_brian(script)
+
+
+def test_an_operation_sees_the_spikes_and_changes_the_weights_of_those_on_their_way():
+    def script():
+        cells, cue, seen = regular_cells(), b.SpikeGeneratorGroup(2, [0, 1], [0.2, 0.9] * ms), []
+        synapses = connected(cells, "w : 1", "x += w", delay=0.3 * ms)
+
+        def operation():
+            seen.extend([*cells.spikes, *(cue.spikes + 10)])
+            synapses.w += 1
+
+        b.Network(cells, cue, synapses, b.NetworkOperation(operation, when="end")).run(2 * ms)
+        return copies(x=cells.x, seen=seen, left=cells.spikes)
+
+    assert {0, 1, 10, 11} == set(agrees_with_brian(script)["seen"])
+
+
+def test_a_generator_keeps_its_place_across_new_spikes_and_devices(tmp_path):
+    def made():
+        cue = b.SpikeGeneratorGroup(1, [0, 0, 0], [0.1, 0.4, 0.9] * ms, when="end", name="cue")
+        return b.Network(cue, b.SpikeMonitor(cue, when="start", name="spikes"))
+
+    def script():
+        network = made()
+        network.run(0.5 * ms)
+        network.store(filename=tmp_path / "half")
+        network["cue"].set_spikes([0], [0.7] * ms)
+        network.run(1 * ms)
+        b.set_device("runtime")
+        resumed = made()
+        resumed.restore(filename=tmp_path / "half")
+        resumed.run(1 * ms)
+        return copies(changed=network["spikes"].t_, resumed=resumed["spikes"].t_)
+
+    assert agrees_with_brian(script)["changed"] == pytest.approx([0.0002, 0.0005, 0.0008])
+
+
+def test_a_report_sees_a_whole_step_and_its_changes_count():
+    cells, seen = regular_cells(1), []
+    synapses = connected(cells, "w : 1", "x += w")
+
+    def report(elapsed, share, start, duration):
+        seen.append((share, cells.v[0]))
+        synapses.w = 2
+
+    b.Network(cells, synapses).run(30 * ms, report=report, report_period=0 * ms)
+    assert len(seen) > 2 and max(v for _, v in seen) < 0.45
+    assert cells.x[0] == 120
+
+
+@pytest.mark.parametrize("action", ["run", "restore", "table"])
+def test_what_an_operation_cannot_do_is_an_error_that_leaves_the_device_usable(action):
+    table = b.TimedArray(np.ones(2), dt=1 * ms)
+    cells = b.NeuronGroup(1, "dv/dt = table(t)/ms : 1", method="euler", namespace={"table": table})
+    inner = b.Network(regular_cells())
+    actions = {
+        "run": lambda: inner.run(1 * ms),
+        "restore": lambda: network.restore(),
+        "table": lambda: table.values.fill(2),
+    }
+    operation = b.NetworkOperation(lambda t: actions[action]() if t > 0.45 * ms else None)
+    network = b.Network(cells, operation)
+    network.store()
+    with pytest.raises(ValueError if action == "table" else NotImplementedError):
+        network.run(1 * ms)
+    operation.active = False
+    network.restore()
+    network.run(1 * ms)
+    assert cells.v[0] == pytest.approx(1)
+
+
+def test_numpys_seed_between_runs_sets_the_noise():
+    ends = []
+    for first in (1, 2):
+        np.random.seed(first)
+        cells, network = noisy_cells()
+        network.run(0.2 * ms)
+        cells.v = 0
+        np.random.seed(5)
+        network.run(0.2 * ms)
+        ends.append(cells.v[:].copy())
+    assert np.array_equal(*ends)
+
+
+def with_delay_past_the_limit():
+    return (cells := regular_cells()), connected(cells, "w : 1", "x += w", delay=7 * b.second, name="culprit")
+
+
+def with_infinite_weight():
+    synapses = connected(cells := regular_cells(), "w : 1", "x += w", name="culprit")
+    synapses.w[0] = np.inf
+    return cells, synapses
+
+
 def with_python_function():
     function = b.check_units(x=1, result=1)(lambda x: x)
     return b.NeuronGroup(1, "dv/dt = f(v)/ms : 1", method="euler", namespace={"f": function}, name="culprit")
@@ -304,6 +433,8 @@ def with_outcome_that_follows_the_order():
         lambda: b.SpatialNeuron(b.Soma(10 * b.um), "Im = 0*amp/meter**2 : amp/meter**2", name="culprit"),
         lambda: b.NeuronGroup(1, "dv/dt = -v/ms : 1", method="gsl", name="culprit"),
         lambda: [b.NeuronGroup(1, "v : 1"), b.NeuronGroup(1, "v : 1", dt=np.pi * ms, name="culprit")],
+        with_delay_past_the_limit,
+        with_infinite_weight,
         with_python_function,
         with_link_to_monitor,
         with_outcome_that_follows_the_order,
@@ -360,3 +491,12 @@ def test_an_export_refuses_what_it_would_lose():
     network.run(1 * ms)
     with pytest.raises(sn.InputError, match="already run"):
         spikenet.brian.to_network(network)
+
+
+def test_an_exported_plastic_weight_keeps_its_name():
+    cells = regular_cells(1)
+    synapses = connected(cells, "w : 1", "x += w; w += 1", name="learner")
+    sim = sn.Simulation(spikenet.brian.to_network(b.Network(cells, synapses)), precision="float64", device="reference")
+    sim.set("learner", "w", 5)
+    sim.run(0.7 * sn.units.ms)
+    assert (sim.get("cells", "x").item(), sim.get("learner", "w").item()) == (5, 6)

@@ -26,7 +26,7 @@ from .writes import add_to
 _BASE = 2.0**36
 #: The powers of the base that are sent, where the size can be guessed well and where it cannot.
 _FEW_DIGITS, _MANY_DIGITS = (0, -1), (1, 0, -1, -2)
-#: The size of something that is still zero, such as a voltage. It lies amid the SI values of the field.
+#: The size of an amount that is still zero. It lies amid the SI values of the field.
 _UNKNOWN_SIZE = 2.0**-20
 
 
@@ -81,7 +81,7 @@ class EventDriven(Elements):
                 return 1
             size = float(np.abs(variable.device.last_seen(variable), dtype=float).max(initial=0))
             is_foreign = variable in self.program.changing and bool(reference.indices or reference.is_scalar)
-            return size if size or not is_foreign else _UNKNOWN_SIZE
+            return size or float(is_foreign)
 
         def compute() -> float:
             sizes = {x: size_of(code, x) for code in self._codes for each in code.statements for x in each.reads}
