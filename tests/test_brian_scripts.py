@@ -8,8 +8,8 @@ import pytest
 b = pytest.importorskip("brian2")
 
 from brian2 import ms  # noqa: E402
+from brian_helpers import agrees_with_brian, copies, on_spikenet  # noqa: E402, F401
 from conformance import brian_examples  # noqa: E402
-from test_brian import agrees_with_brian, copies, on_spikenet  # noqa: E402, F401
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
