@@ -161,3 +161,20 @@ def test_odd_pathways_give_brians_results(equations, on_pre, p):
         return copies(x=cells.x, early=probes[0].w, late=probes[1].w)
 
     agrees_with_brian(script)
+
+
+@pytest.mark.parametrize(("heaviest", "limit"), [(0.1, 0.2), (30, 0.2), (0.1, 1e12), (0.1, np.inf)])
+def test_clipped_weights_arrive_whole_however_they_lie_to_their_bound(heaviest, limit):
+    def script():
+        sources = b.SpikeGeneratorGroup(2, [0, 1, 0, 1], [0, 1, 1, 3] * ms)
+        cells, constants = b.NeuronGroup(2, "g : 1"), {"limit": 100.0}
+        synapses = b.Synapses(sources, cells, "w : 1", on_pre="g += w / 3; w = clip(3*w, 0, limit)")
+        synapses.connect(j="i")
+        synapses.w = [1e-3, heaviest]
+        network = b.Network(sources, cells, synapses)
+        for duration in (2, 2):  # The second run begins with weights above its limit.
+            network.run(duration * ms, namespace=constants)
+            constants["limit"] = limit
+        return copies(g=cells.g, w=synapses.w)
+
+    agrees_with_brian(script, tolerance=1e-12)

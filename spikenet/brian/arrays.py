@@ -21,6 +21,8 @@ class ArrayStore(RuntimeDevice):
         super().__init__()
         #: For each array that is out of date, what fetches it.
         self.stale: dict[ArrayVariable, Callable[[], Array]] = {}
+        #: For some of those, the largest magnitude that they can have come to.
+        self.bounds: dict[ArrayVariable, float] = {}
         #: Those that were handed out. Brian writes into what it is handed.
         self.touched: WeakSet[ArrayVariable] = WeakSet()
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from brian2 import Clock
 from brian2.codegen.generators.base import CodeGenerator
 from brian2.core.functions import Function
 from brian2.core.variables import ArrayVariable
@@ -47,6 +48,11 @@ class Statement:
     @property
     def adds(self) -> bool:
         return self.operator in ("+", "-")
+
+
+def is_time(variable: ArrayVariable) -> bool:
+    """Whether it is a clock's, and moves on with that."""
+    return isinstance(variable.owner, Clock) and variable.name != "dt"
 
 
 def parsed(text: str) -> ast.expr:

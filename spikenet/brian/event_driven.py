@@ -1,12 +1,11 @@
 """Translates synapses that do nothing between spikes, and only add to their targets."""
 
 from collections.abc import Sequence
-from math import frexp, inf, ldexp
+from functools import partial
+from math import inf
 from typing import Any
 
-import numpy as np
-from brian2 import Clock, SpikeGeneratorGroup
-from brian2.core.variables import Constant
+from brian2 import SpikeGeneratorGroup
 
 from ..equations.synapse import Synapse
 from ..network.network import Network
@@ -15,10 +14,11 @@ from .blocks import Block, converted, reads_of
 from .code import Code, Reference
 from .events import Emitter
 from .listeners import QueueListener
-from .parts import Declaration, Elements, Selection, Value, live_lines, time_of
+from .parts import Declaration, Elements, Selection, Value, constant, live_lines, time_of
 from .pathways import delay_of, ends_of, listen
 from .program import Program, whole_group
-from .terms import is_arithmetic, rough_size, written_out
+from .sizes import likely_size, power_above, proven_size
+from .terms import is_arithmetic, written_out
 from .writes import add_to
 
 #: What a spike delivers goes through sums of integers, which need a bound. So it is sent in digits to this base, of a
@@ -26,8 +26,8 @@ from .writes import add_to
 _BASE = 2.0**36
 #: The powers of the base that are sent, where the size can be guessed well and where it cannot.
 _FEW_DIGITS, _MANY_DIGITS = (0, -1), (1, 0, -1, -2)
-#: The size of an amount that is still zero. It lies amid the SI values of the field.
-_UNKNOWN_SIZE = 2.0**-20
+#: Where a bound is proven, one digit is enough. But a bound over so many times the likely size would cost bits.
+_LOOSEST_BOUND = 2.0**6
 
 
 class _PathwayBlock(Block):
@@ -68,36 +68,6 @@ class EventDriven(Elements):
         program.add(self._declaration)
         program.homes[synapses.name] = self
 
-    def _unit(self, name: str) -> Value:
-        """A power of two near what the pathways add to an array."""
-        references = [each for code in self._codes for each in code.references(code.variables)]
-
-        def size_of(code: Code, name: str) -> float:
-            if (reference := code.reference(name)) is None:
-                known = code.variables.get(name)
-                return abs(float(known.value)) if isinstance(known, Constant) else 0
-            variable = reference.variable
-            if isinstance(variable.owner, Clock) and variable.name != "dt":
-                return 1
-            size = float(np.abs(variable.device.last_seen(variable), dtype=float).max(initial=0))
-            is_foreign = variable in self.program.changing and bool(reference.indices or reference.is_scalar)
-            return size or float(is_foreign)
-
-        def compute() -> float:
-            sizes = {x: size_of(code, x) for code in self._codes for each in code.statements for x in each.reads}
-            amount = 0.0
-            for statement in 3 * [each for code in self._codes for each in code.statements]:
-                size = rough_size(statement.value, sizes)
-                if statement.target == name:
-                    amount = max(amount, size)
-                elif statement.adds or not statement.operator:
-                    sizes[statement.target] = max(sizes.get(statement.target, 0), size)
-            return ldexp(1, frexp(amount)[1]) if 0 < amount < inf else _UNKNOWN_SIZE
-
-        return Value(
-            compute, tuple(x.variable for x in references if not x.indices and not x.is_scalar), has_constants=True
-        )
-
     def add_pathway(self, pathway: Any, code: Code, emitter: Emitter) -> None:
         program, selection = self.program, Selection(self)
         self._listeners[pathway.prepost] = listener = listen(
@@ -123,10 +93,19 @@ class EventDriven(Elements):
         self._lines[pathway.prepost] = block.lines
         listener.projections += [self.name] * (pathway.prepost == "pre")
 
+    def _digits(self, code: Code, name: str) -> tuple[Value, Sequence[int]]:
+        """The unit in which a spike's amount for an array is sent, which is a power of two, and its digits' powers."""
+        likely = partial(likely_size, self.program, self._codes, name)
+        most = proven_size(self.program, self._codes, code, name) if self.program.weights_stay else inf
+        if 0 < most < inf and most <= _LOOSEST_BOUND * likely():
+            return constant(power_above(most)), (-1,)
+        references = [x for each in self._codes for x in each.references(each.variables)]
+        own = tuple(x.variable for x in references if not x.indices and not x.is_scalar)
+        return Value(likely, own, has_constants=True), _FEW_DIGITS if self._is_predictable(code, name) else _MANY_DIGITS
+
     def _send(self, block: Block, name: str, amount: str) -> None:
-        unit, digits = self._unit(name), []
-        rest = block.keep(f"({amount}) / {self.parameter('_unit', unit)}")
-        powers = _FEW_DIGITS if self._is_predictable(block.code, name) else _MANY_DIGITS
+        (unit, powers), digits = self._digits(block.code, name), []
+        rest = block.keep(f"({amount}) * (1 / {self.parameter('_unit', unit)})")
         for power in powers:
             place, variable = repr(_BASE**power), self.target.define("_input", ": 1 (input)")
             digit = block.keep(f"{rest} / {place}" if power == powers[-1] else f"int({rest} / {place})")

@@ -43,6 +43,8 @@ class Program:
         self.weights_stay = True
         #: Whether there is any network operation. This is known before they are placed.
         self.stops = False
+        #: For some arrays, a magnitude that the run cannot take them past.
+        self.bounds: dict[ArrayVariable, float] = {}
         self.operations: list[Operation] = []
         self.generators: list[Any] = []
         self.listeners: list[Any] = []

@@ -150,7 +150,7 @@ class Session:
             ids, stamps = generator.spikes(self._generated, begun)
             if len(ids):
                 simulation.inject(generator.name, ids, time_of(simulation.network, stamps))
-        self._generated = begun
+        self._generated, self._store.bounds = begun, program.bounds
         for declaration in self._declarations:
             for name, variable in declaration.state.items():
                 self._given.pop((declaration.name, name), None)
@@ -164,4 +164,5 @@ class Session:
 
     def close(self) -> None:
         self._store.look_at_all()
+        self._store.bounds = {}
         self.simulation.close()

@@ -4,13 +4,12 @@ import ast
 from typing import Any, NamedTuple
 
 import numpy as np
-from brian2 import Clock
 from brian2.core.functions import Function
 
 from ..base.arrays import Array
 from .arrays import gathered, values_of
 from .blocks import Block, reads_of
-from .code import Code, Reference, Statement
+from .code import Code, Reference, Statement, is_time
 from .events import Emitter
 from .expressions import is_random
 from .listeners import QueueListener
@@ -53,11 +52,7 @@ def _is_whole(code: Code, statement: Statement) -> bool:
 
 def _is_weight(program: Program, code: Code, value: ast.expr) -> bool:
     read = [x.variable for x in code.references(names_in(value))]
-    return is_arithmetic(value) and not any(x in program.changing or _is_time(x) for x in read)
-
-
-def _is_time(variable: Any) -> bool:
-    return isinstance(variable.owner, Clock) and variable.name != "dt"
+    return is_arithmetic(value) and not any(x in program.changing or is_time(x) for x in read)
 
 
 def _slope(code: Code, factor: Factor, target: Reference) -> int:

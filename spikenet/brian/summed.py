@@ -2,13 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from brian2 import Clock
-
 from ..equations.synapse import Synapse
 from ..network.network import Network
 from ..network.wiring import Edges
 from .blocks import Block, block_for, converted
-from .code import Code, Reference
+from .code import Code, Reference, is_time
 from .event_driven import EventDriven
 from .expressions import built_in_name, is_random
 from .parts import Elements, Population, Selection
@@ -31,7 +29,7 @@ def ends_read(program: Program, runner: Any) -> Ends | None:
         return None
     at_target = whole_group(runner.target).name, (runner.template_kwds["_index_var"],)
     for each in code.references(code.named):
-        if isinstance(each.variable.owner, Clock) and each.variable.name != "dt":
+        if is_time(each.variable):
             return None
         if each.variable in program.changing:
             (ends.targets if (each.variable.owner.name, each.indices) == at_target else ends.sources).append(each)

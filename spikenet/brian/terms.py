@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .code import Code, Statement
@@ -77,26 +77,3 @@ def computed(node: ast.expr, value_of: Callable[[str], Any]) -> Any:
         case ast.Name():
             return value_of(node.id)
     return ast.literal_eval(node)
-
-
-def rough_size(node: ast.expr, sizes: Mapping[str, float]) -> float:
-    """A guess at the magnitude of an expression, from those of its names. It need be right only to a millionfold."""
-    match node:
-        case ast.Name():
-            return sizes[node.id]
-        case ast.Constant(value=int(number) | float(number)):
-            return abs(number)
-        case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-            return rough_size(node.operand, sizes)
-        case ast.BinOp():
-            left, right = rough_size(node.left, sizes), rough_size(node.right, sizes)
-            if isinstance(node.op, ast.Mult | ast.Div | ast.FloorDiv):
-                return left * right if isinstance(node.op, ast.Mult) else left / (right or 1)
-            if isinstance(node.op, ast.Pow):
-                return left ** min(right, 8) if isinstance(node.right, ast.Constant) and left < 1e30 else left
-            return max(left, right)
-        case ast.Call(func=ast.Name(id="clip"), args=[value, low, high]):
-            return min(rough_size(value, sizes), max(rough_size(low, sizes), rough_size(high, sizes)))
-        case ast.Call(func=ast.Name(id="abs" | "int" | "floor" | "ceil" | "poisson" | "sqrt" as name), args=[value]):
-            return rough_size(value, sizes) ** (0.5 if name == "sqrt" else 1)
-    return 1.0
