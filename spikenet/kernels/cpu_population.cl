@@ -1,11 +1,12 @@
-// One step of the populations that share one code, as a case of the switch in cpu_resident.cl or cpu_stepped.cl.
+// One step of the populations that share one code, within a case of the switch in cpu_resident.cl or cpu_stepped.cl.
 // It advances the neurons of `tile`, WIDTH at a time from `first` on, until they are done or `list` is full.
 //
 // Slots
-//   $label, $every     the case's label, and the code's period in steps
+//   $every             the code's period in steps
 //   $probes            finds where this step's samples go; $is_sampled is whether there are any
 //   $shared            computes what all neurons have in common
 //   $ahead             loops that draw random words and compute long formulas for the neurons `start` to `end`
+//   $shortcut          goes on to the next vector, by a shorter way, if this one has no input
 //   $load, $store      move the state between memory and variables; the first also takes the synaptic input.
 //                      What only spikes or later blocks change is stored by those.
 //   $sample            records the state
@@ -14,7 +15,6 @@
 //   $before_reset      its other blocks, each under the test of its period or event; likewise $after_reset
 //   $flush_subnormals  its last block, which sets tiny values to zero
 //   $state_sum         the sum of the state that must stay finite
-$label
 {
     $probes
     if (!is_due(step, $every) && !($is_sampled)) {
@@ -31,6 +31,7 @@ $label
             $ahead
         }
         const uintW neuron = (uint)first + LANE_NUMBERS;
+        $shortcut
         $load
         $sample
         if (!is_due(step, $every)) continue;
@@ -48,4 +49,4 @@ $label
     } while (pass++, (first += WIDTH) < tile.end && listed < LIST_CAPACITY);
     state_sum += select((realW)0, last_state_sum, REAL_MASK((uint)first - WIDTH + LANE_NUMBERS < population.size));
     nonfinite |= any_lane(~INT_MASK(IS_FINITE(state_sum)));
-} break;
+}

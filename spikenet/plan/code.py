@@ -154,6 +154,11 @@ class Code:
         return next((block.trigger.steps for block in self.blocks if isinstance(block.trigger, Period)), 1)
 
     @property
+    def flushes(self) -> bool:
+        """Whether its last block is the one that sets tiny values to zero."""
+        return len(self.blocks) > 1 and self.blocks[-1].trigger == Period(self.every * FLUSH_EVERY)
+
+    @property
     def fired(self) -> Expr | None:
         """Whether, or how often, a neuron spikes in a step; None if it cannot."""
         return next((count for block in self.blocks for event, count in block.emits if event == SPIKE), None)

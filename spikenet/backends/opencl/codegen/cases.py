@@ -21,12 +21,13 @@ def place(number: int) -> str:
 class Case:
     """Writes one code's statements, for the slots of a template."""
 
-    def __init__(self, number: int, code: plan.Code, real: Type) -> None:
+    def __init__(self, number: int, code: plan.Code, real: Type, whole: plan.Code | None = None) -> None:
+        """If the code is a shorter form, its tables lie as those of the `whole` one."""
         self.code, self.real, self.label = code, real, f"case {number}:{mark('code', number)}"
         self.state = [plan.state(k, type) for k, type in enumerate(code.state)]
         received = (plan.received(k, real) for k in range(code.receivers))  # They are taken even if nothing reads them.
         self.varying = varying_nodes([*code.roots, *self.state, *received])
-        self.scalars = scalar_offsets(code)
+        self.scalars = scalar_offsets(whole or code)
         first_table, first_link = 1 + len(code.state), 1 + len(code.state) + len(code.tables)
         #: For each array that the code reads, its type and its address.
         self.arrays: dict[tuple[str, int | None], tuple[str, str]] = {}

@@ -11,8 +11,9 @@ from ....plan import Code, all_nodes
 from .. import structs
 from ..shape import CALENDAR_HEAD, LOOK_AHEAD, PLASTIC_COST, QUANTA, KernelShape, Storage
 from ..structs import C_TYPES
+from .cpu_neurons import cpu_case
+from .gpu_neurons import GpuCase
 from .lane_sums import GpuSums
-from .neuron_cases import CpuCase, GpuCase
 from .plastic_cases import PlasticCase, learning_source
 from .reads import counts_spikes, scalar_longs
 from .templates import fill, program
@@ -151,9 +152,7 @@ def _cpu(codes: tuple[Code, ...], shape: KernelShape, real: Type, receiver: Type
         for type in read_whole
     )
     cases = [
-        CpuCase(k, code, real, width, shape.in_stages).source()
-        for k, code in enumerate(codes)
-        if not code.is_event_driven
+        cpu_case(k, code, real, width, shape.in_stages) for k, code in enumerate(codes) if not code.is_event_driven
     ]
     kernel = fill("cpu_resident" if shape.is_resident else "cpu_stepped", populations=cases)
     return definitions, fill("cpu_common", unaligned_types=unaligned) + "\n" + kernel

@@ -28,6 +28,10 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
+def braced(head: str, lines: Iterable[str]) -> list[str]:
+    return [f"{head} {{", *indented(lines), "}"]
+
+
 def fill(name: str, /, **slots: str | Iterable[str]) -> str:
     """A file's text. A slot that is given lines keeps its indentation for all of them."""
     first, *rest = _pieces(_text(name))
