@@ -178,3 +178,39 @@ def test_clipped_weights_arrive_whole_however_they_lie_to_their_bound(heaviest, 
         return copies(g=cells.g, w=synapses.w)
 
     agrees_with_brian(script, tolerance=1e-12)
+
+
+def _several_phases():
+    """Synapses that run on every step, two pathways that add to one variable, and a slower clock."""
+    random = np.random.default_rng(2)
+    cells = b.NeuronGroup(
+        70,
+        "dv/dt = (drive + g - v) / (5*ms) : 1 \n dg/dt = -g / (3*ms) : 1 \n drive : 1",
+        "euler",
+        threshold="v > 1",
+        reset="v = 0",
+    )
+    cells.v, cells.drive = random.random(70), 1.1 + random.random(70)
+    equations = "w : 1 \n dx/dt = (v_post - x) / (10*ms) : 1 (clock-driven)"
+    both = [
+        b.Synapses(
+            cells, cells, equations, on_pre=f"w = w * exp(-x**2) + 0.01 * tanh(x); g_post {sign}= w", method="euler"
+        )
+        for sign in "+-"
+    ]
+    for synapses in both:
+        synapses.connect(i=random.integers(70, size=300), j=random.integers(70, size=300))
+        synapses.w = 0.2 * random.random(300)
+    both[0].run_regularly("w = 0.99 * w + 0.001 * cos(x)", dt=0.5 * ms)
+    spikes, probe = b.SpikeMonitor(cells), b.StateMonitor(both[0], "w", [0, 299], dt=0.3 * ms)
+    b.Network(cells, *both, spikes, probe).run(30 * ms)
+    return copies(i=spikes.i, t=spikes.t_, v=cells.v, w=both[0].w, x=both[1].x, samples=probe.w)
+
+
+def test_a_step_of_several_phases_has_the_references_bits(device):
+    expected = agrees_with_brian(_several_phases)
+    assert len(expected["i"]) > 300
+    assert b.device.simulation.network.clock.dt == 0.1 / 3, "both pathways' additions share one phase"
+    b.set_device("spikenet", on=device.name)
+    for name, values in _several_phases().items():
+        np.testing.assert_array_equal(values, expected[name], err_msg=name)

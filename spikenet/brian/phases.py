@@ -6,7 +6,7 @@ of the last, the two *overlap*: one step finishes a tick and begins the next. A 
 takes one step a tick, whose first half is the synapses and resets of the tick before.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
 
@@ -27,6 +27,9 @@ class Phases:
         self._written: set[Hashable] = set()
         self._written_last: set[Hashable] = set()
         self._read_first: set[Hashable] = set()
+        self._deferred: list[Callable[[], None]] = []
+        #: What the deferred additions change or read.
+        self.awaited: set[Hashable] = set()
 
     def place(self, reads: Iterable[Hashable] = ()) -> int:
         """The phase for the next object, which reads these things from outside its own element."""
@@ -44,10 +47,18 @@ class Phases:
     def wrote(self, what: Hashable) -> None:
         self._written.add(what)
 
+    def defer(self, addition: Callable[[], None], arrays: Iterable[Hashable]) -> None:
+        """It opens the next phase. Other additions can join it, if the phase is cut before its arrays are next used."""
+        self._deferred.append(addition)
+        self.awaited.update(arrays)
+
     def cut(self) -> int:
         """Ends the present phase, if anything is in it, and returns the next."""
         if self._last_used == self.present:
             self.present, self._written = self.present + 1, set()
+            deferred, self._deferred, self.awaited = self._deferred, [], set()
+            for addition in deferred:
+                addition()
         return self.present
 
     @property

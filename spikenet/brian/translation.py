@@ -107,9 +107,21 @@ class _Translator:
     def _period(self, each: Any) -> int:
         return self.program.clocks.period(each.clock)
 
+    def _may_pass_additions(self, runner: Any) -> bool:
+        """Whether it is a pathway that at most adds to the arrays which deferred additions need."""
+        if is_operation(runner) or (code := self._codes[runner.name]).template != "synapses":
+            return False
+        awaited, read = self.program.phases.awaited, code.references(code.named)
+        return not any(x.variable in awaited for x in read) and all(
+            x.variable not in awaited or (code.only_adds_to(x) and np.dtype(x.variable.dtype).kind == "f")
+            for x in code.written
+        )
+
     def translate(self) -> Program:
         program = self.program
         for each in with_early_resets(self._objects):
+            if program.phases.awaited and not self._may_pass_additions(each):
+                program.phases.cut()
             if is_operation(each):
                 program.operations.append(Operation(each, Slot(program.phases.cut(), self._period(each))))
             else:
@@ -120,6 +132,8 @@ class _Translator:
                     if code.template not in _MONITORS
                     else 1
                 )
+        if program.phases.awaited:
+            program.phases.cut()
         for model in self._event_driven:
             model.finish()
         if not program.homes and not program.generators:  # A network needs some population.

@@ -222,12 +222,21 @@ def run_statements(program: Program, selection: Selection, code: Code, period: i
     for writer in writers:
         writer.prepare_dependent(block.active(test))
     block.close(test)
-    if foreign:
+
+    def arrive() -> None:
+        for key, term in names.items():
+            target = program.population(key.variable.owner)
+            total = summed_into(program, source, term, target, selection.entries(key))
+            arrival = Block(program, Selection(target), code, period)
+            add_to(arrival, terms[key][0][0], total, arrival.due)
+
+    if writers:
         program.phases.cut()
         program.phases.place()
     for writer in writers:
         writer.close()
-    for key, term in names.items():
-        target = program.population(key.variable.owner)
-        total = summed_into(program, source, term, target, selection.entries(key))
-        add_to(Block(program, Selection(target), code, period), terms[key][0][0], total)
+    if writers:
+        arrive()
+    elif names:
+        awaited = [*names, *filter(None, (code.condition(own[0][0]) for own in terms.values()))]
+        program.phases.defer(arrive, {each.variable for each in awaited})
