@@ -111,6 +111,7 @@ class Script:
         if "_pre" not in f"{equations}{on_pre}{on_post}" and self.chance(0.25):
             times = self.random.choice(40, 12, replace=False) * 0.1 * ms
             ids, period = self.random.integers(3, size=12), self.choice([0, 4]) * ms
+            period *= self.network.t_ == 0  # Brian overruns its own buffer if a periodic generator joins later.
             source = b.SpikeGeneratorGroup(3, ids, times, period=period, name=next(self.names), **self.slot(0.2))
             self.network.add(source)
         event = "high" if "high" in source.events and isinstance(on_pre, str) and self.chance(0.1) else "spike"
