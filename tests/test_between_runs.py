@@ -137,6 +137,7 @@ def test_new_values_spikes_and_seeds_compile_nothing(device):
         return net
 
     sim = sn.Simulation(network(6 * nS), 2, device=device.handle)
+    sim.inject("in", [3], [0] * ms)  # Sending at once takes a small kernel of its own, which all networks share.
     sim.run(1 * ms)
     builds = device.builds
     sim.set("cells", "g_l", 12 * nS)
@@ -150,6 +151,30 @@ def test_new_values_spikes_and_seeds_compile_nothing(device):
     sim.run(2.3 * ms)
     sn.Simulation(network(4 * nS), 3, seed=5, device=device.handle).run(1 * ms)
     assert device.builds == builds
+
+
+def test_an_array_that_is_set_to_one_value_keeps_its_kernel_and_gives_that_values_bits(device, tmp_path):
+    def simulation(rate, tau_m):
+        net = sn.Network()
+        source = net.poisson_source("source", 20, rate=rate)
+        cells = net.population("cells", 20, sn.models.LIFExp(), tau_m=tau_m)
+        net.connect(source, cells, "i_e", sn.FixedProbability(0.5), weight=90 * pA)
+        return sn.Simulation(net, seed=1, device=device.handle)
+
+    declared, changed = simulation(300 * Hz, 7 * ms), simulation(np.arange(20) * Hz, np.arange(1, 21) * ms)
+    kernel = changed.source
+    changed.set("source", "rate", 300 * Hz)
+    changed.set("cells", "tau_m", 7 * ms)
+    changed.run(5 * ms)
+    assert changed.source == kernel != declared.source
+    changed.save(tmp_path / "state.h5")
+    loaded = sn.Simulation.load(tmp_path / "state.h5", device=device.handle)
+    declared.run(20 * ms)
+    expected = declared.get("cells", "v")
+    assert np.ptp(expected) > 1
+    for sim in (changed, loaded):
+        sim.run(15 * ms)
+        np.testing.assert_array_equal(sim.get("cells", "v"), expected)
 
 
 def test_a_refused_change_loses_nothing(simulate):

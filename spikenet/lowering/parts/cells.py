@@ -52,6 +52,7 @@ class CellsPart(ClockDriven):
     announced: Mapping[str, Expr]
     beats: Sequence[BeatProbe]
     lead_fields: Mapping[Any, Field]
+    keeps_arrays = True
 
     @classmethod
     def build(cls, cells: Cells, network: Network, numbers: Mapping[str, int], context: BuildContext) -> Self:

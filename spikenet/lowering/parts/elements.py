@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,9 @@ class Elements(Part):
     #: The length of its arrays.
     size: int
     state_names: Collection[str] = ()
+    #: Whether a constant that differs by element stays an array when it is set to one value. Values that go back and
+    #: forth, such as a stimulus and its pauses, then need no other kernel and no new layout of the buffers.
+    keeps_arrays: ClassVar[bool] = False
 
     def with_declared_constants(self, computed: Collection[str] = ()) -> Self:
         """Completes a new part."""
@@ -82,6 +85,9 @@ class Elements(Part):
 
     def with_constants(self, fields: Mapping[str, Field]) -> Change:
         stored = {name: self._as_constant(name, field) for name, field in fields.items()}
+        for name, field in stored.items():
+            if self.keeps_arrays and not field.is_timed and self.constants[name].values.shape[2] > 1:
+                stored[name] = field.for_each(self.size)
         settings = replace(self.settings, constants={**self.settings.constants, **stored})
         return Change(replace(self, constants={**self.constants, **stored}, settings=settings), stored.keys())
 

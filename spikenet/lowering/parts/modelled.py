@@ -35,7 +35,7 @@ class Modelled(Elements):
         field, model = field.collapsed(), self.declared.model
         model.require(name, field.values, self.declared.describe(name), field.values.size > 1)
         if name in model.equations.variables and not field.is_timed:
-            return field.map(lambda values: np.broadcast_to(values, (*values.shape[:2], self.size)))
+            return field.for_each(self.size)
         return field
 
     def _readable(self, written: str) -> tuple[str, Unit]:

@@ -28,6 +28,8 @@ from .part import Assembly, Change, Lowered, Settings
 class SourcePart(Elements):
     """A population that only spikes."""
 
+    keeps_arrays = True
+
     def _lowered(self, population: plan.PopulationPlan, assembly: Assembly) -> Lowered:
         return Lowered(with_spike_count(population, self.context.real) if self.name in assembly.counted else population)
 

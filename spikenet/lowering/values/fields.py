@@ -49,6 +49,10 @@ class Field:
     def map(self, function: Callable[[Array], Array]) -> Self:
         return replace(self, values=function(self.values))
 
+    def for_each(self, size: int) -> Self:
+        """With a value for each of so many neurons."""
+        return self.map(lambda values: np.broadcast_to(values, (*values.shape[:2], size)))
+
     def collapsed(self) -> Self:
         """Without the realization and neuron axes along which nothing changes: a kernel then loads one number."""
         values = self.values
