@@ -21,15 +21,13 @@ EXCEPTIONS = {
 SLOW = ("rounding", "invalid_values", "test_GSL", "test_spatialneuron")
 
 
-class Exceptions:
+def pytest_collection_modifyitems(items):
     """Expects the refusal of each exception, so that the list cannot go stale. Those for GSL then skip themselves."""
-
-    def pytest_collection_modifyitems(self, items):
-        for item in items:
-            for start, reason in EXCEPTIONS.items():
-                if start in (item.path.name, f"{item.path.name}::{item.name}"):
-                    is_strict = item.get_closest_marker("gsl") is None
-                    item.add_marker(pytest.mark.xfail(reason=reason, raises=NotImplementedError, strict=is_strict))
+    for item in items:
+        for start, reason in EXCEPTIONS.items():
+            if start in (item.path.name, f"{item.path.name}::{item.name}"):
+                is_strict = item.get_closest_marker("gsl") is None
+                item.add_marker(pytest.mark.xfail(reason=reason, raises=NotImplementedError, strict=is_strict))
 
 
 def main():
@@ -43,8 +41,9 @@ def main():
     package = Path(brian2.__file__).parent
     arguments = [package / "tests", "-c", package / "tests" / "pytest.ini", "--confcutdir", package, "-q"]
     arguments += ["-m", "standalone_compatible", "-p", "no:cacheprovider", "-p", "no:logging", "--disable-warnings"]
+    arguments += ["-p", __spec__.name]  # By name, so that the workers of `-n` load it too.
     arguments += [*(["-k", " and ".join(f"not {each}" for each in SLOW)] if options.quick else []), *others]
-    return pytest.main(list(map(str, arguments)), plugins=[plugin, Exceptions()])
+    return pytest.main(list(map(str, arguments)), plugins=[plugin])
 
 
 if __name__ == "__main__":
