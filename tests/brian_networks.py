@@ -131,6 +131,10 @@ class Script:
             self.move(pathway, 0.1)
             if self.chance(0.6 if pathway.prepost == "pre" else 0.2):
                 pathway.delay = self.choice([0.8, 1.6 * self.random.random(8)]) * ms
+        if self.chance(0.3):
+            code = self.choice(["w *= 0.9", "w = clip(w + 0.02*(v_post - 0.5), 0, 1)", "w += t/second + 0.001*j"])
+            code = "x *= 0.5; w += 0.1*y" if equations == TRACES and self.chance(0.5) else code
+            synapses.run_regularly(code, dt=self.choice([0.1, 0.4, 2]) * ms, name=next(self.names), **self.slot(0.5))
         self.synapses.append(synapses)
         self.network.add(synapses)
 

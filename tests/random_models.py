@@ -100,6 +100,11 @@ SYNAPSES = {
             **BOUNDS,
         ),
     ),
+    "regular output": (
+        "g",
+        False,
+        sn.Synapse(regularly="w *= 0.9; g += w*rand()", every=0.3 * ms, first_at=0.2 * ms, **BOUNDS),
+    ),
     "graded": ("total", True, sn.Synapse("total_post = w*sin(v_pre - tone_post + total_pre) : 1 (summed)", **BOUNDS)),
     "both sides": (
         "total",

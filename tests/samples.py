@@ -106,11 +106,13 @@ VOLTAGE_RULE = sn.Synapse(
     {"tau": 5 * ms, "eta": 3 * pA, "p": 0.7},
     on_pre="output += w * (rand() < p); x += 1; w -= eta * (v_post > v_th_post - 12*mV); last = t",
     on_post="w = clip(w + eta * c * exp((last - t) / (9*ms)) + i_e_post / 1000, 0*pA, w_max); count += v_pre / mV",
+    regularly="count *= 0.5 + x/9",
+    every=0.7 * ms,
     w_max=300 * pA,
 )
 
 
-def plastic(record=True, shared=True, voltage=True):
+def plastic(record=True, shared=True):
     """Every kind of plastic synapse, with all sorts of delays and sources that spike several times in a step."""
     net, rules = sn.Network(), sn.synapses
     a = net.population("a", 70, sn.models.LIFDelta(), v=sn.Uniform(-65 * mV, -50 * mV), i_ext=900 * pA)
@@ -134,8 +136,7 @@ def plastic(record=True, shared=True, voltage=True):
     edges, triplets = sn.Edges([2, 0, 1, 0, 0], [5, 69, 5, 3, 69]), rules.TripletSTDP(**sizes, w_max=9 * mV)
     listed = {"weight": [1, 2, 3, 4, 5] * mV, "delay": [0, 0.4, 2, 0, 0.1] * ms}
     net.connect(given, a, "v", edges, **listed, synapse=triplets, name="triplets")
-    if voltage:
-        net.connect(a[::3], b, "i_e", some, weight=60 * pA, delay=0.1 * ms, synapse=VOLTAGE_RULE, name="voltage")
+    net.connect(a[::3], b, "i_e", some, weight=60 * pA, delay=0.1 * ms, synapse=VOLTAGE_RULE, name="voltage")
     if record:
         for each in (a, b):
             net.record_spikes(each)

@@ -30,6 +30,7 @@ def test_random_scripts_give_brians_results(seed):
 def test_a_recurrent_network_gives_brians_spikes_on_a_device(device):
     def script():
         network = recurrent_network()
+        network["excitatory"].run_regularly("w *= 0.98", dt=2 * ms, when="end")
         for duration in (30, 0.1, 20):
             network.run(duration * ms)
         spikes = network["spikes"]

@@ -165,20 +165,43 @@ def test_the_period_can_be_set_and_what_is_set_is_seen(reference):
     assert sim.get(cells, "x").tolist() == [[22, 202]]
 
 
-def test_synapses_run_statements_at_a_period(reference):
+@pytest.mark.parametrize(("statements", "x"), [("w *= 0.5; x_post += w", [6, 12]), ("w *= 0.5", [0, 0])])
+def test_synapses_run_statements_at_a_period(reference, statements, x):
     net = sn.Network()
     cells = net.population("cells", 2, sn.Neuron("x : 1"))
-    rule = sn.Synapse(regularly="w *= 0.5; x_post += w", every=1 * ms)
+    rule = sn.Synapse(regularly=statements, every=1 * ms, first_at=1.5 * ms)
     edges = net.connect(net.spike_source("silent", 1), cells, "x", sn.AllToAll(), weight=[[8, 16]], synapse=rule)
+    assert edges.is_clock_driven == any(x)
     sim = reference(net)
-    sim.run(2 * ms)
-    assert (sim.get(edges, "w").tolist(), sim.get(cells, "x").tolist()) == ([[2, 4]], [[6, 12]])
+    sim.run(3.5 * ms)
+    assert (sim.get(edges, "w").tolist(), sim.get(cells, "x").tolist()) == ([[2, 4]], [x])
     sim.set(edges, "every", 0.5 * ms)
     sim.run(1 * ms)
     assert sim.get(edges, "w").tolist() == [[0.5, 1]]
     for part, period in [(edges, 0.25 * ms), (edges[:1], 1 * ms)]:
         with pytest.raises(sn.InputError, match="'every' of projection"):
             sim.set(part, "every", period)
+
+
+def test_statements_at_a_period_follow_the_spikes_and_see_both_ends(simulate):
+    net = sn.Network()
+    timed = sn.Neuron("place : 1", threshold="place == 0 and t == 1*ms or place == 69 and t == 2*ms")
+    sources = net.population("sources", 70, timed, place=np.arange(70))
+    cells = net.population("cells", 3, sn.Neuron("x : 1 \n level : 1"), level=[10, 20, 30])
+    rule = sn.Synapse(
+        "dtrace/dt = -trace / ms : 1",
+        on_pre="output += w; trace += 1",
+        regularly="w += trace + level_post + 100*place_pre",
+        every=2 * ms,
+        first_at=2 * ms,
+    )
+    edges = net.connect(sources, cells, "x", sn.AllToAll(), weight=1, synapse=rule)
+    sim = simulate(net)
+    sim.run(3 * ms)
+    traces = np.array([np.exp(-1), *[0] * 68, 1])
+    expected = 1 + (traces + 100 * np.arange(70))[:, None] + [10, 20, 30]
+    assert_allclose(sim.get(edges, "w")[0], expected.ravel(), rtol=2e-7)
+    assert sim.get(cells, "x").tolist() == [[2, 2, 2]]
 
 
 def test_an_event_arrives_one_step_later_than_a_spike(reference):
@@ -297,6 +320,7 @@ FLAGGED = "own : 1 \n one : 1 (shared) \n far : 1 (linked)"
         (lambda net: sn.Neuron("x : 1 (shared) \n r = rand() : 1", update="x = r"), "own random numbers"),
         (lambda net: net.event_source("e", "a", "up"), "no event 'up'"),
         (lambda net: sn.Synapse(regularly="w *= 0.5"), "both regularly= and every="),
+        (lambda net: sn.Synapse(first_at=1 * ms), "both regularly= and every="),
         (lambda net: net.normalize("a", 1, 1 * ms), "plastic projection"),
     ],
 )

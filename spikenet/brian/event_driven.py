@@ -1,6 +1,6 @@
 """Translates synapses that do nothing between spikes, and only add to their targets."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from math import inf
 from typing import Any
@@ -16,6 +16,7 @@ from .events import Emitter
 from .listeners import QueueListener
 from .parts import Declaration, Elements, Selection, Value, constant, live_lines, time_of
 from .pathways import delay_of, ends_of, listen
+from .phases import Slot
 from .program import Program, whole_group
 from .sizes import likely_size, power_above, proven_size
 from .terms import is_arithmetic, written_out
@@ -30,9 +31,9 @@ _FEW_DIGITS, _MANY_DIGITS = (0, -1), (1, 0, -1, -2)
 _LOOSEST_BOUND = 2.0**6
 
 
-class _PathwayBlock(Block):
-    def __init__(self, model: "EventDriven", code: Code, listener: QueueListener) -> None:
-        super().__init__(model.program, Selection(model), code, listener.slot.period)
+class _ModelBlock(Block):
+    def __init__(self, model: "EventDriven", code: Code, period: int, reads: Iterable[Hashable] = ()) -> None:
+        super().__init__(model.program, Selection(model), code, period, reads)
         self._model = model
 
     def foreign(self, reference: Reference) -> str:
@@ -45,20 +46,22 @@ class EventDriven(Elements):
     """A projection with a `Synapse` model."""
 
     taken = (
-        *("w", "weight", "w_min", "w_max", "delay", "learning", "output", "every", "largest_output", "largest_gain"),
+        *("w", "weight", "w_min", "w_max", "delay", "learning", "output", "largest_output", "largest_gain"),
         *("pre", "post", "variable", "wiring", "self_connections", "shared", "name", "synapse", "modulator", "third"),
-        *("third_index", "exact", "self"),
+        *("third_index", "exact", "self", "every", "first_at"),
     )
 
-    def __init__(self, program: Program, pathways: Sequence[Any]) -> None:
-        synapses, codes = pathways[0].synapses, [each.codeobj for each in pathways]
+    def __init__(self, program: Program, runners: Sequence[Any]) -> None:
+        """The first of the `runners` is a pathway."""
+        synapses, codes = runners[0].synapses, [each.codeobj for each in runners]
         super().__init__(program.name(synapses.name, "group"), len(synapses), program.phases)
         self.program, self._codes = program, codes
         source = whole_group(synapses.source)
         self._source = "" if isinstance(source, SpikeGeneratorGroup) else program.population(source).name
         self.target = program.population(synapses.target)
         self.pre, self._post = synapses.variables["_synaptic_pre"], synapses.variables["_synaptic_post"]
-        self._lines: dict[str, list[tuple[str, str]]] = {"pre": [], "post": []}
+        self._lines: dict[str, list[tuple[str, str]]] = {"pre": [], "post": [], "regularly": []}
+        self._periodic: Slot | None = None
         self._listeners: dict[str, QueueListener] = {}
         #: The targets' variables that it adds to, with the most that a spike can deliver to each.
         self._outputs: dict[str, float] = {}
@@ -67,13 +70,14 @@ class EventDriven(Elements):
             self.variable(synapses.variables["w"])
         program.add(self._declaration)
         program.homes[synapses.name] = self
+        program.elements.append(self)
 
     def add_pathway(self, pathway: Any, code: Code, emitter: Emitter) -> None:
         program, selection = self.program, Selection(self)
         self._listeners[pathway.prepost] = listener = listen(
             program, pathway, emitter, [self, *reads_of(program, selection, code)]
         )
-        block, amounts = _PathwayBlock(self, code, listener), dict[Reference, list[tuple[str, str]]]()
+        block, amounts = _ModelBlock(self, code, listener.slot.period), dict[Reference, list[tuple[str, str]]]()
         for statement in code.statements:
             key = block.key(statement.target)
             if isinstance(key, Reference) and not program.is_own(key, selection):
@@ -92,6 +96,15 @@ class EventDriven(Elements):
             block.lines.append((self.define("_has_arrived"), "1"))
         self._lines[pathway.prepost] = block.lines
         listener.projections += [self.name] * (pathway.prepost == "pre")
+
+    def add_periodic(self, code: Code, period: int) -> None:
+        """Within a step it follows the pathways, so one that comes later in Brian's order waits for the next."""
+        block = _ModelBlock(self, code, period, [self, *reads_of(self.program, Selection(self), code)])
+        for statement in code.statements:
+            block.run(statement)
+        block.write_back(None)
+        self.program.phases.wrote(self)
+        self._lines["regularly"], self._periodic = block.lines, block.slot
 
     def _digits(self, code: Code, name: str) -> tuple[Value, Sequence[int]]:
         """The unit in which a spike's amount for an array is sent, which is a power of two, and its digits' powers."""
@@ -126,9 +139,8 @@ class EventDriven(Elements):
 
     def _declaration(self) -> Declaration:
         outputs = [f"{name}_post" for name in self._outputs]
-        on_pre, on_post = (
-            live_lines(self._lines[each], {*self.definitions, *outputs}.__contains__, outputs)
-            for each in ("pre", "post")
+        on_pre, on_post, regularly = (
+            live_lines(lines, {*self.definitions, *outputs}.__contains__, outputs) for lines in self._lines.values()
         )
         variable, *others = self._outputs
         equations, source, target = (
@@ -136,6 +148,10 @@ class EventDriven(Elements):
             self._source or self._listeners["pre"].emitter.name,
             self.target.name,
         )
+        window, periodic, steps = self.window, self._periodic, {}
+        if periodic and regularly:
+            every = periodic.period * self.phases.steps
+            steps = {"every": every, "first_at": periodic.phase % every}
         values = self.values | {"pre": ends_of(self.pre), "post": ends_of(self._post)}
         values |= {f"{name} delay": delay_of(self.program, each) for name, each in self._listeners.items()}
 
@@ -143,11 +159,13 @@ class EventDriven(Elements):
             parameters = dict.fromkeys(self.parameters, 0.0) | {f"largest_{x}_post": self._outputs[x] for x in others}
             model = Synapse(
                 equations,
-                parameters,
+                parameters | window,
                 on_pre=on_pre or "output += 0",
                 on_post=on_post or None,
                 largest_output=self._outputs[variable],
                 checked=False,
+                regularly=regularly or None,
+                **{name: time_of(network, x) for name, x in steps.items()},
             )
             delays = {name: time_of(network, given.pop(f"{name} delay")) for name in self._listeners}
             given |= {"weight": given.pop("w")} if "w" in given else {}
@@ -156,9 +174,8 @@ class EventDriven(Elements):
                 source, target, variable, edges, delay=delays, synapse=model, exact=True, name=self.name, **given
             )
 
-        return Declaration(
-            self.name, (source, target, equations, on_pre, on_post, *self._outputs), values, declare, self.state
-        )
+        form = source, target, equations, on_pre, on_post, regularly, *self._outputs
+        return Declaration(self.name, form, values, declare, self.state)
 
     def finish(self) -> None:
         """A projection needs a variable to reach, even if it sends nothing."""

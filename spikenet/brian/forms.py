@@ -2,7 +2,7 @@
 
 | Its pathways | Form | Cost follows |
 | Add a constant of the synapse, times what the target knows | Static synapses | Spikes |
-| Change the synapses, which nothing else uses, and add to the target | A `Synapse` model | Spikes |
+| Change the synapses, which nothing else uses but at a period, and add to the target | A `Synapse` model | Spikes |
 | Leave all synapses of a source and delay alike | A population with an element for each such axon | Sources |
 | Anything else | A population with an element for each synapse | Synapses |
 """
@@ -13,14 +13,17 @@ from typing import Any
 
 from brian2 import SpikeGeneratorGroup
 
-from .code import Reference
+from .code import Code, Reference
 from .expressions import built_in_name, is_random
 from .program import Program, whole_group
 
+#: With fewer ticks between its turns, code for all synapses is faster in a population.
+_SHORTEST_PERIOD = 2
 
-def event_driven_pathways(program: Program, runners: Sequence[Any], static: Collection[str]) -> list[list[Any]]:
-    """For each `Synapses` object that can have a model, those of its pathways that are not static."""
-    pathways, in_use = defaultdict(list), set[str]()
+
+def event_driven_runners(program: Program, runners: Sequence[Any], static: Collection[str]) -> list[list[Any]]:
+    """For each `Synapses` object that can have a model: its pathways that are not static, and any code at a period."""
+    pathways, periodic, in_use = defaultdict(list), dict[str, list[Any]](), set[str]()
     for position, runner in enumerate(runners):
         code, own = runner.codeobj, None
         if code.template == "synapses" and runner.name not in static:
@@ -29,12 +32,21 @@ def event_driven_pathways(program: Program, runners: Sequence[Any], static: Coll
                 in_use.add(own)
         elif code.template == "statemonitor" and _records_plain_variables(runner):
             own = runner.source.name
+        elif _is_periodic(program, runner) and runner.group.name not in periodic:
+            periodic[own := runner.group.name] = [runner]
         elif code.template != "synapses":
             in_use.add((runner.source if code.template == "statemonitor" else runner.group).name)
         used = [each.variable for each in (*code.written, *code.references(code.named))]
         used += [runner.target_var] if code.template == "summed_variable" else []
         in_use |= {each.owner.name for each in used if each in program.changing} - {own}
-    return [own for name, own in pathways.items() if name not in in_use and _fit_a_model(program, own)]
+    found = [(own, periodic.get(name, [])) for name, own in pathways.items() if name not in in_use]
+    return [[*own, *regular] for own, regular in found if _fit_a_model(program, own, regular)]
+
+
+def _is_periodic(program: Program, runner: Any) -> bool:
+    if runner.codeobj.template != "stateupdate" or program.clocks.listed(runner.clock) is not None:
+        return False
+    return program.clocks.period(runner.clock) >= _SHORTEST_PERIOD
 
 
 def _records_plain_variables(monitor: Any) -> bool:
@@ -49,7 +61,7 @@ def _takes_spikes_directly(pathway: Any, earlier: Sequence[Any]) -> bool:
     return pathway.event == "spike" and sender is not None and any(each.name == sender.name for each in earlier)
 
 
-def _fit_a_model(program: Program, pathways: Sequence[Any]) -> bool:
+def _fit_a_model(program: Program, pathways: Sequence[Any], periodic: Sequence[Any]) -> bool:
     synapses, kinds = pathways[0].synapses, [each.prepost for each in pathways]
     source, target = whole_group(synapses.source), whole_group(synapses.target)
     if not len(synapses) or kinds not in (["pre"], ["post"], ["pre", "post"]):
@@ -65,8 +77,7 @@ def _fit_a_model(program: Program, pathways: Sequence[Any]) -> bool:
     def place(reference: Reference) -> tuple[Any, ...]:
         return reference.variable.owner.name, reference.indices, reference.is_scalar
 
-    def fits(pathway: Any) -> bool:
-        code, is_pre = pathway.codeobj, pathway.prepost == "pre"
+    def fits(code: Code, is_pre: bool) -> bool:
         drawn = {name for each in code.statements if each.is_scalar for name in each.names}
         return (
             all(place(x) in readable for x in code.references(code.named) if x.variable in program.changing)
@@ -75,8 +86,10 @@ def _fit_a_model(program: Program, pathways: Sequence[Any]) -> bool:
             )
             and all(map(built_in_name, code.functions))
             and not any(is_random(code.variables.get(name)) for name in drawn)
-            # A model's `on_post` cannot be given back the spikes that were on their way, after a run or an operation.
-            and (is_pre or not (len(pathway.queue.arrivals()[0]) or (pathway.queue.longest and program.stops)))
         )
 
-    return all(map(fits, pathways))
+    # A model's `on_post` cannot be given back the spikes that were on their way, after a run or an operation.
+    queues = [each.queue for each in pathways if each.prepost == "post"]
+    if any(len(queue.arrivals()[0]) or (queue.longest and program.stops) for queue in queues):
+        return False
+    return all(fits(x.codeobj, x.prepost == "pre") for x in pathways) and all(fits(x.codeobj, False) for x in periodic)

@@ -159,6 +159,12 @@ class Elements:
             tests.append(f"t_in_timesteps > {FIRST_STEP}" if slot.phase else f"t_in_timesteps < {LAST_STEP}")
         return f"= {' and '.join(tests) or 'True'} : boolean"
 
+    @property
+    def window(self) -> dict[str, int]:
+        """The parameters that bound a run, as far as it reads them."""
+        tests = " ".join(self._slot_definition(name, slot) for name, slot in self._slots.items())
+        return {name: step for name, step in OPEN_WINDOW.items() if name in tests}
+
     def equations(self) -> str:
         definitions = self.definitions | {name: self._slot_definition(name, x) for name, x in self._slots.items()}
         return "\n".join(f"{name} {definition}" for name, definition in definitions.items())
@@ -175,7 +181,6 @@ class Population(Elements):
         self.blocks: list[tuple[int, list[tuple[str, str]]]] = []
         self.threshold: str | None = None
         self.tables: list[str] = []
-        self.window: dict[str, int] = {}
 
     def table(self, wish: str, values: Array) -> str:
         """A time series whose rows are a step apart."""
@@ -187,7 +192,7 @@ class Population(Elements):
         # Later phases come first: the last may share a step with the first, and all see the flags of the phase before.
         lines = [line for _, block in sorted(self.blocks, key=lambda each: -each[0]) for line in block]
         equations, update = self.equations(), live_lines(lines, self.definitions.__contains__)
-        self.window = window = {name: x for name, x in OPEN_WINDOW.items() if name in equations}
+        window = self.window
 
         def declare(network: Network, values: dict[str, Any]) -> None:
             tables = {name: Sampled(values.pop(name), time_of(network, 1), checked=False) for name in self.tables}

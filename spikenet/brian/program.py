@@ -52,7 +52,8 @@ class Program:
         self.cleared: list[tuple[str, str]] = []
         #: For each of Brian's objects, a rough measure of its work in a tick.
         self.work: dict[str, float] = {}
-        self._all_populations: list[Population] = []
+        #: All populations, and the synapses that have a model.
+        self.elements: list[Elements] = []
         self._names: set[str] = set()
         self._populations: list[Callable[[], Declaration]] = []
         self._others: list[Callable[[], Declaration]] = []
@@ -77,7 +78,7 @@ class Program:
     def new_population(self, wish: str, size: int) -> Population:
         population = Population(self.name(wish, "group"), size, self.phases)
         self.add(population.declaration, is_population=True)
-        self._all_populations.append(population)
+        self.elements.append(population)
         return population
 
     def home(self, group: Any) -> Elements:
@@ -106,11 +107,12 @@ class Program:
 
     @property
     def tables(self) -> list[Any]:
-        return [each.values[name].compute() for each in self._all_populations for name in each.tables]
+        populations = [each for each in self.elements if isinstance(each, Population)]
+        return [each.values[name].compute() for each in populations for name in each.tables]
 
     def windowed(self, parameter: str) -> list[str]:
-        """The populations that read one of the parameters that bound a run."""
-        return [each.name for each in self._all_populations if parameter in each.window]
+        """The parts that read one of the parameters that bound a run."""
+        return [each.name for each in self.elements if parameter in each.window]
 
 
 def as_numbers(values: Any, is_fixed: bool) -> Any:

@@ -14,7 +14,7 @@ from .code import Code
 from .event_driven import EventDriven
 from .events import Emitter, Event, Generator
 from .expressions import is_known
-from .forms import event_driven_pathways
+from .forms import event_driven_runners
 from .listeners import GeneratorListener, SpaceListener
 from .monitors import add_event_monitor, add_rate_monitor, add_state_monitor
 from .order import is_operation, with_early_resets, written_by
@@ -62,8 +62,8 @@ class _Translator:
         self._generators: dict[str, Generator] = {}
         self._refuse_unknown_code(runners)
         self._static = {x.name for x in runners if x.template == "synapses" and split(self.program, x)[1] is None}
-        plastic = event_driven_pathways(self.program, runners, self._static)
-        self._event_driven = [EventDriven(self.program, pathways) for pathways in plastic]
+        plastic = event_driven_runners(self.program, runners, self._static)
+        self._event_driven = [EventDriven(self.program, own) for own in plastic]
         with_state = {
             x.synapses.name: x.synapses for x in runners if x.template == "synapses" and x.name not in self._static
         }
@@ -144,6 +144,9 @@ class _Translator:
     # One method for each of Brian's templates.
 
     def _stateupdate(self, runner: Any, code: Code) -> None:
+        if isinstance(home := self.program.homes.get(runner.group.name), EventDriven):
+            home.add_periodic(code, self._period(runner))
+            return
         if not len(runner.group):  # Synapses may be none, and still have shared variables.
             code.statements = [each for each in code.statements if each.is_scalar]
         listed = self.program.clocks.listed(runner.clock)

@@ -26,7 +26,6 @@ from .output_sizes import can_be_estimated
 from .symbols import Supplied
 from .synapse import (
     BOUNDS,
-    EVENTS,
     LARGEST,
     LARGEST_GAIN,
     LEARNING,
@@ -178,8 +177,8 @@ class BoundSynapse(Model):
         has_delays = ends.has_pathway_delays or bool(synapse.derived_delays)
         #: The labels of the pathways of on_post, unless there is only the plain one, which has no delay.
         self.delayed_post = of_post if has_delays or of_post != ["on_post"] else []
-        #: Whether it needs no more than one output, and statements at the very moment of a spike.
-        self.is_plain = not (solved and solved[1]) and not self.delayed_post and len(self.outputs) == 1
+        #: Whether it needs no more than one output, and statements only at the very moment of a spike.
+        self.is_plain = not ((solved and solved[1]) or self.delayed_post or synapse.times) and len(self.outputs) == 1
         if solved and not self.is_plain and not all(map(self._has_known_size, self.outputs)):
             solved = None  # Clock-driven synapses deliver floats, which need no limit.
         #: Whether it advances on every step. Otherwise it does nothing until a spike comes.
@@ -260,7 +259,8 @@ class BoundSynapse(Model):
             for each in block
             if each.target == OUTPUT or each.target in self._supplied
         )
-        if self.summed or not only_delivers or any(x not in EVENTS and event_of(x) != "on_post" for x in self.events):
+        has_named_on_pre = any(x != event_of(x) == "on_pre" for x in self.events)
+        if self.summed or not only_delivers or has_named_on_pre:
             return None
         if len(self.outputs) > 1 and not self.equations.derivatives and self._is_static:
             return None  # Such outputs go the quicker way of static synapses.

@@ -23,8 +23,8 @@ from .system import STATEMENT, defined_name
 from .tolerance import TOLERANCE
 
 EVENTS = ("on_pre", "on_post", "on_modulator")
-#: The label of statements that run at a period, and the parameter that holds that period.
-REGULARLY, EVERY = "regularly", "every"
+#: The label of statements that run at a period, and the parameters that hold that period and their first time.
+REGULARLY, EVERY, FIRST_AT = "regularly", "every", "first_at"
 WEIGHT, OUTPUT, LEARNING, LARGEST = "w", "output", "learning", "largest_output"
 LARGEST_GAIN = "largest_gain"
 BOUNDS = ("w_min", "w_max")
@@ -92,10 +92,11 @@ class Synapse(Frozen):
         For some pathways other than the first of `on_pre`, a delay as an expression in `dt` and `delay`, which is that
         of the first. `connect` can give them others.
     regularly : str, optional
-        Statements that run at the times 0, `every`, 2 `every`, ..., after those for any spikes of that step. With them,
-        the synapses advance on every step.
-    every : Parameter, optional
-        Their period, a multiple of dt. It becomes a parameter, which has one value for all synapses.
+        Statements that run at the times `first_at`, `first_at + every`, ..., after those for any spikes of that step.
+        If they change a neuron, the synapses advance on every step.
+    every, first_at : Parameter, optional
+        Their period, a multiple of dt, and their first time, by default 0. Those that are given become parameters, each
+        with one value for all synapses.
     method : str or dict, optional
         An integrator's name, or a dict of them by variable. Naming one has the equations integrated on every step,
         unless it is "euler" for the variables that the target drives and "exact" for the others.
@@ -122,7 +123,7 @@ class Synapse(Frozen):
     Attributes
     ----------
     definition : dict
-        All that was given. The bounds, `largest_output` and `every` are among its "parameters".
+        All that was given. The bounds, `largest_output`, `every` and `first_at` are among its "parameters".
 
     Examples
     --------
@@ -136,7 +137,7 @@ class Synapse(Frozen):
     Synapse(w, x; on_pre, on_post)
     """
 
-    _internal = "derived_delays mentions resolved defined statements assigns_weight"
+    _internal = "derived_delays mentions resolved defined statements times assigns_weight"
     _caches = ("_bound",)
 
     def __init__(
@@ -150,6 +151,7 @@ class Synapse(Frozen):
         delays: Mapping[str, str] | None = None,
         regularly: str | None = None,
         every: Parameter | None = None,
+        first_at: Parameter | None = None,
         method: Method = None,
         w_min: Parameter | None = None,
         w_max: Parameter | None = None,
@@ -163,17 +165,21 @@ class Synapse(Frozen):
     ) -> None:
         if not isinstance(parameters, Mapping | None):
             raise InputError(f"parameters must be a dict of names and values, not {parameters!r}")
-        limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output, EVERY: every}
+        limits = {"w_min": finite_bound(w_min), "w_max": finite_bound(w_max), LARGEST: largest_output}
+        limits |= {EVERY: every, FIRST_AT: first_at}
         given = detached({**(parameters or {}), **{name: x for name, x in limits.items() if x is not None}})
         events = detached(dict(zip(EVENTS, (on_pre, on_post, on_modulator), strict=True)))
         # All that was given.
         self.definition: dict[str, Any] = {"equations": equations, "parameters": given, **events, REGULARLY: regularly}
-        if (every is not None and not regularly) or (regularly and EVERY not in given):
+        if EVERY not in given if regularly else (every is not None or first_at is not None):
             raise InputError("statements at a period need both regularly= and every=, as in every=10*ms")
         self.defined = [name for each in text.definitions(equations) if (name := defined_name(each))]
         self.statements = {label: list(text.statements(each, label)) for label, each in _labelled(events).items()}
+        # The parameters that say when the statements at a period run.
+        self.times = [name for name in (EVERY, FIRST_AT) if regularly and name in given]
+        for name in self.times:
+            require_unit(unit_of(given[name], name), MILLISECOND, name, given[name])
         if regularly:
-            require_unit(unit_of(given[EVERY], EVERY), MILLISECOND, EVERY, given[EVERY])
             self.statements[REGULARLY] = list(text.statements(regularly, REGULARLY))
         targets = (STATEMENT.fullmatch(each.text) for block in self.statements.values() for each in block)
         self.assigns_weight = any(found and found["target"] == WEIGHT for found in targets)

@@ -16,7 +16,7 @@
 
 // LATE and EARLY are the arrival of presynaptic spikes. Early ones act at the end of the step before, ahead of the
 // threshold. The events ahead of LATE write nothing that another work-item reads. DELAYED_POST is the first of several.
-enum { SAMPLES, CATCH_UP, ACCUMULATE, LATE_IN_FLIGHT, EARLY_IN_FLIGHT, LATE, EARLY, POST, MODULATOR, DELAYED_POST };
+enum { SAMPLES, REGULAR, CATCH_UP, ACCUMULATE, LATE_IN_FLIGHT, EARLY_IN_FLIGHT, LATE, EARLY, POST, MODULATOR, DELAYED_POST };
 
 enum { BATCH = 64 };  // see plastic_batches.cl
 

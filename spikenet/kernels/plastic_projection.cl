@@ -8,6 +8,7 @@
 //   $further_outputs             finds the receivers and the factor of each output but the first
 //   $arrivals                    cpu_arrivals.cl or gpu_arrivals.cl
 //   $on_post, $on_modulator      each from plastic_columns.cl; $has_on_post and $has_on_modulator are 0 or 1
+//   $regular                     plastic_regular.cl, if there are statements at a period
 //   $in_flight                   plastic_in_flight.cl, if delays have been set
 //   $delayed_post                from plastic_delayed.cl, for each such pathway
 //   $catch_up, $accumulate       from plastic_columns.cl and plastic_targets.cl; $has_sums is 0 or 1
@@ -41,6 +42,9 @@ $label
         const uint spikes = modulator_spikes(ctx, words, plastic, step), count = spikes ? bounds[1] - bounds[0] : 0;
         __global const uint *chosen = index + bounds[0];
         $on_modulator
+    }
+    if (event == REGULAR) {
+        $regular
     }
     if ((event == CATCH_UP || event == ACCUMULATE) && $has_sums) {
         __global const uint *bounds = index + plastic->owned + part, *chosen = index + bounds[0];

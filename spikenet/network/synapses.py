@@ -89,7 +89,12 @@ class SynapseValues(EdgeValues):
 
     def is_checked(self, name: str) -> bool:
         """What decides the scale of the sums that they add to must be finite in any case."""
-        return super().is_checked(name) or name in (WEIGHT, EVERY, *ONE_FOR_ALL, *map(largest_of, self.model.outputs))
+        return super().is_checked(name) or name in (WEIGHT, *self.one_for_all, *map(largest_of, self.model.outputs))
+
+    @property
+    def one_for_all(self) -> tuple[str, ...]:
+        """What can never differ between the synapses."""
+        return *ONE_FOR_ALL, *self.model.synapse.times
 
     def is_read_before_reset(self, name: str) -> bool:
         return any(name in names for names in self.reads_before_reset.values())
@@ -102,8 +107,8 @@ class SynapseValues(EdgeValues):
 
     def check(self, name: str, value: Declared) -> None:
         super().check(name, value)
-        if name == EVERY and REGULARLY in self.model.events:
-            require_one_time(value, self.describe(name), self.clock)
+        if name in self.model.synapse.times:
+            require_one_time(value, self.describe(name), self.clock if name == EVERY else None)
 
     def known_name(self, written: str) -> str:
         return WEIGHT if written == "weight" else super().known_name(written)

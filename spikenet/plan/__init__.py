@@ -14,7 +14,7 @@ Before all the above, the edges of each plastic projection
 
 1. run their PRE block for the spikes that arrive at t, and deliver to the target's slot for step n;
 2. run POST for the targets whose spike step n - 1 found, or each `delayed_post` for those that it found
-   so many steps earlier, and then MODULATOR for the modulator's;
+   so many steps earlier, then MODULATOR for the modulator's, and then REGULAR if it is due;
 3. store `samples`, where they are due;
 4. run CATCH_UP for the targets that meet its condition, and then ACCUMULATE for all;
 5. do as in 1 for the spikes that arrive at t + dt and are early. For these, STEP reads n + 1.
@@ -29,6 +29,7 @@ from .code import (
     MODULATOR,
     POST,
     PRE,
+    REGULAR,
     SPIKE,
     Block,
     Code,
@@ -88,6 +89,7 @@ __all__ = [
     "POST",
     "PRE",
     "REALIZATION",
+    "REGULAR",
     "REPEAT",
     "SOURCE",
     "SPIKE",

@@ -38,6 +38,8 @@ class Event(NamedTuple):
 SPIKE = Event("spike")
 #: For edges: a source's spike arrives, the target has spiked, and a neuron of the modulator has spiked.
 PRE, POST, MODULATOR = Event("on_pre"), Event("on_post"), Event("on_modulator")
+#: For edges: the steps that meet its block's condition. It changes only the synapses, all of them.
+REGULAR = Event("regularly")
 #: For edges, on every step. The first changes only the synapses, of the targets that meet its block's condition. The
 #: second changes only the state of the targets, all of them.
 CATCH_UP, ACCUMULATE = Event("catch_up"), Event("accumulate")
@@ -87,7 +89,7 @@ class Block:
     writes: tuple[Write, ...] = ()
     emits: tuple[Emission, ...] = ()
     reduces: tuple[Delivery, ...] = ()
-    #: For CATCH_UP. It reads nothing of the edge but its target.
+    #: For CATCH_UP it reads nothing of the edge but its target, and for REGULAR nothing at all of the edge.
     condition: Expr | None = None
     #: For the first block of neurons.
     notes: tuple[Note, ...] = ()

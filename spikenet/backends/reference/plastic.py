@@ -17,6 +17,7 @@ from ...plan import (
     POST,
     PRE,
     REALIZATION,
+    REGULAR,
     REPEAT,
     SOURCE,
     STEP,
@@ -129,7 +130,7 @@ class PlasticEvaluation:
                     np.add.at(slots[inlet], (rows, index.targets[synapses]), amounts.astype(I64) * factors)
 
     def follow(self, state: list[Array], history: dict[int, Array], step: int) -> None:
-        """The spikes of the targets, and then those of the modulator."""
+        """The spikes of the targets, those of the modulator, and then the statements at a period."""
         index, code = self.index, self._code
         self._act(code.on(POST), Level.TARGET, history[index.target][:, 0], state, step)
         for block, (_, delays, first, end) in zip(self._delayed_post, index.post_pathways, strict=True):
@@ -141,17 +142,23 @@ class PlasticEvaluation:
         if modulator := index.modulator:
             spikes = history[modulator.population][:, 0, modulator.neurons].sum(axis=1, keepdims=True)
             self._act(code.on(MODULATOR), Level.TARGET, spikes.repeat(index.target_count, axis=1), state, step)
+        self._act_where_due(code.on(REGULAR), state, step)
+
+    @property
+    def _all_targets(self) -> tuple[Array, Array]:
+        return np.arange(len(self._realizations))[:, None], np.arange(self.index.target_count)
+
+    def _act_where_due(self, block: Block, state: list[Array], step: int) -> None:
+        if block.condition is not None:
+            (is_due,) = self.evaluate([block.condition], state, Level.TARGET, *self._all_targets, step)
+            self._act(block, Level.TARGET, is_due.astype(I64), state, step)
 
     def accumulate(self, state: list[Array], step: int) -> None:
         """The blocks that run on every step."""
-        if (catch_up := self._code.on(CATCH_UP)).condition is not None:
-            everyone = np.arange(len(self._realizations))[:, None], np.arange(self.index.target_count)
-            (is_due,) = self.evaluate([catch_up.condition], state, Level.TARGET, *everyone, step)
-            self._act(catch_up, Level.TARGET, is_due.astype(I64), state, step)
-            changes = self._code.changes(self._code.on(ACCUMULATE), Level.TARGET)
-            for k, new in zip(
-                changes, self.evaluate([*changes.values()], state, Level.TARGET, *everyone, step), strict=True
-            ):
+        self._act_where_due(self._code.on(CATCH_UP), state, step)
+        if changes := self._code.changes(self._code.on(ACCUMULATE), Level.TARGET):
+            values = self.evaluate([*changes.values()], state, Level.TARGET, *self._all_targets, step)
+            for k, new in zip(changes, values, strict=True):
                 state[k][:] = new
 
 

@@ -18,7 +18,7 @@ from ...base.state_names import leading_part_of, rest_of
 from ...base.streams import Stream
 from ...equations.bound_synapse import BoundSynapse
 from ...equations.symbols import Draw, Supplied
-from ...equations.synapse import BOUNDS, EVERY, LEARNING, WEIGHT
+from ...equations.synapse import BOUNDS, LEARNING, WEIGHT
 from ...equations.system import Assignment
 from ...network.projection import End
 from ..values.fields import Field
@@ -53,8 +53,8 @@ class Pathway(NamedTuple):
     """Statements that run for each spike that reaches an edge."""
 
     statements: Sequence[Assignment]
-    #: Or else the period at which they run.
-    spikes: NeuronRead | Field
+    #: Or else the times at which they run, for `is_due_at`.
+    spikes: NeuronRead | Mapping[str, Field]
     #: Whether several can come in one step.
     repeats: bool
     #: Further spikes, which were sent before the edges' delay was set to zero.
@@ -131,8 +131,8 @@ class SynapseStatements:
 
     def _count(self, binder: Binder, pathway: Pathway, read: Callable[[NeuronRead], Expr]) -> Expr:
         """How often its statements run in this step."""
-        if isinstance(pathway.spikes, Field):
-            return cast(is_due_at({EVERY: pathway.spikes}, binder, self._name), binder.real)
+        if isinstance(pathway.spikes, Mapping):
+            return cast(is_due_at(pathway.spikes, binder, self._name), binder.real)
         count = read(pathway.spikes)
         return count if pathway.earlier_spikes is None else count + read(pathway.earlier_spikes)
 

@@ -11,6 +11,7 @@ from ...algebra.functions import IN_BASE_TWO, TRANSCENDENTAL
 from ...base.arrays import BOOL, I32, I64
 from ...base.errors import InputError
 from ...equations.symbols import Draw
+from ...equations.synapse import FIRST_AT, Synapse
 from ...equations.system import SHARED, Assignment
 from ...network.periodic import TIMES, RegularStatements
 from ...network.value_set import ModelValues
@@ -31,6 +32,11 @@ def is_due_at(values: Mapping[str, Field], binder: Binder, name: str) -> Expr:
     elapsed = plan.STEP - steps["start"] if "start" in steps else plan.STEP
     is_due = (elapsed >= 0) & (at_least(elapsed, 0) % steps["every"]).equals(0)
     return is_due & (steps["stop"] > plan.STEP) if "stop" in steps else is_due
+
+
+def synapse_times(synapse: Synapse, constants: Mapping[str, Field]) -> dict[str, Field]:
+    """What `is_due_at` takes, for the statements at a period of a synapse."""
+    return {"start" if name == FIRST_AT else name: constants[name].collapsed() for name in synapse.times}
 
 
 def _only_when(is_due: Expr, draw: Expr) -> Expr:

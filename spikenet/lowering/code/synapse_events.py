@@ -15,7 +15,7 @@ from ...base.arrays import F64, I64, U32
 from ...base.state_names import AXON_CLOCK, SYNAPSE_CLOCK, TARGET_CLOCK, before_reset, compensation_of
 from ...equations.decays import ELAPSED
 from ...equations.symbols import Supplied
-from ...equations.synapse import BOUNDS, LEARNING, WEIGHT
+from ...equations.synapse import BOUNDS, LEARNING, REGULARLY, WEIGHT
 from ...equations.system import moments
 from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues
@@ -27,6 +27,7 @@ from ..passes.weight_scale import WeightScale
 from ..values.fields import Field
 from .binder import ERA, Binder
 from .drive_sums import DriveSums
+from .regular import is_due_at, synapse_times
 from .variables import Variables
 
 #: The state that says when each level's variables were last brought up to date.
@@ -58,6 +59,7 @@ class SynapseCodeBuilder:
         context: BuildContext,
     ) -> None:
         self._values, self._rule, self._index = values, values.model, index
+        self._times = synapse_times(values.model.synapse, constants)
         fields: dict[Any, Field] = {Supplied.DT: Field.fixed(context.clock.dt), **constants}
         self._binder = binder = _SynapseBinder(context, projection.name, fields, values.model.checked)
         binder.size = index.length(Level.SYNAPSE)
@@ -148,6 +150,11 @@ class SynapseCodeBuilder:
                 self._change(each.target, self._variables.bind(value, each.target), each.adds)
         return outputs
 
+    def _regular(self) -> plan.Block:
+        self._run(REGULARLY)
+        is_due = is_due_at(self._times, self._binder, self._values.name)
+        return plan.Block(plan.REGULAR, self._commit(self._touched(REGULARLY)), condition=is_due)
+
     def _on_every_step(self) -> list[plan.Block]:
         self._catch_up()
         self._sums.begin_anew()
@@ -194,6 +201,7 @@ class SynapseCodeBuilder:
         for label, event in [*(of_post or [("on_post", plan.POST)]), ("on_modulator", plan.MODULATOR)]:
             self._run(label)
             blocks.append(plan.Block(event, self._commit(self._touched(label))))
+        blocks += [self._regular()] if self._times else []
         blocks += self._on_every_step() if self._rule.drives else []
         deliveries = tuple(self._delivery(x, receivers, *each) for x, each in zip(amounts, scales.items(), strict=True))
         made = self._finished(self._sampled(sampled), (plan.Block(plan.PRE, on_pre, reduces=deliveries), *blocks))

@@ -14,7 +14,7 @@ from ...base.errors import InputError
 from ...base.quantities import NUMBER, Unit
 from ...base.state_names import DELAYED, SPIKE_COUNT, before_reset, delay_line_of, leading_part_of, rest_of
 from ...equations.symbols import Supplied
-from ...equations.synapse import BOUNDS, EVERY, LEARNING, REGULARLY, WEIGHT, event_of
+from ...equations.synapse import BOUNDS, LEARNING, REGULARLY, WEIGHT, event_of
 from ...equations.system import Assignment, moments
 from ...network.connections import Connections
 from ...network.indexing import Members, ids_of
@@ -23,11 +23,12 @@ from ...network.periodic import Normalizing
 from ...network.population import Cells, Population
 from ...network.projection import SPIKING_END, End, Projection
 from ...network.spike_times import SpikeTimes
-from ...network.synapses import ONE_FOR_ALL, SynapseValues
+from ...network.synapses import SynapseValues
 from ...network.third_end import THIRD_INDEX
 from ..code.edge_loops import Incidence
 from ..code.pathways import EdgeState, NeuronRead, Pathway, SynapseStatements, needed_for
 from ..code.population_io import PopulationIO
+from ..code.regular import synapse_times
 from ..code.source_terms import source_terms
 from ..code.step import StepCodeBuilder
 from ..context import BuildContext
@@ -122,7 +123,7 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
         fixed = {Supplied.DT, *(name for name, field in self.constants.items() if not field.is_timed)}
         statements = as_computed(statements, self.declared.model, fixed.__contains__)
         if label == REGULARLY:
-            return Pathway(statements, self.constants[EVERY], repeats=False)
+            return Pathway(statements, synapse_times(self.declared.model.synapse, self.constants), repeats=False)
         earlier = {key: symbol(before_reset(key)) for key in self.declared.reads_before_reset.get(label, ())}
         in_order = self.declared.model.written_in_order  # What writes these reads them as they then are.
         unwritten = {key: value for key, value in earlier.items() if key not in in_order}
@@ -310,7 +311,7 @@ class ClockDrivenSynapses(DelayedSynapses, ClockDriven):
         change = super()._assign(present, members, name, field)
         constants = change.part.constants
         if name in constants and constants[name].values.shape[2] > 1:
-            if name in ONE_FOR_ALL or (name == EVERY and REGULARLY in model.events) or constants[name].is_timed:
+            if name in self.declared.one_for_all or constants[name].is_timed:
                 raise InputError(f"{what} must be one value, or one series of samples, for all synapses")
             if self.axons is not None and any(name in model.inputs_of(each) for each in self.state_names):
                 raise self._shared_by_axons(name)

@@ -17,7 +17,7 @@ from ...network.indexing import Members, ids_of
 from ...network.network import Network
 from ...network.projection import Projection
 from ...network.spike_times import SpikeTimes
-from ...network.synapses import ONE_FOR_ALL, SynapseValues
+from ...network.synapses import SynapseValues
 from ...plan import Level
 from ..code.synapse_events import SynapseCodeBuilder
 from ..context import BuildContext
@@ -299,7 +299,7 @@ class PlasticSynapses(PathwaySynapses):
 
     def _require_may_differ(self, name: str, is_timed: bool) -> None:
         what, shared = self.declared.describe(name), [x for x, level in self.levels.items() if level != Level.SYNAPSE]
-        if is_timed or name in ONE_FOR_ALL:
+        if is_timed or name in self.declared.one_for_all:
             raise InputError(f"{what} must be one value, or one series of samples, for all synapses")
         if name in self.declared.model.one_for_all:
             raise InputError(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...equations.symbols import Supplied
-from ...equations.synapse import WEIGHT, event_of, pathway_name
+from ...equations.synapse import REGULARLY, WEIGHT, event_of, pathway_name
 from ...network.projection import End, Projection
 from ...network.synapses import SynapseValues, is_one_value
 from ...plan import Level
@@ -22,7 +22,7 @@ def levels_of(projection: Projection, state: SynapseValues) -> dict[str, Level]:
     uniform: set[Any] = {name for name in rule.equations.parameters if is_one_value(values[name])}
     uniform |= {Supplied.DT, Supplied.TIME}
     levels = dict.fromkeys(rule.changing, Level.SYNAPSE)
-    at_once = [x for x in rule.events if x != "on_pre" and _has_one_delay(projection, state, x)]
+    at_once = [x for x in rule.events if x not in ("on_pre", REGULARLY) and _has_one_delay(projection, state, x)]
     for level, events, end in ((Level.AXON, ["on_pre"], End.PRE), (Level.TARGET, at_once, End.POST)):
         foreign = {each.target for label, block in rule.events.items() if label not in events for each in block}
         names = {x for x in levels if levels[x] == Level.SYNAPSE and is_one_value(values[x])} - foreign

@@ -45,6 +45,8 @@ class PlasticCase(Case):
         super().__init__(number, code, real)
         self._width = width
         self._levels, self._deliveries = code.levels, code.on(plan.PRE).reduces
+        stored_by_axons = (x for x, level in zip(self.state, code.levels, strict=True) if level == Level.AXON)
+        self._of_axons = {plan.SOURCE, *stored_by_axons}
         self._outer = self._writer(_NAMES, 1)
         for level in Level:
             self._declare_records(level)
@@ -118,12 +120,11 @@ class PlasticCase(Case):
         """The slots of cpu_arrivals.cl, where all that depends on the axon alone is computed for many rows at once."""
         own, (roots, effects) = self.code.changes(block, Level.AXON), self._of_synapses(block)
         of_synapses, _ = _varying(roots, self._of_others(Level.AXON))
-        leaves = {plan.SOURCE, *(x for x, level in zip(self.state, self._levels, strict=True) if level == Level.AXON)}
-        of_axons, _ = _varying(roots, leaves)
+        of_axons, _ = _varying(roots, self._of_axons)
         read = [*roots, *(arg for expr in walk(roots) if expr in of_synapses for arg in expr.args)]
         handed_on = [expr for expr in dict.fromkeys(read) if expr in of_axons and expr not in of_synapses]
         outputs = [*own.values(), *handed_on]
-        slots = self._on_vectors(self._outer, outputs, leaves, "axon_", "4 * BATCH")
+        slots = self._on_vectors(self._outer, outputs, self._of_axons, "axon_", "4 * BATCH")
         values = [f"axon_out{k}.at[taken]" for k in range(len(outputs))]
         row = self._outer.nested()
         for expr, value in zip(handed_on, values[len(own) :], strict=True):
@@ -209,6 +210,17 @@ class PlasticCase(Case):
         columns = self._columns(block, "owner_of(ctx, history, target_id) == part")
         return fragment("plastic_delayed", number=str(number), columns=columns)
 
+    def _regular(self, block: plan.Block) -> str:
+        if not block.writes or block.condition is None:
+            return ""
+        test = self._outer.nested()
+        test.write(f"const bool is_due = {test.value(block.condition)};")
+        load, synapses, _, _ = self._event(block, Level.AXON)
+        reads_axons = not self._of_axons.isdisjoint(walk(block.roots))
+        return fragment(
+            "plastic_regular", test=test.take(), reads_axons=str(int(reads_axons)), load_axon=load, synapses=synapses
+        )
+
     def _targets(self, block: plan.Block) -> str:
         load, _, advance, store = self._event(block, Level.TARGET)
         return fragment("plastic_targets", load_target=load, advance_target=advance, store_target=store)
@@ -259,6 +271,7 @@ class PlasticCase(Case):
             delayed_post=[self._delayed(k, block) for k, block in enumerate(code.delayed_post)],
             has_on_modulator=str(int(bool(code.on(plan.MODULATOR).writes))),
             on_modulator=self._columns(code.on(plan.MODULATOR)),
+            regular=self._regular(code.on(plan.REGULAR)),
             has_sums=str(int(bool(code.on(plan.ACCUMULATE).writes))),
             catch_up=self._columns(code.on(plan.CATCH_UP)),
             accumulate=self._targets(code.on(plan.ACCUMULATE)),
@@ -274,6 +287,7 @@ class PlasticCase(Case):
             "POST": bool(code.on(plan.POST).writes),
             **{f"DELAYED_POST + {k}": k < len(code.delayed_post) for k in range(pathways)},
             "MODULATOR": bool(code.on(plan.MODULATOR).writes),
+            "REGULAR": bool(code.on(plan.REGULAR).writes),
             "SAMPLES": bool(self.code.samples),
             "CATCH_UP": bool(code.on(plan.CATCH_UP).writes),
             "ACCUMULATE": bool(code.on(plan.ACCUMULATE).writes),
