@@ -17,9 +17,6 @@ from .code import Code, Reference
 from .expressions import built_in_name, is_random
 from .program import Program, whole_group
 
-#: With fewer ticks between its turns, code for all synapses is faster in a population.
-_SHORTEST_PERIOD = 2
-
 
 def event_driven_runners(program: Program, runners: Sequence[Any], static: Collection[str]) -> list[list[Any]]:
     """For each `Synapses` object that can have a model: its pathways that are not static, and any code at a period."""
@@ -46,7 +43,8 @@ def event_driven_runners(program: Program, runners: Sequence[Any], static: Colle
 def _is_periodic(program: Program, runner: Any) -> bool:
     if runner.codeobj.template != "stateupdate" or program.clocks.listed(runner.clock) is not None:
         return False
-    return program.clocks.period(runner.clock) >= _SHORTEST_PERIOD
+    # Equations that advance on every tick are as fast in a population.
+    return program.clocks.period(runner.clock) > 1 or runner is not getattr(runner.group, "state_updater", None)
 
 
 def _records_plain_variables(monitor: Any) -> bool:
