@@ -193,11 +193,10 @@ def _several_phases():
     )
     cells.v, cells.drive = random.random(70), 1.1 + random.random(70)
     equations = "w : 1 \n dx/dt = (v_post - x) / (10*ms) : 1 (clock-driven)"
-    both = [
-        b.Synapses(
-            cells, cells, equations, on_pre=f"w = w * exp(-x**2) + 0.01 * tanh(x); g_post {sign}= w", method="euler"
-        )
-        for sign in "+-"
+    learning = "w = w * exp(-x**2) + 0.01 * tanh(x)"
+    both = [  # Their names decide the order of the additions, and so the last bit.
+        b.Synapses(cells, cells, equations, on_pre=f"{learning}; g_post {sign}= w", method="euler", name=name)
+        for sign, name in zip("+-", ("exciting", "inhibiting"), strict=True)
     ]
     for synapses in both:
         synapses.connect(i=random.integers(70, size=300), j=random.integers(70, size=300))
