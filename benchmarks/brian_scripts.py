@@ -24,7 +24,7 @@ _SCRIPTS: dict[str, tuple[str, Any, float, dict[str, Any]]] = {
     "dendritic_delay": ("CUBA with STDP, on_post delayed", None, 1, {"restores": True}),
     "reversal": ("v += w*(E - v)", None, 1, {}),
     "nmda": ("A million NMDA synapses", None, 0.05, {"is_diverse": False}),
-    "weight_decay": ("CUBA with STDP and run_regularly", None, 0.05, {}),
+    "weight_decay": ("CUBA with STDP and run_regularly", None, 1, {}),
 }
 _WITH_TWINS = [name for name, script in _SCRIPTS.items() if script[1]]
 _MAIN = [*((name, "float64") for name in _WITH_TWINS), ("cuba", "float32"), ("coba", "float32")]
