@@ -332,3 +332,25 @@ def test_the_manual_lists_the_scenarios_that_are_not_run():
 
     page = (Path(__file__).parents[1] / "docs" / "pynn.md").read_text(encoding="utf-8")
     assert dict(re.findall(r"^\| `(test_\w+)` \| (.*) \|$", page, re.MULTILINE)) == EXCEPTIONS
+
+
+def test_earlier_segments_can_be_read_in_any_part_and_any_number_of_times():
+    first, second = (sim.Population(3, sim.IF_curr_exp(i_offset=[x, x + 1, x + 2])) for x in (4.0, 7.0))
+    (first + second).record(["spikes", "v"])
+    with pytest.raises(sim.errors.NothingToWriteError, match="until the simulation has run"):
+        first.get_data()
+    sim.run(5.0)
+    voltages, spikes = signal(second).magnitude, trains(second)
+    sim.reset(annotations={"trial": 1})
+    sim.run(2.0)
+    for _ in range(2):
+        only_v, only_spikes = (second[::2].get_data(name).segments[0] for name in ("v", "spikes"))
+        assert not len(only_v.spiketrains) and not len(only_spikes.analogsignals)
+        assert np.array_equal(only_v.analogsignals[0].magnitude, voltages[:, ::2]) and only_v.annotations["trial"] == 1
+        assert only_v.analogsignals[0].annotations["channel_ids"].tolist() == [3, 5]
+        assert [x.annotations["source_index"] for x in only_spikes.spiketrains] == [0, 2]
+        assert [x.magnitude.tolist() for x in only_spikes.spiketrains] == [x.tolist() for x in spikes[::2]]
+        assert signal(first + second, segment=0).array_annotations["channel_index"].tolist() == list(range(6))
+        assert len(trains(first + second, 0)) == 6 and len(trains(first, 0)) == 3
+    assert np.array_equal(signal(second[:1] + second[1:], segment=0, clear=True).magnitude, voltages)
+    assert len(second.get_data().segments) == 1

@@ -49,6 +49,16 @@ class Assembly(common.Assembly):
         shared = super().receptor_types
         return [name for name in self.populations[0].receptor_types if name in shared]
 
+    def get_data(
+        self, variables: Any = "all", gather: bool = True, clear: bool = False, annotations: Any = None
+    ) -> Any:
+        """Return the recordings as a Neo block. They are cleared only at the end, since views can share a recorder."""
+        block = super().get_data(variables, gather, False, annotations)
+        if clear:
+            for part in self.populations:
+                part.recorder.clear()
+        return block
+
 
 class _Cells:
     """What a population and a view of one have in common."""

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from pyNN import recording
+from pyNN import errors, recording
 
 from ..base.arrays import Array
+from ..io.exports import library
 from ..result import Result
 from ..units import ms
 from . import simulator
@@ -46,9 +47,58 @@ class Recorder(recording.Recorder, Part):
             state.whole_steps(sampling_interval, "sampling_interval")
         super().record(variables, ids, sampling_interval)
 
-    def get(self, *arguments: Any, **options: Any) -> Any:
+    def get(
+        self,
+        variables: Any,
+        gather: bool = False,
+        filter_ids: Any = None,
+        clear: bool = False,
+        annotations: Any = None,
+        locations: Any = None,
+    ) -> Any:
+        """PyNN's own hands out the stored segments themselves, and damages them as it filters or merges them."""
         self.require_current(self.population.label)
-        return super().get(*arguments, **options)
+        wanted = list(self.recorded) if variables == "all" else self._localize_variables(variables, locations)
+        names = None if variables == "all" else {variable.name for variable in wanted}
+        ids = np.array(self.population.all_cells if filter_ids is None else filter_ids, np.int64)
+        segments = [self._excerpt(segment, names, ids) for segment in self.cache]
+        if state.running:
+            segments.append(self._get_current_segment(filter_ids, wanted))
+        if not segments:
+            raise errors.NothingToWriteError(f"{self.population.label!r} has no data until the simulation has run")
+        neo = library("neo", "pynn")
+        block = neo.Block(self.population.label, self.population.describe(), rec_datetime=segments[0].rec_datetime)
+        block.segments.extend(segments)
+        block.annotate(**self.metadata | (annotations or {}))
+        if clear:
+            self.clear()
+        return block
+
+    def _excerpt(self, stored: Any, names: set[str] | None, ids: Array) -> Any:
+        """A new segment with what a stored one has of these cells, and of these variables or else of all."""
+        made = type(stored)(stored.name, stored.description, rec_datetime=stored.rec_datetime)
+        made.annotate(**stored.annotations)
+        for signal in stored.analogsignals:
+            kept = np.isin(signal.annotations["channel_ids"], ids)
+            if kept.any() and (names is None or signal.name in names):
+                part = signal[:, slice(None) if kept.all() else np.flatnonzero(kept)]
+                part.annotations = signal.annotations | {"channel_ids": signal.annotations["channel_ids"][kept]}
+                made.analogsignals.append(part)
+        trains = stored.spiketrains
+        if len(trains) and (names is None or _SPIKES in names):
+            (cells, times), recorded = trains.multiplexed, np.intersect1d(trains.all_channel_ids, ids)
+            kept = np.isin(cells, recorded)
+            made.spiketrains = type(trains).from_spike_time_array(
+                times[kept],
+                cells[kept],
+                recorded,
+                t_start=trains.t_start,
+                t_stop=trains.t_stop,
+                source_population=self.population.label,
+                source_index=self._indices(recorded),
+            )
+            made.spiketrains.segment = made
+        return made
 
     def _reset(self) -> None:
         self.population._group.is_recorded[:], state.has_grown = False, True
