@@ -211,3 +211,16 @@ def test_native_wiring_by_distance_is_a_rule_and_joins_the_pairs_that_pynn_does(
     gaps = abs(pre - post).astype(int)
     assert np.bincount(gaps)[:5] / 800 == pytest.approx([0, *0.8 * np.exp(-np.arange(1, 5) / 3)], abs=0.05)
     assert delays == pytest.approx(0.1 + 0.1 * gaps)
+
+
+def test_learned_weights_can_be_replaced_unread_and_together_with_their_bounds():
+    cells = sim.Population(3, sim.IF_cond_exp(i_offset=[5.0, 6.0, 7.0]))
+    plastic = sim.Projection(cells, cells, sim.AllToAllConnector(), stdp(weight=native("uniform", 0.02, 0.04)))
+    for values in ({"weight": 0.03}, {"weight": 0.005, "w_max": 0.01}, {"weight": 0.07, "w_min": 0.06, "w_max": 0.08}):
+        sim.run(5.0)
+        plastic.set(**values)
+    sim.run(5.0)
+    with pytest.raises(ValueError, match="outside its bounds"):
+        plastic.set(weight=0.065, w_max=0.062)
+    sim.run(0.1)
+    assert np.allclose(plastic.get("weight", "array"), 0.08, rtol=0, atol=1e-12)  # They have grown to their bound.

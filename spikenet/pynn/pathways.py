@@ -253,7 +253,15 @@ class Pathway(Part):
         old = {k: x for k, x in self._model_values(self.values).items() if not isinstance(x[0], Distribution)}
         new = {k: x for k, x in self._model_values(values).items() if not isinstance(x[0], Distribution)}
         if "weight" in names and self._has_learned:
-            del old["weight"]
+            old.pop("weight", None)  # It is missing if it is still a distribution.
+        # The weights must lie within their bounds all the way: so those that widen go first, and the others last.
+        order = {"weight": 1}
+        if "w_max" in new:
+            order |= {
+                "w_min": 2 * (new["w_min"][0] > old["w_min"][0]),
+                "w_max": 2 * (new["w_max"][0] < old["w_max"][0]),
+            }
+        new = dict(sorted(new.items(), key=lambda item: order.get(item[0], 0)))
         try:
             state.change(self.name, old, new)
         except InputError as error:

@@ -257,6 +257,8 @@ class Projection(common.Projection):
 
     def _change(self, columns: dict[str, Any]) -> None:
         self._require_current()
+        if columns.keys() & {"w_min", "w_max"}:  # If these are refused, the learned weights have to be put back.
+            self._column("weight")
         changes: list[dict[str, Any]] = [dict(pathway.values) for pathway in self._pathways]
         for name, column in columns.items():
             parts = [column] * len(changes)
