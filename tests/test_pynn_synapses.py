@@ -224,3 +224,10 @@ def test_learned_weights_can_be_replaced_unread_and_together_with_their_bounds()
         plastic.set(weight=0.065, w_max=0.062)
     sim.run(0.1)
     assert np.allclose(plastic.get("weight", "array"), 0.08, rtol=0, atol=1e-12)  # They have grown to their bound.
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_distances_from_an_assembly_are_those_of_its_cells(size):
+    first, second = sim.Population(size, sim.IF_curr_exp()), sim.Population(4, sim.IF_curr_exp())
+    weights = static(first + second[2:], second, weight=lambda d: d).get("weight", "array")
+    assert np.array_equal(weights, abs(np.array([*range(size), 2, 3])[:, None] - np.arange(4)))

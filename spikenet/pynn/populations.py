@@ -1,7 +1,8 @@
 """Populations, views of them, and assemblies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,12 @@ class Assembly(common.Assembly):
         """In a fixed order, since PyNN takes the first for a positive weight and the second for a negative one."""
         shared = super().receptor_types
         return [name for name in self.populations[0].receptor_types if name in shared]
+
+    @property
+    def position_generator(self) -> Callable[[Any], Array]:
+        """Indexed [cell, axis], as a population's is and as distances need it. PyNN's own is transposed."""
+        positions = cache(lambda: self.positions.T)  # PyNN asks for a generator also where it needs no positions.
+        return lambda cells: positions()[cells]
 
     def get_data(
         self, variables: Any = "all", gather: bool = True, clear: bool = False, annotations: Any = None
