@@ -231,3 +231,10 @@ def test_distances_from_an_assembly_are_those_of_its_cells(size):
     first, second = sim.Population(size, sim.IF_curr_exp()), sim.Population(4, sim.IF_curr_exp())
     weights = static(first + second[2:], second, weight=lambda d: d).get("weight", "array")
     assert np.array_equal(weights, abs(np.array([*range(size), 2, 3])[:, None] - np.arange(4)))
+
+
+def test_native_wiring_wraps_as_pynn_does_for_cells_far_outside_the_boundaries():
+    cells, ring = sim.Population(12, sim.IF_curr_exp()), sim.Space(periodic_boundaries=((0, 4), None, None))
+    connectors = (sim.DistanceDependentProbabilityConnector("d < 1.5", rng=x) for x in (sim.NativeRNG(), None))
+    ours, theirs = (sim.Projection(cells, cells, each, space=ring).get("weight", "list") for each in connectors)
+    assert ours == theirs

@@ -73,6 +73,8 @@ def distance_rule(function: Any, layouts: list[Layout]) -> ByDistance | None:
     except (TypeError, AttributeError):
         return None
     extent = np.ptp(np.vstack([layout.positions for layout in layouts]), axis=0)
+    if (extent > 1.5 * layouts[0].periods).any():  # PyNN wraps a distance round only once.
+        return None
     spacing = float(np.linalg.norm(np.minimum(extent, layouts[0].periods / 2))) / _SAMPLES
     with np.errstate(all="ignore"):
         chances = function(spacing * np.arange(_SAMPLES + 2))
