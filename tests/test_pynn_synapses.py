@@ -238,3 +238,13 @@ def test_native_wiring_wraps_as_pynn_does_for_cells_far_outside_the_boundaries()
     connectors = (sim.DistanceDependentProbabilityConnector("d < 1.5", rng=x) for x in (sim.NativeRNG(), None))
     ours, theirs = (sim.Projection(cells, cells, each, space=ring).get("weight", "list") for each in connectors)
     assert ours == theirs
+
+
+def test_a_list_sets_each_synapse_of_a_repeated_pair():
+    cells = sim.Population(3, sim.IF_curr_exp())
+    repeated = static(cells, cells, sim.FixedNumberPreConnector(4, with_replacement=True, rng=sim.NativeRNG()))
+    sim.run(0.1)
+    repeated.set(weight=np.arange(12.0), delay=[2.0])
+    assert repeated.get(["weight", "delay"], "list", with_address=False) == [(k, 2) for k in range(12)]
+    with pytest.raises(sim.errors.InvalidDimensionsError, match="each of the 12 synapses"):
+        repeated.set(weight=[1.0, 2.0])

@@ -230,11 +230,6 @@ class Projection(common.Projection):
             made[-1].flat[pairs[firsts]] = values
         return made
 
-    def _value_list_to_array(self, attributes: dict[str, Any]) -> dict[str, Any]:
-        """PyNN would make a matrix of all pairs even if no value is a list."""
-        has_lists = any(isinstance(x, list) or getattr(x, "ndim", 0) == 1 for x in attributes.values())
-        return super()._value_list_to_array(attributes) if has_lists else attributes
-
     def _at_synapses(self, lazy: Any) -> Any:
         """A lazy matrix as one number or as a column. It is evaluated whole, so a seed gives what it gives in NEST."""
         if lazy.is_homogeneous:
@@ -252,8 +247,28 @@ class Projection(common.Projection):
             values[own] = block[pre[own] - first, post[own]]
         return values
 
-    def _set_attributes(self, parameter_space: Any) -> None:
-        self._change({name: self._at_synapses(lazy) for name, lazy in parameter_space.items()})
+    def _as_columns(self, given: dict[str, Any], schema: Any) -> dict[str, Any]:
+        """PyNN would put a list into a matrix of all pairs, which is large and has no room for a repeated pair."""
+        columns = {}
+        for name, value in given.items():
+            if isinstance(value, list) or getattr(value, "ndim", 0) == 1:
+                column, count = np.array(value, float), len(self._column(_PLACES[0]))
+                if column.shape not in ((count,), (1,)):
+                    raise errors.InvalidDimensionsError(
+                        f"a list for {name} needs one value for each of the {count} synapses, not the shape "
+                        f"{column.shape}; give a matrix as a NumPy array"
+                    )
+                columns[name] = np.broadcast_to(column, count)
+        lazy = ParameterSpace(given | dict.fromkeys(columns, 0.0), schema, self.shape)
+        return {name: self._at_synapses(x) for name, x in self._handle_distance_expressions(lazy).items()} | columns
+
+    def set(self, **attributes: Any) -> None:
+        """Set parameters of the synapses.
+
+        Each value is a number, a `RandomDistribution`, a function of distance, an array indexed [source, target], or
+        a list with an entry for each synapse in the order of `get`.
+        """
+        self._change(self._as_columns(attributes, self.synapse_type.get_schema()))
 
     def _change(self, columns: dict[str, Any]) -> None:
         self._require_current()
@@ -278,6 +293,5 @@ class Projection(common.Projection):
         for name in initial_values:
             if name not in (known := self.synapse_type.variables):
                 raise errors.NonExistentParameterError(name, type(self.synapse_type).__name__, list(known))
-        lazy = ParameterSpace(self._value_list_to_array(dict(initial_values)), shape=self.shape)
-        self._set_attributes(self._handle_distance_expressions(lazy))
-        self.initial_values.update(lazy.items())
+        self._change(self._as_columns(initial_values, None))
+        self.initial_values.update(initial_values)
