@@ -181,6 +181,17 @@ def test_clipped_weights_arrive_whole_however_they_lie_to_their_bound(heaviest, 
     agrees_with_brian(script, tolerance=1e-12)
 
 
+def test_synapses_learn_from_their_targets_spikes_though_their_source_has_none():
+    def script():
+        rates, cells = b.NeuronGroup(2, "dr/dt = (1 + i)/ms : 1", method="euler"), regular_cells()
+        synapses = b.Synapses(rates, cells, "w : 1", on_post="w += 0.1*(r_pre - w)")
+        synapses.connect()
+        b.Network(rates, cells, synapses).run(1.2 * ms)
+        return copies(w=synapses.w)
+
+    assert agrees_with_brian(script)["w"].all()
+
+
 def _several_phases():
     """Synapses that run on every step, two pathways that add to one variable, and a slower clock."""
     random = np.random.default_rng(2)

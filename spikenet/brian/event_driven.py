@@ -57,7 +57,7 @@ class EventDriven(Elements):
         super().__init__(program.name(synapses.name, "group"), len(synapses), program.phases)
         self.program, self._codes = program, codes
         source = whole_group(synapses.source)
-        self._source = "" if isinstance(source, SpikeGeneratorGroup) else program.population(source).name
+        self._source = None if isinstance(source, SpikeGeneratorGroup) else program.population(source)
         self.target = program.population(synapses.target)
         self.pre, self._post = synapses.variables["_synaptic_pre"], synapses.variables["_synaptic_post"]
         self._lines: dict[str, list[tuple[str, str]]] = {"pre": [], "post": [], "regularly": []}
@@ -145,7 +145,7 @@ class EventDriven(Elements):
         variable, *others = self._outputs
         equations, source, target = (
             self.equations(),
-            self._source or self._listeners["pre"].emitter.name,
+            (self._source or self._listeners["pre"].emitter).name,
             self.target.name,
         )
         window, periodic, steps = self.window, self._periodic, {}
@@ -178,7 +178,9 @@ class EventDriven(Elements):
         return Declaration(self.name, form, values, declare, self.state)
 
     def finish(self) -> None:
-        """A projection needs a variable to reach, even if it sends nothing."""
+        """A projection needs a source with a threshold and a variable to reach, even if it sends nothing."""
+        if self._source and self._source.threshold is None:
+            self._source.threshold = "0"
         if not self._outputs:
             self._outputs[self.target.define("_input", ": 1 (input)")] = 1.0
             self._lines["pre"].append((f"{next(iter(self._outputs))}_post", "0"))
