@@ -354,3 +354,11 @@ def test_earlier_segments_can_be_read_in_any_part_and_any_number_of_times():
         assert len(trains(first + second, 0)) == 6 and len(trains(first, 0)) == 3
     assert np.array_equal(signal(second[:1] + second[1:], segment=0, clear=True).magnitude, voltages)
     assert len(second.get_data().segments) == 1
+
+
+def test_a_listed_spike_a_last_bit_past_the_end_of_a_run_is_recorded():
+    cue = sim.Population(1, sim.SpikeSourceArray(spike_times=0.1 * np.array([3, 6])))
+    cue.record("spikes")
+    for end in (0.3, 0.6):
+        sim.run_until(end)
+        assert cue.get_data(clear=True).segments[0].spiketrains[0].magnitude.tolist() == [end]

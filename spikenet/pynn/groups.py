@@ -13,7 +13,7 @@ from ..network.network import Network
 from ..simulation import Simulation
 from ..units import Hz, ms
 from .cells import CellType, IF_curr_alpha, IF_curr_exp
-from .courses import Course, constant, next_steps, succession
+from .courses import Course, constant, next_steps, succession, times_of
 from .distances import Layout
 from .membranes import Receptor, cell_model, substeps
 from .noise import NoiseLayer
@@ -208,7 +208,9 @@ class ListedSpikes(Group):
         if is_new.any():
             simulation.inject(self.name, cells[is_new], steps[is_new] * state.dt * ms)
         if (kept := is_new & self.is_recorded[cells]).any():
-            self.sent.append((cells[kept], steps[kept], times[kept]))
+            # A time such as 3 * 0.1 is a last bit past its step, and so would lie outside a segment that ends there.
+            within = np.clip(times[kept], state.t, times_of(steps[kept], state.dt))
+            self.sent.append((cells[kept], steps[kept], within))
 
 
 class RandomSpikes(Group):
