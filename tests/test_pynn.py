@@ -362,3 +362,12 @@ def test_a_listed_spike_a_last_bit_past_the_end_of_a_run_is_recorded():
     for end in (0.3, 0.6):
         sim.run_until(end)
         assert cue.get_data(clear=True).segments[0].spiketrains[0].magnitude.tolist() == [end]
+
+
+def test_a_current_refuses_lists_of_populations_and_times_that_are_nan():
+    cells = sim.Population(4, sim.IF_curr_exp())
+    sim.DCSource().inject_into(cells[0])
+    with pytest.raises(TypeError, match="single cells, not a PopulationView"):
+        sim.DCSource().inject_into([cells[:1], cells[2:]])
+    with pytest.raises(ValueError, match="0 or later"):
+        sim.StepCurrentSource(times=[1.0, np.nan], amplitudes=[1.0, 0.0])

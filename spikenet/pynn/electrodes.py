@@ -131,7 +131,12 @@ class Electrode(Untranslated, Part):
             targets = [(group, indices) for group, indices, _ in members(cells)]
         else:
             listed = defaultdict(list)
-            for cell in cells:
+            for cell in cells if np.iterable(cells) else [cells]:
+                if not isinstance(cell, common.IDMixin):
+                    raise TypeError(
+                        f"a list to inject into holds single cells, not a {type(cell).__name__}; add "
+                        "populations and views up to an assembly"
+                    )
                 listed[cell.parent].append(cell.parent.id_to_index(cell))
             targets = [(next(members(parent))[0], np.unique(indices)) for parent, indices in listed.items()]
         if not all(isinstance(group, Neurons) for group, _ in targets):
@@ -192,7 +197,7 @@ class StepCurrentSource(Electrode, electrodes.StepCurrentSource):
         times, amplitudes = values["times"], values["amplitudes"]
         if len(times) != len(amplitudes):
             raise ValueError(f"{len(times)} times do not fit {len(amplitudes)} amplitudes; use set_parameters for both")
-        if (times < 0).any() or (np.diff(times) <= 0).any():
+        if not (times >= 0).all() or (np.diff(times) <= 0).any():
             raise ValueError(f"the times of a StepCurrentSource must be 0 or later, and in order, unlike {times}")
         steps = nearest_steps(times, state.dt)
         is_last = np.diff(steps, append=-1) != 0
