@@ -248,3 +248,9 @@ def test_a_list_sets_each_synapse_of_a_repeated_pair():
     assert repeated.get(["weight", "delay"], "list", with_address=False) == [(k, 2) for k in range(12)]
     with pytest.raises(sim.errors.InvalidDimensionsError, match="each of the 12 synapses"):
         repeated.set(weight=[1.0, 2.0])
+
+
+def test_listed_connections_to_targets_that_do_not_exist_give_a_warning():
+    cells = sim.Population(2, sim.IF_curr_exp())
+    with pytest.warns(UserWarning, match="2 listed connections .* 0 to 1"):
+        assert len(static(cells, cells, sim.FromListConnector([(0, 1), (0, 2), (1, -1)]))) == 1

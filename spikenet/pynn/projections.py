@@ -1,5 +1,6 @@
 """Projections, and their single connections."""
 
+import warnings
 from collections.abc import Iterator
 from itertools import product
 from typing import Any
@@ -23,6 +24,13 @@ from .synapses import RECEPTOR_DECAY, ElectricalSynapse, StaticSynapse, SynapseT
 
 _PLACES = ("presynaptic_index", "postsynaptic_index")
 _MOST_PAIRS_AT_ONCE = 2**22
+
+
+def _count_lost(connector: Any, targets: int) -> int:
+    """The listed connections that PyNN passes over without a word."""
+    if not isinstance(connector, connectors.FromListConnector) or not np.size(connector.conn_list):
+        return 0
+    return int(np.count_nonzero(~np.isin(connector.conn_list[:, 1], np.arange(targets))))
 
 
 class Connection(common.Connection):
@@ -150,6 +158,12 @@ class Projection(common.Projection):
             pre = post = np.arange(min(self.shape))
         if pre is None or post is None:
             self._connector.connect(self)
+            if lost := _count_lost(self._connector, self.post.size):
+                warnings.warn(
+                    f"{lost} listed connections of {self.label!r} are left out, as on NEST, because their targets "
+                    f"are not among the indices 0 to {self.post.size - 1}",
+                    stacklevel=3,
+                )
         else:
             order = np.argsort(post, kind="stable")
             columns = np.split(pre[order], np.searchsorted(post[order], np.arange(1, self.post.size)))
