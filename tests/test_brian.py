@@ -192,6 +192,19 @@ def test_synapses_learn_from_their_targets_spikes_though_their_source_has_none()
     assert agrees_with_brian(script)["w"].all()
 
 
+@pytest.mark.parametrize(("steps", "dt"), [(5, 0.1), (3, 0.3)])
+def test_times_are_stored_with_brians_bits_however_many_steps_a_tick_takes(steps, dt):
+    equations = "x : 1 \n before : 1 (linked) \n stamp : second"
+    ring = [b.NeuronGroup(1, equations, dt=(dt if k else 0.1) * ms) for k in range(steps)]
+    for k, group in enumerate(ring):
+        group.before = b.linked_var(ring[k - 1], "x")
+        group.run_regularly("x = before + 1; stamp = t", order=k)
+    probe = b.StateMonitor(ring[-1], "stamp", 0, when="end")
+    b.Network(ring, probe).run(6 * ms)
+    assert b.device.simulation.network.clock.dt == pytest.approx(0.1 / steps)
+    assert probe.stamp_[0].tolist() == probe.t_[:].tolist()
+
+
 def _several_phases():
     """Synapses that run on every step, two pathways that add to one variable, and a slower clock."""
     random = np.random.default_rng(2)

@@ -14,7 +14,7 @@ from ..network.network import Network
 from .arrays import values_of
 from .code import Code, Reference, Statement
 from .expressions import RANDOM, binomial_parameters, built_in_call, built_in_name, rendered, timed_row
-from .parts import Population, Selection, Value, constant
+from .parts import Population, Selection, Value, constant, whole_quotient
 from .phases import Slot
 from .program import Program
 
@@ -99,8 +99,7 @@ class Block:
     def _clock(self, clock: Any, name: str) -> str:
         """A clock that is not due shows the time at which it will be."""
         period, timestep = self.program.clocks.period(clock), self.part.slot_name("tick", self.slot._replace(period=1))
-        if period > 1:
-            timestep = f"{'ceil' if self.slot.period % period else ''}({timestep} / {period})"
+        timestep = f"ceil({timestep} / {period})" if self.slot.period % period else whole_quotient(timestep, period)
         return f"({timestep} * {self.read(Reference(clock.variables['dt'], (), True))})" if name == "t" else timestep
 
     def call(self, name: str, arguments: list[str]) -> str:

@@ -65,6 +65,13 @@ def time_of(network: Network, steps: Any) -> Any:
     return MILLISECOND.attach(network.clock.time(steps))
 
 
+def whole_quotient(multiple: str, divisor: int) -> str:
+    """The rounding keeps an inexact `1 / divisor` from joining a later factor, which would move a time's last bit."""
+    if divisor == 1:
+        return multiple
+    return f"{'round' if divisor.bit_count() > 1 else ''}(({multiple}) / {divisor})"
+
+
 def live_lines(lines: Sequence[tuple[str, str]], kept: Callable[[str], bool], added_to: Collection[str] = ()) -> str:
     """Assignments as text, without the temporaries that nothing reads."""
     needed: set[str] = set()
@@ -152,7 +159,7 @@ class Elements:
         steps = self.phases.steps
         if name.startswith("_tick"):
             elapsed = f"t_in_timesteps - {slot.phase}" if slot.phase else "t_in_timesteps"
-            return f"= ({elapsed}) / {steps} : 1" if steps > 1 else f"= {elapsed} : 1"
+            return f"= {whole_quotient(elapsed, steps)} : 1"
         every = steps * slot.period
         tests = [f"t_in_timesteps % {every} == {slot.phase % every}"] * (every > 1)
         if self.phases.overlaps and slot.phase in (0, steps):
