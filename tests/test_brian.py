@@ -205,6 +205,19 @@ def test_times_are_stored_with_brians_bits_however_many_steps_a_tick_takes(steps
     assert probe.stamp_[0].tolist() == probe.t_[:].tolist()
 
 
+def test_pulses_that_repeat_by_a_remainder_have_brians_edges():
+    def script():
+        equations = "phase = (t - onset) % period : second \n pulse = int(t % period < period/2) : 1 \n x : 1"
+        cells = b.NeuronGroup(4, f"{equations} \n onset : second \n period : second")
+        cells.onset, cells.period = [0, 0, 5, 0] * ms, [1, 0.7, 0.3, -1] * ms
+        cells.run_regularly("x = 0.3 * t_in_timesteps; x %= 0.1")
+        probe = b.StateMonitor(cells, ["phase", "pulse", "x"], True)
+        b.Network(cells, probe).run(15 * ms)
+        return copies(phase=probe.phase_, pulse=probe.pulse, x=probe.x)
+
+    agrees_with_brian(script)
+
+
 def _several_phases():
     """Synapses that run on every step, two pathways that add to one variable, and a slower clock."""
     random = np.random.default_rng(2)

@@ -13,7 +13,7 @@ from ..base.quantities import unit_named
 from ..network.network import Network
 from .arrays import values_of
 from .code import Code, Reference, Statement
-from .expressions import RANDOM, binomial_parameters, built_in_call, built_in_name, rendered, timed_row
+from .expressions import RANDOM, binomial_parameters, built_in_call, built_in_name, operation, rendered, timed_row
 from .parts import Population, Selection, Value, constant, whole_quotient
 from .phases import Slot
 from .program import Program
@@ -148,7 +148,7 @@ class Block:
         """`value` is the text of its right side."""
         target = statement.target
         if statement.operator:
-            value = f"({self.name(target)} {statement.operator} {value})"
+            value = operation(self.name(target), statement.operator, value, self.keep)
         value = converted(value, statement.dtype)
         if condition := self.code.condition(target):
             value = f"where({self.read(condition)}, {value}, {self.name(target)})"

@@ -66,6 +66,20 @@ def built_in_call(name: str, arguments: list[str]) -> str:
     return f"{name}({', '.join(arguments)})"
 
 
+def operation(left: str, sign: str, right: str, keep: Callable[[str], str]) -> str:
+    """Our `%` is zero wherever the quotient rounds to a whole number. Brian's is exact, and may be nearly the divisor.
+
+    The edges of `t % period < width` lie on just those ties, which a whole divisor does not have.
+    """
+    if sign != "%" or right.isdigit():
+        return f"({left} {sign} {right})"
+    value, divisor = keep(left), keep(right)
+    rest, shifted = keep(f"({value} % {divisor})"), keep(f"({value} - {divisor} / 2)")
+    # Half a divisor away there is no tie, and each of these operations is exact.
+    past_multiple = f"(({shifted} % {divisor} - {divisor}) + ({value} - {shifted}))"
+    return f"where({rest} == 0, {past_multiple} % {divisor}, {rest})"
+
+
 def rendered(
     node: ast.expr, name: Callable[[str], str], call: Callable[[str, list[str]], str], keep: Callable[[str], str]
 ) -> str:
@@ -85,7 +99,7 @@ def rendered(
         case ast.UnaryOp():
             return f"({_SIGNS[type(node.op)]}{part(node.operand)})"
         case ast.BinOp() if type(node.op) in _SIGNS:
-            return f"({part(node.left)} {_SIGNS[type(node.op)]} {part(node.right)})"
+            return operation(part(node.left), _SIGNS[type(node.op)], part(node.right), keep)
         case ast.BoolOp():
             return f"({f' {_SIGNS[type(node.op)]} '.join(map(part, node.values))})"
         case ast.Compare(ops=[operator], comparators=[right]):

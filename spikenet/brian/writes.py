@@ -21,7 +21,7 @@ from ..network.wiring import Edges
 from .arrays import ranges
 from .blocks import Block, block_for, converted
 from .code import Code, Reference, Statement
-from .expressions import built_in_call, built_in_name, rendered
+from .expressions import built_in_call, built_in_name, operation, rendered
 from .parts import Population, Selection, Value, live_lines, time_of
 from .program import Program
 
@@ -136,7 +136,7 @@ class _OrderedWrites:
             self._dependent += [key] * (key not in self._dependent)
         value = rendered(node, self._name, self._call, self._keep)
         if statement.operator:
-            value = f"({self._name(statement.target)} {statement.operator} {value})"
+            value = operation(self._name(statement.target), statement.operator, value, self._keep)
         value = converted(value, statement.dtype)
         if isinstance(key, Reference):
             condition = block.code.condition(statement.target)
