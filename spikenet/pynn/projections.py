@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from copy import deepcopy
 from itertools import product
 from typing import Any
 
@@ -273,7 +274,8 @@ class Projection(common.Projection):
                         f"{column.shape}; give a matrix as a NumPy array"
                     )
                 columns[name] = np.broadcast_to(column, count)
-        lazy = ParameterSpace(given | dict.fromkeys(columns, 0.0), schema, self.shape)
+        # As in PyNN's own `set`, a NumpyRNG is copied, so that the script's later draws are those that NEST gets.
+        lazy = deepcopy(ParameterSpace(given | dict.fromkeys(columns, 0.0), schema, self.shape))
         return {name: self._at_synapses(x) for name, x in self._handle_distance_expressions(lazy).items()} | columns
 
     def set(self, **attributes: Any) -> None:
