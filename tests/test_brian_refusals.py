@@ -15,18 +15,19 @@ from brian_helpers import (  # noqa: E402
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
-@pytest.mark.parametrize("action", ["run", "restore", "table"])
+@pytest.mark.parametrize("action", ["run", "restore", "table", "spikes"])
 def test_what_an_operation_cannot_do_is_an_error_that_leaves_the_device_usable(action):
     table = b.TimedArray(np.ones(2), dt=1 * ms)
     cells = b.NeuronGroup(1, "dv/dt = table(t)/ms : 1", method="euler", namespace={"table": table})
-    inner = b.Network(regular_cells())
+    inner, source = b.Network(regular_cells()), b.SpikeGeneratorGroup(1, [0], [0] * ms)
     actions = {
         "run": lambda: inner.run(1 * ms),
         "restore": lambda: network.restore(),
         "table": lambda: table.values.fill(2),
+        "spikes": lambda: source.set_spikes([0], [0.7] * ms),
     }
     operation = b.NetworkOperation(lambda t: actions[action]() if t > 0.45 * ms else None)
-    network = b.Network(cells, operation)
+    network = b.Network(cells, source, operation)
     network.store()
     with pytest.raises(ValueError if action == "table" else NotImplementedError):
         network.run(1 * ms)

@@ -43,6 +43,7 @@ class Generator(Emitter):
     def __init__(self, program: Program, group: Any, lag: int = 0) -> None:
         slot = Slot(program.phases.place(), program.clocks.period(group.clock))
         super().__init__(program, program.name(group.name + "_before" * lag, "group"), slot, self)
+        self.group = group
         self._variables, self._size, self._lag, self._is_active = group.variables, len(group), lag, group.active
         space = values_of(group.variables["_spikespace"])
         #: The first of its steps in this run, and what the step before left.

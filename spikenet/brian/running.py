@@ -58,6 +58,12 @@ class Run:
         function(*arguments)
         if self._clocks.readings() != shown:
             raise NotImplementedError(f"'{name}' changes a dt or restores the time, within a run")
+        for group in (each.group for each in self._session.program.generators):
+            # Brian works out their steps only before a run, and until then sends the new indices at the old times.
+            if group.active and group._spikes_changed and not self.is_stopped:
+                raise NotImplementedError(
+                    f"'{name}' sets the spikes of '{group.name}' within a run; do so between runs"
+                )
         self._session.take_changes(name)
 
     @property
