@@ -233,7 +233,7 @@ def _several_phases():
     learning = "w = w * exp(-x**2) + 0.01 * tanh(x)"
     both = [  # Their names decide the order of the additions, and so the last bit.
         b.Synapses(cells, cells, equations, on_pre=f"{learning}; g_post {sign}= w", method="euler", name=name)
-        for sign, name in zip("+-", ("exciting", "inhibiting"), strict=True)
+        for sign, name in zip("+-", ("synapses_plus", "synapses_minus"), strict=True)
     ]
     for synapses in both:
         synapses.connect(i=random.integers(70, size=300), j=random.integers(70, size=300))
