@@ -289,6 +289,7 @@ def test_counts_are_smoothed_as_spikes_are(reference):
     assert_allclose(of_counts, of_spikes)
 
 
+EARLY = sn.Synapse(regularly="w *= 0.5", every=1 * ms, first_at=-1 * ms)
 FLAGGED = "own : 1 \n one : 1 (shared) \n far : 1 (linked)"
 
 
@@ -321,6 +322,8 @@ FLAGGED = "own : 1 \n one : 1 (shared) \n far : 1 (linked)"
         (lambda net: net.event_source("e", "a", "up"), "no event 'up'"),
         (lambda net: sn.Synapse(regularly="w *= 0.5"), "both regularly= and every="),
         (lambda net: sn.Synapse(first_at=1 * ms), "both regularly= and every="),
+        (lambda net: net.run_regularly("a", "own = 1", 1 * ms, start=-1 * ms), "'start' of .* not be negative"),
+        (lambda net: net.connect("a", "a", "own", sn.OneToOne(), weight=1, synapse=EARLY), "'first_at' .* negative"),
         (lambda net: net.normalize("a", 1, 1 * ms), "plastic projection"),
     ],
 )

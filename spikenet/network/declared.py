@@ -46,10 +46,12 @@ def require_never_negative(value: Declared, unit: Unit, what: str) -> None:
 
 
 def require_one_time(value: Declared, what: str, period_of: Clock | None = None) -> None:
-    """Refuses a time that differs between the elements of a part and, if it is a period, one that is off the grid."""
+    """Refuses a time that is negative or differs between the elements of a part, and a period that is off the grid."""
     times = value.values.reshape(len(value), -1) if isinstance(value, PerRealization) else value
     if not isinstance(times, np.ndarray) or (times != np.atleast_1d(times)[..., :1]).any():
         raise InputError(f"{what} must be one time for all its neurons or synapses")
     if period_of is not None:
         for period in np.unique(times):
             period_of.interval(period, what)
+    elif (times < 0).any():
+        raise InputError(f"{what} must not be negative, but got {times.min():g} ms")
