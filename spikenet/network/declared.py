@@ -8,7 +8,7 @@ from ..algebra.expr import Expr
 from ..base.arrays import Array
 from ..base.clock import Clock
 from ..base.errors import InputError
-from ..base.quantities import Unit, magnitude, require_finite, require_not_negative, require_unit
+from ..base.quantities import MILLISECOND, Unit, magnitude, require_finite, require_not_negative, require_unit
 from ..values import Varying
 from ..values.distributions import Distribution
 from ..values.per_realization import PerRealization
@@ -50,8 +50,7 @@ def require_one_time(value: Declared, what: str, period_of: Clock | None = None)
     times = value.values.reshape(len(value), -1) if isinstance(value, PerRealization) else value
     if not isinstance(times, np.ndarray) or (times != np.atleast_1d(times)[..., :1]).any():
         raise InputError(f"{what} must be one time for all its neurons or synapses")
+    require_not_negative(times, MILLISECOND, what)
     if period_of is not None:
         for period in np.unique(times):
             period_of.interval(period, what)
-    elif (times < 0).any():
-        raise InputError(f"{what} must not be negative, but got {times.min():g} ms")
